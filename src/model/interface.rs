@@ -1,0 +1,153 @@
+//! What is known about how a program is called.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::Case;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Interface {
+    /// The program itself comes first, and each subcommand after its parent.
+    pub commands: Vec<Command>,
+    pub variables: Vec<String>,
+    /// Names of configuration files, relative to the work or home folder.
+    pub config_files: Vec<String>,
+    /// Cases made from the examples in the docs.
+    pub examples: Vec<Case>,
+    pub vocabulary: Vocabulary,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Command {
+    /// The words that select it; none for the program itself.
+    pub path: Vec<String>,
+    pub aliases: Vec<String>,
+    pub options: Vec<Opt>,
+    /// The operands of each usage line.
+    pub forms: Vec<Vec<Operand>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Opt {
+    /// Every spelling, with its dashes.
+    pub names: Vec<String>,
+    pub takes: Takes,
+    pub value: Value,
+    /// Found by probing, not in the docs.
+    pub hidden: bool,
+    /// Other options that its description or its errors name.
+    pub related: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Takes {
+    #[default]
+    Nothing,
+    /// A value only if it is attached.
+    Optional,
+    One,
+    Two,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Operand {
+    pub value: Value,
+    pub optional: bool,
+    pub repeats: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Value {
+    /// What the docs call it, such as `FILE`.
+    pub name: String,
+    /// The grammar rules that are likely to fit, best first.
+    pub kinds: Vec<String>,
+    /// The choices that the docs or an error message list.
+    pub listed: Vec<String>,
+    /// Defaults, and whatever its description quotes.
+    pub hints: Vec<String>,
+}
+
+/// Pieces of the program's own languages, mined from its docs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Vocabulary {
+    /// Names, operators, escapes and directives.
+    pub keywords: BTreeSet<String>,
+    /// Code as the docs show it.
+    pub fragments: BTreeSet<String>,
+    /// Grammar rules that the docs state, in the notation of `corpora/`.
+    pub rules: BTreeMap<String, Vec<String>>,
+    /// Argument lists such as `ARG1 + ARG2`, whose capitals stand for values.
+    pub phrases: BTreeSet<Vec<String>>,
+    /// What to press, as the bytes that a keyboard sends.
+    pub keys: BTreeSet<String>,
+    /// A server's documented requests, as method and path.
+    pub routes: BTreeSet<(String, String)>,
+}
+
+impl Opt {
+    /// The first long name, else the first.
+    pub fn name(&self) -> &str {
+        self.names.iter().find(|name| name.len() > 2).or(self.names.first()).map_or("", String::as_str)
+    }
+
+    pub fn is_spelled(&self, spelling: &str) -> bool {
+        self.names.iter().any(|name| name == spelling)
+    }
+
+    /// Help and version text ends a run whatever else it is given.
+    pub fn is_informative(&self) -> bool {
+        self.names.iter().any(|name| matches!(name.trim_start_matches('-'), "help" | "version" | "usage" | "license"))
+    }
+}
+
+impl Command {
+    /// How reports name one of its options.
+    pub fn feature(&self, option: &Opt) -> String {
+        self.path.iter().map(String::as_str).chain([option.name()]).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Interface {
+    /// Knows nothing but that the program exists.
+    pub fn blank() -> Self {
+        Interface { commands: vec![Command::default()], ..Interface::default() }
+    }
+
+    /// The commands whose options apply to the one at `index`: itself, then those above it.
+    pub fn lineage(&self, index: usize) -> impl Iterator<Item = usize> {
+        let path = &self.commands[index].path;
+        (0..=index).rev().filter(move |at| path.starts_with(&self.commands[*at].path))
+    }
+
+    pub fn child(&self, parent: usize, word: &str) -> Option<usize> {
+        self.commands.iter().position(|command| {
+            command.path.split_last().is_some_and(|(name, above)| {
+                (name == word || command.aliases.iter().any(|alias| alias == word))
+                    && above == self.commands[parent].path
+            })
+        })
+    }
+
+    pub fn option_count(&self) -> usize {
+        self.commands.iter().map(|command| command.options.len()).sum()
+    }
+
+    /// Whether the search can rely on it; a suite's copy may have been tampered with.
+    pub fn is_sound(&self) -> bool {
+        let named = |option: &Opt| {
+            !option.names.is_empty() && option.names.iter().all(|name| name.is_ascii() && !name.is_empty())
+        };
+        self.commands.first().is_some_and(|root| root.path.is_empty())
+            && self.commands.iter().flat_map(|command| &command.options).all(named)
+            && self.examples.iter().all(|example| example.validate().is_ok())
+    }
+}

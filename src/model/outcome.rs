@@ -1,0 +1,195 @@
+//! What a program did with a case.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Bytes, FileEntry, FileKind};
+
+/// One entry a step. A run ends early at a step that hits a limit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Outcome {
+    pub steps: Vec<StepOutcome>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct StepOutcome {
+    pub exit: Exit,
+    /// Also the screen of a terminal, the reply of a server and the page of a web app.
+    #[serde(skip_serializing_if = "Bytes::is_empty")]
+    pub stdout: Bytes,
+    #[serde(skip_serializing_if = "Bytes::is_empty")]
+    pub stderr: Bytes,
+    /// How the folder now differs from the case's files, by path. `~/` is the home folder.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileEntry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    /// The sandbox ended the run.
+    Limit(Limit),
+    /// The HTTP status of a server's reply.
+    Status(u16),
+    /// Waiting for more input, on a terminal or in a browser.
+    Running,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Limit {
+    Time,
+    Memory,
+    Output,
+    Disk,
+    Processes,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Channel {
+    Stdout,
+    Stderr,
+    Exit,
+    Files,
+}
+
+/// A part of a step's outcome that is compared, and masked, as one run of bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Stream {
+    Stdout,
+    Stderr,
+    /// A line for each changed file: its kind, mode, path and link target.
+    Listing,
+    /// The content of the changed file at this position.
+    Content(usize),
+}
+
+impl Default for Exit {
+    fn default() -> Self {
+        Exit::Code(0)
+    }
+}
+
+impl Exit {
+    pub fn is_success(self) -> bool {
+        matches!(self, Exit::Code(0) | Exit::Running | Exit::Status(..400))
+    }
+
+    /// Killed by a fault of its own, not by a signal that a case sent.
+    pub fn is_crash(self) -> bool {
+        use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+        matches!(self, Exit::Signal(SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV | SIGSYS | SIGTRAP))
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Exit::Code(code) => write!(f, "exit {code}"),
+            Exit::Signal(number) => match nix::sys::signal::Signal::try_from(*number) {
+                Ok(signal) => write!(f, "killed by {signal}"),
+                Err(_) => write!(f, "killed by signal {number}"),
+            },
+            Exit::Limit(Limit::Time) => write!(f, "timed out"),
+            Exit::Limit(Limit::Memory) => write!(f, "over the memory limit"),
+            Exit::Limit(Limit::Output) => write!(f, "over the output limit"),
+            Exit::Limit(Limit::Disk) => write!(f, "over the disk limit"),
+            Exit::Limit(Limit::Processes) => write!(f, "over the process limit"),
+            Exit::Status(status) => write!(f, "HTTP {status}"),
+            Exit::Running => write!(f, "still running"),
+        }
+    }
+}
+
+impl Channel {
+    pub const ALL: [Channel; 4] = [Channel::Stdout, Channel::Stderr, Channel::Exit, Channel::Files];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Channel::Stdout => "stdout",
+            Channel::Stderr => "stderr",
+            Channel::Exit => "exit",
+            Channel::Files => "files",
+        }
+    }
+}
+
+impl Stream {
+    pub fn channel(self) -> Channel {
+        match self {
+            Stream::Stdout => Channel::Stdout,
+            Stream::Stderr => Channel::Stderr,
+            Stream::Listing | Stream::Content(_) => Channel::Files,
+        }
+    }
+}
+
+impl StepOutcome {
+    /// The pseudo-file that holds what a client sent to the scripted server.
+    pub const REQUESTS: &str = "/requests sent";
+
+    pub fn ended(exit: Exit) -> Self {
+        StepOutcome { exit, ..Self::default() }
+    }
+
+    pub fn streams(&self) -> impl Iterator<Item = Stream> + use<> {
+        [Stream::Stdout, Stream::Stderr, Stream::Listing].into_iter().chain((0..self.files.len()).map(Stream::Content))
+    }
+
+    pub fn stream(&self, stream: Stream) -> Cow<'_, [u8]> {
+        match stream {
+            Stream::Stdout => Cow::Borrowed(&self.stdout),
+            Stream::Stderr => Cow::Borrowed(&self.stderr),
+            Stream::Listing => Cow::Owned(self.files.iter().flat_map(listing_line).collect()),
+            Stream::Content(at) => Cow::Borrowed(self.files.get(at).map_or(&[], |file| &file.content)),
+        }
+    }
+}
+
+fn listing_line(file: &FileEntry) -> Vec<u8> {
+    let mode = file.permissions();
+    let (head, arrow) = match file.kind {
+        FileKind::File => (format!("file {mode:04o} "), ""),
+        FileKind::Dir => (format!("dir {mode:04o} "), ""),
+        FileKind::Special => (format!("special {mode:04o} "), ""),
+        FileKind::Symlink => ("symlink ".to_owned(), " -> "),
+        FileKind::Removed => ("removed ".to_owned(), ""),
+    };
+    [head.as_bytes(), &file.path, arrow.as_bytes(), &file.target, b"\n"].concat()
+}
+
+impl Outcome {
+    pub fn last(&self) -> &StepOutcome {
+        static NOTHING: StepOutcome = StepOutcome {
+            exit: Exit::Limit(Limit::Time),
+            stdout: Bytes(Vec::new()),
+            stderr: Bytes(Vec::new()),
+            files: Vec::new(),
+        };
+        self.steps.last().unwrap_or(&NOTHING)
+    }
+
+    /// Why this outcome of the original says nothing about what a rebuild should do.
+    /// Endless output still does, by its beginning.
+    pub fn breakdown(&self) -> Option<Exit> {
+        let broken = |exit: &Exit| exit.is_crash() || matches!(exit, Exit::Limit(limit) if *limit != Limit::Output);
+        self.steps.iter().map(|step| step.exit).find(broken)
+    }
+
+    pub fn size(&self) -> usize {
+        let files =
+            |step: &StepOutcome| step.files.iter().map(|file| file.path.len() + file.content.len()).sum::<usize>();
+        self.steps.iter().map(|step| step.stdout.len() + step.stderr.len() + files(step)).sum()
+    }
+}

@@ -1,0 +1,241 @@
+//! What a command found: the shape of `--format json`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Case, Finding};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Report {
+    pub schema: u32,
+    pub verdict: Verdict,
+    /// The command that made this report.
+    pub command: String,
+    /// The programs' `argv[0]`, or the name of a pair in a campaign.
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rebuilt: Option<String>,
+    pub sandbox: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
+    pub cases: u64,
+    /// Program runs really made.
+    pub executions: u64,
+    pub seconds: f64,
+    /// What makes the exit status 1, and nothing else.
+    pub findings: Vec<Finding>,
+    /// Findings that the file of accepted findings lists.
+    pub known: Vec<Finding>,
+    /// Findings that an ignore rule covers.
+    pub ignored: Vec<Finding>,
+    /// Earlier findings that no longer show.
+    pub fixed: Vec<Finding>,
+    /// Cases in which the original hangs, crashes or ends differently from run to run.
+    pub unstable: Vec<Example>,
+    pub coverage: Coverage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suite: Option<SuiteScore>,
+    /// What `record` learned about the original.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub behaviours: Vec<Example>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub curve: Vec<Discovery>,
+    /// The campaigns on this suite, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trend: Vec<Night>,
+    /// Each pair of a campaign. Their findings are in the lists above.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pairs: Vec<Report>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Different,
+    /// None was found, which proves nothing.
+    #[default]
+    NoDifference,
+    Recorded,
+    /// A pair of a campaign that could not be run.
+    Trouble,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Example {
+    pub id: String,
+    pub title: String,
+    pub case: Case,
+    /// The beginning of what the original printed.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Coverage {
+    /// The share of the original's distinct behaviours that the rebuild matches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub equivalence: Option<f64>,
+    pub behaviours: u64,
+    pub features: Vec<Feature>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample: Option<Sample>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub depths: Vec<Depth>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflows: Option<Tally>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocks: Option<BlockCoverage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Feature {
+    pub name: String,
+    pub kind: FeatureKind,
+    pub status: FeatureStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FeatureKind {
+    Subcommand,
+    Option,
+    Value,
+    Variable,
+    Terminal,
+    Route,
+    Action,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FeatureStatus {
+    Agrees,
+    Differs,
+    /// Shown on the original, and not judged on a rebuild.
+    Reached,
+    NotReached,
+}
+
+/// Cases drawn without feedback, apart from the search.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Sample {
+    pub cases: u64,
+    pub differing: u64,
+    /// With 95% confidence, at most this share of such cases differs.
+    pub bound: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Tally {
+    pub passed: u64,
+    pub failed: u64,
+    /// An earlier step differs, so the last one could not be judged.
+    pub blocked: u64,
+}
+
+/// The behaviours that take this many steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Depth {
+    pub depth: usize,
+    #[serde(flatten)]
+    pub tally: Tally,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BlockCoverage {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original: Option<Blocks>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rebuilt: Option<Blocks>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Blocks {
+    pub reached: usize,
+    pub total: usize,
+    /// The largest first, where there are symbols.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unreached_functions: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SuiteScore {
+    pub path: String,
+    pub cases: u64,
+    /// By this command.
+    pub added: u64,
+    /// Of the stored cases that were replayed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub results: Option<Tally>,
+    pub not_run: u64,
+    /// Cases whose stored outcome the original no longer gives.
+    pub stale: u64,
+    /// Cases against the last `check`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Change {
+    pub fixed: u64,
+    pub newly_failing: u64,
+    pub still_failing: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Discovery {
+    pub seconds: f64,
+    pub cases: u64,
+    pub behaviours: u64,
+    pub findings: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Night {
+    /// RFC 3339, in UTC.
+    pub ended: String,
+    pub equivalence: Option<f64>,
+    pub findings: u64,
+}
+
+impl Report {
+    pub const SCHEMA: u32 = 1;
+
+    pub fn is_different(&self) -> bool {
+        !self.findings.is_empty()
+    }
+
+    /// Sorts the findings, and sets the verdict by them.
+    pub fn conclude(&mut self) {
+        Finding::sort(&mut self.findings);
+        self.verdict = if self.is_different() { Verdict::Different } else { Verdict::NoDifference };
+    }
+
+    pub fn every_finding(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().chain(&self.known).chain(&self.ignored).chain(&self.fixed)
+    }
+}
+
+impl Tally {
+    pub fn total(&self) -> u64 {
+        self.passed + self.failed + self.blocked
+    }
+}
+
+impl FeatureStatus {
+    pub fn name(self) -> &'static str {
+        match self {
+            FeatureStatus::Agrees => "agrees",
+            FeatureStatus::Differs => "differs",
+            FeatureStatus::Reached => "reached",
+            FeatureStatus::NotReached => "not reached",
+        }
+    }
+}

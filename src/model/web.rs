@@ -1,0 +1,140 @@
+//! Steps that cross the sandbox's loopback: HTTP messages and actions in a browser.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Bytes;
+
+type Headers = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    pub method: String,
+    /// With the query. `{{1}}` stands for the first id that the server generated in this case.
+    pub path: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: Headers,
+    #[serde(default, skip_serializing_if = "Bytes::is_empty")]
+    pub body: Bytes,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reply {
+    pub status: u16,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: Headers,
+    #[serde(default, skip_serializing_if = "Bytes::is_empty")]
+    pub body: Bytes,
+}
+
+/// Something done to a control, which is addressed as a person would see it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Action {
+    #[serde(rename = "do")]
+    pub verb: Verb,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub role: String,
+    /// The accessible name.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    /// The position among controls of the same role and name, from 0.
+    #[serde(default)]
+    pub nth: usize,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verb {
+    /// Load the app's start page.
+    Open,
+    Reload,
+    Click,
+    Fill,
+    /// Fill, then press Enter.
+    Enter,
+    Select,
+}
+
+fn headers_size(headers: &Headers) -> usize {
+    headers.iter().map(|(name, value)| 4 + name.len() + value.len()).sum()
+}
+
+fn validate_headers(headers: &Headers) -> Result<()> {
+    for (name, value) in headers {
+        let token = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        ensure!(token && !value.contains(char::is_control), "{name:?}: {value:?} is not an HTTP header");
+    }
+    Ok(())
+}
+
+impl Request {
+    pub fn new(method: &str, path: &str) -> Self {
+        Request { method: method.into(), path: path.into(), headers: Headers::new(), body: Bytes::default() }
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.method.len() + self.path.len() + headers_size(&self.headers) + self.body.len()
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        let Request { method, path, .. } = self;
+        ensure!(
+            !method.is_empty() && method.bytes().all(|byte| byte.is_ascii_uppercase()),
+            "{method:?} is not an HTTP method"
+        );
+        ensure!(
+            path.starts_with('/') && path.bytes().all(|byte| byte.is_ascii_graphic()),
+            "request path {path:?} must start with / and be percent-encoded"
+        );
+        validate_headers(&self.headers)
+    }
+}
+
+impl Reply {
+    /// Where the scripted server listens, on the sandbox's own loopback.
+    pub const ADDRESS: &str = "127.0.0.1:8080";
+
+    pub fn ok(body: impl Into<Bytes>) -> Self {
+        Reply { status: 200, headers: Headers::new(), body: body.into() }
+    }
+
+    pub(super) fn size(&self) -> usize {
+        8 + usize::from(self.status != 200) + headers_size(&self.headers) + self.body.len()
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        ensure!((200..600).contains(&self.status), "a reply's status must be from 200 to 599");
+        validate_headers(&self.headers)
+    }
+}
+
+impl Action {
+    pub fn on_page(verb: Verb) -> Self {
+        Action { verb, role: String::new(), name: String::new(), nth: 0, text: String::new() }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Action { role, name, nth, text, .. } = self;
+        let position = if *nth == 0 { String::new() } else { format!(" (number {})", nth + 1) };
+        let control = format!("the {role} {name:?}{position}");
+        match self.verb {
+            Verb::Open => write!(f, "open the app"),
+            Verb::Reload => write!(f, "reload the page"),
+            Verb::Click => write!(f, "click {control}"),
+            Verb::Fill => write!(f, "type {text:?} into {control}"),
+            Verb::Enter => write!(f, "type {text:?} into {control} and press Enter"),
+            Verb::Select => write!(f, "choose {text:?} in {control}"),
+        }
+    }
+}

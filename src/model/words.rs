@@ -1,0 +1,104 @@
+//! Splits output into words, and reduces messages to their fixed wording.
+
+use std::collections::HashSet;
+
+use bstr::ByteSlice;
+
+use super::Case;
+
+const MAX_TEMPLATE_WORDS: usize = 14;
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte >= 0x80
+}
+
+/// Runs of letters and digits, runs of spaces, and single other bytes. They add up to `text`.
+pub fn tokens(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.chunk_by(|a, b| (is_word_byte(*a) && is_word_byte(*b)) || (*a == b' ' && *b == b' '))
+}
+
+pub fn is_word(token: &[u8]) -> bool {
+    token.first().is_some_and(|byte| is_word_byte(*byte))
+}
+
+/// The words that a case supplies, which a message may merely be repeating.
+pub struct Echoes<'a>(HashSet<&'a [u8], foldhash::fast::FixedState>);
+
+impl<'a> Echoes<'a> {
+    pub fn of(case: &'a Case) -> Self {
+        let args = case.steps.iter().flat_map(|step| step.args.iter().chain(step.env.values()));
+        let texts = args.chain(case.data()).chain(case.files.iter().map(|file| &file.path));
+        Echoes(texts.flat_map(|text| tokens(&text[..text.len().min(600)])).filter(|token| is_word(token)).collect())
+    }
+
+    pub fn contains(&self, word: &[u8]) -> bool {
+        self.0.contains(word)
+    }
+
+    /// The line without what it quotes, counts or repeats from the case.
+    pub fn wording<'t>(&self, line: &'t [u8]) -> Vec<&'t str> {
+        let fixed = |word: &&[u8]| word.len() > 1 && word.iter().all(u8::is_ascii_alphabetic) && !self.contains(word);
+        let words = outside_quotes(&line[..line.len().min(400)]).into_iter().flat_map(tokens).filter(fixed);
+        words.filter_map(|word| word.to_str().ok()).take(MAX_TEMPLATE_WORDS).collect()
+    }
+
+    /// The wording of the line that says most about an error.
+    pub fn template(&self, message: &[u8]) -> String {
+        self.wording(&headline(message)).join(" ")
+    }
+}
+
+/// The line that names an error: not the usage text before it or the stack around it.
+pub fn headline(message: &[u8]) -> Vec<u8> {
+    let plain = anstream::adapter::strip_bytes(&message[..message.len().min(16 << 10)]).into_vec();
+    let lines = || plain.lines().filter(|line| line.iter().any(u8::is_ascii_alphabetic));
+    let is_usage = |line: &[u8]| line.len() >= 6 && line[..6].eq_ignore_ascii_case(b"usage:");
+    let chosen = match lines().next() {
+        Some(first) if first.starts_with(b"Traceback (most") => {
+            lines().find(|line| !line.starts_with(b" ") && *line != first)
+        }
+        Some(first) if is_usage(first) => lines().find(|line| line.contains_str(": error:")).or(Some(first)),
+        first => first,
+    };
+    chosen.unwrap_or_default().trim().to_vec()
+}
+
+fn outside_quotes(line: &[u8]) -> Vec<&[u8]> {
+    const QUOTES: [(&str, &str); 5] = [("‘", "’"), ("'", "'"), ("\"", "\""), ("`", "'"), ("`", "`")];
+    let mut parts = Vec::new();
+    let (mut start, mut at) = (0, 0);
+    while at < line.len() {
+        // An apostrophe inside a word opens nothing.
+        let may_open = at == 0 || !line[at - 1].is_ascii_alphanumeric();
+        let quoted = QUOTES.iter().filter(|_| may_open).find_map(|(open, close)| {
+            let inside = line[at..].strip_prefix(open.as_bytes())?;
+            // What is quoted may hold a line break, and so run on past this line.
+            Some(open.len() + inside.find(close).map_or(inside.len(), |end| end + close.len()))
+        });
+        match quoted {
+            Some(length) => {
+                parts.push(&line[start..at]);
+                at += length;
+                start = at;
+            }
+            None => at += 1,
+        }
+    }
+    parts.push(&line[start..]);
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Step;
+
+    #[test]
+    fn a_template_drops_what_the_case_supplied() {
+        let case = Case::single(Step::with_args(["pear.txt"]));
+        let template = |message: &str| Echoes::of(&case).template(message.as_bytes());
+        assert_eq!(template("cut: pear.txt: can't read line 12\n"), "cut can read line");
+        assert_eq!(template("usage: x [-h]\nx: error: bad value ‘plum’\n"), "error bad value");
+        assert_eq!(template("Traceback (most recent call last):\n  File \"x\"\nKeyError: 'k'\n"), "KeyError");
+    }
+}

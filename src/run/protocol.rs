@@ -1,0 +1,94 @@
+//! The messages between a runner and its worker, and their framing.
+
+use std::borrow::Cow;
+use std::io::{self, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Side, Subjects};
+use crate::model::{Bytes, Case, Outcome};
+use crate::sandbox::Plan;
+
+/// The first message. The worker answers with its folder, or with why it has no sandbox.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setup {
+    pub plan: Plan,
+    pub subjects: Subjects,
+}
+
+pub type Ready = Result<PathBuf, String>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Manner {
+    /// For searching: may start warm, run an instrumented copy or wait less for a screen.
+    Quick,
+    /// The unmodified program, started cold. Verdicts rest on these.
+    Exact,
+    /// Exact, with what no program may rely on changed: inode numbers and directory order.
+    Shaken,
+    /// Exact, with a screenshot of the last page.
+    Photographed,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Order<'a> {
+    pub side: Side,
+    pub case: Cow<'a, Case>,
+    pub manner: Manner,
+    /// For each step.
+    pub timeout: Duration,
+    pub time_left: Duration,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Ran {
+    pub outcome: Outcome,
+    pub took: Duration,
+    /// PNG.
+    pub screenshot: Option<Bytes>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Failure {
+    /// `exec` failed with this error number.
+    Exec(i32),
+    Other(String),
+}
+
+pub type Answer = Result<Ran, Failure>;
+
+pub struct Link {
+    stream: BufReader<UnixStream>,
+    buffer: Vec<u8>,
+}
+
+impl Link {
+    pub fn new(stream: UnixStream) -> Self {
+        Link { stream: BufReader::with_capacity(64 << 10, stream), buffer: Vec::new() }
+    }
+
+    pub fn stream(&self) -> &UnixStream {
+        self.stream.get_ref()
+    }
+
+    pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        self.buffer.clear();
+        self.buffer.extend([0; 4]);
+        rmp_serde::encode::write_named(&mut self.buffer, message).map_err(io::Error::other)?;
+        let length = u32::try_from(self.buffer.len() - 4).map_err(io::Error::other)?;
+        self.buffer[..4].copy_from_slice(&length.to_le_bytes());
+        self.stream.get_mut().write_all(&self.buffer)
+    }
+
+    pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        let mut length = [0; 4];
+        self.stream.read_exact(&mut length)?;
+        self.buffer.resize(u32::from_le_bytes(length) as usize, 0);
+        self.stream.read_exact(&mut self.buffer)?;
+        rmp_serde::from_slice(&self.buffer).map_err(io::Error::other)
+    }
+}

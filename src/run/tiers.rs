@@ -1,0 +1,45 @@
+//! Finds out which sandbox tiers work here, by setting each one up for real.
+
+use anyhow::{Result, anyhow, bail};
+
+use super::Subjects;
+use super::protocol::Setup;
+use super::worker::Worker;
+use crate::sandbox::{Limits, Plan, Tier};
+
+pub fn probe_tier(tier: Tier) -> Result<()> {
+    let plan = Plan { tier, limits: Limits::default(), visible: Vec::new(), writable: None };
+    let subjects = Subjects { original: None, rebuilt: None, name: String::new(), browser: None };
+    Worker::start(&Setup { plan, subjects }).map(drop)
+}
+
+pub fn remedy(tier: Tier) -> &'static str {
+    match tier {
+        Tier::Namespaces => {
+            "allow unprivileged user namespaces: on Ubuntu 24.04 `sysctl kernel.apparmor_restrict_unprivileged_userns=0`, \
+             in Docker `--security-opt seccomp=unconfined --security-opt systempaths=unconfined`"
+        }
+        Tier::Landlock => {
+            "use Linux 5.13 or later with `landlock` in its `lsm=` list, and in a container Docker 23 or later"
+        }
+        Tier::Seccomp | Tier::Prefix => "use Linux 5.5 or later with seccomp filters, and a writable temporary folder",
+    }
+}
+
+/// The wanted tier, or with no wish the best one that confines files.
+pub fn choose_tier(wanted: Option<Tier>) -> Result<Tier> {
+    let attempt = |tier| {
+        probe_tier(tier)
+            .map(|()| tier)
+            .map_err(|error| anyhow!("the {tier} sandbox does not work here: {error:#}\n  remedy: {}", remedy(tier)))
+    };
+    if let Some(tier) = wanted {
+        return attempt(tier);
+    }
+    attempt(Tier::Namespaces).or_else(|first| match attempt(Tier::Landlock) {
+        Err(second) => {
+            bail!("{first}\n{second}\nIn a throw-away container, `--sandbox seccomp` runs without confining files.")
+        }
+        works => works,
+    })
+}

@@ -1,0 +1,181 @@
+//! The work, home and temporary folders of a run, and making them fresh again.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use nix::fcntl::AT_FDCWD;
+use nix::sys::stat::{UtimensatFlags, utimensat};
+use nix::sys::statvfs::statvfs;
+use nix::sys::time::TimeSpec;
+
+use super::Limits;
+
+/// Where the folders are in the `namespaces` tier, and what outcomes call them in every tier.
+pub const CANONICAL_ROOT: &str = "/tmp/equivfuzz";
+/// 2000-01-01T00:00:00Z.
+const FIXED_TIME: TimeSpec = TimeSpec::new(946_684_800, 0);
+
+/// Changes whenever a folder is read, written or replaced, since its times were set far back.
+#[derive(PartialEq)]
+struct Stamp([i64; 7]);
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Stamp> {
+        let m = path.symlink_metadata().ok()?;
+        Some(Stamp([m.ino() as i64, m.mode().into(), m.size() as i64, m.atime(), m.mtime(), m.ctime(), m.ctime_nsec()]))
+    }
+}
+
+pub struct Folder {
+    pub path: PathBuf,
+    fresh: Option<Stamp>,
+}
+
+impl Folder {
+    fn at(path: PathBuf) -> Self {
+        Folder { path, fresh: None }
+    }
+
+    pub fn is_untouched(&self) -> bool {
+        self.fresh.is_some() && self.fresh == Stamp::of(&self.path)
+    }
+
+    fn seal(&mut self) -> io::Result<()> {
+        Folders::backdate(&self.path)?;
+        self.fresh = Stamp::of(&self.path);
+        Ok(())
+    }
+
+    /// Removes every entry but those that `keep` accepts.
+    fn sweep(&self, mode: u32, keep: impl Fn(&Path) -> bool) -> io::Result<()> {
+        fs::set_permissions(&self.path, Permissions::from_mode(mode))?;
+        for entry in fs::read_dir(&self.path)? {
+            let path = entry?.path();
+            if !keep(&path) {
+                remove_tree(&path)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub struct Folders {
+    pub root: Folder,
+    pub work: Folder,
+    pub home: Folder,
+    pub tmp: Folder,
+    /// The sandbox's own /tmp, and the host's entries in it.
+    private_tmp: Option<(Folder, BTreeSet<OsString>)>,
+}
+
+impl Folders {
+    pub(super) fn in_private_tmp(host_entries: BTreeSet<OsString>) -> Self {
+        let mut folders = Self::at(CANONICAL_ROOT.into());
+        folders.private_tmp = Some((Folder::at("/tmp".into()), host_entries));
+        folders
+    }
+
+    /// Prefers memory to disk, and a path as long as the canonical one, so that columns line up.
+    pub(super) fn on_host() -> Result<Self> {
+        let roomy = statvfs("/dev/shm").is_ok_and(|fs| fs.blocks_available() * fs.fragment_size() >= 32 << 20);
+        let make = |parent: &Path| {
+            let letters = CANONICAL_ROOT.len().saturating_sub(parent.as_os_str().len() + 2).max(4);
+            tempfile::Builder::new().prefix("e").rand_bytes(letters).tempdir_in(parent)
+        };
+        let in_memory = roomy.then(|| make(Path::new("/dev/shm")).ok()).flatten();
+        let root = in_memory.map_or_else(|| make(&std::env::temp_dir()), Ok).context("make a temporary folder")?;
+        Ok(Self::at(root.keep().canonicalize()?))
+    }
+
+    fn at(root: PathBuf) -> Self {
+        let [work, home, tmp] = ["work", "home", "tmp"].map(|name| Folder::at(root.join(name)));
+        Folders { root: Folder::at(root), work, home, tmp, private_tmp: None }
+    }
+
+    /// Leaves three empty folders. Those that the last run did not touch are kept, unless `anew`.
+    pub fn reset(&mut self, anew: bool) -> io::Result<()> {
+        if let Some((tmp, host_entries)) = &mut self.private_tmp
+            && !tmp.is_untouched()
+        {
+            tmp.sweep(0o1777, |path| path.file_name().is_some_and(|name| host_entries.contains(name)))?;
+            fs::create_dir(&self.root.path)?;
+            tmp.seal()?;
+        }
+        let mut changed = !self.root.is_untouched();
+        if changed {
+            self.root.sweep(0o700, |_| false)?;
+        }
+        for folder in [&mut self.work, &mut self.home, &mut self.tmp] {
+            if anew || !folder.is_untouched() {
+                remove_tree(&folder.path)?;
+                fs::create_dir(&folder.path)?;
+                folder.seal()?;
+                changed = true;
+            }
+        }
+        if changed { self.root.seal() } else { Ok(()) }
+    }
+
+    pub fn backdate(path: &Path) -> io::Result<()> {
+        Ok(utimensat(AT_FDCWD, path, &FIXED_TIME, &FIXED_TIME, UtimensatFlags::NoFollowSymlink)?)
+    }
+
+    pub(super) fn are_over(&self, limits: &Limits) -> bool {
+        if self.private_tmp.is_some() {
+            return statvfs("/tmp").is_ok_and(|fs| fs.blocks_available() == 0 || fs.files_available() == 0);
+        }
+        let (mut bytes, mut files) = (0, 0);
+        walkdir::WalkDir::new(&self.root.path).into_iter().flatten().any(|entry| {
+            files += 1;
+            bytes += entry.metadata().map_or(0, |found| found.blocks() * 512);
+            bytes >= limits.disk || files >= limits.files()
+        })
+    }
+}
+
+impl Drop for Folders {
+    fn drop(&mut self) {
+        let _ = remove_tree(&self.root.path);
+    }
+}
+
+/// Removes whatever is at `path`, however deep or locked, and follows no link.
+pub fn remove_tree(path: &Path) -> io::Result<()> {
+    match fs::remove_dir(path).map_err(|error| error.kind()) {
+        Ok(()) | Err(io::ErrorKind::NotFound) => return Ok(()),
+        Err(io::ErrorKind::NotADirectory) => return fs::remove_file(path),
+        Err(_) => {}
+    }
+    // Subfolders are moved up to the top, so neither paths nor open descriptors pile up.
+    let unlock = |folder: &Path| fs::set_permissions(folder, Permissions::from_mode(0o700));
+    let mut pending = vec![path.to_owned()];
+    let mut moved = 0u64;
+    unlock(path)?;
+    while let Some(folder) = pending.pop() {
+        for entry in fs::read_dir(&folder)?.collect::<io::Result<Vec<_>>>()? {
+            let mut inner = entry.path();
+            if !entry.file_type()?.is_dir() {
+                fs::remove_file(inner)?;
+                continue;
+            }
+            unlock(&inner)?;
+            if folder != path {
+                let mut names = (moved..).map(|number| path.join(number.to_string()));
+                let free = names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
+                moved += 1;
+                fs::rename(&inner, &free)?;
+                inner = free;
+            }
+            pending.push(inner);
+        }
+        if folder != path {
+            fs::remove_dir(folder)?;
+        }
+    }
+    fs::remove_dir(path)
+}

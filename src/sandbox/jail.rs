@@ -1,0 +1,153 @@
+//! The sandbox as its worker holds it: set up once, then used for run after run.
+
+use std::cell::RefCell;
+use std::io;
+use std::os::fd::OwnedFd;
+
+use anyhow::{Context, Result};
+use nix::errno::Errno;
+use nix::sys::prctl;
+use nix::sys::wait::{WaitPidFlag, waitpid};
+use nix::unistd::Pid;
+
+use super::seccomp::{self, Covered, Pass};
+use super::{Child, Folders, Launch, Limits, Plan, Tier, census, landlock, mounts, namespaces, privileges, spawn};
+use crate::model::Exit;
+
+pub struct Jail {
+    pub folders: Folders,
+    pub limits: Limits,
+    pub tier: Tier,
+    pub(super) pass: Pass,
+    /// Where signals wait for approval.
+    pub(super) gate: Option<OwnedFd>,
+    ruleset: Option<OwnedFd>,
+    /// The process groups that were started and not yet ended.
+    groups: RefCell<Vec<Pid>>,
+    /// The leaders of those among them that outlive a run, such as a warm interpreter.
+    residents: RefCell<Vec<Pid>>,
+}
+
+impl Jail {
+    /// Confines the calling process, which must be a fresh worker.
+    pub fn enter(plan: &Plan) -> Result<Jail> {
+        let tier = plan.tier;
+        privileges::forget_the_caller()?;
+        privileges::set_limits(&plan.limits)?;
+        let mut writable: Vec<_> = plan.writable.iter().cloned().collect();
+        let folders = if tier == Tier::Namespaces {
+            namespaces::enter()?;
+            writable.extend(["/tmp".into(), "/dev/pts".into()]);
+            Folders::in_private_tmp(mounts::arrange(plan)?)
+        } else {
+            prctl::set_child_subreaper(true).context("adopt orphans")?;
+            let folders = Folders::on_host()?;
+            writable.push(folders.root.path.clone());
+            folders
+        };
+        let ruleset = match tier {
+            // A second wall where there is one: a read-only mount leaves FIFOs writable.
+            Tier::Namespaces => landlock::ruleset(&writable).ok(),
+            Tier::Landlock => Some(landlock::ruleset(&writable)?),
+            Tier::Seccomp | Tier::Prefix => None,
+        };
+        let pass = Pass::new();
+        let mut gate = None;
+        if tier != Tier::Prefix {
+            privileges::drop_all()?;
+            let by_namespaces = tier == Tier::Namespaces;
+            let signals = by_namespaces || (ruleset.is_some() && landlock::confines_signals());
+            let truncation = tier != Tier::Landlock || landlock::confines_truncation();
+            gate = seccomp::install(&Covered { by_namespaces, signals, truncation }, pass)?;
+        }
+        let (groups, residents) = Default::default();
+        Ok(Jail { folders, limits: plan.limits, tier, pass, gate, ruleset, groups, residents })
+    }
+
+    pub fn spawn(&self, launch: &Launch) -> io::Result<Child> {
+        let child = spawn::spawn(launch, self.ruleset.as_ref(), self.pass)?;
+        self.groups.borrow_mut().push(child.pid);
+        Ok(child)
+    }
+
+    /// Lets `child` live through [`Jail::sweep`].
+    pub fn keep(&self, child: &Child) {
+        self.residents.borrow_mut().push(child.pid);
+    }
+
+    /// Whether a kept process has not been ended since.
+    pub fn still_keeps(&self, child: &Child) -> bool {
+        self.residents.borrow().contains(&child.pid)
+    }
+
+    /// Signals a process of the sandbox, or with a negative id a group.
+    pub fn signal(&self, target: i32, signal: i32) {
+        // SAFETY: `kill` takes no pointer.
+        let _ = unsafe { self.pass.call(libc::SYS_kill, [target.into(), signal.into(), 0, 0]) };
+    }
+
+    /// Waits for `child` to end.
+    pub fn reap(&self, child: &Child) -> Exit {
+        let mut status = 0;
+        // SAFETY: `status` outlives the call. nix cannot report real-time signals.
+        unsafe { libc::waitpid(child.pid.as_raw(), &mut status, libc::__WALL) };
+        exit_of(status)
+    }
+
+    /// Ends whatever a run left behind. Residents stay, unless there was something to end.
+    pub fn sweep(&self) {
+        let residents = self.residents.borrow().clone();
+        let is_clean = if residents.is_empty() {
+            waitpid(None, Some(WaitPidFlag::WNOHANG | WaitPidFlag::__WALL)) == Err(Errno::ECHILD)
+        } else {
+            census::children().iter().all(|child| residents.contains(child))
+        };
+        if is_clean {
+            *self.groups.borrow_mut() = residents;
+        } else {
+            self.end_all();
+        }
+    }
+
+    /// Ends one child with its process group.
+    pub fn end(&self, child: &Child) {
+        self.signal(-child.pid.as_raw(), libc::SIGKILL);
+        while waitpid(Pid::from_raw(-child.pid.as_raw()), Some(WaitPidFlag::__WALL)) != Err(Errno::ECHILD) {}
+        self.groups.borrow_mut().retain(|group| *group != child.pid);
+    }
+
+    /// Ends every process in the sandbox, and waits until they are gone.
+    pub fn end_all(&self) {
+        if self.tier == Tier::Namespaces {
+            // This is process 1 of a namespace of its own, so "all" is just what it started.
+            self.signal(-1, libc::SIGKILL);
+        }
+        for group in self.groups.take() {
+            self.signal(-group.as_raw(), libc::SIGKILL);
+        }
+        self.residents.take();
+        loop {
+            if self.tier == Tier::Prefix {
+                // With no filter, a process may have left its group.
+                census::children().iter().for_each(|child| self.signal(child.as_raw(), libc::SIGKILL));
+            }
+            if waitpid(None, Some(WaitPidFlag::__WALL)) == Err(Errno::ECHILD) {
+                break;
+            }
+        }
+    }
+}
+
+impl Drop for Jail {
+    fn drop(&mut self) {
+        self.end_all();
+    }
+}
+
+pub fn exit_of(wait_status: i32) -> Exit {
+    if libc::WIFEXITED(wait_status) {
+        Exit::Code(libc::WEXITSTATUS(wait_status))
+    } else {
+        Exit::Signal(libc::WTERMSIG(wait_status))
+    }
+}

@@ -1,0 +1,24 @@
+//! Isolation: tiers, mounts, seccomp, Landlock, limits and spawning. All `unsafe` lives here.
+#![allow(unsafe_code)]
+
+mod census;
+mod folders;
+mod gate;
+mod jail;
+mod landlock;
+mod mounts;
+mod namespaces;
+mod plan;
+mod privileges;
+mod reexec;
+mod seccomp;
+mod spawn;
+mod watch;
+
+pub use folders::{CANONICAL_ROOT, Folders, remove_tree};
+pub use jail::{Jail, exit_of};
+pub use plan::{Limits, Plan, Tier};
+pub(crate) use reexec::worker_entry;
+pub use reexec::{WORKER_VARIABLE, worker_command};
+pub use spawn::{Child, Launch, set_terminal_size};
+pub use watch::Watch;

@@ -1,0 +1,61 @@
+//! What a sandbox is asked to be.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Tier {
+    Namespaces,
+    Landlock,
+    Seccomp,
+    /// Limits alone, for a command prefix that must reach its container.
+    Prefix,
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Tier::Namespaces => "namespaces",
+            Tier::Landlock => "landlock",
+            Tier::Seccomp => "seccomp",
+            Tier::Prefix => "prefix",
+        })
+    }
+}
+
+/// Limits on one run. Its time limit comes with each request.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Limits {
+    /// Resident bytes, summed over the run's processes.
+    pub memory: u64,
+    /// Bytes of stdout, of stderr, and of the files that are read back.
+    pub output: usize,
+    pub disk: u64,
+    /// Processes and threads.
+    pub processes: usize,
+}
+
+impl Limits {
+    /// Entries in the run's folders.
+    pub fn files(&self) -> u64 {
+        (self.disk / 4096).max(1000)
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Limits { memory: 1 << 30, output: 1 << 20, disk: 64 << 20, processes: 512 }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub tier: Tier,
+    pub limits: Limits,
+    /// Paths that must stay in view though they lie in a folder that the sandbox replaces.
+    pub visible: Vec<PathBuf>,
+    /// A folder of the host that programs may write to, for builds.
+    pub writable: Option<PathBuf>,
+}
