@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Bytes, Reply, Request, Terminal, content_id};
+use super::{Action, Bytes, Reply, Request, Terminal, Verb, content_id};
 
 const MAX_STEPS: usize = 256;
 const MAX_FILES: usize = 5000;
@@ -72,6 +72,21 @@ pub enum FileKind {
     Special,
     /// Only in outcomes.
     Removed,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum ProgramKind {
+    #[default]
+    Cli,
+    Service,
+    Web,
+}
+
+impl std::fmt::Display for ProgramKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 impl FileKind {
@@ -190,6 +205,14 @@ impl Case {
         Case { files: Vec::new(), steps: vec![step] }
     }
 
+    pub fn kind(&self) -> ProgramKind {
+        match self.last_step() {
+            Step { request: Some(_), .. } => ProgramKind::Service,
+            Step { action: Some(_), .. } => ProgramKind::Web,
+            _ => ProgramKind::Cli,
+        }
+    }
+
     pub fn id(&self) -> String {
         content_id(&serde_json::to_vec(self).unwrap_or_default(), 16)
     }
@@ -197,6 +220,13 @@ impl Case {
     /// The case without its last step: what must work before that step can be judged.
     pub fn parent(&self) -> Option<Case> {
         (self.steps.len() > 1).then(|| self.up_to(self.steps.len() - 2))
+    }
+
+    /// How many things are done one after another. Opening a web app and filling its fields only prepare one.
+    pub fn depth(&self) -> usize {
+        let prepares =
+            |step: &&Step| step.action.as_ref().is_some_and(|action| matches!(action.verb, Verb::Open | Verb::Fill));
+        self.steps.iter().filter(|step| !prepares(step)).count().max(1)
     }
 
     /// The case that ends with the step at `last`.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Expectation};
+use super::{Case, Channel, Expectation, Rule, Stream};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -53,6 +53,26 @@ impl Entry {
     pub fn new(case: Case, expected: Expectation, source: Source) -> Self {
         let parent = case.parent().map(|parent| parent.id());
         Entry { case, expected, effects: BTreeSet::new(), parent, source, revision: 0 }
+    }
+
+    /// Whether a program that prints nothing, or only copies its input, must fail it.
+    pub fn defeats_dummies(&self, channels: &[Channel]) -> bool {
+        self.expected.outcome.steps.iter().zip(&self.case.steps).enumerate().any(|(at, (outcome, step))| {
+            outcome.streams().filter(|stream| channels.contains(&stream.channel())).any(|stream| {
+                let text = outcome.stream(stream);
+                let fixed_bytes = match self.expected.rule(at, stream) {
+                    Some(Rule::Anything) => 0,
+                    Some(Rule::AnyWordOrder) => text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count(),
+                    Some(Rule::Spans(spans)) => {
+                        text.len() - spans.iter().map(|span| span.end - span.start).sum::<usize>()
+                    }
+                    _ => text.len(),
+                };
+                let is_echo = stream == Stream::Stdout && outcome.exit.is_success() && *text == **step.stdin;
+                // A lone line break is what `echo` prints.
+                fixed_bytes > usize::from(text.ends_with(b"\n")) && !is_echo
+            })
+        })
     }
 
     pub fn validate(&self) -> Result<()> {

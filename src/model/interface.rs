@@ -91,6 +91,8 @@ pub struct Vocabulary {
     pub keys: BTreeSet<String>,
     /// A server's documented requests, as method and path.
     pub routes: BTreeSet<(String, String)>,
+    /// The program may care whether it runs in a Git repository.
+    pub speaks_of_git: bool,
 }
 
 impl Opt {

@@ -12,8 +12,11 @@ pub struct Report {
     pub verdict: Verdict,
     /// The command that made this report.
     pub command: String,
-    /// The programs' `argv[0]`, or the name of a pair in a campaign.
+    /// The programs' `argv[0]`, or the label of a pair in a campaign.
     pub name: String,
+    /// The programs' `argv[0]`, where `name` is a label.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub argv0: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub original: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,7 +102,7 @@ pub struct Feature {
     pub status: FeatureStatus,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum FeatureKind {
     Subcommand,
@@ -216,6 +219,12 @@ impl Report {
     pub fn conclude(&mut self) {
         Finding::sort(&mut self.findings);
         self.verdict = if self.is_different() { Verdict::Different } else { Verdict::NoDifference };
+    }
+
+    /// The name under which the programs of a finding ran.
+    pub fn argv0_for(&self, finding: &Finding) -> &str {
+        let own = self.pairs.iter().find(|pair| Some(&pair.name) == finding.pair.as_ref()).unwrap_or(self);
+        own.argv0.as_ref().unwrap_or(&own.name)
     }
 
     pub fn every_finding(&self) -> impl Iterator<Item = &Finding> {

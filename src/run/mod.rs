@@ -1,16 +1,18 @@
 //! Case in, outcome out: the worker pool, and the drivers that run inside each worker.
 
+mod blocks;
 mod clock;
 mod drivers;
 mod pool;
 mod program;
 mod protocol;
+mod python;
 mod runner;
 mod tiers;
 mod worker;
 
+pub use blocks::Blueprint;
 pub use clock::{Clock, Halt};
-pub use drivers::generated_ids;
 pub use pool::Pool;
 pub use program::{Program, Side, Subjects};
 pub use protocol::{Manner, Ran};

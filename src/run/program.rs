@@ -7,6 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 
+use super::blocks::Traps;
+use super::python::Script;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Side {
     Original,
@@ -32,7 +35,7 @@ pub struct Program {
 }
 
 /// What a worker runs.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Subjects {
     pub original: Option<Program>,
     pub rebuilt: Option<Program>,
@@ -40,9 +43,23 @@ pub struct Subjects {
     pub name: String,
     /// The browser for web apps.
     pub browser: Option<PathBuf>,
+    pub warm_start: bool,
+    pub traps: Vec<(Side, Traps)>,
 }
 
 impl Subjects {
+    /// For running a helper, such as a build. It stands in the rebuild's place.
+    pub fn only(program: Program) -> Self {
+        Subjects { name: program.file_name(), rebuilt: Some(program), ..Subjects::default() }
+    }
+
+    /// A rebuild that is the original's own file is not opened either.
+    pub fn warm_script(&self) -> Option<Script> {
+        let is_original =
+            |rebuilt: &Program| self.original.as_ref().is_some_and(|original| original.is_same_file(rebuilt));
+        Script::of(self.rebuilt.as_ref().filter(|rebuilt| self.warm_start && !is_original(rebuilt))?)
+    }
+
     pub fn program(&self, side: Side) -> Option<&Program> {
         match side {
             Side::Original => self.original.as_ref(),
@@ -69,11 +86,11 @@ fn search_path() -> Vec<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect()
 }
 
-fn is_executable(path: &Path) -> bool {
-    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
-}
-
 impl Program {
+    pub fn is_executable(path: &Path) -> bool {
+        path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+    }
+
     /// A bare name is looked for in the current folder, then on `PATH`.
     pub fn find(given: &Path) -> Result<Program> {
         let shown = given.display();
@@ -86,12 +103,12 @@ impl Program {
             Err(error) => bail!("program `{shown}`: {error}"),
             Ok(found) => ensure!(found.is_file(), "`{shown}` is not a program but a folder or a device"),
         }
-        ensure!(is_executable(path), "program `{shown}` is not executable; try `chmod +x {shown}`");
+        ensure!(Self::is_executable(path), "program `{shown}` is not executable; try `chmod +x {shown}`");
         Ok(Program { path: std::path::absolute(path)?, prefix: Vec::new() })
     }
 
     pub fn on_path(name: impl AsRef<Path>) -> Option<PathBuf> {
-        search_path().into_iter().map(|folder| folder.join(&name)).find(|path| is_executable(path))
+        search_path().into_iter().map(|folder| folder.join(&name)).find(|path| Self::is_executable(path))
     }
 
     /// A program that lives where `prefix` leads, such as `docker exec -i box`.

@@ -26,12 +26,20 @@ pub type Ready = Result<PathBuf, String>;
 pub enum Manner {
     /// For searching: may start warm, run an instrumented copy or wait less for a screen.
     Quick,
+    /// Quick, but never instrumented.
+    Plain,
     /// The unmodified program, started cold. Verdicts rest on these.
     Exact,
     /// Exact, with what no program may rely on changed: inode numbers and directory order.
     Shaken,
     /// Exact, with a screenshot of the last page.
     Photographed,
+}
+
+impl Manner {
+    pub fn is_hasty(self) -> bool {
+        matches!(self, Manner::Quick | Manner::Plain)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,6 +56,11 @@ pub struct Order<'a> {
 pub struct Ran {
     pub outcome: Outcome,
     pub took: Duration,
+    pub was_warm: bool,
+    /// Starts that met a trap, and were made again.
+    pub false_starts: usize,
+    /// The blocks that this worker had not seen before.
+    pub blocks: Vec<u32>,
     /// PNG.
     pub screenshot: Option<Bytes>,
 }

@@ -47,7 +47,7 @@ impl Runner {
             Err(Failure::Other(reason)) => return Err(anyhow!("running the {}: {reason}", side.noun()).into()),
         };
         let starts = if case.last_step().is_command() { ran.outcome.steps.len() } else { 1 };
-        self.executions.fetch_add(starts as u64, Ordering::Relaxed);
+        self.executions.fetch_add((starts + ran.false_starts) as u64, Ordering::Relaxed);
         if ran.outcome.last().exit == Exit::Limit(Limit::Time) && Instant::now() >= deadline {
             return Err(Halt::OutOfTime);
         }

@@ -8,8 +8,8 @@ use super::worker::Worker;
 use crate::sandbox::{Limits, Plan, Tier};
 
 pub fn probe_tier(tier: Tier) -> Result<()> {
-    let plan = Plan { tier, limits: Limits::default(), visible: Vec::new(), writable: None };
-    let subjects = Subjects { original: None, rebuilt: None, name: String::new(), browser: None };
+    let plan = Plan::new(tier, Limits::default());
+    let subjects = Subjects::default();
     Worker::start(&Setup { plan, subjects }).map(drop)
 }
 

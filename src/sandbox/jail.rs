@@ -22,6 +22,9 @@ pub struct Jail {
     /// Where signals wait for approval.
     pub(super) gate: Option<OwnedFd>,
     ruleset: Option<OwnedFd>,
+    /// What the worker's own filter leaves open for the browser, and every other program must lose.
+    unix_filter: Option<seccompiler::BpfProgram>,
+    pub scratch: Option<std::path::PathBuf>,
     /// The process groups that were started and not yet ended.
     groups: RefCell<Vec<Pid>>,
     /// The leaders of those among them that outlive a run, such as a warm interpreter.
@@ -47,8 +50,8 @@ impl Jail {
         };
         let ruleset = match tier {
             // A second wall where there is one: a read-only mount leaves FIFOs writable.
-            Tier::Namespaces => landlock::ruleset(&writable).ok(),
-            Tier::Landlock => Some(landlock::ruleset(&writable)?),
+            Tier::Namespaces => landlock::ruleset(&writable, &[]).ok(),
+            Tier::Landlock => Some(landlock::ruleset(&writable, &plan.hidden)?),
             Tier::Seccomp | Tier::Prefix => None,
         };
         let pass = Pass::new();
@@ -58,21 +61,41 @@ impl Jail {
             let by_namespaces = tier == Tier::Namespaces;
             let signals = by_namespaces || (ruleset.is_some() && landlock::confines_signals());
             let truncation = tier != Tier::Landlock || landlock::confines_truncation();
-            gate = seccomp::install(&Covered { by_namespaces, signals, truncation }, pass)?;
+            gate = seccomp::install(
+                &Covered { by_namespaces, signals, truncation, unix_sockets: plan.for_browser },
+                pass,
+            )?;
         }
         let (groups, residents) = Default::default();
-        Ok(Jail { folders, limits: plan.limits, tier, pass, gate, ruleset, groups, residents })
+        let unix_filter = plan.for_browser.then(seccomp::refuse_unix_sockets).transpose()?;
+        Ok(Jail {
+            folders,
+            limits: plan.limits,
+            tier,
+            pass,
+            gate,
+            ruleset,
+            unix_filter,
+            scratch: plan.writable.clone(),
+            groups,
+            residents,
+        })
     }
 
     pub fn spawn(&self, launch: &Launch) -> io::Result<Child> {
-        let child = spawn::spawn(launch, self.ruleset.as_ref(), self.pass)?;
+        let child = spawn::spawn(
+            launch,
+            self.ruleset.as_ref(),
+            self.unix_filter.as_deref().filter(|_| !launch.is_browser),
+            self.pass,
+        )?;
         self.groups.borrow_mut().push(child.pid);
         Ok(child)
     }
 
-    /// Lets `child` live through [`Jail::sweep`].
-    pub fn keep(&self, child: &Child) {
-        self.residents.borrow_mut().push(child.pid);
+    /// Lets what is running now live through [`Jail::sweep`].
+    pub fn keep_all(&self) {
+        *self.residents.borrow_mut() = census::children();
     }
 
     /// Whether a kept process has not been ended since.

@@ -11,15 +11,25 @@ use landlock::{
 
 use super::mounts::DEVICES;
 
-/// Allows writes only beneath `writable` and to harmless devices.
-pub fn ruleset(writable: &[PathBuf]) -> Result<OwnedFd> {
+/// Allows writes only beneath `writable` and to harmless devices, and reading all but `hidden`.
+pub fn ruleset(writable: &[PathBuf], hidden: &[PathBuf]) -> Result<OwnedFd> {
     let writes = AccessFs::from_write(ABI::V5);
     let devices = DEVICES.map(|name| Path::new("/dev").join(name));
+    let reads = AccessFs::ReadFile | AccessFs::Execute;
+    // Landlock can only allow, so everything beside the way to a hidden file is allowed.
+    let on_the_way = hidden
+        .iter()
+        .flat_map(|path| path.ancestors().skip(1))
+        .flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten());
+    let readable = on_the_way
+        .map(|entry| entry.path())
+        .filter(|path| !path.is_symlink() && !hidden.iter().any(|file| file.starts_with(path)));
     let created = Ruleset::default()
-        .handle_access(writes)?
+        .handle_access(if hidden.is_empty() { writes } else { writes | reads })?
         .scope(Scope::Signal)?
         .create()?
-        .add_rules(path_beneath_rules(writable.iter().chain(&devices), writes))?;
+        .add_rules(path_beneath_rules(writable.iter().chain(&devices), writes))?
+        .add_rules(path_beneath_rules(readable, reads))?;
     Option::from(created).context("this kernel does not offer Landlock")
 }
 

@@ -13,6 +13,7 @@ mod privileges;
 mod reexec;
 mod seccomp;
 mod spawn;
+mod trace;
 mod watch;
 
 pub use folders::{CANONICAL_ROOT, Folders, remove_tree};
@@ -21,4 +22,5 @@ pub use plan::{Limits, Plan, Tier};
 pub(crate) use reexec::worker_entry;
 pub use reexec::{WORKER_VARIABLE, worker_command};
 pub use spawn::{Child, Launch, set_terminal_size};
+pub use trace::Tracer;
 pub use watch::Watch;

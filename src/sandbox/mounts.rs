@@ -33,7 +33,9 @@ pub fn arrange(plan: &Plan) -> Result<BTreeSet<OsString>> {
     let sealed = MsFlags::MS_RDONLY | MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
     mount(Some("proc"), "/proc", Some("proc"), sealed, None::<&str>).context("mount /proc")?;
     replace_dev(plan).context("build /dev")?;
-    replace_tmp(plan).context("build /tmp")
+    let host_entries = replace_tmp(plan).context("build /tmp")?;
+    plan.hidden.iter().filter(|path| path.exists()).try_for_each(|path| bind(Path::new("/dev/null"), path))?;
+    Ok(host_entries)
 }
 
 fn replace_dev(plan: &Plan) -> Result<()> {

@@ -56,6 +56,16 @@ pub struct Plan {
     pub limits: Limits,
     /// Paths that must stay in view though they lie in a folder that the sandbox replaces.
     pub visible: Vec<PathBuf>,
-    /// A folder of the host that programs may write to, for builds.
+    /// A folder of the host that programs may write to: a build's workspace, or scratch space.
     pub writable: Option<PathBuf>,
+    /// Files that can be neither read nor run, in the two confining tiers.
+    pub hidden: Vec<PathBuf>,
+    /// Chromium does not start without a Unix socket. It alone may then make one.
+    pub for_browser: bool,
+}
+
+impl Plan {
+    pub fn new(tier: Tier, limits: Limits) -> Self {
+        Plan { tier, limits, visible: Vec::new(), writable: None, hidden: Vec::new(), for_browser: false }
+    }
 }

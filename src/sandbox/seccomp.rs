@@ -54,6 +54,8 @@ pub struct Covered {
     pub by_namespaces: bool,
     pub signals: bool,
     pub truncation: bool,
+    /// Each program gets [`refuse_unix_sockets`] as it starts.
+    pub unix_sockets: bool,
 }
 
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
@@ -98,7 +100,10 @@ fn refusals(policy: &Policy, covered: &Covered, pass: Pass) -> Result<Rules> {
     // pair can be pointed at one.
     let datagrams = [libc::SOCK_DGRAM, libc::SOCK_RAW].map(|kind| when(&[(1, MaskedEq(0xf), kind as u64)]));
     refused.insert(libc::SYS_socketpair, datagrams.into_iter().collect::<Result<_>>()?);
-    let foreign = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK].map(|family| (0, Ne, family as u64));
+    let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK]
+        .into_iter()
+        .chain(covered.unix_sockets.then_some(libc::AF_UNIX));
+    let foreign: Vec<_> = families.map(|family| (0, Ne, family as u64)).collect();
     refused.insert(libc::SYS_socket, if covered.by_namespaces { vec![when(&foreign)?] } else { Vec::new() });
     refused.insert(libc::SYS_prlimit64, vec![when(&[(0, Ne, 0)])?]);
     if !covered.signals {
@@ -111,6 +116,13 @@ fn refusals(policy: &Policy, covered: &Covered, pass: Pass) -> Result<Rules> {
         refused.insert(libc::SYS_truncate, Vec::new());
     }
     Ok(refused)
+}
+
+pub fn refuse_unix_sockets() -> Result<BpfProgram> {
+    compile(
+        [(libc::SYS_socket, vec![when(&[(0, Eq, libc::AF_UNIX as u64)])?])].into(),
+        SeccompAction::Errno(libc::EPERM as u32),
+    )
 }
 
 fn rules(names: &[String], conditions: &[SeccompRule]) -> Rules {

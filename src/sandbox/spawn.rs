@@ -6,6 +6,7 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
 use nix::errno::Errno;
 use nix::unistd::Pid;
+use seccompiler::sock_filter;
 
 use super::seccomp::Pass;
 
@@ -22,6 +23,7 @@ pub struct Launch<'a> {
     pub terminal: bool,
     /// Stop at `exec`, traced by the worker.
     pub traced: bool,
+    pub is_browser: bool,
 }
 
 pub struct Child {
@@ -35,11 +37,17 @@ struct Handover<'a> {
     args: Vec<*const c_char>,
     env: Vec<*const c_char>,
     ruleset: Option<RawFd>,
+    filter: Option<&'a [sock_filter]>,
     pass: Pass,
     failure: Option<Errno>,
 }
 
-pub(super) fn spawn(launch: &Launch, ruleset: Option<&OwnedFd>, pass: Pass) -> io::Result<Child> {
+pub(super) fn spawn(
+    launch: &Launch,
+    ruleset: Option<&OwnedFd>,
+    filter: Option<&[sock_filter]>,
+    pass: Pass,
+) -> io::Result<Child> {
     let pointers =
         |strings: &[CString]| strings.iter().map(|string| string.as_ptr()).chain([std::ptr::null()]).collect();
     let mut handover = Handover {
@@ -47,6 +55,7 @@ pub(super) fn spawn(launch: &Launch, ruleset: Option<&OwnedFd>, pass: Pass) -> i
         args: pointers(launch.args),
         env: pointers(launch.env),
         ruleset: ruleset.map(AsRawFd::as_raw_fd),
+        filter,
         pass,
         failure: None,
     };
@@ -96,6 +105,10 @@ fn become_program(handover: &Handover) -> nix::Result<()> {
         }
         if let Some(ruleset) = handover.ruleset {
             Errno::result(libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0))?;
+        }
+        if let Some(filter) = handover.filter {
+            let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut().cast() };
+            Errno::result(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program))?;
         }
         libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
         libc::execve(launch.program.as_ptr(), handover.args.as_ptr(), handover.env.as_ptr());

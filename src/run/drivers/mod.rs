@@ -1,5 +1,6 @@
 //! What happens inside a worker: a driver for each way of talking to a program.
 
+mod browser;
 mod command;
 mod files;
 mod pipes;
@@ -9,6 +10,7 @@ mod scripted;
 mod service;
 mod stage;
 mod terminal;
+mod trapped;
+mod warm;
 
-pub use service::generated_ids;
 pub use stage::Stage;

@@ -27,6 +27,7 @@ fn run_step(scene: &Scene, last: usize) -> Result<StepOutcome, Failure> {
         folder: c_path(&std::env::current_dir()?),
         terminal: false,
         traced: false,
+        is_browser: false,
     };
     let mut outcome = command::run(scene, &invocation, script(scene, last).as_bytes())?;
     let greeting = outcome.stdout.strip_prefix(ARRIVED.as_bytes()).and_then(|rest| rest.split_once_str("\n"));

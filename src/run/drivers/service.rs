@@ -151,7 +151,7 @@ pub fn drive(scene: &Scene, ports: &mut Ports) -> Result<Vec<StepOutcome>, Failu
 }
 
 /// The values in a reply that a later request may refer to as `{{1}}`, `{{2}}` and so on.
-pub fn generated_ids(reply: &[u8]) -> impl Iterator<Item = String> {
+fn generated_ids(reply: &[u8]) -> impl Iterator<Item = String> {
     static ID: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?m-u)^location: \S*/([\w.-]+)$|"(?:(?:\w+_)?(?:id|uuid|token|key|slug|code)|\w+(?:Id|Token))"\s*:\s*"?([\w.-]+)"#).expect("a valid pattern")
     });

@@ -10,10 +10,13 @@ use std::time::Instant;
 
 use bstr::ByteSlice;
 
+use super::browser::{self, Browser};
+use super::trapped::Trapped;
+use super::warm::Warm;
 use super::{command, files, prefix, scripted, service, terminal};
-use crate::model::{Bytes, Exit, FileEntry, Limit, Outcome, Step, StepOutcome};
+use crate::model::{Bytes, Exit, FileEntry, Limit, Outcome, ProgramKind, Step, StepOutcome};
 use crate::run::protocol::{Answer, Failure, Order};
-use crate::run::{Manner, Program, Ran, Subjects};
+use crate::run::{Manner, Program, Ran, Side, Subjects};
 use crate::sandbox::{CANONICAL_ROOT, Child, Jail, Launch, Watch};
 
 pub struct Stage {
@@ -23,6 +26,9 @@ pub struct Stage {
     /// Paths that differ between sides or workers, and what outcomes call them.
     renames: Vec<(Bytes, Bytes)>,
     ports: service::Ports,
+    warm: Warm,
+    browser: Option<Browser>,
+    trapped: Vec<(Side, Trapped)>,
 }
 
 /// What a driver needs for one order.
@@ -43,6 +49,7 @@ pub struct Invocation {
     pub folder: CString,
     pub terminal: bool,
     pub traced: bool,
+    pub is_browser: bool,
 }
 
 impl From<io::Error> for Failure {
@@ -71,6 +78,10 @@ impl Scene<'_> {
         Watch::start(self.jail, self.order.timeout, self.deadline)
     }
 
+    pub fn scratch(&self) -> Result<&Path, Failure> {
+        self.jail.scratch.as_deref().ok_or(Failure::Other("the sandbox has no scratch folder".into()))
+    }
+
     /// The step's own variables win over `extra`, and those over the usual ones.
     pub fn invocation(&self, step: &Step, extra: &[(&str, &str)]) -> Invocation {
         let mut env: BTreeMap<&str, &[u8]> =
@@ -84,12 +95,14 @@ impl Scene<'_> {
             folder: c_path(&self.jail.folders.work.path),
             terminal: false,
             traced: false,
+            is_browser: false,
         }
     }
 
     pub fn spawn(&self, invocation: &Invocation, stdio: [BorrowedFd; 3]) -> Result<Child, Failure> {
-        let Invocation { program, args, env, folder, terminal, traced } = invocation;
-        let launch = Launch { program, args, env, folder, stdio, terminal: *terminal, traced: *traced };
+        let Invocation { program, args, env, folder, terminal, traced, is_browser } = invocation;
+        let launch =
+            Launch { program, args, env, folder, stdio, terminal: *terminal, traced: *traced, is_browser: *is_browser };
         self.jail.spawn(&launch).map_err(|error| Failure::Exec(error.raw_os_error().unwrap_or(0)))
     }
 }
@@ -112,10 +125,51 @@ impl Stage {
         if folders.root.path != Path::new(CANONICAL_ROOT) {
             renames.push((folders.root.path.as_os_str().into(), CANONICAL_ROOT.into()));
         }
-        Stage { jail, subjects, environment, renames, ports: service::Ports::default() }
+        let warm = Warm::new(subjects.warm_script());
+        Stage {
+            jail,
+            subjects,
+            environment,
+            renames,
+            ports: service::Ports::default(),
+            warm,
+            browser: None,
+            trapped: Vec::new(),
+        }
     }
 
     pub fn perform(&mut self, order: &Order) -> Answer {
+        let is_plain = order.case.steps.iter().all(|step| step.is_command() && step.terminal.is_none());
+        let copy = if order.manner == Manner::Quick && is_plain { self.trapped_copy(order.side)? } else { None };
+        let Some(copy) = copy else { return self.attempt(order, None) };
+        let is_traced = self.trapped[copy].1.forks;
+        let mut ran = self.attempt(order, Some((copy, is_traced)))?;
+        if !is_traced && ran.outcome.steps.iter().any(Trapped::was_met) {
+            ran = Ran {
+                false_starts: ran.outcome.steps.len(),
+                took: ran.took,
+                ..self.attempt(order, Some((copy, true)))?
+            };
+        }
+        Ok(Ran { blocks: self.trapped[copy].1.remove_met()?, ..ran })
+    }
+
+    /// The position of this side's copy with traps, which is made when it is first needed.
+    fn trapped_copy(&mut self, side: Side) -> io::Result<Option<usize>> {
+        let position = |trapped: &[(Side, Trapped)]| trapped.iter().position(|(own, _)| *own == side);
+        if position(&self.trapped).is_none()
+            && let Some(((_, traps), scratch)) =
+                self.subjects.traps.iter().find(|(own, _)| *own == side).zip(self.jail.scratch.as_ref())
+        {
+            let copy = Trapped::prepare(traps, scratch)?;
+            self.renames.insert(0, (copy.program().as_os_str().into(), self.subjects.name.as_str().into()));
+            self.trapped.push((side, copy));
+        }
+        Ok(position(&self.trapped))
+    }
+
+    /// `copy` names a copy with traps, and whether to trace it.
+    fn attempt(&mut self, order: &Order, copy: Option<(usize, bool)>) -> Answer {
         let started = Instant::now();
         self.jail.folders.reset(order.manner == Manner::Shaken)?;
         let Some(program) = self.subjects.program(order.side) else {
@@ -130,14 +184,28 @@ impl Stage {
             deadline: started + order.time_left,
         };
         let mut ran = Ran::default();
-        let driven = if !program.prefix.is_empty() {
-            prefix::drive(&scene)
-        } else if files::lay(&self.jail.folders, order).is_err() {
-            Ok(vec![StepOutcome::ended(Exit::Limit(Limit::Disk))])
-        } else if order.case.last_step().request.is_some() {
-            service::drive(&scene, &mut self.ports)
-        } else {
-            run_steps(&scene, |step| command::run(&scene, &scene.invocation(step, &[]), &step.stdin))
+        let may_start_warm = order.side == Side::Rebuilt && order.manner.is_hasty();
+        let on_pipes = |step: &Step| {
+            if let Some((copy, is_traced)) = copy {
+                return self.trapped[copy].1.run(&scene, step, is_traced);
+            }
+            let warm = if may_start_warm { self.warm.run(&scene, step)? } else { None };
+            ran.was_warm |= warm.is_some();
+            warm.map_or_else(|| command::run(&scene, &scene.invocation(step, &[]), &step.stdin), Ok)
+        };
+        let driven = match (order.case.kind(), &self.subjects.browser) {
+            _ if !program.prefix.is_empty() => prefix::drive(&scene),
+            _ if files::lay(&self.jail.folders, order).is_err() => {
+                Ok(vec![StepOutcome::ended(Exit::Limit(Limit::Disk))])
+            }
+            (ProgramKind::Cli, _) => run_steps(&scene, on_pipes),
+            (ProgramKind::Service, _) => service::drive(&scene, &mut self.ports),
+            (ProgramKind::Web, None) => Err(Failure::Other("a case with actions needs --mode web".into())),
+            (ProgramKind::Web, Some(chromium)) => browser::drive(&scene, &mut self.browser, chromium, &mut self.ports)
+                .map(|(steps, picture)| {
+                    ran.screenshot = picture;
+                    steps
+                }),
         };
         if driven.is_err() {
             self.jail.end_all();

@@ -13,7 +13,6 @@ use super::pipes::{Drain, Feed};
 use super::screen::Screen;
 use super::stage::Scene;
 use crate::model::{Event, Exit, Limit, Step, StepOutcome, Terminal};
-use crate::run::Manner;
 use crate::run::protocol::Failure;
 use crate::sandbox::{self, Child, Watch};
 
@@ -61,7 +60,7 @@ pub fn run(scene: &Scene, step: &Step, terminal: &Terminal) -> Result<StepOutcom
 
 impl Session<'_> {
     fn play(&mut self, events: &[Event]) -> Result<Exit, Limit> {
-        let quiet = Duration::from_millis(if self.scene.order.manner == Manner::Quick { 2 } else { 12 });
+        let quiet = Duration::from_millis(if self.scene.order.manner.is_hasty() { 2 } else { 12 });
         self.settle(quiet)?;
         if self.absorbed == 0 {
             // Asleep before its first word: waiting for input, or on a timer.

@@ -1,0 +1,36 @@
+//! `doctor`: tries each sandbox tier for real.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::output::Output;
+use crate::model::Report;
+use crate::run::{choose_tier, probe_tier, remedy};
+use crate::sandbox::Tier;
+use crate::workflow::Settings;
+
+const TIERS: [(Tier, &str); 3] = [
+    (Tier::Namespaces, "private network, processes and temporary folders; the host is read-only"),
+    (Tier::Landlock, "no sockets, and writes only in the run's folders; no services or web apps"),
+    (Tier::Seccomp, "no sockets, but files are not confined; only with --sandbox seccomp"),
+];
+
+pub fn run(settings: &Settings, output: &Output) -> Result<u8> {
+    let (mut text, mut tiers) = (String::new(), Vec::new());
+    for (tier, offer) in TIERS {
+        let problem = probe_tier(tier).err().map(|error| format!("{error:#}"));
+        text += &match &problem {
+            None => format!("{:<11} works: {offer}\n", tier.to_string()),
+            Some(problem) => {
+                format!("{:<11} does not work: {problem}\n{:<11} remedy: {}\n", tier.to_string(), "", remedy(tier))
+            }
+        };
+        tiers.push(json!({"tier": tier.to_string(), "works": problem.is_none(), "remedy": problem.as_ref().map(|_| remedy(tier)), "problem": problem}));
+    }
+    let chosen = choose_tier(settings.tier).ok().map(|tier| tier.to_string());
+    text += &chosen
+        .as_ref()
+        .map_or("No confining tier works here.\n".to_owned(), |tier| format!("Runs will use the {tier} sandbox.\n"));
+    output.either(&text, &json!({"schema": Report::SCHEMA, "sandbox": chosen, "tiers": tiers}))?;
+    Ok(if chosen.is_some() { 0 } else { 2 })
+}

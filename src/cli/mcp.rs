@@ -1,0 +1,179 @@
+//! `mcp`: the self-check loop as tools. Each call runs this program again, so that nothing
+//! but the protocol touches stdio.
+
+use std::io::{Seek, Write};
+use std::process::Command;
+
+use anyhow::Result;
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::{ServerCapabilities, ServerConfig};
+use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::model::{Case, FileEntry, Step};
+
+const INSTRUCTIONS: &str = "Finds differences between an original program and its rebuild. Call `record` once, before any \
+    build can overwrite the original. Then edit the rebuild and call `check` until it passes, fixing the first causes first. \
+    Finish with `compare`, which searches for more.";
+
+type Answer = Result<String, String>;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Shared {
+    /// The folder of the suite.
+    suite: Option<String>,
+    /// The budget, such as "30s" or "2m".
+    time: Option<String>,
+    /// argv[0] for both programs.
+    name: Option<String>,
+    /// Files or folders of documentation.
+    docs: Vec<String>,
+    /// Files or folders of sample inputs or cases.
+    seeds: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Record {
+    original: String,
+    #[serde(flatten)]
+    shared: Shared,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Check {
+    rebuilt: String,
+    /// Run only the cases of this finding.
+    finding: Option<String>,
+    /// Run only the cases that use this option or subcommand.
+    feature: Option<String>,
+    #[serde(flatten)]
+    shared: Shared,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Compare {
+    original: String,
+    rebuilt: String,
+    #[serde(flatten)]
+    shared: Shared,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Try {
+    #[serde(flatten)]
+    pair: Compare,
+    #[serde(flatten)]
+    step: Given,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Given {
+    args: Vec<String>,
+    stdin: String,
+    /// Contents by path.
+    files: std::collections::BTreeMap<String, String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Show {
+    id: String,
+}
+
+impl Shared {
+    /// Values are attached, and a program gets a path, so that none can pass for a flag.
+    fn command(self, command: &str, programs: &[&String], more: &[(&str, &Option<String>)]) -> Vec<String> {
+        let program = |path: &&String| if path.starts_with('-') { format!("./{path}") } else { (*path).clone() };
+        let suite = self.suite.or(matches!(command, "record" | "check").then(|| "suite".to_owned()));
+        let single = [("suite", &suite), ("time", &self.time), ("name", &self.name)];
+        let single =
+            single.iter().chain(more).filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)));
+        let lists = [("docs", &self.docs), ("seeds", &self.seeds)]
+            .into_iter()
+            .flat_map(|(flag, paths)| paths.iter().map(move |path| format!("--{flag}={path}")));
+        [command.to_owned()].into_iter().chain(programs.iter().map(program)).chain(single).chain(lists).collect()
+    }
+}
+
+/// Differences are an answer; only trouble is an error.
+async fn run(args: Vec<String>, stdin: Vec<u8>) -> Answer {
+    let call = move || -> std::io::Result<_> {
+        let mut input = tempfile::tempfile()?;
+        input.write_all(&stdin)?;
+        input.rewind()?;
+        Command::new(std::env::current_exe()?)
+            .args(args)
+            .arg("--format=text")
+            .env("NO_COLOR", "1")
+            .stdin(input)
+            .output()
+    };
+    let output = tokio::task::spawn_blocking(call)
+        .await
+        .map_err(|error| error.to_string())?
+        .map_err(|error| error.to_string())?;
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if matches!(output.status.code(), Some(0 | 1)) { Ok(text) } else { Err(text) }
+}
+
+#[derive(Clone)]
+struct Tools;
+
+#[tool_router]
+impl Tools {
+    #[tool(description = "Mine a suite from the original alone, and list what it does. The suite defaults to ./suite.")]
+    async fn record(&self, Parameters(call): Parameters<Record>) -> Answer {
+        run(call.shared.command("record", &[&call.original], &[]), Vec::new()).await
+    }
+
+    #[tool(description = "Replay the suite on the rebuild: the score, and the causes that would fix the most cases.")]
+    async fn check(&self, Parameters(call): Parameters<Check>) -> Answer {
+        run(
+            call.shared.command("check", &[&call.rebuilt], &[("finding", &call.finding), ("feature", &call.feature)]),
+            Vec::new(),
+        )
+        .await
+    }
+
+    #[tool(
+        description = "Search for differences between the original and the rebuild. With a suite, start from it and add to it."
+    )]
+    async fn compare(&self, Parameters(call): Parameters<Compare>) -> Answer {
+        run(call.shared.command("compare", &[&call.original, &call.rebuilt], &[]), Vec::new()).await
+    }
+
+    #[tool(
+        name = "try",
+        description = "Run one case on both programs and show the diff. With a suite, the case joins it."
+    )]
+    async fn try_case(&self, Parameters(Try { pair, step }): Parameters<Try>) -> Answer {
+        let files = step.files.into_iter().map(|(path, content)| FileEntry::file(path, content)).collect();
+        let case = Case { files, steps: vec![Step { stdin: step.stdin.into(), ..Step::with_args(step.args) }] };
+        let json = serde_json::to_vec(&case).map_err(|error| error.to_string())?;
+        run(pair.shared.command("try", &[&pair.original, &pair.rebuilt], &[("case", &Some("-".into()))]), json).await
+    }
+
+    #[tool(description = "Show one finding or case of the last results in full.")]
+    async fn show(&self, Parameters(call): Parameters<Show>) -> Answer {
+        run(Shared::default().command("show", &[&call.id], &[]), Vec::new()).await
+    }
+}
+
+#[tool_handler]
+impl ServerHandler for Tools {
+    fn get_info(&self) -> ServerConfig {
+        let server = rmcp::model::Implementation::new("equivfuzz", env!("CARGO_PKG_VERSION"));
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(server)
+            .with_instructions(INSTRUCTIONS)
+    }
+}
+
+pub fn serve() -> Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        Tools.serve(rmcp::transport::stdio()).await?.waiting().await?;
+        Ok(())
+    })
+}

@@ -1,0 +1,13 @@
+//! From arguments to validated settings, and from results to output and an exit status.
+
+mod arguments;
+mod config;
+mod doctor;
+mod mcp;
+mod options;
+mod output;
+mod show;
+mod start;
+mod trying;
+
+pub use start::main;

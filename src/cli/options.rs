@@ -1,0 +1,207 @@
+//! The settings that are both flags and keys of equivfuzz.toml, defined once.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use serde::Deserialize;
+
+use crate::model::{Action, Channel, ProgramKind};
+use crate::workflow::Tracing;
+
+#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[command(next_help_heading = "Settings")]
+pub struct Options {
+    /// Wall budget for the whole command, such as 30s or 5m [default: 30s; 10m for a campaign; none for check]
+    #[arg(long, global = true, value_name = "DURATION")]
+    pub time: Option<Span>,
+    /// Budget in cases, in place of time
+    #[arg(long, global = true, value_name = "N")]
+    pub cases: Option<u64>,
+    /// With --cases, gives the same findings at any --jobs [default: random]
+    #[arg(long, global = true, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Workers [default: the cores available]
+    #[arg(long, global = true, value_name = "N")]
+    pub jobs: Option<usize>,
+    /// argv[0] for both sides; selects the applet of a multi-call binary [default: the original's file name]
+    #[arg(long, global = true)]
+    pub name: Option<String>,
+    /// The suite to read or add to
+    #[arg(long, global = true, value_name = "DIR")]
+    pub suite: Option<PathBuf>,
+    /// Documentation to learn from, file or folder; repeatable [default: the manual page]
+    #[arg(long, global = true, value_name = "PATH")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub docs: Vec<PathBuf>,
+    /// Sample inputs or cases, file or folder; repeatable
+    #[arg(long, global = true, value_name = "PATH")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub seeds: Vec<PathBuf>,
+    /// Words and values to try, one a line; repeatable
+    #[arg(long, global = true, value_name = "FILE")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub dictionary: Vec<PathBuf>,
+    /// Channels that count [default: all four]
+    #[arg(long, global = true, value_delimiter = ',', value_name = "CHANNELS")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub compare: Vec<Channel>,
+    /// Isolation tier [default: auto]
+    #[arg(long, global = true, value_name = "TIER")]
+    pub sandbox: Option<Sandbox>,
+    /// Which programs are read and traced [default: behaviour]
+    #[arg(long, global = true, value_name = "KIND")]
+    pub coverage: Option<Tracing>,
+    /// Kind of program; a server gets its port in PORT [default: cli]
+    #[arg(long, global = true)]
+    pub mode: Option<ProgramKind>,
+    /// One of N independent parts, K from 0
+    #[arg(long, global = true, value_name = "K/N")]
+    pub shard: Option<Shard>,
+    /// What goes to stdout [default: text]
+    #[arg(long, global = true)]
+    pub format: Option<Format>,
+    /// Where results are kept [default: .equivfuzz]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// TOML list of accepted findings, which do not make the exit status 1
+    #[arg(long, global = true, value_name = "FILE")]
+    pub accepted: Option<PathBuf>,
+    /// Time limit for one run [default: from the program's usual time]
+    #[arg(long, global = true, value_name = "DURATION")]
+    pub timeout: Option<Span>,
+    /// Start a Python rebuild's interpreter anew for every case
+    #[arg(long, global = true)]
+    pub no_warm_start: bool,
+    /// Command through which the original is reached, such as 'docker exec -i box'
+    #[arg(long, global = true, value_name = "COMMAND")]
+    pub original_prefix: Option<String>,
+    /// Chromium, for --mode web [default: found on PATH]
+    #[arg(long, global = true, value_name = "PROGRAM")]
+    pub browser: Option<PathBuf>,
+
+    #[arg(skip)]
+    pub original: Option<PathBuf>,
+    #[arg(skip)]
+    pub rebuilt: Option<PathBuf>,
+    #[arg(skip)]
+    pub args: Vec<String>,
+    #[arg(skip)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub masks: Vec<String>,
+    #[arg(skip)]
+    pub ignore: Vec<IgnoreRule>,
+    #[arg(skip)]
+    pub limits: Option<LimitsTable>,
+    #[arg(skip)]
+    pub sign_in: Vec<Action>,
+    #[arg(skip)]
+    pub label: Option<String>,
+    #[arg(skip)]
+    pub pair: Vec<Options>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IgnoreRule {
+    pub id: Option<String>,
+    pub args: Option<String>,
+    pub output: Option<String>,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct LimitsTable {
+    pub memory_mib: Option<u32>,
+    pub output_mib: Option<u8>,
+    pub disk_mib: Option<u32>,
+    pub processes: Option<u16>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sandbox {
+    Auto,
+    Namespaces,
+    Landlock,
+    Seccomp,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Junit,
+    Markdown,
+    Html,
+}
+
+/// A duration; a bare number is seconds.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Span(pub Duration);
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Shard(pub usize, pub usize);
+
+impl FromStr for Span {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        const YEAR: Duration = Duration::from_secs(365 * 86_400);
+        let span = text
+            .parse()
+            .ok()
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+            .or_else(|| humantime::parse_duration(text).ok());
+        span.filter(|span| !span.is_zero() && *span <= YEAR)
+            .map(Span)
+            .ok_or(format!("{text:?} is not a duration above zero and up to a year, such as 30s or 5m"))
+    }
+}
+
+impl TryFrom<toml::Value> for Span {
+    type Error = String;
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        value.as_str().map_or(value.to_string(), str::to_owned).parse()
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers =
+            text.split_once('/').and_then(|(number, count)| Some(Shard(number.parse().ok()?, count.parse().ok()?)));
+        numbers
+            .filter(|Shard(number, count)| number < count)
+            .ok_or(format!("{text:?} is not K/N with K from 0 to N-1, such as 0/4"))
+    }
+}
+
+impl TryFrom<String> for Shard {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// Takes a list, or one value. Channels may also be one string with commas, as in the flag.
+fn one_or_many<'de, D: serde::Deserializer<'de>, T: serde::de::DeserializeOwned>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    let each =
+        |values: Vec<toml::Value>| values.into_iter().map(|value| value.try_into()).collect::<Result<Vec<T>, _>>();
+    let read = match toml::Value::deserialize(deserializer)? {
+        toml::Value::Array(values) => each(values),
+        toml::Value::String(text) => {
+            each(vec![text.clone().into()]).or_else(|_| each(text.split(',').map(|part| part.trim().into()).collect()))
+        }
+        other => each(vec![other]),
+    };
+    read.map_err(|error| serde::de::Error::custom(error.message()))
+}

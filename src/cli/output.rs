@@ -1,0 +1,110 @@
+//! What goes to stdout and to stderr.
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use super::options::Format;
+use crate::model::text::visible;
+use crate::model::{Report, Verdict, shell};
+use crate::report;
+use crate::search::Progress;
+
+pub struct Output {
+    pub format: Format,
+    /// The flag with which `show` finds these results.
+    out_flag: String,
+    /// Draws only on a terminal.
+    bar: ProgressBar,
+}
+
+/// Colour follows the terminal, `NO_COLOR` and `CLICOLOR_FORCE`. A closed pipe is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to stdout"),
+    }
+}
+
+pub fn complain(message: &str) {
+    let lines: Vec<String> = message.lines().map(|line| visible(line.as_bytes())).collect();
+    _ = writeln!(std::io::stderr(), "equivfuzz: {}", lines.join("\n"));
+}
+
+/// JSON leaves DEL and the C1 controls as they are, and a terminal would act on them.
+fn json(value: &impl Serialize) -> Result<String> {
+    let escaped = |letter: char| {
+        if ('\x7f'..='\u{9f}').contains(&letter) { format!("\\u{:04x}", letter as u32) } else { letter.to_string() }
+    };
+    let text = serde_json::to_string_pretty(value)? + "\n";
+    Ok(if text.contains(|letter| ('\x7f'..='\u{9f}').contains(&letter)) {
+        text.chars().map(escaped).collect()
+    } else {
+        text
+    })
+}
+
+impl Output {
+    pub fn new(format: Format, out: Option<&Path>) -> Self {
+        let style =
+            ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}").unwrap_or(ProgressStyle::default_spinner());
+        let out_flag =
+            out.map_or(String::new(), |out| format!(" --out {}", shell::quote(out.as_os_str().as_encoded_bytes())));
+        Output {
+            format,
+            out_flag,
+            bar: ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear),
+        }
+    }
+
+    pub fn progress(&self) -> Arc<dyn Fn(&str, Progress) + Send + Sync> {
+        let bar = self.bar.downgrade();
+        Arc::new(move |name, Progress { cases, behaviours, findings }| {
+            if let Some(bar) = bar.upgrade().filter(|bar| !bar.is_hidden()) {
+                bar.set_message(format!(
+                    "{}: {cases} cases, {behaviours} behaviours, {findings} differences",
+                    visible(name.as_bytes())
+                ));
+                bar.tick();
+            }
+        })
+    }
+
+    /// Prints a report, and gives the exit status that goes with it.
+    pub fn report(&self, report: &Report) -> Result<u8> {
+        self.report_with(report, || report::text(report, &self.out_flag))
+    }
+
+    pub fn report_with(&self, report: &Report, text: impl FnOnce() -> String) -> Result<u8> {
+        self.bar.finish_and_clear();
+        print(&match self.format {
+            Format::Text => text(),
+            Format::Json => json(report)?,
+            Format::Junit => report::junit(report)?,
+            Format::Markdown => report::markdown(report),
+            Format::Html => report::html(report).replace('\x7f', "\\u007f"),
+        })?;
+        report.notes.iter().take(8).for_each(|note| complain(&crate::model::text::clip(note, 400)));
+        if report.notes.len() > 8 {
+            complain(&format!("{} more notes are in the JSON report", report.notes.len() - 8));
+        }
+        let has_trouble =
+            report.verdict == Verdict::Trouble || report.pairs.iter().any(|pair| pair.verdict == Verdict::Trouble);
+        Ok(if has_trouble && !report.is_different() { 2 } else { u8::from(report.is_different()) })
+    }
+
+    /// For results that are not a report.
+    pub fn either(&self, text: &str, value: &impl Serialize) -> Result<()> {
+        self.bar.finish_and_clear();
+        match self.format {
+            Format::Text => print(text),
+            Format::Json => print(&json(value)?),
+            _ => bail!("this command prints only --format text or json"),
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Runs the command that was asked for.
+
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::arguments::{Arguments, Command, Generated, Runner};
+use super::options::Options;
+use super::output::{Output, complain, print};
+use super::{config, doctor, mcp, show, trying};
+use crate::judge::Rules;
+use crate::model::text::count;
+use crate::model::{ProgramKind, Report};
+use crate::report;
+use crate::store::{Folder, Results, Suite};
+use crate::workflow::{self, Focus, Settings};
+
+const TROUBLE: u8 = 2;
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let ran = std::panic::catch_unwind(|| run(arguments))
+        .unwrap_or_else(|_| Err(anyhow::anyhow!("this is a bug in equivfuzz")));
+    ExitCode::from(ran.unwrap_or_else(|error| {
+        complain(&format!("{error:#}"));
+        TROUBLE
+    }))
+}
+
+fn run(Arguments { command, options: mut flags, config }: Arguments) -> Result<u8> {
+    let file = if matches!(command, Command::Doctor | Command::Mcp | Command::Generate { .. }) {
+        Options::default()
+    } else {
+        config::read(config.as_deref())?
+    };
+    let mut base = Settings::default();
+    take_programs(&command, &mut flags, &mut base);
+    let options = flags.clone().over(&file);
+    let output = Output::new(options.format.unwrap_or_default(), flags.out.as_deref());
+    base.on_progress = output.progress();
+    let settings = options.settings(&base)?;
+    ensure!(
+        base.args.is_empty() || settings.mode.is_some_and(|mode| mode != ProgramKind::Cli),
+        "arguments after `--` start a server, and need --mode service or web; `try` runs one given case"
+    );
+    let results = Results::at(&settings.out);
+    if matches!(
+        command,
+        Command::Compare { .. }
+            | Command::Record { .. }
+            | Command::Check { .. }
+            | Command::Campaign { .. }
+            | Command::Merge { .. }
+            | Command::Grade { .. }
+    ) {
+        results.prepare()?;
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            // The first signal ends the search with a report; a second Ctrl-C ends everything.
+            if signal == SIGINT {
+                signal_hook::flag::register_conditional_shutdown(signal, TROUBLE.into(), settings.interrupt.clone())?;
+            }
+            signal_hook::flag::register(signal, settings.interrupt.clone())?;
+        }
+    }
+    let publish = |report: Report| output.report(&report).and_then(|status| results.save(&report).map(|()| status));
+    match command {
+        Command::Compare { .. } => publish(workflow::compare(&settings)?),
+        Command::Record { .. } => publish(workflow::record(&settings)?),
+        Command::Check { finding, feature, .. } => {
+            publish(workflow::check(&settings, &Focus { findings: finding, features: feature })?)
+        }
+        Command::Campaign { slurm, original, .. } => {
+            let pairs = if original.is_some() || file.pair.is_empty() {
+                vec![settings.clone()]
+            } else {
+                config::pairs(&flags, &file, &settings)?
+            };
+            ensure!(
+                pairs.iter().all(|pair| pair.original.is_some() && pair.rebuilt.is_some()),
+                "a campaign needs ORIGINAL and REBUILT, or --config with a [[pair]] for each"
+            );
+            match slurm {
+                Some(shards) => print(&workflow::submit(&settings, shards.into(), &without_slurm_flag())?).map(|()| 0),
+                None => publish(workflow::campaign(&settings, &pairs)?),
+            }
+        }
+        Command::Merge { sources } => publish(workflow::merge(&settings, &sources)?).map(|_| 0),
+        Command::Report => output.report(&results.report()?).map(|_| 0),
+        Command::Try { case, env, args, .. } => trying::run(&settings, &output, case.as_deref(), &env, &args),
+        Command::Show { id } => show::run(&settings, &output, &id).map(|()| 0),
+        Command::Prune => {
+            let (kept, removed, notes) = workflow::prune(settings.suite()?)?;
+            notes.iter().for_each(|note| complain(note));
+            output
+                .either(
+                    &format!("Kept {}, removed {removed}.\n", count(kept, "case")),
+                    &serde_json::json!({"schema": Report::SCHEMA, "kept": kept, "removed": removed}),
+                )
+                .map(|()| 0)
+        }
+        Command::Export { runner: Runner::Programbench } => export(&settings, &output).map(|()| 0),
+        Command::Grade { submission, reference } => {
+            let grade = workflow::grade(&settings, &submission, &reference)?;
+            let eval = report::eval_json(&grade);
+            Folder::at(&settings.out).write("eval.json", &serde_json::to_vec_pretty(&eval)?)?;
+            grade.report.iter().try_for_each(|report| results.save(report))?;
+            output.either(&report::grade_text(&grade), &eval).map(|()| u8::from(grade.score() < 1.0))
+        }
+        Command::Task { removed, whole } => {
+            let task = workflow::verify_task(&settings, &removed, &whole)?;
+            output.either(&report::task_text(&task), &task).map(|()| u8::from(!task.valid))
+        }
+        Command::Doctor => doctor::run(&settings, &output),
+        Command::Mcp => mcp::serve().map(|()| 0),
+        Command::Generate { what } => print(&generate(what)?).map(|()| 0),
+    }
+}
+
+fn take_programs(command: &Command, flags: &mut Options, base: &mut Settings) {
+    let (original, rebuilt, server_args) = match command {
+        Command::Compare { original, rebuilt, server_args } => (Some(original), Some(rebuilt), server_args.as_slice()),
+        Command::Campaign { original, rebuilt, server_args, .. } => {
+            (original.as_ref(), rebuilt.as_ref(), server_args.as_slice())
+        }
+        Command::Try { original, rebuilt, .. } => (Some(original), Some(rebuilt), &[][..]),
+        Command::Record { original, server_args } => (Some(original), None, server_args.as_slice()),
+        Command::Check { rebuilt, .. } => (None, Some(rebuilt), &[][..]),
+        _ => return,
+    };
+    (flags.original, flags.rebuilt) = (original.cloned(), rebuilt.cloned());
+    flags.args = server_args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    base.args = server_args.iter().map(|arg| arg.as_os_str().into()).collect();
+}
+
+fn without_slurm_flag() -> Vec<OsString> {
+    let mut args: Vec<OsString> = std::env::args_os().skip(1).collect();
+    while let Some(at) = args
+        .iter()
+        .take_while(|arg| *arg != "--")
+        .position(|arg| arg == "--slurm" || arg.as_encoded_bytes().starts_with(b"--slurm="))
+    {
+        args.drain(at..at + 1 + usize::from(args[at] == "--slurm"));
+    }
+    args
+}
+
+fn export(settings: &Settings, output: &Output) -> Result<()> {
+    let suite = Suite::open(settings.suite()?)?;
+    let mut rules = Rules { name: suite.manifest.name.clone(), ..settings.rules.clone() };
+    rules.channels.retain(|channel| suite.manifest.channels.contains(channel));
+    let export = report::programbench(suite.entries()?, &rules)?;
+    suite.folder.take_notes().iter().for_each(|note| complain(note));
+    for (path, content, is_executable) in &export.files {
+        Folder::at(&settings.out).write(path, content)?;
+        if *is_executable {
+            std::fs::set_permissions(settings.out.join(path), std::fs::Permissions::from_mode(0o755))
+                .with_context(|| format!("make {path} executable"))?;
+        }
+    }
+    let text = format!(
+        "Wrote {} under {}. Left out: {} that a dummy program passes, {} that need a terminal or a browser.\n",
+        count(export.tests, "test"),
+        settings.out.display(),
+        export.trivial,
+        export.unsupported
+    );
+    output.either(&text, &serde_json::json!({"schema": Report::SCHEMA, "tests": export.tests, "trivial": export.trivial, "unsupported": export.unsupported}))
+}
+
+fn generate(what: Generated) -> Result<String> {
+    let mut text = Vec::new();
+    let mut command = Arguments::command();
+    let mut complete = |shell: Shell| clap_complete::generate(shell, &mut command, "equivfuzz", &mut text);
+    match what {
+        Generated::Bash => complete(Shell::Bash),
+        Generated::Zsh => complete(Shell::Zsh),
+        Generated::Fish => complete(Shell::Fish),
+        Generated::Man => clap_mangen::Man::new(command).render(&mut text)?,
+        Generated::Schema => return Ok(serde_json::to_string_pretty(&schemars::schema_for!(Report))? + "\n"),
+    }
+    Ok(String::from_utf8(text)?)
+}

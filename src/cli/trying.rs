@@ -1,0 +1,79 @@
+//! `try`: makes a case of the arguments, stdin and the files that they name.
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, Read};
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use nix::poll::{PollFd, PollFlags, poll};
+
+use super::output::{Output, complain};
+use crate::model::text::read_bytes;
+use crate::model::{Case, FileEntry, Step};
+use crate::run::Program;
+use crate::store::read_case;
+use crate::workflow::{Settings, try_one};
+
+const MAX_BYTES: u64 = 64 << 20;
+/// A caller may hand down a pipe that it never writes to or closes.
+const STDIN_PATIENCE_MS: u16 = 1500;
+
+pub fn run(settings: &Settings, output: &Output, file: Option<&Path>, env: &[String], args: &[OsString]) -> Result<u8> {
+    let case = match file {
+        Some(path) => {
+            let bytes = if path == Path::new("-") { stdin()? } else { read_bytes(path, MAX_BYTES)? };
+            read_case(&bytes).with_context(|| format!("{} is not a valid case", path.display()))?
+        }
+        None => from_arguments(env, args)?,
+    };
+    let (report, outcome) = try_one(settings, &case)?;
+    output.report_with(&report, || crate::report::tried(&report, &case, &outcome))
+}
+
+fn stdin() -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::io::stdin().take(MAX_BYTES).read_to_end(&mut bytes).context("cannot read stdin")?;
+    Ok(bytes)
+}
+
+fn from_arguments(env: &[String], args: &[OsString]) -> Result<Case> {
+    let mut step = Step::with_args(args.iter().map(OsString::as_os_str));
+    for setting in env {
+        let (name, value) = setting.split_once('=').with_context(|| format!("--env {setting} is not NAME=VALUE"))?;
+        step.env.insert(name.to_owned(), value.into());
+    }
+    let handle = std::io::stdin();
+    if !handle.is_terminal() {
+        match poll(&mut [PollFd::new(handle.as_fd(), PollFlags::POLLIN)], STDIN_PATIENCE_MS)? {
+            0 => complain("nothing came on stdin, so the case has no input"),
+            _ => step.stdin = stdin()?.into(),
+        }
+    }
+    let mut case = Case::single(step);
+    for path in args.iter().map(Path::new).filter(|path| {
+        path.is_relative() && path.components().any(|part| matches!(part, std::path::Component::Normal(_)))
+    }) {
+        // A program is left out, since it may be a reference that must not be read.
+        let entries = walkdir::WalkDir::new(path)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten()
+            .filter(|entry| !Program::is_executable(entry.path()));
+        for entry in entries.take(5001) {
+            let name: std::path::PathBuf =
+                entry.path().components().filter(|part| *part != std::path::Component::CurDir).collect();
+            let file = match entry.file_type() {
+                kind if kind.is_dir() => FileEntry::of_kind(name.as_os_str(), crate::model::FileKind::Dir),
+                kind if kind.is_symlink() && entry.depth() > 0 => {
+                    FileEntry::symlink(name.as_os_str(), std::fs::read_link(entry.path())?.as_os_str())
+                }
+                _ => FileEntry::file(name.as_os_str(), read_bytes(entry.path(), MAX_BYTES)?),
+            };
+            if case.file(&file.path).is_none() {
+                case.files.push(file);
+            }
+        }
+    }
+    Ok(case)
+}

@@ -1,0 +1,207 @@
+//! The causes found so far: which cases they explain, and which of them are one and the same.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+use super::noise::changes;
+use super::shape::is_vague;
+use super::{Profile, Symptom};
+use crate::model::{Finding, Kind};
+
+const REMEMBERED_CASES: usize = 4000;
+/// A cause that spoils this share of the cases which meet its needs accounts for all of them.
+const BROAD: f64 = 0.6;
+
+pub struct Known {
+    pub finding: Finding,
+    /// The signs with which its cases came before they were shrunk.
+    signs: BTreeSet<String>,
+    /// The wording of the rebuild's message, which may answer several of the original's.
+    rebuilt_message: String,
+    met: u64,
+    spoiled: u64,
+}
+
+#[derive(Default)]
+pub struct Casebook {
+    pub known: Vec<Known>,
+    /// Recent cases that the original accepted, and whether their results were wrong.
+    history: VecDeque<(Profile, bool)>,
+    /// How often a case with each element has been shrunk.
+    examined: HashMap<String, u32>,
+}
+
+fn is_result(kind: Kind) -> bool {
+    matches!(kind, Kind::WrongOutput | Kind::WrongFiles)
+}
+
+impl Known {
+    /// The share of the cases that meet its needs in which it shows.
+    pub fn precision(&self) -> f64 {
+        self.spoiled as f64 / (self.met + 3) as f64
+    }
+
+    fn explains(&self, symptom: &Symptom, profile: &Profile) -> bool {
+        let cause = &self.finding.cause;
+        if cause.kind == symptom.kind {
+            let same_answer = cause.kind == Kind::Wording
+                && !self.rebuilt_message.is_empty()
+                && self.rebuilt_message == symptom.messages[1];
+            return (self.signs.contains(&symptom.sign) || same_answer) && profile.meets(&cause.needs);
+        }
+        // When both sides fail, one may have stopped early for a reason that is known.
+        let both_fail =
+            !symptom.original_succeeds && !symptom.messages[1].is_empty() && symptom.messages[0] != symptom.messages[1];
+        both_fail
+            && symptom.kind != Kind::Crash
+            && match cause.kind {
+                Kind::Rejects => cause.sign == symptom.messages[1],
+                Kind::Accepts => cause.sign == symptom.messages[0],
+                _ => false,
+            }
+    }
+}
+
+impl Casebook {
+    /// The most particular cause that fits.
+    pub fn explanation(&self, symptom: &Symptom, profile: &Profile) -> Option<usize> {
+        let fitting = self.known.iter().enumerate().filter(|(_, known)| known.explains(symptom, profile));
+        fitting.max_by_key(|(at, known)| (known.finding.cause.needs.len(), std::cmp::Reverse(*at))).map(|(at, _)| at)
+    }
+
+    /// Notes a judged case. Returns the known cause of its difference, if it has one.
+    pub fn note(&mut self, profile: &Profile, accepted: bool, symptom: Option<&Symptom>) -> Option<usize> {
+        let explanation = symptom.and_then(|symptom| self.explanation(symptom, profile));
+        if let Some(at) = explanation {
+            self.known[at].finding.cases += 1;
+        }
+        if !accepted {
+            return explanation;
+        }
+        for known in self.known.iter_mut().filter(|known| profile.meets(&known.finding.cause.needs)) {
+            known.met += 1;
+            known.spoiled += u64::from(symptom.is_some_and(|symptom| symptom.kind == known.finding.cause.kind));
+        }
+        if symptom.is_none_or(|symptom| is_result(symptom.kind)) {
+            if self.history.len() == REMEMBERED_CASES {
+                self.history.pop_front();
+            }
+            self.history.push_back((profile.clone(), symptom.is_some()));
+        }
+        explanation
+    }
+
+    /// How likely a known cause is to spoil a case. Nothing can avoid one that has no needs.
+    pub fn risk(&self, profile: &Profile) -> f64 {
+        let avoidable = self.known.iter().filter(|known| !known.finding.cause.needs.is_empty());
+        avoidable.filter(|known| profile.meets(&known.finding.cause.needs)).map(Known::precision).fold(0.0, f64::max)
+    }
+
+    /// How well a case might hide another bug behind the cause that seems to explain it.
+    pub fn suspicion(&self, explanation: usize, profile: &Profile) -> f64 {
+        let known = &self.known[explanation];
+        let others = profile.all().filter(|element| !known.finding.cause.needs.contains(*element));
+        let least = others.map(|element| self.examined.get(element).copied().unwrap_or(0)).min();
+        (1.05 - known.precision()) / (1.0 + f64::from(least.unwrap_or(9)))
+    }
+
+    pub fn note_examined(&mut self, profile: &Profile) {
+        profile.all().for_each(|element| *self.examined.entry(element.clone()).or_default() += 1);
+    }
+
+    /// `first` is the symptom before shrinking, and `last` after. Gives the position of the cause, and whether it is new.
+    pub fn file(&mut self, finding: Finding, first: &Symptom, last: &Symptom) -> (usize, bool) {
+        let signs = [first.sign.clone(), last.sign.clone()];
+        if let Some((at, known)) = self.known.iter_mut().enumerate().find(|(_, known)| known.finding.id == finding.id) {
+            known.signs.extend(signs);
+            let cases = known.finding.cases + 1;
+            if finding.case.size() < known.finding.case.size() {
+                known.finding = finding;
+            }
+            known.finding.cases = cases;
+            return (at, false);
+        }
+        let rebuilt_message = if last.sign == last.messages[0] { last.messages[1].clone() } else { String::new() };
+        self.known.push(Known { finding, signs: signs.into(), rebuilt_message, met: 0, spoiled: 0 });
+        (self.known.len() - 1, true)
+    }
+
+    /// Each cause told once. Those in `established` keep their ids.
+    pub fn findings(&self, established: &BTreeSet<String>) -> Vec<Finding> {
+        let findings = self.known.iter().map(|known| known.finding.clone()).collect();
+        regroup(
+            findings,
+            established,
+            &self.history.iter().map(|(profile, wrong)| (profile, *wrong)).collect::<Vec<_>>(),
+        )
+    }
+}
+
+/// Folds each finding into a simpler one of the same cause. `evidence` is judged cases, and
+/// whether each was wrong.
+pub fn regroup(
+    mut findings: Vec<Finding>,
+    established: &BTreeSet<String>,
+    evidence: &[(&Profile, bool)],
+) -> Vec<Finding> {
+    findings.sort_by_cached_key(|found| {
+        (!established.contains(&found.id), found.cause.needs.len(), found.case.size(), found.id.clone())
+    });
+    let mut groups: Vec<(Finding, Vec<&(&Profile, bool)>)> = Vec::new();
+    for finding in findings {
+        let cases: Vec<_> = evidence.iter().filter(|(profile, _)| profile.meets(&finding.cause.needs)).collect();
+        let is_kept = established.contains(&finding.id);
+        match groups
+            .iter_mut()
+            .find(|(head, its_cases)| head.id == finding.id || (!is_kept && covers(head, its_cases, &finding, &cases)))
+        {
+            Some((head, _)) => head.cases += finding.cases,
+            None => groups.push((finding, cases)),
+        }
+    }
+    groups.into_iter().map(|(finding, _)| finding).collect()
+}
+
+fn covers(
+    head: &Finding,
+    head_cases: &[&(&Profile, bool)],
+    other: &Finding,
+    other_cases: &[&(&Profile, bool)],
+) -> bool {
+    let (simple, narrow) = (&head.cause, &other.cause);
+    if simple.kind == Kind::MissingOption {
+        // Every spelling of an option is one gap.
+        return narrow.kind == simple.kind && narrow.needs == simple.needs;
+    }
+    let is_within = simple.needs.is_subset(&narrow.needs);
+    if !is_result(simple.kind) || !is_result(narrow.kind) {
+        return simple.kind == narrow.kind && simple.sign == narrow.sign && is_within;
+    }
+    let same_sign = simple.sign == narrow.sign;
+    if same_sign
+        && edit(head).is_some()
+        && edit(head) == edit(other)
+        && (is_within || !simple.needs.is_disjoint(&narrow.needs))
+    {
+        return true;
+    }
+    let rate = |cases: &[&(&Profile, bool)]| {
+        cases.iter().filter(|(_, wrong)| *wrong).count() as f64 / (cases.len() + 2) as f64
+    };
+    let without_extras: Vec<_> =
+        head_cases.iter().copied().filter(|(profile, _)| !profile.meets(&narrow.needs)).collect();
+    let (base, raised) = (rate(&without_extras), rate(other_cases));
+    // If the extra needs do not make a wrong result much likelier, they only lead to the same bug.
+    let adds_nothing = !head_cases.is_empty() && raised < 2.5 * base;
+    let signs_fit = same_sign || is_vague(&simple.sign) || is_vague(&narrow.sign);
+    is_within
+        && ((simple.needs == narrow.needs && signs_fit)
+            || (base > BROAD && !simple.needs.is_empty())
+            || (signs_fit && adds_nothing))
+}
+
+/// The first thing that the rebuild writes in place of the original's.
+fn edit(finding: &Finding) -> Option<[&[u8]; 2]> {
+    let diff = finding.diffs.first()?;
+    let (old, new) = changes(&diff.original, &diff.rebuilt).into_iter().next()?;
+    Some([&diff.original[old], &diff.rebuilt[new]])
+}

@@ -1,0 +1,122 @@
+//! Matches output against an expectation in which some parts may vary.
+
+use bstr::ByteSlice;
+
+use crate::model::{Rule, Span};
+
+const VARIES: &[u8] = "‹varies›".as_bytes();
+
+pub fn sorted_lines(text: &[u8]) -> Vec<&[u8]> {
+    let mut lines: Vec<_> = text.split(|byte| matches!(byte, b'\n' | 0)).collect();
+    lines.sort_unstable();
+    lines
+}
+
+/// Commas go too, since the last item of a list lacks one.
+pub fn sorted_words(text: &[u8]) -> Vec<&[u8]> {
+    let separates = |byte: &u8| byte.is_ascii_whitespace() || b"\0,{}[]()".contains(byte);
+    let mut words: Vec<_> = text.split(separates).filter(|word| !word.is_empty()).collect();
+    words.sort_unstable();
+    words
+}
+
+pub fn fits(expected: &[u8], rule: Option<&Rule>, actual: &[u8]) -> bool {
+    expected == actual
+        || match rule {
+            None => false,
+            Some(Rule::Anything) => true,
+            Some(Rule::AnyLineOrder) => sorted_lines(expected) == sorted_lines(actual),
+            Some(Rule::AnyWordOrder) => sorted_words(expected) == sorted_words(actual),
+            Some(Rule::Spans(spans)) => fits_around(expected, spans, actual),
+        }
+}
+
+fn fits_around(expected: &[u8], spans: &[Span], actual: &[u8]) -> bool {
+    let Some(first) = spans.first() else { return expected == actual };
+    if !actual.starts_with(&expected[..first.start]) {
+        return false;
+    }
+    // Every place, in order, at which the next varying part may begin.
+    let mut starts = vec![first.start];
+    for (at, span) in spans.iter().enumerate() {
+        let is_last = at + 1 == spans.len();
+        let literal = &expected[span.end..spans.get(at + 1).map_or(expected.len(), |next| next.start)];
+        let mut ends = Vec::new();
+        let mut searched = 0;
+        for start in starts {
+            let line = actual[start..].find_byte(b'\n').filter(|_| !span.multiline);
+            let reach = line.map_or(actual.len(), |length| start + length);
+            let places = (start.max(searched)..=reach).filter(|place| actual[*place..].starts_with(literal));
+            ends.extend(places.map(|place| place + literal.len()));
+            searched = reach + 1;
+        }
+        if is_last || ends.is_empty() {
+            return ends.last() == Some(&actual.len());
+        }
+        starts = ends;
+    }
+    false
+}
+
+/// Sorts the spans and joins those that touch.
+pub fn join(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.sort_by_key(|span| span.start);
+    let mut joined: Vec<Span> = Vec::new();
+    for span in spans {
+        match joined.last_mut() {
+            Some(last) if span.start <= last.end => {
+                last.end = last.end.max(span.end);
+                last.multiline |= span.multiline;
+            }
+            _ => joined.push(span),
+        }
+    }
+    joined
+}
+
+/// Both texts with the noise taken out, so that a diff shows only what counts.
+pub fn without_noise(expected: &[u8], rule: Option<&Rule>, actual: &[u8]) -> [Vec<u8>; 2] {
+    match rule {
+        Some(Rule::AnyLineOrder) => [expected, actual].map(|text| {
+            sorted_lines(text)
+                .into_iter()
+                .filter(|line| !line.is_empty())
+                .flat_map(|line| [line, b"\n"])
+                .collect::<Vec<_>>()
+                .concat()
+        }),
+        Some(Rule::Spans(spans)) => blank_out(expected, spans, actual),
+        _ => [expected.to_vec(), actual.to_vec()],
+    }
+}
+
+fn blank_out(expected: &[u8], spans: &[Span], actual: &[u8]) -> [Vec<u8>; 2] {
+    let mut hidden = Vec::new();
+    let changes = super::noise::changes(expected, actual);
+    // Where a place in the expected text lies in the actual one; inside a change, its near or far end.
+    let locate = |place: usize, far: bool| {
+        let before = changes.iter().take_while(|(old, _)| old.start < place || (far && old.start == place)).last();
+        before.map_or(place, |(old, new)| match place.checked_sub(old.end) {
+            Some(past) => new.end + past,
+            None if far => new.end,
+            None => new.start,
+        })
+    };
+    for span in spans {
+        let spills = changes.iter().any(|(old, _)| {
+            old.start < span.end && span.start < old.end && (old.start < span.start || span.end < old.end)
+        });
+        if !spills {
+            hidden.push(Span { start: locate(span.start, false), end: locate(span.end, true), multiline: false });
+        }
+    }
+    [(expected, spans), (actual, &join(hidden))].map(|(text, spans)| {
+        let mut shown = Vec::new();
+        let mut from = 0;
+        for span in spans {
+            shown.extend([text.get(from..span.start).unwrap_or_default(), VARIES].concat());
+            from = span.end;
+        }
+        [&shown, text.get(from..).unwrap_or_default()].concat()
+    })
+}

@@ -1,0 +1,28 @@
+//! Decides what differs: noise, diffs, causes, coverage and scores.
+
+mod behaviour;
+mod blame;
+mod casebook;
+mod coverage;
+mod difference;
+mod masks;
+mod moment;
+mod noise;
+mod profile;
+mod referee;
+mod reproducer;
+mod shape;
+mod symptom;
+mod title;
+
+pub use behaviour::{Behaviour, Family, Signal};
+pub use blame::{Failure, blame};
+pub use casebook::{Casebook, regroup};
+pub use coverage::{Judgement, Ledger, sample_bound};
+pub use difference::{Ignore, Rules};
+pub use noise::expectation_of;
+pub use profile::{Profile, TERMINAL};
+pub use referee::{Dispute, Patience, Referee, Ruling};
+pub use reproducer::Reproducer;
+pub use shape::is_vague;
+pub use symptom::Symptom;

@@ -1,0 +1,103 @@
+//! Masks today's date in what a suite stores. Reruns cannot find it: it is stable for a day.
+
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+use jiff::{SignedDuration, Timestamp};
+
+use super::masks::join;
+use crate::model::words::{Echoes, is_word, tokens};
+use crate::model::{Case, Expectation, Mask, Rule, Span};
+
+const MAX_SCANNED_BYTES: usize = 64 << 10;
+
+pub struct Moment {
+    /// Text that shows a program to read the clock.
+    giveaways: Vec<String>,
+    /// Every word in which a date near now is written.
+    words: BTreeSet<String>,
+    years: Vec<String>,
+}
+
+impl Moment {
+    pub fn now() -> Self {
+        Self::at(Timestamp::now())
+    }
+
+    fn at(now: Timestamp) -> Self {
+        let written = |hours: i64, formats: &str| -> Vec<String> {
+            let time = now.checked_add(SignedDuration::from_hours(hours)).unwrap_or(now);
+            formats.split('|').map(|format| time.strftime(format).to_string()).collect()
+        };
+        let mut giveaways = written(0, "%Y-%m-%d|%Y/%m/%d|%Y%m%d|%m/%d/%y|%b %e|%b %d|%d %b|%B %-d|%B %Y");
+        giveaways.push((now.as_second() / 1000).to_string());
+        let parts = "%Y|%y|%C|%G|%m|%-m|%b|%B|%d|%-d|%a|%A|%u|%w|%j|%U|%V|%W|%H|%-H|%I|%-I|%M|%p|%q";
+        let words = [-24, 0, 24].into_iter().flat_map(|hours| written(hours, parts));
+        let years = [-366, 0, 366].into_iter().flat_map(|days| written(days * 24, "%Y")).collect();
+        Moment { giveaways, words: words.map(|word| word.to_lowercase()).collect(), years }
+    }
+
+    pub fn shows_in(&self, text: &[u8]) -> bool {
+        let text = &text[..text.len().min(MAX_SCANNED_BYTES)];
+        self.giveaways.iter().any(|giveaway| text.contains_str(giveaway))
+    }
+
+    /// For a program that is known to read the clock.
+    pub fn mask(&self, case: &Case, expected: &mut Expectation) {
+        let echoes = Echoes::of(case);
+        for (step, outcome) in expected.outcome.steps.iter().enumerate() {
+            for stream in outcome.streams() {
+                let spans = self.spans(&outcome.stream(stream), &echoes);
+                let mask = expected.masks.iter_mut().find(|mask| mask.step == step && mask.stream == stream);
+                match mask.map(|mask| &mut mask.rule) {
+                    _ if spans.is_empty() => {}
+                    None => expected.masks.push(Mask { step, stream, rule: Rule::Spans(spans) }),
+                    Some(Rule::Spans(known)) => *known = join([known.clone(), spans].concat()),
+                    Some(rule) => *rule = Rule::Anything,
+                }
+            }
+        }
+    }
+
+    /// A line that shows the date loses every word that can belong to one. Elsewhere such a
+    /// word counts only in a short output, where it may stand alone.
+    fn spans(&self, text: &[u8], echoes: &Echoes) -> Vec<Span> {
+        let is_short = tokens(text).filter(|token| is_word(token)).take(9).count() < 9;
+        let mut spans = Vec::new();
+        let mut start = 0;
+        for line in text[..text.len().min(MAX_SCANNED_BYTES)].lines_with_terminator() {
+            let is_dated = self.shows_in(line);
+            for token in tokens(line) {
+                let word = token.to_str_lossy().to_lowercase();
+                let is_recent = self.words.contains(&word)
+                    || self.years.iter().any(|year| word.contains(year))
+                    || self.shows_in(token);
+                let is_time_of_day = is_dated && token.len() <= 2 && token.iter().all(u8::is_ascii_digit);
+                if is_time_of_day || (is_recent && (is_dated || (is_short && !echoes.contains(token)))) {
+                    // A day of one digit is padded with a space.
+                    let padding =
+                        text[..start].iter().rev().take_while(|byte| **byte == b' ').count().saturating_sub(1);
+                    spans.push(Span { start: start - padding, end: start + token.len(), multiline: false });
+                }
+                start += token.len();
+            }
+        }
+        join(spans)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::judge::masks::fits;
+    use crate::model::Step;
+
+    #[test]
+    fn todays_date_matches_another_day_and_the_rest_of_the_line_still_counts() {
+        let moment = Moment::at("2031-03-04T05:06:07Z".parse().unwrap());
+        let recorded = b"made Tue Mar  4 05:06:07 UTC 2031 size 123\n";
+        let rule = Rule::Spans(moment.spans(recorded, &Echoes::of(&Case::single(Step::default()))));
+        assert!(fits(recorded, Some(&rule), b"made Sat Nov 20 23:59:00 UTC 2032 size 123\n"));
+        assert!(!fits(recorded, Some(&rule), b"made Sat Nov 20 23:59:00 UTC 2032 size 124\n"));
+    }
+}

@@ -1,0 +1,66 @@
+//! The report as one page. Its data goes in as JSON, and the page's script sets it only as text.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::diff::rows;
+use super::phrases::{self, percent, safe};
+use crate::model::text::clip;
+use crate::model::{Finding, Report};
+
+const MAX_ROWS: usize = 150;
+
+fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
+    let diff = |diff: &crate::model::Diff| {
+        let mut rows = rows(diff, 400);
+        let hidden = rows.drain(rows.len().min(MAX_ROWS)..).count();
+        json!({"label": safe(&diff.label), "rows": rows, "hidden": hidden})
+    };
+    json!({
+        "id": safe(&finding.id),
+        "title": safe(&finding.title),
+        "kind": finding.cause.kind.name(),
+        "status": if list.is_empty() { finding.status.map_or("", |status| status.name()) } else { list },
+        "pair": finding.pair.as_deref().map(safe),
+        "cases": finding.cases,
+        "needs": finding.cause.needs,
+        "reason": finding.reason.as_deref().map(safe),
+        "steps": phrases::steps(&finding.case, report.argv0_for(finding)).iter().map(|line| clip(line, 2000)).collect::<Vec<_>>(),
+        "exits": phrases::exits(finding),
+        "diffs": finding.diffs.iter().take(10).map(diff).collect::<Vec<_>>(),
+        "reproduce": finding.reproduce,
+        "screenshots": finding.screenshots.iter().map(|png| BASE64_STANDARD.encode(png)).collect::<Vec<_>>(),
+    })
+}
+
+fn part(report: &Report) -> Value {
+    json!({
+        "name": safe(&report.name),
+        "subject": phrases::subject(report),
+        "verdict": report.verdict,
+        "headline": phrases::verdict(report),
+        "score": report.coverage.equivalence.map(percent),
+        "equivalence": report.coverage.equivalence,
+        "cases": report.cases,
+        "summary": phrases::summary(report),
+        "coverage": phrases::coverage(report),
+        "features": report.coverage.features.iter().map(|feature| json!([safe(&feature.name), feature.kind, feature.status.name()])).collect::<Vec<_>>(),
+        "curve": report.curve,
+        "trend": report.trend,
+        "notes": report.notes.iter().map(|note| safe(note)).collect::<Vec<_>>(),
+    })
+}
+
+pub fn html(report: &Report) -> String {
+    let lists =
+        [(&report.findings, ""), (&report.fixed, "fixed"), (&report.known, "accepted"), (&report.ignored, "ignored")];
+    let findings: Vec<Value> = lists
+        .into_iter()
+        .flat_map(|(findings, list)| findings.iter().map(move |one| finding(report, one, list)))
+        .collect();
+    let data = json!({"whole": part(report), "pairs": report.pairs.iter().map(part).collect::<Vec<_>>(), "findings": findings});
+    include_str!("page.html")
+        .replacen("/*style*/", include_str!("page.css"), 1)
+        .replacen("/*script*/", include_str!("page.js"), 1)
+        .replacen("/*data*/", &data.to_string().replace('<', "\\u003c"), 1)
+}

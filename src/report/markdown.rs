@@ -1,0 +1,99 @@
+//! The report for a pull request.
+
+use super::diff::unified;
+use super::phrases::{self, percent, safe};
+use crate::model::text::clip;
+use crate::model::{Finding, Report};
+
+/// GitHub cuts a comment at 65,536 characters.
+const LIMIT: usize = 56_000;
+
+/// Entities keep text from being read as Markdown, HTML, a mention or a link.
+fn escaped(text: &str) -> String {
+    let letter = |letter: char| {
+        if "\\`*_[]<>&|~#@!$".contains(letter) { format!("&#{};", letter as u32) } else { letter.to_string() }
+    };
+    safe(text).chars().map(letter).collect::<String>().replace("://", "&#58;//")
+}
+
+fn fenced(language: &str, lines: &[String]) -> String {
+    let longest = lines.iter().flat_map(|line| line.split(|letter| letter != '`')).map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}\n\n", lines.join("\n"))
+}
+
+fn section(report: &Report, finding: &Finding) -> String {
+    let mut text = format!(
+        "<details><summary><code>{}</code> {} ({})</summary>\n\n",
+        escaped(&finding.id),
+        escaped(&finding.title),
+        escaped(&phrases::tags(finding))
+    );
+    text += &fenced(
+        "text",
+        &phrases::steps(&finding.case, report.argv0_for(finding))
+            .iter()
+            .map(|line| clip(line, 400))
+            .chain(phrases::exits(finding))
+            .collect::<Vec<_>>(),
+    );
+    for diff in finding.diffs.iter().take(3) {
+        let lines = unified(diff, 200, 20).into_iter().map(|(mark, line)| format!("{mark} {line}"));
+        text += &fenced(
+            "diff",
+            &[format!("@@ {} (- original, + rebuild) @@", safe(&diff.label))]
+                .into_iter()
+                .chain(lines)
+                .collect::<Vec<_>>(),
+        );
+    }
+    if finding.reproduce.len() < 1500 {
+        text += &fenced("sh", &finding.reproduce.split('\n').map(safe).collect::<Vec<_>>());
+    }
+    text + "</details>\n\n"
+}
+
+pub fn markdown(report: &Report) -> String {
+    let bullets =
+        |lines: Vec<String>| lines.iter().map(|line| format!("- {}\n", escaped(line))).collect::<String>() + "\n";
+    let mut text = format!(
+        "## equivfuzz: {}\n\n{}\n\n{}",
+        escaped(&phrases::verdict(report)),
+        escaped(&phrases::subject(report)),
+        bullets(phrases::summary(report))
+    );
+    if !report.pairs.is_empty() {
+        text += "| Pair | Equivalence | Findings | Cases |\n|---|--:|--:|--:|\n";
+        for pair in &report.pairs {
+            let findings = report.findings.iter().filter(|finding| finding.pair.as_ref() == Some(&pair.name)).count();
+            text += &format!(
+                "| {} | {} | {findings} | {} |\n",
+                escaped(&pair.name),
+                pair.coverage.equivalence.map_or("not tested".into(), percent),
+                pair.cases
+            );
+        }
+        text += "\n";
+    }
+    for (at, finding) in report.findings.iter().enumerate() {
+        if text.len() > LIMIT - 12_000 {
+            text += &format!("… and {} more, which the HTML report holds.\n\n", report.findings.len() - at);
+            break;
+        }
+        text += &section(report, finding);
+    }
+    let not_reached = Some(phrases::not_reached(report))
+        .filter(|names| !names.is_empty())
+        .map(|names| format!("not reached: {}", clip(&names.join(", "), 1000)));
+    let fixed = report.fixed.iter().take(30).map(|finding| format!("{} {}", finding.id, finding.title)).collect();
+    for (title, lines) in [
+        ("Fixed", fixed),
+        ("Coverage", phrases::coverage(report).into_iter().chain(not_reached).collect()),
+        ("Notes", report.notes.iter().take(20).cloned().collect::<Vec<_>>()),
+    ] {
+        if !lines.is_empty() {
+            text += &format!("### {title}\n\n{}", bullets(lines));
+        }
+    }
+    text
+}

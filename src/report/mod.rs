@@ -1,0 +1,17 @@
+//! Pure views of results: text, JUnit, Markdown, HTML and exports.
+
+mod diff;
+mod html;
+mod junit;
+mod markdown;
+mod phrases;
+mod programbench;
+mod text;
+mod verdicts;
+
+pub use html::html;
+pub use junit::junit;
+pub use markdown::markdown;
+pub use programbench::{eval_json, programbench};
+pub use text::{case_in_full, finding_in_full, text, tried};
+pub use verdicts::{grade_text, task_text};

@@ -1,0 +1,224 @@
+//! The sentences that every format shares. They are plain text, free of control codes.
+
+use crate::learn::key_name;
+use crate::model::text::{clip, count, visible};
+use crate::model::{Case, Event, FeatureKind, FeatureStatus, Finding, Report, Step, Tally, Verdict, shell};
+
+pub fn safe(text: &str) -> String {
+    visible(text.as_bytes())
+}
+
+/// Rounded down, so that 100% means all.
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", (share * 1000.0 + 1e-9).floor() / 10.0).replace(".0%", "%")
+}
+
+pub fn subject(report: &Report) -> String {
+    let programs: Vec<&str> = report.original.iter().chain(&report.rebuilt).map(String::as_str).collect();
+    safe(&if programs.is_empty() {
+        report.name.clone()
+    } else {
+        format!("{}: {}", report.name, programs.join(" against "))
+    })
+}
+
+pub fn verdict(report: &Report) -> String {
+    match report.verdict {
+        Verdict::Different if report.findings.is_empty() => "Different".to_owned(),
+        Verdict::Different => format!("Different: {}", count(report.findings.len(), "finding")),
+        Verdict::NoDifference if report.known.is_empty() => "No difference found".to_owned(),
+        Verdict::NoDifference => "No new difference found".to_owned(),
+        Verdict::Recorded => format!("Recorded {}", count(report.coverage.behaviours, "behaviour")),
+        Verdict::Trouble => "Trouble: not everything could be tested".to_owned(),
+    }
+}
+
+fn tally(tally: &Tally) -> String {
+    let blocked =
+        if tally.blocked > 0 { format!(", {} blocked by a prerequisite", tally.blocked) } else { String::new() };
+    format!("{} of {} pass{blocked}", tally.passed, tally.total())
+}
+
+/// The score, the effort and the suite, a sentence each.
+pub fn summary(report: &Report) -> Vec<String> {
+    let coverage = &report.coverage;
+    let mut lines = Vec::new();
+    lines.extend(coverage.equivalence.filter(|_| coverage.behaviours > 0).map(|share| {
+        format!(
+            "Equivalence {} of {} seen in the original.",
+            percent(share),
+            count(coverage.behaviours, "distinct behaviour")
+        )
+    }));
+    if let Some(suite) = &report.suite {
+        let parts = [
+            Some(suite.results.as_ref().map_or(count(suite.cases, "case"), tally)),
+            (suite.added > 0).then(|| format!("{} added", suite.added)),
+            (suite.not_run > 0).then(|| format!("{} not run", suite.not_run)),
+            suite.change.map(|change| {
+                format!(
+                    "since the last check {} fixed, {} newly failing, {} still failing",
+                    change.fixed, change.newly_failing, change.still_failing
+                )
+            }),
+        ];
+        lines.push(format!(
+            "Suite {}: {}.",
+            safe(&suite.path),
+            parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+        ));
+    }
+    if report.executions > 0 {
+        let seed = report.seed.map_or(String::new(), |seed| format!(", seed {seed}"));
+        lines.push(format!(
+            "{}, {} in {:.1} s; {} sandbox{seed}.",
+            count(report.cases, "case"),
+            count(report.executions, "run"),
+            report.seconds,
+            safe(&report.sandbox)
+        ));
+    }
+    let apart = [(report.fixed.len(), "fixed"), (report.known.len(), "accepted"), (report.ignored.len(), "ignored")];
+    let apart: Vec<String> = apart
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, what)| format!("{} {what}", count(*number, "finding")))
+        .collect();
+    lines.extend((!apart.is_empty()).then(|| format!("Besides: {}.", apart.join(", "))));
+    lines
+}
+
+/// What was covered, and how far that can be trusted.
+pub fn coverage(report: &Report) -> Vec<String> {
+    use FeatureKind::{Action, Error, Option, Route, Subcommand, Value, Variable};
+    let coverage = &report.coverage;
+    let kinds = [
+        (Subcommand, "subcommands"),
+        (Option, "options"),
+        (Value, "listed values"),
+        (Variable, "variables"),
+        (Route, "routes"),
+        (Action, "actions"),
+        (Error, "error classes"),
+    ];
+    let statuses = [
+        (FeatureStatus::Agrees, "agree"),
+        (FeatureStatus::Differs, "differ"),
+        (FeatureStatus::Reached, "reached"),
+        (FeatureStatus::NotReached, "not reached"),
+    ];
+    let mut lines = Vec::new();
+    for (kind, plural) in kinds {
+        let number = |status| {
+            coverage.features.iter().filter(|feature| (feature.kind, feature.status) == (kind, status)).count()
+        };
+        let parts: Vec<String> = statuses
+            .iter()
+            .filter(|(status, _)| number(*status) > 0)
+            .map(|(status, word)| format!("{} {word}", number(*status)))
+            .collect();
+        lines.extend((!parts.is_empty()).then(|| format!("{plural}: {}", parts.join(", "))));
+    }
+    if let Some(workflows) = &coverage.workflows {
+        lines.push(format!("whole workflows: {}", tally(workflows)));
+        let depth = |depth: &crate::model::Depth| {
+            format!(
+                "{}: {}/{}{}",
+                depth.depth,
+                depth.tally.passed,
+                depth.tally.total(),
+                if depth.tally.blocked > 0 { format!(" ({} blocked)", depth.tally.blocked) } else { String::new() }
+            )
+        };
+        lines.push(format!(
+            "passing by depth: {}",
+            coverage.depths.iter().take(12).map(depth).collect::<Vec<_>>().join(", ")
+        ));
+    }
+    for (side, blocks) in
+        coverage.blocks.iter().flat_map(|blocks| [("original", &blocks.original), ("rebuild", &blocks.rebuilt)])
+    {
+        let Some(blocks) = blocks else { continue };
+        let functions = if blocks.unreached_functions.is_empty() {
+            String::new()
+        } else {
+            format!("; never entered: {}", clip(&safe(&blocks.unreached_functions.join(", ")), 200))
+        };
+        lines.push(format!("blocks of the {side}: {} of {} reached{functions}", blocks.reached, blocks.total));
+    }
+    if let Some(sample) = coverage.sample {
+        let bound = percent((sample.bound * 1000.0).ceil() / 1000.0);
+        lines.push(format!(
+            "independent sample: {} of {} differ, so at most {bound} of such cases do (95% confidence; not a proof)",
+            sample.differing, sample.cases
+        ));
+    }
+    lines
+}
+
+pub fn not_reached(report: &Report) -> Vec<String> {
+    report
+        .coverage
+        .features
+        .iter()
+        .filter(|feature| feature.status == FeatureStatus::NotReached)
+        .map(|feature| safe(&feature.name))
+        .collect()
+}
+
+/// The kind, the status and how many cases it accounts for.
+pub fn tags(finding: &Finding) -> String {
+    let status = finding.status.map(|status| status.name().to_owned());
+    let parts = [
+        finding.pair.as_deref().map(safe),
+        Some(finding.cause.kind.name().to_owned()),
+        status,
+        (finding.cases > 1).then(|| count(finding.cases, "case")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+pub fn exits(finding: &Finding) -> Option<String> {
+    let [original, rebuilt] = finding.exits;
+    (original != rebuilt).then(|| format!("original: {original}; rebuild: {rebuilt}"))
+}
+
+/// A case in plain steps. Commands are shell, with `name` for the program.
+pub fn steps(case: &Case, name: &str) -> Vec<String> {
+    let files = shell::make_files(case);
+    let mut lines: Vec<String> = (!files.is_empty()).then(|| format!("$ {}", files.join("; "))).into_iter().collect();
+    for (at, step) in case.steps.iter().enumerate() {
+        if let Some(action) = &step.action {
+            lines.push(format!("{}. {action}", at + 1));
+        } else if let Some(request) = &step.request {
+            let headers: String = request.headers.iter().map(|(name, value)| format!(" [{name}: {value}]")).collect();
+            lines.push(
+                format!("{}. {} {}{headers} {}", at + 1, request.method, request.path, visible(&request.body))
+                    .trim_end()
+                    .to_owned(),
+            );
+        } else {
+            lines.push(format!("$ {}", shell::pipeline(step, None, &shell::quote(name))));
+            lines.extend(circumstances(step).map(|line| format!("  {line}")));
+        }
+    }
+    // A line break inside quotes would break the layout; shells that know $'…' read this form.
+    lines.iter().map(|line| safe(&line.replace("\n'", "'$'\\n'").replace("''$'", "$'"))).collect()
+}
+
+fn circumstances(step: &Step) -> impl Iterator<Item = String> {
+    let terminal = step.terminal.as_ref().map(|terminal| {
+        let events = terminal.events.iter().map(|event| match event {
+            Event::Keys(keys) => format!(", press {}", key_name(keys)),
+            Event::Resize { rows, cols } => format!(", resize to {cols}×{rows}"),
+            Event::Signal(number) => format!(", send signal {number}"),
+        });
+        format!("on a {}×{} terminal{}", terminal.cols, terminal.rows, events.collect::<String>())
+    });
+    let replies: Vec<String> = step
+        .replies
+        .iter()
+        .map(|reply| format!("{} {:?} {:?}", reply.status, reply.headers, reply.body).replace(" {}", ""))
+        .collect();
+    terminal.into_iter().chain((!replies.is_empty()).then(|| format!("the server answers {}", replies.join(", then "))))
+}

@@ -1,0 +1,105 @@
+//! ProgramBench's formats: a branch of pytest tests with its `tests.json`, and `eval.json`.
+
+use anyhow::{Result, ensure};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde_json::{Value, json};
+
+use crate::judge::Rules;
+use crate::model::{Entry, content_id};
+use crate::workflow::Grade;
+
+const RUN: &str = "#!/bin/sh\ncd \"$(dirname \"$0\")/..\" || exit\nexec python3 -m pytest -c eval/pytest.ini --rootdir eval --junitxml eval/results.xml -q eval/tests\n";
+
+pub struct Export {
+    /// Path, content, and whether it is executable.
+    pub files: Vec<(String, Vec<u8>, bool)>,
+    pub tests: usize,
+    /// A dummy program would pass these.
+    pub trivial: usize,
+    /// These need a terminal emulator or a browser, which pytest alone lacks.
+    pub unsupported: usize,
+}
+
+fn test_name(entry: &Entry) -> String {
+    format!("tests.test_cases.test_case[{}]", entry.case.id())
+}
+
+fn branch<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
+    let mut names: Vec<String> = entries.map(test_name).collect();
+    names.sort();
+    content_id(names.concat().as_bytes(), 12)
+}
+
+/// Each stream of each step with its rule, the user's masks among them.
+fn test_data(entry: &Entry, rules: &Rules) -> Value {
+    let steps = entry.expected.outcome.steps.iter().enumerate().map(|(at, step)| {
+        let streams = step.streams().filter(|stream| rules.channels.contains(&stream.channel())).map(|stream| {
+            let text = step.stream(stream);
+            json!({"stream": stream, "rule": rules.with_user_masks(&text, entry.expected.rule(at, stream)), "text": crate::model::Bytes::from(&*text)})
+        });
+        json!({"exit": rules.channels.contains(&crate::model::Channel::Exit).then_some(step.exit), "streams": streams.collect::<Vec<_>>()})
+    });
+    json!({"id": entry.case.id(), "name": rules.name, "case": entry.case, "expected": steps.collect::<Vec<_>>()})
+}
+
+pub fn programbench(mut entries: Vec<Entry>, rules: &Rules) -> Result<Export> {
+    let unsupported = entries
+        .extract_if(.., |entry| entry.case.steps.iter().any(|step| step.terminal.is_some() || step.action.is_some()))
+        .count();
+    let trivial = entries.extract_if(.., |entry| !entry.defeats_dummies(&rules.channels)).count();
+    ensure!(
+        !entries.is_empty(),
+        "no case can be exported: a dummy program passes {trivial}, and {unsupported} need a terminal or a browser"
+    );
+    let data: String = entries.iter().map(|entry| format!("{}\n", test_data(entry, rules))).collect();
+    let sources = [
+        ("run.sh", RUN),
+        ("pytest.ini", "[pytest]\naddopts = -p no:cacheprovider\n"),
+        ("tests/cases.jsonl", &data),
+        ("tests/test_cases.py", include_str!("pytest/test_cases.py")),
+        ("tests/running.py", include_str!("pytest/running.py")),
+        ("tests/loopback.py", include_str!("pytest/loopback.py")),
+    ];
+    let mut files: Vec<_> = sources
+        .iter()
+        .map(|(name, text)| (format!("eval/{name}"), text.as_bytes().to_vec(), *name == "run.sh"))
+        .collect();
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
+    for (path, content, is_executable) in &files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        header.set_mode(if *is_executable { 0o755 } else { 0o644 });
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(946_684_800);
+        archive.append_data(&mut header, path, content.as_slice())?;
+    }
+    let branch = branch(entries.iter());
+    let tests = json!({"branches": {&branch: {"ignored": false, "ignore_reason": "", "tests": entries.iter().map(test_name).collect::<Vec<_>>(), "ignored_tests": []}}});
+    files.push((format!("tests/{branch}.tar.gz"), archive.into_inner()?.finish()?, false));
+    files.push(("tests.json".into(), serde_json::to_vec_pretty(&tests)?, false));
+    Ok(Export { files, tests: entries.len(), trivial, unsupported })
+}
+
+pub fn eval_json(grade: &Grade) -> Value {
+    let branch = branch(
+        grade
+            .tests
+            .iter()
+            .map(|(entry, _)| entry)
+            .filter(|entry| entry.case.steps.iter().all(|step| step.terminal.is_none())),
+    );
+    let result = |(entry, passed): &(Entry, Option<bool>)| json!({"name": test_name(entry), "branch": branch, "status": passed.map_or("not_run", |passed| if passed { "passed" } else { "failure" }), "extra": {}});
+    json!({
+        "test_results": grade.tests.iter().map(result).collect::<Vec<_>>(),
+        "error_code": grade.failure.as_ref().map(|(code, _)| code),
+        "error_details": grade.failure.as_ref().map(|(_, details)| details),
+        "log": [{"step": "compile", "output": grade.build_log}],
+        "solution_branch": "submission",
+        "test_branches": [branch],
+        "test_branch_errors": {},
+        "executable_hash": grade.executable_hash,
+        "warnings": grade.report.as_ref().map_or(&[][..], |report| &report.notes),
+    })
+}

@@ -1,0 +1,129 @@
+"""Runs a case in a fresh folder, the way equivfuzz does, and reads back what it did."""
+
+from __future__ import annotations
+
+import base64
+import ctypes
+import os
+import stat
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import loopback
+
+EXECUTABLE = Path(__file__).resolve().parents[2] / "executable"
+CANONICAL_ROOT = b"/tmp/equivfuzz"
+FIXED_TIME = 946684800
+PR_CAPBSET_DROP = 24
+
+# By path: the start of its line in a listing, a link's target, and a file's content.
+Files = dict[bytes, tuple[bytes, bytes, bytes]]
+
+
+@dataclass
+class Outcome:
+    exit: dict[str, int]
+    stdout: bytes
+    stderr: bytes = b""
+    files: Files = field(default_factory=dict)
+
+    def stream(self, which: Any) -> bytes:
+        changed = sorted(self.files.items(), key=lambda item: (not item[0].startswith(b"/"), item[0]))
+        if which == "listing":
+            return b"".join(head + path + target + b"\n" for path, (head, target, _) in changed)
+        if isinstance(which, dict):
+            return changed[which["content"]][1][2] if which["content"] < len(changed) else b""
+        return self.stdout if which == "stdout" else self.stderr
+
+
+def decode(value: Any) -> bytes:
+    return value.encode() if isinstance(value, str) else base64.b64decode(value["base64"])
+
+
+def drop_privileges() -> None:
+    """The outcomes were recorded without capabilities, so that file modes bind root too."""
+    os.umask(0o022)
+    for capability in range(64 if os.geteuid() == 0 else 0):
+        ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, capability, 0, 0, 0)
+
+
+def lay(files: list[dict[str, Any]], work: bytes) -> None:
+    for entry in files:
+        path, kind = os.path.join(work, decode(entry["path"])), entry.get("kind", "file")
+        os.makedirs(path if kind == "dir" else os.path.dirname(path), exist_ok=True)
+        if kind == "symlink":
+            os.symlink(decode(entry["target"]), path)
+        elif kind == "file":
+            Path(os.fsdecode(path)).write_bytes(decode(entry.get("content", "")))
+    for entry in sorted(files, key=lambda entry: decode(entry["path"]), reverse=True):
+        if "mode" in entry and entry.get("kind") != "symlink":
+            os.chmod(os.path.join(work, decode(entry["path"])), int(entry["mode"], 8))
+
+
+def snapshot(folder: bytes, prefix: bytes, backdate: bool) -> Files:
+    found: Files = {}
+    for name in os.listdir(folder) if os.path.isdir(folder) else []:
+        path = os.path.join(folder, name)
+        mode = os.lstat(path).st_mode
+        if stat.S_ISLNK(mode):
+            found[prefix + name] = (b"symlink ", b" -> " + os.readlink(path), b"")
+        else:
+            kind = b"dir" if stat.S_ISDIR(mode) else b"file" if stat.S_ISREG(mode) else b"special"
+            os.chmod(path, mode | 0o500)
+            content = Path(os.fsdecode(path)).read_bytes() if kind == b"file" else b""
+            found[prefix + name] = (b"%s %04o " % (kind, stat.S_IMODE(mode)), b"", content)
+            found.update(snapshot(path, prefix + name + b"/", backdate))
+            os.chmod(path, mode)
+        if backdate:
+            os.utime(path, (FIXED_TIME, FIXED_TIME), follow_symlinks=False)
+    return found
+
+
+def run_case(case: dict[str, Any], name: str) -> list[Outcome]:
+    os.umask(0o022)
+    with tempfile.TemporaryDirectory(prefix="e", dir="/tmp") as made:
+        root = os.fsencode(made)
+        work, home, tmp = (os.path.join(root, part) for part in (b"work", b"home", b"tmp"))
+        for folder in (work, home, tmp):
+            os.mkdir(folder)
+        lay(case.get("files", []), work)
+        before = snapshot(work, b"", backdate=True)
+        for folder in (work, home, tmp, root):
+            os.utime(folder, (FIXED_TIME, FIXED_TIME))
+        usual = {b"PATH": os.environb.get(b"PATH", b""), b"LC_ALL": b"C.UTF-8", b"TZ": b"UTC", b"HOME": home, b"TMPDIR": tmp}
+
+        def start(step: dict[str, Any], port: str = "") -> subprocess.Popen[bytes]:
+            env = {**usual, **{key.encode(): decode(value) for key, value in step.get("env", {}).items()}}
+            args = [name.encode(), *map(decode, step.get("args", []))]
+            if port:
+                env[b"PORT"] = port.encode()
+                args = [arg.replace(b"$PORT", port.encode()) for arg in args]
+            out = subprocess.DEVNULL if port else subprocess.PIPE
+            return subprocess.Popen(args, executable=EXECUTABLE, cwd=work, env=env, stdin=out, stdout=out, stderr=out, preexec_fn=drop_privileges, start_new_session=True)
+
+        def tidy(text: bytes) -> bytes:
+            return text.replace(os.fsencode(EXECUTABLE), name.encode()).replace(root, CANONICAL_ROOT)
+
+        if "request" in case["steps"][0]:
+            requests = [{**step["request"], "body": decode(step["request"].get("body", ""))} for step in case["steps"]]
+            replies = loopback.ask_server(lambda port: start(case["steps"][0], port), requests)
+            return [Outcome({"status": status}, tidy(text)) for status, text in replies]
+        outcomes = []
+        for step in case["steps"]:
+            with loopback.scripted([{**reply, "body": decode(reply.get("body", ""))} for reply in step.get("replies", [])]) as sent:
+                process = start(step)
+                try:
+                    stdout, stderr = process.communicate(decode(step.get("stdin", "")), timeout=20)
+                finally:
+                    loopback.end(process)
+            now = {**snapshot(work, b"", backdate=False), **snapshot(home, b"~/", backdate=False)}
+            files = {path: (head, tidy(target), tidy(content)) for path, (head, target, content) in now.items() if before.get(path) != now[path]}
+            files.update({path: (b"removed ", b"", b"") for path in before if path not in now})
+            if sent:
+                files[b"/requests sent"] = (b"file 0644 ", b"", b"".join(sent))
+            code = process.returncode
+            outcomes.append(Outcome({"code": code} if code >= 0 else {"signal": -code}, tidy(stdout), tidy(stderr), files))
+        return outcomes

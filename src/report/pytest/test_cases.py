@@ -1,0 +1,58 @@
+"""Replays cases that equivfuzz recorded from the original, on ./executable."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import pytest
+from running import decode, run_case
+
+TESTS = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()]
+
+
+def fits_around(expected: bytes, spans: list[dict[str, Any]], actual: bytes) -> bool:
+    """Anything may stand in a span, but a line break only in a multiline one."""
+    if not actual.startswith(expected[: spans[0]["start"]]):
+        return False
+    starts = [spans[0]["start"]]
+    for span, following in zip(spans, [*spans[1:], {"start": len(expected)}]):
+        literal = expected[span["end"] : following["start"]]
+        ends: list[int] = []
+        searched = 0
+        for start in starts:
+            line_end = -1 if span.get("multiline") else actual.find(b"\n", start)
+            reach = len(actual) if line_end < 0 else line_end
+            places = range(max(start, searched), reach + 1)
+            ends += [place + len(literal) for place in places if actual.startswith(literal, place)]
+            searched = reach + 1
+        starts = ends
+    return len(actual) in starts
+
+
+def fits(expected: bytes, rule: Any, actual: bytes) -> bool:
+    if rule is None or expected == actual:
+        return expected == actual
+    if isinstance(rule, dict):
+        return fits_around(expected, rule["spans"], actual)
+    if rule == "anything":
+        return True
+    pieces = rb"([^\n\0]*)(?:[\n\0]|\Z)" if rule == "any_line_order" else rb"[^ \t\n\f\r\0,{}\[\]()]+"
+    return sorted(re.findall(pieces, expected)) == sorted(re.findall(pieces, actual))
+
+
+@pytest.mark.parametrize("test", TESTS, ids=[test["id"] for test in TESTS])
+def test_case(test: dict[str, Any]) -> None:
+    outcomes = run_case(test["case"], test["name"])
+    assert len(outcomes) == len(test["expected"])
+    for number, (expected, outcome) in enumerate(zip(test["expected"], outcomes), 1):
+        for stream in expected["streams"]:
+            wanted, actual = decode(stream["text"]), outcome.stream(stream["stream"])
+            # A script prints the name of its file, whatever argv[0] is.
+            renamed = actual.replace(b"executable", test["name"].encode())
+            is_usage = wanted[:6].lower() == b"usage:" and renamed != actual and renamed.split() == wanted.split()
+            if not (is_usage or fits(wanted, stream["rule"], actual) or fits(wanted, stream["rule"], renamed)):
+                assert actual == wanted, f"step {number}: {stream['stream']}"
+        assert expected["exit"] in (None, outcome.exit), f"step {number}: exit status"

@@ -1,0 +1,267 @@
+//! The report for a terminal, short enough for an agent to see whole.
+
+use anstyle::{AnsiColor, Style};
+
+use super::diff::{plain_lines, unified};
+use super::phrases::{self, percent, safe};
+use crate::model::text::{clip, count};
+use crate::model::{Case, Finding, Kind, Outcome, Report, Status, Verdict};
+
+/// In bytes, which also bounds the characters. Notes on stderr must fit beside it.
+const LIMIT: usize = 7400;
+const DETAILED: usize = 6;
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const RED: Style = AnsiColor::Red.on_default();
+const GREEN: Style = AnsiColor::Green.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+/// How much of a finding is shown.
+#[derive(Clone, Copy)]
+struct Room {
+    width: usize,
+    lines: usize,
+}
+
+const BRIEF: Room = Room { width: 160, lines: 8 };
+const FULL: Room = Room { width: 2000, lines: 400 };
+
+fn paint(style: Style, text: &str) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// As many of the items as fit, and how many are left out.
+fn listing(items: &[String], room: usize) -> String {
+    let mut used = 0;
+    let shown = items.iter().take_while(|item| {
+        used += item.len() + 2;
+        used <= room
+    });
+    let shown: Vec<&str> = shown.map(String::as_str).collect();
+    let rest = items.len() - shown.len();
+    shown.join(", ") + &if rest > 0 { format!(" and {rest} more") } else { String::new() }
+}
+
+fn head(report: &Report) -> String {
+    let colour = if matches!(report.verdict, Verdict::Different | Verdict::Trouble) { RED } else { GREEN };
+    let summary: String = phrases::summary(report).iter().map(|line| clip(line, 300) + "\n").collect();
+    format!(
+        "{}\n{}\n{summary}",
+        paint(BOLD, &clip(&phrases::subject(report), 300)),
+        paint(colour.bold(), &phrases::verdict(report))
+    )
+}
+
+fn heading(finding: &Finding, width: usize) -> String {
+    format!(
+        "{} {} {}\n",
+        paint(YELLOW, &safe(&finding.id)),
+        paint(BOLD, &clip(&safe(&finding.title), width)),
+        paint(DIM, &format!("({})", phrases::tags(finding)))
+    )
+}
+
+fn details(finding: &Finding, name: &str, room: Room) -> String {
+    let mut text = heading(finding, room.width);
+    let steps = phrases::steps(&finding.case, name);
+    text.extend(steps.iter().take(room.lines * 2).map(|line| format!("  {}\n", clip(line, room.width * 2))));
+    text.extend(phrases::exits(finding).map(|exits| format!("  {exits}\n")));
+    for diff in finding.diffs.iter().take(room.lines / 4) {
+        text += &format!(
+            "  {}\n",
+            paint(DIM, &format!("{} (- original, + rebuild)", clip(&safe(&diff.label), room.width)))
+        );
+        let lines = if diff.channel == finding.diffs[0].channel { room.lines } else { room.lines / 2 };
+        for (mark, line) in unified(diff, room.width, lines) {
+            text += &format!(
+                "  {}\n",
+                paint(
+                    [(RED, '-'), (GREEN, '+')]
+                        .iter()
+                        .find(|(_, own)| *own == mark)
+                        .map_or(Style::new(), |(style, _)| *style),
+                    &format!("{mark} {line}")
+                )
+            );
+        }
+    }
+    text
+}
+
+pub fn finding_in_full(report: &Report, finding: &Finding) -> String {
+    let reason = finding.reason.as_ref().map_or(String::new(), |reason| format!("  reason: {}\n", safe(reason)));
+    let reproduce: Vec<String> = finding.reproduce.split('\n').map(safe).collect();
+    format!("{}{reason}\nTo reproduce:\n{}\n", details(finding, report.argv0_for(finding), FULL), reproduce.join("\n"))
+}
+
+pub fn case_in_full(case: &Case, name: &str, outcome: Option<&Outcome>) -> String {
+    let mut text: String = phrases::steps(case, name).into_iter().map(|line| line + "\n").collect();
+    for (at, step) in outcome.iter().flat_map(|outcome| outcome.steps.iter().enumerate()) {
+        text += &paint(
+            DIM,
+            &format!(
+                "{}the original: {}\n",
+                if case.steps.len() > 1 { format!("step {}, ", at + 1) } else { String::new() },
+                step.exit
+            ),
+        );
+        let files = step
+            .files
+            .iter()
+            .map(|file| (format!("file {}", crate::model::text::visible(&file.path)), file.content.to_vec()));
+        let streams = [("stdout", &step.stdout), ("stderr", &step.stderr)]
+            .map(|(label, bytes)| (label.to_owned(), bytes.to_vec()));
+        let listing = ("changed files".to_owned(), step.stream(crate::model::Stream::Listing).into_owned());
+        for (label, bytes) in streams.into_iter().chain([listing]).chain(files).filter(|(_, bytes)| !bytes.is_empty()) {
+            text += &format!("{}\n", paint(DIM, &format!("{label}:")));
+            text.extend(plain_lines(&bytes).into_iter().map(|line| format!("  {line}\n")));
+        }
+    }
+    text
+}
+
+/// For `try`: the difference, or else what both did.
+pub fn tried(report: &Report, case: &Case, outcome: &Outcome) -> String {
+    let body = match report.every_finding().next() {
+        Some(finding) => details(finding, &report.name, Room { width: 300, lines: 60 }),
+        None => case_in_full(case, &report.name, Some(outcome)).replace("the original: ", "both: "),
+    };
+    let head = head(report);
+    format!("{head}\n{}", within(&body, LIMIT.saturating_sub(head.len() + 1)))
+}
+
+fn within(text: &str, room: usize) -> String {
+    if text.len() <= room {
+        return text.to_owned();
+    }
+    let kept = &text[..text.floor_char_boundary(room.saturating_sub(8))];
+    format!("{}…\n", &kept[..kept.rfind('\n').map_or(0, |end| end + 1)])
+}
+
+pub fn text(report: &Report, show: &str) -> String {
+    let mut foot = String::new();
+    let coverage = phrases::coverage(report);
+    if !coverage.is_empty() {
+        foot += &format!("\n{}\n", paint(BOLD, "Coverage"));
+        foot.extend(coverage.iter().map(|line| format!("  {line}\n")));
+    }
+    let not_reached = phrases::not_reached(report);
+    if !not_reached.is_empty() {
+        foot += &format!("  not reached: {}\n", listing(&not_reached, 500));
+    }
+    if let Some(first) = report.unstable.first() {
+        let example = phrases::steps(&first.case, &report.name).pop().unwrap_or_default();
+        foot += &format!(
+            "  set apart, such as {}: {}\n    {}\n",
+            safe(&first.id[..first.id.floor_char_boundary(8)]),
+            safe(&first.title),
+            clip(&example, 120)
+        );
+    }
+    if report.every_finding().next().is_some() || !report.behaviours.is_empty() {
+        foot += &format!(
+            "More: `equivfuzz show ID{show}` for one in full, `equivfuzz report --format html{show}` or `--format json` for all.\n"
+        );
+    }
+    let head = head(report) + &within(&pairs(report), 3600);
+    let room = LIMIT.saturating_sub(head.len() + foot.len());
+    let body = if report.verdict == Verdict::Recorded { behaviours(report) } else { findings(report, room) };
+    within(&format!("{head}{}{foot}", within(&body, room)), LIMIT)
+}
+
+fn pairs(report: &Report) -> String {
+    let width = report.pairs.iter().map(|pair| pair.name.chars().count()).max().unwrap_or(0).min(40);
+    let row = |pair: &Report| {
+        let own = || report.findings.iter().filter(|finding| finding.pair.as_ref() == Some(&pair.name));
+        let fresh = own().filter(|finding| matches!(finding.status, Some(Status::New | Status::Regressed))).count();
+        let score = pair.coverage.equivalence.map_or("-".to_owned(), percent);
+        let state = if pair.verdict == Verdict::Trouble {
+            "could not be tested".to_owned()
+        } else {
+            format!("{score:>6}  {}, {fresh} new", count(own().count(), "finding"))
+        };
+        format!("  {:width$}  {state}\n", clip(&safe(&pair.name), 40))
+    };
+    report.pairs.iter().map(row).collect()
+}
+
+fn findings(report: &Report, room: usize) -> String {
+    let mut ordered: Vec<&Finding> = report.findings.iter().collect();
+    // A morning's reader wants what is new, and an agent what fixes the most.
+    ordered.sort_by_key(|finding| match report.command.as_str() {
+        "check" | "grade" => u64::MAX - finding.cases,
+        _ => u64::from(finding.status == Some(Status::Open)),
+    });
+    let lacking: Vec<String> = ordered
+        .iter()
+        .filter(|finding| finding.cause.kind == Kind::MissingOption)
+        .map(|finding| format!("{} ({})", safe(&finding.cause.sign), safe(&finding.id)))
+        .collect();
+    let mut tail = String::new();
+    if lacking.len() > 2 && report.pairs.is_empty() {
+        ordered.retain(|finding| finding.cause.kind != Kind::MissingOption);
+        tail += &format!("\n{} {}\n", paint(BOLD, "The rebuild lacks:"), listing(&lacking, 700));
+    }
+    if !report.fixed.is_empty() {
+        tail += &format!("\n{}\n", paint(GREEN.bold(), "Fixed"));
+        tail += &within(
+            &report
+                .fixed
+                .iter()
+                .map(|finding| format!("{} {}\n", safe(&finding.id), clip(&safe(&finding.title), 100)))
+                .collect::<String>(),
+            600,
+        );
+    }
+    let room = room.saturating_sub(tail.len() + 60);
+    let mut text = String::new();
+    let mut shown = 0;
+    for finding in ordered.iter().take(DETAILED) {
+        let mut block = format!("\n{}", details(finding, report.argv0_for(finding), BRIEF));
+        if shown == 0
+            && finding.reproduce.len() < 700
+            && report.command == "compare"
+            && !finding.reproduce.contains('\n')
+        {
+            block += &format!("  {}\n  {}\n", paint(DIM, "to run it on both:"), safe(&finding.reproduce));
+        }
+        let kept_for_titles = ((ordered.len() - shown - 1) * 140).min(room / 3);
+        if shown > 0 && text.len() + block.len() + kept_for_titles > room {
+            break;
+        }
+        text += &block;
+        shown += 1;
+    }
+    text += if shown < ordered.len() { "\n" } else { "" };
+    while let Some(line) =
+        ordered.get(shown).map(|finding| heading(finding, 110)).filter(|line| text.len() + line.len() <= room)
+    {
+        text += &line;
+        shown += 1;
+    }
+    if shown < ordered.len() {
+        text += &format!("… and {} more.\n", ordered.len() - shown);
+    }
+    text + &tail
+}
+
+/// Errors come last, and every behaviour gets its share of the room.
+fn behaviours(report: &Report) -> String {
+    let width = (5600 / report.behaviours.len().max(1)).clamp(70, 200);
+    let line = |example: &crate::model::Example| {
+        let call = phrases::steps(&example.case, &report.name).join(" ");
+        let call = if call.len() > width / 2 {
+            format!("…{}", &call[call.ceil_char_boundary(call.len() - width / 2)..])
+        } else {
+            call
+        };
+        let title = example.title.split_once(": ").map_or(example.title.as_str(), |(exit, _)| exit);
+        format!(
+            "{} {}  {call}  → {}\n",
+            paint(YELLOW, &safe(&example.id[..example.id.floor_char_boundary(6)])),
+            clip(&safe(title), 40),
+            clip(&safe(&example.output), width / 3)
+        )
+    };
+    format!("\n{}", report.behaviours.iter().map(line).collect::<String>())
+}

@@ -1,0 +1,151 @@
+//! Runs a suspected difference to ground: confirms it, shrinks it and names its cause.
+
+use std::time::{Duration, Instant};
+
+use super::shrink::shrink;
+use crate::judge::{Dispute, Profile, Referee, Ruling, Symptom, is_vague};
+use crate::model::{Case, Cause, Exit, Finding, Kind, Limit};
+use crate::run::{Halt, Manner, Runner, Side};
+
+const MAX_TRIES: usize = 600;
+/// A case that is only an example of a message need not be perfect.
+const MAX_TRIES_FOR_A_MESSAGE: usize = 80;
+const MAX_WAITS: usize = 8;
+
+pub enum Verdict {
+    Confirmed(Box<Confirmed>),
+    Refuted,
+    Void(String),
+}
+
+pub struct Confirmed {
+    pub finding: Finding,
+    /// Before shrinking, and after.
+    pub symptoms: [Symptom; 2],
+}
+
+pub struct Inquiry {
+    pub case: Case,
+    /// Shrinking must not end in one of these if it can help it.
+    pub known: Vec<Cause>,
+    /// For shrinking; none where results must not depend on speed.
+    pub allowance: Option<Duration>,
+    /// The cause of an earlier finding with this very case.
+    pub earlier: Option<Cause>,
+}
+
+impl Inquiry {
+    pub fn conduct(&self, referee: &Referee, runner: &mut Runner) -> Result<Verdict, Halt> {
+        let dispute = match referee.confirm(runner, &self.case)? {
+            Ruling::Differs(dispute) => dispute,
+            Ruling::Void(reason) => return Ok(Verdict::Void(reason)),
+            Ruling::Same => return self.second_thoughts(referee, runner),
+        };
+        let start = self.case.up_to(dispute.difference.step);
+        let earlier = self.earlier.clone().filter(|cause| cause.kind == dispute.symptom.kind);
+        let first = dispute.symptom.clone();
+        let small = if earlier.is_some() { start.clone() } else { self.shrunk(referee, runner, &start, &first)? };
+        let (case, dispute) = match (small != start).then(|| referee.confirm(runner, &small)) {
+            Some(Ok(Ruling::Differs(smaller))) => (small, smaller),
+            Some(Err(Halt::Trouble(error))) => return Err(error.into()),
+            _ => (start, dispute),
+        };
+        let mut finding = referee.finding(&case, &dispute, earlier);
+        if case.last_step().action.is_some() {
+            let photographs = [Side::Original, Side::Rebuilt]
+                .map(|side| runner.run(side, &finding.case, Manner::Photographed, referee.patience.rebuilt * 4));
+            finding.screenshots = photographs.into_iter().filter_map(|ran| ran.ok()?.screenshot).collect();
+        }
+        Ok(Verdict::Confirmed(Box::new(Confirmed { finding, symptoms: [first, dispute.symptom] })))
+    }
+
+    /// The difference did not come again: a warm start may have caused it, or the rebuild is flaky.
+    fn second_thoughts(&self, referee: &Referee, runner: &mut Runner) -> Result<Verdict, Halt> {
+        referee.distrust_warm_start(runner, &self.case)?;
+        let Ruling::Differs(dispute) = referee.confirm_intermittent(runner, &self.case)? else {
+            return Ok(Verdict::Refuted);
+        };
+        let cause = self.earlier.clone().unwrap_or(Cause {
+            kind: dispute.symptom.kind,
+            sign: "varies from run to run".into(),
+            needs: Default::default(),
+        });
+        let finding = referee.finding(&self.case, &dispute, Some(cause));
+        Ok(Verdict::Confirmed(Box::new(Confirmed { finding, symptoms: [dispute.symptom.clone(), dispute.symptom] })))
+    }
+
+    fn shrunk(&self, referee: &Referee, runner: &mut Runner, start: &Case, first: &Symptom) -> Result<Case, Halt> {
+        let began = Instant::now();
+        let is_example = first.needs.is_some() && first.kind != Kind::Crash;
+        let mut tries = if is_example { MAX_TRIES_FOR_A_MESSAGE } else { MAX_TRIES };
+        let allowance = self.allowance.map(|allowance| if is_example { allowance / 4 } else { allowance });
+        let (mut symptom, mut waits, mut trouble) = (first.clone(), 0, None);
+        let mut case = start.clone();
+        // A case may hold a known bug and a new one. The first pass makes for the new one; if
+        // what is left has no mark of its own, it may be two known ones, and the second lets it slide.
+        for avoids_known in [true, false] {
+            let mut turned_away = false;
+            let mut test = |candidate: &Case| {
+                let clock = runner.clock();
+                let is_late = allowance.is_some_and(|allowed| began.elapsed() > allowed)
+                    || clock.spent() > Some(1.0)
+                    || clock.is_interrupted();
+                tries = tries.checked_sub(1).filter(|_| !is_late && waits < MAX_WAITS)?;
+                let dispute = match glance(referee, runner, candidate, &symptom, &mut waits) {
+                    Ok(dispute) => dispute.filter(|dispute| symptom.may_become(&dispute.symptom)),
+                    Err(halt) => {
+                        trouble = Some(halt);
+                        return None;
+                    }
+                };
+                let Some(dispute) = dispute else { return Some(false) };
+                let is_known = |cause: &Cause| {
+                    cause.kind == dispute.symptom.kind
+                        && cause.sign == dispute.symptom.sign
+                        && Profile::of(candidate, &referee.interface).meets(&cause.needs)
+                };
+                if avoids_known
+                    && dispute.symptom.sign != symptom.sign
+                    && !is_vague(&dispute.symptom.sign)
+                    && self.known.iter().any(is_known)
+                {
+                    turned_away = true;
+                    return Some(false);
+                }
+                symptom = dispute.symptom;
+                Some(true)
+            };
+            case = shrink(case, &referee.interface, &mut test);
+            if !turned_away || !is_vague(&symptom.sign) {
+                break;
+            }
+        }
+        match trouble {
+            Some(Halt::Trouble(error)) => Err(error.into()),
+            _ => Ok(case),
+        }
+    }
+}
+
+fn glance(
+    referee: &Referee,
+    runner: &mut Runner,
+    case: &Case,
+    symptom: &Symptom,
+    waits: &mut usize,
+) -> Result<Option<Box<Dispute>>, Halt> {
+    let original = referee.remembered(runner, case)?;
+    let has_waited = |exit: Exit| usize::from(exit == Exit::Limit(Limit::Time));
+    *waits += has_waited(original.last().exit);
+    if original.breakdown().is_some()
+        || (symptom.original_succeeds && !original.steps.iter().any(|step| step.exit.is_success()))
+    {
+        return Ok(None);
+    }
+    let actual = referee.rebuilt(runner, case, Manner::Plain)?.outcome;
+    *waits += has_waited(actual.last().exit);
+    Ok(match referee.glance(runner, case, &original, &actual)? {
+        Ruling::Differs(dispute) => Some(dispute),
+        _ => None,
+    })
+}

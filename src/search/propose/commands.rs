@@ -1,0 +1,381 @@
+//! Proposes command lines with their input.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use fastrand::Rng;
+use foldhash::{HashMap, HashSet};
+
+use super::odds::{one_in, weighted};
+use super::screens::Screens;
+use super::values::{Setting, Values};
+use super::{Draft, Lesson, Parent, Proposer, STDIN, edits, workflows};
+use crate::learn::{Flag, Grammar, Item, Line, OptionId, kinds_for, options_named_in};
+use crate::model::{Bytes, Case, FileEntry, Interface, Operand, Reply, Step, Takes, Value, quick_hash};
+
+/// What the run has to work with besides the interface.
+#[derive(Clone, Default)]
+pub struct Means {
+    pub dictionary: Vec<String>,
+    /// Strings and numbers from the programs themselves, where they may be read.
+    pub constants: Vec<String>,
+    pub samples: Vec<Bytes>,
+    /// Ready-made folders, such as a Git repository.
+    pub fixtures: Vec<Vec<FileEntry>>,
+    pub has_loopback: bool,
+    pub has_terminal: bool,
+    /// This shard's number, and how many there are.
+    pub shard: Option<(usize, usize)>,
+}
+
+#[derive(Clone)]
+pub struct Commands {
+    pub(super) interface: Rc<Interface>,
+    pub(super) values: Values,
+    pub(super) screens: Screens,
+    pub(super) fixtures: Rc<Vec<Vec<FileEntry>>>,
+    has_loopback: bool,
+    shard: Option<(usize, usize)>,
+    /// For each command, the forms from the docs and then the usual ones, with their priors.
+    forms: Rc<Vec<Vec<(Vec<Operand>, f64)>>>,
+    with_effect: HashSet<String>,
+    /// The options that have shown an effect with each of their listed values.
+    settled: HashSet<OptionId>,
+    /// For options that never were accepted together, how often they were tried.
+    clashes: HashMap<(OptionId, OptionId), i32>,
+    /// How often stdin was taken away, and how often that mattered.
+    stdin_tests: (u32, u32),
+    openers: VecDeque<Case>,
+    /// Refused cases, with the option that the refusal asks for.
+    repairs: VecDeque<(Case, OptionId)>,
+}
+
+fn usual_forms() -> Vec<Vec<Operand>> {
+    let operand = |name: &&str| Operand {
+        value: Value { name: (*name).into(), kinds: kinds_for(name, ""), ..Value::default() },
+        ..Operand::default()
+    };
+    let forms: [&[&str]; 6] = [&[], &["file"], &["?"], &["?", "file"], &["?", "??"], &["path", "dest"]];
+    forms.iter().map(|names| names.iter().map(operand).collect()).collect()
+}
+
+impl Commands {
+    pub fn new(interface: Interface, means: Means) -> Self {
+        let mut grammar = Grammar::new(&interface.vocabulary, &means.dictionary);
+        grammar.learn("constant", means.constants);
+        grammar.learn(
+            "option-name",
+            interface
+                .commands
+                .iter()
+                .flat_map(|command| &command.options)
+                .map(|option| option.name().trim_start_matches('-').to_owned()),
+        );
+        let forms = interface.commands.iter().map(|command| {
+            let prior = if command.forms.is_empty() { 1.0 } else { 0.02 };
+            let documented = command
+                .forms
+                .iter()
+                .map(|form| (form.clone(), if form.is_empty() && command.forms.len() > 1 { 0.2 } else { 1.0 }));
+            documented.chain(usual_forms().into_iter().map(|form| (form, prior))).collect()
+        });
+        let forms = Rc::new(forms.collect());
+        let screens = Screens::new(&interface.vocabulary, means.has_terminal);
+        let informative = interface.commands.iter().flat_map(|command| {
+            let names =
+                command.options.iter().filter(|option| option.is_informative()).flat_map(|option| &option.names);
+            names.map(|name| Case::single(Step::with_args(command.path.iter().chain([name]).map(String::as_str))))
+        });
+        let bare = [Case::single(Step::default()), Case::single(Step::with_args(["--no-such-option"]))];
+        let openers = bare
+            .into_iter()
+            .chain(screens.openers())
+            .chain(informative)
+            .chain(interface.examples.iter().cloned())
+            .collect();
+        let interface = Rc::new(interface);
+        let values = Values::new(interface.clone(), grammar, means.samples, means.has_loopback);
+        let (with_effect, settled, clashes, stdin_tests, repairs) = Default::default();
+        let (fixtures, has_loopback, shard) = (Rc::new(means.fixtures), means.has_loopback, means.shard);
+        Commands {
+            interface,
+            values,
+            screens,
+            fixtures,
+            has_loopback,
+            shard,
+            forms,
+            with_effect,
+            settled,
+            clashes,
+            stdin_tests,
+            openers,
+            repairs,
+        }
+    }
+
+    pub(super) fn reads_stdin(&self) -> bool {
+        self.stdin_tests.1 > 0 || self.stdin_tests.0 < 30
+    }
+
+    /// Favours options that have shown no effect yet, and those that the line's own options mention.
+    pub(super) fn pick_option(&self, line: &Line, rng: &mut Rng) -> Option<OptionId> {
+        let interface = &self.interface;
+        let present: Vec<&Flag> = line.flags().collect();
+        let candidates = interface
+            .lineage(line.command)
+            .flat_map(|at| (0..interface.commands[at].options.len()).map(move |index| (at, index)));
+        let weight = |id: OptionId| {
+            let option = &interface.commands[id.0].options[id.1];
+            let eagerness =
+                if self.settled.contains(&id) { 1.0 } else { 1.0 + 8.0 / (1.0 + self.values.odds.tries(id) / 25.0) };
+            let is_related = present.iter().any(|flag| {
+                let other = flag.option(interface);
+                other.related.iter().any(|name| option.is_spelled(name))
+                    || option.related.iter().any(|name| other.is_spelled(name))
+            });
+            let clashes = present.iter().any(|flag| {
+                flag.id == id || self.clashes.get(&(flag.id.min(id), flag.id.max(id))).is_some_and(|tries| *tries > 3)
+            });
+            let is_ours = self.shard.is_some_and(|(number, count)| id.1 % count == number);
+            let factors = [
+                (option.is_informative(), 0.01),
+                (option.hidden, 0.5),
+                (is_related, 5.0),
+                (clashes, 0.08),
+                (is_ours, 3.0),
+                (option.takes != Takes::Nothing, 1.6),
+            ];
+            // Among hundreds of options that all subcommands share, a subcommand's own would be lost.
+            let share =
+                if id.0 == line.command { 1.0 } else { (8.0 / interface.commands[id.0].options.len() as f64).min(1.0) };
+            factors.iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product::<f64>()
+                * share
+                * eagerness
+                * self.values.odds.weight(id)
+        };
+        weighted(candidates.map(|id| (id, weight(id))), rng)
+    }
+
+    pub(super) fn add_option(
+        &self,
+        line: &mut Line,
+        id: OptionId,
+        setting: &Setting,
+        draft: &mut Draft,
+        rng: &mut Rng,
+    ) {
+        let option = &self.interface.commands[id.0].options[id.1];
+        draft.chose(id);
+        let name = &option.names[rng.usize(..option.names.len())];
+        let is_long = name.starts_with("--");
+        let count = match option.takes {
+            Takes::Nothing => 0,
+            Takes::Optional => usize::from(
+                name == "-#"
+                    || !one_in(
+                        if is_long || option.names.len() == 1 { 4 } else { 1 + u32::from(rng.clone().bool()) },
+                        rng,
+                    ),
+            ),
+            Takes::One => 1,
+            Takes::Two => 2,
+        };
+        let mut values = Vec::new();
+        for position in 0..count {
+            values.extend(
+                self.values.make(quick_hash((id, position)), &option.value, setting, draft, rng).into_iter().take(1),
+            );
+        }
+        let styles = [(true, if is_long { 0.8 } else { 0.3 }), (false, 1.0)];
+        let attached = option.takes == Takes::Optional
+            || (count == 1 && self.values.odds.decide(("attach", is_long), styles, draft, rng) == Some(true));
+        let flag = Flag {
+            id,
+            spelled: if name == "-#" { "-".into() } else { name.clone() },
+            values,
+            attached,
+            bundled: one_in(8, rng),
+        };
+        // An option stands after the word of its own command, and before that of the next.
+        let words = line.items.iter().enumerate().filter(|(_, item)| matches!(item, Item::Word(_))).map(|(at, _)| at);
+        let depth = self.interface.commands[id.0].path.len();
+        let start = depth.checked_sub(1).and_then(|own| words.clone().nth(own)).map_or(0, |at| at + 1);
+        let run = line.items[start..].iter().take_while(|item| matches!(item, Item::Flag(_))).count();
+        line.items.insert(start + if rng.bool() { run } else { rng.usize(..=run) }, Item::Flag(flag));
+    }
+
+    /// The slot of the operand at `index` among `count`.
+    pub(super) fn operand_slot(&self, command: usize, index: usize, count: usize) -> (u64, &Value) {
+        let forms = self.forms[command].iter().map(|(form, _)| form);
+        let fits = |form: &&Vec<Operand>| {
+            form.iter().filter(|operand| !operand.optional).count() <= count
+                && !form.is_empty()
+                && (count <= form.len() || form.iter().any(|operand| operand.repeats))
+        };
+        let form = forms.clone().find(fits).unwrap_or(&self.forms[command][self.forms[command].len() - 2].0);
+        let repeating = form.iter().position(|operand| operand.repeats).unwrap_or(form.len() - 1);
+        let surplus = count.saturating_sub(form.len());
+        let operand = &form
+            [if index <= repeating { index } else { index.saturating_sub(surplus).max(repeating) }.min(form.len() - 1)];
+        (quick_hash((command, &operand.value.name)), &operand.value)
+    }
+
+    /// A new step for the draft's case. `seen` holds what earlier steps used and printed.
+    pub(super) fn step(&self, seen: &[Bytes], draft: &mut Draft, rng: &mut Rng) -> Step {
+        let interface = &self.interface;
+        let odds = &self.values.odds;
+        let commands = interface
+            .commands
+            .iter()
+            .enumerate()
+            .map(|(at, command)| (at, 1.0 + (command.options.len() as f64).sqrt().min(4.0)));
+        let command = odds.decide(("command", seen.is_empty()), commands, draft, rng).unwrap_or(0);
+        let mut line = Line { command, items: Vec::new() };
+        for at in interface.lineage(command).collect::<Vec<_>>().into_iter().rev() {
+            let named = &interface.commands[at];
+            let word = rng.choice(&named.aliases).filter(|_| one_in(6, rng)).or(named.path.last());
+            line.items.extend(word.map(|word| Item::Word(word.as_str().into())));
+        }
+        let (data, ending) = self.values.data(command, draft, rng);
+        let files_before = draft.case.files.len();
+        let forms = self.forms[command].iter().enumerate().map(|(at, (_, prior))| (at, *prior));
+        let form = &self.forms[command][odds.decide(("form", command), forms, draft, rng).unwrap_or(0)].0;
+        for operand in form {
+            let slot = quick_hash((command, &operand.value.name));
+            let (none, more) = (if operand.optional { 1.0 } else { 0.02 }, if operand.repeats { 1.0 } else { 0.01 });
+            let count = odds
+                .decide((slot, "count"), [(0, none), (1, 1.0), (2, 0.4 * more), (3, 0.1 * more)], draft, rng)
+                .unwrap_or(1);
+            for _ in 0..count {
+                let other = (draft.case.files.len() > files_before).then(|| self.values.data(command, draft, rng));
+                let (data, ending) = other.as_ref().map_or((&data, ending), |(data, ending)| (data, *ending));
+                line.items.extend(
+                    self.values
+                        .make(slot, &operand.value, &Setting { data, ending, seen }, draft, rng)
+                        .into_iter()
+                        .map(Item::Operand),
+                );
+            }
+        }
+        let has_file = draft.case.files.len() > files_before;
+        let counts = [(0, 1.3), (1, 4.0), (2, 3.0), (3, 1.2), (4, 0.4)];
+        for _ in 0..odds.decide(("options", command), counts, draft, rng).unwrap_or(1) {
+            if let Some(id) = self.pick_option(&line, rng) {
+                self.add_option(&mut line, id, &Setting { data: &data, ending, seen }, draft, rng);
+            }
+        }
+        let wants_stdin = line.operands().any(|operand| operand == "-")
+            || if has_file || !self.reads_stdin() { one_in(15, rng) } else { !one_in(25, rng) };
+        let mut step = Step {
+            args: line.render(),
+            stdin: if wants_stdin { data.into() } else { Bytes::default() },
+            ..Step::default()
+        };
+        self.screens.dress(&mut step, odds, draft, rng);
+        step
+    }
+
+    /// A step that names the scripted server needs it to answer, and no other step does.
+    fn arrange_replies(&self, case: &mut Case, rng: &mut Rng) {
+        for step in &mut case.steps {
+            if !self.has_loopback || !step.args.iter().any(|arg| arg.contains_str(Reply::ADDRESS)) {
+                step.replies.clear();
+            } else if step.replies.is_empty() {
+                step.replies = super::requests::replies(&self.values.grammar, rng);
+            }
+        }
+    }
+
+    fn note_effects(&mut self, line: &Line, lesson: &Lesson) {
+        self.with_effect.extend(lesson.effects.iter().cloned());
+        for flag in line.flags() {
+            let feature = flag.feature(&self.interface);
+            let listed = flag.option(&self.interface).value.listed.iter().map(|value| format!("{feature}={value}"));
+            if listed.chain([feature.clone()]).all(|feature| self.with_effect.contains(&feature)) {
+                self.settled.insert(flag.id);
+            }
+        }
+    }
+
+    /// "--x requires --y" is worth one more try, with `--y`.
+    fn plan_repair(&mut self, case: &Case, line: &Line, complaint: &[u8]) {
+        let said = complaint.split_str("sage:").next().unwrap_or_default().to_str_lossy();
+        let interface = &self.interface;
+        let find = |name: &str| {
+            interface.lineage(line.command).find_map(|at| {
+                Some((
+                    at,
+                    interface.commands[at]
+                        .options
+                        .iter()
+                        .position(|option| option.is_spelled(name) && !option.is_informative())?,
+                ))
+            })
+        };
+        let wanted = options_named_in(&said).filter_map(find).filter(|id| line.flags().all(|flag| flag.id != *id));
+        self.repairs.extend(wanted.take(3).map(|id| (case.clone(), id)));
+    }
+}
+
+impl Proposer for Commands {
+    fn pressing(&mut self, rng: &mut Rng) -> Option<Draft> {
+        let mut draft = match self.repairs.pop_front() {
+            Some((case, id)) => {
+                let mut draft = Draft::of(case);
+                edits::add_this_option(self, &mut draft, id, rng);
+                draft
+            }
+            None => Draft::of(self.openers.pop_front()?),
+        };
+        self.arrange_replies(&mut draft.case, rng);
+        Some(draft)
+    }
+
+    fn fresh(&mut self, rng: &mut Rng) -> Draft {
+        let mut draft = Draft::default();
+        if !self.fixtures.is_empty()
+            && self.values.odds.decide("fixture", [(true, 1.0), (false, 2.0)], &mut draft, rng) == Some(true)
+        {
+            draft.case.files = self.fixtures[rng.usize(..self.fixtures.len())].clone();
+        }
+        let step = self.step(&[], &mut draft, rng);
+        draft.case.steps.push(step);
+        self.arrange_replies(&mut draft.case, rng);
+        draft
+    }
+
+    fn vary(&mut self, draft: &mut Draft, parent: &Parent, rng: &mut Rng) -> bool {
+        let changed = self.screens.vary(draft, parent, rng)
+            || workflows::go_on(self, draft, parent, rng)
+            || edits::edit(self, draft, parent, rng);
+        self.arrange_replies(&mut draft.case, rng);
+        changed
+    }
+
+    fn learn(&mut self, draft: &Draft, lesson: &Lesson) {
+        self.values.learn(draft, lesson);
+        self.screens.learn(draft.case.last_step(), lesson);
+        if lesson.tested.iter().any(|tested| tested == STDIN) {
+            self.stdin_tests = (self.stdin_tests.0 + 1, self.stdin_tests.1 + u32::from(lesson.effects.contains(STDIN)));
+        }
+        let line = Line::parse(&draft.case.last_step().args, &self.interface);
+        if !lesson.effects.is_empty() {
+            self.note_effects(&line, lesson);
+        }
+        for pair in
+            line.flags().flat_map(|one| line.flags().filter(|other| one.id < other.id).map(|other| (one.id, other.id)))
+        {
+            let tries = self.clashes.entry(pair).or_default();
+            *tries = if lesson.accepted { i32::MIN } else { tries.saturating_add(1) };
+        }
+        if !lesson.accepted && lesson.novelty > 0.0 {
+            self.plan_repair(&draft.case, &line, &lesson.outcome.last().stderr);
+        }
+    }
+
+    fn frozen(&self) -> Option<Box<dyn Proposer>> {
+        Some(Box::new(self.clone()))
+    }
+}

@@ -1,0 +1,219 @@
+//! Proposes sequences of HTTP requests, from the docs and from what the server replies.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use fastrand::Rng;
+
+use super::odds::{Odds, one_in, remember};
+use super::{Draft, Lesson, Parent, Proposer, paths};
+use crate::learn::{Context, Grammar};
+use crate::model::text::pattern;
+use crate::model::{Case, Exit, Interface, Reply, Request, Step};
+
+const MAX_STEPS: usize = 8;
+const METHODS: [(&str, f64); 7] =
+    [("GET", 4.0), ("POST", 2.0), ("PUT", 1.0), ("DELETE", 1.0), ("PATCH", 0.5), ("HEAD", 0.3), ("OPTIONS", 0.1)];
+const HEADERS: [(&str, &str); 7] = [
+    ("accept", "application/json"),
+    ("accept", "text/plain"),
+    ("range", "bytes=1-2"),
+    ("range", "bytes=-1"),
+    ("authorization", "Bearer {{1}}"),
+    ("if-modified-since", "Sat, 01 Jan 2005 00:00:00 GMT"),
+    ("origin", "http://127.0.0.1"),
+];
+
+#[derive(Clone)]
+pub struct Requests {
+    /// How the server is started.
+    launch: Step,
+    grammar: Rc<Grammar>,
+    odds: Odds,
+    /// Method and path, where `{id}` stands for a value.
+    documented: Vec<(String, String)>,
+    paths: Vec<String>,
+    fields: Vec<String>,
+    bodies: Vec<String>,
+    openers: VecDeque<Request>,
+}
+
+/// What the scripted server says to a client.
+pub fn replies(grammar: &Grammar, rng: &mut Rng) -> Vec<Reply> {
+    let (rule, media) =
+        [("sentence", "text/plain"), ("json", "application/json"), ("xml", "text/html")][rng.usize(..3)];
+    let mut reply = Reply::ok(grammar.expand(rule, Context::default(), rng));
+    reply.headers.insert("Content-Type".into(), media.into());
+    let before = |status, name: &str, value: &str| Reply {
+        status,
+        headers: [(name.to_owned(), value.to_owned())].into(),
+        body: "moved\n".into(),
+    };
+    match rng.u8(..12) {
+        0 | 1 => vec![before([301, 302, 303, 307][rng.usize(..4)], "Location", "/next"), reply],
+        2 => vec![before(401, "WWW-Authenticate", "Basic realm=\"x\""), reply],
+        3 => vec![before(200, "Set-Cookie", "a=1"), reply],
+        4 | 5 => vec![Reply { status: [404, 500, 403, 201][rng.usize(..4)], ..reply }],
+        _ => vec![reply],
+    }
+}
+
+impl Requests {
+    pub fn new(interface: &Interface, launch: Step, dictionary: &[String]) -> Self {
+        let vocabulary = &interface.vocabulary;
+        let placeholders = pattern!(r"\{\w*\}|<\w+>|/:\w+|\b(?:ID|N)\b");
+        let template = |path: &str| {
+            placeholders
+                .replace_all(path, |found: &regex::Captures| if found[0].starts_with('/') { "/{id}" } else { "{id}" })
+                .into_owned()
+        };
+        let documented: Vec<_> =
+            vocabulary.routes.iter().map(|(method, path)| (method.clone(), template(path))).collect();
+        let usual = ["/", "/d/", "/d", "/d/a.txt", "/index.html", "/missing"].map(String::from);
+        let mut requests = Requests {
+            launch,
+            grammar: Rc::new(Grammar::new(vocabulary, dictionary)),
+            odds: Odds::default(),
+            paths: usual
+                .into_iter()
+                .chain(documented.iter().map(|(_, path)| path.clone()))
+                .chain(dictionary.iter().filter(|word| word.starts_with('/')).cloned())
+                .collect(),
+            fields: vec!["name".into()],
+            bodies: vocabulary.fragments.iter().filter(|code| code.starts_with("{\"")).cloned().collect(),
+            openers: [Request::new("GET", "/")].into(),
+            documented,
+        };
+        vocabulary.fragments.iter().for_each(|code| requests.read(code, &mut Rng::with_seed(0)));
+        requests
+    }
+
+    /// Notes the links and field names in a reply or in the docs.
+    fn read(&mut self, text: &str, rng: &mut Rng) {
+        for link in
+            pattern!(r#"(?:href|action|src)="/?([\w./?=&%-]+)"|(?:"|location: |127\.0\.0\.1:8080)/([\w./?=&%-]*)"#)
+                .captures_iter(text)
+                .take(40)
+        {
+            let path = format!("/{}", pattern!(r"(^|/)\d+\b").replace_all(link.extract::<1>().1[0], "${1}{id}"));
+            remember(&mut self.paths, path, 200, rng);
+        }
+        for field in
+            pattern!(r#""(\w+)"\s*:|\bname="(\w+)"|(?:missing|field|parameter) ['`]?(\w+)|(\w+)['`]? is required"#)
+                .captures_iter(text)
+                .take(40)
+        {
+            remember(&mut self.fields, field.extract::<1>().1[0].to_owned(), 60, rng);
+        }
+    }
+
+    fn request(&self, draft: &mut Draft, rng: &mut Rng) -> Step {
+        let prior = if one_in(4, rng) { 0.0 } else { 1.0 };
+        let (method, path) =
+            match self.odds.decide("route", self.documented.iter().map(|route| (route, prior)), draft, rng) {
+                Some((method, path)) => (method.as_str(), path),
+                None => {
+                    let path = self
+                        .odds
+                        .decide("path", self.paths.iter().map(|path| (path, 1.0)), draft, rng)
+                        .unwrap_or(&self.paths[0]);
+                    (self.odds.decide(("method", path), METHODS, draft, rng).unwrap_or("GET"), path)
+                }
+            };
+        let id = self
+            .odds
+            .decide(
+                "id",
+                [("{{1}}", 4.0), ("{{2}}", 1.5), ("1", 1.0), ("a", 0.5), ("99", 0.3), ("-1", 0.1)],
+                draft,
+                rng,
+            )
+            .unwrap_or("1");
+        let mut request = Request::new(method, &path.replace("{id}", id));
+        let mut expand = |rule: &str| self.grammar.expand(rule, Context::default(), rng).to_str_lossy().into_owned();
+        let (plain, values) =
+            (expand("word").replace('\'', ""), [expand("field-value"), expand("field-value"), expand("field-value")]);
+        let field = |rng: &mut Rng| self.fields[rng.usize(..self.fields.len())].as_str();
+        if one_in(6, rng) {
+            let value = [plain.as_str(), "1", "0", "true", "%20"][rng.usize(..5)];
+            request.path = format!("{}?{}={value}", request.path.split('?').next().unwrap_or_default(), field(rng));
+        }
+        if matches!(method, "POST" | "PUT" | "PATCH") {
+            let bodies = [
+                ("example", if self.bodies.is_empty() { 0.0 } else { 3.0 }),
+                ("json", 3.0),
+                ("form", 1.0),
+                ("text", 0.5),
+            ];
+            let (media, body) = match self.odds.decide(("body", path), bodies, draft, rng) {
+                Some("example") => ("application/json", self.bodies[rng.usize(..self.bodies.len())].clone()),
+                Some("form") => {
+                    ("application/x-www-form-urlencoded", format!("{}={plain}&{}=1", field(rng), field(rng)))
+                }
+                Some("json") => {
+                    let members: Vec<_> = values
+                        .iter()
+                        .take(rng.usize(1..=3))
+                        .map(|value| format!("\"{}\":{value}", field(rng)))
+                        .collect();
+                    ("application/json", format!("{{{}}}", members.join(",")))
+                }
+                _ => ("text/plain", plain),
+            };
+            request.headers.insert("content-type".into(), media.into());
+            request.body = body.into();
+        }
+        request.headers.extend(
+            rng.choice(HEADERS).filter(|_| one_in(6, rng)).map(|(name, value)| (name.to_owned(), value.to_owned())),
+        );
+        Step { request: Some(request), ..self.launch.clone() }
+    }
+}
+
+impl Proposer for Requests {
+    fn pressing(&mut self, _: &mut Rng) -> Option<Draft> {
+        Some(Draft::of(Case::single(Step { request: Some(self.openers.pop_front()?), ..self.launch.clone() })))
+    }
+
+    fn fresh(&mut self, rng: &mut Rng) -> Draft {
+        let mut draft = Draft::default();
+        // Some servers serve their folder.
+        if self.odds.decide("files", [(true, 1.0), (false, 1.0)], &mut draft, rng) == Some(true) {
+            paths::folder(&mut draft.case, b"some text\n", rng);
+            paths::put(&mut draft.case, crate::model::FileEntry::file("index.html", "<a href=\"d/a.txt\">a</a>\n"));
+        }
+        let step = self.request(&mut draft, rng);
+        draft.case.steps.push(step);
+        draft
+    }
+
+    /// A start costs far more than a request, so several are added at once.
+    fn vary(&mut self, draft: &mut Draft, parent: &Parent, rng: &mut Rng) -> bool {
+        if !parent.outcome.last().exit.is_success() || one_in(5, rng) {
+            draft.case.steps.pop();
+        }
+        draft.case.steps.truncate(MAX_STEPS - 3);
+        for _ in 0..rng.usize(1..=3) {
+            let step = if one_in(3, rng) {
+                parent.donor.steps[rng.usize(..parent.donor.steps.len())].clone()
+            } else {
+                self.request(draft, rng)
+            };
+            draft.case.steps.push(step);
+        }
+        true
+    }
+
+    fn learn(&mut self, draft: &Draft, lesson: &Lesson) {
+        self.odds.learn(draft, lesson);
+        for reply in lesson.outcome.steps.iter().filter(|reply| lesson.novelty > 0.0 && reply.exit != Exit::Status(404))
+        {
+            self.read(&reply.stdout.text(), &mut Rng::with_seed(draft.choices.len() as u64));
+        }
+    }
+
+    fn frozen(&self) -> Option<Box<dyn Proposer>> {
+        Some(Box::new(self.clone()))
+    }
+}

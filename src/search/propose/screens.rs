@@ -1,0 +1,115 @@
+//! Decides when a step gets a terminal, and what is done at it.
+
+use fastrand::Rng;
+
+use super::odds::{Odds, one_in};
+use super::{Draft, Lesson, Parent};
+use crate::judge::TERMINAL;
+use crate::learn::USUAL_KEYS;
+use crate::model::{Bytes, Case, Event, Exit, FileEntry, Step, Terminal, Vocabulary};
+
+const MAX_EVENTS: usize = 12;
+const SIZES: [(u16, u16); 5] = [(10, 40), (5, 20), (24, 60), (40, 132), (12, 79)];
+const TYPED: [&str; 10] = ["q", "j", "k", "y\r", "n\r", "a", "1\r", "/a\r", "\x04", "\x03"];
+
+#[derive(Clone)]
+pub struct Screens {
+    is_possible: bool,
+    keys: Vec<Bytes>,
+    /// The original acts differently on a terminal.
+    matters: bool,
+    runs: u32,
+    /// Runs that ended with something on the screen and the program waiting.
+    waits: u32,
+}
+
+impl Screens {
+    pub fn new(vocabulary: &Vocabulary, is_possible: bool) -> Self {
+        let usual = USUAL_KEYS.iter().map(|(_, keys)| *keys).chain(TYPED);
+        let keys = vocabulary.keys.iter().map(String::as_str).chain(usual).map(Bytes::from).collect();
+        Screens { is_possible, keys, matters: false, runs: 0, waits: 0 }
+    }
+
+    /// The first looks at the program on a terminal: bare, with input, and with a file.
+    pub fn openers(&self) -> Vec<Case> {
+        let text: String = (1..=30).map(|number| format!("line {number}\n")).collect();
+        let bare = Step { terminal: Some(Terminal::default()), ..Step::default() };
+        let with_file = Case {
+            files: vec![FileEntry::file("a.txt", text)],
+            steps: vec![Step { args: vec!["a.txt".into()], ..bare.clone() }],
+        };
+        let cases = [Case::single(Step { stdin: "b 1\na 2\n".into(), ..bare.clone() }), Case::single(bare), with_file];
+        cases.into_iter().filter(|_| self.is_possible).collect()
+    }
+
+    fn is_interactive(&self) -> bool {
+        self.waits >= 1 && self.waits * 4 > self.runs
+    }
+
+    fn share(&self) -> f64 {
+        match (self.is_possible, self.is_interactive(), self.matters) {
+            (false, ..) => 0.0,
+            (_, true, _) => 0.4,
+            (_, _, true) => 0.08,
+            _ => 0.012,
+        }
+    }
+
+    pub fn dress(&self, step: &mut Step, odds: &Odds, draft: &mut Draft, rng: &mut Rng) {
+        if odds.decide("terminal", [(true, self.share()), (false, 1.0 - self.share())], draft, rng) == Some(true) {
+            step.terminal = Some(any_terminal(rng));
+            if self.is_interactive() && rng.bool() {
+                step.stdin.clear();
+            }
+        }
+    }
+
+    /// False if the case is better changed in another way.
+    pub fn vary(&self, draft: &mut Draft, parent: &Parent, rng: &mut Rng) -> bool {
+        let result = parent.outcome.last();
+        let step = draft.case.last_step_mut();
+        let Some(terminal) = &mut step.terminal else {
+            let is_moved = rng.f64() < self.share() / 2.0;
+            step.terminal = is_moved.then(|| any_terminal(rng));
+            return is_moved;
+        };
+        let is_waiting =
+            result.exit == Exit::Running && !result.stdout.is_empty() && (self.is_interactive() || one_in(4, rng));
+        if !is_waiting || one_in(4, rng) {
+            if !self.matters || one_in(6, rng) {
+                step.terminal = None;
+            }
+            return false;
+        }
+        if terminal.events.len() >= MAX_EVENTS {
+            terminal.events.truncate(rng.usize(..MAX_EVENTS / 2));
+        }
+        for _ in 0..rng.usize(1..=3) {
+            let (rows, cols) = SIZES[rng.usize(..SIZES.len())];
+            let again = rng.choice(&terminal.events).filter(|_| one_in(5, rng)).cloned();
+            terminal.events.push(again.unwrap_or_else(|| match rng.u8(..40) {
+                0 | 1 => Event::Resize { rows, cols },
+                2 => Event::Signal([libc::SIGINT, libc::SIGTERM, libc::SIGHUP][rng.usize(..3)]),
+                _ => Event::Keys(self.keys[rng.usize(..self.keys.len())].clone()),
+            }));
+        }
+        true
+    }
+
+    pub fn learn(&mut self, step: &Step, lesson: &Lesson) {
+        self.matters |= lesson.effects.contains(TERMINAL);
+        let result = lesson.outcome.last();
+        if lesson.accepted
+            && step.terminal.as_ref().is_some_and(|terminal| terminal.events.is_empty())
+            && !result.stdout.is_empty()
+        {
+            self.runs += 1;
+            self.waits += u32::from(result.exit == Exit::Running);
+        }
+    }
+}
+
+fn any_terminal(rng: &mut Rng) -> Terminal {
+    let (rows, cols) = SIZES[rng.usize(..SIZES.len())];
+    if rng.bool() { Terminal::default() } else { Terminal { rows, cols, events: Vec::new() } }
+}

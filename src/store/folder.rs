@@ -1,0 +1,167 @@
+//! A folder of JSON files that survives kills, full disks, other writers and hostile contents.
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::model::{content_id, text};
+
+pub const MAX_FILE_BYTES: u64 = 128 << 20;
+const MAX_FILES: usize = 5_000_000;
+const MAX_DEPTH: usize = 32;
+
+pub struct Folder {
+    pub path: PathBuf,
+    /// What was found damaged, for the user.
+    notes: Mutex<Vec<String>>,
+}
+
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let is_clean = bytes.first() != Some(&0) && bytes.get(1) != Some(&0) && bytes.first().is_none_or(u8::is_ascii);
+    Ok(if is_clean { serde_json::from_slice(bytes)? } else { serde_json::from_str(&text::decode(bytes))? })
+}
+
+pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut json = serde_json::to_vec(value)?;
+    json.push(b'\n');
+    Ok(json)
+}
+
+impl Folder {
+    pub fn at(path: &Path) -> Self {
+        Folder { path: path.to_owned(), notes: Mutex::default() }
+    }
+
+    pub fn take_notes(&self) -> Vec<String> {
+        let mut notes = std::mem::take(&mut *self.notes.lock().unwrap_or_else(PoisonError::into_inner));
+        notes.sort();
+        notes
+    }
+
+    /// Makes the folders on the way to `relative`, and refuses to pass through a link.
+    fn prepare(&self, relative: &Path) -> Result<PathBuf> {
+        fs::create_dir_all(&self.path)?;
+        let mut folder = self.path.clone();
+        for name in relative.parent().into_iter().flatten() {
+            folder.push(name);
+            match fs::create_dir(&folder) {
+                Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
+                _ => ensure!(
+                    folder.symlink_metadata()?.is_dir(),
+                    "{} is a link or a file, not a folder",
+                    folder.display()
+                ),
+            }
+        }
+        Ok(folder)
+    }
+
+    /// A reader sees the whole file or none of it.
+    pub fn write(&self, relative: impl AsRef<Path>, content: &[u8]) -> Result<()> {
+        let path = self.path.join(&relative);
+        let write = || -> Result<()> {
+            let folder = self.prepare(relative.as_ref())?;
+            let mut file =
+                tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+            file.write_all(content)?;
+            Ok(file.persist(&path).map(drop)?)
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Stores a value under a name made from its content. Says whether it is new.
+    pub fn add(&self, part: &str, value: &impl Serialize) -> Result<bool> {
+        let json = to_json(value)?;
+        let name = content_id(&json, 20);
+        // A folder with very many entries is slow to list and to keep in git.
+        let relative =
+            if part == "cases" { format!("{part}/{}/{name}.json", &name[..2]) } else { format!("{part}/{name}.json") };
+        let is_there = self
+            .path
+            .join(&relative)
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_file() && found.len() >= json.len() as u64);
+        if !is_there {
+            self.write(relative, &json)?;
+        }
+        Ok(!is_there)
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, relative: &str) -> Result<Option<T>> {
+        let path = self.path.join(relative);
+        match path.symlink_metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Ok(found) if found.is_symlink() => bail!("{} is a link, which is not followed", path.display()),
+            _ => parse(&text::read_bytes(&path, MAX_FILE_BYTES)?)
+                .with_context(|| format!("{} is damaged", path.display()))
+                .map(Some),
+        }
+    }
+
+    pub fn list(&self, part: &str) -> Result<Vec<PathBuf>> {
+        let mut paths = Vec::new();
+        let walk = walkdir::WalkDir::new(self.path.join(part)).follow_root_links(false).max_depth(MAX_DEPTH);
+        for entry in walk {
+            let entry = match entry {
+                Err(error) if error.io_error().is_some_and(|error| error.kind() == ErrorKind::NotFound) => continue,
+                other => other?,
+            };
+            // Hidden files are unfinished writes, or an editor's or a file manager's.
+            let is_ours = !entry.file_name().as_encoded_bytes().starts_with(b".")
+                && entry.path().extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+            if entry.file_type().is_file() && is_ours {
+                paths.push(entry.into_path());
+                ensure!(paths.len() <= MAX_FILES, "{} holds more than {MAX_FILES} files", self.path.display());
+            } else if entry.path_is_symlink() {
+                self.note(format!("{} is a link, which is not followed", entry.path().display()));
+            }
+        }
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// Passes every JSON file under `part` through `take`. One that is damaged is set aside.
+    pub fn read_each<T: DeserializeOwned, R: Send>(
+        &self,
+        part: &str,
+        take: impl Fn(&Path, T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let read = |path: PathBuf| match text::read_bytes(&path, MAX_FILE_BYTES) {
+            // Another process may have pruned it.
+            Err(_) if !path.exists() => None,
+            Err(error) => Some(Err(error)),
+            Ok(bytes) => parse(&bytes)
+                .and_then(|value| take(&path, value))
+                .map_err(|error| self.set_aside(&path, &error))
+                .ok()
+                .map(Ok),
+        };
+        self.list(part)?.into_par_iter().filter_map(read).collect()
+    }
+
+    pub fn read_all<T: DeserializeOwned + Send>(&self, part: &str) -> Result<Vec<T>> {
+        self.read_each(part, |_, value| Ok(value))
+    }
+
+    fn set_aside(&self, path: &Path, reason: &anyhow::Error) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut names =
+            (0..).map(|copy| format!("damaged/{name}{}", if copy == 0 { String::new() } else { format!(".{copy}") }));
+        let free = names.find(|name| self.path.join(name).symlink_metadata().is_err()).unwrap_or_default();
+        let moved = self.prepare(Path::new(&free)).and_then(|_| Ok(fs::rename(path, self.path.join(&free))?));
+        let fate =
+            if moved.is_ok() { format!("moved to {}", self.path.join(free).display()) } else { "skipped".to_owned() };
+        self.note(format!("{} is damaged ({reason:#}) and was {fate}", path.display()));
+    }
+
+    fn note(&self, note: String) {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(note);
+    }
+}

@@ -1,0 +1,264 @@
+//! A suite: a manifest, and files that are named by their content and never changed.
+
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::folder::{Folder, to_json};
+use super::{History, Run};
+use crate::model::{Channel, Entry, Finding, Interface, ProgramKind, quick_hash};
+
+const MANIFEST: &str = "manifest.json";
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    /// The `argv[0]` with which the outcomes were recorded.
+    pub name: String,
+    pub mode: ProgramKind,
+    /// The channels that the outcomes hold.
+    pub channels: Vec<Channel>,
+}
+
+/// An original from which cases were recorded, known without reading it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub path: String,
+    pub size: u64,
+    pub modified: i64,
+}
+
+pub struct Suite {
+    pub folder: Folder,
+    pub manifest: Manifest,
+}
+
+impl Manifest {
+    pub fn new(name: &str, mode: ProgramKind, channels: Vec<Channel>) -> Self {
+        Manifest { format: FORMAT, name: name.to_owned(), mode, channels }
+    }
+}
+
+impl Origin {
+    pub fn of(path: &Path) -> Option<Origin> {
+        let found = path.metadata().ok()?;
+        Some(Origin { path: path.to_str()?.to_owned(), size: found.len(), modified: found.mtime() })
+    }
+}
+
+impl Suite {
+    pub fn exists(path: &Path) -> bool {
+        path.join(MANIFEST).symlink_metadata().is_ok()
+    }
+
+    pub fn open(path: &Path) -> Result<Suite> {
+        let folder = Folder::at(path);
+        let shown = path.display();
+        let missing = || {
+            format!(
+                "{shown} is not a suite: it has no {MANIFEST}; make one with `equivfuzz record ORIGINAL --suite {shown}`"
+            )
+        };
+        let manifest: serde_json::Value = folder.read(MANIFEST)?.with_context(missing)?;
+        match manifest["format"].as_u64() {
+            Some(format) if format > u64::from(FORMAT) => bail!(
+                "suite {shown} has format version {format}, and this equivfuzz reads up to {FORMAT}; upgrade equivfuzz"
+            ),
+            Some(1..) => {}
+            _ => bail!("{shown}/{MANIFEST} has no format version"),
+        }
+        let manifest: Manifest =
+            serde_json::from_value(manifest).with_context(|| format!("{shown}/{MANIFEST} is damaged"))?;
+        ensure!(!manifest.name.contains('\0') && manifest.name.len() < 4096, "{shown}/{MANIFEST} has an unusable name");
+        Ok(Suite { folder, manifest })
+    }
+
+    pub fn open_or_create(path: &Path, manifest: Manifest) -> Result<Suite> {
+        if !Self::exists(path) {
+            Folder::at(path).write(MANIFEST, &to_json(&manifest)?)?;
+        }
+        let suite = Self::open(path)?;
+        let Manifest { name, mode, .. } = &suite.manifest;
+        ensure!(
+            (name, mode) == (&manifest.name, &manifest.mode),
+            "suite {} is for `{name}` in {mode} mode, not for `{}` in {} mode; use another folder, or --name and --mode",
+            path.display(),
+            manifest.name,
+            manifest.mode
+        );
+        Ok(suite)
+    }
+
+    /// The suite at `path`, or the suites of a campaign's pairs directly under it, by name.
+    pub fn all_under(path: &Path) -> Result<Vec<(PathBuf, Suite)>> {
+        let inner = std::fs::read_dir(path)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let mut names: Vec<PathBuf> =
+            inner.filter(|entry| Self::exists(&entry.path())).map(|entry| entry.file_name().into()).collect();
+        if Self::exists(path) || names.is_empty() {
+            return Ok(vec![(PathBuf::new(), Self::open(path)?)]);
+        }
+        names.sort();
+        names.into_iter().map(|name| Ok((name.clone(), Self::open(&path.join(name))?))).collect()
+    }
+
+    /// Every stored file, also those that a later revision replaces.
+    pub fn files(&self) -> Result<Vec<(PathBuf, Entry)>> {
+        self.folder.read_each("cases", |path, entry: Entry| entry.validate().map(|()| (path.to_owned(), entry)))
+    }
+
+    /// Each case once, in an order that depends only on the content.
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        let mut files = self.files()?;
+        let mut current = current_of(&files).into_iter();
+        files.retain(|_| current.next() == Some(true));
+        Ok(files.into_iter().map(|(_, entry)| entry).collect())
+    }
+
+    /// Of several that were learned, the one that knows most.
+    pub fn interface(&self) -> Result<Interface> {
+        let sound = |_: &Path, interface: Interface| {
+            if interface.is_sound() { Ok(interface) } else { bail!("it is not an interface") }
+        };
+        let known = self.folder.read_each("interfaces", sound)?;
+        Ok(known
+            .into_iter()
+            .max_by_key(|interface| (interface.option_count(), interface.commands.len()))
+            .unwrap_or_else(Interface::blank))
+    }
+
+    pub fn origins(&self) -> Result<Vec<Origin>> {
+        self.folder.read_all("originals")
+    }
+
+    pub fn history(&self) -> Result<History> {
+        let findings =
+            self.folder.read_each("findings", |_, finding: Finding| finding.case.validate().map(|()| finding))?;
+        Ok(History::new(self.folder.read_all("runs")?, findings))
+    }
+
+    pub fn add_entry(&self, entry: &Entry) -> Result<bool> {
+        self.folder.add("cases", entry)
+    }
+
+    /// What changes from run to run is left out, so that the same finding is the same file.
+    pub fn add_finding(&self, finding: &Finding) -> Result<bool> {
+        self.folder.add(
+            "findings",
+            &Finding { cases: 1, status: None, pair: None, reason: None, screenshots: Vec::new(), ..finding.clone() },
+        )
+    }
+
+    pub fn add_run(&self, run: &Run) -> Result<bool> {
+        self.folder.add("runs", run)
+    }
+
+    pub fn add_subject(&self, interface: &Interface, origin: Option<Origin>) -> Result<()> {
+        self.folder.add("interfaces", interface)?;
+        origin.map_or(Ok(()), |origin| self.folder.add("originals", &origin).map(drop))
+    }
+
+    /// Adds what `other` has and this lacks. Returns how many case files that was.
+    pub fn absorb(&self, other: &Suite) -> Result<usize> {
+        let mut cases = 0;
+        for part in ["cases", "findings", "runs", "interfaces", "originals"] {
+            // A failed write must not pass for a damaged source, so it is carried inside.
+            let added = match part {
+                "cases" => {
+                    other.folder.read_each(part, |_, entry: Entry| entry.validate().map(|()| self.add_entry(&entry)))?
+                }
+                "findings" => other.folder.read_each(part, |_, finding: Finding| Ok(self.add_finding(&finding)))?,
+                "runs" => other.folder.read_each(part, |_, run: Run| Ok(self.add_run(&run)))?,
+                "interfaces" => {
+                    other.folder.read_each(part, |_, interface: Interface| Ok(self.folder.add(part, &interface)))?
+                }
+                _ => other.folder.read_each(part, |_, origin: Origin| Ok(self.folder.add(part, &origin)))?,
+            };
+            let added = added.into_iter().collect::<Result<Vec<bool>>>()?;
+            cases += if part == "cases" { added.into_iter().filter(|is_new| *is_new).count() } else { 0 };
+        }
+        Ok(cases)
+    }
+
+    /// Removes the case files that `keeps` does not want, and those that are replaced. It is given the current ones.
+    pub fn prune(&self, keeps: impl FnOnce(&[&Entry]) -> Vec<bool>) -> Result<(usize, usize)> {
+        let files = self.files()?;
+        let current = current_of(&files);
+        let entries: Vec<&Entry> =
+            files.iter().zip(&current).filter(|(_, is_current)| **is_current).map(|((_, entry), _)| entry).collect();
+        let mut kept = keeps(&entries).into_iter();
+        let mut removed = 0;
+        for ((path, _), is_current) in files.iter().zip(current) {
+            if !(is_current && kept.next() == Some(true)) {
+                std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
+                removed += 1;
+            }
+        }
+        Ok((files.len() - removed, removed))
+    }
+}
+
+/// For each file, whether it is the one that counts for its case.
+fn current_of(files: &[(PathBuf, Entry)]) -> Vec<bool> {
+    let rank = |at: usize| (files[at].1.revision, files[at].1.source, files[at].1.effects.len());
+    let mut best: HashMap<u64, usize> = HashMap::new();
+    for (at, (_, entry)) in files.iter().enumerate() {
+        let holder = best.entry(quick_hash(&entry.case)).or_insert(at);
+        if rank(at) > rank(*holder) {
+            *holder = at;
+        }
+    }
+    let mut current = vec![false; files.len()];
+    best.into_values().for_each(|at| current[at] = true);
+    current
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::{Bytes, Case, Expectation, FileEntry, Outcome, Source, Step, StepOutcome};
+
+    fn suite_with(entries: &[Entry]) -> (tempfile::TempDir, Suite) {
+        let home = tempfile::tempdir().unwrap();
+        let suite =
+            Suite::open_or_create(home.path(), Manifest::new("x", ProgramKind::Cli, Channel::ALL.into())).unwrap();
+        entries.iter().for_each(|entry| _ = suite.add_entry(entry).unwrap());
+        (home, suite)
+    }
+
+    fn entry() -> impl Strategy<Value = Entry> {
+        let bytes = |most: usize| prop::collection::vec(any::<u8>(), 0..most).prop_map(Bytes);
+        ("[ab]", bytes(2), bytes(20), 0..2u32).prop_map(|(arg, content, stdout, revision)| {
+            let case = Case { files: vec![FileEntry::file("f", content)], steps: vec![Step::with_args([arg])] };
+            let outcome = Outcome { steps: vec![StepOutcome { stdout, ..StepOutcome::default() }] };
+            Entry { revision, ..Entry::new(case, Expectation::exactly(outcome), Source::Search) }
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 40, ..crate::model::seeded() })]
+
+        #[test]
+        fn a_stored_case_reads_back_the_same(entry in entry()) {
+            prop_assert_eq!(suite_with(std::slice::from_ref(&entry)).1.entries().unwrap(), [entry]);
+        }
+
+        #[test]
+        fn merging_commutes_and_is_idempotent(left in prop::collection::vec(entry(), 0..6), right in prop::collection::vec(entry(), 0..6)) {
+            let ((_a, one), (_b, other)) = (suite_with(&left), suite_with(&right));
+            one.absorb(&suite_with(&right).1).unwrap();
+            other.absorb(&suite_with(&left).1).unwrap();
+            prop_assert_eq!(one.entries().unwrap(), other.entries().unwrap());
+            prop_assert_eq!(one.absorb(&other).unwrap(), 0);
+        }
+    }
+}

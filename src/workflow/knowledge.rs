@@ -1,0 +1,136 @@
+//! Gathers what can be known of the original before the search: docs, seeds and its own help.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::session::Session;
+use crate::judge::Patience;
+use crate::learn::{Document, installed_manual, interface_from_docs, survey};
+use crate::model::{Case, FileEntry, Interface, ProgramKind, Step};
+use crate::run::{Halt, Manner, Pool, Program, Side, Subjects};
+use crate::sandbox::{Limits, Plan, Tier};
+use crate::search::{Commands, Means, Pages, Proposer, Requests};
+use crate::store::{files_under, read_dictionary, read_seeds};
+
+const DOCUMENT_ENDINGS: [&str; 12] =
+    ["md", "markdown", "txt", "text", "rst", "adoc", "html", "htm", "gz", "man", "ronn", "org"];
+const MAX_DOCUMENTS: usize = 500;
+
+pub struct Knowledge {
+    pub interface: Interface,
+    pub proposer: Box<dyn Proposer>,
+    pub seeds: Vec<Case>,
+    pub dictionary: Vec<String>,
+}
+
+pub fn gather(session: &mut Session, patience: &Patience) -> Result<Knowledge> {
+    let settings = session.settings;
+    let name = session.subjects.name.clone();
+    let documents = documents(session)?;
+    let mut seeds = read_seeds(&settings.seeds)?;
+    let dictionary =
+        settings.dictionaries.iter().map(|path| read_dictionary(path)).collect::<Result<Vec<_>>>()?.concat();
+    let interface = match session.mode {
+        ProgramKind::Cli => survey(&session.pool, &name, &documents, patience.original).map_err(Halt::into_error)?,
+        _ => interface_from_docs(&name, &documents),
+    };
+    let is_remote = settings.original_prefix.is_some();
+    let proposer: Box<dyn Proposer> = match session.mode {
+        ProgramKind::Service => Box::new(Requests::new(&interface, session.launch(), &dictionary)),
+        ProgramKind::Web => Box::new(Pages::new(session.launch(), settings.sign_in.clone())),
+        ProgramKind::Cli => {
+            let has_loopback = session.tier == Tier::Namespaces && !is_remote;
+            let takes_url = interface
+                .commands
+                .iter()
+                .flat_map(|command| command.forms.iter().flatten())
+                .any(|operand| operand.value.kinds.first().is_some_and(|kind| kind == "url"));
+            if takes_url && !has_loopback {
+                session.notes.push("this program takes URLs, but only the namespaces sandbox has a private loopback for a scripted server; its requests were not tested".into());
+            }
+            for (file_name, content) in &seeds.samples {
+                seeds.cases.push(Case::single(Step { stdin: content.clone(), ..Step::default() }));
+                seeds.cases.push(Case {
+                    files: vec![FileEntry::file(file_name.clone(), content.clone())],
+                    steps: vec![Step::with_args([file_name.clone()])],
+                });
+            }
+            let means = Means {
+                dictionary: dictionary.clone(),
+                constants: session.blueprints.iter().flat_map(|(_, blueprint)| blueprint.constants.clone()).collect(),
+                samples: seeds.samples.into_iter().map(|(_, content)| content).collect(),
+                fixtures: interface
+                    .vocabulary
+                    .speaks_of_git
+                    .then(|| git_repository(session))
+                    .flatten()
+                    .into_iter()
+                    .collect(),
+                has_loopback,
+                has_terminal: !is_remote,
+                shard: settings.shard,
+            };
+            Box::new(Commands::new(interface.clone(), means))
+        }
+    };
+    seeds.cases.retain(|case| case.validate().is_ok());
+    Ok(Knowledge { interface, proposer, seeds: seeds.cases, dictionary })
+}
+
+/// In a folder only what is named like documentation counts, since the programs may lie there too.
+fn documents(session: &Session) -> Result<Vec<Document>> {
+    let settings = session.settings;
+    if settings.docs.is_empty() {
+        return Ok(installed_manual(&session.subjects.name).into_iter().collect());
+    }
+    let is_document = |path: &Path| match path.extension().and_then(|ending| ending.to_str()) {
+        Some(ending) => {
+            DOCUMENT_ENDINGS.contains(&ending.to_lowercase().as_str())
+                || ending.starts_with(|letter: char| letter.is_ascii_digit())
+        }
+        None => !Program::is_executable(path),
+    };
+    let is_original = |path: &Path| {
+        session
+            .subjects
+            .original
+            .as_ref()
+            .is_some_and(|original| original.is_same_file(&Program { path: path.to_owned(), prefix: Vec::new() }))
+    };
+    let mut documents = Vec::new();
+    for given in &settings.docs {
+        let paths =
+            files_under(given)?.into_iter().filter(|path| (path == given || is_document(path)) && !is_original(path));
+        let found: Vec<Document> =
+            paths.take(MAX_DOCUMENTS).filter_map(|path| Document::read(&path).transpose()).collect::<Result<_>>()?;
+        anyhow::ensure!(!found.is_empty(), "--docs {} holds no text, Markdown, HTML or manual page", given.display());
+        documents.extend(found);
+    }
+    Ok(documents)
+}
+
+/// A repository with two commits, a branch, a tag and uncommitted work, made by the installed git.
+fn git_repository(session: &Session) -> Option<Vec<FileEntry>> {
+    const SCRIPT: &str = "export GIT_AUTHOR_NAME=a GIT_AUTHOR_EMAIL=a@example.org GIT_COMMITTER_NAME=a GIT_COMMITTER_EMAIL=a@example.org \
+        GIT_AUTHOR_DATE='946684800 +0000' GIT_COMMITTER_DATE='946684800 +0000' GIT_CONFIG_NOSYSTEM=1
+        set -e; git init -q --template= .; git symbolic-ref HEAD refs/heads/main; git config core.logAllRefUpdates false
+        printf 'pear\\nfig\\n' > a.txt; echo '*.log' > .gitignore; git add .; git commit -qm first; git tag v1.0; git branch topic
+        echo plum >> a.txt; git commit -qam 'fix: second'; rm .git/index; git read-tree HEAD; echo kiwi >> a.txt; echo fig > x.log; echo fig > new.txt";
+    Program::on_path("git")?;
+    let subjects = Subjects::only(Program::find(Path::new("/bin/sh")).ok()?);
+    let plan = Plan { visible: subjects.needed_paths(), ..Plan::new(session.tier, Limits::default()) };
+    let pool = Pool::new(plan, subjects, 1, session.pool.clock.clone()).ok()?;
+    let ran = pool
+        .with_runner(|runner| {
+            runner.run(
+                Side::Rebuilt,
+                &Case::single(Step::with_args(["-c", SCRIPT])),
+                Manner::Exact,
+                Duration::from_secs(5),
+            )
+        })
+        .ok()?;
+    Some(ran.outcome.last()).filter(|made| made.exit.is_success()).map(|made| made.files.clone())
+}

@@ -1,0 +1,25 @@
+//! The commands, as short recipes over the layers below.
+
+mod campaign;
+mod check;
+mod compare;
+mod grade;
+mod knowledge;
+mod preflight;
+mod replay;
+mod session;
+mod settings;
+mod single;
+mod slurm;
+mod task;
+mod upkeep;
+
+pub use campaign::campaign;
+pub use check::{Focus, check};
+pub use compare::{compare, record};
+pub use grade::{Grade, grade};
+pub use settings::{Settings, Tracing};
+pub use single::try_one;
+pub use slurm::submit;
+pub use task::{Task, verify_task};
+pub use upkeep::{merge, prune};

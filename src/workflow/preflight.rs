@@ -1,0 +1,107 @@
+//! Makes sure that the programs start at all, and measures how long they take.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::session::Session;
+use crate::judge::Patience;
+use crate::model::text::{pattern, visible};
+use crate::model::words::headline;
+use crate::model::{Action, Case, Exit, Limit, ProgramKind, Request, Step, StepOutcome, Verb};
+use crate::run::{Halt, Manner, Side, Subjects};
+use crate::sandbox::Tier;
+
+/// What a program that never ends is assumed to need for the cases in which it does.
+const UNKNOWN: Duration = Duration::from_millis(5);
+
+pub fn warnings(subjects: &Subjects, tier: Tier) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let Some(original) = &subjects.original else { return warnings };
+    if !original.prefix.is_empty() {
+        warnings.push("the original runs behind its prefix, with only that isolation and a time limit; stdout, stderr and exit status are compared, files are not".into());
+    } else if original.file_name() == "executable" && original.path.with_file_name("compile.sh").exists() {
+        warnings.push("compile.sh will overwrite the reference `executable`; first run `mv executable reference`, then use `reference --name executable`".into());
+    }
+    if subjects.rebuilt.as_ref().is_some_and(|rebuilt| rebuilt.is_same_file(original)) {
+        warnings.push("the original and the rebuild are the same file, so no difference can show; if a build replaced the reference, restore it or use `check` with a recorded suite".into());
+    }
+    if tier == Tier::Seccomp {
+        warnings.push("the seccomp sandbox does not confine files: use it only in a throw-away container".into());
+    }
+    warnings
+}
+
+/// `start` is how a server is started.
+pub fn measure(session: &Session, start: &Step) -> Result<Patience> {
+    let sides: Vec<Side> =
+        [Side::Original, Side::Rebuilt].into_iter().filter(|side| session.subjects.program(*side).is_some()).collect();
+    let times = session
+        .pool
+        .map(&sides, |runner, side| usual_time(session, start, runner, *side))
+        .into_iter()
+        .collect::<Result<Vec<_>>>()?;
+    let of =
+        |side: Side| sides.iter().position(|other| *other == side).map_or(Duration::from_micros(1), |at| times[at]);
+    let (usual_original, usual_rebuilt) = (of(Side::Original), of(Side::Rebuilt));
+    let least = Duration::from_millis(if session.mode == ProgramKind::Cli { 200 } else { 1000 });
+    let original =
+        session.settings.timeout.unwrap_or((usual_original * 20).clamp(least, least.max(usual_original * 4) * 5));
+    let rebuilt = session.settings.timeout.unwrap_or((usual_rebuilt * 10).max(original * 2));
+    Ok(Patience { original, rebuilt, usual_original, usual_rebuilt })
+}
+
+fn usual_time(session: &Session, start: &Step, runner: &mut crate::run::Runner, side: Side) -> Result<Duration> {
+    let probes = match session.mode {
+        ProgramKind::Cli => vec![
+            Step::with_args(["--help"]),
+            Step::with_args(["--version"]),
+            Step { stdin: "1\n".into(), ..Step::default() },
+        ],
+        ProgramKind::Service => vec![Step { request: Some(Request::new("GET", "/")), ..start.clone() }],
+        ProgramKind::Web => vec![Step { action: Some(Action::on_page(Verb::Open)), ..start.clone() }; 2],
+    };
+    let for_commands = session
+        .settings
+        .time
+        .map_or(Duration::from_secs(3), |time| (time / 8).clamp(Duration::from_millis(500), Duration::from_secs(5)));
+    let patience = session.settings.timeout.unwrap_or(if session.mode == ProgramKind::Cli {
+        for_commands
+    } else {
+        Duration::from_secs(20)
+    });
+    let (mut quickest, mut failures) = (None::<Duration>, Vec::new());
+    for (at, probe) in probes.iter().enumerate() {
+        let ran = runner.run(side, &Case::single(probe.clone()), Manner::Exact, patience).map_err(Halt::into_error)?;
+        if ran.outcome.last().exit == Exit::Limit(Limit::Time) {
+            break;
+        }
+        quickest = Some(quickest.map_or(ran.took, |known| known.min(ran.took)));
+        failures.extend(failure_to_start(ran.outcome.last()));
+        if at == 1 && failures.len() < 2 {
+            break;
+        }
+    }
+    if let (Some(reason), Some(program)) =
+        (failures.first().filter(|_| failures.len() == probes.len()), session.subjects.program(side))
+    {
+        bail!("the {} `{}` cannot start: {reason}", side.noun(), program.path.display());
+    }
+    Ok(quickest.unwrap_or(UNKNOWN))
+}
+
+/// What a loader, a shell or an interpreter says when it cannot get to the program.
+fn failure_to_start(outcome: &StepOutcome) -> Option<String> {
+    let said = visible(&headline(&outcome.stderr));
+    let stderr = outcome.stderr.text();
+    let unloadable = pattern!(
+        r"(?m)error while loading shared libraries|version `\w+_[\d.]+' not found|^(ModuleNotFound|Import|Syntax|Indentation)Error: .*|Cannot find module .*|Can't locate \S+ in @INC|can't open file .*|Unable to access jarfile"
+    );
+    match unloadable.find(&stderr).filter(|_| !outcome.exit.is_success()) {
+        Some(found) if !said.contains(found.as_str()) => {
+            Some(format!("{said}: {}", visible(found.as_str().as_bytes())))
+        }
+        Some(_) => Some(said),
+        None => (matches!(outcome.exit, Exit::Code(126 | 127)) && !said.is_empty()).then_some(said),
+    }
+}

@@ -1,0 +1,158 @@
+//! Finds the programs and starts the workers: what every command that runs something begins with.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Settings, Tracing, preflight};
+use crate::judge::{Patience, Referee, Reproducer};
+use crate::model::{Channel, Interface, ProgramKind, Report, Step};
+use crate::run::{Blueprint, Clock, Pool, Program, Side, Subjects, choose_tier};
+use crate::sandbox::{Limits, Plan, Tier};
+use crate::store::Suite;
+
+const BROWSERS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "chrome"];
+
+pub struct Session<'a> {
+    pub settings: &'a Settings,
+    pub pool: Pool,
+    pub subjects: Subjects,
+    pub mode: ProgramKind,
+    pub tier: Tier,
+    pub channels: Vec<Channel>,
+    pub blueprints: Vec<(Side, Blueprint)>,
+    pub notes: Vec<String>,
+    /// Holds the copies with traps, and the browser's profiles.
+    _scratch: Option<tempfile::TempDir>,
+}
+
+impl<'a> Session<'a> {
+    /// A suite supplies the name and the mode. `hidden` programs cannot be read or run inside the sandbox.
+    pub fn open(settings: &'a Settings, suite: Option<&Suite>, hidden: &[PathBuf]) -> Result<Self> {
+        let clock = Clock::start(settings.time, settings.interrupt.clone());
+        let find_original = |path: &Path| {
+            settings
+                .original_prefix
+                .as_ref()
+                .map_or_else(|| Program::find(path), |prefix| Program::behind(prefix, path))
+        };
+        let original = settings.original.as_deref().map(find_original).transpose()?;
+        let rebuilt = settings.rebuilt.as_deref().map(Program::find).transpose()?;
+        let manifest = suite.map(|suite| &suite.manifest);
+        let named = original.iter().chain(&rebuilt).next().map(Program::file_name);
+        let name = settings
+            .name
+            .clone()
+            .or(manifest.map(|manifest| manifest.name.clone()))
+            .or(named)
+            .context("there is no program to run")?;
+        let mode = settings.mode.or(manifest.map(|manifest| manifest.mode)).unwrap_or_default();
+        let browser = (mode == ProgramKind::Web).then(|| find_browser(settings)).transpose()?;
+        let mut subjects =
+            Subjects { original, rebuilt, name, browser, warm_start: settings.warm_start, traps: Vec::new() };
+        let tier = choose_tier(settings.tier)?;
+        let is_remote = subjects.programs().any(|program| !program.prefix.is_empty());
+        ensure!(
+            mode == ProgramKind::Cli || tier == Tier::Namespaces,
+            "--mode {mode} needs a private loopback, which only the namespaces sandbox offers, not {tier}; see `equivfuzz doctor`"
+        );
+        ensure!(
+            mode == ProgramKind::Cli || !is_remote,
+            "--mode {mode} cannot reach a server through --original-prefix"
+        );
+        let mut channels = manifest.map_or(Channel::ALL.into(), |manifest| manifest.channels.clone());
+        channels.retain(|channel| *channel != Channel::Files || !is_remote);
+        let blueprints = blueprints(settings.tracing, &subjects)?;
+        let scratch = (!blueprints.is_empty() || mode == ProgramKind::Web)
+            .then(tempfile::tempdir)
+            .transpose()
+            .context("make a temporary folder")?;
+        subjects.traps = blueprints.iter().map(|(side, blueprint)| (*side, blueprint.traps.clone())).collect();
+        let writable = scratch.as_ref().map(|scratch| scratch.path().to_owned());
+        // A browser alone has over a hundred threads.
+        let limits = if mode == ProgramKind::Web {
+            Limits {
+                memory: settings.limits.memory + (3 << 30),
+                processes: settings.limits.processes + 1000,
+                disk: settings.limits.disk + (512 << 20),
+                ..settings.limits
+            }
+        } else {
+            settings.limits
+        };
+        let visible = subjects.needed_paths().into_iter().chain(writable.clone()).collect();
+        let plan =
+            Plan { tier, limits, visible, writable, hidden: hidden.to_vec(), for_browser: mode == ProgramKind::Web };
+        let pool = Pool::new(plan, subjects.clone(), settings.jobs, clock)?;
+        let notes = preflight::warnings(&subjects, tier);
+        Ok(Session { settings, pool, subjects, mode, tier, channels, blueprints, notes, _scratch: scratch })
+    }
+
+    /// The part of every step that starts a server.
+    pub fn launch(&self) -> Step {
+        Step::with_args(self.settings.args.clone())
+    }
+
+    pub fn referee(&self, interface: Interface, patience: Patience) -> Arc<Referee> {
+        let mut rules = self.settings.rules.clone();
+        rules.channels.retain(|channel| self.channels.contains(channel));
+        rules.name.clone_from(&self.subjects.name);
+        rules.aliases = self.subjects.programs().map(Program::file_name).filter(|alias| *alias != rules.name).collect();
+        Arc::new(Referee::new(rules, interface, patience, Reproducer { subjects: self.subjects.clone() }))
+    }
+
+    /// A report with all that does not depend on what was found.
+    pub fn report(&self, command: &str, referee: &Referee) -> Report {
+        let shown = |program: &Option<Program>| program.as_ref().map(|program| program.path.display().to_string());
+        let mut notes = self.notes.clone();
+        if referee.warm_start_failed() {
+            notes.push(
+                "a warm start of the rebuild gave another outcome than a cold one, so warm starts were turned off"
+                    .into(),
+            );
+        }
+        Report {
+            schema: Report::SCHEMA,
+            command: command.to_owned(),
+            name: self.settings.label.clone().unwrap_or(self.subjects.name.clone()),
+            argv0: self.settings.label.as_ref().map(|_| self.subjects.name.clone()),
+            original: shown(&self.subjects.original),
+            rebuilt: shown(&self.subjects.rebuilt),
+            sandbox: self.tier.to_string(),
+            executions: self.pool.executions(),
+            seconds: (self.pool.clock.elapsed().as_secs_f64() * 100.0).round() / 100.0,
+            notes,
+            ..Report::default()
+        }
+    }
+}
+
+fn find_browser(settings: &Settings) -> Result<PathBuf> {
+    match &settings.browser {
+        Some(given) => Ok(Program::find(given).context("the browser")?.path),
+        None => BROWSERS.iter().find_map(Program::on_path).context(
+            "--mode web needs Chromium: install it (Debian: `apt install chromium`) or name it with --browser",
+        ),
+    }
+}
+
+fn blueprints(tracing: Tracing, subjects: &Subjects) -> Result<Vec<(Side, Blueprint)>> {
+    let sides: &[Side] = match tracing {
+        Tracing::Behaviour => &[],
+        Tracing::Blocks => &[Side::Original, Side::Rebuilt],
+        Tracing::RebuiltBlocks => &[Side::Rebuilt],
+    };
+    let read = |(side, program): (Side, &Program)| {
+        let remedy = if side == Side::Original { "; --coverage rebuilt-blocks leaves the original alone" } else { "" };
+        let blueprint = Blueprint::of(program).map_err(|error| {
+            anyhow::anyhow!(
+                "cannot measure blocks in the {} `{}`: {error:#}{remedy}",
+                side.noun(),
+                program.path.display()
+            )
+        })?;
+        Ok((side, blueprint))
+    };
+    sides.iter().filter_map(|side| Some((*side, subjects.program(*side)?))).map(read).collect()
+}

@@ -1,0 +1,121 @@
+//! Validated settings, whether they came from flags, from a file or from Rust code.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use crate::judge::Rules;
+use crate::model::{Action, Bytes, ProgramKind, Report};
+use crate::sandbox::{Limits, Tier};
+use crate::search::Progress;
+use crate::store::Accepted;
+
+/// Which programs may be read and traced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tracing {
+    /// Neither: only what they print and write guides the search
+    #[default]
+    #[serde(alias = "behavior")]
+    #[value(alias = "behavior")]
+    Behaviour,
+    /// Both
+    Blocks,
+    /// The rebuild alone
+    RebuiltBlocks,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub original: Option<PathBuf>,
+    pub rebuilt: Option<PathBuf>,
+    pub original_prefix: Option<String>,
+    pub name: Option<String>,
+    /// The name of this pair in a campaign over several.
+    pub label: Option<String>,
+    pub mode: Option<ProgramKind>,
+    /// How a server is started.
+    pub args: Vec<Bytes>,
+    pub time: Option<Duration>,
+    pub cases: Option<u64>,
+    pub seed: u64,
+    pub jobs: usize,
+    pub shard: Option<(usize, usize)>,
+    pub docs: Vec<PathBuf>,
+    pub seeds: Vec<PathBuf>,
+    pub dictionaries: Vec<PathBuf>,
+    pub rules: Rules,
+    pub accepted: Vec<Accepted>,
+    pub tier: Option<Tier>,
+    pub limits: Limits,
+    /// For each step, in place of what a first run suggests.
+    pub timeout: Option<Duration>,
+    pub tracing: Tracing,
+    pub warm_start: bool,
+    pub browser: Option<PathBuf>,
+    pub sign_in: Vec<Action>,
+    pub suite: Option<PathBuf>,
+    pub out: PathBuf,
+    pub interrupt: Arc<AtomicBool>,
+    pub on_progress: Arc<dyn Fn(&str, Progress) + Send + Sync>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Settings {
+            original: None,
+            rebuilt: None,
+            original_prefix: None,
+            name: None,
+            label: None,
+            mode: None,
+            args: Vec::new(),
+            time: None,
+            cases: None,
+            seed: fastrand::u64(..1_000_000),
+            jobs: std::thread::available_parallelism().map_or(1, usize::from),
+            shard: None,
+            docs: Vec::new(),
+            seeds: Vec::new(),
+            dictionaries: Vec::new(),
+            rules: Rules::default(),
+            accepted: Vec::new(),
+            tier: None,
+            limits: Limits::default(),
+            timeout: None,
+            tracing: Tracing::default(),
+            warm_start: true,
+            browser: None,
+            sign_in: Vec::new(),
+            suite: None,
+            out: ".equivfuzz".into(),
+            interrupt: Arc::default(),
+            on_progress: Arc::new(|_, _| {}),
+        }
+    }
+}
+
+impl Settings {
+    /// With `usual` as the budget, unless one was given.
+    pub fn or_for(&self, usual: Duration) -> Settings {
+        Settings { time: self.time.or(self.cases.is_none().then_some(usual)), ..self.clone() }
+    }
+
+    pub fn suite(&self) -> anyhow::Result<&PathBuf> {
+        self.suite.as_ref().ok_or_else(|| anyhow::anyhow!("this command needs a suite: give --suite DIR"))
+    }
+
+    /// Moves the accepted findings to their own list, and sets the verdict by the rest.
+    pub fn conclude(&self, report: &mut Report) {
+        for finding in report.findings.iter_mut().chain(&mut report.fixed).chain(&mut report.ignored) {
+            finding.pair = finding.pair.take().or(self.label.clone());
+        }
+        for finding in &mut report.findings {
+            finding.reason =
+                self.accepted.iter().find(|accepted| accepted.covers(finding)).map(|accepted| accepted.reason.clone());
+        }
+        report.known.extend(report.findings.extract_if(.., |finding| finding.reason.is_some()));
+        report.conclude();
+    }
+}

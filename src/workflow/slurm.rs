@@ -1,0 +1,76 @@
+//! Submits a campaign to Slurm: a job array of shards, and a merge that waits for them.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Settings;
+use crate::model::shell::quote;
+use crate::store::Folder;
+
+/// `args` are the campaign's own, without `--slurm`. Returns what to tell the user.
+pub fn submit(settings: &Settings, shards: usize, args: &[OsString]) -> Result<String> {
+    let word = |path: &Path| quote(path.as_os_str().as_bytes());
+    let suite = word(&std::path::absolute(settings.suite()?)?);
+    let out = std::path::absolute(&settings.out)?;
+    let night = Folder::at(&out.join(format!(
+        "slurm/{}-{}",
+        jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S"),
+        std::process::id()
+    )));
+    let (program, home) = (word(&std::env::current_exe()?), word(&night.path));
+    let (flags, server_args) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
+    let words = |args: &[OsString]| args.iter().map(|arg| quote(arg.as_bytes())).collect::<Vec<_>>().join(" ");
+    let settings_files: Vec<OsString> =
+        flags
+            .windows(2)
+            .filter(|pair| pair[0] == "--config" || pair[0] == "--accepted")
+            .flatten()
+            .chain(flags.iter().filter(|flag| {
+                flag.as_bytes().starts_with(b"--config=") || flag.as_bytes().starts_with(b"--accepted=")
+            }))
+            .cloned()
+            .collect();
+    // A requeued shard finds its own suite again and goes on. Exit status 1 only means findings.
+    let shard = format!(
+        "#!/bin/sh\nown={home}/shard-$SLURM_ARRAY_TASK_ID\n\
+         if [ -n \"$(ls {suite} 2>/dev/null)\" ]; then {program} merge {suite} --suite \"$own/suite\" --out \"$own\" >/dev/null || exit; fi\n\
+         {program} {} --shard \"$SLURM_ARRAY_TASK_ID/{shards}\" --suite \"$own/suite\" --out \"$own\" {}\n[ $? -le 1 ]\n",
+        words(flags),
+        words(server_args)
+    );
+    let merge = format!(
+        "#!/bin/sh\nset --\nfor k in $(seq 0 {}); do\n  own={home}/shard-$k\n  [ -f \"$own/report.json\" ] || echo \"shard $k did not finish; what it stored is merged\" >&2\n  \
+         [ -z \"$(find \"$own/suite\" -maxdepth 2 -name manifest.json 2>/dev/null)\" ] || set -- \"$@\" \"$own/suite\"\ndone\n\
+         exec {program} merge \"$@\" --suite {suite} --out {} {}\n",
+        shards - 1,
+        word(&out),
+        words(&settings_files)
+    );
+    night.write("shard.sh", shard.as_bytes())?;
+    night.write("merge.sh", merge.as_bytes())?;
+    let array = sbatch(&night, "shard", &[format!("--array=0-{}", shards - 1), "--requeue".into()])?;
+    let merging = sbatch(&night, "merge", &[format!("--dependency=afterany:{array}")])?;
+    Ok(format!(
+        "Submitted {shards} shards as job {array}, and their merge as job {merging}.\nLogs: {}\nAfter the merge: equivfuzz report --out {}\n",
+        night.path.display(),
+        word(&settings.out)
+    ))
+}
+
+fn sbatch(night: &Folder, name: &str, flags: &[String]) -> Result<String> {
+    let log = format!("--output={}/{name}-%j.log", night.path.display().to_string().replace('%', "%%"));
+    let mut command = Command::new("sbatch");
+    command.args(["--parsable", "--open-mode=append", &format!("--job-name=equivfuzz-{name}"), &log]).args(flags);
+    let output =
+        command.arg(night.path.join(format!("{name}.sh"))).output().context("--slurm needs `sbatch` on PATH")?;
+    ensure!(
+        output.status.success(),
+        "sbatch refused the {name} job: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
+    Ok(String::from_utf8_lossy(&output.stdout).trim().split(';').next().unwrap_or_default().to_owned())
+}
