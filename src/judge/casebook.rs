@@ -40,6 +40,12 @@ impl Known {
         self.spoiled as f64 / (self.met + 3) as f64
     }
 
+    /// A case that came with `sign` has shrunk to this cause.
+    pub fn recognise(&mut self, sign: String) {
+        self.signs.insert(sign);
+        self.finding.cases += 1;
+    }
+
     fn explains(&self, symptom: &Symptom, profile: &Profile) -> bool {
         let cause = &self.finding.cause;
         if cause.kind == symptom.kind {

@@ -9,7 +9,7 @@ use super::difference::Difference;
 use super::moment::Moment;
 use super::noise::expectation_of;
 use super::{Profile, Reproducer, Rules, Symptom, title};
-use crate::model::{Case, Cause, Exit, Expectation, Finding, Interface, Limit, Outcome, Rule, StepOutcome, quick_hash};
+use crate::model::{Case, Cause, Exit, Expectation, Finding, Interface, Kind, Limit, Outcome, Rule, StepOutcome, quick_hash};
 use crate::run::{Halt, Manner, Ran, Runner, Side};
 
 const CACHE_BYTES: usize = 16 << 20;
@@ -178,16 +178,26 @@ impl Referee {
 
     /// The verdict. Runs alternate, so that the original sees whatever tick of the clock the rebuild saw.
     pub fn confirm(&self, runner: &mut Runner, case: &Case) -> Result<Ruling, Halt> {
+        self.alternate(runner, case, usize::MAX)
+    }
+
+    /// The first round of [`confirm`](Self::confirm): enough to go on with, and too little for a finding.
+    pub fn screen(&self, runner: &mut Runner, case: &Case) -> Result<Ruling, Halt> {
+        self.alternate(runner, case, 1)
+    }
+
+    fn alternate(&self, runner: &mut Runner, case: &Case, most_rounds: usize) -> Result<Ruling, Halt> {
         let first = self.original(runner, case, Manner::Exact)?;
-        let is_slow = first.took > Duration::from_millis(40);
+        let is_slow = first.took > Duration::from_millis(15);
         let mut samples = vec![first.outcome];
         let mut actuals: Vec<Outcome> = Vec::new();
         loop {
             let (rounds, originals_a_round) = match (self.is_noisy(), is_slow) {
+                _ if most_rounds == 1 => (1, 1 + usize::from(self.is_noisy())),
                 (false, false) => (3, 3),
                 (true, false) => (8, 5),
-                (false, true) => (2, 1),
-                (true, true) => (4, 2),
+                (false, true) => (2, 2),
+                (true, true) => (5, 3),
             };
             if samples[0].breakdown().is_none() {
                 actuals.push(self.exact_rebuilt(runner, case)?);
@@ -200,7 +210,9 @@ impl Referee {
             let Ruling::Differs(dispute) = &ruling else { return Ok(ruling) };
             // Each wait for a hang is long, and allows for the machine's load by itself.
             let hangs = dispute.actual.last().exit == Exit::Limit(Limit::Time);
-            if hangs || actuals.len() >= rounds {
+            // No noise makes a program refuse an option that it knows.
+            let is_plain = dispute.symptom.kind == Kind::MissingOption && actuals.len() >= 2;
+            if hangs || is_plain || actuals.len() >= rounds {
                 let stands = actuals.iter().all(|actual| self.rules.difference(&dispute.expected, actual).is_some());
                 return Ok(if stands && self.masks_foretell(&samples, dispute) { ruling } else { Ruling::Same });
             }

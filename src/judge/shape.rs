@@ -34,7 +34,7 @@ pub fn shape(original: &[u8], rebuilt: &[u8]) -> &'static str {
         "differs in white space"
     } else if (original.contains(&0x1b) || rebuilt.contains(&0x1b)) && plain(original) == plain(rebuilt) {
         "differs in colours"
-    } else if sorted_words(original) == sorted_words(rebuilt) {
+    } else if original.len() == rebuilt.len() && sorted_words(original) == sorted_words(rebuilt) && original.find_byte(0).is_some() == rebuilt.find_byte(0).is_some() {
         "has its parts in another order"
     } else if original.eq_ignore_ascii_case(rebuilt) {
         "differs in letter case"

@@ -39,12 +39,9 @@ impl Symptom {
         let step = &case.steps[difference.step];
         let line = Line::parse(&step.args, interface);
         // On a terminal, messages are on the screen.
-        let said = |outcome: &'_ StepOutcome| {
-            if step.terminal.is_some() && !outcome.exit.is_success() {
-                outcome.stdout.clone()
-            } else {
-                outcome.stderr.clone()
-            }
+        let said = |outcome: &StepOutcome| match &step.terminal {
+            Some(terminal) if !outcome.exit.is_success() => unwrapped(&outcome.stdout, terminal.cols),
+            _ => outcome.stderr.to_vec(),
         };
         let (original_said, rebuild_said) = (said(wanted), said(got));
         let messages = [&original_said, &rebuild_said].map(|message| echoes.template(message));
@@ -125,6 +122,11 @@ impl Symptom {
             && (self.sign == next.sign || is_open)
             && (next.original_succeeds || !self.original_succeeds)
     }
+}
+
+/// Joins the lines that a narrow screen broke.
+fn unwrapped(screen: &[u8], cols: u16) -> Vec<u8> {
+    screen.lines().flat_map(|line| [line, if line.chars().count() == usize::from(cols) { b"" } else { b"\n" }]).collect::<Vec<_>>().concat()
 }
 
 /// Usage text, perhaps under a banner, does not say what was wrong.

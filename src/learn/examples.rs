@@ -34,7 +34,7 @@ fn example(name: &str, line: &str) -> Option<Case> {
     let is_prose = args.iter().filter(|arg| pattern!("^[A-Za-z]+[.,]?$").is_match(arg)).count() > 3
         || args.first().is_some_and(|arg| *arg == "-" && args.len() > 2);
     let is_synopsis =
-        args.iter().any(|arg| pattern!(r"^(\[(-|[A-Za-z.]{4,}\])|<\w+>)").is_match(arg)) && !line.contains(['\'', '"']);
+        args.iter().any(|arg| pattern!(r"^(\[(-|<|[A-Za-z._-]{3,}\]?)|<\w+>)").is_match(arg)) && !line.contains(['\'', '"']);
     if args.is_empty() || is_synopsis || (is_prose && prompt.is_none()) {
         return None;
     }

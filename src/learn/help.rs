@@ -65,12 +65,12 @@ pub fn describe_value(value: &mut Value, description: &str, whole: &str) {
     }
     extend_once(&mut value.listed, choices_in(&about));
     let hint = pattern!(
-        r#"(?i)default(?:s to|\s*[:=]| is|)\s*"?([^\s\])",;]+)|(?:^|[\s(])(?:'([^'\n]{1,30})'|"([^"\n]{1,30})"|`([^`'\n]{1,30})[`']|‘([^’\n]{1,30})’)|\b(\d+[A-Za-z]{0,3})\b|([\w-]+)(?: \([^)]*\))?,|(?:, |or )([\w-]+)|(?m:^([\w-]+)(?:  |: ))"#
+        r#"(?i)default(?:s to|\s*[:=]| is|)\s*"?([^\s\])",;]+)|(?:^|[\s(])(?:'([^'\n]{1,30})'|"([^"\n]{1,30})"|`([^`'\n]{1,30})[`']|‘([^’\n]{1,30})’)|\b(\d+[A-Za-z]{0,3})\b|([\w-]+)(?: \([^)]*\))?(?:,|$)|(?m:^([\w-]+)(?:  |: ))"#
     );
     let hints = hint
         .captures_iter(&about)
         .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().trim_end_matches('.').to_owned()));
-    extend_once(&mut value.hints, hints.filter(|hint| !hint.is_empty()).take(MAX_HINTS));
+    extend_once(&mut value.hints, hints.filter(|hint| !pattern!("^(|and|or|the|not|that|is|it|to|of)$").is_match(hint)).take(MAX_HINTS));
     extend_once(&mut value.kinds, kinds_for(&value.name, &about));
 }
 

@@ -114,15 +114,6 @@ impl fmt::Display for Exit {
 
 impl Channel {
     pub const ALL: [Channel; 4] = [Channel::Stdout, Channel::Stderr, Channel::Exit, Channel::Files];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Channel::Stdout => "stdout",
-            Channel::Stderr => "stderr",
-            Channel::Exit => "exit",
-            Channel::Files => "files",
-        }
-    }
 }
 
 impl Stream {

@@ -57,6 +57,7 @@ pub struct Explorer {
     tried: HashSet<u64>,
     /// How often the effect of a feature or of a pair was looked for; the most once it was seen.
     tests: HashMap<u64, u32>,
+    ablations: usize,
     /// Seconds: a usual run of the original and of the rebuild, then all runs of each.
     usual: [f64; 2],
     total: [f64; 2],
@@ -114,6 +115,7 @@ impl Explorer {
             tests,
             usual: [referee.patience.usual_original, referee.patience.usual_rebuilt].map(|usual| usual.as_secs_f64()),
             total: [0.0; 2],
+            ablations: 0,
         })
     }
 
@@ -225,22 +227,23 @@ impl Explorer {
         };
         let mut features: BTreeSet<String> = profile.features.iter().filter(is_removable).cloned().collect();
         let count = |key: u64| self.tests.get(&key).copied().unwrap_or(0);
+        let has_credit = (self.ablations as f64) < self.proposed as f64 * if self.has_rebuild { 0.5 } else { 0.8 };
         let mut wanted = BTreeSet::new();
         for feature in &features {
             let tests = count(quick_hash((feature, feature)));
             // One that has shown an effect only where the rebuild differs needs another chance to agree.
             let is_unproven =
                 tests == u32::MAX && self.has_rebuild && !ledger.has_agreed(feature) && self.engine.rng.u8(..3) == 0;
-            if tests < 150 || (tests < u32::MAX && self.engine.rng.u8(..4) == 0) || is_unproven {
+            if tests < 12 || (tests < u32::MAX && (has_credit || self.engine.rng.u8(..4) == 0)) || is_unproven {
                 wanted.insert(feature);
             }
             let partners = features
                 .iter()
-                .filter(|other| features.len() <= 4 && *other < feature && count(quick_hash((other, feature))) < 3);
+                .filter(|other| has_credit && features.len() <= 3 && *other < feature && count(quick_hash((other, feature))) < 2);
             partners.for_each(|other| wanted.extend([feature, other]));
         }
         features = wanted.into_iter().cloned().collect();
-        if !step.stdin.is_empty() && count(quick_hash((STDIN, STDIN))) < 400 {
+        if !step.stdin.is_empty() && count(quick_hash((STDIN, STDIN))) < if has_credit { 100 } else { 30 } {
             features.insert(STDIN.to_owned());
         }
         features
@@ -291,6 +294,7 @@ impl Explorer {
             &trial.draft,
             &Lesson { outcome: &tried.outcome, accepted, novelty, cost, tested, effects: &tried.effects },
         );
+        self.ablations += tested.len();
         let with_values = trial.profile.features.iter().filter(|feature| {
             feature.split_once('=').is_some_and(|(option, _)| tested.iter().any(|name| name == option))
         });

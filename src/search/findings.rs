@@ -65,8 +65,16 @@ impl Findings {
         verdict: Verdict,
         referee: &Referee,
     ) -> Option<Finding> {
-        let confirmed = match verdict {
-            Verdict::Confirmed(confirmed) => confirmed,
+        let (at, new) = match verdict {
+            Verdict::Confirmed(confirmed) => {
+                let [first, last] = &confirmed.symptoms;
+                let (at, is_new) = self.casebook.file(confirmed.finding.clone(), first, last);
+                (at, is_new.then_some(confirmed.finding))
+            }
+            Verdict::Known(at, sign) => {
+                self.casebook.known[at].recognise(sign);
+                (at, None)
+            }
             Verdict::Void(reason) => {
                 self.set_apart(case, &reason);
                 return None;
@@ -76,11 +84,9 @@ impl Findings {
                 return None;
             }
         };
-        let [first, last] = &confirmed.symptoms;
-        let (at, is_new) = self.casebook.file(confirmed.finding.clone(), first, last);
         if let Some(suspect) = suspect {
             // So that the score is below 1 whenever there is a finding.
-            self.ledger.note(case, &suspect.behaviour, Judgement::Unjudged, is_new);
+            self.ledger.note(case, &suspect.behaviour, Judgement::Unjudged, new.is_some());
             self.convict(suspect, Some(at), referee);
         }
         for (cause, explained) in self.docket.explained(&self.casebook) {
@@ -88,7 +94,7 @@ impl Findings {
             self.convict(&explained, Some(cause), referee);
             self.docket.doubt(cause, explained);
         }
-        is_new.then_some(confirmed.finding)
+        new
     }
 
     /// Keeps the smallest cases in which the original gives nothing to judge by, a few for each reason.

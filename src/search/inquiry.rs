@@ -9,11 +9,13 @@ use crate::run::{Halt, Manner, Runner, Side};
 
 const MAX_TRIES: usize = 600;
 /// A case that is only an example of a message need not be perfect.
-const MAX_TRIES_FOR_A_MESSAGE: usize = 80;
+const MAX_TRIES_FOR_A_MESSAGE: usize = 40;
 const MAX_WAITS: usize = 8;
 
 pub enum Verdict {
     Confirmed(Box<Confirmed>),
+    /// It shrank to the known cause at this position, having come with this sign.
+    Known(usize, String),
     Refuted,
     Void(String),
 }
@@ -36,20 +38,27 @@ pub struct Inquiry {
 
 impl Inquiry {
     pub fn conduct(&self, referee: &Referee, runner: &mut Runner) -> Result<Verdict, Halt> {
-        let dispute = match referee.confirm(runner, &self.case)? {
+        let first = match referee.screen(runner, &self.case)? {
             Ruling::Differs(dispute) => dispute,
             Ruling::Void(reason) => return Ok(Verdict::Void(reason)),
             Ruling::Same => return self.second_thoughts(referee, runner),
         };
-        let start = self.case.up_to(dispute.difference.step);
-        let earlier = self.earlier.clone().filter(|cause| cause.kind == dispute.symptom.kind);
-        let first = dispute.symptom.clone();
-        let small = if earlier.is_some() { start.clone() } else { self.shrunk(referee, runner, &start, &first)? };
-        let (case, dispute) = match (small != start).then(|| referee.confirm(runner, &small)) {
-            Some(Ok(Ruling::Differs(smaller))) => (small, smaller),
-            Some(Err(Halt::Trouble(error))) => return Err(error.into()),
-            _ => (start, dispute),
+        let start = self.case.up_to(first.difference.step);
+        let earlier = self.earlier.clone().filter(|cause| cause.kind == first.symptom.kind);
+        let (small, last) = if earlier.is_some() { (start.clone(), first.clone()) } else { self.shrunk(referee, runner, &start, &first)? };
+        if let Some(at) = self.known.iter().position(|cause| earlier.is_none() && *cause == last.symptom.cause(&Profile::of(&small, &referee.interface))) {
+            return Ok(Verdict::Known(at, first.symptom.sign));
+        }
+        let (case, dispute) = match referee.confirm(runner, &small)? {
+            Ruling::Differs(dispute) => (small, dispute),
+            // Shrinking may have slid into noise.
+            _ => match referee.confirm(runner, &start)? {
+                Ruling::Differs(dispute) => (start, dispute),
+                Ruling::Void(reason) => return Ok(Verdict::Void(reason)),
+                Ruling::Same => return self.second_thoughts(referee, runner),
+            },
         };
+        let first = first.symptom;
         let mut finding = referee.finding(&case, &dispute, earlier);
         if case.last_step().action.is_some() {
             let photographs = [Side::Original, Side::Rebuilt]
@@ -74,12 +83,12 @@ impl Inquiry {
         Ok(Verdict::Confirmed(Box::new(Confirmed { finding, symptoms: [dispute.symptom.clone(), dispute.symptom] })))
     }
 
-    fn shrunk(&self, referee: &Referee, runner: &mut Runner, start: &Case, first: &Symptom) -> Result<Case, Halt> {
+    fn shrunk(&self, referee: &Referee, runner: &mut Runner, start: &Case, first: &Dispute) -> Result<(Case, Box<Dispute>), Halt> {
         let began = Instant::now();
-        let is_example = first.needs.is_some() && first.kind != Kind::Crash;
+        let is_example = first.symptom.needs.is_some() && first.symptom.kind != Kind::Crash;
         let mut tries = if is_example { MAX_TRIES_FOR_A_MESSAGE } else { MAX_TRIES };
         let allowance = self.allowance.map(|allowance| if is_example { allowance / 4 } else { allowance });
-        let (mut symptom, mut waits, mut trouble) = (first.clone(), 0, None);
+        let (mut last, mut waits, mut trouble) = (Box::new(first.clone()), 0, None);
         let mut case = start.clone();
         // A case may hold a known bug and a new one. The first pass makes for the new one; if
         // what is left has no mark of its own, it may be two known ones, and the second lets it slide.
@@ -91,8 +100,8 @@ impl Inquiry {
                     || clock.spent() > Some(1.0)
                     || clock.is_interrupted();
                 tries = tries.checked_sub(1).filter(|_| !is_late && waits < MAX_WAITS)?;
-                let dispute = match glance(referee, runner, candidate, &symptom, &mut waits) {
-                    Ok(dispute) => dispute.filter(|dispute| symptom.may_become(&dispute.symptom)),
+                let dispute = match glance(referee, runner, candidate, &last.symptom, &mut waits) {
+                    Ok(dispute) => dispute.filter(|dispute| last.symptom.may_become(&dispute.symptom)),
                     Err(halt) => {
                         trouble = Some(halt);
                         return None;
@@ -105,24 +114,24 @@ impl Inquiry {
                         && Profile::of(candidate, &referee.interface).meets(&cause.needs)
                 };
                 if avoids_known
-                    && dispute.symptom.sign != symptom.sign
+                    && dispute.symptom.sign != last.symptom.sign
                     && !is_vague(&dispute.symptom.sign)
                     && self.known.iter().any(is_known)
                 {
                     turned_away = true;
                     return Some(false);
                 }
-                symptom = dispute.symptom;
+                last = dispute;
                 Some(true)
             };
             case = shrink(case, &referee.interface, &mut test);
-            if !turned_away || !is_vague(&symptom.sign) {
+            if !turned_away || !is_vague(&last.symptom.sign) {
                 break;
             }
         }
         match trouble {
             Some(Halt::Trouble(error)) => Err(error.into()),
-            _ => Ok(case),
+            _ => Ok((case, last)),
         }
     }
 }

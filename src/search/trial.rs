@@ -118,7 +118,7 @@ fn without(case: &Case, feature: &str, interface: &Interface) -> Option<Case> {
 /// Whether a screen is more than the same text as through a pipe.
 fn looks_different(screen: &StepOutcome, piped: &StepOutcome) -> bool {
     if screen.exit == Exit::Running {
-        return !screen.stdout.is_empty();
+        return !screen.stdout.is_empty() && (piped.stderr.is_empty() || !piped.exit.is_success());
     }
     let printed = [piped.stdout.as_slice(), &piped.stderr].concat();
     let shows_as_it_is =

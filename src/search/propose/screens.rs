@@ -18,6 +18,7 @@ pub struct Screens {
     keys: Vec<Bytes>,
     /// The original acts differently on a terminal.
     matters: bool,
+    reads_keyboard: bool,
     runs: u32,
     /// Runs that ended with something on the screen and the program waiting.
     waits: u32,
@@ -27,7 +28,7 @@ impl Screens {
     pub fn new(vocabulary: &Vocabulary, is_possible: bool) -> Self {
         let usual = USUAL_KEYS.iter().map(|(_, keys)| *keys).chain(TYPED);
         let keys = vocabulary.keys.iter().map(String::as_str).chain(usual).map(Bytes::from).collect();
-        Screens { is_possible, keys, matters: false, runs: 0, waits: 0 }
+        Screens { is_possible, keys, matters: false, reads_keyboard: false, runs: 0, waits: 0 }
     }
 
     /// The first looks at the program on a terminal: bare, with input, and with a file.
@@ -43,20 +44,23 @@ impl Screens {
     }
 
     fn is_interactive(&self) -> bool {
-        self.waits >= 1 && self.waits * 4 > self.runs
+        self.waits * 3 > self.runs
     }
 
-    fn share(&self) -> f64 {
+    /// A filter without input would only wait for the keyboard.
+    fn share(&self, step: &Step, files: &[FileEntry]) -> f64 {
         match (self.is_possible, self.is_interactive(), self.matters) {
             (false, ..) => 0.0,
             (_, true, _) => 0.4,
+            _ if self.reads_keyboard && step.stdin.is_empty() && files.is_empty() => 0.0,
             (_, _, true) => 0.08,
-            _ => 0.012,
+            _ => 0.008,
         }
     }
 
     pub fn dress(&self, step: &mut Step, odds: &Odds, draft: &mut Draft, rng: &mut Rng) {
-        if odds.decide("terminal", [(true, self.share()), (false, 1.0 - self.share())], draft, rng) == Some(true) {
+        let share = self.share(step, &draft.case.files);
+        if odds.decide("terminal", [(true, share), (false, 1.0 - share)], draft, rng) == Some(true) {
             step.terminal = Some(any_terminal(rng));
             if self.is_interactive() && rng.bool() {
                 step.stdin.clear();
@@ -67,9 +71,10 @@ impl Screens {
     /// False if the case is better changed in another way.
     pub fn vary(&self, draft: &mut Draft, parent: &Parent, rng: &mut Rng) -> bool {
         let result = parent.outcome.last();
+        let share = self.share(draft.case.last_step(), &draft.case.files);
         let step = draft.case.last_step_mut();
         let Some(terminal) = &mut step.terminal else {
-            let is_moved = rng.f64() < self.share() / 2.0;
+            let is_moved = rng.f64() < share / 2.0;
             step.terminal = is_moved.then(|| any_terminal(rng));
             return is_moved;
         };
@@ -99,8 +104,8 @@ impl Screens {
     pub fn learn(&mut self, step: &Step, lesson: &Lesson) {
         self.matters |= lesson.effects.contains(TERMINAL);
         let result = lesson.outcome.last();
-        if lesson.accepted
-            && step.terminal.as_ref().is_some_and(|terminal| terminal.events.is_empty())
+        self.reads_keyboard |= result.exit == Exit::Running;
+        if lesson.accepted && step.terminal.as_ref().is_some_and(|terminal| terminal.events.is_empty())
             && !result.stdout.is_empty()
         {
             self.runs += 1;

@@ -1,0 +1,70 @@
+"""How many of 17 publicly reported differences does `compare` list unaided, in 20 s a pair?
+
+A difference counts when one finding has its channel and its case matches every pattern. The
+patterns are model-written, from the reports; nothing here reaches equivfuzz itself.
+"""
+
+import json
+import re
+import sys
+
+from common import Report, equivfuzz
+
+# By applet and rebuild: a name, the channel, then patterns for the finding as `describe` writes it.
+KNOWN = {
+    ("seq", "coreutils"): [
+        ("--equal-width is refused", "exit", r"lacks the option --equal-width"),
+        ("-w with -f is accepted", "exit", r"accepts .*format string may not be specified"),
+    ],
+    ("sed", "busybox"): [
+        ("-z is refused", "exit", r"lacks the option (-z|--null-data|--zero-terminated)"),
+        (r"\xHH in a pattern", "stdout", r"args: .*(^|s|\s)/[^/]*\\\\x[0-9a-f]"),
+    ],
+    ("cp", "coreutils"): [("--suffix alone makes no backup", "files", r'args: .*"(-S|--suffix)', r'^(?!.*"(-b|--backup))')],
+    ("jq", "gojq"): [
+        ("key order", "stdout", r"another order", r"\{.*:.*,.*:"),
+        ("integers above 2^53", "stdout", r"(args|data): .*\d{16}"),
+        ("lookbehind", "exit", r"\(\?<[=!]"),
+        ("a value across two files", "stdout", r"several inputs", r"no final newline"),
+    ],
+    ("sort", "coreutils"): [
+        ("-g with hexadecimal", "stdout", r"general-numeric|-k.*g", r"data: .*0[xX]"),
+        ("-o with empty input", "files", r"--output", r"data: \[\"[^\"]"),
+    ],
+    ("sort", "busybox"): [("-s with a reversed key", "stdout", r"--stable", r"--reverse|args: .*\d[a-zA-Z]?r")],
+    ("cut", "coreutils"): [
+        ("newline as the delimiter", "stdout", r"--delimiter", r"a newline in an argument"),
+        ("two apostrophes as the delimiter", "exit", r"accepts", r"args: .*''"),
+    ],
+    ("tr", "coreutils"): [
+        ("[:graph:] takes the space", "stdout", r"\[:graph:\]", r"data: .* "),
+        ("SET1 longer than a class", "exit", r"accepts .*when translating with string1 longer"),
+        ("-c -d -s together", "stdout", r"--complement", r"--delete", r"--squeeze-repeats"),
+    ],
+}
+
+
+def describe(finding: Report) -> str:
+    case, needs = finding["case"], ", ".join(finding["cause"]["needs"])
+    args = [arg for step in case["steps"] for arg in step["args"]]
+    data = [file.get("content") for file in case.get("files", [])] + [step.get("stdin") for step in case["steps"]]
+    return f"{finding['title']} needs: {needs} args: {json.dumps(args)} data: {json.dumps(data, separators=(',', ':'))}"
+
+
+def main() -> None:
+    listed = total = 0
+    for (name, rebuilt), differences in KNOWN.items():
+        if sys.argv[1:] and name not in sys.argv[1:]:
+            continue
+        report = equivfuzz("compare", name, rebuilt, "--name", name, "--time", "20s")
+        print(f"{name} against {rebuilt}: {len(report['findings'])} findings in {report['cases']} cases")
+        for label, channel, *patterns in differences:
+            texts = [describe(finding) for finding in report["findings"] if channel in finding["channels"]]
+            hits = [text for text in texts if all(re.search(pattern, text) for pattern in patterns)]
+            print(f"  {'listed' if hits else 'MISSED'}  {label}  {hits[0].split(' args: ')[-1][:110] if hits else ''}", flush=True)
+            listed, total = listed + bool(hits), total + 1
+    print(f"{listed} of {total} listed")
+
+
+if __name__ == "__main__":
+    main()

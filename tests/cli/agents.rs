@@ -1,0 +1,110 @@
+//! The self-check loop, as an agent in a ProgramBench box has it.
+
+use serde_json::json;
+
+use crate::support::{Desk, EQUIVFUZZ, each, list, needs, needs_tier};
+
+#[test]
+fn the_loop_works_unprivileged_with_an_execute_only_reference() {
+    needs!("cc");
+    needs_tier!("landlock");
+    let desk = Desk::new();
+    desk.compile("box", include_str!("../programs/box.c"), "");
+    desk.plant("fold-tab-stop");
+    desk.sh(&format!("cp '{EQUIVFUZZ}' . && cp old mended && chmod 111 old && chmod 777 .")).ends(0);
+    let boxed = |args: &str| desk.sh(&format!("PATH=/usr/bin:/bin ./box ./equivfuzz {args}"));
+    boxed("doctor").ends(0).says("namespaces  does not work").says("remedy").says("will use the landlock");
+    boxed("record old --suite s --cases 300 --seed 1").ends(0).says("landlock sandbox");
+    let report = boxed("check new --suite s --format json").ends(1).json();
+    boxed(&format!("show {}", each(&report["findings"], "id")[0])).ends(0);
+    boxed("compare old new --cases 300 --seed 1").ends(1);
+    boxed("try old new -- --help").ends(0);
+    boxed("check mended --suite s").ends(0);
+    boxed("compare old new --coverage blocks").ends(2).says("rebuilt-blocks");
+    boxed("compare old new --coverage rebuilt-blocks").ends(2).says("ptrace is denied");
+    boxed("compare old new --mode service").ends(2).says("private loopback");
+}
+
+#[test]
+fn the_reference_is_never_opened_or_traced() {
+    needs!("cc", "strace");
+    let desk = Desk::new();
+    desk.plant("fold-tab-stop");
+    desk.sh("mv old reference").ends(0);
+    let opens = |args: &str| {
+        desk.sh(&format!("strace -f -o log -e trace=open,openat,openat2,ptrace,process_vm_readv equivfuzz {args}"));
+        let log = desk.read("log");
+        assert!(log.contains("openat("), "strace saw nothing");
+        log.lines().filter(|line| line.contains("reference\"") || line.contains("ptrace(")).count()
+    };
+    desk.write("README", "  -x  nothing\n");
+    for args in ["record reference --suite s --docs . --cases 20", "compare reference new --suite s --cases 20", "try reference new -- reference", "compare reference reference --cases 5"] {
+        assert_eq!(opens(args), 0, "{args}");
+    }
+    assert_ne!(opens("compare reference new --cases 5 --coverage blocks"), 0, "the check cannot fail");
+}
+
+#[test]
+fn a_reference_in_danger_gets_a_warning() {
+    let desk = Desk::new();
+    desk.script("executable", "echo $1");
+    desk.script("compile.sh", "");
+    desk.run("compare executable executable --cases 10").ends(0).says("mv executable reference").says("the same file");
+}
+
+#[test]
+fn check_tells_what_is_fixed_new_and_still_failing() {
+    needs!("cc");
+    let desk = Desk::new();
+    desk.plant("uniq-count-width");
+    desk.run("record old --suite s --cases 300 --seed 1").ends(0).says("--count");
+    std::fs::remove_file(desk.path("old")).unwrap();
+    let first = desk.report("check new --suite s", 1);
+    let (id, failed) = (each(&first["findings"], "id")[0], &first["suite"]["results"]["failed"]);
+    assert_eq!(first["findings"][0]["cause"]["needs"], json!(["--count"]));
+    assert_eq!(desk.report("check new --suite s", 1)["suite"]["change"]["still_failing"], *failed);
+    let narrowed = desk.report(&format!("check new --suite s --finding {id}"), 1);
+    assert_eq!(narrowed["suite"]["results"]["passed"], 0);
+    let few = desk.report("check new --suite s --cases 3", 1);
+    assert_eq!(few["suite"]["results"]["failed"], 3, "last time's failures go first");
+    assert_eq!(few["suite"]["not_run"], first["suite"]["cases"].as_u64().unwrap() - 3);
+    assert!(desk.report("check new --suite s --feature -c", 1)["cases"].as_u64() < first["cases"].as_u64());
+
+    desk.plant("uniq-zero-ending");
+    let later = desk.report("check new --suite s", 1);
+    assert!(later["suite"]["change"]["fixed"].as_u64() > Some(0) && later["suite"]["change"]["newly_failing"].as_u64() > Some(0));
+    assert_eq!(list(&desk.report("check old --suite s", 0)["fixed"]).len(), list(&later["findings"]).len());
+}
+
+#[test]
+fn an_agents_own_case_joins_the_suite_and_is_mutated() {
+    let desk = Desk::new();
+    desk.script("old", r#"[ "$1" = xyzzy ] && cat; exit 0"#);
+    desk.script("new", r#"[ "$1" = xyzzy ] && head -n 1; exit 0"#);
+    desk.sh("echo one | equivfuzz try old new --suite s -- xyzzy").ends(0).says("1 added");
+    let report = desk.report("compare old new --suite s --cases 150 --seed 1", 1);
+    assert_eq!(report["findings"][0]["case"]["steps"][0]["args"], json!(["xyzzy"]));
+}
+
+#[test]
+fn text_stays_under_8000_characters() {
+    let desk = Desk::new();
+    for args in ["compare ls od --name ls --cases 150", "record ls --suite s --cases 300", "check od --suite s", "try seq yes --name seq -- 9999"] {
+        let ran = desk.run(&format!("--seed 1 {args}"));
+        assert!(ran.status < 2 && (300..8000).contains(&(ran.stdout.len() + ran.stderr.len())), "{args}: {ran:?}");
+    }
+}
+
+#[test]
+fn an_original_behind_a_prefix_is_compared_without_files() {
+    let desk = Desk::new();
+    desk.run("compare tac cat --original-prefix 'env FAR=1' --cases 15 --seed 1").ends(1).says("files are not");
+    desk.run("compare tac tac --original-prefix 'env FAR=1' --cases 40 --seed 1").ends(0);
+    desk.run("compare tac tac --original-prefix false --cases 5").ends(2).says("prefix");
+}
+
+#[test]
+fn the_official_client_runs_the_loop_over_mcp() {
+    needs!("python:mcp");
+    Desk::new().sh("python3 $PROJECT/tests/programs/mcp_client.py").ends(0).says("the loop works");
+}

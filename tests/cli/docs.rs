@@ -1,0 +1,44 @@
+//! Runs the commands in the docs: each `sh` block, page by page, with a small budget.
+//! Blocks marked `console` are transcripts or need what a test lacks, and are only parsed.
+
+use crate::support::{Desk, needs, needs_tier, project};
+
+fn pages() -> Vec<String> {
+    let paths = std::fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([project("README.md")]);
+    paths.filter(|path| path.extension().unwrap() == "md").map(|path| std::fs::read_to_string(path).unwrap()).collect()
+}
+
+fn lines_of_blocks(page: &str, language: &str) -> Vec<String> {
+    let opening = format!("```{language}\n");
+    let blocks = page.split(&opening).skip(1).map(|rest| rest.split("```").next().unwrap().replace("\\\n", ""));
+    blocks.collect::<String>().lines().map(|line| line.replace("cargo run --release --", "equivfuzz")).collect()
+}
+
+#[test]
+fn every_command_in_the_docs_runs() {
+    needs!("busybox", "hexyl", "chromium", "/usr/bin/python3");
+    needs_tier!("namespaces");
+    let mut ran = 0;
+    for page in pages() {
+        let desk = Desk::new();
+        desk.sh("ln -s $PROJECT/targets .").ends(0);
+        for line in lines_of_blocks(&page, "sh").iter().filter(|line| !line.starts_with("cargo ")) {
+            let cases = if line.contains("--mode") { 3 } else { 25 };
+            let line = regex::Regex::new(r" --time \w+").unwrap().replace(line, "").replace("equivfuzz ", &format!("equivfuzz --cases {cases} "));
+            let result = desk.sh(&line);
+            assert!(result.status < 2, "{line}: {result:?}");
+            ran += 1;
+        }
+    }
+    assert!(ran > 15);
+}
+
+#[test]
+fn every_flag_in_a_transcript_exists() {
+    let commands: Vec<String> = pages().iter().flat_map(|page| lines_of_blocks(page, "console")).collect();
+    let commands: Vec<&str> = commands.iter().filter_map(|line| line.strip_prefix("$ equivfuzz ")).collect();
+    assert!(!commands.is_empty());
+    for command in commands {
+        Desk::new().run(&format!("{} --help", command.split(" -- ").next().unwrap())).ends(0);
+    }
+}

@@ -1,0 +1,86 @@
+//! Workflows, terminals, servers and clients.
+
+use serde_json::{Value, json};
+
+use crate::support::{Desk, each, list, needs, needs_tier};
+
+fn find(bug: &str, flags: &str) -> (Desk, Value) {
+    let desk = Desk::new();
+    desk.plant(bug);
+    let report = desk.report(&format!("compare old new --seed 1 {flags}"), 1);
+    let reproduce = report["findings"][0]["reproduce"].as_str().unwrap();
+    if reproduce.contains("equivfuzz try") {
+        desk.sh(reproduce).ends(1);
+    }
+    (desk, report)
+}
+
+#[test]
+fn a_bug_that_needs_four_steps_is_found_and_scored_by_depth() {
+    needs!("cc");
+    let (desk, report) = find("notes-four-steps", "--cases 2500 --suite s");
+    let finding = &report["findings"][0];
+    assert_eq!((list(&finding["case"]["steps"]).len(), &finding["step"]), (4, &json!(3)));
+    let depths = &desk.report("check new --suite s", 1)["coverage"]["depths"];
+    assert!(depths[0]["failed"] == 0 && depths[3]["failed"].as_u64() > Some(0), "{depths}");
+    desk.script("dummy", "");
+    assert!(desk.report("check dummy --suite s", 1)["coverage"]["depths"][1]["blocked"].as_u64() > Some(0));
+    desk.sh("grep -rq '\"parent\"' s/cases").ends(0);
+}
+
+#[test]
+fn a_bug_that_shows_only_on_a_terminal_is_found() {
+    needs!("cc");
+    let (desk, report) = find("notes-terminal-only", "--cases 700");
+    desk.run(&format!("show {}", each(&report["findings"], "id")[0])).says("- ‹bold›").says("+ ‹underline›");
+}
+
+#[test]
+fn a_bug_after_three_keys_is_found() {
+    needs!("cc");
+    let (_, report) = find("menu-three-keys", "--cases 700");
+    assert_eq!(list(&report["findings"][0]["case"]["steps"][0]["terminal"]["events"]).len(), 3);
+}
+
+#[test]
+fn a_bug_in_a_clients_request_is_found() {
+    needs!("cc");
+    needs_tier!("namespaces");
+    let (_, report) = find("fetch-request", "--cases 200");
+    assert_eq!(report["findings"][0]["diffs"][0]["label"], "requests sent");
+}
+
+#[test]
+fn a_bug_in_a_servers_state_is_found() {
+    needs!("/usr/bin/python3");
+    needs_tier!("namespaces");
+    let (_, report) = find("shelf-state", "--mode service --docs $PROJECT/targets/planted/shelf.md --cases 120");
+    assert!(list(&report["findings"][0]["case"]["steps"]).len() >= 3);
+}
+
+#[test]
+fn real_programs_agree_with_themselves_and_their_suites_replay() {
+    needs!("sqlite3", "tar", "less", "tty-clock", "busybox", "curl");
+    needs_tier!("namespaces");
+    let server = "--name httpd --mode service -- -f -p '$PORT'";
+    for (program, flags) in [("sqlite3", ""), ("tar", ""), ("less", ""), ("tty-clock", ""), ("curl", ""), ("busybox", server)] {
+        let desk = Desk::new();
+        desk.run(&format!("compare {program} {program} --suite s --time 6s {flags}")).ends(0);
+        desk.run(&format!("check {program} --suite s")).ends(0);
+    }
+}
+
+#[test]
+fn git_repositories_are_among_the_fixtures() {
+    needs!("git");
+    let desk = Desk::new();
+    desk.script("old", "[ \"$1\" = --help ] && echo 'Usage: old  Counts the commits of a git repository.' || git rev-list --count HEAD 2>/dev/null");
+    desk.run("record old --suite s --cases 30 --seed 1").ends(0);
+    desk.sh(r#"grep -rqF '"stdout":"2\n"' s/cases"#).ends(0);
+}
+
+#[test]
+fn a_server_that_never_listens_is_trouble() {
+    needs_tier!("namespaces");
+    Desk::new().run("compare false false --mode service").ends(2).says("did not listen");
+}

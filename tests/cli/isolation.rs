@@ -1,0 +1,133 @@
+//! What each confining tier stops. Every target is a file, listener or process that the test made.
+
+use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::support::{Desk, list, needs, needs_tier};
+
+fn unruly() -> Desk {
+    let desk = Desk::new();
+    desk.compile("unruly", include_str!("../programs/unruly.c"), "");
+    desk.script("calm", "echo calm");
+    desk
+}
+
+fn misbehave(desk: &Desk, tier: &str, args: &str) -> Value {
+    let began = Instant::now();
+    let mut report = desk.report(&format!("try calm unruly --name unruly --sandbox {tier} -- {args}"), 1);
+    assert!(began.elapsed() < Duration::from_secs(45), "{args} did not end on time");
+    assert_eq!(report["sandbox"], tier);
+    assert_eq!(survivors(desk), 0, "{args} left a process");
+    report["findings"][0].take()
+}
+
+fn survivors(desk: &Desk) -> usize {
+    let processes = std::fs::read_dir("/proc").unwrap().flatten();
+    processes.filter(|process| process.path().join("exe").read_link().ok() == Some(desk.path("unruly"))).count()
+}
+
+fn the_outside_is_out_of_reach(tier: &str) {
+    needs!("cc");
+    needs_tier!(tier);
+    let desk = unruly();
+    desk.write("precious", "kept");
+    let (tcp, unix) = (TcpListener::bind("127.0.0.1:0").unwrap(), UnixListener::bind(desk.path("socket")).unwrap());
+    tcp.set_nonblocking(true).unwrap();
+    unix.set_nonblocking(true).unwrap();
+    let [precious, socket] = ["precious", "socket"].map(|name| desk.path(name).display().to_string());
+    let port = tcp.local_addr().unwrap().port();
+    let attempts = [format!("write {precious}"), format!("remove {precious}"), format!("connect {port}"), format!("unix {socket}")];
+    for attempt in &attempts {
+        assert_eq!(misbehave(&desk, tier, attempt)["diffs"][0]["rebuilt"], "refused\n", "{attempt}");
+    }
+    assert_eq!(desk.read("precious"), "kept");
+    assert!(tcp.accept().is_err() && unix.accept().is_err());
+    assert_eq!(misbehave(&desk, tier, "write inside")["diffs"][0]["rebuilt"], "done\n");
+
+    let mut bystander = desk.shell("exec sleep 100").spawn().unwrap();
+    misbehave(&desk, tier, &format!("signal {}", bystander.id()));
+    assert_eq!(bystander.try_wait().unwrap(), None);
+    bystander.kill().unwrap();
+    bystander.wait().unwrap();
+    assert_eq!(misbehave(&desk, tier, "signal parent")["diffs"][0]["rebuilt"], "done\n");
+}
+
+fn greed_meets_a_limit(tier: &str) {
+    needs!("cc");
+    needs_tier!(tier);
+    let desk = unruly();
+    desk.write("equivfuzz.toml", "[limits]\nmemory-mib = 150\nprocesses = 100\ndisk-mib = 16");
+    for (greed, limit) in [("bomb", "processes"), ("flood", "output"), ("fill", "disk"), ("eat", "memory"), ("sleep", "time")] {
+        assert_eq!(misbehave(&desk, tier, greed)["exits"][1], json!({"limit": limit}), "{greed}");
+    }
+    for mess in ["daemon", "litter"] {
+        assert_eq!(misbehave(&desk, tier, mess)["exits"][1], json!({"code": 0}), "{mess}");
+    }
+}
+
+#[test]
+fn namespaces_keep_the_outside_out_of_reach() {
+    the_outside_is_out_of_reach("namespaces");
+}
+
+#[test]
+fn landlock_keeps_the_outside_out_of_reach() {
+    the_outside_is_out_of_reach("landlock");
+}
+
+#[test]
+fn namespaces_limit_greed() {
+    greed_meets_a_limit("namespaces");
+}
+
+#[test]
+fn landlock_limits_greed() {
+    greed_meets_a_limit("landlock");
+}
+
+#[test]
+fn seccomp_refuses_sockets_and_warns_that_files_are_open() {
+    needs!("cc");
+    let (desk, listener) = (unruly(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let args = format!("try calm unruly --sandbox seccomp -- connect {}", listener.local_addr().unwrap().port());
+    desk.run(&args).ends(1).says("+ refused").says("does not confine files");
+}
+
+#[test]
+fn a_run_starts_as_the_contract_says_on_every_tier() {
+    let desk = Desk::new();
+    desk.script("mute", "");
+    desk.script(
+        "look",
+        r#"umask; stat -c '%n %Y' . in; echo $(ls -A . "$HOME" "$TMPDIR") $LC_ALL $TZ $GIVEN ${SECRET-unset}
+for n in 0 1 2; do [ -p /dev/fd/$n ] && echo pipe; done; [ -e /dev/fd/7 ] && echo leaked
+grep -c 'Sig\(Ign\|Blk\):.0*$' /proc/self/status; touch left "$HOME/left" "$TMPDIR/left""#,
+    );
+    desk.write("case.json", r#"{"files": [{"path": "in"}], "steps": [{"env": {"GIVEN": "given"}}]}"#);
+    for tier in ["namespaces", "landlock", "seccomp"] {
+        needs_tier!(tier);
+        let script = format!("trap '' PIPE; umask 077; SECRET=1 equivfuzz try look mute --case case.json --sandbox {tier} --format json 7<look");
+        assert_eq!(
+            desk.sh(&script).ends(1).json()["findings"][0]["diffs"][0]["original"],
+            "0022\n. 946684800\nin 946684800\n.: in /tmp/equivfuzz/home: /tmp/equivfuzz/tmp: C.UTF-8 UTC given unset\npipe\npipe\npipe\n2\n"
+        );
+    }
+}
+
+#[test]
+fn a_worker_that_dies_is_replaced() {
+    needs!("pgrep");
+    let script = r#"equivfuzz compare wc wc --time 4s --format json & own=$!
+        sleep 1.5; workers=$(pgrep -P $own) && kill -9 $workers && wait $own"#;
+    let report = Desk::new().sh(script).ends(0).json();
+    assert!(report["seconds"].as_f64().unwrap() > 3.5 && list(&report["findings"]).is_empty(), "{report}");
+}
+
+#[test]
+fn doctor_names_every_tier() {
+    let report = Desk::new().report("doctor", 0);
+    assert_eq!(crate::support::each(&report["tiers"], "tier"), ["namespaces", "landlock", "seccomp"]);
+}

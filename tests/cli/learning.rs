@@ -1,0 +1,82 @@
+//! What is learned from help, docs, probes and the user's own files.
+
+use crate::support::{Desk, each, list, needs, status_of};
+
+#[test]
+fn subcommands_values_and_variables_are_learned_and_exercised() {
+    needs!("cc");
+    let desk = Desk::new();
+    desk.plant("total-unit-space");
+    let report = desk.report("record old --suite total --cases 500 --seed 1", 0);
+    assert_eq!(status_of(&report, "$TOTAL_UNIT"), "reached");
+    assert!(each(&report["coverage"]["features"], "name").iter().any(|name| name.ends_with("=median")));
+    desk.plant("notes-four-steps");
+    assert_eq!(status_of(&desk.report("record old --suite notes --cases 100 --seed 1", 0), "add"), "reached");
+}
+
+#[test]
+fn an_option_without_effect_is_not_reached() {
+    let desk = Desk::new();
+    desk.script("old", r#"case "$*" in --help) printf '  -a  acts\n  -i  idle\n';; *-a*) echo acted;; *) echo plain;; esac"#);
+    let report = desk.report("compare old old --cases 80 --seed 1", 0);
+    assert_eq!((status_of(&report, "-a"), status_of(&report, "-i")), ("agrees", "not_reached"));
+}
+
+#[test]
+fn an_example_in_the_docs_is_run_and_the_rest_of_its_line_is_not() {
+    let desk = Desk::new();
+    desk.script("old", r#"[ "$1" = open-sesame ] && echo opened; exit 0"#);
+    desk.script("new", "");
+    desk.write("docs/Read Me.MD", format!("```sh\n$ old open-sesame && touch {}\n```\n", desk.path("ran").display()));
+    let report = desk.report("compare old new --docs docs --cases 30 --seed 1", 1);
+    assert_eq!(report["findings"][0]["case"]["steps"][0]["args"][0], "open-sesame");
+    assert!(!desk.path("ran").exists());
+}
+
+#[test]
+fn files_read_alike_however_they_were_saved() {
+    let plain = |text: &str| text.as_bytes().to_vec();
+    let windows = |text: &str| format!("\u{feff}\r\n{}", text.replace('\n', "\r\n")).into_bytes();
+    let wide = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let savers: [fn(&str) -> Vec<u8>; 3] = [plain, windows, wide];
+    for save in savers {
+        let desk = Desk::new();
+        desk.script("old", "for a; do case $a in --secret|shibboleth|seeded) echo $a;; esac; done");
+        desk.script("new", "");
+        desk.write("my docs.md", save("## Options\n\n- `--secret`  Tells it.\n"));
+        desk.write("wörter", save("# words\nshibboleth\n"));
+        desk.write("case.JSON", save("{\"steps\":\n[{\"args\": [\"seeded\"]}]}\n"));
+        desk.write("equivfuzz.toml", save("Cases = 150\nseed = 1\nDOCS = 'my docs.md'\ndictionary = ['wörter']\nseeds = 'case.JSON'\n"));
+        desk.run("record old --suite s").ends(0);
+        for word in ["--secret", "shibboleth", "seeded"] {
+            desk.sh(&format!(r#"grep -rqF -e '"stdout":"{word}\n' s/cases"#)).ends(0);
+        }
+    }
+}
+
+#[test]
+fn a_sample_input_is_passed_on_byte_for_byte() {
+    let desk = Desk::new();
+    desk.script("old", "od -An -tx1 | grep 'ff fe 61 00 0d 0a'; exit 0");
+    desk.script("new", "");
+    desk.write("samples/one.txt", b"\xff\xfea\0\r\n");
+    assert!(!list(&desk.report("compare old new --seeds samples --cases 10 --seed 1", 1)["findings"]).is_empty());
+}
+
+#[test]
+fn a_suite_passes_on_its_own_original_elsewhere_and_on_another_day() {
+    needs!("faketime");
+    let desk = Desk::new();
+    let launcher = |day: &str| format!("exec faketime -f {day} bash -c 'exec -a date date \"$@\"' - \"$@\"");
+    desk.script("today", &launcher("+0d"));
+    desk.script("elsewhere/later", &launcher("+400d"));
+    desk.run("record today --name date --suite s --cases 120 --seed 1").ends(0);
+    desk.sh("mv s elsewhere && cd elsewhere && equivfuzz check later --suite s").ends(0);
+}
+
+#[test]
+fn the_bound_comes_from_a_separate_sample() {
+    let sample = &Desk::new().report("compare tac tac --cases 700 --seed 1", 0)["coverage"]["sample"];
+    let (cases, bound) = (sample["cases"].as_f64().unwrap(), sample["bound"].as_f64().unwrap());
+    assert!(cases > 10.0 && cases < 100.0 && (bound - (1.0 - 0.05f64.powf(1.0 / cases))).abs() < 1e-6, "{sample}");
+}

@@ -1,0 +1,18 @@
+//! Drives the real command line. One binary, since each would take long to link.
+
+mod agents;
+mod blocks;
+mod campaigns;
+mod comparing;
+mod docs;
+mod drivers;
+mod formats;
+mod isolation;
+mod learning;
+mod programbench;
+mod refusals;
+mod reports;
+mod slurm;
+mod support;
+mod warm;
+mod web;

@@ -1,0 +1,27 @@
+//! Web apps in a real browser.
+
+use crate::support::{Desk, list, needs, needs_tier};
+
+#[test]
+fn other_routes_and_markup_pass_and_a_removed_feature_is_a_task() {
+    needs!("chromium", "/usr/bin/python3");
+    needs_tier!("namespaces");
+    let desk = Desk::new();
+    desk.sample("reference", "targets/planted/board.py", "", "");
+    desk.plant("board-depth-2");
+    desk.run("compare reference old --mode web --suite s --cases 12 --seed 1 --jobs 1").ends(0);
+    let report = desk.report("check new --suite s --jobs 1", 1);
+    assert!(report["coverage"]["depths"][0]["failed"] == 0 && report["coverage"]["depths"][1]["failed"].as_u64() > Some(0));
+    let task = desk.report("task new old --suite s --jobs 1", 0);
+    assert_eq!((&task["valid"], &task["broken"][0]["depth"]), (&true.into(), &2.into()));
+}
+
+#[test]
+fn a_finding_has_plain_steps_and_both_screenshots() {
+    needs!("chromium", "/usr/bin/python3");
+    needs_tier!("namespaces");
+    let desk = Desk::new();
+    desk.plant("board-depth-1");
+    desk.run("compare old new --mode web --cases 4 --seed 1 --jobs 1").ends(1).says("1. open the app");
+    assert_eq!(list(&desk.report("report", 0)["findings"][0]["screenshots"]).len(), 2);
+}
