@@ -33,3 +33,24 @@ def build(source: str, suffix: str, program: Path) -> Path:
         program.write_text(source)
         program.chmod(0o755)
     return program
+
+
+def family(root: int) -> list[int]:
+    """A process and all below it."""
+    try:
+        lists = [path.read_text() for path in Path(f"/proc/{root}/task").glob("*/children")]
+    except OSError:
+        return [root]
+    return [root, *(member for child in " ".join(lists).split() for member in family(int(child)))]
+
+
+def resident_mb(root: int) -> float:
+    """Of equivfuzz and its workers, without the programs under test."""
+    pages = 0
+    for process in family(root):
+        try:
+            if process == root or Path(f"/proc/{process}/cmdline").read_bytes().startswith(b"equivfuzz-worker"):
+                pages += int(Path(f"/proc/{process}/statm").read_text().split()[1])
+        except OSError:
+            continue
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6

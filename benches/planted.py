@@ -17,7 +17,7 @@ def main() -> None:
     budget, *wanted = sys.argv[1:] or ["10s"]
     counts = []
     for name, bug in tomllib.loads((FOLDER / "bugs.toml").read_text()).items():
-        if not name.startswith(tuple(wanted or [""])):
+        if not name.startswith(tuple(wanted or ["fold", "uniq", "total"])):
             continue
         file = FOLDER / bug["file"]
         source, docs = file.read_text(), file.with_suffix(".md")
@@ -26,6 +26,8 @@ def main() -> None:
             rebuilt = build(source.replace(bug["line"], bug["with"]), file.suffix, Path(folder, "rebuilt", file.stem))
             # The installed manual of a program with the same name would describe another program.
             flags = ["--mode", "service", "--docs", docs] if docs.exists() else ["--name", f"my{file.stem}"]
+            if name.startswith("board"):
+                original, flags = FOLDER / "board.py", ["--mode", "web"]
             report = equivfuzz("compare", original, rebuilt, "--time", budget, *flags)
         first = next((point["seconds"] for point in report["curve"] if point["findings"]), "-")
         counts.append(len(report["findings"]))

@@ -114,7 +114,7 @@ impl Behaviour {
             return behaviour;
         }
         let shape = output_shape(case, result);
-        behaviour.key = quick_hash((&profile, result.exit, &message, shape, &history));
+        behaviour.key = quick_hash((&profile.features, &profile.keywords, &profile.traits, result.exit, &message, shape, &history));
         if !label.is_empty() {
             let kind = match (&step.request, &step.action) {
                 (Some(_), _) => FeatureKind::Route,

@@ -1,15 +1,12 @@
-//! The causes found so far: which cases they explain, and which of them are one and the same.
+//! The causes found so far, and which cases they explain.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use super::noise::changes;
-use super::shape::is_vague;
+use super::grouping::{is_result, regroup};
 use super::{Profile, Symptom};
 use crate::model::{Finding, Kind};
 
 const REMEMBERED_CASES: usize = 4000;
-/// A cause that spoils this share of the cases which meet its needs accounts for all of them.
-const BROAD: f64 = 0.6;
 
 pub struct Known {
     pub finding: Finding,
@@ -30,14 +27,18 @@ pub struct Casebook {
     examined: HashMap<String, u32>,
 }
 
-fn is_result(kind: Kind) -> bool {
-    matches!(kind, Kind::WrongOutput | Kind::WrongFiles)
-}
 
 impl Known {
     /// The share of the cases that meet its needs in which it shows.
     pub fn precision(&self) -> f64 {
-        self.spoiled as f64 / (self.met + 3) as f64
+        if self.finding.cause.kind == Kind::MissingOption { 1.0 } else { self.spoiled as f64 / (self.met + 3) as f64 }
+    }
+
+    /// A rebuild may lack one spelling of an option and have the other.
+    fn concerns(&self, profile: &Profile) -> bool {
+        let cause = &self.finding.cause;
+        let is_spelling = cause.kind == Kind::MissingOption && cause.sign.starts_with('-');
+        profile.meets(&cause.needs) && (!is_spelling || profile.spellings.contains(&cause.sign))
     }
 
     /// A case that came with `sign` has shrunk to this cause.
@@ -46,9 +47,15 @@ impl Known {
         self.finding.cases += 1;
     }
 
+    /// A lacking option is best shown where the original makes use of it.
+    pub fn wants_better_example(&self, symptom: &Symptom) -> bool {
+        self.finding.cause.kind == Kind::MissingOption && symptom.original_succeeds && !self.finding.exits[0].is_success()
+    }
+
     fn explains(&self, symptom: &Symptom, profile: &Profile) -> bool {
         let cause = &self.finding.cause;
-        if cause.kind == symptom.kind {
+if self.wants_better_example(symptom) { return false; }
+if cause.kind == symptom.kind {
             let same_answer = cause.kind == Kind::Wording
                 && !self.rebuilt_message.is_empty()
                 && self.rebuilt_message == symptom.messages[1];
@@ -83,7 +90,7 @@ impl Casebook {
         if !accepted {
             return explanation;
         }
-        for known in self.known.iter_mut().filter(|known| profile.meets(&known.finding.cause.needs)) {
+        for known in self.known.iter_mut().filter(|known| known.concerns(profile)) {
             known.met += 1;
             known.spoiled += u64::from(symptom.is_some_and(|symptom| symptom.kind == known.finding.cause.kind));
         }
@@ -99,7 +106,7 @@ impl Casebook {
     /// How likely a known cause is to spoil a case. Nothing can avoid one that has no needs.
     pub fn risk(&self, profile: &Profile) -> f64 {
         let avoidable = self.known.iter().filter(|known| !known.finding.cause.needs.is_empty());
-        avoidable.filter(|known| profile.meets(&known.finding.cause.needs)).map(Known::precision).fold(0.0, f64::max)
+        avoidable.filter(|known| known.concerns(profile)).map(Known::precision).fold(0.0, f64::max)
     }
 
     /// How well a case might hide another bug behind the cause that seems to explain it.
@@ -120,7 +127,7 @@ impl Casebook {
         if let Some((at, known)) = self.known.iter_mut().enumerate().find(|(_, known)| known.finding.id == finding.id) {
             known.signs.extend(signs);
             let cases = known.finding.cases + 1;
-            if finding.case.size() < known.finding.case.size() {
+            if known.wants_better_example(last) || finding.case.size() < known.finding.case.size() {
                 known.finding = finding;
             }
             known.finding.cases = cases;
@@ -142,72 +149,3 @@ impl Casebook {
     }
 }
 
-/// Folds each finding into a simpler one of the same cause. `evidence` is judged cases, and
-/// whether each was wrong.
-pub fn regroup(
-    mut findings: Vec<Finding>,
-    established: &BTreeSet<String>,
-    evidence: &[(&Profile, bool)],
-) -> Vec<Finding> {
-    findings.sort_by_cached_key(|found| {
-        (!established.contains(&found.id), found.cause.needs.len(), found.case.size(), found.id.clone())
-    });
-    let mut groups: Vec<(Finding, Vec<&(&Profile, bool)>)> = Vec::new();
-    for finding in findings {
-        let cases: Vec<_> = evidence.iter().filter(|(profile, _)| profile.meets(&finding.cause.needs)).collect();
-        let is_kept = established.contains(&finding.id);
-        match groups
-            .iter_mut()
-            .find(|(head, its_cases)| head.id == finding.id || (!is_kept && covers(head, its_cases, &finding, &cases)))
-        {
-            Some((head, _)) => head.cases += finding.cases,
-            None => groups.push((finding, cases)),
-        }
-    }
-    groups.into_iter().map(|(finding, _)| finding).collect()
-}
-
-fn covers(
-    head: &Finding,
-    head_cases: &[&(&Profile, bool)],
-    other: &Finding,
-    other_cases: &[&(&Profile, bool)],
-) -> bool {
-    let (simple, narrow) = (&head.cause, &other.cause);
-    if simple.kind == Kind::MissingOption {
-        // Every spelling of an option is one gap.
-        return narrow.kind == simple.kind && narrow.needs == simple.needs;
-    }
-    let is_within = simple.needs.is_subset(&narrow.needs);
-    if !is_result(simple.kind) || !is_result(narrow.kind) {
-        return simple.kind == narrow.kind && simple.sign == narrow.sign && is_within;
-    }
-    let same_sign = simple.sign == narrow.sign;
-    if same_sign
-        && edit(head).is_some()
-        && edit(head) == edit(other)
-        && (is_within || !simple.needs.is_disjoint(&narrow.needs))
-    {
-        return true;
-    }
-    let rate = |cases: &[&(&Profile, bool)]| {
-        cases.iter().filter(|(_, wrong)| *wrong).count() as f64 / (cases.len() + 2) as f64
-    };
-    let without_extras: Vec<_> =
-        head_cases.iter().copied().filter(|(profile, _)| !profile.meets(&narrow.needs)).collect();
-    let (base, raised) = (rate(&without_extras), rate(other_cases));
-    // If the extra needs do not make a wrong result much likelier, they only lead to the same bug.
-    let adds_nothing = !head_cases.is_empty() && raised < 2.5 * base;
-    let signs_fit = same_sign || is_vague(&simple.sign) || is_vague(&narrow.sign);
-    is_within
-        && ((simple.needs == narrow.needs && signs_fit)
-            || (base > BROAD && !simple.needs.is_empty())
-            || (signs_fit && adds_nothing))
-}
-
-/// The first thing that the rebuild writes in place of the original's.
-fn edit(finding: &Finding) -> Option<[&[u8]; 2]> {
-    let diff = finding.diffs.first()?;
-    let (old, new) = changes(&diff.original, &diff.rebuilt).into_iter().next()?;
-    Some([&diff.original[old], &diff.rebuilt[new]])
-}

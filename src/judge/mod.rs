@@ -5,6 +5,7 @@ mod blame;
 mod casebook;
 mod coverage;
 mod difference;
+mod grouping;
 mod masks;
 mod moment;
 mod noise;
@@ -17,7 +18,8 @@ mod title;
 
 pub use behaviour::{Behaviour, Family, Signal};
 pub use blame::{Failure, blame};
-pub use casebook::{Casebook, regroup};
+pub use casebook::Casebook;
+pub use grouping::regroup;
 pub use coverage::{Judgement, Ledger, sample_bound};
 pub use difference::{Ignore, Rules};
 pub use noise::expectation_of;

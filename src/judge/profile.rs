@@ -12,13 +12,15 @@ pub const TERMINAL: &str = "a terminal";
 /// Traits of longer data are looked for in its beginning.
 const SCANNED_BYTES: usize = 1500;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
     /// Subcommands, options, listed values, variables, routes and actions.
     pub features: BTreeSet<String>,
     /// Words of the program's own languages, in backticks.
     pub keywords: BTreeSet<String>,
     pub traits: BTreeSet<String>,
+/// How its options are written, which is no part of a cause.
+pub spellings: BTreeSet<String>,
 }
 
 impl Profile {
@@ -101,16 +103,18 @@ impl Profile {
         if line.command != 0 {
             self.features.insert(interface.commands[line.command].path.join(" "));
         }
-        let mut seen = BTreeSet::new();
-        for item in &line.items {
+        let (mut seen, mut has_operand) = (BTreeSet::new(), false);
+for item in &line.items {
+has_operand |= matches!(item, Item::Operand(_));
             match item {
                 Item::Flag(flag) => {
                     let traits = [
                         (!seen.insert(flag.id), "a repeated option"),
-                        (flag.is_abbreviated(interface), "an abbreviated option"),
+                        (flag.is_abbreviated(interface), "an abbreviated option"), (has_operand, "an option after an operand"),
                     ];
                     self.add_traits(present(traits), "");
                     self.features.insert(flag.feature(interface));
+self.spellings.insert(flag.spelled.clone());
                     match flag.listed_feature(interface) {
                         Some(feature) => _ = self.features.insert(feature),
                         None => flag.values.iter().for_each(|value| self.add_value(value, interface)),
@@ -172,7 +176,7 @@ fn data_traits(data: &[u8], head: &str) -> impl Iterator<Item = &'static str> + 
         (is_text && head.contains('\r'), "a carriage return"),
         (is_text && head.contains('\t'), "a tab"),
         (head.starts_with('\u{feff}'), "a BOM"),
-        (is_text && !data.is_ascii(), "non-ASCII text"),
+        (is_text && !data.strip_prefix("\u{feff}".as_bytes()).unwrap_or(data).is_ascii(), "non-ASCII text"),
         (
             is_text && head.contains(|letter: char| letter.is_control() && !"\0\t\r\n".contains(letter)),
             "a control character",
@@ -194,11 +198,11 @@ fn number_traits(text: &str) -> impl Iterator<Item = &'static str> + use<> {
             r"[0-9]{10}",
             r"[0-9]\.[0-9]",
             r"(?-u:\b)0[xX][0-9a-fA-F]",
-            r"[0-9][eE][-+]?[0-9]",
+            r"[0-9][eE][-+]?[0-9]", r"(^|[^0-9A-Za-z.:\\%-])0[0-9]",
         ];
         regex::RegexSet::new(sources).expect("valid patterns")
     });
-    const NAMES: [&str; 5] =
-        ["a negative number", "a huge number", "a fraction", "a hexadecimal number", "an exponent"];
+    const NAMES: [&str; 6] =
+        ["a negative number", "a huge number", "a fraction", "a hexadecimal number", "an exponent", "a leading zero"];
     NUMBERS.matches(text).into_iter().map(|at| NAMES[at])
 }

@@ -14,6 +14,7 @@ use crate::model::{Case, Cause, Channel, Exit, Interface, Kind, StepOutcome};
 
 pub const HELP_TEXT: &str = "help or version text";
 pub const PUNCTUATION: &str = "quoting or punctuation";
+const BESIDE_AN_ERROR: &str = "differs beside an error";
 pub const LATER_LINES: &str = "the lines after the first";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -96,7 +97,7 @@ impl Symptom {
         for (channel, kind) in [(Channel::Stdout, Kind::WrongOutput), (Channel::Files, Kind::WrongFiles)] {
             match difference.diff(channel) {
                 Some(_) if original_refuses && step.terminal.is_some() => {}
-                Some(_) if original_refuses => return symptom(kind, "differs beside an error", just(None)),
+                Some(_) if original_refuses => return symptom(kind, BESIDE_AN_ERROR, just(None)),
                 Some(_) if !step.is_command() && wanted.exit != got.exit => {}
                 Some(diff) => return symptom(kind, shape(&diff.original, &diff.rebuilt), None),
                 None => {}
@@ -117,7 +118,7 @@ impl Symptom {
 
     /// Whether a smaller case with `next` can still be the same bug.
     pub fn may_become(&self, next: &Symptom) -> bool {
-        let is_open = self.needs.is_none() && next.needs.is_none() && is_vague(&self.sign);
+        let is_open = next.needs.is_none() && (self.sign == BESIDE_AN_ERROR || (self.needs.is_none() && is_vague(&self.sign)));
         self.kind == next.kind
             && (self.sign == next.sign || is_open)
             && (next.original_succeeds || !self.original_succeeds)
@@ -126,7 +127,8 @@ impl Symptom {
 
 /// Joins the lines that a narrow screen broke.
 fn unwrapped(screen: &[u8], cols: u16) -> Vec<u8> {
-    screen.lines().flat_map(|line| [line, if line.chars().count() == usize::from(cols) { b"" } else { b"\n" }]).collect::<Vec<_>>().concat()
+    let screen = pattern!("‹[^›]*›").replace_all(&screen.to_str_lossy(), "").into_owned().into_bytes();
+screen.lines().flat_map(|line| [line, if line.chars().count() == usize::from(cols) { b"" } else { b"\n" }]).collect::<Vec<_>>().concat()
 }
 
 /// Usage text, perhaps under a banner, does not say what was wrong.
@@ -169,7 +171,7 @@ fn lacking_option<'a>(line: &'a Line, message: &[u8]) -> Option<&'a Flag> {
     };
     // Some parsers name a whole bundle, or take a long option for one.
     let by_start = || line.flags().find(|flag| flag.spelled.len() > 1 && said.contains_str(&flag.spelled));
-    line.flags().find(is_named).or_else(by_start).or_else(|| line.flags().next().filter(|_| line.items.len() == 1))
+    line.flags().filter(is_named).max_by_key(|flag| flag.spelled.len()).or_else(by_start).or_else(|| line.flags().next().filter(|_| line.items.len() == 1))
 }
 
 /// Where a language's runtime says that the program broke down.
@@ -184,5 +186,5 @@ fn crash_site(stderr: &[u8], echoes: &Echoes) -> Option<String> {
     let panic =
         pattern!(r"(?s)panicked at (?:'(.*)', \S+|\S+\n([^\n]*))|(?m:^panic: ([^\n]*).*goroutine )").captures(&text)?;
     let message = panic.iter().skip(1).flatten().next()?.as_str();
-    Some(format!("panic: {}", echoes.wording(message.as_bytes()).join(" ")))
+    Some(format!("panic: {}", echoes.wording(message.replace('`', " ").as_bytes()).join(" ")))
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use bstr::ByteSlice;
 
-use super::Case;
+use super::{Bytes, Case};
 
 const MAX_TEMPLATE_WORDS: usize = 14;
 
@@ -26,8 +26,13 @@ pub struct Echoes<'a>(HashSet<&'a [u8], foldhash::fast::FixedState>);
 
 impl<'a> Echoes<'a> {
     pub fn of(case: &'a Case) -> Self {
-        let args = case.steps.iter().flat_map(|step| step.args.iter().chain(step.env.values()));
-        let texts = args.chain(case.data()).chain(case.files.iter().map(|file| &file.path));
+        // The name of an option is also a word of the program's own.
+let value = |arg: &'a Bytes| match arg.strip_prefix(b"--") {
+    Some(long) => long.split_once_str("=").map_or(&[][..], |(_, value)| value),
+    None => arg.as_slice(),
+};
+let args = case.steps.iter().flat_map(|step| step.args.iter().chain(step.env.values())).map(value);
+let texts = args.chain(case.data().chain(case.files.iter().map(|file| &file.path)).map(|text| text.as_slice()));
         Echoes(texts.flat_map(|text| tokens(&text[..text.len().min(600)])).filter(|token| is_word(token)).collect())
     }
 
@@ -38,7 +43,8 @@ impl<'a> Echoes<'a> {
     /// The line without what it quotes, counts or repeats from the case.
     pub fn wording<'t>(&self, line: &'t [u8]) -> Vec<&'t str> {
         let fixed = |word: &&[u8]| word.len() > 1 && word.iter().all(u8::is_ascii_alphabetic) && !self.contains(word);
-        let words = outside_quotes(&line[..line.len().min(400)]).into_iter().flat_map(tokens).filter(fixed);
+        let fields = outside_quotes(&line[..line.len().min(400)]).into_iter().flat_map(|part| part.fields());
+let words = fields.filter(|field| !field.starts_with(b"-")).flat_map(tokens).filter(fixed);
         words.filter_map(|word| word.to_str().ok()).take(MAX_TEMPLATE_WORDS).collect()
     }
 
@@ -58,7 +64,10 @@ pub fn headline(message: &[u8]) -> Vec<u8> {
             lines().find(|line| !line.starts_with(b" ") && *line != first)
         }
         Some(first) if is_usage(first) => lines().find(|line| line.contains_str(": error:")).or(Some(first)),
-        first => first,
+        Some(first) if first.contains_str("warning: ") => {
+    lines().find(|line| !line.contains_str("warning: ") && !line[0].is_ascii_whitespace()).or(Some(first))
+}
+first => first,
     };
     chosen.unwrap_or_default().trim().to_vec()
 }

@@ -102,6 +102,7 @@ pub fn search(
     };
     search.run(referee)?;
     search.note_progress();
+if std::env::var_os("EF_DEBUG").is_some() { eprintln!("work {:?} accepted {}", search.work, search.harvest.accepted); let kept = search.findings.casebook.findings(&Default::default()); for k in &search.findings.casebook.known { if kept.iter().all(|f| f.id != k.finding.id) { eprintln!("FOLDED {} {:?}", k.finding.title, k.finding.case.last_step().args); } } }
     let Search { findings, keeper, mut harvest, explorer, .. } = search;
     findings.close(referee, &mut harvest);
     (harvest.behaviours, harvest.not_replayed) = (keeper.examples(), explorer.not_replayed());

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::shrink::shrink;
 use crate::judge::{Dispute, Profile, Referee, Ruling, Symptom, is_vague};
-use crate::model::{Case, Cause, Exit, Finding, Kind, Limit};
+use crate::model::{Case, Cause, Exit, Finding, Kind, Limit, Outcome};
 use crate::run::{Halt, Manner, Runner, Side};
 
 const MAX_TRIES: usize = 600;
@@ -38,15 +38,18 @@ pub struct Inquiry {
 
 impl Inquiry {
     pub fn conduct(&self, referee: &Referee, runner: &mut Runner) -> Result<Verdict, Halt> {
-        let first = match referee.screen(runner, &self.case)? {
+        let (case, ruling) = self.first_look(referee, runner)?;
+let first = match ruling {
             Ruling::Differs(dispute) => dispute,
             Ruling::Void(reason) => return Ok(Verdict::Void(reason)),
             Ruling::Same => return self.second_thoughts(referee, runner),
         };
-        let start = self.case.up_to(first.difference.step);
+        let start = case.up_to(first.difference.step);
         let earlier = self.earlier.clone().filter(|cause| cause.kind == first.symptom.kind);
         let (small, last) = if earlier.is_some() { (start.clone(), first.clone()) } else { self.shrunk(referee, runner, &start, &first)? };
-        if let Some(at) = self.known.iter().position(|cause| earlier.is_none() && *cause == last.symptom.cause(&Profile::of(&small, &referee.interface))) {
+        let cause = last.symptom.cause(&Profile::of(&small, &referee.interface));
+let is_settled = earlier.is_none() && cause.kind != Kind::MissingOption;
+if let Some(at) = self.known.iter().position(|known| is_settled && *known == cause) {
             return Ok(Verdict::Known(at, first.symptom.sign));
         }
         let (case, dispute) = match referee.confirm(runner, &small)? {
@@ -66,6 +69,16 @@ impl Inquiry {
             finding.screenshots = photographs.into_iter().filter_map(|ran| ran.ok()?.screenshot).collect();
         }
         Ok(Verdict::Confirmed(Box::new(Confirmed { finding, symptoms: [first, dispute.symptom] })))
+    }
+
+    /// A screen mixes the streams and wraps them, so a difference is better told without one.
+    fn first_look(&self, referee: &Referee, runner: &mut Runner) -> Result<(Case, Ruling), Halt> {
+        let mut piped = self.case.clone();
+        piped.steps.iter_mut().for_each(|step| step.terminal = None);
+        if piped != self.case && self.earlier.is_none() && let ruling @ Ruling::Differs(_) = referee.screen(runner, &piped)? {
+            return Ok((piped, ruling));
+        }
+        Ok((self.case.clone(), referee.screen(runner, &self.case)?))
     }
 
     /// The difference did not come again: a warm start may have caused it, or the rebuild is flaky.
@@ -100,7 +113,7 @@ impl Inquiry {
                     || clock.spent() > Some(1.0)
                     || clock.is_interrupted();
                 tries = tries.checked_sub(1).filter(|_| !is_late && waits < MAX_WAITS)?;
-                let dispute = match glance(referee, runner, candidate, &last.symptom, &mut waits) {
+                let dispute = match glance(referee, runner, candidate, &last, &mut waits) {
                     Ok(dispute) => dispute.filter(|dispute| last.symptom.may_become(&dispute.symptom)),
                     Err(halt) => {
                         trouble = Some(halt);
@@ -136,23 +149,25 @@ impl Inquiry {
     }
 }
 
-fn glance(
-    referee: &Referee,
-    runner: &mut Runner,
-    case: &Case,
-    symptom: &Symptom,
-    waits: &mut usize,
-) -> Result<Option<Box<Dispute>>, Halt> {
-    let original = referee.remembered(runner, case)?;
-    let has_waited = |exit: Exit| usize::from(exit == Exit::Limit(Limit::Time));
-    *waits += has_waited(original.last().exit);
-    if original.breakdown().is_some()
-        || (symptom.original_succeeds && !original.steps.iter().any(|step| step.exit.is_success()))
-    {
+/// The quicker side goes first, since how it ends may settle the matter.
+fn glance(referee: &Referee, runner: &mut Runner, case: &Case, last: &Dispute, waits: &mut usize) -> Result<Option<Box<Dispute>>, Halt> {
+    let succeeds = |outcome: &Outcome| outcome.steps.iter().any(|step| step.exit.is_success());
+    let mut rebuilt = |runner: &mut Runner| -> Result<Outcome, Halt> {
+        let outcome = referee.rebuilt(runner, case, Manner::Plain)?.outcome;
+        *waits += usize::from(outcome.last().exit == Exit::Limit(Limit::Time));
+        Ok(outcome)
+    };
+    let is_quicker = referee.patience.usual_rebuilt * 3 < referee.patience.usual_original && case.steps.len() == 1;
+    let early = is_quicker.then(|| rebuilt(runner)).transpose()?;
+    if early.as_ref().is_some_and(|actual| succeeds(actual) != last.steps()[1].exit.is_success()) {
         return Ok(None);
     }
-    let actual = referee.rebuilt(runner, case, Manner::Plain)?.outcome;
-    *waits += has_waited(actual.last().exit);
+    let original = referee.remembered(runner, case)?;
+    if original.breakdown().is_some() || (last.symptom.original_succeeds && !succeeds(&original)) {
+        *waits += usize::from(original.last().exit == Exit::Limit(Limit::Time));
+        return Ok(None);
+    }
+    let actual = early.map_or_else(|| rebuilt(runner), Ok)?;
     Ok(match referee.glance(runner, case, &original, &actual)? {
         Ruling::Differs(dispute) => Some(dispute),
         _ => None,

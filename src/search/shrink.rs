@@ -43,7 +43,8 @@ pub fn shrink(case: Case, interface: &Interface, test: Test) -> Case {
 impl Shrinker<'_> {
     /// Cheap passes that remove much come first, since time may run out.
     fn round(&mut self) -> Option<()> {
-        self.drop_each(|case| case.steps.len() - 1, |case, at| drop(case.steps.remove(at)))?;
+        self.attempt(|case| drop(case.steps.drain(..case.steps.len() - 1)))?;
+self.drop_each(|case| case.steps.len() - 1, |case, at| drop(case.steps.remove(at)))?;
         for step in 0..self.best.steps.len() {
             self.trim_step(step)?;
         }
@@ -51,10 +52,12 @@ impl Shrinker<'_> {
         self.drop_each(|case| case.files.len(), |case, at| drop(case.files.remove(at)))?;
         self.inline_file()?;
         self.drop_each(|case| case.files.len(), |case, at| case.files[at].mode = None)?;
-        for place in self.places() {
-            self.cut(place, |text| text.lines_with_terminator().collect())?;
+        self.end_lines()?;
+for place in self.places() {
+self.cut(place, |text| text.lines_with_terminator().collect())?;
         }
-        for place in self.places().into_iter().rev() {
+        self.tame_bytes()?;
+for place in self.places().into_iter().rev() {
             self.cut_finely(place)?;
         }
         self.make_plain()
@@ -193,7 +196,10 @@ impl Shrinker<'_> {
         text.unwrap_or_default().0
     }
 
-    fn put(&mut self, place: Place, text: Vec<u8>) -> Option<bool> {
+    fn put(&mut self, place: Place, mut text: Vec<u8>) -> Option<bool> {
+let is_data = !matches!(place, Place::Value(..));
+if is_data && !text.is_empty() && !text.ends_with(b"\n") && self.text(place).ends_with(b"\n") { text.push(b'\n'); }
+
         match place {
             Place::Input(step) => self.attempt(|case| {
                 let step = &mut case.steps[step];
@@ -299,7 +305,11 @@ impl Shrinker<'_> {
     fn make_plain(&mut self) -> Option<()> {
         for step in 0..self.best.steps.len() {
             let interface = self.interface;
-            self.attempt_line(step, |items| {
+self.attempt_line(step, |items| {
+    let first = items.iter().position(|item| matches!(item, Item::Operand(_))).unwrap_or(items.len());
+    items[first..].sort_by_key(|item| !matches!(item, Item::Flag(_)));
+})?;
+self.attempt_line(step, |items| {
                 for item in items.iter_mut() {
                     if let Item::Flag(flag) = item {
                         flag.bundled = false;
@@ -310,21 +320,16 @@ impl Shrinker<'_> {
                 }
             })?;
         }
-        for place in self.places() {
-            let text = self.text(place);
-            if !matches!(place, Place::Value(..))
-                && !text.ends_with(b"\n")
-                && (!text.is_empty() || matches!(place, Place::File(at) if self.best.files[at].kind.is_file()))
-            {
-                self.put(place, [if text.is_empty() { b"a" } else { text.as_slice() }, b"\n"].concat())?;
-            }
-        }
+        self.end_lines()?;
         let texts: Vec<Vec<u8>> =
             self.places().into_iter().map(|place| self.text(place)).filter(|text| text.len() <= FINE_BYTES).collect();
         let is_odd = |token: &&[u8]| {
             !token.is_ascii() || (!is_word(token) && !b" \n\"{}[]():,".contains(&token[0])) || token == b"0"
         };
-        let odd: BTreeSet<&[u8]> = texts.iter().flat_map(|text| tokens(text)).filter(is_odd).collect();
+        // Punctuation that only an argument has is the syntax of a little language.
+let data: Vec<u8> = self.best.data().flat_map(|data| data.iter().take(FINE_BYTES)).copied().collect();
+let is_syntax = |token: &&[u8]| token[0].is_ascii_punctuation() && !data.contains(&token[0]);
+let odd: BTreeSet<&[u8]> = texts.iter().flat_map(|text| tokens(text)).filter(|token| is_odd(token) && !is_syntax(token)).collect();
         for token in odd.into_iter().take(10) {
             for plain in if token == b"0" {
                 &["1"][..]
@@ -350,6 +355,38 @@ impl Shrinker<'_> {
                         .copied()
                         .collect(),
                 )?;
+            }
+        }
+        Some(())
+    }
+
+    /// Long data may be needed for its length alone, and would keep whatever bytes it has.
+    fn tame_bytes(&mut self) -> Option<()> {
+        let sorts: [fn(&u8) -> bool; 5] = [
+            |byte| !byte.is_ascii_alphanumeric() && *byte != b'\n',
+            |byte| !byte.is_ascii(),
+            |byte| byte.is_ascii_control() && !b"\t\n".contains(byte),
+            |byte| *byte == b'\t',
+            |byte| *byte == b' ',
+        ];
+        for place in self.places().into_iter().filter(|place| !matches!(place, Place::Value(..))) {
+            for is_odd in sorts {
+                let text = self.text(place);
+                if text.len() > 40 {
+                    self.put(place, text.iter().map(|byte| if is_odd(byte) { b'a' } else { *byte }).collect())?;
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// An empty file and a last line without an end are odd, and stay only where they are needed.
+    fn end_lines(&mut self) -> Option<()> {
+        for place in self.places() {
+            let text = self.text(place);
+            let is_file = matches!(place, Place::File(at) if self.best.files[at].kind.is_file());
+            if !matches!(place, Place::Value(..)) && !text.ends_with(b"\n") && (!text.is_empty() || is_file) {
+                self.put(place, [if text.is_empty() { b"a" } else { text.as_slice() }, b"\n"].concat())?;
             }
         }
         Some(())

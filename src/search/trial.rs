@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::propose::STDIN;
 use crate::judge::{Behaviour, Family, Profile, Referee, Rules, Ruling, Signal, TERMINAL, expectation_of};
 use crate::learn::{Item, Line};
-use crate::model::{Case, Exit, Expectation, Interface, Outcome, StepOutcome};
+use crate::model::{Case, Exit, Expectation, Interface, Outcome, StepOutcome, quick_hash};
 use crate::run::{Halt, Manner, Ran, Runner, Side};
 
 pub struct Tried {
@@ -36,7 +36,7 @@ pub fn try_case(
         let ran = referee.rebuilt(runner, case, Manner::Quick)?;
         blocks.extend(ran.blocks.iter().map(|block| (Side::Rebuilt, *block)));
         let mut glance = referee.glance(runner, case, &outcome, &ran.outcome)?;
-        if matches!(glance, Ruling::Differs(_)) && !referee.is_noisy() && referee.varies(runner, case, &outcome)? {
+        if matches!(glance, Ruling::Differs(_)) && !referee.is_noisy() && quick_hash(case).is_multiple_of(4) && referee.varies(runner, case, &outcome)? {
             glance = referee.glance(runner, case, &outcome, &ran.outcome)?;
         }
         ruling = Some((glance, ran.took));
@@ -118,7 +118,9 @@ fn without(case: &Case, feature: &str, interface: &Interface) -> Option<Case> {
 /// Whether a screen is more than the same text as through a pipe.
 fn looks_different(screen: &StepOutcome, piped: &StepOutcome) -> bool {
     if screen.exit == Exit::Running {
-        return !screen.stdout.is_empty() && (piped.stderr.is_empty() || !piped.exit.is_success());
+        // A filter that waits for more input has shown the beginning of what it prints anyway.
+let waits_for_input = piped.stdout.fields().take(screen.stdout.fields().count()).eq(screen.stdout.fields());
+return !waits_for_input && (piped.stderr.is_empty() || !piped.exit.is_success());
     }
     let printed = [piped.stdout.as_slice(), &piped.stderr].concat();
     let shows_as_it_is =

@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """A model-written HTTP service with state. shelf.md is its documentation."""
 
 import json

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
 
+use super::frontier::Frontier;
 use super::odds::{one_in, weighted};
 use super::screens::Screens;
 use super::values::{Setting, Values};
@@ -47,8 +48,7 @@ pub struct Commands {
     /// How often stdin was taken away, and how often that mattered.
     stdin_tests: (u32, u32),
     openers: VecDeque<Case>,
-    /// Refused cases, with the option that the refusal asks for.
-    repairs: VecDeque<(Case, OptionId)>,
+    frontier: Frontier,
 }
 
 fn usual_forms() -> Vec<Vec<Operand>> {
@@ -96,7 +96,7 @@ impl Commands {
             .collect();
         let interface = Rc::new(interface);
         let values = Values::new(interface.clone(), grammar, means.samples, means.has_loopback);
-        let (with_effect, settled, clashes, stdin_tests, repairs) = Default::default();
+        let (with_effect, settled, clashes, stdin_tests, frontier) = Default::default();
         let (fixtures, has_loopback, shard) = (Rc::new(means.fixtures), means.has_loopback, means.shard);
         Commands {
             interface,
@@ -110,8 +110,7 @@ impl Commands {
             settled,
             clashes,
             stdin_tests,
-            openers,
-            repairs,
+            openers, frontier,
         }
     }
 
@@ -232,6 +231,11 @@ impl Commands {
             .enumerate()
             .map(|(at, command)| (at, 1.0 + (command.options.len() as f64).sqrt().min(4.0)));
         let command = odds.decide(("command", seen.is_empty()), commands, draft, rng).unwrap_or(0);
+self.step_of(command, seen, draft, rng)
+}
+
+pub(super) fn step_of(&self, command: usize, seen: &[Bytes], draft: &mut Draft, rng: &mut Rng) -> Step {
+let (interface, odds) = (&self.interface, &self.values.odds);
         let mut line = Line { command, items: Vec::new() };
         for at in interface.lineage(command).collect::<Vec<_>>().into_iter().rev() {
             let named = &interface.commands[at];
@@ -315,20 +319,16 @@ impl Commands {
             })
         };
         let wanted = options_named_in(&said).filter_map(find).filter(|id| line.flags().all(|flag| flag.id != *id));
-        self.repairs.extend(wanted.take(3).map(|id| (case.clone(), id)));
+        wanted.take(3).for_each(|id| self.frontier.repair(case, id));
     }
 }
 
 impl Proposer for Commands {
     fn pressing(&mut self, rng: &mut Rng) -> Option<Draft> {
-        let mut draft = match self.repairs.pop_front() {
-            Some((case, id)) => {
-                let mut draft = Draft::of(case);
-                edits::add_this_option(self, &mut draft, id, rng);
-                draft
-            }
-            None => Draft::of(self.openers.pop_front()?),
-        };
+        let mut frontier = std::mem::take(&mut self.frontier);
+let next = rng.bool().then(|| frontier.next(self, rng)).flatten();
+self.frontier = frontier;
+let mut draft = next.or_else(|| self.openers.pop_front().map(Draft::of))?;
         self.arrange_replies(&mut draft.case, rng);
         Some(draft)
     }
@@ -370,7 +370,11 @@ impl Proposer for Commands {
             let tries = self.clashes.entry(pair).or_default();
             *tries = if lesson.accepted { i32::MIN } else { tries.saturating_add(1) };
         }
-        if !lesson.accepted && lesson.novelty > 0.0 {
+        if lesson.accepted {
+let mut frontier = std::mem::take(&mut self.frontier);
+frontier.extend(self, &draft.case, lesson);
+self.frontier = frontier;
+} else if lesson.novelty > 0.0 {
             self.plan_repair(&draft.case, &line, &lesson.outcome.last().stderr);
         }
     }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod edits;
+mod frontier;
 mod host;
 mod odds;
 mod pages;

@@ -13,6 +13,8 @@ use crate::model::text::pattern;
 use crate::model::{Case, Exit, Interface, Reply, Request, Step};
 
 const MAX_STEPS: usize = 8;
+/// Requests that are added at once to stir the state.
+const BURST: usize = 16;
 const METHODS: [(&str, f64); 7] =
     [("GET", 4.0), ("POST", 2.0), ("PUT", 1.0), ("DELETE", 1.0), ("PATCH", 0.5), ("HEAD", 0.3), ("OPTIONS", 0.1)];
 const HEADERS: [(&str, &str); 7] = [
@@ -194,8 +196,8 @@ impl Proposer for Requests {
             draft.case.steps.pop();
         }
         draft.case.steps.truncate(MAX_STEPS - 3);
-        for _ in 0..rng.usize(1..=3) {
-            let step = if one_in(3, rng) {
+        for _ in 0..if one_in(3, rng) { BURST } else { rng.usize(1..=3) } {
+let step = if let Some(again) = draft.case.steps.last().filter(|_| one_in(6, rng)) { again.clone() } else if one_in(4, rng) {
                 parent.donor.steps[rng.usize(..parent.donor.steps.len())].clone()
             } else {
                 self.request(draft, rng)

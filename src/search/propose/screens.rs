@@ -15,7 +15,9 @@ const TYPED: [&str; 10] = ["q", "j", "k", "y\r", "n\r", "a", "1\r", "/a\r", "\x0
 #[derive(Clone)]
 pub struct Screens {
     is_possible: bool,
-    keys: Vec<Bytes>,
+    /// Those from the docs come first.
+keys: Vec<Bytes>,
+documented: usize,
     /// The original acts differently on a terminal.
     matters: bool,
     reads_keyboard: bool,
@@ -28,7 +30,7 @@ impl Screens {
     pub fn new(vocabulary: &Vocabulary, is_possible: bool) -> Self {
         let usual = USUAL_KEYS.iter().map(|(_, keys)| *keys).chain(TYPED);
         let keys = vocabulary.keys.iter().map(String::as_str).chain(usual).map(Bytes::from).collect();
-        Screens { is_possible, keys, matters: false, reads_keyboard: false, runs: 0, waits: 0 }
+        Screens { is_possible, keys, documented: vocabulary.keys.len(), matters: false, reads_keyboard: false, runs: 0, waits: 0 }
     }
 
     /// The first looks at the program on a terminal: bare, with input, and with a file.
@@ -43,8 +45,15 @@ impl Screens {
         cases.into_iter().filter(|_| self.is_possible).collect()
     }
 
+    /// A few keys to try on a new screen; none for a program that only waits for input.
+    pub fn likely_keys(&self, rng: &mut Rng) -> Vec<Bytes> {
+        let (documented, usual) = self.keys.split_at(self.documented);
+        let keys = [rng.choose_multiple(documented, 8), rng.choose_multiple(&usual[..7], 3)].concat();
+        keys.into_iter().filter(|_| self.is_interactive()).cloned().collect()
+    }
+
     fn is_interactive(&self) -> bool {
-        self.waits * 3 > self.runs
+        self.matters && self.waits * 3 > self.runs
     }
 
     /// A filter without input would only wait for the keyboard.
@@ -52,7 +61,7 @@ impl Screens {
         match (self.is_possible, self.is_interactive(), self.matters) {
             (false, ..) => 0.0,
             (_, true, _) => 0.4,
-            _ if self.reads_keyboard && step.stdin.is_empty() && files.is_empty() => 0.0,
+            _ if self.reads_keyboard && step.stdin.is_empty() && (files.is_empty() || step.args.contains(&"-".into())) => 0.0,
             (_, _, true) => 0.08,
             _ => 0.008,
         }
@@ -79,9 +88,9 @@ impl Screens {
             return is_moved;
         };
         let is_waiting =
-            result.exit == Exit::Running && !result.stdout.is_empty() && (self.is_interactive() || one_in(4, rng));
+            result.exit == Exit::Running && !result.stdout.is_empty() && (self.is_interactive() || (self.matters && one_in(4, rng)));
         if !is_waiting || one_in(4, rng) {
-            if !self.matters || one_in(6, rng) {
+            if !self.matters || share == 0.0 || one_in(6, rng) {
                 step.terminal = None;
             }
             return false;

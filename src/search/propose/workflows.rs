@@ -21,7 +21,7 @@ enum Move {
 }
 
 /// The names that the first `steps` steps were given or wrote, and the ids that they printed.
-fn seen(case: &Case, outcome: &Outcome, steps: usize) -> Vec<Bytes> {
+pub fn seen(case: &Case, outcome: &Outcome, steps: usize) -> Vec<Bytes> {
     let mut seen: Vec<Bytes> = Vec::new();
     for (step, result) in case.steps.iter().zip(&outcome.steps).take(steps) {
         seen.extend(step.args.iter().skip(1).filter(|arg| !arg.starts_with(b"-") && arg.len() < 40).cloned());

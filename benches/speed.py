@@ -1,0 +1,93 @@
+"""Executions a second on a trivial program, beside other ways to run it; and the gain of warm starts.
+
+Each figure for equivfuzz is that of a whole `compare`, with generating and judging on the same core.
+Needs afl++, bubblewrap, busybox and hexyl.
+"""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from common import ROOT, build, equivfuzz
+
+ROUNDS = 3
+TRIVIAL = "int main(void) { return 0; }"
+LOOP = """#include <sys/wait.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    for (int left = atoi(argv[1]), status; left > 0; left--) {
+        if (vfork() == 0) execvp(argv[2], argv + 2), _exit(127);
+        if (wait(&status) < 0 || status) return 1;
+    }
+    return 0;
+}"""
+BUBBLEWRAP = "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --tmpfs /run".split()
+AFL_SETTINGS = ["AFL_NO_UI", "AFL_SKIP_CPUFREQ", "AFL_NO_AFFINITY", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES"]
+
+
+def timed(runs: int, *command: object) -> float:
+    began = time.monotonic()
+    settings = {"PATH": os.environ["PATH"]} | dict.fromkeys(AFL_SETTINGS, "1")
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL, env=settings)
+    return runs / (time.monotonic() - began)
+
+
+def spawning(folder: Path) -> None:
+    trivial, loop = build(TRIVIAL, ".c", folder / "trivial"), build(LOOP, ".c", folder / "loop")
+    (folder / "in").mkdir()
+    (folder / "in/seed").write_text("a\n")
+
+    def own(jobs: int) -> float:
+        report = equivfuzz("compare", trivial, trivial, "--time", "5s", "--jobs", jobs)
+        return float(report["executions"] / report["seconds"])
+
+    def afl() -> float:
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as out:
+            return timed(5000, "afl-fuzz", "-n", "-E", 5000, "-i", folder / "in", "-o", out, "--", trivial)
+
+    ways: dict[str, tuple[int, Callable[[], float]]] = {
+        "equivfuzz": (1, lambda: own(1)),
+        "bare vfork + exec": (1, lambda: timed(4000, loop, 4000, trivial)),
+        "AFL++ -n": (1, afl),
+        "bubblewrap": (1, lambda: timed(200, loop, 200, *BUBBLEWRAP, trivial)),
+        "two workers": (2, lambda: own(2)),
+    }
+    cores = sorted(os.sched_getaffinity(0))
+    rates: dict[str, list[float]] = {name: [] for name in ways}
+    for _ in range(ROUNDS):
+        for name, (count, way) in ways.items():
+            os.sched_setaffinity(0, cores[:count])
+            rates[name].append(way())
+    os.sched_setaffinity(0, cores)
+    one = statistics.median(rates["equivfuzz"])
+    for name, measured in rates.items():
+        rate = statistics.median(measured)
+        print(f"{name:18} {rate:6.0f} a second; ratio {rate / one if ways[name][0] == 2 else one / rate:.2f}")
+
+
+def warm_start() -> None:
+    mended, draft = ROOT / "targets/hexyl/mended.py", ROOT / "targets/hexyl/draft.py"
+    with tempfile.TemporaryDirectory() as suite:
+        equivfuzz("record", "hexyl", "--suite", suite, "--cases", 2500, "--seed", 1)
+        flags: list[list[str]] = [[], ["--no-warm-start"]]
+        for rebuilt in mended, draft:
+            warm, cold = (equivfuzz("check", rebuilt, "--suite", suite, *flag) for flag in flags)
+            same = [found["id"] for found in warm["findings"]] == [found["id"] for found in cold["findings"]]
+            rates = [report["cases"] / report["seconds"] for report in (warm, cold)]
+            print(f"{rebuilt.name}: {rates[0]:.0f} cases a second warm, {rates[1]:.0f} cold; same findings: {same}")
+
+
+def first_finding() -> None:
+    curve = equivfuzz("compare", "sort", "busybox", "--name", "sort", "--time", "5s")["curve"]
+    print(f"sort against busybox: first finding by {next(point['seconds'] for point in curve if point['findings'])} s")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        spawning(Path(scratch))
+    warm_start()
+    first_finding()

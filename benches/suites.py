@@ -1,0 +1,66 @@
+"""Do 100 kills at random moments lose a stored case? And how do opening and merging grow with a suite?"""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from common import EQUIVFUZZ, equivfuzz
+
+
+def kills(folder: Path) -> None:
+    """Each suite takes ten kills, so that cases are still being written when they come."""
+    stored = lost = 0
+    for number in range(10):
+        suite = folder / f"killed-{number}"
+        seen: set[Path] = set()
+        for _ in range(10):
+            command = [EQUIVFUZZ, "campaign", "od", "od", "--suite", str(suite), "--out", str(folder), "--jobs", "1"]
+            process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+            time.sleep(random.uniform(0, 3))
+            seen |= set(suite.glob("cases/*/*.json"))
+            process.kill()
+            if process.wait() != -9:
+                raise SystemExit("a campaign did not resume")
+        report = equivfuzz("check", "od", "--suite", suite)
+        stored += len(seen)
+        lost += len(seen - set(suite.glob("cases/*/*.json"))) + len(report["notes"])
+    print(f"100 kills: {lost} of {stored} stored cases lost or damaged")
+
+
+def measured(*args: object) -> str:
+    began = time.monotonic()
+    process = subprocess.Popen([EQUIVFUZZ, *map(str, args)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{args[0]} failed")
+    return f"{time.monotonic() - began:.2f} s, {usage.ru_maxrss / 1000:.0f} MB"
+
+
+def growth(folder: Path) -> None:
+    """The cases are copies of recorded ones, told apart by a variable."""
+    equivfuzz("record", "od", "--suite", folder / "real", "--cases", 1000, "--seed", 1)
+    entries = [json.loads(path.read_text()) for path in folder.glob("real/cases/*/*.json")]
+    entries = [entry for entry in entries if len(json.dumps(entry)) < 4000]
+    for size in 10_000, 100_000:
+        suite = folder / str(size)
+        shutil.copytree(folder / "real", suite, ignore=shutil.ignore_patterns("cases"))
+        for number in range(size):
+            entry = entries[number % len(entries)]
+            entry["case"]["steps"][0]["env"] = {"COPY": str(number)}
+            path = suite / f"cases/{number % 256}/{number}.json"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(entry))
+        opening = measured("check", "od", "--suite", suite, "--cases", 1, "--out", folder)
+        merging = measured("merge", suite, "--suite", folder / f"merged-{size}", "--out", folder)
+        print(f"{size} cases: open {opening}; merge {merging}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        growth(Path(scratch))
+        kills(Path(scratch))
