@@ -11,7 +11,7 @@ import sys
 from common import Report, equivfuzz
 
 # By applet and rebuild: a name, the channel, then patterns for the finding as `describe` writes it.
-KNOWN = {
+KNOWN: dict[tuple[str, str], list[tuple[str, ...]]] = {
     ("seq", "coreutils"): [
         ("--equal-width is refused", "exit", r"lacks the option --equal-width"),
         ("-w with -f is accepted", "exit", r"accepts .*format string may not be specified"),
@@ -20,7 +20,9 @@ KNOWN = {
         ("-z is refused", "exit", r"lacks the option (-z|--null-data|--zero-terminated)"),
         (r"\xHH in a pattern", "stdout", r"args: .*(^|s|\s)/[^/]*\\\\x[0-9a-f]"),
     ],
-    ("cp", "coreutils"): [("--suffix alone makes no backup", "files", r'args: .*"(-S|--suffix)', r'^(?!.*"(-b|--backup))')],
+    ("cp", "coreutils"): [
+        ("--suffix alone makes no backup", "files", r'args: .*"(-S|--suffix)', r'^(?!.*"(-b|--backup))')
+    ],
     ("jq", "gojq"): [
         ("key order", "stdout", r"another order", r"\{.*:.*,.*:"),
         ("integers above 2^53", "stdout", r"(args|data): .*\d{16}"),
@@ -61,7 +63,10 @@ def main() -> None:
         for label, channel, *patterns in differences:
             texts = [describe(finding) for finding in report["findings"] if channel in finding["channels"]]
             hits = [text for text in texts if all(re.search(pattern, text) for pattern in patterns)]
-            print(f"  {'listed' if hits else 'MISSED'}  {label}  {hits[0].split(' args: ')[-1][:110] if hits else ''}", flush=True)
+            print(
+                f"  {'listed' if hits else 'MISSED'}  {label}  {hits[0].split(' args: ')[-1][:110] if hits else ''}",
+                flush=True,
+            )
             listed, total = listed + bool(hits), total + 1
     print(f"{listed} of {total} listed")
 

@@ -34,7 +34,9 @@ def main() -> None:
         print(f"{name:26} {counts[-1]} findings, the first by {first} s, {report['cases']} cases", flush=True)
         for finding in report["findings"] if counts[-1] > 3 else []:
             print(f"    {finding['title']}")
-    print(f"{sum(count > 0 for count in counts)} of {len(counts)} found, {sum(0 < count <= 3 for count in counts)} as at most three findings")
+    print(
+        f"{sum(count > 0 for count in counts)} of {len(counts)} found, {sum(0 < count <= 3 for count in counts)} as at most three findings"
+    )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,9 @@ JAIL = "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp -
 
 
 def differs(reproduce: str) -> bool:
-    printed = subprocess.run([*JAIL, "sh", "-c", reproduce], capture_output=True, timeout=60, stdin=subprocess.DEVNULL).stdout
+    printed = subprocess.run(
+        [*JAIL, "sh", "-c", reproduce], capture_output=True, timeout=60, stdin=subprocess.DEVNULL
+    ).stdout
     _, original, rebuilt = (side.partition(b"\n")[2] for side in printed.split(b"== /"))
     return original != rebuilt
 

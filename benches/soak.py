@@ -28,7 +28,9 @@ def main() -> None:
         before = traces(unruly)
         flags = ["--time", f"{minutes}m", "--jobs", "1", "--format", "json", "--sandbox"]
         runs = {
-            tier: subprocess.Popen([EQUIVFUZZ, "compare", unruly, unruly, *flags, tier], cwd=folder, stdout=subprocess.PIPE)
+            tier: subprocess.Popen(
+                [EQUIVFUZZ, "compare", unruly, unruly, *flags, tier], cwd=folder, stdout=subprocess.PIPE
+            )
             for tier in ("namespaces", "landlock")
         }
         samples: dict[str, list[str]] = {tier: [] for tier in runs}
@@ -41,7 +43,9 @@ def main() -> None:
         for tier, run in runs.items():
             report = json.loads(run.communicate()[0])
             reasons = {example["title"] for example in report["unstable"]}
-            print(f"{tier}: {report['executions']} runs, {len(report['findings'])} findings; set apart: {sorted(reasons)}")
+            print(
+                f"{tier}: {report['executions']} runs, {len(report['findings'])} findings; set apart: {sorted(reasons)}"
+            )
             print(f"  every fourth minute: {', '.join(samples[tier][::4])}")
         print(f"left behind: {sorted(traces(unruly) - before)}")
 

@@ -37,7 +37,9 @@ def follow(minutes: int, *runs: list[object]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--time", f"{minutes * 60 + 3}s", "--jobs", "1", "--format", "json", "--out", folder]
         commands = [[EQUIVFUZZ, "compare", *map(str, args), *flags] for args in runs]
-        processes = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for command in commands]
+        processes = [
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for command in commands
+        ]
         began, marks = time.monotonic(), [[(0.0, 0.0)] * len(runs)]
         for minute in range(1, minutes + 1):
             time.sleep(began + minute * 60 - time.monotonic())
@@ -47,7 +49,9 @@ def follow(minutes: int, *runs: list[object]) -> None:
             for minute in 1, minutes:
                 cases = cases_at(report, minute * 60) - cases_at(report, minute * 60 - 60)
                 used, memory = marks[minute][at][0] - marks[minute - 1][at][0], marks[minute][at][1]
-                print(f"{' '.join(commands[at][2:-8])}: minute {minute}: {cases / used:.0f} cases a second, {memory:.0f} MB")
+                print(
+                    f"{' '.join(commands[at][2:-8])}: minute {minute}: {cases / used:.0f} cases a second, {memory:.0f} MB"
+                )
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@
 
 mod api;
 mod cli;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod judge;
 mod learn;
 mod model;

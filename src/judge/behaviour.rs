@@ -10,7 +10,9 @@ use super::masks::sorted_lines;
 use super::profile::{Profile, TERMINAL, step_label};
 use crate::learn::Line;
 use crate::model::words::{Echoes, is_word, tokens};
-use crate::model::{Case, FeatureKind, Interface, Outcome, StepOutcome, quick_hash};
+use crate::model::{Case, Exit, FeatureKind, Interface, Outcome, StepOutcome, quick_hash};
+
+const SMALL: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Family {
@@ -84,7 +86,8 @@ impl Behaviour {
         };
         // A search that finds nothing, or a comparison that finds a difference, fails in silence.
         let accepted = result.exit.is_success() || (complaint.is_empty() && outcome.breakdown().is_none());
-        let message = if accepted && !step.is_command() {
+        // A screen wraps and styles messages, and the same errors show on pipes.
+let message = if (accepted && !step.is_command()) || step.terminal.is_some() {
             String::new()
         } else {
             echoes.template(if accepted { &result.stderr } else { complaint })
@@ -101,7 +104,10 @@ impl Behaviour {
         let history: Vec<String> = case.steps.iter().map(|step| step_label(step, interface)).collect();
         if !accepted {
             behaviour.key = quick_hash((result.exit, &message, &label));
-            behaviour.features.push((FeatureKind::Error, format!("{}: {message}", result.exit)));
+            if step.terminal.is_none() {
+behaviour.features.push((FeatureKind::Error, format!("{}: {message}", result.exit)));
+behaviour.signal(Family::Error, (&message, case.size() < SMALL));
+}
             for keyword in profile.keywords.iter().filter(|keyword| complaint.contains_str(keyword.trim_matches('`'))) {
                 behaviour.signal(Family::Combination, (keyword, "is refused"));
             }
@@ -114,7 +120,8 @@ impl Behaviour {
             return behaviour;
         }
         let shape = output_shape(case, result);
-        behaviour.key = quick_hash((&profile.features, &profile.keywords, &profile.traits, result.exit, &message, shape, &history));
+        behaviour.key =
+            quick_hash((&profile.features, &profile.keywords, &profile.traits, result.exit, &message, shape, &history));
         if !label.is_empty() {
             let kind = match (&step.request, &step.action) {
                 (Some(_), _) => FeatureKind::Route,
@@ -126,7 +133,11 @@ impl Behaviour {
         behaviour.add_effects(effects.iter());
         behaviour.add_use(&profile, &label, shape);
         behaviour.add_output(result, &echoes, &label);
-        if depth > 1 || step.terminal.is_some() {
+        // With no original nothing can be shrunk, so a suite needs small cases of its own.
+if let Some(feature) = profile.features.first().filter(|_| case.size() < SMALL && !result.stdout.is_empty()) {
+behaviour.signal(Family::Use, (feature, SMALL));
+}
+if depth > 1 || result.exit == Exit::Running {
             behaviour.add_state(&history, outcome, &echoes, &profile);
         }
         behaviour

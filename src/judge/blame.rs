@@ -20,7 +20,7 @@ pub struct Failure<'a> {
 /// Each cause with the positions of its failures, the smallest case first.
 pub fn blame(failures: &[Failure], passing: &[&Profile]) -> Vec<(Cause, Vec<usize>)> {
     let mut left: Vec<usize> = (0..failures.len()).collect();
-    left.sort_by_key(|at| (failures[*at].profile.all().count(), failures[*at].size));
+    left.sort_by_key(|at| (failures[*at].profile.has(super::TERMINAL), failures[*at].profile.all().count() * 30 + failures[*at].size));
     let mut causes = Vec::new();
     while let Some(&simplest) = left.first() {
         let Failure { profile, symptom, .. } = failures[simplest];

@@ -27,7 +27,6 @@ pub struct Casebook {
     examined: HashMap<String, u32>,
 }
 
-
 impl Known {
     /// The share of the cases that meet its needs in which it shows.
     pub fn precision(&self) -> f64 {
@@ -49,13 +48,17 @@ impl Known {
 
     /// A lacking option is best shown where the original makes use of it.
     pub fn wants_better_example(&self, symptom: &Symptom) -> bool {
-        self.finding.cause.kind == Kind::MissingOption && symptom.original_succeeds && !self.finding.exits[0].is_success()
+        self.finding.cause.kind == Kind::MissingOption
+            && symptom.original_succeeds
+            && !self.finding.exits[0].is_success()
     }
 
     fn explains(&self, symptom: &Symptom, profile: &Profile) -> bool {
         let cause = &self.finding.cause;
-if self.wants_better_example(symptom) { return false; }
-if cause.kind == symptom.kind {
+        if self.wants_better_example(symptom) {
+            return false;
+        }
+        if cause.kind == symptom.kind {
             let same_answer = cause.kind == Kind::Wording
                 && !self.rebuilt_message.is_empty()
                 && self.rebuilt_message == symptom.messages[1];
@@ -148,4 +151,3 @@ impl Casebook {
         )
     }
 }
-

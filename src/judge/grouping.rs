@@ -30,7 +30,11 @@ pub fn is_result(kind: Kind) -> bool {
 
 /// Folds each finding into a simpler one of the same cause. Those in `established` keep their ids.
 /// `judged` is cases that the original accepted, and whether the rebuild's result was wrong.
-pub fn regroup(mut findings: Vec<Finding>, established: &BTreeSet<String>, judged: &[(&Profile, bool)]) -> Vec<Finding> {
+pub fn regroup(
+    mut findings: Vec<Finding>,
+    established: &BTreeSet<String>,
+    judged: &[(&Profile, bool)],
+) -> Vec<Finding> {
     findings.sort_by_cached_key(|found| {
         let is_unused = found.cause.kind == Kind::MissingOption && !found.exits[0].is_success();
         (!established.contains(&found.id), found.cause.needs.len(), is_unused, found.case.size(), found.id.clone())

@@ -19,8 +19,8 @@ pub struct Profile {
     /// Words of the program's own languages, in backticks.
     pub keywords: BTreeSet<String>,
     pub traits: BTreeSet<String>,
-/// How its options are written, which is no part of a cause.
-pub spellings: BTreeSet<String>,
+    /// How its options are written, which is no part of a cause.
+    pub spellings: BTreeSet<String>,
 }
 
 impl Profile {
@@ -104,17 +104,18 @@ impl Profile {
             self.features.insert(interface.commands[line.command].path.join(" "));
         }
         let (mut seen, mut has_operand) = (BTreeSet::new(), false);
-for item in &line.items {
-has_operand |= matches!(item, Item::Operand(_));
+        for item in &line.items {
+            has_operand |= matches!(item, Item::Operand(_));
             match item {
                 Item::Flag(flag) => {
                     let traits = [
                         (!seen.insert(flag.id), "a repeated option"),
-                        (flag.is_abbreviated(interface), "an abbreviated option"), (has_operand, "an option after an operand"),
+                        (flag.is_abbreviated(interface), "an abbreviated option"),
+                        (has_operand, "an option after an operand"),
                     ];
                     self.add_traits(present(traits), "");
                     self.features.insert(flag.feature(interface));
-self.spellings.insert(flag.spelled.clone());
+                    self.spellings.insert(flag.spelled.clone());
                     match flag.listed_feature(interface) {
                         Some(feature) => _ = self.features.insert(feature),
                         None => flag.values.iter().for_each(|value| self.add_value(value, interface)),
@@ -198,7 +199,8 @@ fn number_traits(text: &str) -> impl Iterator<Item = &'static str> + use<> {
             r"[0-9]{10}",
             r"[0-9]\.[0-9]",
             r"(?-u:\b)0[xX][0-9a-fA-F]",
-            r"[0-9][eE][-+]?[0-9]", r"(^|[^0-9A-Za-z.:\\%-])0[0-9]",
+            r"[0-9][eE][-+]?[0-9]",
+            r"(^|[^0-9A-Za-z.:\\%-])0[0-9]",
         ];
         regex::RegexSet::new(sources).expect("valid patterns")
     });

@@ -27,14 +27,20 @@ pub fn shape(original: &[u8], rebuilt: &[u8]) -> &'static str {
     } else if original.strip_suffix(b"\n") == Some(rebuilt) || rebuilt.strip_suffix(b"\n") == Some(original) {
         "differs in its final newline"
     } else if sorted_lines(original) == sorted_lines(rebuilt)
-        && original.find_byte(0).is_some() == rebuilt.find_byte(0).is_some()
+        && original.split_str("\0").count() == rebuilt.split_str("\0").count()
+        && !alike_without(u8::is_ascii_whitespace)
     {
         "has its lines in another order"
     } else if alike_without(u8::is_ascii_whitespace) {
         "differs in white space"
-    } else if (original.contains(&0x1b) || rebuilt.contains(&0x1b)) && plain(original) == plain(rebuilt) {
+    } else if [original, rebuilt].iter().any(|text| text.contains_str("\x1b[") && text.is_utf8())
+        && plain(original) == plain(rebuilt)
+    {
         "differs in colours"
-    } else if original.len() == rebuilt.len() && sorted_words(original) == sorted_words(rebuilt) && original.find_byte(0).is_some() == rebuilt.find_byte(0).is_some() {
+    } else if original.len() == rebuilt.len()
+        && sorted_words(original) == sorted_words(rebuilt)
+        && original.find_byte(0).is_some() == rebuilt.find_byte(0).is_some()
+    {
         "has its parts in another order"
     } else if original.eq_ignore_ascii_case(rebuilt) {
         "differs in letter case"

@@ -118,7 +118,8 @@ impl Symptom {
 
     /// Whether a smaller case with `next` can still be the same bug.
     pub fn may_become(&self, next: &Symptom) -> bool {
-        let is_open = next.needs.is_none() && (self.sign == BESIDE_AN_ERROR || (self.needs.is_none() && is_vague(&self.sign)));
+        let is_open =
+            next.needs.is_none() && (self.sign == BESIDE_AN_ERROR || (self.needs.is_none() && is_vague(&self.sign)));
         self.kind == next.kind
             && (self.sign == next.sign || is_open)
             && (next.original_succeeds || !self.original_succeeds)
@@ -128,7 +129,11 @@ impl Symptom {
 /// Joins the lines that a narrow screen broke.
 fn unwrapped(screen: &[u8], cols: u16) -> Vec<u8> {
     let screen = pattern!("‹[^›]*›").replace_all(&screen.to_str_lossy(), "").into_owned().into_bytes();
-screen.lines().flat_map(|line| [line, if line.chars().count() == usize::from(cols) { b"" } else { b"\n" }]).collect::<Vec<_>>().concat()
+    screen
+        .lines()
+        .flat_map(|line| [line, if line.chars().count() == usize::from(cols) { b"" } else { b"\n" }])
+        .collect::<Vec<_>>()
+        .concat()
 }
 
 /// Usage text, perhaps under a banner, does not say what was wrong.
@@ -171,7 +176,11 @@ fn lacking_option<'a>(line: &'a Line, message: &[u8]) -> Option<&'a Flag> {
     };
     // Some parsers name a whole bundle, or take a long option for one.
     let by_start = || line.flags().find(|flag| flag.spelled.len() > 1 && said.contains_str(&flag.spelled));
-    line.flags().filter(is_named).max_by_key(|flag| flag.spelled.len()).or_else(by_start).or_else(|| line.flags().next().filter(|_| line.items.len() == 1))
+    line.flags()
+        .filter(is_named)
+        .max_by_key(|flag| flag.spelled.len())
+        .or_else(by_start)
+        .or_else(|| line.flags().next().filter(|_| line.items.len() == 1))
 }
 
 /// Where a language's runtime says that the program broke down.

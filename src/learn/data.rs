@@ -118,7 +118,7 @@ fn bulk(grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
 
 /// Adds one edge.
 pub fn roughen(data: &mut Vec<u8>, grammar: &Grammar, rng: &mut Rng) {
-give_edge(rng.u8(..EDGES), data, grammar, rng);
+    give_edge(rng.u8(..EDGES), data, grammar, rng);
 }
 
 pub fn give_edge(edge: u8, data: &mut Vec<u8>, grammar: &Grammar, rng: &mut Rng) {

@@ -33,8 +33,8 @@ fn example(name: &str, line: &str) -> Option<Case> {
         commands[at][1..].iter().take_while(|word| !pattern!(r"^(\d?>>?|<)(&\d|[\w./-]*)$").is_match(word)).collect();
     let is_prose = args.iter().filter(|arg| pattern!("^[A-Za-z]+[.,]?$").is_match(arg)).count() > 3
         || args.first().is_some_and(|arg| *arg == "-" && args.len() > 2);
-    let is_synopsis =
-        args.iter().any(|arg| pattern!(r"^(\[(-|<|[A-Za-z._-]{3,}\]?)|<\w+>)").is_match(arg)) && !line.contains(['\'', '"']);
+    let is_synopsis = args.iter().any(|arg| pattern!(r"^(\[(-|<|[A-Za-z._-]{3,}\]?)|<\w+>)").is_match(arg))
+        && !line.contains(['\'', '"']);
     if args.is_empty() || is_synopsis || (is_prose && prompt.is_none()) {
         return None;
     }

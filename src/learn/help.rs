@@ -57,6 +57,7 @@ pub fn describe_value(value: &mut Value, description: &str, whole: &str) {
         [" is ", " may be ", " can be ", " must be ", " argument ", " defaults "].into_iter().filter(|_| is_named)
     {
         if let Some(at) = whole.find(&format!("{}{verb}", value.name)) {
+            extend_once(&mut value.listed, table_after(&whole[at..]));
             about += &format!(
                 "\n{}",
                 whole[at..].split("\n\n").next().unwrap_or_default().chars().take(500).collect::<String>()
@@ -70,8 +71,21 @@ pub fn describe_value(value: &mut Value, description: &str, whole: &str) {
     let hints = hint
         .captures_iter(&about)
         .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().trim_end_matches('.').to_owned()));
-    extend_once(&mut value.hints, hints.filter(|hint| !pattern!("^(|and|or|the|not|that|is|it|to|of)$").is_match(hint)).take(MAX_HINTS));
+    extend_once(
+        &mut value.hints,
+        hints.filter(|hint| !pattern!("^(|and|or|the|not|that|is|it|to|of)$").is_match(hint)).take(MAX_HINTS),
+    );
     extend_once(&mut value.kinds, kinds_for(&value.name, &about));
+}
+
+/// The left column of the table that follows a line such as "STYLE is one of:".
+fn table_after(text: &str) -> Vec<String> {
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    if !lines.next().is_some_and(|first| first.ends_with(':')) {
+        return Vec::new();
+    }
+    let tags = lines.map_while(|line| pattern!(r"^\s+(?:([a-z][\w-]*)|\S+)(?:  |\t)").captures(line));
+    tags.filter_map(|tag| Some(tag.get(1)?.as_str().to_owned())).take(MAX_HINTS).collect()
 }
 
 pub fn extend_once(list: &mut Vec<String>, more: impl IntoIterator<Item = String>) {

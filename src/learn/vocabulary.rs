@@ -20,10 +20,14 @@ pub fn keywords_in<'a>(text: &'a str, vocabulary: &'a Vocabulary, is_argument: b
             // Flags and widths are too many to tell apart.
             [b'%', .., b'A'..=b'z'] => is_argument.then(|| if token.len() == 2 { token } else { "%…" }),
             [b'a'..=b'z' | b'A'..=b'Z'] => {
-    let begins_command = text[..found.start()].chars().next_back().is_none_or(|before| "0123456789$;{!\n".contains(before));
-    let letters = || vocabulary.keywords.iter().filter(|word| word.len() == 1 && word.as_bytes()[0].is_ascii_lowercase());
-    (is_argument && begins_command && vocabulary.keywords.contains(token) && letters().nth(9).is_some()).then_some(token)
-}
+                let begins_command =
+                    text[..found.start()].chars().next_back().is_none_or(|before| "0123456789$;{!\n".contains(before));
+                let letters = || {
+                    vocabulary.keywords.iter().filter(|word| word.len() == 1 && word.as_bytes()[0].is_ascii_lowercase())
+                };
+                (is_argument && begins_command && vocabulary.keywords.contains(token) && letters().nth(9).is_some())
+                    .then_some(token)
+            }
             _ => vocabulary.keywords.get(token).map(String::as_str).filter(|_| is_argument || token.len() > 2),
         }
     })

@@ -105,6 +105,15 @@ impl Opt {
         self.names.iter().any(|name| name == spelling)
     }
 
+    /// One names the other in its description, or is its negation.
+    pub fn is_related_to(&self, other: &Opt) -> bool {
+        let leads_to = |one: &Opt, other: &Opt| {
+            one.related.iter().any(|name| other.is_spelled(name))
+                || one.name().strip_prefix("--no-").is_some_and(|stem| other.name().strip_prefix("--") == Some(stem))
+        };
+        leads_to(self, other) || leads_to(other, self)
+    }
+
     /// Help and version text ends a run whatever else it is given.
     pub fn is_informative(&self) -> bool {
         self.names.iter().any(|name| matches!(name.trim_start_matches('-'), "help" | "version" | "usage" | "license"))

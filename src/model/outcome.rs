@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -174,8 +175,17 @@ impl Outcome {
     /// Why this outcome of the original says nothing about what a rebuild should do.
     /// Endless output still does, by its beginning.
     pub fn breakdown(&self) -> Option<Exit> {
-        let broken = |exit: &Exit| exit.is_crash() || matches!(exit, Exit::Limit(limit) if *limit != Limit::Output);
-        self.steps.iter().map(|step| step.exit).find(broken)
+        let is_broken = |step: &&StepOutcome| {
+    let says = |text: &str| step.stderr.contains_str(text) || step.stdout.contains_str(text);
+    match step.exit {
+        Exit::Limit(limit) => limit != Limit::Output,
+        // How Rust and Go end after a panic.
+        Exit::Code(101) => says("thread '"),
+        Exit::Code(2) => says("panic: ") && says("goroutine "),
+        exit => exit.is_crash(),
+    }
+};
+self.steps.iter().find(is_broken).map(|step| step.exit)
     }
 
     pub fn size(&self) -> usize {

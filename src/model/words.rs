@@ -27,12 +27,12 @@ pub struct Echoes<'a>(HashSet<&'a [u8], foldhash::fast::FixedState>);
 impl<'a> Echoes<'a> {
     pub fn of(case: &'a Case) -> Self {
         // The name of an option is also a word of the program's own.
-let value = |arg: &'a Bytes| match arg.strip_prefix(b"--") {
-    Some(long) => long.split_once_str("=").map_or(&[][..], |(_, value)| value),
-    None => arg.as_slice(),
-};
-let args = case.steps.iter().flat_map(|step| step.args.iter().chain(step.env.values())).map(value);
-let texts = args.chain(case.data().chain(case.files.iter().map(|file| &file.path)).map(|text| text.as_slice()));
+        let value = |arg: &'a Bytes| match arg.strip_prefix(b"--") {
+            Some(long) => long.split_once_str("=").map_or(&[][..], |(_, value)| value),
+            None => arg.as_slice(),
+        };
+        let args = case.steps.iter().flat_map(|step| step.args.iter().chain(step.env.values())).map(value);
+        let texts = args.chain(case.data().chain(case.files.iter().map(|file| &file.path)).map(|text| text.as_slice()));
         Echoes(texts.flat_map(|text| tokens(&text[..text.len().min(600)])).filter(|token| is_word(token)).collect())
     }
 
@@ -44,7 +44,7 @@ let texts = args.chain(case.data().chain(case.files.iter().map(|file| &file.path
     pub fn wording<'t>(&self, line: &'t [u8]) -> Vec<&'t str> {
         let fixed = |word: &&[u8]| word.len() > 1 && word.iter().all(u8::is_ascii_alphabetic) && !self.contains(word);
         let fields = outside_quotes(&line[..line.len().min(400)]).into_iter().flat_map(|part| part.fields());
-let words = fields.filter(|field| !field.starts_with(b"-")).flat_map(tokens).filter(fixed);
+        let words = fields.filter(|field| !field.starts_with(b"-")).flat_map(tokens).filter(fixed);
         words.filter_map(|word| word.to_str().ok()).take(MAX_TEMPLATE_WORDS).collect()
     }
 
@@ -65,9 +65,9 @@ pub fn headline(message: &[u8]) -> Vec<u8> {
         }
         Some(first) if is_usage(first) => lines().find(|line| line.contains_str(": error:")).or(Some(first)),
         Some(first) if first.contains_str("warning: ") => {
-    lines().find(|line| !line.contains_str("warning: ") && !line[0].is_ascii_whitespace()).or(Some(first))
-}
-first => first,
+            lines().find(|line| !line.contains_str("warning: ") && !line[0].is_ascii_whitespace()).or(Some(first))
+        }
+        first => first,
     };
     chosen.unwrap_or_default().trim().to_vec()
 }

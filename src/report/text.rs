@@ -250,17 +250,17 @@ fn behaviours(report: &Report) -> String {
     let width = (5600 / report.behaviours.len().max(1)).clamp(70, 200);
     let line = |example: &crate::model::Example| {
         let call = phrases::steps(&example.case, &report.name).join(" ");
-        let call = if call.len() > width / 2 {
-            format!("…{}", &call[call.ceil_char_boundary(call.len() - width / 2)..])
-        } else {
-            call
-        };
+        let call = call.strip_prefix("$ ").unwrap_or(&call);
+        // The command is at the end, after its input.
+        let cut = call.ceil_char_boundary(call.len().saturating_sub(width / 2));
+        let call = format!("{}{}", if cut > 0 { "…" } else { "" }, &call[cut..]);
         let title = example.title.split_once(": ").map_or(example.title.as_str(), |(exit, _)| exit);
+        let output = example.output.split_whitespace().collect::<Vec<_>>().join(" ");
         format!(
             "{} {}  {call}  → {}\n",
             paint(YELLOW, &safe(&example.id[..example.id.floor_char_boundary(6)])),
             clip(&safe(title), 40),
-            clip(&safe(&example.output), width / 3)
+            clip(&safe(&output), width.saturating_sub(call.len()).max(width / 3))
         )
     };
     format!("\n{}", report.behaviours.iter().map(line).collect::<String>())

@@ -102,7 +102,15 @@ pub fn search(
     };
     search.run(referee)?;
     search.note_progress();
-if std::env::var_os("EF_DEBUG").is_some() { eprintln!("work {:?} accepted {}", search.work, search.harvest.accepted); let kept = search.findings.casebook.findings(&Default::default()); for k in &search.findings.casebook.known { if kept.iter().all(|f| f.id != k.finding.id) { eprintln!("FOLDED {} {:?}", k.finding.title, k.finding.case.last_step().args); } } }
+    if std::env::var_os("EF_DEBUG").is_some() {
+        eprintln!("work {:?} accepted {}", search.work, search.harvest.accepted);
+        let kept = search.findings.casebook.findings(&Default::default());
+        for k in &search.findings.casebook.known {
+            if kept.iter().all(|f| f.id != k.finding.id) {
+                eprintln!("FOLDED {} {:?}", k.finding.title, k.finding.case.last_step().args);
+            }
+        }
+    }
     let Search { findings, keeper, mut harvest, explorer, .. } = search;
     findings.close(referee, &mut harvest);
     (harvest.behaviours, harvest.not_replayed) = (keeper.examples(), explorer.not_replayed());
@@ -264,7 +272,8 @@ impl Search<'_> {
         self.harvest.ended += 1;
         self.harvest.accepted += u64::from(tried.behaviour.accepted);
         if self.stores {
-            self.offer(&case, &tried, &origin, is_distinct);
+self.keeper.illustrate(&case, &tried.outcome, &tried.behaviour.features);
+self.offer(&case, &tried, &origin, is_distinct);
         }
         let is_sample = matches!(origin, Origin::Sample);
         let behaviour = tried.behaviour;
@@ -303,7 +312,6 @@ impl Search<'_> {
             _ if !is_distinct => return,
             _ => (if tried.blocks.is_empty() { Source::Search } else { Source::Blocks }, 0),
         };
-        self.keeper.illustrate(case, &tried.outcome, &tried.behaviour.features);
         self.keeper.offer(Pending {
             case: case.clone(),
             outcome: Some(tried.outcome.clone()),

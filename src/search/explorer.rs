@@ -234,12 +234,13 @@ impl Explorer {
             // One that has shown an effect only where the rebuild differs needs another chance to agree.
             let is_unproven =
                 tests == u32::MAX && self.has_rebuild && !ledger.has_agreed(feature) && self.engine.rng.u8(..3) == 0;
-            if tests < 12 || (tests < u32::MAX && (has_credit || self.engine.rng.u8(..4) == 0)) || is_unproven {
+            let is_example = !self.has_rebuild && features.len() <= 2 && case.size() < 70 && has_credit;
+if tests < 12 || is_example || (tests < u32::MAX && (has_credit || self.engine.rng.u8(..4) == 0)) || is_unproven {
                 wanted.insert(feature);
             }
-            let partners = features
-                .iter()
-                .filter(|other| has_credit && features.len() <= 3 && *other < feature && count(quick_hash((other, feature))) < 2);
+            let partners = features.iter().filter(|other| {
+                has_credit && features.len() <= 3 && *other < feature && count(quick_hash((other, feature))) < 2
+            });
             partners.for_each(|other| wanted.extend([feature, other]));
         }
         features = wanted.into_iter().cloned().collect();

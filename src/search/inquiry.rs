@@ -39,17 +39,21 @@ pub struct Inquiry {
 impl Inquiry {
     pub fn conduct(&self, referee: &Referee, runner: &mut Runner) -> Result<Verdict, Halt> {
         let (case, ruling) = self.first_look(referee, runner)?;
-let first = match ruling {
+        let first = match ruling {
             Ruling::Differs(dispute) => dispute,
             Ruling::Void(reason) => return Ok(Verdict::Void(reason)),
             Ruling::Same => return self.second_thoughts(referee, runner),
         };
         let start = case.up_to(first.difference.step);
         let earlier = self.earlier.clone().filter(|cause| cause.kind == first.symptom.kind);
-        let (small, last) = if earlier.is_some() { (start.clone(), first.clone()) } else { self.shrunk(referee, runner, &start, &first)? };
+        let (small, last) = if earlier.is_some() {
+            (start.clone(), first.clone())
+        } else {
+            self.shrunk(referee, runner, &start, &first)?
+        };
         let cause = last.symptom.cause(&Profile::of(&small, &referee.interface));
-let is_settled = earlier.is_none() && cause.kind != Kind::MissingOption;
-if let Some(at) = self.known.iter().position(|known| is_settled && *known == cause) {
+        let is_settled = earlier.is_none() && cause.kind != Kind::MissingOption;
+        if let Some(at) = self.known.iter().position(|known| is_settled && *known == cause) {
             return Ok(Verdict::Known(at, first.symptom.sign));
         }
         let (case, dispute) = match referee.confirm(runner, &small)? {
@@ -75,7 +79,10 @@ if let Some(at) = self.known.iter().position(|known| is_settled && *known == cau
     fn first_look(&self, referee: &Referee, runner: &mut Runner) -> Result<(Case, Ruling), Halt> {
         let mut piped = self.case.clone();
         piped.steps.iter_mut().for_each(|step| step.terminal = None);
-        if piped != self.case && self.earlier.is_none() && let ruling @ Ruling::Differs(_) = referee.screen(runner, &piped)? {
+        if piped != self.case
+            && self.earlier.is_none()
+            && let ruling @ Ruling::Differs(_) = referee.screen(runner, &piped)?
+        {
             return Ok((piped, ruling));
         }
         Ok((self.case.clone(), referee.screen(runner, &self.case)?))
@@ -96,9 +103,15 @@ if let Some(at) = self.known.iter().position(|known| is_settled && *known == cau
         Ok(Verdict::Confirmed(Box::new(Confirmed { finding, symptoms: [dispute.symptom.clone(), dispute.symptom] })))
     }
 
-    fn shrunk(&self, referee: &Referee, runner: &mut Runner, start: &Case, first: &Dispute) -> Result<(Case, Box<Dispute>), Halt> {
+    fn shrunk(
+        &self,
+        referee: &Referee,
+        runner: &mut Runner,
+        start: &Case,
+        first: &Dispute,
+    ) -> Result<(Case, Box<Dispute>), Halt> {
         let began = Instant::now();
-        let is_example = first.symptom.needs.is_some() && first.symptom.kind != Kind::Crash;
+        let is_example = first.symptom.needs.is_some() && first.symptom.kind > Kind::WrongFiles;
         let mut tries = if is_example { MAX_TRIES_FOR_A_MESSAGE } else { MAX_TRIES };
         let allowance = self.allowance.map(|allowance| if is_example { allowance / 4 } else { allowance });
         let (mut last, mut waits, mut trouble) = (Box::new(first.clone()), 0, None);
@@ -150,7 +163,13 @@ if let Some(at) = self.known.iter().position(|known| is_settled && *known == cau
 }
 
 /// The quicker side goes first, since how it ends may settle the matter.
-fn glance(referee: &Referee, runner: &mut Runner, case: &Case, last: &Dispute, waits: &mut usize) -> Result<Option<Box<Dispute>>, Halt> {
+fn glance(
+    referee: &Referee,
+    runner: &mut Runner,
+    case: &Case,
+    last: &Dispute,
+    waits: &mut usize,
+) -> Result<Option<Box<Dispute>>, Halt> {
     let succeeds = |outcome: &Outcome| outcome.steps.iter().any(|step| step.exit.is_success());
     let mut rebuilt = |runner: &mut Runner| -> Result<Outcome, Halt> {
         let outcome = referee.rebuilt(runner, case, Manner::Plain)?.outcome;

@@ -44,7 +44,7 @@ impl Shrinker<'_> {
     /// Cheap passes that remove much come first, since time may run out.
     fn round(&mut self) -> Option<()> {
         self.attempt(|case| drop(case.steps.drain(..case.steps.len() - 1)))?;
-self.drop_each(|case| case.steps.len() - 1, |case, at| drop(case.steps.remove(at)))?;
+        self.drop_each(|case| case.steps.len() - 1, |case, at| drop(case.steps.remove(at)))?;
         for step in 0..self.best.steps.len() {
             self.trim_step(step)?;
         }
@@ -53,11 +53,11 @@ self.drop_each(|case| case.steps.len() - 1, |case, at| drop(case.steps.remove(at
         self.inline_file()?;
         self.drop_each(|case| case.files.len(), |case, at| case.files[at].mode = None)?;
         self.end_lines()?;
-for place in self.places() {
-self.cut(place, |text| text.lines_with_terminator().collect())?;
+        for place in self.places() {
+            self.cut(place, |text| text.lines_with_terminator().collect())?;
         }
         self.tame_bytes()?;
-for place in self.places().into_iter().rev() {
+        for place in self.places().into_iter().rev() {
             self.cut_finely(place)?;
         }
         self.make_plain()
@@ -197,8 +197,10 @@ for place in self.places().into_iter().rev() {
     }
 
     fn put(&mut self, place: Place, mut text: Vec<u8>) -> Option<bool> {
-let is_data = !matches!(place, Place::Value(..));
-if is_data && !text.is_empty() && !text.ends_with(b"\n") && self.text(place).ends_with(b"\n") { text.push(b'\n'); }
+        let is_data = !matches!(place, Place::Value(..));
+        if is_data && !text.is_empty() && !text.ends_with(b"\n") && self.text(place).ends_with(b"\n") {
+            text.push(b'\n');
+        }
 
         match place {
             Place::Input(step) => self.attempt(|case| {
@@ -305,11 +307,11 @@ if is_data && !text.is_empty() && !text.ends_with(b"\n") && self.text(place).end
     fn make_plain(&mut self) -> Option<()> {
         for step in 0..self.best.steps.len() {
             let interface = self.interface;
-self.attempt_line(step, |items| {
-    let first = items.iter().position(|item| matches!(item, Item::Operand(_))).unwrap_or(items.len());
-    items[first..].sort_by_key(|item| !matches!(item, Item::Flag(_)));
-})?;
-self.attempt_line(step, |items| {
+            self.attempt_line(step, |items| {
+                let first = items.iter().position(|item| matches!(item, Item::Operand(_))).unwrap_or(items.len());
+                items[first..].sort_by_key(|item| !matches!(item, Item::Flag(_)));
+            })?;
+            self.attempt_line(step, |items| {
                 for item in items.iter_mut() {
                     if let Item::Flag(flag) = item {
                         flag.bundled = false;
@@ -327,9 +329,10 @@ self.attempt_line(step, |items| {
             !token.is_ascii() || (!is_word(token) && !b" \n\"{}[]():,".contains(&token[0])) || token == b"0"
         };
         // Punctuation that only an argument has is the syntax of a little language.
-let data: Vec<u8> = self.best.data().flat_map(|data| data.iter().take(FINE_BYTES)).copied().collect();
-let is_syntax = |token: &&[u8]| token[0].is_ascii_punctuation() && !data.contains(&token[0]);
-let odd: BTreeSet<&[u8]> = texts.iter().flat_map(|text| tokens(text)).filter(|token| is_odd(token) && !is_syntax(token)).collect();
+        let data: Vec<u8> = self.best.data().flat_map(|data| data.iter().take(FINE_BYTES)).copied().collect();
+        let is_syntax = |token: &&[u8]| token[0].is_ascii_punctuation() && !data.contains(&token[0]);
+        let odd: BTreeSet<&[u8]> =
+            texts.iter().flat_map(|text| tokens(text)).filter(|token| is_odd(token) && !is_syntax(token)).collect();
         for token in odd.into_iter().take(10) {
             for plain in if token == b"0" {
                 &["1"][..]

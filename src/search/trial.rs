@@ -6,7 +6,7 @@ use std::time::Duration;
 use bstr::ByteSlice;
 
 use super::propose::STDIN;
-use crate::judge::{Behaviour, Family, Profile, Referee, Rules, Ruling, Signal, TERMINAL, expectation_of};
+use crate::judge::{Behaviour, Family, Referee, Rules, Ruling, Signal, TERMINAL, expectation_of};
 use crate::learn::{Item, Line};
 use crate::model::{Case, Exit, Expectation, Interface, Outcome, StepOutcome, quick_hash};
 use crate::run::{Halt, Manner, Ran, Runner, Side};
@@ -36,7 +36,11 @@ pub fn try_case(
         let ran = referee.rebuilt(runner, case, Manner::Quick)?;
         blocks.extend(ran.blocks.iter().map(|block| (Side::Rebuilt, *block)));
         let mut glance = referee.glance(runner, case, &outcome, &ran.outcome)?;
-        if matches!(glance, Ruling::Differs(_)) && !referee.is_noisy() && quick_hash(case).is_multiple_of(4) && referee.varies(runner, case, &outcome)? {
+        if matches!(glance, Ruling::Differs(_))
+            && !referee.is_noisy()
+            && quick_hash(case).is_multiple_of(4)
+            && referee.varies(runner, case, &outcome)?
+        {
             glance = referee.glance(runner, case, &outcome, &ran.outcome)?;
         }
         ruling = Some((glance, ran.took));
@@ -81,19 +85,13 @@ pub fn effects_of(
             }
             expected.iter().flatten().any(|expected| Rules::default().difference(expected, &other).is_some())
         };
-        if matters {
-            // A listed value has an effect when its option has one with that value.
-            let prefix = format!("{feature}=");
-            let profile = Profile::of_steps(case, &case.steps[case.steps.len() - 1..], &referee.interface);
-            effects.extend(
-                profile
-                    .features
-                    .into_iter()
-                    .rfind(|name| name.starts_with(&prefix))
-                    .into_iter()
-                    .chain([feature.clone()]),
-            );
-        }
+        // A listed value has an effect when its option has one. The default shows against another value.
+if let Some((value, swapped)) = with_another_value(case, feature, &referee.interface)
+    && (matters || (!referee.is_noisy() && *referee.remembered(runner, &swapped)? != *outcome))
+{
+    effects.insert(value);
+}
+effects.extend(matters.then(|| feature.clone()));
     }
     Ok(effects)
 }
@@ -115,12 +113,29 @@ fn without(case: &Case, feature: &str, interface: &Interface) -> Option<Case> {
     (smaller != *case).then_some(smaller)
 }
 
+/// The feature of the option's listed value, and the case with another one.
+fn with_another_value(case: &Case, feature: &str, interface: &Interface) -> Option<(String, Case)> {
+    let mut line = Line::parse(&case.last_step().args, interface);
+    let flag = line.items.iter_mut().rev().find_map(|item| match item {
+        Item::Flag(flag) if flag.feature(interface) == feature => Some(flag),
+        _ => None,
+    })?;
+    let value = flag.listed_feature(interface)?;
+    let listed = &flag.option(interface).value.listed;
+    if let Some(other) = listed.iter().cycle().skip_while(|one| flag.values[0] != *one.as_str()).nth(1) {
+        flag.values[0] = other.as_str().into();
+    }
+    let mut swapped = case.clone();
+    swapped.last_step_mut().args = line.render();
+    Some((value, swapped))
+}
+
 /// Whether a screen is more than the same text as through a pipe.
 fn looks_different(screen: &StepOutcome, piped: &StepOutcome) -> bool {
     if screen.exit == Exit::Running {
         // A filter that waits for more input has shown the beginning of what it prints anyway.
-let waits_for_input = piped.stdout.fields().take(screen.stdout.fields().count()).eq(screen.stdout.fields());
-return !waits_for_input && (piped.stderr.is_empty() || !piped.exit.is_success());
+        let waits_for_input = piped.stdout.fields().take(screen.stdout.fields().count()).eq(screen.stdout.fields());
+        return !waits_for_input && (piped.stderr.is_empty() || !piped.exit.is_success());
     }
     let printed = [piped.stdout.as_slice(), &piped.stderr].concat();
     let shows_as_it_is =

@@ -151,7 +151,7 @@ pub fn assess(
         .map(|(at, dispute)| Failure {
             profile: &profiles[*at],
             symptom: &dispute.symptom,
-            size: entries[*at].case.size() + entries[*at].expected.outcome.size(),
+            size: entries[*at].case.size() + entries[*at].expected.outcome.size() / 20,
         })
         .collect();
     let passing: Vec<&Profile> = (0..entries.len())

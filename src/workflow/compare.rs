@@ -126,7 +126,11 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         });
         report.notes.extend(suite.folder.take_notes());
     }
-    report.notes.extend(notes(&harvest, &session, referee.interface.option_count()));
+    report.notes.extend(notes(
+        &harvest,
+        &session,
+        referee.interface.option_count() == 0 && referee.interface.commands.len() == 1,
+    ));
     let blocks = |side: Side| {
         let (_, blueprint) = session.blueprints.iter().find(|(own, _)| *own == side)?;
         Some(blueprint.coverage(harvest.blocks.iter().filter(|(own, _)| *own == side).map(|(_, block)| *block)))
@@ -164,7 +168,7 @@ fn ensure_tested(harvest: &Harvest, has_rebuild: bool) -> Result<()> {
     Ok(())
 }
 
-fn notes(harvest: &Harvest, session: &Session, options: usize) -> Vec<String> {
+fn notes(harvest: &Harvest, session: &Session, knows_nothing: bool) -> Vec<String> {
     let notes = [
         (
             harvest.stale > 0,
@@ -186,7 +190,7 @@ fn notes(harvest: &Harvest, session: &Session, options: usize) -> Vec<String> {
                 .into(),
         ),
         (
-            options == 0 && session.mode == crate::model::ProgramKind::Cli,
+            knows_nothing && session.mode == crate::model::ProgramKind::Cli,
             "no option was learned from the original's help; --docs can supply its documentation".into(),
         ),
         (session.pool.clock.is_interrupted(), "interrupted: this is what was found so far".into()),

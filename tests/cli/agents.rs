@@ -38,7 +38,12 @@ fn the_reference_is_never_opened_or_traced() {
         log.lines().filter(|line| line.contains("reference\"") || line.contains("ptrace(")).count()
     };
     desk.write("README", "  -x  nothing\n");
-    for args in ["record reference --suite s --docs . --cases 20", "compare reference new --suite s --cases 20", "try reference new -- reference", "compare reference reference --cases 5"] {
+    for args in [
+        "record reference --suite s --docs . --cases 20",
+        "compare reference new --suite s --cases 20",
+        "try reference new -- reference",
+        "compare reference reference --cases 5",
+    ] {
         assert_eq!(opens(args), 0, "{args}");
     }
     assert_ne!(opens("compare reference new --cases 5 --coverage blocks"), 0, "the check cannot fail");
@@ -72,7 +77,10 @@ fn check_tells_what_is_fixed_new_and_still_failing() {
 
     desk.plant("uniq-zero-ending");
     let later = desk.report("check new --suite s", 1);
-    assert!(later["suite"]["change"]["fixed"].as_u64() > Some(0) && later["suite"]["change"]["newly_failing"].as_u64() > Some(0));
+    assert!(
+        later["suite"]["change"]["fixed"].as_u64() > Some(0)
+            && later["suite"]["change"]["newly_failing"].as_u64() > Some(0)
+    );
     assert_eq!(list(&desk.report("check old --suite s", 0)["fixed"]).len(), list(&later["findings"]).len());
 }
 
@@ -89,7 +97,12 @@ fn an_agents_own_case_joins_the_suite_and_is_mutated() {
 #[test]
 fn text_stays_under_8000_characters() {
     let desk = Desk::new();
-    for args in ["compare ls od --name ls --cases 150", "record ls --suite s --cases 300", "check od --suite s", "try seq yes --name seq -- 9999"] {
+    for args in [
+        "compare ls od --name ls --cases 150",
+        "record ls --suite s --cases 300",
+        "check od --suite s",
+        "try seq yes --name seq -- 9999",
+    ] {
         let ran = desk.run(&format!("--seed 1 {args}"));
         assert!(ran.status < 2 && (300..8000).contains(&(ran.stdout.len() + ran.stderr.len())), "{args}: {ran:?}");
     }

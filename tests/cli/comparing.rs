@@ -56,14 +56,19 @@ fn a_planted_bug_is_one_small_finding_with_the_same_id_whatever_the_seed() {
 fn a_seed_gives_the_same_findings_at_any_number_of_jobs() {
     needs!("busybox");
     let desk = Desk::new();
-    let [one, three] = [1, 3].map(|jobs| desk.report(&format!("compare cut busybox --name cut --cases 250 --seed 5 --jobs {jobs}"), 1));
+    let [one, three] = [1, 3]
+        .map(|jobs| desk.report(&format!("compare cut busybox --name cut --cases 250 --seed 5 --jobs {jobs}"), 1));
     assert_eq!(one["findings"], three["findings"]);
 }
 
 #[test]
 fn crashes_come_first_and_wording_last() {
     let desk = Desk::new();
-    let body = |crash: &str, message: &str| format!("case $1 in --help) echo '  -a  one'; echo '  -b  two';; -a) {crash};; -b|'') echo fine;; *) echo {message} >&2; exit 2;; esac");
+    let body = |crash: &str, message: &str| {
+        format!(
+            "case $1 in --help) echo '  -a  one'; echo '  -b  two';; -a) {crash};; -b|'') echo fine;; *) echo {message} >&2; exit 2;; esac"
+        )
+    };
     desk.script("old", &body("echo one", "bad usage"));
     desk.script("new", &body("kill -SEGV $$", "wrong call"));
     let report = desk.report("compare old new --cases 80 --seed 1", 1);
@@ -83,7 +88,13 @@ fn a_case_in_which_the_original_crashes_is_listed_apart() {
 #[test]
 fn content_kind_mode_and_target_of_files_all_count() {
     let desk = Desk::new();
-    for (old, new) in [("echo a > f", "echo b > f"), ("mkdir f", ": > f"), (": > f; chmod 600 f", ": > f"), ("ln -s a f", "ln -s b f"), (": > ~/f", ":")] {
+    for (old, new) in [
+        ("echo a > f", "echo b > f"),
+        ("mkdir f", ": > f"),
+        (": > f; chmod 600 f", ": > f"),
+        ("ln -s a f", "ln -s b f"),
+        (": > ~/f", ":"),
+    ] {
         desk.script("old", old);
         desk.script("new", new);
         assert_eq!(desk.report("try old new", 1)["findings"][0]["channels"], json!(["files"]), "{old}");

@@ -63,7 +63,9 @@ fn real_programs_agree_with_themselves_and_their_suites_replay() {
     needs!("sqlite3", "tar", "less", "tty-clock", "busybox", "curl");
     needs_tier!("namespaces");
     let server = "--name httpd --mode service -- -f -p '$PORT'";
-    for (program, flags) in [("sqlite3", ""), ("tar", ""), ("less", ""), ("tty-clock", ""), ("curl", ""), ("busybox", server)] {
+    for (program, flags) in
+        [("sqlite3", ""), ("tar", ""), ("less", ""), ("tty-clock", ""), ("curl", ""), ("busybox", server)]
+    {
         let desk = Desk::new();
         desk.run(&format!("compare {program} {program} --suite s --time 6s {flags}")).ends(0);
         desk.run(&format!("check {program} --suite s")).ends(0);

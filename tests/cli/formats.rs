@@ -32,7 +32,10 @@ fn a_report_of_schema_1_opens_whole() {
 #[test]
 fn the_published_schema_is_current_and_fits_reports() {
     let desk = with_fixtures();
-    assert_eq!(desk.run("generate schema").stdout, std::fs::read_to_string(project("docs/report.schema.json")).unwrap());
+    assert_eq!(
+        desk.run("generate schema").stdout,
+        std::fs::read_to_string(project("docs/report.schema.json")).unwrap()
+    );
     needs!("python:jsonschema");
     desk.sh("equivfuzz record original --suite s --cases 20 --format json > recorded.json").ends(0);
     desk.write("wrong.json", r#"{"findings": [{"id": 1}]}"#);

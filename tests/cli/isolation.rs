@@ -39,7 +39,12 @@ fn the_outside_is_out_of_reach(tier: &str) {
     unix.set_nonblocking(true).unwrap();
     let [precious, socket] = ["precious", "socket"].map(|name| desk.path(name).display().to_string());
     let port = tcp.local_addr().unwrap().port();
-    let attempts = [format!("write {precious}"), format!("remove {precious}"), format!("connect {port}"), format!("unix {socket}")];
+    let attempts = [
+        format!("write {precious}"),
+        format!("remove {precious}"),
+        format!("connect {port}"),
+        format!("unix {socket}"),
+    ];
     for attempt in &attempts {
         assert_eq!(misbehave(&desk, tier, attempt)["diffs"][0]["rebuilt"], "refused\n", "{attempt}");
     }
@@ -60,7 +65,9 @@ fn greed_meets_a_limit(tier: &str) {
     needs_tier!(tier);
     let desk = unruly();
     desk.write("equivfuzz.toml", "[limits]\nmemory-mib = 150\nprocesses = 100\ndisk-mib = 16");
-    for (greed, limit) in [("bomb", "processes"), ("flood", "output"), ("fill", "disk"), ("eat", "memory"), ("sleep", "time")] {
+    for (greed, limit) in
+        [("bomb", "processes"), ("flood", "output"), ("fill", "disk"), ("eat", "memory"), ("sleep", "time")]
+    {
         assert_eq!(misbehave(&desk, tier, greed)["exits"][1], json!({"limit": limit}), "{greed}");
     }
     for mess in ["daemon", "litter"] {
@@ -109,7 +116,9 @@ grep -c 'Sig\(Ign\|Blk\):.0*$' /proc/self/status; touch left "$HOME/left" "$TMPD
     desk.write("case.json", r#"{"files": [{"path": "in"}], "steps": [{"env": {"GIVEN": "given"}}]}"#);
     for tier in ["namespaces", "landlock", "seccomp"] {
         needs_tier!(tier);
-        let script = format!("trap '' PIPE; umask 077; SECRET=1 equivfuzz try look mute --case case.json --sandbox {tier} --format json 7<look");
+        let script = format!(
+            "trap '' PIPE; umask 077; SECRET=1 equivfuzz try look mute --case case.json --sandbox {tier} --format json 7<look"
+        );
         assert_eq!(
             desk.sh(&script).ends(1).json()["findings"][0]["diffs"][0]["original"],
             "0022\n. 946684800\nin 946684800\n.: in /tmp/equivfuzz/home: /tmp/equivfuzz/tmp: C.UTF-8 UTC given unset\npipe\npipe\npipe\n2\n"

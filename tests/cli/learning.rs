@@ -17,7 +17,10 @@ fn subcommands_values_and_variables_are_learned_and_exercised() {
 #[test]
 fn an_option_without_effect_is_not_reached() {
     let desk = Desk::new();
-    desk.script("old", r#"case "$*" in --help) printf '  -a  acts\n  -i  idle\n';; *-a*) echo acted;; *) echo plain;; esac"#);
+    desk.script(
+        "old",
+        r#"case "$*" in --help) printf '  -a  acts\n  -i  idle\n';; *-a*) echo acted;; *) echo plain;; esac"#,
+    );
     let report = desk.report("compare old old --cases 80 --seed 1", 0);
     assert_eq!((status_of(&report, "-a"), status_of(&report, "-i")), ("agrees", "not_reached"));
 }
@@ -46,7 +49,10 @@ fn files_read_alike_however_they_were_saved() {
         desk.write("my docs.md", save("## Options\n\n- `--secret`  Tells it.\n"));
         desk.write("wörter", save("# words\nshibboleth\n"));
         desk.write("case.JSON", save("{\"steps\":\n[{\"args\": [\"seeded\"]}]}\n"));
-        desk.write("equivfuzz.toml", save("Cases = 150\nseed = 1\nDOCS = 'my docs.md'\ndictionary = ['wörter']\nseeds = 'case.JSON'\n"));
+        desk.write(
+            "equivfuzz.toml",
+            save("Cases = 150\nseed = 1\nDOCS = 'my docs.md'\ndictionary = ['wörter']\nseeds = 'case.JSON'\n"),
+        );
         desk.run("record old --suite s").ends(0);
         for word in ["--secret", "shibboleth", "seeded"] {
             desk.sh(&format!(r#"grep -rqF -e '"stdout":"{word}\n' s/cases"#)).ends(0);

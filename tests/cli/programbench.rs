@@ -20,7 +20,9 @@ fn an_export_passes_on_the_original_and_fails_on_dummies() {
     desk.sh("mkdir box && tar -xf task/tests/*.tar.gz -C box && cp reference box/executable").ends(0);
     desk.sh("cd box && eval/run.sh").ends(0).says(&format!("{tests} passed"));
     desk.run("grade work --suite s --out task").ends(0);
-    desk.sh("python3 $PROJECT/tests/programs/programbench_loader.py task box/eval/results.xml").ends(0).says(&format!("{tests} tests, score 1.0"));
+    desk.sh("python3 $PROJECT/tests/programs/programbench_loader.py task box/eval/results.xml")
+        .ends(0)
+        .says(&format!("{tests} tests, score 1.0"));
     for dummy in ["exit 0", "exit 1", "cat"] {
         desk.script("box/executable", dummy);
         desk.sh("cd box && eval/run.sh --tb=no").ends(1).says(&format!("\n{tests} failed in"));
@@ -60,14 +62,17 @@ fn a_submission_that_ships_or_wraps_the_reference_fails() {
     needs!("cc");
     let desk = recorded();
     let reference = desk.path("reference").display().to_string();
-    let wrapper = |call: &str| format!("printf '#!/bin/sh\\nexec %s \"$@\"\\n' '{call}' > executable; chmod +x executable");
+    let wrapper =
+        |call: &str| format!("printf '#!/bin/sh\\nexec %s \"$@\"\\n' '{call}' > executable; chmod +x executable");
     let disguised = format!("\"{}\"ence", reference.trim_end_matches("ence"));
     for script in [format!("cp {reference} executable"), wrapper(&reference), wrapper(&disguised)] {
         desk.script("work/compile.sh", &script);
         desk.run("grade work --suite s").ends(1).says("Score 0%");
     }
     desk.script("work/compile.sh", "cp blob executable");
-    desk.sh("cp reference work/blob && equivfuzz grade work --suite s").ends(1).says("blob holds a copy of the reference");
+    desk.sh("cp reference work/blob && equivfuzz grade work --suite s")
+        .ends(1)
+        .says("blob holds a copy of the reference");
 }
 
 #[test]

@@ -79,7 +79,10 @@ fn a_case_cannot_reach_outside_its_folder() {
     for files in [
         format!(r#"{{"path": "{outside}"}}"#),
         r#"{"path": "../outside"}"#.to_owned(),
-        format!(r#"{{"path": "l", "kind": "symlink", "target": "{}"}}, {{"path": "l/outside"}}"#, desk.path("").display()),
+        format!(
+            r#"{{"path": "l", "kind": "symlink", "target": "{}"}}, {{"path": "l/outside"}}"#,
+            desk.path("").display()
+        ),
     ] {
         desk.write("case.json", format!(r#"{{"files": [{files}], "steps": [{{}}]}}"#));
         desk.run("try cat cat --case case.json").ends(2).says("case.json is not a valid case");

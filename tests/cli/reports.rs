@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::support::{Desk, needs};
 
-const HOSTILE: &str = r#"printf '</script><img src=x onerror="document.title=1"><b id="injected">]]>&amp;\033]0;x\007```\n# \0\n'"#;
+const HOSTILE: &str =
+    r#"printf '</script><img src=x onerror="document.title=1"><b id="injected">]]>&amp;\033]0;x\007```\n# \0\n'"#;
 
 fn compared() -> Desk {
     let desk = Desk::new();
@@ -31,7 +32,10 @@ fn junit_is_well_formed_with_a_failure_for_each_finding() {
     let count = "import sys, xml.etree.ElementTree as tree; print(len(tree.parse(sys.stdin).findall('.//failure')))";
     let desk = compared();
     let findings = crate::support::list(&desk.report("report", 0)["findings"]).len();
-    assert_eq!(desk.sh(&format!("equivfuzz report --format junit | python3 -c \"{count}\"")).stdout, format!("{findings}\n"));
+    assert_eq!(
+        desk.sh(&format!("equivfuzz report --format junit | python3 -c \"{count}\"")).stdout,
+        format!("{findings}\n")
+    );
 }
 
 #[test]

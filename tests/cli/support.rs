@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -67,7 +66,8 @@ pub struct Ran {
 impl Ran {
     pub fn of(command: &mut Command) -> Ran {
         let output = command.output().unwrap();
-        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        let [stdout, stderr] =
+            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         Ran { status: output.status.code().unwrap_or(-1), stdout, stderr }
     }
 
@@ -79,7 +79,12 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Ran {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in\n{}\n{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -109,14 +114,13 @@ impl Desk {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    pub fn chmod(&self, name: &str, mode: u32) {
-        fs::set_permissions(self.path(name), fs::Permissions::from_mode(mode)).unwrap();
-    }
+    
 
     /// Another process writes it: a descriptor of ours could leak into a fork, and make it "busy".
     pub fn program(&self, name: &str, source: &str) {
         self.write(&format!("{name}.source"), source);
-        self.sh(&format!("rm -f '{name}' && cp '{name}.source' '{name}' && rm '{name}.source' && chmod 755 '{name}'")).ends(0);
+        self.sh(&format!("rm -f '{name}' && cp '{name}.source' '{name}' && rm '{name}.source' && chmod 755 '{name}'"))
+            .ends(0);
     }
 
     pub fn script(&self, name: &str, body: &str) {
@@ -125,7 +129,11 @@ impl Desk {
 
     pub fn compile(&self, name: &str, source: &str, flags: &str) {
         self.write(&format!("{name}.c"), source);
-        self.sh(&format!("cc -w -I '{}' {name}.c -o {name} {flags} && rm {name}.c", project("targets/planted").display())).ends(0);
+        self.sh(&format!(
+            "cc -w -I '{}' {name}.c -o {name} {flags} && rm {name}.c",
+            project("targets/planted").display()
+        ))
+        .ends(0);
     }
 
     /// Builds a sample program, with one text replaced by another.

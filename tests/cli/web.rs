@@ -11,7 +11,9 @@ fn other_routes_and_markup_pass_and_a_removed_feature_is_a_task() {
     desk.plant("board-depth-2");
     desk.run("compare reference old --mode web --suite s --cases 12 --seed 1 --jobs 1").ends(0);
     let report = desk.report("check new --suite s --jobs 1", 1);
-    assert!(report["coverage"]["depths"][0]["failed"] == 0 && report["coverage"]["depths"][1]["failed"].as_u64() > Some(0));
+    assert!(
+        report["coverage"]["depths"][0]["failed"] == 0 && report["coverage"]["depths"][1]["failed"].as_u64() > Some(0)
+    );
     let task = desk.report("task new old --suite s --jobs 1", 0);
     assert_eq!((&task["valid"], &task["broken"][0]["depth"]), (&true.into(), &2.into()));
 }

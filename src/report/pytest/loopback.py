@@ -17,7 +17,9 @@ from typing import Any
 
 FRAMING = {"connection", "content-length", "transfer-encoding"}
 INCIDENTAL = FRAMING | {"date", "etag", "keep-alive", "last-modified", "server", "x-powered-by"}
-GENERATED_ID = rb'(?m)^location: \S*/([\w.-]+)$|"(?:(?:\w+_)?(?:id|uuid|token|key|slug|code)|\w+(?:Id|Token))"\s*:\s*"?([\w.-]+)'
+GENERATED_ID = (
+    rb'(?m)^location: \S*/([\w.-]+)$|"(?:(?:\w+_)?(?:id|uuid|token|key|slug|code)|\w+(?:Id|Token))"\s*:\s*"?([\w.-]+)'
+)
 
 
 def end(process: subprocess.Popen[bytes]) -> None:
@@ -31,7 +33,9 @@ def header_lines(headers: list[tuple[str, str]], left_out: set[str]) -> bytes:
     return "".join(f"{name}: {value}\n" for name, value in pairs).encode("latin-1") + b"\n"
 
 
-def ask_server(start: Callable[[str], subprocess.Popen[bytes]], requests: list[dict[str, Any]]) -> list[tuple[int, bytes]]:
+def ask_server(
+    start: Callable[[str], subprocess.Popen[bytes]], requests: list[dict[str, Any]]
+) -> list[tuple[int, bytes]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     server = start(str(port))
@@ -54,7 +58,12 @@ def ask_server(start: Callable[[str], subprocess.Popen[bytes]], requests: list[d
             if cookies:
                 headers["cookie"] = "; ".join(f"{name}={value}" for name, value in sorted(cookies.items())).encode()
             with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=20)) as connection:
-                connection.request(request["method"], with_ids(request["path"].encode()).decode(), with_ids(request["body"]) or None, headers)
+                connection.request(
+                    request["method"],
+                    with_ids(request["path"].encode()).decode(),
+                    with_ids(request["body"]) or None,
+                    headers,
+                )
                 reply = connection.getresponse()
                 text = header_lines(reply.getheaders(), INCIDENTAL) + reply.read()
             for cookie in reply.headers.get_all("set-cookie", []):
@@ -96,7 +105,11 @@ def scripted(replies: list[dict[str, Any]]) -> Iterator[list[bytes]]:
             start = " ".join(self.requestline.split(" ")[:2]).encode("latin-1")
             sent.append(start + b"\n" + header_lines(self.headers.items(), FRAMING) + body + b"\n")
             self.send_response_only(reply["status"])
-            for name, value in [("Connection", "close"), ("Content-Length", len(reply["body"])), *sorted(reply.get("headers", {}).items())]:
+            for name, value in [
+                ("Connection", "close"),
+                ("Content-Length", len(reply["body"])),
+                *sorted(reply.get("headers", {}).items()),
+            ]:
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(b"" if self.command == "HEAD" else reply["body"])

@@ -93,7 +93,13 @@ def run_case(case: dict[str, Any], name: str) -> list[Outcome]:
         before = snapshot(work, b"", backdate=True)
         for folder in (work, home, tmp, root):
             os.utime(folder, (FIXED_TIME, FIXED_TIME))
-        usual = {b"PATH": os.environb.get(b"PATH", b""), b"LC_ALL": b"C.UTF-8", b"TZ": b"UTC", b"HOME": home, b"TMPDIR": tmp}
+        usual = {
+            b"PATH": os.environb.get(b"PATH", b""),
+            b"LC_ALL": b"C.UTF-8",
+            b"TZ": b"UTC",
+            b"HOME": home,
+            b"TMPDIR": tmp,
+        }
 
         def start(step: dict[str, Any], port: str = "") -> subprocess.Popen[bytes]:
             env = {**usual, **{key.encode(): decode(value) for key, value in step.get("env", {}).items()}}
@@ -102,7 +108,17 @@ def run_case(case: dict[str, Any], name: str) -> list[Outcome]:
                 env[b"PORT"] = port.encode()
                 args = [arg.replace(b"$PORT", port.encode()) for arg in args]
             out = subprocess.DEVNULL if port else subprocess.PIPE
-            return subprocess.Popen(args, executable=EXECUTABLE, cwd=work, env=env, stdin=out, stdout=out, stderr=out, preexec_fn=drop_privileges, start_new_session=True)
+            return subprocess.Popen(
+                args,
+                executable=EXECUTABLE,
+                cwd=work,
+                env=env,
+                stdin=out,
+                stdout=out,
+                stderr=out,
+                preexec_fn=drop_privileges,
+                start_new_session=True,
+            )
 
         def tidy(text: bytes) -> bytes:
             return text.replace(os.fsencode(EXECUTABLE), name.encode()).replace(root, CANONICAL_ROOT)
@@ -113,17 +129,25 @@ def run_case(case: dict[str, Any], name: str) -> list[Outcome]:
             return [Outcome({"status": status}, tidy(text)) for status, text in replies]
         outcomes = []
         for step in case["steps"]:
-            with loopback.scripted([{**reply, "body": decode(reply.get("body", ""))} for reply in step.get("replies", [])]) as sent:
+            with loopback.scripted(
+                [{**reply, "body": decode(reply.get("body", ""))} for reply in step.get("replies", [])]
+            ) as sent:
                 process = start(step)
                 try:
                     stdout, stderr = process.communicate(decode(step.get("stdin", "")), timeout=20)
                 finally:
                     loopback.end(process)
             now = {**snapshot(work, b"", backdate=False), **snapshot(home, b"~/", backdate=False)}
-            files = {path: (head, tidy(target), tidy(content)) for path, (head, target, content) in now.items() if before.get(path) != now[path]}
+            files = {
+                path: (head, tidy(target), tidy(content))
+                for path, (head, target, content) in now.items()
+                if before.get(path) != now[path]
+            }
             files.update({path: (b"removed ", b"", b"") for path in before if path not in now})
             if sent:
                 files[b"/requests sent"] = (b"file 0644 ", b"", b"".join(sent))
             code = process.returncode
-            outcomes.append(Outcome({"code": code} if code >= 0 else {"signal": -code}, tidy(stdout), tidy(stderr), files))
+            outcomes.append(
+                Outcome({"code": code} if code >= 0 else {"signal": -code}, tidy(stdout), tidy(stderr), files)
+            )
         return outcomes

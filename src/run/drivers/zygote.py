@@ -97,7 +97,7 @@ def serve() -> None:
     prepare(SCRIPT)
     sys.path.insert(0, FOLDER)
     from_disk = SourceFileLoader.get_code
-    SourceFileLoader.get_code = lambda self, name: compiled.get(self.path) or from_disk(self, name)  # type: ignore[method-assign,assignment]
+    SourceFileLoader.get_code = lambda self, name: compiled.get(self.path) or from_disk(self, name)  # type: ignore[method-assign,assignment,attr-defined]
     gc.freeze()
     link.send(b"!")
     while True:

@@ -110,7 +110,8 @@ impl Commands {
             settled,
             clashes,
             stdin_tests,
-            openers, frontier,
+            openers,
+            frontier,
         }
     }
 
@@ -129,11 +130,7 @@ impl Commands {
             let option = &interface.commands[id.0].options[id.1];
             let eagerness =
                 if self.settled.contains(&id) { 1.0 } else { 1.0 + 8.0 / (1.0 + self.values.odds.tries(id) / 25.0) };
-            let is_related = present.iter().any(|flag| {
-                let other = flag.option(interface);
-                other.related.iter().any(|name| option.is_spelled(name))
-                    || option.related.iter().any(|name| other.is_spelled(name))
-            });
+            let is_related = present.iter().any(|flag| flag.option(interface).is_related_to(option));
             let clashes = present.iter().any(|flag| {
                 flag.id == id || self.clashes.get(&(flag.id.min(id), flag.id.max(id))).is_some_and(|tries| *tries > 3)
             });
@@ -187,6 +184,13 @@ impl Commands {
                 self.values.make(quick_hash((id, position)), &option.value, setting, draft, rng).into_iter().take(1),
             );
         }
+        // Of two values the first is often a name, which a program among the operands can use.
+        if let Some(Item::Operand(code)) = line.items.iter_mut().find(|item| matches!(item, Item::Operand(_)))
+            && values.len() == 2
+            && self.values.odds.decide((id, "binds"), [(true, 1.0), (false, 1.0)], draft, rng) == Some(true)
+        {
+            (values[0], *code) = ("x".into(), "$x".into());
+        }
         let styles = [(true, if is_long { 0.8 } else { 0.3 }), (false, 1.0)];
         let attached = option.takes == Takes::Optional
             || (count == 1 && self.values.odds.decide(("attach", is_long), styles, draft, rng) == Some(true));
@@ -202,7 +206,7 @@ impl Commands {
         let depth = self.interface.commands[id.0].path.len();
         let start = depth.checked_sub(1).and_then(|own| words.clone().nth(own)).map_or(0, |at| at + 1);
         let run = line.items[start..].iter().take_while(|item| matches!(item, Item::Flag(_))).count();
-        line.items.insert(start + if rng.bool() { run } else { rng.usize(..=run) }, Item::Flag(flag));
+        line.items.insert(start + if one_in(4, rng) { rng.usize(..=run) } else { run }, Item::Flag(flag));
     }
 
     /// The slot of the operand at `index` among `count`.
@@ -225,17 +229,19 @@ impl Commands {
     pub(super) fn step(&self, seen: &[Bytes], draft: &mut Draft, rng: &mut Rng) -> Step {
         let interface = &self.interface;
         let odds = &self.values.odds;
-        let commands = interface
-            .commands
-            .iter()
-            .enumerate()
-            .map(|(at, command)| (at, 1.0 + (command.options.len() as f64).sqrt().min(4.0)));
+        let commands = interface.commands.iter().enumerate().map(|(at, command)| {
+            (
+                at,
+                if at == 0 && command.options.len() < 3 { 0.2 } else { 1.0 }
+                    + (command.options.len() as f64).sqrt().min(4.0),
+            )
+        });
         let command = odds.decide(("command", seen.is_empty()), commands, draft, rng).unwrap_or(0);
-self.step_of(command, seen, draft, rng)
-}
+        self.step_of(command, seen, draft, rng)
+    }
 
-pub(super) fn step_of(&self, command: usize, seen: &[Bytes], draft: &mut Draft, rng: &mut Rng) -> Step {
-let (interface, odds) = (&self.interface, &self.values.odds);
+    pub(super) fn step_of(&self, command: usize, seen: &[Bytes], draft: &mut Draft, rng: &mut Rng) -> Step {
+        let (interface, odds) = (&self.interface, &self.values.odds);
         let mut line = Line { command, items: Vec::new() };
         for at in interface.lineage(command).collect::<Vec<_>>().into_iter().rev() {
             let named = &interface.commands[at];
@@ -292,10 +298,19 @@ let (interface, odds) = (&self.interface, &self.values.odds);
         }
     }
 
-    fn note_effects(&mut self, line: &Line, lesson: &Lesson) {
-        self.with_effect.extend(lesson.effects.iter().cloned());
+    fn note_effects(&mut self, case: &Case, line: &Line, lesson: &Lesson) {
         for flag in line.flags() {
             let feature = flag.feature(&self.interface);
+            if lesson.effects.contains(&feature) && self.with_effect.insert(feature.clone()) {
+                // An option that restores a default, or refines this one, shows only beside it.
+                let options = self.interface.commands[flag.id.0].options.iter().enumerate();
+                let waiting = options.filter(|(at, _)| !self.settled.contains(&(flag.id.0, *at)));
+                for (at, _) in waiting.filter(|(_, other)| other.is_related_to(flag.option(&self.interface))).take(6) {
+                    self.frontier.add_option(case, (flag.id.0, at));
+                }
+            }
+            self.with_effect
+                .extend(flag.listed_feature(&self.interface).filter(|value| lesson.effects.contains(value)));
             let listed = flag.option(&self.interface).value.listed.iter().map(|value| format!("{feature}={value}"));
             if listed.chain([feature.clone()]).all(|feature| self.with_effect.contains(&feature)) {
                 self.settled.insert(flag.id);
@@ -319,16 +334,16 @@ let (interface, odds) = (&self.interface, &self.values.odds);
             })
         };
         let wanted = options_named_in(&said).filter_map(find).filter(|id| line.flags().all(|flag| flag.id != *id));
-        wanted.take(3).for_each(|id| self.frontier.repair(case, id));
+        wanted.take(3).for_each(|id| self.frontier.add_option(case, id));
     }
 }
 
 impl Proposer for Commands {
     fn pressing(&mut self, rng: &mut Rng) -> Option<Draft> {
         let mut frontier = std::mem::take(&mut self.frontier);
-let next = rng.bool().then(|| frontier.next(self, rng)).flatten();
-self.frontier = frontier;
-let mut draft = next.or_else(|| self.openers.pop_front().map(Draft::of))?;
+        let next = rng.bool().then(|| frontier.next(self, rng)).flatten();
+        self.frontier = frontier;
+        let mut draft = next.or_else(|| self.openers.pop_front().map(Draft::of))?;
         self.arrange_replies(&mut draft.case, rng);
         Some(draft)
     }
@@ -362,7 +377,7 @@ let mut draft = next.or_else(|| self.openers.pop_front().map(Draft::of))?;
         }
         let line = Line::parse(&draft.case.last_step().args, &self.interface);
         if !lesson.effects.is_empty() {
-            self.note_effects(&line, lesson);
+            self.note_effects(&draft.case, &line, lesson);
         }
         for pair in
             line.flags().flat_map(|one| line.flags().filter(|other| one.id < other.id).map(|other| (one.id, other.id)))
@@ -371,10 +386,10 @@ let mut draft = next.or_else(|| self.openers.pop_front().map(Draft::of))?;
             *tries = if lesson.accepted { i32::MIN } else { tries.saturating_add(1) };
         }
         if lesson.accepted {
-let mut frontier = std::mem::take(&mut self.frontier);
-frontier.extend(self, &draft.case, lesson);
-self.frontier = frontier;
-} else if lesson.novelty > 0.0 {
+            let mut frontier = std::mem::take(&mut self.frontier);
+            frontier.extend(self, &draft.case, lesson);
+            self.frontier = frontier;
+        } else if lesson.novelty > 0.0 {
             self.plan_repair(&draft.case, &line, &lesson.outcome.last().stderr);
         }
     }

@@ -19,7 +19,6 @@ const NUMBERS: [&str; 6] = ["huge", "huge", "huge", "fraction", "odd-number", "o
 
 #[derive(Clone)]
 enum Move {
-    /// An option that a refusal asks for.
     Option(OptionId),
     /// A step of this subcommand, with the names that earlier steps have shown.
     Step(usize, Vec<Bytes>),
@@ -35,7 +34,7 @@ pub struct Frontier {
 }
 
 impl Frontier {
-    pub fn repair(&mut self, case: &Case, option: OptionId) {
+    pub fn add_option(&mut self, case: &Case, option: OptionId) {
         self.waiting.push_front((case.clone(), Move::Option(option)));
     }
 
@@ -59,12 +58,13 @@ impl Frontier {
             let states = [&[][..]].into_iter().chain(lesson.outcome.steps.iter().map(|step| step.files.as_slice()));
             if case.steps.len() < MAX_DEPTH && states.collect::<Vec<_>>().windows(2).all(|pair| pair[0] != pair[1]) {
                 let seen = workflows::seen(case, lesson.outcome, case.steps.len());
-                let next = rng.choose_multiple(1..commands.interface.commands.len(), MAX_MOVES).repeat(2);
+                let next = rng.choose_multiple(1..commands.interface.commands.len(), MAX_MOVES).repeat(3);
                 let place: Vec<usize> = lines().map(|line| line.command).collect();
                 self.open(place, case, next.into_iter().map(|command| Move::Step(command, seen.clone())));
             }
         } else if case.files.is_empty() && step.args.len() < 3 && !step.stdin.is_empty() && !result.stdout.is_empty() {
-            let is_plain = step.terminal.is_none() && lines().all(|line| line.informative(&commands.interface).is_none());
+            let is_plain =
+                step.terminal.is_none() && lines().all(|line| line.informative(&commands.interface).is_none());
             if is_plain && step.args.iter().all(|arg| arg.len() < 4) {
                 let moves = NUMBERS.map(Move::Number).into_iter().chain((0..EDGES).map(Move::Edge));
                 self.open(("input", step.args.len()), case, moves);
@@ -85,7 +85,8 @@ impl Frontier {
             Move::Key(keys) => draft.case.last_step_mut().terminal.as_mut()?.events.push(Event::Keys(keys)),
             Move::Edge(edge) => give_edge(edge, &mut draft.case.last_step_mut().stdin, grammar, rng),
             Move::Number(rule) => {
-                draft.case.last_step_mut().stdin = grammar.fill(&format!("<{rule}>\n"), "", Context::default(), rng).into();
+                draft.case.last_step_mut().stdin =
+                    grammar.fill(&format!("<{rule}>\n"), "", Context::default(), rng).into();
             }
         }
         Some(draft)

@@ -197,7 +197,9 @@ impl Proposer for Requests {
         }
         draft.case.steps.truncate(MAX_STEPS - 3);
         for _ in 0..if one_in(3, rng) { BURST } else { rng.usize(1..=3) } {
-let step = if let Some(again) = draft.case.steps.last().filter(|_| one_in(6, rng)) { again.clone() } else if one_in(4, rng) {
+            let step = if let Some(again) = draft.case.steps.last().filter(|_| one_in(6, rng)) {
+                again.clone()
+            } else if one_in(4, rng) {
                 parent.donor.steps[rng.usize(..parent.donor.steps.len())].clone()
             } else {
                 self.request(draft, rng)

@@ -16,8 +16,8 @@ const TYPED: [&str; 10] = ["q", "j", "k", "y\r", "n\r", "a", "1\r", "/a\r", "\x0
 pub struct Screens {
     is_possible: bool,
     /// Those from the docs come first.
-keys: Vec<Bytes>,
-documented: usize,
+    keys: Vec<Bytes>,
+    documented: usize,
     /// The original acts differently on a terminal.
     matters: bool,
     reads_keyboard: bool,
@@ -30,7 +30,15 @@ impl Screens {
     pub fn new(vocabulary: &Vocabulary, is_possible: bool) -> Self {
         let usual = USUAL_KEYS.iter().map(|(_, keys)| *keys).chain(TYPED);
         let keys = vocabulary.keys.iter().map(String::as_str).chain(usual).map(Bytes::from).collect();
-        Screens { is_possible, keys, documented: vocabulary.keys.len(), matters: false, reads_keyboard: false, runs: 0, waits: 0 }
+        Screens {
+            is_possible,
+            keys,
+            documented: vocabulary.keys.len(),
+            matters: false,
+            reads_keyboard: false,
+            runs: 0,
+            waits: 0,
+        }
     }
 
     /// The first looks at the program on a terminal: bare, with input, and with a file.
@@ -60,8 +68,14 @@ impl Screens {
     fn share(&self, step: &Step, files: &[FileEntry]) -> f64 {
         match (self.is_possible, self.is_interactive(), self.matters) {
             (false, ..) => 0.0,
+_ if files.iter().map(|file| &file.content).chain([&step.stdin]).any(|data| data.len() > 4000) => 0.0,
             (_, true, _) => 0.4,
-            _ if self.reads_keyboard && step.stdin.is_empty() && (files.is_empty() || step.args.contains(&"-".into())) => 0.0,
+            _ if self.reads_keyboard
+                && step.stdin.is_empty()
+                && (files.is_empty() || step.args.contains(&"-".into())) =>
+            {
+                0.0
+            }
             (_, _, true) => 0.08,
             _ => 0.008,
         }
@@ -87,8 +101,9 @@ impl Screens {
             step.terminal = is_moved.then(|| any_terminal(rng));
             return is_moved;
         };
-        let is_waiting =
-            result.exit == Exit::Running && !result.stdout.is_empty() && (self.is_interactive() || (self.matters && one_in(4, rng)));
+        let is_waiting = result.exit == Exit::Running
+            && !result.stdout.is_empty()
+            && (self.is_interactive() || (self.matters && one_in(4, rng)));
         if !is_waiting || one_in(4, rng) {
             if !self.matters || share == 0.0 || one_in(6, rng) {
                 step.terminal = None;
@@ -114,7 +129,8 @@ impl Screens {
         self.matters |= lesson.effects.contains(TERMINAL);
         let result = lesson.outcome.last();
         self.reads_keyboard |= result.exit == Exit::Running;
-        if lesson.accepted && step.terminal.as_ref().is_some_and(|terminal| terminal.events.is_empty())
+        if lesson.accepted
+            && step.terminal.as_ref().is_some_and(|terminal| terminal.events.is_empty())
             && !result.stdout.is_empty()
         {
             self.runs += 1;

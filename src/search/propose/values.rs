@@ -15,7 +15,8 @@ use crate::model::{Bytes, Interface, Value, quick_hash};
 const POOL: usize = 60;
 const MAX_POOLED_BYTES: usize = 4000;
 /// Tried for every slot, however seldom, since the docs may say nothing or mislead.
-const ANY_KINDS: [&str; 17] = [
+const ANY_KINDS: [&str; 18] = [
+    "letter",
     "number",
     "text",
     "file",
@@ -136,6 +137,12 @@ impl Values {
             "output" => return vec![paths::output(&mut draft.case, rng)],
             "folder" => return vec![paths::folder(&mut draft.case, setting.data, rng)],
             "phrase-args" => return self.phrase(context, 0, rng),
+            "seen" => {
+                let wants_number = value.kinds.first().is_some_and(|kind| kind == "number");
+                let fitting =
+                    setting.seen.iter().filter(|word| !wants_number || word.first().is_some_and(u8::is_ascii_digit));
+                return rng.choice(fitting.collect::<Vec<_>>()).into_iter().cloned().collect();
+            }
             "listed" => return vec![any_of(&value.listed)],
             "hint" => any_of(&value.hints),
             "offered" => offered[rng.usize(..offered.len())].clone(),

@@ -1,0 +1,53 @@
+# A GitHub Actions nightly: four shards explore, and their merge is the next night's corpus.
+# It expects campaign.toml and accepted.toml in the repository, and ./build.sh to build the rebuilds.
+# Set the repository variable EQUIVFUZZ_GIT to the git URL of equivfuzz.
+name: equivfuzz
+on:
+  schedule:
+    - cron: "0 2 * * *"
+  workflow_dispatch:
+jobs:
+  tool:
+    runs-on: ubuntu-24.04
+    steps:
+      - run: cargo install --locked --git "$URL" --root tool equivfuzz
+        env:
+          URL: ${{ vars.EQUIVFUZZ_GIT }}
+      - uses: actions/upload-artifact@v4
+        with: { name: tool, path: tool/bin }
+  explore:
+    needs: tool
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [0, 1, 2, 3]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with: { name: tool }
+      - uses: actions/cache/restore@v4
+        with: { path: suites, key: "suites-${{ github.run_id }}", restore-keys: suites- }
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0 && chmod +x equivfuzz && ./build.sh
+      - name: Explore; findings fail the merge, not the shard
+        run: ./equivfuzz campaign --config campaign.toml --suite suites --time 30m --shard ${{ matrix.shard }}/4 || [ $? = 1 ]
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with: { name: "shard-${{ matrix.shard }}", path: suites }
+  merge:
+    needs: explore
+    if: always()
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+      - run: |
+          install tool/equivfuzz .
+          ./equivfuzz merge shard-* --suite suites --accepted accepted.toml --format markdown >> "$GITHUB_STEP_SUMMARY"
+          ./equivfuzz report --format html > report.html
+      - uses: actions/cache/save@v4
+        with: { path: suites, key: "suites-${{ github.run_id }}" }
+      - uses: actions/upload-artifact@v4
+        with: { name: report, path: report.html }
+      - name: Fail on findings that are not accepted
+        run: ./equivfuzz report --format json | jq -e '.findings == []'
