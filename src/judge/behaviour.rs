@@ -87,10 +87,15 @@ impl Behaviour {
         // A search that finds nothing, or a comparison that finds a difference, fails in silence.
         let accepted = result.exit.is_success() || (complaint.is_empty() && outcome.breakdown().is_none());
         // A screen wraps and styles messages, and the same errors show on pipes.
-let message = if (accepted && !step.is_command()) || step.terminal.is_some() {
+        let message = if (accepted && !step.is_command()) || step.terminal.is_some() {
             String::new()
         } else {
-            echoes.template(if accepted { &result.stderr } else { complaint })
+            // A reply's headers come before its message.
+            let body = complaint
+                .split_once_str("\n\n")
+                .filter(|_| step.request.is_some())
+                .map_or(&complaint[..], |(_, body)| body);
+            echoes.template(if accepted { &result.stderr } else { body })
         };
         let mut behaviour = Behaviour {
             key: 0,
@@ -105,9 +110,9 @@ let message = if (accepted && !step.is_command()) || step.terminal.is_some() {
         if !accepted {
             behaviour.key = quick_hash((result.exit, &message, &label));
             if step.terminal.is_none() {
-behaviour.features.push((FeatureKind::Error, format!("{}: {message}", result.exit)));
-behaviour.signal(Family::Error, (&message, case.size() < SMALL));
-}
+                behaviour.features.push((FeatureKind::Error, format!("{}: {message}", result.exit)));
+                behaviour.signal(Family::Error, (&message, case.size() < SMALL));
+            }
             for keyword in profile.keywords.iter().filter(|keyword| complaint.contains_str(keyword.trim_matches('`'))) {
                 behaviour.signal(Family::Combination, (keyword, "is refused"));
             }
@@ -131,13 +136,14 @@ behaviour.signal(Family::Error, (&message, case.size() < SMALL));
             behaviour.features.push((kind, label.clone()));
         }
         behaviour.add_effects(effects.iter());
-        behaviour.add_use(&profile, &label, shape);
+        // One case of an option with a trait seldom shows a bug in how the two meet.
+        behaviour.add_use(&profile, &label, shape, result.stdout.len() % 3);
         behaviour.add_output(result, &echoes, &label);
         // With no original nothing can be shrunk, so a suite needs small cases of its own.
-if let Some(feature) = profile.features.first().filter(|_| case.size() < SMALL && !result.stdout.is_empty()) {
-behaviour.signal(Family::Use, (feature, SMALL));
-}
-if depth > 1 || result.exit == Exit::Running {
+        if let Some(feature) = profile.features.first().filter(|_| case.size() < SMALL && !result.stdout.is_empty()) {
+            behaviour.signal(Family::Use, (feature, SMALL));
+        }
+        if depth > 1 || result.exit == Exit::Running {
             behaviour.add_state(&history, outcome, &echoes, &profile);
         }
         behaviour
@@ -161,7 +167,7 @@ if depth > 1 || result.exit == Exit::Running {
         }
     }
 
-    fn add_use(&mut self, profile: &Profile, label: &str, shape: u64) {
+    fn add_use(&mut self, profile: &Profile, label: &str, shape: u64, variety: usize) {
         self.signal(Family::Output, (label, shape));
         profile.traits.iter().for_each(|name| self.signal(Family::Use, (label, name)));
         for keyword in &profile.keywords {
@@ -173,7 +179,7 @@ if depth > 1 || result.exit == Exit::Running {
             self.signal(Family::Combination, (feature, shape));
             // Among many options, it cannot be told which one meets a trait.
             if profile.features.len() <= 3 {
-                profile.traits.iter().for_each(|name| self.signal(Family::Combination, (feature, name)));
+                profile.traits.iter().for_each(|name| self.signal(Family::Combination, (feature, name, variety)));
             }
         }
     }

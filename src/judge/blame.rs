@@ -20,7 +20,9 @@ pub struct Failure<'a> {
 /// Each cause with the positions of its failures, the smallest case first.
 pub fn blame(failures: &[Failure], passing: &[&Profile]) -> Vec<(Cause, Vec<usize>)> {
     let mut left: Vec<usize> = (0..failures.len()).collect();
-    left.sort_by_key(|at| (failures[*at].profile.has(super::TERMINAL), failures[*at].profile.all().count() * 30 + failures[*at].size));
+    left.sort_by_key(|at| {
+        (failures[*at].profile.has(super::TERMINAL), failures[*at].profile.all().count() * 30 + failures[*at].size)
+    });
     let mut causes = Vec::new();
     while let Some(&simplest) = left.first() {
         let Failure { profile, symptom, .. } = failures[simplest];
@@ -57,7 +59,9 @@ fn culprits(profile: &Profile, failing: &[&Profile], passing: &[&Profile]) -> BT
         let gain = |element: &String| {
             let [wrong, right] =
                 [&failing, &passing].map(|cases| cases.iter().filter(|case| case.has(element)).count());
-            wrong as f64 * (precision(wrong, right) / now).ln()
+            // A second need that most of the failures lack would only cut one cause into pieces.
+            let is_common = needs.is_empty() || wrong * 3 >= failing.len() * 2;
+            if is_common { wrong as f64 * (precision(wrong, right) / now).ln() } else { 0.0 }
         };
         let best = profile.all().map(|element| (gain(element), element)).max_by(|a, b| a.0.total_cmp(&b.0));
         let Some((_, element)) = best.filter(|(gain, _)| *gain > 0.3 && now < CONVINCING && needs.len() < 3) else {

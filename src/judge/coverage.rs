@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Behaviour;
+use super::profile::request_label;
 use crate::model::{
     Case, Coverage, Depth, Feature, FeatureKind, FeatureStatus, Finding, Interface, Sample, Tally, quick_hash,
 };
@@ -130,6 +131,8 @@ impl Ledger {
 fn documented(interface: &Interface) -> impl Iterator<Item = (FeatureKind, String)> {
     let mut features: Vec<_> =
         interface.variables.iter().map(|name| (FeatureKind::Variable, format!("${name}"))).collect();
+    let route = |(method, path): &(String, String)| (FeatureKind::Route, request_label(method, path));
+    features.extend(interface.vocabulary.routes.iter().map(route));
     for command in &interface.commands {
         if !command.path.is_empty() {
             features.push((FeatureKind::Subcommand, command.path.join(" ")));

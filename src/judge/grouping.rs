@@ -75,7 +75,7 @@ impl Evidence<'_> {
             return simple.kind == narrow.kind && is_within && say_the_same(head, other);
         }
         let same_sign = simple.sign == narrow.sign;
-        let are_related = is_within || !simple.needs.is_disjoint(&narrow.needs);
+        let are_related = is_within || !head.case.last_step().is_command() || !simple.needs.is_disjoint(&narrow.needs);
         if same_sign && are_related && first_edit(head).is_some() && first_edit(head) == first_edit(other) {
             return true;
         }

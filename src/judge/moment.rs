@@ -6,8 +6,9 @@ use bstr::ByteSlice;
 use jiff::{SignedDuration, Timestamp};
 
 use super::masks::join;
+use crate::model::text::pattern;
 use crate::model::words::{Echoes, is_word, tokens};
-use crate::model::{Case, Expectation, Mask, Rule, Span};
+use crate::model::{Case, Expectation, Mask, Rule, Span, Stream};
 
 const MAX_SCANNED_BYTES: usize = 64 << 10;
 
@@ -47,7 +48,10 @@ impl Moment {
         let echoes = Echoes::of(case);
         for (step, outcome) in expected.outcome.steps.iter().enumerate() {
             for stream in outcome.streams() {
-                let spans = self.spans(&outcome.stream(stream), &echoes);
+                let mut spans = self.spans(&outcome.stream(stream), &echoes);
+                if stream == Stream::Stdout && case.steps[step].terminal.is_some() {
+                    spans = join([spans, pictures(&outcome.stdout)].concat());
+                }
                 let mask = expected.masks.iter_mut().find(|mask| mask.step == step && mask.stream == stream);
                 match mask.map(|mask| &mut mask.rule) {
                     _ if spans.is_empty() => {}
@@ -66,14 +70,18 @@ impl Moment {
         let mut spans = Vec::new();
         let mut start = 0;
         for line in text[..text.len().min(MAX_SCANNED_BYTES)].lines_with_terminator() {
-            let is_dated = self.shows_in(line);
+            // "Next Friday" is not today, and moves with it.
+            let is_near =
+                |token: &[u8]| self.years.iter().any(|year| year.as_bytes() == token) && !echoes.contains(token);
+            let is_dated = self.shows_in(line)
+                || (tokens(line).any(is_near) && tokens(line).any(|token| names_a_day(&token.to_str_lossy())));
             for token in tokens(line) {
                 let word = token.to_str_lossy().to_lowercase();
                 let is_recent = self.words.contains(&word)
                     || self.years.iter().any(|year| word.contains(year))
                     || self.shows_in(token);
-                let is_time_of_day = is_dated && token.len() <= 2 && token.iter().all(u8::is_ascii_digit);
-                if is_time_of_day || (is_recent && (is_dated || (is_short && !echoes.contains(token)))) {
+                let is_date_part = is_dated && (pattern!(r"^\d\d?(t\d\d)?$").is_match(&word) || names_a_day(&word));
+                if is_date_part || (is_recent && (is_dated || (is_short && !echoes.contains(token)))) {
                     // A day of one digit is padded with a space.
                     let padding =
                         text[..start].iter().rev().take_while(|byte| **byte == b' ').count().saturating_sub(1);
@@ -84,6 +92,20 @@ impl Moment {
         }
         join(spans)
     }
+}
+
+/// The lines of a screen that hold no text. They may be the time, drawn large.
+fn pictures(screen: &[u8]) -> Vec<Span> {
+    let screen = screen.to_str_lossy();
+    let lines = pattern!(r"(?m)^(?:‹[^›\n]*›|[^\w\n‹])+$").find_iter(&screen);
+    lines.map(|line| Span { start: line.start(), end: line.end(), multiline: false }).collect()
+}
+
+fn names_a_day(word: &str) -> bool {
+    pattern!(
+        r"(?i)^((mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)$"
+    )
+    .is_match(word)
 }
 
 #[cfg(test)]

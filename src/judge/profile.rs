@@ -140,15 +140,16 @@ impl Profile {
             (pattern!(r"^\+[0-9]").is_match(&text), "a plus sign"),
         ];
         self.add_traits(present(traits).chain(number_traits(&text)), " in an argument");
-        self.keywords.extend(keywords_in(&text, &interface.vocabulary, true).map(|word| format!("`{word}`")));
+        self.keywords.extend(
+            keywords_in(&text, &interface.vocabulary, true).filter(|word| *word != "-").map(|word| format!("`{word}`")),
+        );
     }
 }
 
 /// What a step does, without its particulars: a subcommand, a route or a control.
 pub fn step_label(step: &Step, interface: &Interface) -> String {
     if let Some(request) = &step.request {
-        let path = request.path.split('?').next().unwrap_or_default();
-        format!("{} {}", request.method, pattern!(r"/(-?[0-9][^/]*|\{\{[0-9]\}\})").replace_all(path, "/{id}"))
+        request_label(&request.method, &request.path)
     } else if let Some(action) = &step.action {
         let verb = format!("{:?}", action.verb).to_lowercase();
         let choice = if action.verb == Verb::Select { action.text.as_str() } else { "" };
@@ -161,6 +162,11 @@ pub fn step_label(step: &Step, interface: &Interface) -> String {
     } else {
         interface.commands[Line::parse(&step.args, interface).command].path.join(" ")
     }
+}
+
+pub fn request_label(method: &str, path: &str) -> String {
+    let path = path.split('?').next().unwrap_or_default();
+    format!("{method} {}", pattern!(r"/(-?[0-9][^/]*|\{\{[0-9]\}\})").replace_all(path, "/{id}"))
 }
 
 fn present<const N: usize>(traits: [(bool, &'static str); N]) -> impl Iterator<Item = &'static str> {

@@ -173,7 +173,7 @@ mod tests {
     #[test]
     fn every_reference_in_the_corpora_names_a_rule() {
         let markup = [
-            "p", "b", "li", "ul", "item", "name", "root", "html", "body", "h1", "title", "head", "br", "td", "tr",
+            "a", "p", "b", "li", "ul", "item", "name", "root", "html", "body", "h1", "title", "head", "br", "td", "tr",
             "table", "n", "byte",
         ];
         for (rule, choices) in BUILT_IN.iter() {

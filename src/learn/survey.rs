@@ -62,6 +62,8 @@ pub fn survey(pool: &Pool, name: &str, given: &[Document], patience: Duration) -
             prober.check_options(command)?;
         }
     }
+    // A command-line program is sent no requests, whatever its docs mention.
+    interface.vocabulary.routes.clear();
     mine_examples(&mut interface);
     Ok(interface)
 }

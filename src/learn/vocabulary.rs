@@ -62,7 +62,9 @@ pub fn mine(document: &Document, vocabulary: &mut Vocabulary) {
     );
     vocabulary.routes.extend(route.captures_iter(&document.text).map(|found| {
         let (_, [method, path]) = found.extract();
-        (if method.is_empty() { "GET" } else { method }.to_owned(), path.trim_end_matches(['.', ':']).to_owned())
+        let path =
+            pattern!(r"\{\w*\}|<\w+>|(/):\w+|\b(?:ID|N)\b").replace_all(path.trim_end_matches(['.', ':']), "${1}{id}");
+        (if method.is_empty() { "GET" } else { method }.to_owned(), path.into_owned())
     }));
     for pieces in [&mut vocabulary.keywords, &mut vocabulary.fragments] {
         while pieces.len() > MAX_PIECES {
@@ -165,7 +167,7 @@ mod tests {
             vocabulary.rules["documented-call"],
             ["pad(<string-argument>)", "pad(<string-argument>, <number-argument>)"]
         );
-        assert_eq!(vocabulary.phrases.first().unwrap(), &["<operand>", "+", "<operand>"]);
+        assert_eq!(vocabulary.phrases.first().unwrap(), &["<text>", "+", "<text>"]);
         assert_eq!(keywords_in("pad(x) + [:word:]", &vocabulary, true).collect::<Vec<_>>(), ["pad", "+", "[:word:]"]);
     }
 }

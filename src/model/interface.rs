@@ -89,7 +89,7 @@ pub struct Vocabulary {
     pub phrases: BTreeSet<Vec<String>>,
     /// What to press, as the bytes that a keyboard sends.
     pub keys: BTreeSet<String>,
-    /// A server's documented requests, as method and path.
+    /// A server's documented requests, as method and path, where `{id}` stands for a value.
     pub routes: BTreeSet<(String, String)>,
     /// The program may care whether it runs in a Git repository.
     pub speaks_of_git: bool,
@@ -131,6 +131,11 @@ impl Interface {
     /// Knows nothing but that the program exists.
     pub fn blank() -> Self {
         Interface { commands: vec![Command::default()], ..Interface::default() }
+    }
+
+    /// The user says how a server is started, so its options are not explored.
+    pub fn for_server(self) -> Self {
+        Interface { vocabulary: self.vocabulary, ..Interface::blank() }
     }
 
     /// The commands whose options apply to the one at `index`: itself, then those above it.

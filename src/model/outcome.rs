@@ -176,16 +176,16 @@ impl Outcome {
     /// Endless output still does, by its beginning.
     pub fn breakdown(&self) -> Option<Exit> {
         let is_broken = |step: &&StepOutcome| {
-    let says = |text: &str| step.stderr.contains_str(text) || step.stdout.contains_str(text);
-    match step.exit {
-        Exit::Limit(limit) => limit != Limit::Output,
-        // How Rust and Go end after a panic.
-        Exit::Code(101) => says("thread '"),
-        Exit::Code(2) => says("panic: ") && says("goroutine "),
-        exit => exit.is_crash(),
-    }
-};
-self.steps.iter().find(is_broken).map(|step| step.exit)
+            let says = |text: &str| step.stderr.contains_str(text) || step.stdout.contains_str(text);
+            match step.exit {
+                Exit::Limit(limit) => limit != Limit::Output,
+                // How Rust and Go end after a panic.
+                Exit::Code(101) => says("thread '"),
+                Exit::Code(2) => says("panic: ") && says("goroutine "),
+                exit => exit.is_crash(),
+            }
+        };
+        self.steps.iter().find(is_broken).map(|step| step.exit)
     }
 
     pub fn size(&self) -> usize {

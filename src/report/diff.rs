@@ -114,9 +114,9 @@ pub fn unified(diff: &Diff, width: usize, most: usize) -> Vec<(char, String)> {
             // Both sides get their share of a short diff.
             if texts.len() > most / 2 + 1 {
                 // A stack trace ends with what went wrong.
-let hidden = (most / 2).saturating_sub(1)..texts.len() - 1;
-let note = format!("… {} more lines", hidden.len());
-texts.splice(hidden, [note]);
+                let hidden = (most / 2).saturating_sub(1)..texts.len() - 1;
+                let note = format!("… {} more lines", hidden.len());
+                texts.splice(hidden, [note]);
             }
             texts.into_iter().map(move |text| (mark, text))
         };

@@ -21,6 +21,10 @@ pub struct Export {
     pub unsupported: usize,
 }
 
+fn is_exportable(entry: &Entry) -> bool {
+    entry.case.steps.iter().all(|step| step.terminal.is_none() && step.action.is_none())
+}
+
 fn test_name(entry: &Entry) -> String {
     format!("tests.test_cases.test_case[{}]", entry.case.id())
 }
@@ -44,9 +48,7 @@ fn test_data(entry: &Entry, rules: &Rules) -> Value {
 }
 
 pub fn programbench(mut entries: Vec<Entry>, rules: &Rules) -> Result<Export> {
-    let unsupported = entries
-        .extract_if(.., |entry| entry.case.steps.iter().any(|step| step.terminal.is_some() || step.action.is_some()))
-        .count();
+    let unsupported = entries.extract_if(.., |entry| !is_exportable(entry)).count();
     let trivial = entries.extract_if(.., |entry| !entry.defeats_dummies(&rules.channels)).count();
     ensure!(
         !entries.is_empty(),
@@ -82,22 +84,22 @@ pub fn programbench(mut entries: Vec<Entry>, rules: &Rules) -> Result<Export> {
     Ok(Export { files, tests: entries.len(), trivial, unsupported })
 }
 
+/// The tests that an export has keep its branch, and the others get one of their own.
 pub fn eval_json(grade: &Grade) -> Value {
-    let branch = branch(
-        grade
-            .tests
-            .iter()
-            .map(|(entry, _)| entry)
-            .filter(|entry| entry.case.steps.iter().all(|step| step.terminal.is_none())),
-    );
-    let result = |(entry, passed): &(Entry, Option<bool>)| json!({"name": test_name(entry), "branch": branch, "status": passed.map_or("not_run", |passed| if passed { "passed" } else { "failure" }), "extra": {}});
+    let entries = || grade.tests.iter().map(|(entry, _)| entry);
+    let branches = [false, true].map(|kind| branch(entries().filter(|entry| is_exportable(entry) == kind)));
+    let branch_of = |entry: &Entry| &branches[usize::from(is_exportable(entry))];
+    let result = |(entry, passed): &(Entry, Option<bool>)| {
+        let status = passed.map_or("not_run", |passed| if passed { "passed" } else { "failure" });
+        json!({"name": test_name(entry), "branch": branch_of(entry), "status": status, "extra": {}})
+    };
     json!({
         "test_results": grade.tests.iter().map(result).collect::<Vec<_>>(),
         "error_code": grade.failure.as_ref().map(|(code, _)| code),
         "error_details": grade.failure.as_ref().map(|(_, details)| details),
         "log": [{"step": "compile", "output": grade.build_log}],
         "solution_branch": "submission",
-        "test_branches": [branch],
+        "test_branches": entries().map(branch_of).collect::<std::collections::BTreeSet<_>>(),
         "test_branch_errors": {},
         "executable_hash": grade.executable_hash,
         "warnings": grade.report.as_ref().map_or(&[][..], |report| &report.notes),

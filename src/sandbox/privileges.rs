@@ -16,8 +16,9 @@ pub fn forget_the_caller() -> Result<()> {
     // Blocked, not ignored: a child then needs one call to get the defaults back.
     SigSet::all().thread_block().context("block signals")?;
     for signal in 1..=libc::SIGRTMAX() {
-        // SAFETY: installs no handler; numbers that cannot be changed just fail.
-        unsafe { libc::signal(signal, libc::SIG_DFL) };
+        // SAFETY: a zeroed action is the default one, and is as large as the kernel reads. The raw
+        // call also reaches the two signals that libc keeps for itself.
+        unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, [0u64; 4].as_ptr(), 0, 8) };
     }
     let listed = std::fs::read_dir("/proc/self/fd").context("list /proc/self/fd")?;
     let open: Vec<i32> = listed.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect();

@@ -272,8 +272,8 @@ impl Search<'_> {
         self.harvest.ended += 1;
         self.harvest.accepted += u64::from(tried.behaviour.accepted);
         if self.stores {
-self.keeper.illustrate(&case, &tried.outcome, &tried.behaviour.features);
-self.offer(&case, &tried, &origin, is_distinct);
+            self.keeper.illustrate(&case, &tried.outcome, &tried.behaviour.features);
+            self.offer(&case, &tried, &origin, is_distinct);
         }
         let is_sample = matches!(origin, Origin::Sample);
         let behaviour = tried.behaviour;

@@ -148,7 +148,6 @@ impl Explorer {
         if let Some(trial) = self.next_unjudged() {
             return Some(trial);
         }
-        self.proposed += 1;
         let replays = clock.spent().is_none_or(|spent| spent < REPLAY_SHARE) || self.proposed.is_multiple_of(4);
         let (draft, origin) = if let Some(case) = self.seeds.pop_front() {
             (Draft::of(case), Origin::User)
@@ -159,6 +158,7 @@ impl Explorer {
         } else {
             (self.propose(referee, findings)?, Origin::Search)
         };
+        self.proposed += 1;
         let profile = Profile::of(&draft.case, &referee.interface);
         let tested = if matches!(origin, Origin::Stored(_)) {
             Vec::new()
@@ -235,7 +235,11 @@ impl Explorer {
             let is_unproven =
                 tests == u32::MAX && self.has_rebuild && !ledger.has_agreed(feature) && self.engine.rng.u8(..3) == 0;
             let is_example = !self.has_rebuild && features.len() <= 2 && case.size() < 70 && has_credit;
-if tests < 12 || is_example || (tests < u32::MAX && (has_credit || self.engine.rng.u8(..4) == 0)) || is_unproven {
+            if tests < 12
+                || is_example
+                || (tests < u32::MAX && (has_credit || self.engine.rng.u8(..4) == 0))
+                || is_unproven
+            {
                 wanted.insert(feature);
             }
             let partners = features.iter().filter(|other| {

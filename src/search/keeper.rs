@@ -72,14 +72,24 @@ impl Keeper {
 
     pub fn illustrate(&mut self, case: &Case, outcome: &Outcome, features: &[(FeatureKind, String)]) {
         let result = outcome.last();
-        let effort = |case: &Case| case.size() + case.last_step().args.len() * 20 + case.last_step().terminal.iter().count() * 200;
+        let effort = |case: &Case| {
+            case.size() + case.last_step().args.len() * 20 + case.last_step().terminal.iter().count() * 200
+        };
         for feature in features {
             let known = self.examples.get(feature);
             if known.map_or(self.examples.len() < MAX_EXAMPLES, |known| effort(case) < effort(&known.case)) {
-                let is_message = result.stdout.is_empty() || (feature.0 == FeatureKind::Error && !result.stderr.is_empty());
-                let said = if is_message { &headline(&result.stderr) } else { &result.stdout[..result.stdout.len().min(2000)] };
+                let is_message =
+                    result.stdout.is_empty() || (feature.0 == FeatureKind::Error && !result.stderr.is_empty());
+                let said = if is_message {
+                    &headline(&result.stderr)
+                } else {
+                    &result.stdout[..result.stdout.len().min(2000)]
+                };
                 let output = visible(&anstream::adapter::strip_bytes(said).into_vec());
-                self.examples.insert(feature.clone(), Example { id: case.id(), title: feature.1.clone(), case: case.clone(), output });
+                self.examples.insert(
+                    feature.clone(),
+                    Example { id: case.id(), title: feature.1.clone(), case: case.clone(), output },
+                );
             }
         }
     }
@@ -87,7 +97,8 @@ impl Keeper {
     /// A first line that most outputs share tells nothing about one of them, and is left out.
     pub fn examples(self) -> Vec<Example> {
         let mut examples: Vec<Example> = self.examples.into_values().collect();
-        let heads: Vec<String> = examples.iter().filter_map(|one| Some(one.output.split_once("\\n")?.0.to_owned())).collect();
+        let heads: Vec<String> =
+            examples.iter().filter_map(|one| Some(one.output.split_once("\\n")?.0.to_owned())).collect();
         let is_common = |head: &str| heads.iter().filter(|other| *other == head).count() * 2 > heads.len().max(4);
         for example in &mut examples {
             let own = example.output.split_once("\\n").filter(|(head, _)| is_common(head));

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use crate::learn::{Item, Line};
 use crate::model::words::{is_word, tokens};
-use crate::model::{Bytes, Case, Interface, Reply, Terminal, quick_hash};
+use crate::model::{Bytes, Case, Interface, Reply, Step, Terminal, Verb, quick_hash};
 
 /// Longer text is cut only in large pieces.
 const FINE_BYTES: usize = 160;
@@ -43,8 +43,11 @@ pub fn shrink(case: Case, interface: &Interface, test: Test) -> Case {
 impl Shrinker<'_> {
     /// Cheap passes that remove much come first, since time may run out.
     fn round(&mut self) -> Option<()> {
-        self.attempt(|case| drop(case.steps.drain(..case.steps.len() - 1)))?;
-        self.drop_each(|case| case.steps.len() - 1, |case, at| drop(case.steps.remove(at)))?;
+        // A web app is opened in any case.
+        let opens = |step: &Step| step.action.as_ref().is_some_and(|action| action.verb == Verb::Open);
+        let kept = usize::from(self.best.steps.len() > 1 && opens(&self.best.steps[0]));
+        self.attempt(|case| drop(case.steps.drain(kept..case.steps.len() - 1)))?;
+        self.drop_each(|case| case.steps.len() - 1 - kept, |case, at| drop(case.steps.remove(kept + at)))?;
         for step in 0..self.best.steps.len() {
             self.trim_step(step)?;
         }
@@ -444,7 +447,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::{FileEntry, Step};
+    use crate::model::FileEntry;
 
     proptest! {
         #![proptest_config(crate::model::seeded())]

@@ -86,12 +86,12 @@ pub fn effects_of(
             expected.iter().flatten().any(|expected| Rules::default().difference(expected, &other).is_some())
         };
         // A listed value has an effect when its option has one. The default shows against another value.
-if let Some((value, swapped)) = with_another_value(case, feature, &referee.interface)
-    && (matters || (!referee.is_noisy() && *referee.remembered(runner, &swapped)? != *outcome))
-{
-    effects.insert(value);
-}
-effects.extend(matters.then(|| feature.clone()));
+        if let Some((value, swapped)) = with_another_value(case, feature, &referee.interface)
+            && (matters || (!referee.is_noisy() && *referee.remembered(runner, &swapped)? != *outcome))
+        {
+            effects.insert(value);
+        }
+        effects.extend(matters.then(|| feature.clone()));
     }
     Ok(effects)
 }

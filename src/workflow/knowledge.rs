@@ -34,7 +34,8 @@ pub fn gather(session: &mut Session, patience: &Patience) -> Result<Knowledge> {
         settings.dictionaries.iter().map(|path| read_dictionary(path)).collect::<Result<Vec<_>>>()?.concat();
     let interface = match session.mode {
         ProgramKind::Cli => survey(&session.pool, &name, &documents, patience.original).map_err(Halt::into_error)?,
-        _ => interface_from_docs(&name, &documents),
+        ProgramKind::Service => interface_from_docs(&name, &documents).for_server(),
+        ProgramKind::Web => Interface::blank(),
     };
     let is_remote = settings.original_prefix.is_some();
     let proposer: Box<dyn Proposer> = match session.mode {

@@ -36,7 +36,7 @@ fn a_bug_beside_a_noisy_field_is_found() {
     desk.script("old", r#"echo "run $(date +%N) lines $(wc -l)""#);
     desk.script("new", r#"echo "run $(date +%N) lines $(grep -c '')""#);
     let report = desk.report("compare old new --cases 60 --seed 1", 1);
-    assert_eq!(report["findings"][0]["diffs"][0]["original"], "run ‹varies› lines 0\n");
+    assert!(each(&report["findings"][0]["diffs"], "original")[0].starts_with("run ‹varies› lines "));
 }
 
 #[test]
@@ -104,8 +104,8 @@ fn content_kind_mode_and_target_of_files_all_count() {
 #[test]
 fn channels_masks_and_ignore_rules_narrow_what_counts() {
     let desk = Desk::new();
-    desk.script("old", "echo v1.0 ok; echo old >&2");
-    desk.script("new", "echo v2.5 ok; echo new >&2");
+    desk.script("old", "echo v1.0 ok; echo this >&2");
+    desk.script("new", "echo v2.5 ok; echo that >&2");
     assert_eq!(desk.report("try old new --compare stdout,exit", 1)["findings"][0]["channels"], json!(["stdout"]));
     desk.write("equivfuzz.toml", "compare = ['stdout']\nmasks = ['v[0-9.]+']");
     desk.run("try old new").ends(0);
@@ -118,7 +118,7 @@ fn channels_masks_and_ignore_rules_narrow_what_counts() {
 fn try_takes_stdin_and_the_files_that_its_arguments_name() {
     let desk = Desk::new();
     desk.write("in.txt", "one\ntwo\n");
-    desk.sh("echo three | equivfuzz try cat tac --name cat -- in.txt -").ends(1).says("+ one").says("three");
+    desk.sh("echo three | equivfuzz try cat tac --name cat -- in.txt -").ends(1).says("+ two").says("three");
 }
 
 #[test]

@@ -73,7 +73,8 @@ fn a_sample_input_is_passed_on_byte_for_byte() {
 fn a_suite_passes_on_its_own_original_elsewhere_and_on_another_day() {
     needs!("faketime");
     let desk = Desk::new();
-    let launcher = |day: &str| format!("exec faketime -f {day} bash -c 'exec -a date date \"$@\"' - \"$@\"");
+    let launcher =
+        |day: &str| format!("NO_FAKE_STAT=1 exec faketime -f {day} bash -c 'exec -a date date \"$@\"' - \"$@\"");
     desk.script("today", &launcher("+0d"));
     desk.script("elsewhere/later", &launcher("+400d"));
     desk.run("record today --name date --suite s --cases 120 --seed 1").ends(0);

@@ -114,8 +114,6 @@ impl Desk {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    
-
     /// Another process writes it: a descriptor of ours could leak into a fork, and make it "busy".
     pub fn program(&self, name: &str, source: &str) {
         self.write(&format!("{name}.source"), source);

@@ -24,6 +24,6 @@ fn a_finding_has_plain_steps_and_both_screenshots() {
     needs_tier!("namespaces");
     let desk = Desk::new();
     desk.plant("board-depth-1");
-    desk.run("compare old new --mode web --cases 4 --seed 1 --jobs 1").ends(1).says("1. open the app");
+    desk.run("compare old new --mode web --cases 3 --seed 1 --jobs 1").ends(1).says("1. open the app");
     assert_eq!(list(&desk.report("report", 0)["findings"][0]["screenshots"]).len(), 2);
 }

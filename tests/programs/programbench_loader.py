@@ -16,6 +16,5 @@ expected = sorted(instance["branches"][branch]["tests"])
 ran = parse_test_results(results.read_text(), branch)
 graded = EvaluationResult.model_validate_json((task / "eval.json").read_text())
 for result in ran, graded:
-    assert sorted(test.name for test in result) == expected
-    assert {test.branch for test in result} == {branch}
+    assert sorted(test.name for test in result if test.branch == branch) == expected
 print(f"{len(expected)} tests, score {graded.without_ignored(get_ignored_tests(instance)).score}")

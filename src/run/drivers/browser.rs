@@ -3,16 +3,13 @@
 use std::fs::{self, File};
 use std::os::fd::AsFd;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use headless_chrome::Tab;
-use headless_chrome::protocol::cdp::types::Method;
-use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::devtools::Tab;
 use super::service::{Ports, Server};
 use super::stage::{Scene, c_path, c_string};
 use crate::model::{Action, Bytes, Exit, Step, StepOutcome, Verb};
@@ -25,33 +22,13 @@ const STARTING: Duration = Duration::from_secs(30);
 const FLAGS: &str = "--headless --no-sandbox --no-zygote --disable-gpu --disable-dev-shm-usage --disable-quic --no-first-run \
     --disable-background-networking --disable-component-update --disable-sync --disable-extensions --disable-breakpad \
     --disable-background-timer-throttling --disable-renderer-backgrounding --disable-back-forward-cache --no-proxy-server --mute-audio \
+    --disable-site-isolation-trials --renderer-process-limit=1 \
+    --disable-features=OriginKeyedProcessesByDefault,RenderDocument,PaintHolding,AutofillServerCommunication \
     --password-store=basic --lang=en-US --window-size=900,700 --remote-debugging-port=0 about:blank";
-
-/// DevTools calls with plain JSON, since the crate's own types follow one version of the protocol.
-macro_rules! methods {
-    ($($type:ident = $name:literal),*) => {$(
-        #[derive(Debug, Serialize)]
-        struct $type(Value);
-        impl Method for $type {
-            const NAME: &'static str = $name;
-            type ReturnObject = Value;
-        }
-    )*};
-}
-methods!(
-    Prepare = "Page.addScriptToEvaluateOnNewDocument",
-    Navigate = "Page.navigate",
-    Photograph = "Page.captureScreenshot",
-    Evaluate = "Runtime.evaluate",
-    Press = "Input.dispatchKeyEvent",
-    Forget = "Storage.clearDataForOrigin",
-    ForgetCookies = "Network.clearBrowserCookies"
-);
 
 pub struct Browser {
     child: Child,
-    tab: Arc<Tab>,
-    _connection: headless_chrome::Browser,
+    tab: Tab,
     _profile: tempfile::TempDir,
 }
 
@@ -72,11 +49,11 @@ impl Browser {
             .ok()
             .context("it cannot be run")?;
         let give_up = scene.deadline.min(Instant::now() + STARTING);
-        let address = loop {
+        let (port, path) = loop {
             if let Some((port, path)) =
                 fs::read_to_string(profile.path().join("DevToolsActivePort")).unwrap_or_default().split_once('\n')
             {
-                break format!("ws://127.0.0.1:{port}{}", path.trim());
+                break (port.parse()?, path.trim().to_owned());
             }
             let mut ended = [nix::poll::PollFd::new(child.ended.as_fd(), nix::poll::PollFlags::POLLIN)];
             if nix::poll::poll(&mut ended, 20u8)? > 0 || Instant::now() > give_up {
@@ -86,38 +63,36 @@ impl Browser {
                 );
             }
         };
-        let connection = headless_chrome::Browser::connect_with_timeout(address, Duration::from_secs(86_400))?;
-        let tab = connection.new_tab()?;
-        tab.call_method(Prepare(json!({"source": include_str!("page_reader.js")})))?;
+        let mut tab = Tab::open(port, &path, STARTING)?;
+        tab.call("Page.enable", json!({}))?;
+        tab.call("Page.addScriptToEvaluateOnNewDocument", json!({"source": include_str!("page_reader.js")}))?;
         scene.jail.keep_all();
-        Ok(Browser { child, tab, _connection: connection, _profile: profile })
-    }
-
-    fn evaluate(&self, expression: &str) -> Result<Value> {
-        let mut reply = self
-            .tab
-            .call_method(Evaluate(json!({"expression": expression, "awaitPromise": true, "returnByValue": true})))?;
-        Ok(reply["result"]["value"].take())
+        Ok(Browser { child, tab, _profile: profile })
     }
 
     /// Gives the page once it has settled.
-    fn perform(&self, action: &Action, origin: &str, quiet_ms: u32) -> Result<StepOutcome> {
+    fn perform(&mut self, action: &Action, origin: &str, quiet_ms: u32) -> Result<StepOutcome> {
         if action.verb == Verb::Open {
-            self.tab.call_method(Navigate(json!({"url": origin})))?;
-        } else if self.evaluate(&format!("__equivfuzz.act({})", json!(action))).is_ok_and(|is_found| is_found != true) {
+            self.tab.call("Page.navigate", json!({"url": origin}))?;
+        } else if self
+            .tab
+            .evaluate(&format!("__equivfuzz.act({})", json!(action)))
+            .is_ok_and(|is_found| is_found != true)
+        {
             return Ok(StepOutcome {
                 stdout: format!("(the page has no {} {:?})\n", action.role, action.name).into(),
                 ..StepOutcome::ended(Exit::Code(1))
             });
         }
         for event in ["keyDown", "keyUp"].into_iter().filter(|_| action.verb == Verb::Enter) {
-            self.tab.call_method(Press(
+            self.tab.call(
+                "Input.dispatchKeyEvent",
                 json!({"type": event, "key": "Enter", "code": "Enter", "text": "\r", "windowsVirtualKeyCode": 13}),
-            ))?;
+            )?;
         }
         // An evaluation fails when the page that it runs in is left.
         for _ in 0..20 {
-            if let Ok(Value::String(page)) = self.evaluate(&format!("__equivfuzz.settled({quiet_ms})")) {
+            if let Ok(Value::String(page)) = self.tab.evaluate(&format!("__equivfuzz.settled({quiet_ms})")) {
                 return Ok(StepOutcome { stdout: page.into(), ..StepOutcome::ended(Exit::Running) });
             }
             std::thread::sleep(Duration::from_millis(10));
@@ -126,11 +101,11 @@ impl Browser {
     }
 
     /// Leaves nothing of this case for the next.
-    fn leave(&self, origin: &str, wants_picture: bool) -> Result<Option<Bytes>> {
-        let picture = wants_picture.then(|| self.tab.call_method(Photograph(json!({})))).transpose()?;
-        self.evaluate("__equivfuzz.retire()")?;
-        self.tab.call_method(ForgetCookies(json!({})))?;
-        self.tab.call_method(Forget(json!({"origin": origin, "storageTypes": "all"})))?;
+    fn leave(&mut self, origin: &str, wants_picture: bool) -> Result<Option<Bytes>> {
+        let picture = wants_picture.then(|| self.tab.call("Page.captureScreenshot", json!({}))).transpose()?;
+        self.tab.evaluate("__equivfuzz.retire()")?;
+        self.tab.call("Network.clearBrowserCookies", json!({}))?;
+        self.tab.call("Storage.clearDataForOrigin", json!({"origin": origin, "storageTypes": "all"}))?;
         Ok(picture.and_then(|picture| BASE64_STANDARD.decode(picture["data"].as_str()?).ok()).map(Bytes))
     }
 }
@@ -142,7 +117,7 @@ pub fn drive(
     program: &Path,
     ports: &mut Ports,
 ) -> Result<(Vec<StepOutcome>, Option<Bytes>), Failure> {
-    let browser = match slot.take().filter(|browser| scene.jail.still_keeps(&browser.child)) {
+    let mut browser = match slot.take().filter(|browser| scene.jail.still_keeps(&browser.child)) {
         Some(browser) => browser,
         None => Browser::start(scene, program, scene.scratch()?)
             .map_err(|error| Failure::Other(format!("the browser {} did not start: {error:#}", program.display())))?,

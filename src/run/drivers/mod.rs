@@ -2,6 +2,7 @@
 
 mod browser;
 mod command;
+mod devtools;
 mod files;
 mod pipes;
 mod prefix;

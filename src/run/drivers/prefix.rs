@@ -56,7 +56,9 @@ fn script(scene: &Scene, last: usize) -> String {
     let mut lines = vec![
         format!("p=$(command -v {path}) || {{ echo 'program not found:' {path} >&2; exit 127; }}"),
         "case $p in /*) ;; *) p=$PWD/$p ;; esac; umask 022".to_owned(),
-        "d=$(mktemp -d /tmp/efXXXXXXX) && mkdir $d/work $d/home $d/tmp $d/bin && cd $d/work || exit 125".to_owned(),
+        // The same kind of file system as the sandbox has, where there is one.
+        "d=$(mktemp -d /dev/shm/eXXXX 2>/dev/null || mktemp -d /tmp/efXXXXXXX)".to_owned(),
+        "[ -d \"$d\" ] && mkdir $d/work $d/home $d/tmp $d/bin && cd $d/work || exit 125".to_owned(),
         "trap 'cd /; chmod -R u+rwx $d; rm -rf $d' EXIT".to_owned(),
         format!("ln -s \"$p\" $d/bin/{name}; echo \"{ARRIVED}$d\"; {{ :"),
     ];

@@ -92,6 +92,7 @@ impl Commands {
             .into_iter()
             .chain(screens.openers())
             .chain(informative)
+            .chain(means.dictionary.iter().take(20).map(|word| Case::single(Step::with_args([word.as_str()]))))
             .chain(interface.examples.iter().cloned())
             .collect();
         let interface = Rc::new(interface);

@@ -1,12 +1,12 @@
 //! Proposes sequences of HTTP requests, from the docs and from what the server replies.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 use fastrand::Rng;
 
-use super::odds::{Odds, one_in, remember};
+use super::odds::{Odds, one_in, remember, weighted};
 use super::{Draft, Lesson, Parent, Proposer, paths};
 use crate::learn::{Context, Grammar};
 use crate::model::text::pattern;
@@ -38,6 +38,8 @@ pub struct Requests {
     paths: Vec<String>,
     fields: Vec<String>,
     bodies: Vec<String>,
+    /// One request that succeeded for each route.
+    accepted: BTreeMap<(String, String), Step>,
     openers: VecDeque<Request>,
 }
 
@@ -64,14 +66,7 @@ pub fn replies(grammar: &Grammar, rng: &mut Rng) -> Vec<Reply> {
 impl Requests {
     pub fn new(interface: &Interface, launch: Step, dictionary: &[String]) -> Self {
         let vocabulary = &interface.vocabulary;
-        let placeholders = pattern!(r"\{\w*\}|<\w+>|/:\w+|\b(?:ID|N)\b");
-        let template = |path: &str| {
-            placeholders
-                .replace_all(path, |found: &regex::Captures| if found[0].starts_with('/') { "/{id}" } else { "{id}" })
-                .into_owned()
-        };
-        let documented: Vec<_> =
-            vocabulary.routes.iter().map(|(method, path)| (method.clone(), template(path))).collect();
+        let documented: Vec<_> = vocabulary.routes.iter().cloned().collect();
         let usual = ["/", "/d/", "/d", "/d/a.txt", "/index.html", "/missing"].map(String::from);
         let mut requests = Requests {
             launch,
@@ -84,6 +79,7 @@ impl Requests {
                 .collect(),
             fields: vec!["name".into()],
             bodies: vocabulary.fragments.iter().filter(|code| code.starts_with("{\"")).cloned().collect(),
+            accepted: BTreeMap::new(),
             openers: [Request::new("GET", "/")].into(),
             documented,
         };
@@ -111,18 +107,22 @@ impl Requests {
     }
 
     fn request(&self, draft: &mut Draft, rng: &mut Rng) -> Step {
-        let prior = if one_in(4, rng) { 0.0 } else { 1.0 };
-        let (method, path) =
-            match self.odds.decide("route", self.documented.iter().map(|route| (route, prior)), draft, rng) {
-                Some((method, path)) => (method.as_str(), path),
-                None => {
-                    let path = self
-                        .odds
-                        .decide("path", self.paths.iter().map(|path| (path, 1.0)), draft, rng)
-                        .unwrap_or(&self.paths[0]);
-                    (self.odds.decide(("method", path), METHODS, draft, rng).unwrap_or("GET"), path)
-                }
-            };
+        let is_documented = !one_in(4, rng);
+        let has_created =
+            draft.case.steps.iter().any(|step| step.request.as_ref().is_some_and(|sent| sent.method == "POST"));
+        let weight = |route: &(String, String)| {
+            f64::from(is_documented) * if has_created || !route.1.contains("{id}") { 1.0 } else { 0.1 }
+        };
+        let (method, path) = match weighted(self.documented.iter().map(|route| (route, weight(route))), rng) {
+            Some((method, path)) => (method.as_str(), path),
+            None => {
+                let path = self
+                    .odds
+                    .decide("path", self.paths.iter().map(|path| (path, 1.0)), draft, rng)
+                    .unwrap_or(&self.paths[0]);
+                (self.odds.decide(("method", path), METHODS, draft, rng).unwrap_or("GET"), path)
+            }
+        };
         let id = self
             .odds
             .decide(
@@ -199,9 +199,11 @@ impl Proposer for Requests {
         for _ in 0..if one_in(3, rng) { BURST } else { rng.usize(1..=3) } {
             let step = if let Some(again) = draft.case.steps.last().filter(|_| one_in(6, rng)) {
                 again.clone()
-            } else if one_in(4, rng) {
-                parent.donor.steps[rng.usize(..parent.donor.steps.len())].clone()
+            } else if let Some(known) = rng.choice(self.accepted.values()).filter(|_| rng.bool()) {
+                known.clone()
             } else {
+                // Only the last step's outcome teaches.
+                draft.choices.clear();
                 self.request(draft, rng)
             };
             draft.case.steps.push(step);
@@ -211,6 +213,14 @@ impl Proposer for Requests {
 
     fn learn(&mut self, draft: &Draft, lesson: &Lesson) {
         self.odds.learn(draft, lesson);
+        for (step, _) in draft.case.steps.iter().zip(&lesson.outcome.steps).filter(|(_, reply)| reply.exit.is_success())
+        {
+            if let Some(Request { method, path, .. }) =
+                step.request.as_ref().filter(|sent| !sent.path.contains('?') && self.accepted.len() < 60)
+            {
+                self.accepted.entry((method.clone(), path.clone())).or_insert_with(|| step.clone());
+            }
+        }
         for reply in lesson.outcome.steps.iter().filter(|reply| lesson.novelty > 0.0 && reply.exit != Exit::Status(404))
         {
             self.read(&reply.stdout.text(), &mut Rng::with_seed(draft.choices.len() as u64));

@@ -68,7 +68,7 @@ impl Screens {
     fn share(&self, step: &Step, files: &[FileEntry]) -> f64 {
         match (self.is_possible, self.is_interactive(), self.matters) {
             (false, ..) => 0.0,
-_ if files.iter().map(|file| &file.content).chain([&step.stdin]).any(|data| data.len() > 4000) => 0.0,
+            _ if files.iter().map(|file| &file.content).chain([&step.stdin]).any(|data| data.len() > 4000) => 0.0,
             (_, true, _) => 0.4,
             _ if self.reads_keyboard
                 && step.stdin.is_empty()
