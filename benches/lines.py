@@ -19,7 +19,8 @@ TOOLS = ["cut", "od", "seq", "sort", "tr"]
 GCOV = "--coverage -O0 -g0"
 BUILDS = {
     "lz4": f"cd programs && cc {GCOV} -I../lib lz4cli.c lz4io.c bench.c datagen.c ../lib/*.c -o lz4",
-    "lua5.4": f"cd src && cc {GCOV} -DLUA_COMPAT_5_3 -DLUA_USE_POSIX $(ls *.c | grep -v luac.c) -lm -o lua",
+    "lua5.4": f"cd src && echo '#define DEB_HOST_MULTIARCH \"x\"' > lua5.4-deb-multiarch.h && "
+    f"cc {GCOV} -DLUA_COMPAT_5_3 -DLUA_USE_POSIX $(ls *.c | grep -v luac.c) -lm -o lua",
     "coreutils": f"FORCE_UNSAFE_CONFIGURE=1 ./configure -q --disable-nls CFLAGS=-O0 && "
     f"echo 'sources: $(BUILT_SOURCES)' | make -s -f Makefile -f - sources && make -s -j2 lib/libcoreutils.a && "
     f"make -s CFLAGS='{GCOV}' {' '.join('src/' + tool for tool in TOOLS)}",

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::model::{Rule, Span};
+use crate::model::{Expectation, Mask, Rule, Span, Stream};
 
 const VARIES: &[u8] = "‹varies›".as_bytes();
 
@@ -72,6 +72,22 @@ pub fn join(mut spans: Vec<Span>) -> Vec<Span> {
         }
     }
     joined
+}
+
+/// Lets whatever `find` finds in each stream of each step vary as well.
+pub fn add_spans(expected: &mut Expectation, find: impl Fn(usize, Stream, &[u8]) -> Vec<Span>) {
+    for (step, outcome) in expected.outcome.steps.iter().enumerate() {
+        for stream in outcome.streams() {
+            let spans = join(find(step, stream, &outcome.stream(stream)));
+            let mask = expected.masks.iter_mut().find(|mask| mask.step == step && mask.stream == stream);
+            match mask.map(|mask| &mut mask.rule) {
+                _ if spans.is_empty() => {}
+                None => expected.masks.push(Mask { step, stream, rule: Rule::Spans(spans) }),
+                Some(Rule::Spans(known)) => *known = join([known.clone(), spans].concat()),
+                Some(rule) => *rule = Rule::Anything,
+            }
+        }
+    }
 }
 
 /// Both texts with the noise taken out, so that a diff shows only what counts.

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 use jiff::{SignedDuration, Timestamp};
 
-use super::masks::join;
+use super::masks::{add_spans, join};
 use crate::model::text::pattern;
 use crate::model::words::{Echoes, is_word, tokens};
-use crate::model::{Case, Expectation, Mask, Rule, Span, Stream};
+use crate::model::{Case, Expectation, Span, Stream};
 
 const MAX_SCANNED_BYTES: usize = 64 << 10;
 
@@ -46,21 +46,10 @@ impl Moment {
     /// For a program that is known to read the clock.
     pub fn mask(&self, case: &Case, expected: &mut Expectation) {
         let echoes = Echoes::of(case);
-        for (step, outcome) in expected.outcome.steps.iter().enumerate() {
-            for stream in outcome.streams() {
-                let mut spans = self.spans(&outcome.stream(stream), &echoes);
-                if stream == Stream::Stdout && case.steps[step].terminal.is_some() {
-                    spans = join([spans, pictures(&outcome.stdout)].concat());
-                }
-                let mask = expected.masks.iter_mut().find(|mask| mask.step == step && mask.stream == stream);
-                match mask.map(|mask| &mut mask.rule) {
-                    _ if spans.is_empty() => {}
-                    None => expected.masks.push(Mask { step, stream, rule: Rule::Spans(spans) }),
-                    Some(Rule::Spans(known)) => *known = join([known.clone(), spans].concat()),
-                    Some(rule) => *rule = Rule::Anything,
-                }
-            }
-        }
+        add_spans(expected, |step, stream, text| {
+            let is_screen = stream == Stream::Stdout && case.steps[step].terminal.is_some();
+            [self.spans(text, &echoes), if is_screen { pictures(text) } else { Vec::new() }].concat()
+        });
     }
 
     /// A line that shows the date loses every word that can belong to one. Elsewhere such a
@@ -112,7 +101,7 @@ fn names_a_day(word: &str) -> bool {
 mod tests {
     use super::*;
     use crate::judge::masks::fits;
-    use crate::model::Step;
+    use crate::model::{Rule, Step};
 
     #[test]
     fn todays_date_matches_another_day_and_the_rest_of_the_line_still_counts() {

@@ -6,18 +6,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::difference::Difference;
-use super::moment::Moment;
 use super::noise::expectation_of;
+use super::settling::Experience;
 use super::{Profile, Reproducer, Rules, Symptom, title};
-use crate::model::{
-    Case, Cause, Exit, Expectation, Finding, Interface, Kind, Limit, Outcome, Rule, StepOutcome, quick_hash,
-};
+use crate::model::{Case, Cause, Exit, Expectation, Finding, Interface, Kind, Limit, Outcome, StepOutcome, quick_hash};
 use crate::run::{Halt, Manner, Ran, Runner, Side};
 
 const CACHE_BYTES: usize = 16 << 20;
 /// A hang is a finding only after this long.
 const HANG: Duration = Duration::from_secs(2);
-const PROVEN_STEADY: i64 = 8;
 const MAX_SHOWN_BYTES: usize = 64 << 10;
 
 /// Time limits for a step while searching.
@@ -36,12 +33,10 @@ pub struct Referee {
     pub patience: Patience,
     reproducer: Reproducer,
     /// The original has been seen to vary, so rare variations are likely too.
-    is_noisy: AtomicBool,
-    reads_clock: AtomicBool,
+    pub(super) is_noisy: AtomicBool,
     /// A warm start gave another outcome than a cold one.
     is_cold: AtomicBool,
-    /// For each feature, how well its cases have repeated themselves. The empty one is in every case.
-    steadiness: Mutex<HashMap<String, i64>>,
+    pub(super) experience: Experience,
     cache: Mutex<(HashMap<u64, Arc<Outcome>>, usize)>,
 }
 
@@ -69,8 +64,8 @@ impl Dispute {
 
 impl Referee {
     pub fn new(rules: Rules, interface: Interface, patience: Patience, reproducer: Reproducer) -> Self {
-        let (is_noisy, reads_clock, is_cold, steadiness, cache) = Default::default();
-        Referee { rules, interface, patience, reproducer, is_noisy, reads_clock, is_cold, steadiness, cache }
+        let (is_noisy, is_cold, experience, cache) = Default::default();
+        Referee { rules, interface, patience, reproducer, is_noisy, is_cold, experience, cache }
     }
 
     pub fn warm_start_failed(&self) -> bool {
@@ -261,53 +256,6 @@ impl Referee {
             }
         }
         Ok(disputes.pop().map_or(Ruling::Same, Ruling::Differs))
-    }
-
-    /// What a suite may expect of this case on any day, if anything. `earlier` is over a second old.
-    pub fn settle(&self, runner: &mut Runner, case: &Case, earlier: Outcome) -> Result<Option<Expectation>, Halt> {
-        let mut samples = vec![self.original(runner, case, Manner::Exact)?.outcome, earlier];
-        let moment = Moment::now();
-        let shows_now = |step: &StepOutcome| step.streams().any(|stream| moment.shows_in(&step.stream(stream)));
-        if samples[0].steps.iter().any(shows_now) && !case.data().any(|data| moment.shows_in(data)) {
-            self.reads_clock.store(true, Relaxed);
-        }
-        let features =
-            Profile::of(case, &self.interface).features.into_iter().chain([String::new()]).collect::<Vec<_>>();
-        let steadiness = || self.steadiness.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_proven =
-            features.iter().all(|feature| steadiness().get(feature).is_some_and(|score| *score >= PROVEN_STEADY));
-        loop {
-            let varies = samples.iter().any(|sample| *sample != samples[0]);
-            self.is_noisy.fetch_or(varies, Relaxed);
-            let is_quick = case.steps.iter().all(|step| step.is_command() && step.terminal.is_none());
-            let wanted = match (varies, self.is_noisy() && is_quick && (varies || !is_proven)) {
-                (true, true) => 20,
-                (true, false) | (false, true) => 7,
-                (false, false) => 2 + usize::from(!case.files.is_empty() || !is_quick),
-            };
-            if samples.len() >= wanted {
-                break;
-            }
-            samples.push(self.original(runner, case, Manner::Shaken)?.outcome);
-        }
-        let is_steady = samples.iter().all(|sample| *sample == samples[0]);
-        for feature in features {
-            // A case that varies counts against its options for good, and against the program as a whole for a while.
-            let penalty = if feature.is_empty() { 4 } else { 1000 };
-            *steadiness().entry(feature).or_default() += if is_steady { 1 } else { -penalty };
-        }
-        let ends = |sample: &Outcome| sample.breakdown().is_none() && !matches!(sample.last().exit, Exit::Limit(_));
-        let (early, late) = samples.split_at(samples.len().div_ceil(2).max(2));
-        let foretold =
-            |expected: Expectation| late.iter().all(|sample| Rules::default().difference(&expected, sample).is_none());
-        let is_usable = samples.iter().all(ends) && expectation_of(early).is_some_and(foretold);
-        let Some(mut expected) = expectation_of(&samples).filter(|_| is_usable) else { return Ok(None) };
-        if self.reads_clock.load(Relaxed) {
-            moment.mask(case, &mut expected);
-        }
-        // Output that is drawn at random repeats its layout by chance, and then fails another day.
-        let is_random = |rule: &Rule| matches!(rule, Rule::Spans(spans) if spans.iter().any(|span| span.multiline) && spans.len() > 1);
-        Ok((!expected.masks.iter().any(|mask| is_random(&mask.rule))).then_some(expected))
     }
 
     /// `cause` is given where it is known better than the case alone tells.

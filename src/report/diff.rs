@@ -7,7 +7,7 @@ use serde::Serialize;
 use similar::{Algorithm, DiffTag};
 
 use crate::model::Diff;
-use crate::model::text::visible;
+use crate::model::text::{pattern, visible};
 
 const CONTEXT: usize = 2;
 const HEX_ROW: usize = 16;
@@ -51,9 +51,24 @@ pub fn plain_lines(bytes: &[u8]) -> Vec<String> {
     lines(bytes, is_binary(bytes))
 }
 
+/// Where the text itself differs, colour codes would only bury it.
+fn without_colours(diff: &Diff) -> Option<[Vec<u8>; 2]> {
+    let texts = [&diff.original, &diff.rebuilt];
+    let strip = |text: &&crate::model::Bytes| {
+        Some(pattern!(r"\x1b\[[0-9;]*m").replace_all(text.to_str().ok()?, "").into_owned().into_bytes())
+    };
+    let plain = [strip(&texts[0])?, strip(&texts[1])?];
+    (plain[0] != plain[1] && plain[0].len() < texts[0].len() && plain[1].len() < texts[1].len()).then_some(plain)
+}
+
+pub fn label(diff: &Diff) -> String {
+    visible(diff.label.as_bytes()) + if without_colours(diff).is_some() { " without its colours" } else { "" }
+}
+
 /// A screen or a page is shown whole; other output only around what differs.
 pub fn rows(diff: &Diff, width: usize) -> Vec<Row> {
-    let texts = [&diff.original, &diff.rebuilt];
+    let plain = without_colours(diff);
+    let texts = plain.as_ref().map_or([&diff.original[..], &diff.rebuilt], |[original, rebuilt]| [original, rebuilt]);
     let mut sides = texts.map(|bytes| lines(bytes, texts.iter().any(|bytes| is_binary(bytes))));
     if sides[0] == sides[1] {
         // Such as a tab on one side and `\t` on the other.

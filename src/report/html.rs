@@ -14,7 +14,7 @@ fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
     let diff = |diff: &crate::model::Diff| {
         let mut rows = rows(diff, 400);
         let hidden = rows.drain(rows.len().min(MAX_ROWS)..).count();
-        json!({"label": safe(&diff.label), "rows": rows, "hidden": hidden})
+        json!({"label": super::diff::label(diff), "rows": rows, "hidden": hidden})
     };
     json!({
         "id": safe(&finding.id),

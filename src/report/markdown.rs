@@ -41,7 +41,7 @@ fn section(report: &Report, finding: &Finding) -> String {
         let lines = unified(diff, 200, 20).into_iter().map(|(mark, line)| format!("{mark} {line}"));
         text += &fenced(
             "diff",
-            &[format!("@@ {} (- original, + rebuild) @@", safe(&diff.label))]
+            &[format!("@@ {} (- original, + rebuild) @@", super::diff::label(diff))]
                 .into_iter()
                 .chain(lines)
                 .collect::<Vec<_>>(),

@@ -69,7 +69,7 @@ fn details(finding: &Finding, name: &str, room: Room) -> String {
     for diff in finding.diffs.iter().take(room.lines / 4) {
         text += &format!(
             "  {}\n",
-            paint(DIM, &format!("{} (- original, + rebuild)", clip(&safe(&diff.label), room.width)))
+            paint(DIM, &format!("{} (- original, + rebuild)", clip(&super::diff::label(diff), room.width)))
         );
         let lines = if diff.channel == finding.diffs[0].channel { room.lines } else { room.lines / 2 };
         for (mark, line) in unified(diff, room.width, lines) {

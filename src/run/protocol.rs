@@ -30,7 +30,7 @@ pub enum Manner {
     Plain,
     /// The unmodified program, started cold. Verdicts rest on these.
     Exact,
-    /// Exact, with what no program may rely on changed: inode numbers and directory order.
+    /// Exact, with what no program may rely on changed: device and inode numbers, and directory order.
     Shaken,
     /// Exact, with a screenshot of the last page.
     Photographed,

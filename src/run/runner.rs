@@ -19,6 +19,8 @@ const ATTEMPTS: usize = 3;
 pub struct Runner {
     setup: Setup,
     sandboxed: Option<Worker>,
+    /// Has another file system, with another device number, for shaken runs of commands.
+    stranger: Option<Worker>,
     /// For a program behind a command prefix.
     unconfined: Option<Worker>,
     clock: Arc<Clock>,
@@ -27,7 +29,7 @@ pub struct Runner {
 
 impl Runner {
     pub(super) fn new(setup: Setup, clock: Arc<Clock>, executions: Arc<AtomicU64>) -> Self {
-        Runner { setup, sandboxed: None, unconfined: None, clock, executions }
+        Runner { setup, sandboxed: None, stranger: None, unconfined: None, clock, executions }
     }
 
     pub fn clock(&self) -> &Clock {
@@ -60,7 +62,11 @@ impl Runner {
 
     fn ask(&mut self, order: &Order) -> Result<Answer> {
         let is_direct = self.program(order.side)?.prefix.is_empty();
-        let slot = if is_direct { &mut self.sandboxed } else { &mut self.unconfined };
+        let slot = match is_direct {
+            true if order.manner == Manner::Shaken && order.case.last_step().is_command() => &mut self.stranger,
+            true => &mut self.sandboxed,
+            false => &mut self.unconfined,
+        };
         for _ in 0..ATTEMPTS {
             let mut worker = match slot.take() {
                 Some(worker) => worker,

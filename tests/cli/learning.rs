@@ -1,6 +1,6 @@
 //! What is learned from help, docs, probes and the user's own files.
 
-use crate::support::{Desk, each, list, needs, status_of};
+use crate::support::{Desk, each, list, needs, needs_tier, status_of};
 
 #[test]
 fn subcommands_values_and_variables_are_learned_and_exercised() {
@@ -86,4 +86,23 @@ fn the_bound_comes_from_a_separate_sample() {
     let sample = &Desk::new().report("compare tac tac --cases 700 --seed 1", 0)["coverage"]["sample"];
     let (cases, bound) = (sample["cases"].as_f64().unwrap(), sample["bound"].as_f64().unwrap());
     assert!(cases > 10.0 && cases < 100.0 && (bound - (1.0 - 0.05f64.powf(1.0 / cases))).abs() < 1e-6, "{sample}");
+}
+
+#[test]
+fn a_suite_does_not_expect_the_users_name_or_the_sandboxs_device() {
+    let desk = Desk::new();
+    desk.script("mine", "stat -c '%U holds device %d and %a' .");
+    desk.script("theirs", "echo someone-else holds device 77777 and 755");
+    needs_tier!("namespaces");
+    desk.run("record mine --suite s --cases 1 --jobs 1").ends(0);
+    desk.run("check theirs --suite s").ends(0);
+    desk.script("theirs", "echo someone-else holds device 77777 and 700");
+    desk.run("check theirs --suite s").ends(1);
+}
+
+#[test]
+fn what_a_program_encodes_is_fed_back_to_be_decoded() {
+    needs!("gzip");
+    let report = Desk::new().report("record gzip --suite s --cases 200 --seed 1", 0);
+    assert_eq!(status_of(&report, "--decompress"), "reached");
 }

@@ -10,6 +10,7 @@ use super::commands::Commands;
 use super::proposer::{Draft, Lesson};
 use super::{edits, workflows};
 use crate::learn::{Context, EDGES, Line, OptionId, give_edge};
+use crate::model::text::pattern;
 use crate::model::{Bytes, Case, Event, Exit, quick_hash};
 
 const MAX_WAITING: usize = 600;
@@ -63,11 +64,25 @@ impl Frontier {
                 self.open(place, case, next.into_iter().map(|command| Move::Step(command, seen.clone())));
             }
         } else if case.files.is_empty() && step.args.len() < 3 && !step.stdin.is_empty() && !result.stdout.is_empty() {
+            let options = &commands.interface.commands[0].options;
             let is_plain =
                 step.terminal.is_none() && lines().all(|line| line.informative(&commands.interface).is_none());
             if is_plain && step.args.iter().all(|arg| arg.len() < 4) {
                 let moves = NUMBERS.map(Move::Number).into_iter().chain((0..EDGES).map(Move::Edge));
                 self.open(("input", step.args.len()), case, moves);
+                // What the program wrote, it may also read.
+                let mut fed = case.clone();
+                fed.last_step_mut().stdin = result.stdout.clone();
+                let undoes = |at: &usize| {
+                    options[*at]
+                        .names
+                        .iter()
+                        .any(|name| pattern!("^-[dlrtx]$|^--?(de[cs]|un|from|list|test|extract|revers)").is_match(name))
+                };
+                let moves = (0..options.len()).filter(undoes).take(MAX_MOVES).map(|at| Move::Option((0, at)));
+                if result.stdout != step.stdin {
+                    self.open(("output", step.args.len()), &fed, moves);
+                }
             }
         }
     }

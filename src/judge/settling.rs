@@ -1,0 +1,96 @@
+//! Decides what a suite may expect of a case on any day, for any user.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use super::masks::add_spans;
+use super::moment::Moment;
+use super::{Profile, Referee, Rules, expectation_of, identity};
+use crate::learn::Line;
+use crate::model::words::Echoes;
+use crate::model::{Case, Exit, Expectation, Outcome, Rule, StepOutcome};
+use crate::run::{Halt, Manner, Runner};
+
+/// What earlier cases have shown of the original.
+#[derive(Default)]
+pub struct Experience {
+    reads_clock: AtomicBool,
+    /// For each feature, the cases that repeated themselves less a multiple of those that varied.
+    steadiness: Mutex<HashMap<String, i64>>,
+}
+
+impl Experience {
+    fn doubts(&self, features: &[String]) -> bool {
+        let steadiness = self.steadiness.lock().unwrap_or_else(PoisonError::into_inner);
+        features.iter().any(|feature| steadiness.get(feature).is_some_and(|score| *score < 0))
+    }
+
+    fn note(&self, features: Vec<String>, varies: bool) {
+        let mut steadiness = self.steadiness.lock().unwrap_or_else(PoisonError::into_inner);
+        for feature in features {
+            let penalty = if feature.is_empty() { 10 } else { 30 };
+            *steadiness.entry(feature).or_default() += if varies { -penalty } else { 1 };
+        }
+    }
+}
+
+impl Referee {
+    /// Nothing if the case is too unsteady. `earlier` is over a second old.
+    pub fn settle(&self, runner: &mut Runner, case: &Case, earlier: Outcome) -> Result<Option<Expectation>, Halt> {
+        let samples = self.sample(runner, case, earlier)?;
+        let moment = Moment::now();
+        let shows_now = |step: &StepOutcome| step.streams().any(|stream| moment.shows_in(&step.stream(stream)));
+        if samples[0].steps.iter().any(shows_now) && !case.data().any(|data| moment.shows_in(data)) {
+            self.experience.reads_clock.store(true, Relaxed);
+        }
+        let ends = |sample: &Outcome| sample.breakdown().is_none() && !matches!(sample.last().exit, Exit::Limit(_));
+        let (early, late) = samples.split_at(samples.len().div_ceil(2).max(2));
+        let foretold =
+            |expected: Expectation| late.iter().all(|sample| Rules::default().difference(&expected, sample).is_none());
+        let is_usable = samples.iter().all(ends) && expectation_of(early).is_some_and(foretold);
+        let Some(mut expected) = expectation_of(&samples).filter(|_| is_usable) else { return Ok(None) };
+        // Output that is drawn at random repeats its layout by chance, and then fails another day.
+        let is_random = |rule: &Rule| matches!(rule, Rule::Spans(spans) if spans.iter().any(|span| span.multiline) && spans.len() > 1);
+        if expected.masks.iter().any(|mask| is_random(&mask.rule)) {
+            return Ok(None);
+        }
+        if self.experience.reads_clock.load(Relaxed) {
+            moment.mask(case, &mut expected);
+        }
+        if Line::parse(&case.last_step().args, &self.interface).informative(&self.interface).is_none() {
+            let echoes = Echoes::of(case);
+            add_spans(&mut expected, |_, _, text| identity::spans(text, &echoes));
+        }
+        Ok(Some(expected))
+    }
+
+    /// At least two outcomes, and more where there is reason to doubt that they repeat.
+    fn sample(&self, runner: &mut Runner, case: &Case, earlier: Outcome) -> Result<Vec<Outcome>, Halt> {
+        let mut samples = vec![self.original(runner, case, Manner::Shaken)?.outcome, earlier];
+        if samples[0] != samples[1] {
+            samples.insert(0, self.original(runner, case, Manner::Exact)?.outcome);
+        }
+        // The empty feature is in every case.
+        let features: Vec<_> = Profile::of(case, &self.interface).features.into_iter().chain([String::new()]).collect();
+        let is_quick = case.steps.iter().all(|step| step.is_command() && step.terminal.is_none());
+        // Of several faults in a line, parsers often name whichever a hash table gives first.
+        let has_faults = !samples[0].last().exit.is_success() && case.last_step().args.len() > 2;
+        let is_doubted = is_quick && self.experience.doubts(&features);
+        loop {
+            let varies = samples.iter().any(|sample| *sample != samples[0]);
+            let wanted = match (varies, is_doubted) {
+                (true, _) if is_quick => 20,
+                (true, _) | (_, true) => 8,
+                _ => 2 + usize::from(self.is_noisy() || !is_quick) + 2 * usize::from(has_faults && is_quick),
+            };
+            if samples.len() >= wanted {
+                self.is_noisy.fetch_or(varies, Relaxed);
+                self.experience.note(features, varies);
+                return Ok(samples);
+            }
+            let manner = if samples.len() % 2 == 1 { Manner::Shaken } else { Manner::Exact };
+            samples.push(self.original(runner, case, manner)?.outcome);
+        }
+    }
+}
