@@ -1,9 +1,11 @@
 """Executions a second on a trivial program, beside other ways to run it; and the gain of warm starts.
 
-Each figure for equivfuzz is that of a whole `compare`, with generating and judging on the same core.
+`check` replays cases with one argument and a line of input. `compare` also generates cases, with files
+and terminals, on the same core. Both include starting up.
 Needs afl++, bubblewrap, busybox and hexyl.
 """
 
+import json
 import os
 import statistics
 import subprocess
@@ -16,7 +18,8 @@ from common import ROOT, build, equivfuzz
 
 ROUNDS = 3
 TRIVIAL = "int main(void) { return 0; }"
-LOOP = """#include <sys/wait.h>
+LOOP = """#include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 int main(int argc, char **argv) {
     for (int left = atoi(argv[1]), status; left > 0; left--) {
@@ -41,8 +44,18 @@ def spawning(folder: Path) -> None:
     (folder / "in").mkdir()
     (folder / "in/seed").write_text("a\n")
 
+    suite = folder / "suite"
+    equivfuzz("record", trivial, "--suite", suite, "--cases", 1)
+    for number in range(5000):
+        case = {"steps": [{"args": [str(number)], "stdin": "a\n"}]}
+        (suite / f"cases/{number}.json").write_text(json.dumps({"case": case, "expected": {"outcome": [{}]}}))
+
     def own(jobs: int) -> float:
         report = equivfuzz("compare", trivial, trivial, "--time", "5s", "--jobs", jobs)
+        return float(report["executions"] / report["seconds"])
+
+    def replay(jobs: int) -> float:
+        report = equivfuzz("check", trivial, "--suite", suite, "--jobs", jobs)
         return float(report["executions"] / report["seconds"])
 
     def afl() -> float:
@@ -50,11 +63,13 @@ def spawning(folder: Path) -> None:
             return timed(5000, "afl-fuzz", "-n", "-E", 5000, "-i", folder / "in", "-o", out, "--", trivial)
 
     ways: dict[str, tuple[int, Callable[[], float]]] = {
-        "equivfuzz": (1, lambda: own(1)),
+        "check": (1, lambda: replay(1)),
+        "compare": (1, lambda: own(1)),
         "bare vfork + exec": (1, lambda: timed(4000, loop, 4000, trivial)),
         "AFL++ -n": (1, afl),
         "bubblewrap": (1, lambda: timed(200, loop, 200, *BUBBLEWRAP, trivial)),
-        "two workers": (2, lambda: own(2)),
+        "check, two workers": (2, lambda: replay(2)),
+        "compare, two workers": (2, lambda: own(2)),
     }
     cores = sorted(os.sched_getaffinity(0))
     rates: dict[str, list[float]] = {name: [] for name in ways}
@@ -63,10 +78,9 @@ def spawning(folder: Path) -> None:
             os.sched_setaffinity(0, cores[:count])
             rates[name].append(way())
     os.sched_setaffinity(0, cores)
-    one = statistics.median(rates["equivfuzz"])
-    for name, measured in rates.items():
-        rate = statistics.median(measured)
-        print(f"{name:18} {rate:6.0f} a second; ratio {rate / one if ways[name][0] == 2 else one / rate:.2f}")
+    medians = {name: statistics.median(measured) for name, measured in rates.items()}
+    for name, rate in medians.items():
+        print(f"{name:22} {rate:5.0f} a second; check is {medians['check'] / rate:.2f} of that, compare {medians['compare'] / rate:.2f}")
 
 
 def warm_start() -> None:

@@ -25,15 +25,15 @@ const FIXED_TIME: TimeSpec = TimeSpec::new(946_684_800, 0);
 struct Stamp([i64; 7]);
 
 impl Stamp {
-    fn of(path: &Path) -> Option<Stamp> {
-        let m = path.symlink_metadata().ok()?;
-        Some(Stamp([m.ino() as i64, m.mode().into(), m.size() as i64, m.atime(), m.mtime(), m.ctime(), m.ctime_nsec()]))
+    fn of(folder: &fs::File) -> Option<Stamp> { let m = folder.metadata().ok()?;
+        Some(Stamp([m.nlink() as i64, m.mode().into(), m.size() as i64, m.atime(), m.mtime(), m.ctime(), m.ctime_nsec()]))
     }
 }
 
 pub struct Folder {
     pub path: PathBuf,
-    fresh: Option<Stamp>,
+    /// Held open, which spares a walk of the path. Moving or removing it changes its stamp too.
+fresh: Option<(fs::File, Stamp)>,
 }
 
 impl Folder {
@@ -42,12 +42,13 @@ impl Folder {
     }
 
     pub fn is_untouched(&self) -> bool {
-        self.fresh.is_some() && self.fresh == Stamp::of(&self.path)
+        self.fresh.as_ref().is_some_and(|(folder, then)| Stamp::of(folder).as_ref() == Some(then))
     }
 
     fn seal(&mut self) -> io::Result<()> {
         Folders::backdate(&self.path)?;
-        self.fresh = Stamp::of(&self.path);
+        let folder = fs::File::open(&self.path)?;
+self.fresh = Stamp::of(&folder).map(|stamp| (folder, stamp));
         Ok(())
     }
 
@@ -106,12 +107,13 @@ impl Folders {
             fs::create_dir(&self.root.path)?;
             tmp.seal()?;
         }
-        let mut changed = !self.root.is_untouched();
-        if changed {
+        let is_swept = !self.root.is_untouched();
+let mut changed = is_swept;
+if is_swept {
             self.root.sweep(0o700, |_| false)?;
         }
         for folder in [&mut self.work, &mut self.home, &mut self.tmp] {
-            if anew || !folder.is_untouched() {
+            if anew || is_swept || !folder.is_untouched() {
                 remove_tree(&folder.path)?;
                 fs::create_dir(&folder.path)?;
                 folder.seal()?;

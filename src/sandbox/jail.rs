@@ -48,7 +48,7 @@ impl Jail {
             writable.push(folders.root.path.clone());
             folders
         };
-        let ruleset = match tier {
+        let mut ruleset = match tier {
             // A second wall where there is one: a read-only mount leaves FIFOs writable.
             Tier::Namespaces => landlock::ruleset(&writable, &[]).ok(),
             Tier::Landlock => Some(landlock::ruleset(&writable, &plan.hidden)?),
@@ -59,6 +59,8 @@ impl Jail {
         if tier != Tier::Prefix {
             privileges::drop_all()?;
             let by_namespaces = tier == Tier::Namespaces;
+// Process 1 needs no wall between itself and a run, so it takes the ruleset on once for all.
+if let Some(shared) = ruleset.take_if(|_| by_namespaces) { landlock::restrict(&shared)?; }
             let signals = by_namespaces || (ruleset.is_some() && landlock::confines_signals());
             let truncation = tier != Tier::Landlock || landlock::confines_truncation();
             gate = seccomp::install(

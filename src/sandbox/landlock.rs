@@ -1,7 +1,7 @@
-//! The Landlock ruleset that each run takes on just before `exec`. The worker stays outside
-//! it, so that a run can neither signal nor inspect the worker.
+//! The Landlock ruleset that each run takes on just before `exec`. Without namespaces the worker
+//! stays outside it, so that a run can neither signal nor inspect the worker.
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -31,6 +31,12 @@ pub fn ruleset(writable: &[PathBuf], hidden: &[PathBuf]) -> Result<OwnedFd> {
         .add_rules(path_beneath_rules(writable.iter().chain(&devices), writes))?
         .add_rules(path_beneath_rules(readable, reads))?;
     Option::from(created).context("this kernel does not offer Landlock")
+}
+
+pub fn restrict(ruleset: &OwnedFd) -> Result<()> {
+    // SAFETY: the call takes a descriptor that outlives it, and no pointer.
+    let result = unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) };
+    nix::errno::Errno::result(result).map(drop).context("take on the Landlock ruleset")
 }
 
 fn required() -> Ruleset {

@@ -27,9 +27,9 @@ macro_rules! worker_entry {
 }
 pub(crate) use worker_entry;
 
-/// The caller connects stdin. A group of its own keeps Ctrl-C from reaching the worker.
+/// The caller connects stdin.
 pub fn worker_command() -> Command {
     let mut command = Command::new("/proc/self/exe");
-    command.arg0("equivfuzz-worker").env(WORKER_VARIABLE, "1").stdout(Stdio::null()).process_group(0);
+    command.arg0("equivfuzz-worker").env(WORKER_VARIABLE, "1").stdout(Stdio::null());
     command
 }

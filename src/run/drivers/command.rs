@@ -3,6 +3,8 @@
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
+use nix::poll::PollFlags;
+
 use super::pipes::{Pipes, borrowed};
 use super::stage::{Invocation, Scene};
 use crate::model::{Exit, Limit, StepOutcome};
@@ -10,6 +12,7 @@ use crate::run::protocol::Failure;
 
 /// How long what a program left behind may keep its output open while asleep.
 const LINGER: Duration = Duration::from_millis(20);
+const BRIEF: Duration = Duration::from_millis(3);
 
 pub fn run(scene: &Scene, invocation: &Invocation, stdin: &[u8]) -> Result<StepOutcome, Failure> {
     let (pipes, theirs) = Pipes::new(stdin, scene.jail.limits.output)?;
@@ -28,7 +31,9 @@ pub fn collect(
 ) -> StepOutcome {
     let mut watch = scene.watch();
     let mut follow = || -> Result<Exit, Limit> {
-        let exit = loop {
+// Most runs end before they fill a pipe, and being woken for each write costs more than the write.
+if pipes.is_fed() { watch.wait([Some((event, PollFlags::POLLIN))], BRIEF)?; }
+let exit = loop {
             if pipes.pump(&mut watch, Some(event), Duration::MAX)?
                 && let Some(exit) = ask_exit()
             {
