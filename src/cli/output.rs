@@ -62,7 +62,7 @@ impl Output {
         }
     }
 
-    pub fn progress(&self) -> Arc<dyn Fn(&str, Progress) + Send + Sync> {
+    pub fn progress(&self) -> crate::workflow::OnProgress {
         let bar = self.bar.downgrade();
         Arc::new(move |name, Progress { cases, behaviours, findings }| {
             if let Some(bar) = bar.upgrade().filter(|bar| !bar.is_hidden()) {

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use crate::learn::{Item, Line, key_name, keywords_in};
 use crate::model::text::pattern;
-use crate::model::{Case, Event, FileKind, Interface, Step, Verb};
+use crate::model::{Case, Event, FileKind, Interface, Reply, Step, Verb};
 
 pub const TERMINAL: &str = "a terminal";
 /// Traits of longer data are looked for in its beginning.
@@ -129,6 +129,9 @@ impl Profile {
     }
 
     fn add_value(&mut self, value: &[u8], interface: &Interface) {
+        let value = value
+            .rsplit_once_str(Reply::ADDRESS)
+            .map_or(value, |(_, path)| if path.len() > 1 { &path[1..] } else { b"a" });
         let text = value[..value.len().min(SCANNED_BYTES)].to_str_lossy();
         let traits = [
             (value.is_empty(), "nothing"),

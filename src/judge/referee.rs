@@ -102,7 +102,7 @@ impl Referee {
     pub fn rebuilt(&self, runner: &mut Runner, case: &Case, manner: Manner) -> Result<Ran, Halt> {
         let manner = if self.warm_start_failed() { Manner::Exact } else { manner };
         let ran = runner.run(Side::Rebuilt, case, manner, self.patience.rebuilt)?;
-        if ran.was_warm && quick_hash(case) % 200 == 0 {
+        if ran.was_warm && quick_hash(case).is_multiple_of(200) {
             self.distrust_warm_start(runner, case)?;
         }
         Ok(ran)

@@ -41,7 +41,9 @@ impl Symptom {
         let line = Line::parse(&step.args, interface);
         // On a terminal, messages are on the screen.
         let said = |outcome: &StepOutcome| match &step.terminal {
-            Some(terminal) if !outcome.exit.is_success() => unwrapped(&outcome.stdout, terminal.cols),
+            Some(terminal) if terminal.events.is_empty() && matches!(outcome.exit, Exit::Code(1..)) => {
+                unwrapped(&outcome.stdout, terminal.cols)
+            }
             _ => outcome.stderr.to_vec(),
         };
         let (original_said, rebuild_said) = (said(wanted), said(got));
@@ -195,5 +197,7 @@ fn crash_site(stderr: &[u8], echoes: &Echoes) -> Option<String> {
     let panic =
         pattern!(r"(?s)panicked at (?:'(.*)', \S+|\S+\n([^\n]*))|(?m:^panic: ([^\n]*).*goroutine )").captures(&text)?;
     let message = panic.iter().skip(1).flatten().next()?.as_str();
-    Some(format!("panic: {}", echoes.wording(message.replace('`', " ").as_bytes()).join(" ")))
+    // What follows the first words is often the data.
+    let message = message.replace('`', " ");
+    Some(format!("panic: {}", echoes.wording(message.as_bytes()).into_iter().take(6).collect::<Vec<_>>().join(" ")))
 }

@@ -125,6 +125,10 @@ impl Prober<'_> {
             option.takes = Takes::Optional;
         }
         if option.takes == Takes::Nothing {
+            let prints = alone.complaint.is_none() && !alone.outcome.stdout.is_empty() && !option.is_informative();
+            let nonsense = format!("--{NONSENSE}");
+            option.informs =
+                prints && ask(&[&name, &nonsense])?.outcome == alone.outcome && ask(&[&nonsense])?.complaint.is_some();
             return Ok(vec![option]);
         }
         let attached = format!("{name}{}{NONSENSE}", if name.len() > 2 { "=" } else { "" });

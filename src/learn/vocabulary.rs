@@ -18,7 +18,7 @@ pub fn keywords_in<'a>(text: &'a str, vocabulary: &'a Vocabulary, is_argument: b
         match token.as_bytes() {
             [b'\\', ..] | [b'[', b':', ..] | [b'(', ..] => is_argument.then_some(token),
             // Flags and widths are too many to tell apart.
-            [b'%', .., b'A'..=b'z'] => is_argument.then(|| if token.len() == 2 { token } else { "%…" }),
+            [b'%', .., b'A'..=b'z'] => is_argument.then_some(if token.len() == 2 { token } else { "%…" }),
             [b'a'..=b'z' | b'A'..=b'Z'] => {
                 let begins_command =
                     text[..found.start()].chars().next_back().is_none_or(|before| "0123456789$;{!\n".contains(before));

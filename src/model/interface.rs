@@ -39,6 +39,8 @@ pub struct Opt {
     pub value: Value,
     /// Found by probing, not in the docs.
     pub hidden: bool,
+    /// It prints something and ends the run before the rest of the line is read.
+    pub informs: bool,
     /// Other options that its description or its errors name.
     pub related: Vec<String>,
 }
@@ -116,7 +118,11 @@ impl Opt {
 
     /// Help and version text ends a run whatever else it is given.
     pub fn is_informative(&self) -> bool {
-        self.names.iter().any(|name| matches!(name.trim_start_matches('-'), "help" | "version" | "usage" | "license"))
+        self.informs
+            || self
+                .names
+                .iter()
+                .any(|name| matches!(name.trim_start_matches('-'), "help" | "version" | "usage" | "license"))
     }
 }
 

@@ -25,15 +25,24 @@ const FIXED_TIME: TimeSpec = TimeSpec::new(946_684_800, 0);
 struct Stamp([i64; 7]);
 
 impl Stamp {
-    fn of(folder: &fs::File) -> Option<Stamp> { let m = folder.metadata().ok()?;
-        Some(Stamp([m.nlink() as i64, m.mode().into(), m.size() as i64, m.atime(), m.mtime(), m.ctime(), m.ctime_nsec()]))
+    fn of(folder: &fs::File) -> Option<Stamp> {
+        let m = folder.metadata().ok()?;
+        Some(Stamp([
+            m.nlink() as i64,
+            m.mode().into(),
+            m.size() as i64,
+            m.atime(),
+            m.mtime(),
+            m.ctime(),
+            m.ctime_nsec(),
+        ]))
     }
 }
 
 pub struct Folder {
     pub path: PathBuf,
     /// Held open, which spares a walk of the path. Moving or removing it changes its stamp too.
-fresh: Option<(fs::File, Stamp)>,
+    fresh: Option<(fs::File, Stamp)>,
 }
 
 impl Folder {
@@ -48,7 +57,7 @@ impl Folder {
     fn seal(&mut self) -> io::Result<()> {
         Folders::backdate(&self.path)?;
         let folder = fs::File::open(&self.path)?;
-self.fresh = Stamp::of(&folder).map(|stamp| (folder, stamp));
+        self.fresh = Stamp::of(&folder).map(|stamp| (folder, stamp));
         Ok(())
     }
 
@@ -108,8 +117,8 @@ impl Folders {
             tmp.seal()?;
         }
         let is_swept = !self.root.is_untouched();
-let mut changed = is_swept;
-if is_swept {
+        let mut changed = is_swept;
+        if is_swept {
             self.root.sweep(0o700, |_| false)?;
         }
         for folder in [&mut self.work, &mut self.home, &mut self.tmp] {

@@ -59,8 +59,10 @@ impl Jail {
         if tier != Tier::Prefix {
             privileges::drop_all()?;
             let by_namespaces = tier == Tier::Namespaces;
-// Process 1 needs no wall between itself and a run, so it takes the ruleset on once for all.
-if let Some(shared) = ruleset.take_if(|_| by_namespaces) { landlock::restrict(&shared)?; }
+            // Process 1 needs no wall between itself and a run, so it takes the ruleset on once for all.
+            if let Some(shared) = ruleset.take_if(|_| by_namespaces) {
+                landlock::restrict(&shared)?;
+            }
             let signals = by_namespaces || (ruleset.is_some() && landlock::confines_signals());
             let truncation = tier != Tier::Landlock || landlock::confines_truncation();
             gate = seccomp::install(

@@ -16,8 +16,8 @@ pub fn forget_the_caller() -> Result<()> {
     // Blocked, not ignored: a child then needs one call to get the defaults back.
     SigSet::all().thread_block().context("block signals")?;
     // Out of the caller's session, neither Ctrl-C nor the caller's terminal is within reach.
-nix::unistd::setsid().context("leave the caller's session")?;
-for signal in 1..=libc::SIGRTMAX() {
+    nix::unistd::setsid().context("leave the caller's session")?;
+    for signal in 1..=libc::SIGRTMAX() {
         // SAFETY: a zeroed action is the default one, and is as large as the kernel reads. The raw
         // call also reaches the two signals that libc keeps for itself.
         unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, [0u64; 4].as_ptr(), 0, 8) };

@@ -92,7 +92,7 @@ fn become_program(handover: &Handover) -> nix::Result<()> {
     // end with a null pointer, and a zeroed `sigset_t` is the empty set.
     unsafe {
         // A session costs a scheduler group, and only a terminal needs one.
-pass.call(if launch.terminal { libc::SYS_setsid } else { libc::SYS_setpgid }, [0; 4])?;
+        pass.call(if launch.terminal { libc::SYS_setsid } else { libc::SYS_setpgid }, [0; 4])?;
         Errno::result(libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))?;
         for (target, source) in launch.stdio.iter().enumerate() {
             Errno::result(libc::dup2(source.as_raw_fd(), target as c_int))?;

@@ -33,7 +33,7 @@ enum Job {
 }
 
 enum Done {
-    Tried(Trial, Result<Tried, Halt>),
+    Tried(Trial, Result<Box<Tried>, Halt>),
     Inquired(Inquiry, Option<Suspect>, Result<Verdict, Halt>),
     Verified(Result<Option<Entry>, Halt>),
 }
@@ -60,7 +60,7 @@ impl Job {
         match self {
             Job::Try(trial) => {
                 let tried = try_case(referee, runner, &trial.draft.case, &trial.tested, trial.with_rebuild);
-                Done::Tried(trial, tried)
+                Done::Tried(trial, tried.map(Box::new))
             }
             Job::Inquire(inquiry, suspect) => {
                 let verdict = inquiry.conduct(referee, runner);
@@ -102,15 +102,6 @@ pub fn search(
     };
     search.run(referee)?;
     search.note_progress();
-    if std::env::var_os("EF_DEBUG").is_some() {
-        eprintln!("work {:?} accepted {}", search.work, search.harvest.accepted);
-        let kept = search.findings.casebook.findings(&Default::default());
-        for k in &search.findings.casebook.known {
-            if kept.iter().all(|f| f.id != k.finding.id) {
-                eprintln!("FOLDED {} {:?}", k.finding.title, k.finding.case.last_step().args);
-            }
-        }
-    }
     let Search { findings, keeper, mut harvest, explorer, .. } = search;
     findings.close(referee, &mut harvest);
     (harvest.behaviours, harvest.not_replayed) = (keeper.examples(), explorer.not_replayed());
@@ -246,7 +237,7 @@ impl Search<'_> {
             Done::Tried(_, Err(Halt::Trouble(error)))
             | Done::Inquired(.., Err(Halt::Trouble(error)))
             | Done::Verified(Err(Halt::Trouble(error))) => Err(error),
-            Done::Tried(trial, Ok(tried)) => self.take_trial(trial, tried),
+            Done::Tried(trial, Ok(tried)) => self.take_trial(trial, *tried),
             Done::Inquired(inquiry, suspect, verdict) => self.take_verdict(&inquiry, suspect, verdict.ok()),
             Done::Verified(Ok(Some(entry))) => {
                 self.harvest.stored += 1;

@@ -213,6 +213,7 @@ impl Shrinker<'_> {
             Place::File(at) => self.attempt(|case| case.files[at].content.0 = text),
             // An empty value is a case of its own, and seldom the same bug.
             Place::Value(..) if text.is_empty() => Some(false),
+            Place::Value(..) if names_server(&self.text(place)) && !names_server(&text) => Some(false),
             Place::Value(step, at, position) => self.attempt_line(step, |items| {
                 value_mut(items, at, position).into_iter().for_each(|value| value.0.clone_from(&text))
             }),
@@ -418,6 +419,10 @@ impl Shrinker<'_> {
         }
         self.attempt(|case| *case = changed)
     }
+}
+
+fn names_server(text: &[u8]) -> bool {
+    text.contains_str(format!("{}/", Reply::ADDRESS))
 }
 
 fn value_mut(items: &mut [Item], at: usize, position: usize) -> Option<&mut Bytes> {

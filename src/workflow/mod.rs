@@ -18,7 +18,7 @@ pub use campaign::campaign;
 pub use check::{Focus, check};
 pub use compare::{compare, record};
 pub use grade::{Grade, grade};
-pub use settings::{Settings, Tracing};
+pub use settings::{OnProgress, Settings, Tracing};
 pub use single::try_one;
 pub use slurm::submit;
 pub use task::{Task, verify_task};

@@ -26,6 +26,9 @@ pub enum Tracing {
     RebuiltBlocks,
 }
 
+/// Is given the name of the pair too.
+pub type OnProgress = Arc<dyn Fn(&str, Progress) + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Settings {
     pub original: Option<PathBuf>,
@@ -58,7 +61,7 @@ pub struct Settings {
     pub suite: Option<PathBuf>,
     pub out: PathBuf,
     pub interrupt: Arc<AtomicBool>,
-    pub on_progress: Arc<dyn Fn(&str, Progress) + Send + Sync>,
+    pub on_progress: OnProgress,
 }
 
 impl Default for Settings {

@@ -19,16 +19,13 @@ fn lines_of_blocks(page: &str, language: &str) -> Vec<String> {
 fn every_command_in_the_docs_runs() {
     needs!("busybox", "hexyl", "chromium", "/usr/bin/python3");
     needs_tier!("namespaces");
-    let mut ran = 0;
+    let (mut ran, time) = (0, regex::Regex::new(r" --time \w+").unwrap());
     for page in pages() {
         let desk = Desk::new();
         desk.sh("ln -s $PROJECT/targets .").ends(0);
         for line in lines_of_blocks(&page, "sh").iter().filter(|line| !line.starts_with("cargo ")) {
             let cases = if line.contains("--mode") { 3 } else { 25 };
-            let line = regex::Regex::new(r" --time \w+")
-                .unwrap()
-                .replace(line, "")
-                .replace("equivfuzz ", &format!("equivfuzz --cases {cases} "));
+            let line = time.replace(line, "").replace("equivfuzz ", &format!("equivfuzz --cases {cases} "));
             let result = desk.sh(&line);
             assert!(result.status < 2, "{line}: {result:?}");
             ran += 1;

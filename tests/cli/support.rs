@@ -31,7 +31,7 @@ pub fn is_installed(program: &str) -> bool {
 pub fn skip(reason: &str) {
     assert!(std::env::var_os("CI").is_none(), "{reason}");
     // Written past the test harness, which hides what a passing test prints.
-    writeln!(std::io::stderr(), "SKIPPED {}: {reason}", std::thread::current().name().unwrap_or_default()).unwrap();
+    _ = writeln!(std::io::stderr(), "SKIPPED {}: {reason}", std::thread::current().name().unwrap_or_default());
 }
 
 /// Ends the test early unless the tier works on this machine.

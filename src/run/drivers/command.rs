@@ -31,9 +31,11 @@ pub fn collect(
 ) -> StepOutcome {
     let mut watch = scene.watch();
     let mut follow = || -> Result<Exit, Limit> {
-// Most runs end before they fill a pipe, and being woken for each write costs more than the write.
-if pipes.is_fed() { watch.wait([Some((event, PollFlags::POLLIN))], BRIEF)?; }
-let exit = loop {
+        // Most runs end before they fill a pipe, and being woken for each write costs more than the write.
+        if pipes.is_fed() {
+            watch.wait([Some((event, PollFlags::POLLIN))], BRIEF)?;
+        }
+        let exit = loop {
             if pipes.pump(&mut watch, Some(event), Duration::MAX)?
                 && let Some(exit) = ask_exit()
             {

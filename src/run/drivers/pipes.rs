@@ -105,9 +105,11 @@ impl<'a> Pipes<'a> {
         Ok((pipes, [their_stdin, their_stdout, their_stderr]))
     }
 
-    pub fn is_fed(&self) -> bool { self.stdin.pipe.is_none() }
+    pub fn is_fed(&self) -> bool {
+        self.stdin.pipe.is_none()
+    }
 
-pub fn are_open(&self) -> bool {
+    pub fn are_open(&self) -> bool {
         self.stdout.is_open() || self.stderr.is_open()
     }
 

@@ -39,7 +39,7 @@ pub struct Commands {
     has_loopback: bool,
     shard: Option<(usize, usize)>,
     /// For each command, the forms from the docs and then the usual ones, with their priors.
-    forms: Rc<Vec<Vec<(Vec<Operand>, f64)>>>,
+    forms: Rc<Vec<Vec<(Form, f64)>>>,
     with_effect: HashSet<String>,
     /// The options that have shown an effect with each of their listed values.
     settled: HashSet<OptionId>,
@@ -51,7 +51,9 @@ pub struct Commands {
     frontier: Frontier,
 }
 
-fn usual_forms() -> Vec<Vec<Operand>> {
+type Form = Vec<Operand>;
+
+fn usual_forms() -> Vec<Form> {
     let operand = |name: &&str| Operand {
         value: Value { name: (*name).into(), kinds: kinds_for(name, ""), ..Value::default() },
         ..Operand::default()
@@ -334,8 +336,15 @@ impl Commands {
                 ))
             })
         };
-        let wanted = options_named_in(&said).filter_map(find).filter(|id| line.flags().all(|flag| flag.id != *id));
-        wanted.take(3).for_each(|id| self.frontier.add_option(case, id));
+        // "One of -cxt" names three.
+        let each = |name: &str| match find(name) {
+            None if !name.starts_with("--") => {
+                name[1..].chars().filter_map(|letter| find(&format!("-{letter}"))).collect()
+            }
+            found => Vec::from_iter(found),
+        };
+        let wanted = options_named_in(&said).flat_map(each).filter(|id| line.flags().all(|flag| flag.id != *id));
+        wanted.take(8).for_each(|id| self.frontier.add_option(case, id));
     }
 }
 

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 
 use super::commands::Commands;
 use super::proposer::{Draft, Lesson};
-use super::{edits, workflows};
+use super::{edits, paths, workflows};
 use crate::learn::{Context, EDGES, Line, OptionId, give_edge};
 use crate::model::text::pattern;
 use crate::model::{Bytes, Case, Event, Exit, quick_hash};
@@ -26,6 +26,8 @@ enum Move {
     Key(Bytes),
     Edge(u8),
     Number(&'static str),
+    /// Two files in place of stdin, the first without its final newline.
+    Split,
 }
 
 #[derive(Clone, Default)]
@@ -68,7 +70,8 @@ impl Frontier {
             let is_plain =
                 step.terminal.is_none() && lines().all(|line| line.informative(&commands.interface).is_none());
             if is_plain && step.args.iter().all(|arg| arg.len() < 4) {
-                let moves = NUMBERS.map(Move::Number).into_iter().chain((0..EDGES).map(Move::Edge));
+                let moves =
+                    NUMBERS.map(Move::Number).into_iter().chain([Move::Split]).chain((0..EDGES).map(Move::Edge));
                 self.open(("input", step.args.len()), case, moves);
                 // What the program wrote, it may also read.
                 let mut fed = case.clone();
@@ -98,6 +101,11 @@ impl Frontier {
                 draft.case.steps.push(step);
             }
             Move::Key(keys) => draft.case.last_step_mut().terminal.as_mut()?.events.push(Event::Keys(keys)),
+            Move::Split => {
+                draft.case.last_step_mut().stdin.clear();
+                let names = ["1", "2\n"].map(|content| paths::plain_file(&mut draft.case, ".txt", content.as_bytes()));
+                draft.case.last_step_mut().args.extend(names);
+            }
             Move::Edge(edge) => give_edge(edge, &mut draft.case.last_step_mut().stdin, grammar, rng),
             Move::Number(rule) => {
                 draft.case.last_step_mut().stdin =
