@@ -80,7 +80,9 @@ def spawning(folder: Path) -> None:
     os.sched_setaffinity(0, cores)
     medians = {name: statistics.median(measured) for name, measured in rates.items()}
     for name, rate in medians.items():
-        print(f"{name:22} {rate:5.0f} a second; check is {medians['check'] / rate:.2f} of that, compare {medians['compare'] / rate:.2f}")
+        print(
+            f"{name:22} {rate:5.0f} a second; check is {medians['check'] / rate:.2f} of that, compare {medians['compare'] / rate:.2f}"
+        )
 
 
 def warm_start() -> None:

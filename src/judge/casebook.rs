@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::grouping::{is_result, regroup};
 use super::{Profile, Symptom};
-use crate::model::{Finding, Kind};
+use crate::model::{Cause, Finding, Kind};
 
 const REMEMBERED_CASES: usize = 4000;
 
@@ -14,6 +14,8 @@ pub struct Known {
     signs: BTreeSet<String>,
     /// The wording of the rebuild's message, which may answer several of the original's.
     rebuilt_message: String,
+    /// What a case is steered away from: its needs, or for a refusal what its example uses.
+    marks: BTreeSet<String>,
     met: u64,
     spoiled: u64,
 }
@@ -37,7 +39,7 @@ impl Known {
     fn concerns(&self, profile: &Profile) -> bool {
         let cause = &self.finding.cause;
         let is_spelling = cause.kind == Kind::MissingOption && cause.sign.starts_with('-');
-        profile.meets(&cause.needs) && (!is_spelling || profile.spellings.contains(&cause.sign))
+        profile.meets(&self.marks) && (!is_spelling || profile.spellings.contains(&cause.sign))
     }
 
     /// A case that came with `sign` has shrunk to this cause.
@@ -108,7 +110,7 @@ impl Casebook {
 
     /// How likely a known cause is to spoil a case. Nothing can avoid one that has no needs.
     pub fn risk(&self, profile: &Profile) -> f64 {
-        let avoidable = self.known.iter().filter(|known| !known.finding.cause.needs.is_empty());
+        let avoidable = self.known.iter().filter(|known| !known.marks.is_empty());
         avoidable.filter(|known| known.concerns(profile)).map(Known::precision).fold(0.0, f64::max)
     }
 
@@ -125,7 +127,7 @@ impl Casebook {
     }
 
     /// `first` is the symptom before shrinking, and `last` after. Gives the position of the cause, and whether it is new.
-    pub fn file(&mut self, finding: Finding, first: &Symptom, last: &Symptom) -> (usize, bool) {
+    pub fn file(&mut self, finding: Finding, profile: &Profile, first: &Symptom, last: &Symptom) -> (usize, bool) {
         let signs = [first.sign.clone(), last.sign.clone()];
         if let Some((at, known)) = self.known.iter_mut().enumerate().find(|(_, known)| known.finding.id == finding.id) {
             known.signs.extend(signs);
@@ -137,7 +139,10 @@ impl Casebook {
             return (at, false);
         }
         let rebuilt_message = if last.sign == last.messages[0] { last.messages[1].clone() } else { String::new() };
-        self.known.push(Known { finding, signs: signs.into(), rebuilt_message, met: 0, spoiled: 0 });
+        let Cause { kind, needs, .. } = &finding.cause;
+        let marks =
+            if *kind == Kind::Rejects && needs.is_empty() { profile.all().cloned().collect() } else { needs.clone() };
+        self.known.push(Known { finding, signs: signs.into(), rebuilt_message, marks, met: 0, spoiled: 0 });
         (self.known.len() - 1, true)
     }
 

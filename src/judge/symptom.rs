@@ -177,7 +177,13 @@ fn lacking_option<'a>(line: &'a Line, message: &[u8]) -> Option<&'a Flag> {
             .any(|word| *word == flag.spelled.as_bytes() || word.trim_start_with(|letter| letter == '-') == bare)
     };
     // Some parsers name a whole bundle, or take a long option for one.
-    let by_start = || line.flags().find(|flag| flag.spelled.len() > 1 && said.contains_str(&flag.spelled));
+    let refuses_dash = pattern!(r"option:? (--|-- ['‘]?-['’]?|['‘]?-['’]?)$").is_match(&said.to_str_lossy());
+    let by_start = || {
+        line.flags().find(|flag| {
+            (flag.spelled.len() > 1 && said.contains_str(&flag.spelled))
+                || (refuses_dash && flag.spelled.starts_with("--"))
+        })
+    };
     line.flags()
         .filter(is_named)
         .max_by_key(|flag| flag.spelled.len())

@@ -26,15 +26,15 @@ const DOUBT_SHARE: f64 = 0.25;
 const STORED_SAMPLE: u64 = 100;
 
 enum Job {
-    Try(Trial),
+    Try(Box<Trial>),
     /// With the suspect, if its score depends on the verdict.
-    Inquire(Inquiry, Option<Suspect>),
-    Verify(Pending),
+    Inquire(Box<(Inquiry, Option<Suspect>)>),
+    Verify(Box<Pending>),
 }
 
 enum Done {
-    Tried(Trial, Result<Box<Tried>, Halt>),
-    Inquired(Inquiry, Option<Suspect>, Result<Verdict, Halt>),
+    Tried(Box<Trial>, Result<Box<Tried>, Halt>),
+    Inquired(Box<(Inquiry, Option<Suspect>)>, Result<Verdict, Halt>),
     Verified(Result<Option<Entry>, Halt>),
 }
 
@@ -62,9 +62,9 @@ impl Job {
                 let tried = try_case(referee, runner, &trial.draft.case, &trial.tested, trial.with_rebuild);
                 Done::Tried(trial, tried.map(Box::new))
             }
-            Job::Inquire(inquiry, suspect) => {
-                let verdict = inquiry.conduct(referee, runner);
-                Done::Inquired(inquiry, suspect, verdict)
+            Job::Inquire(matter) => {
+                let verdict = matter.0.conduct(referee, runner);
+                Done::Inquired(matter, verdict)
             }
             Job::Verify(pending) => Done::Verified(pending.verify(referee, runner)),
         }
@@ -172,7 +172,7 @@ impl Search<'_> {
         // Ripening takes time, which must not reorder the jobs of a search by cases.
         let may_verify = self.case_budget.is_none() || (!explores && is_idle && self.findings.docket.waiting() == 0);
         if may_verify && let Some(pending) = self.keeper.next(clock.is_interrupted()) {
-            return Some(Job::Verify(pending));
+            return Some(Job::Verify(Box::new(pending)));
         }
         let is_over = clock.is_interrupted() || clock.spent() >= Some(1.0);
         if let Some(finding) = self.earlier.pop_front_if(|_| !is_over) {
@@ -203,7 +203,7 @@ impl Search<'_> {
         } else {
             self.explorer.next_unjudged().filter(|_| !is_over)
         };
-        trial.map(Job::Try)
+        trial.map(Box::new).map(Job::Try)
     }
 
     fn inquiry(
@@ -220,7 +220,7 @@ impl Search<'_> {
                 .clamp(Duration::from_millis(500), Duration::from_secs(20))
                 .max((self.explorer.usual_time() * 60).min(budget / 8))
         });
-        Job::Inquire(Inquiry { case, known, allowance, earlier }, suspect)
+        Job::Inquire(Box::new((Inquiry { case, known, allowance, earlier }, suspect)))
     }
 
     fn take(&mut self, done: Done, took: Duration) -> Result<()> {
@@ -237,8 +237,8 @@ impl Search<'_> {
             Done::Tried(_, Err(Halt::Trouble(error)))
             | Done::Inquired(.., Err(Halt::Trouble(error)))
             | Done::Verified(Err(Halt::Trouble(error))) => Err(error),
-            Done::Tried(trial, Ok(tried)) => self.take_trial(trial, *tried),
-            Done::Inquired(inquiry, suspect, verdict) => self.take_verdict(&inquiry, suspect, verdict.ok()),
+            Done::Tried(trial, Ok(tried)) => self.take_trial(*trial, *tried),
+            Done::Inquired(matter, verdict) => self.take_verdict(&matter.0, matter.1, verdict.ok()),
             Done::Verified(Ok(Some(entry))) => {
                 self.harvest.stored += 1;
                 self.listener.case(&entry)

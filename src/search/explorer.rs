@@ -13,9 +13,9 @@ use super::engine::Engine;
 use super::findings::Findings;
 use super::keeper::Keeper;
 use super::propose::{Draft, Lesson, Proposer, STDIN, reaches_host};
-use super::trial::Tried;
-use crate::judge::{Behaviour, Judgement, Ledger, Profile, Referee};
-use crate::model::{Case, Entry, Exit, Limit, Source, quick_hash};
+use super::trial::{Tried, without};
+use crate::judge::{Behaviour, Judgement, Ledger, Profile, Referee, Ruling};
+use crate::model::{Case, Entry, Exit, Kind, Limit, Source, quick_hash};
 use crate::run::Clock;
 
 /// The sample is drawn once this many cases have taught the generator what the program accepts.
@@ -54,6 +54,8 @@ pub struct Explorer {
     seeds: VecDeque<Case>,
     stored: VecDeque<Entry>,
     unjudged: VecDeque<(Case, BTreeSet<String>)>,
+    /// New cases again, without the option for which the rebuild refused them.
+    eased: Vec<Case>,
     tried: HashSet<u64>,
     /// How often the effect of a feature or of a pair was looked for; the most once it was seen.
     tests: HashMap<u64, u32>,
@@ -111,6 +113,7 @@ impl Explorer {
             seeds: mission.seeds.into(),
             stored: stored.into(),
             unjudged: VecDeque::new(),
+            eased: Vec::new(),
             tried,
             tests,
             usual: [referee.patience.usual_original, referee.patience.usual_rebuilt].map(|usual| usual.as_secs_f64()),
@@ -192,8 +195,13 @@ impl Explorer {
         }
         for attempt in 0..2000 {
             let engine = &mut self.engine;
-            let pressing =
-                if engine.kept() == 0 || engine.rng.bool() { engine.proposer.pressing(&mut engine.rng) } else { None };
+            let pressing = if let Some(case) = self.eased.pop() {
+                Some(Draft::of(case))
+            } else if engine.kept() == 0 || engine.rng.bool() {
+                engine.proposer.pressing(&mut engine.rng)
+            } else {
+                None
+            };
             let is_pressing = pressing.is_some();
             let draft = pressing.or_else(|| {
                 if engine.kept() < 8 && engine.rng.bool() || engine.rng.u8(..10) < 3 {
@@ -309,6 +317,14 @@ impl Explorer {
         }
         self.tests.extend(combinations(&tried.effects).map(|key| (key, u32::MAX)));
         tried.effects.remove(STDIN);
+        if let Some((Ruling::Differs(dispute), _)) = &tried.ruling
+            && dispute.symptom.kind == Kind::MissingOption
+            && accepted
+            && novelty > 0.0
+        {
+            let lacking = dispute.symptom.needs.iter().flatten();
+            self.eased.extend(lacking.filter_map(|option| without(case, option, &referee.interface)));
+        }
         if novelty > 0.0 && self.has_rebuild && !trial.with_rebuild {
             self.unjudged.push_back((case.clone(), tried.effects.clone()));
         }

@@ -68,7 +68,12 @@ impl Findings {
         let (at, new) = match verdict {
             Verdict::Confirmed(confirmed) => {
                 let [first, last] = &confirmed.symptoms;
-                let (at, is_new) = self.casebook.file(confirmed.finding.clone(), first, last);
+                let (at, is_new) = self.casebook.file(
+                    confirmed.finding.clone(),
+                    &crate::judge::Profile::of(&confirmed.finding.case, &referee.interface),
+                    first,
+                    last,
+                );
                 (at, is_new.then_some(confirmed.finding))
             }
             Verdict::Known(at, sign) => {

@@ -112,7 +112,11 @@ impl Inquiry {
     ) -> Result<(Case, Box<Dispute>), Halt> {
         let began = Instant::now();
         let is_example = first.symptom.needs.is_some() && first.symptom.kind > Kind::WrongFiles;
-        let mut tries = if is_example { MAX_TRIES_FOR_A_MESSAGE } else { MAX_TRIES };
+        let mut tries = match first.symptom.kind {
+            Kind::MissingOption => MAX_TRIES_FOR_A_MESSAGE / 2,
+            _ if is_example => MAX_TRIES_FOR_A_MESSAGE,
+            _ => MAX_TRIES,
+        };
         let allowance = self.allowance.map(|allowance| if is_example { allowance / 4 } else { allowance });
         let (mut last, mut waits, mut trouble) = (Box::new(first.clone()), 0, None);
         let mut case = start.clone();

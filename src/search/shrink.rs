@@ -329,6 +329,11 @@ impl Shrinker<'_> {
         self.end_lines()?;
         let texts: Vec<Vec<u8>> =
             self.places().into_iter().map(|place| self.text(place)).filter(|text| text.len() <= FINE_BYTES).collect();
+        for text in texts.iter().filter(|text| text.len() > 1 && !text.ends_with(b"\n")) {
+            if texts.iter().filter(|other| other.contains_str(text)).count() > 1 {
+                self.replace_everywhere(text, b"a")?;
+            }
+        }
         let is_odd = |token: &&[u8]| {
             !token.is_ascii() || (!is_word(token) && !b" \n\"{}[]():,".contains(&token[0])) || token == b"0"
         };

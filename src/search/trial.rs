@@ -96,7 +96,7 @@ pub fn effects_of(
     Ok(effects)
 }
 
-fn without(case: &Case, feature: &str, interface: &Interface) -> Option<Case> {
+pub fn without(case: &Case, feature: &str, interface: &Interface) -> Option<Case> {
     let mut smaller = case.clone();
     let step = smaller.last_step_mut();
     if feature == TERMINAL {

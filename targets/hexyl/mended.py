@@ -36,7 +36,18 @@ OPTIONS:
 ARGS:
     <FILE>    The file to display. If no FILE argument is given, read from STDIN.
 """  # noqa: E501
-UNITS = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12, "kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40}
+UNITS = {
+    "": 1,
+    "b": 1,
+    "kb": 10**3,
+    "mb": 10**6,
+    "gb": 10**9,
+    "tb": 10**12,
+    "kib": 2**10,
+    "mib": 2**20,
+    "gib": 2**30,
+    "tib": 2**40,
+}
 BORDERS = {"unicode": "┌┬┐└┴┘─│┊", "ascii": "++++++-||", "none": "         "}
 # Each option's letter and the name of its value, in the order of the help.
 OPTIONS = {
@@ -154,9 +165,13 @@ def parse(args: list[str]) -> None:
                 near = nearest(value, CHOICES[name])
                 hint = f"\n\tDid you mean '{paint('32', near)}'?" if near else ""
                 listed = ", ".join(sorted(warn(choice, "32") for choice in CHOICES[name]))
-                refuse(f"'{warn(value)}' isn't a valid value for '{warn(spelled(name))}'\n\t[possible values: {listed}]\n{hint}")
+                refuse(
+                    f"'{warn(value)}' isn't a valid value for '{warn(spelled(name))}'\n\t[possible values: {listed}]\n{hint}"
+                )
         if counts.get(name, 0) > 1:
-            refuse(f"The argument '{warn(spelled(name))}' was provided more than once, but cannot be used multiple times")
+            refuse(
+                f"The argument '{warn(spelled(name))}' was provided more than once, but cannot be used multiple times"
+            )
 
 
 def size(name: str, block: int = 0) -> int | None:

@@ -149,3 +149,15 @@ fn the_library_runs_a_comparison() {
     let error = equivfuzz::Comparison::new("cat", "no-such-program").run().unwrap_err();
     assert!(error.to_string().contains("no-such-program"));
 }
+
+#[test]
+fn the_sample_rebuild_lacks_long_options_and_its_other_bug_is_told_once() {
+    let report = Desk::new().report("compare basename $PROJECT/targets/basename/basename.sh --cases 900 --seed 1", 1);
+    let titles = each(&report["findings"], "title");
+    assert!(titles.contains(&"lacks the option --zero"), "{titles:?}");
+    assert!(
+        list(&report["findings"]).iter().all(|finding| finding["cases"].as_u64() < Some(200)),
+        "one cause ate the budget"
+    );
+    assert!(titles.iter().all(|title| !title.contains('`')), "{titles:?}");
+}
