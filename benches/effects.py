@@ -21,10 +21,7 @@ def main() -> None:
         options = [feature for feature in report["coverage"]["features"] if feature["kind"] == "option"]
         missed = [option["name"] for option in options if option["status"] == "not_reached"]
         shares.append(1 - len(missed) / len(options))
-        print(
-            f"{program:8} {shares[-1]:4.0%} of {len(options):3}, {report['cases']:5} cases; missed: {' '.join(missed)[:400]}",
-            flush=True,
-        )
+        print(f"{program:8} {shares[-1]:4.0%} of {len(options):3}; missed: {' '.join(missed)[:400]}", flush=True)
     print(f"mean {statistics.mean(shares):.0%}")
 
 

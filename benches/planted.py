@@ -34,9 +34,8 @@ def main() -> None:
         print(f"{name:26} {counts[-1]} findings, the first by {first} s, {report['cases']} cases", flush=True)
         for finding in report["findings"] if counts[-1] > 3 else []:
             print(f"    {finding['title']}")
-    print(
-        f"{sum(count > 0 for count in counts)} of {len(counts)} found, {sum(0 < count <= 3 for count in counts)} as at most three findings"
-    )
+    found, few = sum(count > 0 for count in counts), sum(0 < count <= 3 for count in counts)
+    print(f"{found} of {len(counts)} found, {few} as at most three findings")
 
 
 if __name__ == "__main__":

@@ -80,9 +80,8 @@ def spawning(folder: Path) -> None:
     os.sched_setaffinity(0, cores)
     medians = {name: statistics.median(measured) for name, measured in rates.items()}
     for name, rate in medians.items():
-        print(
-            f"{name:22} {rate:5.0f} a second; check is {medians['check'] / rate:.2f} of that, compare {medians['compare'] / rate:.2f}"
-        )
+        check, compare = medians["check"] / rate, medians["compare"] / rate
+        print(f"{name:22} {rate:5.0f} a second; check is {check:.2f} of that, compare {compare:.2f}")
 
 
 def warm_start() -> None:

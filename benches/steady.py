@@ -49,9 +49,7 @@ def follow(minutes: int, *runs: list[object]) -> None:
             for minute in 1, minutes:
                 cases = cases_at(report, minute * 60) - cases_at(report, minute * 60 - 60)
                 used, memory = marks[minute][at][0] - marks[minute - 1][at][0], marks[minute][at][1]
-                print(
-                    f"{' '.join(commands[at][2:-8])}: minute {minute}: {cases / used:.0f} cases a second, {memory:.0f} MB"
-                )
+                print(f"{runs[at]}: minute {minute}: {cases / used:.0f} cases a second, {memory:.0f} MB")
 
 
 if __name__ == "__main__":

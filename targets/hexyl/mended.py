@@ -165,9 +165,8 @@ def parse(args: list[str]) -> None:
                 near = nearest(value, CHOICES[name])
                 hint = f"\n\tDid you mean '{paint('32', near)}'?" if near else ""
                 listed = ", ".join(sorted(warn(choice, "32") for choice in CHOICES[name]))
-                refuse(
-                    f"'{warn(value)}' isn't a valid value for '{warn(spelled(name))}'\n\t[possible values: {listed}]\n{hint}"
-                )
+                hint = f"\n\t[possible values: {listed}]\n{hint}"
+                refuse(f"'{warn(value)}' isn't a valid value for '{warn(spelled(name))}'{hint}")
         if counts.get(name, 0) > 1:
             refuse(
                 f"The argument '{warn(spelled(name))}' was provided more than once, but cannot be used multiple times"
@@ -224,7 +223,7 @@ def show(data: bytes, offset: int) -> None:
 
 def rule(corners: slice) -> None:
     marks = BORDERS[given["border"][0]]
-    left, middle, right = marks[corners]
+    left, middle, right = list(marks[corners])
     if left != " ":
         print(left + middle.join(marks[6] * width for width in (8, 25, 25, 8, 8)) + right)
 
