@@ -10,9 +10,8 @@ use super::options::Options;
 /// Finds minimal differences between a program and its rebuild
 #[derive(Parser)]
 #[command(version, args_override_self = true, max_term_width = 110)]
-#[command(
-    after_help = "Exit status: 0 no difference found, 1 differences, 2 trouble.\nExample: equivfuzz compare sort busybox --name sort"
-)]
+#[command(after_help = "Exit status: 0 no difference found, 1 differences, 2 trouble.\n\
+    Example: equivfuzz compare sort busybox --name sort")]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,

@@ -60,7 +60,8 @@ impl Options {
         if self.time.is_none() && self.cases.is_none() {
             (self.time, self.cases) = (base.time, base.cases);
         }
-        inherit!(seed, jobs, name, suite, sandbox, coverage, mode, shard, format, out, accepted, timeout, original_prefix, browser, original, rebuilt, limits, label;
+        inherit!(seed, jobs, name, suite, sandbox, coverage, mode, shard, format, out, accepted, timeout,
+            original_prefix, browser, original, rebuilt, limits, label;
             docs, seeds, dictionary, compare, args, sign_in);
         self.no_warm_start |= base.no_warm_start;
         self.masks.extend(base.masks.iter().cloned());

@@ -25,7 +25,8 @@ pub fn run(settings: &Settings, output: &Output) -> Result<u8> {
                 format!("{:<11} does not work: {problem}\n{:<11} remedy: {}\n", tier.to_string(), "", remedy(tier))
             }
         };
-        tiers.push(json!({"tier": tier.to_string(), "works": problem.is_none(), "remedy": problem.as_ref().map(|_| remedy(tier)), "problem": problem}));
+        let remedy = problem.as_ref().map(|_| remedy(tier));
+        tiers.push(json!({"tier": tier.to_string(), "works": problem.is_none(), "remedy": remedy, "problem": problem}));
     }
     let chosen = choose_tier(settings.tier).ok().map(|tier| tier.to_string());
     text += &chosen

@@ -169,7 +169,10 @@ fn export(settings: &Settings, output: &Output) -> Result<()> {
         export.trivial,
         export.unsupported
     );
-    output.either(&text, &serde_json::json!({"schema": Report::SCHEMA, "tests": export.tests, "trivial": export.trivial, "unsupported": export.unsupported}))
+    let (tests, trivial, unsupported) = (export.tests, export.trivial, export.unsupported);
+    let counts =
+        serde_json::json!({"schema": Report::SCHEMA, "tests": tests, "trivial": trivial, "unsupported": unsupported});
+    output.either(&text, &counts)
 }
 
 fn generate(what: Generated) -> Result<String> {

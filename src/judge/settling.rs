@@ -51,7 +51,10 @@ impl Referee {
         let is_usable = samples.iter().all(ends) && expectation_of(early).is_some_and(foretold);
         let Some(mut expected) = expectation_of(&samples).filter(|_| is_usable) else { return Ok(None) };
         // Output that is drawn at random repeats its layout by chance, and then fails another day.
-        let is_random = |rule: &Rule| matches!(rule, Rule::Spans(spans) if spans.iter().any(|span| span.multiline) && spans.len() > 1);
+        let is_random = |rule: &Rule| match rule {
+            Rule::Spans(spans) => spans.len() > 1 && spans.iter().any(|span| span.multiline),
+            _ => false,
+        };
         if expected.masks.iter().any(|mask| is_random(&mask.rule)) {
             return Ok(None);
         }

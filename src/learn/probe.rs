@@ -86,10 +86,10 @@ impl Prober<'_> {
             false => Ok([option.clone()].into_iter().filter(|option| !option.hidden).collect()),
         });
         command.options = checked.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
-// If many seem only to inform, the program just ignores what follows its first argument.
-if command.options.iter().filter(|option| option.informs).count() * 12 > command.options.len() {
-    command.options.iter_mut().for_each(|option| option.informs = false);
-}
+        // If many seem only to inform, the program just ignores what follows its first argument.
+        if command.options.iter().filter(|option| option.informs).count() * 12 > command.options.len() {
+            command.options.iter_mut().for_each(|option| option.informs = false);
+        }
         Ok(())
     }
 
@@ -129,7 +129,10 @@ if command.options.iter().filter(|option| option.informs).count() * 12 > command
             option.takes = Takes::Optional;
         }
         if option.takes == Takes::Nothing {
-            let prints = alone.complaint.is_none() && alone.outcome.files.is_empty() && !alone.outcome.stdout.is_empty() && !option.is_informative();
+            let prints = alone.complaint.is_none()
+                && alone.outcome.files.is_empty()
+                && !alone.outcome.stdout.is_empty()
+                && !option.is_informative();
             let nonsense = format!("--{NONSENSE}");
             option.informs =
                 prints && ask(&[&name, &nonsense])?.outcome == alone.outcome && ask(&[&nonsense])?.complaint.is_some();

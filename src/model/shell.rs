@@ -7,7 +7,8 @@ use super::{Case, FileKind, Step};
 
 /// False for what a terminal would act on, or show as nothing.
 pub fn is_printable(letter: char) -> bool {
-    let invisible = matches!(letter, '\u{a0}' | '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202f}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{fffd}'..='\u{ffff}');
+    let invisible = matches!(letter, '\u{a0}' | '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202f}'
+        | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{fffd}'..='\u{ffff}');
     !letter.is_control() && !invisible
 }
 

@@ -53,7 +53,8 @@ impl Terminal {
         };
         ensure!(
             fits(self.rows, self.cols) && self.events.len() <= MAX_EVENTS && self.events.iter().all(usable),
-            "a terminal has 2 to {MAX_SIDE} rows and columns and at most {MAX_EVENTS} events: up to 4000 bytes of keys, or a signal from 1 to 31"
+            "a terminal has 2 to {MAX_SIDE} rows and columns and at most {MAX_EVENTS} events: \
+             up to 4000 bytes of keys, or a signal from 1 to 31"
         );
         Ok(())
     }

@@ -34,6 +34,7 @@ fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
 }
 
 fn part(report: &Report) -> Value {
+    let feature = |feature: &crate::model::Feature| json!([safe(&feature.name), feature.kind, feature.status.name()]);
     json!({
         "name": safe(&report.name),
         "subject": phrases::subject(report),
@@ -44,7 +45,7 @@ fn part(report: &Report) -> Value {
         "cases": report.cases,
         "summary": phrases::summary(report),
         "coverage": phrases::coverage(report),
-        "features": report.coverage.features.iter().map(|feature| json!([safe(&feature.name), feature.kind, feature.status.name()])).collect::<Vec<_>>(),
+        "features": report.coverage.features.iter().map(feature).collect::<Vec<_>>(),
         "curve": report.curve,
         "trend": report.trend,
         "notes": report.notes.iter().map(|note| safe(note)).collect::<Vec<_>>(),

@@ -9,7 +9,8 @@ use crate::judge::Rules;
 use crate::model::{Entry, content_id};
 use crate::workflow::Grade;
 
-const RUN: &str = "#!/bin/sh\ncd \"$(dirname \"$0\")/..\" || exit\nexec python3 -m pytest -c eval/pytest.ini --rootdir eval --junitxml eval/results.xml -q eval/tests\n";
+const RUN: &str = "#!/bin/sh\ncd \"$(dirname \"$0\")/..\" || exit\n\
+    exec python3 -m pytest -c eval/pytest.ini --rootdir eval --junitxml eval/results.xml -q eval/tests\n";
 
 pub struct Export {
     /// Path, content, and whether it is executable.
@@ -40,9 +41,11 @@ fn test_data(entry: &Entry, rules: &Rules) -> Value {
     let steps = entry.expected.outcome.steps.iter().enumerate().map(|(at, step)| {
         let streams = step.streams().filter(|stream| rules.channels.contains(&stream.channel())).map(|stream| {
             let text = step.stream(stream);
-            json!({"stream": stream, "rule": rules.with_user_masks(&text, entry.expected.rule(at, stream)), "text": crate::model::Bytes::from(&*text)})
+            let rule = rules.with_user_masks(&text, entry.expected.rule(at, stream));
+            json!({"stream": stream, "rule": rule, "text": crate::model::Bytes::from(&*text)})
         });
-        json!({"exit": rules.channels.contains(&crate::model::Channel::Exit).then_some(step.exit), "streams": streams.collect::<Vec<_>>()})
+        let exit = rules.channels.contains(&crate::model::Channel::Exit).then_some(step.exit);
+        json!({"exit": exit, "streams": streams.collect::<Vec<_>>()})
     });
     json!({"id": entry.case.id(), "name": rules.name, "case": entry.case, "expected": steps.collect::<Vec<_>>()})
 }
@@ -78,7 +81,9 @@ pub fn programbench(mut entries: Vec<Entry>, rules: &Rules) -> Result<Export> {
         archive.append_data(&mut header, path, content.as_slice())?;
     }
     let branch = branch(entries.iter());
-    let tests = json!({"branches": {&branch: {"ignored": false, "ignore_reason": "", "tests": entries.iter().map(test_name).collect::<Vec<_>>(), "ignored_tests": []}}});
+    let names: Vec<String> = entries.iter().map(test_name).collect();
+    let tests =
+        json!({"branches": {&branch: {"ignored": false, "ignore_reason": "", "tests": names, "ignored_tests": []}}});
     files.push((format!("tests/{branch}.tar.gz"), archive.into_inner()?.finish()?, false));
     files.push(("tests.json".into(), serde_json::to_vec_pretty(&tests)?, false));
     Ok(Export { files, tests: entries.len(), trivial, unsupported })

@@ -90,11 +90,15 @@ impl Runner {
 fn cannot_start(side: Side, program: &Program, error: Errno) -> anyhow::Error {
     let reason = match (error, program.interpreter_line()) {
         (Errno::ENOENT, _) if !program.path.exists() => "it is no longer there".to_owned(),
-        (Errno::ENOENT, Some(line)) if line.ends_with('\r') => format!("its first line ends in CRLF, so no interpreter {line:?} exists"),
+        (Errno::ENOENT, Some(line)) if line.ends_with('\r') => {
+            format!("its first line ends in CRLF, so no interpreter {line:?} exists")
+        }
         (Errno::ENOENT, Some(line)) => format!("its interpreter {line:?} does not exist"),
         (Errno::ENOENT, None) => "its interpreter or dynamic loader does not exist, or the sandbox hides it".to_owned(),
         (Errno::ENOEXEC, _) => "it is neither a binary for this machine nor a script with a #! line".to_owned(),
-        (Errno::EACCES, _) => "permission denied on it, its interpreter or a folder above it (the sandbox has no capabilities, even for root)".to_owned(),
+        (Errno::EACCES, _) => "permission denied on it, its interpreter or a folder above it \
+            (the sandbox has no capabilities, even for root)"
+            .to_owned(),
         _ => error.desc().to_owned(),
     };
     anyhow!("the {} `{}` cannot start: {reason}", side.noun(), program.path.display())

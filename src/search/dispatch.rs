@@ -18,7 +18,7 @@ use crate::judge::{Judgement, Referee, Ruling};
 use crate::model::{Discovery, Entry, Finding, Source};
 use crate::run::{Halt, Pool, Runner};
 
-/// With a budget in cases, this many jobs are under way whatever the number of workers.
+/// With a budget in cases, up to this many jobs are under way whatever the number of workers.
 const FIXED_WINDOW: usize = 32;
 /// The shares of the work that may go to unexplained differences, and to doubted ones.
 const INQUIRY_SHARE: f64 = 0.55;
@@ -113,11 +113,12 @@ impl Search<'_> {
     /// so that one slow case idles no other worker.
     fn run(&mut self, referee: &Arc<Referee>) -> Result<()> {
         let (sender, results) = channel();
-        let window =
-            if self.case_budget.is_some() { FIXED_WINDOW } else { self.pool.jobs() * self.explorer.jobs_a_worker() };
+        let timed_window = self.pool.jobs() * self.explorer.jobs_a_worker();
         let (mut sent, mut taken) = (0usize, 0usize);
         let mut early = BTreeMap::new();
         loop {
+            // The first results teach the most, so few jobs are sent ahead of them.
+            let window = if self.case_budget.is_some() { FIXED_WINDOW.min(2 + taken / 8) } else { timed_window };
             while sent - taken < window
                 && let Some(job) = self.next_job(sent == taken)
             {

@@ -197,7 +197,7 @@ impl Explorer {
             let engine = &mut self.engine;
             let pressing = if let Some(case) = self.eased.pop() {
                 Some(Draft::of(case))
-            } else if engine.kept() == 0 || engine.rng.bool() {
+            } else if engine.kept() < 8 || engine.rng.bool() {
                 engine.proposer.pressing(&mut engine.rng)
             } else {
                 None

@@ -8,8 +8,8 @@ use crate::model::{Case, Cause, Exit, Finding, Kind, Limit, Outcome};
 use crate::run::{Halt, Manner, Runner, Side};
 
 const MAX_TRIES: usize = 600;
-/// A case that is only an example of a message need not be perfect.
-const MAX_TRIES_FOR_A_MESSAGE: usize = 40;
+/// For a case that is only an example of a message, and for one that needs a server each time.
+const FEW_TRIES: usize = 40;
 const MAX_WAITS: usize = 8;
 
 pub enum Verdict {
@@ -113,8 +113,8 @@ impl Inquiry {
         let began = Instant::now();
         let is_example = first.symptom.needs.is_some() && first.symptom.kind > Kind::WrongFiles;
         let mut tries = match first.symptom.kind {
-            Kind::MissingOption => MAX_TRIES_FOR_A_MESSAGE / 2,
-            _ if is_example => MAX_TRIES_FOR_A_MESSAGE,
+            Kind::MissingOption => FEW_TRIES / 2,
+            _ if is_example || !start.last_step().is_command() => FEW_TRIES,
             _ => MAX_TRIES,
         };
         let allowance = self.allowance.map(|allowance| if is_example { allowance / 4 } else { allowance });

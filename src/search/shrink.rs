@@ -463,7 +463,11 @@ mod tests {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
-        fn shrinking_keeps_the_difference_and_nothing_else(before in "[a-c \n(),]{0,40}", after in "[a-c \n(),]{0,40}", args in prop::collection::vec("[a-c]{1,3}", 0..4)) {
+        fn shrinking_keeps_the_difference_and_nothing_else(
+            before in "[a-c \n(),]{0,40}",
+            after in "[a-c \n(),]{0,40}",
+            args in prop::collection::vec("[a-c]{1,3}", 0..4),
+        ) {
             let differs = |case: &Case| case.steps[0].args.contains(&"Z".into()) && case.steps[0].stdin.contains(&b'Q');
             let step = Step { stdin: format!("{before}Q{after}").into(), ..Step::with_args(args.into_iter().chain(["Z".to_owned()])) };
             let case = Case { files: vec![FileEntry::file("f", "x")], steps: vec![step] };

@@ -173,7 +173,8 @@ fn notes(harvest: &Harvest, session: &Session, knows_nothing: bool) -> Vec<Strin
         (
             harvest.stale > 0,
             format!(
-                "the original no longer gives the stored outcome in {}, which were recorded anew and not held against the rebuild",
+                "the original no longer gives the stored outcome in {}: \
+                 recorded anew, and not held against the rebuild",
                 count(harvest.stale, "case")
             ),
         ),

@@ -49,7 +49,11 @@ pub fn gather(session: &mut Session, patience: &Patience) -> Result<Knowledge> {
                 .flat_map(|command| command.forms.iter().flatten())
                 .any(|operand| operand.value.kinds.first().is_some_and(|kind| kind == "url"));
             if takes_url && !has_loopback {
-                session.notes.push("this program takes URLs, but only the namespaces sandbox has a private loopback for a scripted server; its requests were not tested".into());
+                session.notes.push(
+                    "this program takes URLs, but only the namespaces sandbox has a private loopback \
+                    for a scripted server; its requests were not tested"
+                        .into(),
+                );
             }
             for (file_name, content) in &seeds.samples {
                 seeds.cases.push(Case::single(Step { stdin: content.clone(), ..Step::default() }));
@@ -118,7 +122,8 @@ fn git_repository(session: &Session) -> Option<Vec<FileEntry>> {
         GIT_AUTHOR_DATE='946684800 +0000' GIT_COMMITTER_DATE='946684800 +0000' GIT_CONFIG_NOSYSTEM=1
         set -e; git init -q --template= .; git symbolic-ref HEAD refs/heads/main; git config core.logAllRefUpdates false
         printf 'pear\\nfig\\n' > a.txt; echo '*.log' > .gitignore; git add .; git commit -qm first; git tag v1.0; git branch topic
-        echo plum >> a.txt; git commit -qam 'fix: second'; rm .git/index; git read-tree HEAD; echo kiwi >> a.txt; echo fig > x.log; echo fig > new.txt";
+        echo plum >> a.txt; git commit -qam 'fix: second'; rm .git/index; git read-tree HEAD
+        echo kiwi >> a.txt; echo fig > x.log; echo fig > new.txt";
     Program::on_path("git")?;
     let subjects = Subjects::only(Program::find(Path::new("/bin/sh")).ok()?);
     let plan = Plan { visible: subjects.needed_paths(), ..Plan::new(session.tier, Limits::default()) };

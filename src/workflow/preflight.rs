@@ -19,12 +19,24 @@ pub fn warnings(subjects: &Subjects, tier: Tier) -> Vec<String> {
     let mut warnings = Vec::new();
     let Some(original) = &subjects.original else { return warnings };
     if !original.prefix.is_empty() {
-        warnings.push("the original runs behind its prefix, with only that isolation and a time limit; stdout, stderr and exit status are compared, files are not".into());
+        warnings.push(
+            "the original runs behind its prefix, with only that isolation and a time limit; \
+            stdout, stderr and exit status are compared, files are not"
+                .into(),
+        );
     } else if original.file_name() == "executable" && original.path.with_file_name("compile.sh").exists() {
-        warnings.push("compile.sh will overwrite the reference `executable`; first run `mv executable reference`, then use `reference --name executable`".into());
+        warnings.push(
+            "compile.sh will overwrite the reference `executable`; \
+            first run `mv executable reference`, then use `reference --name executable`"
+                .into(),
+        );
     }
     if subjects.rebuilt.as_ref().is_some_and(|rebuilt| rebuilt.is_same_file(original)) {
-        warnings.push("the original and the rebuild are the same file, so no difference can show; if a build replaced the reference, restore it or use `check` with a recorded suite".into());
+        warnings.push(
+            "the original and the rebuild are the same file, so no difference can show; \
+            if a build replaced the reference, restore it or use `check` with a recorded suite"
+                .into(),
+        );
     }
     if tier == Tier::Seccomp {
         warnings.push("the seccomp sandbox does not confine files: use it only in a throw-away container".into());

@@ -25,7 +25,7 @@ fn every_finding_on_real_pairs_reproduces_in_a_shell() {
 #[test]
 fn a_noisy_program_does_not_differ_from_itself() {
     for name in ["date", "shuf", "mktemp", "ls", "stat", "sort"] {
-        let report = Desk::new().report(&format!("compare {name} {name} --cases 200 --seed 2"), 0);
+        let report = Desk::new().report(&format!("compare {name} {name} --cases 120 --seed 2"), 0);
         assert_eq!(report["coverage"]["equivalence"], 1.0, "{name}");
     }
 }

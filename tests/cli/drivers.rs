@@ -18,7 +18,7 @@ fn find(bug: &str, flags: &str) -> (Desk, Value) {
 #[test]
 fn a_bug_that_needs_four_steps_is_found_and_scored_by_depth() {
     needs!("cc");
-    let (desk, report) = find("notes-four-steps", "--cases 1200 --suite s");
+    let (desk, report) = find("notes-four-steps", "--cases 600 --suite s");
     let finding = &report["findings"][0];
     assert_eq!((list(&finding["case"]["steps"]).len(), &finding["step"]), (4, &json!(3)));
     let depths = &desk.report("check new --suite s", 1)["coverage"]["depths"];

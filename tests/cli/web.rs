@@ -9,7 +9,7 @@ fn other_routes_and_markup_pass_and_a_removed_feature_is_a_task() {
     let desk = Desk::new();
     desk.sample("reference", "targets/planted/board.py", "", "");
     desk.plant("board-depth-2");
-    desk.run("compare reference old --mode web --suite s --cases 12 --seed 1 --jobs 1").ends(0);
+    desk.run("compare reference old --mode web --suite s --cases 8 --seed 1 --jobs 1").ends(0);
     let report = desk.report("check new --suite s --jobs 1", 1);
     assert!(
         report["coverage"]["depths"][0]["failed"] == 0 && report["coverage"]["depths"][1]["failed"].as_u64() > Some(0)

@@ -359,7 +359,7 @@ impl Proposer for Commands {
     }
 
     fn fresh(&mut self, rng: &mut Rng) -> Draft {
-        let mut draft = Draft::default();
+        let mut draft = Draft { by_the_book: one_in(12, rng), ..Draft::default() };
         if !self.fixtures.is_empty()
             && self.values.odds.decide("fixture", [(true, 1.0), (false, 2.0)], &mut draft, rng) == Some(true)
         {

@@ -78,6 +78,12 @@ pub fn add_this_option(commands: &Commands, draft: &mut Draft, id: OptionId, rng
     editor.finish();
 }
 
+pub fn set_this_variable(commands: &Commands, draft: &mut Draft, name: &str, rng: &mut Rng) {
+    let mut editor = Editor::new(commands, draft, Vec::new(), rng);
+    editor.set_variable(name);
+    editor.finish();
+}
+
 /// The stdin of the last step, and each file with content outside hidden folders.
 fn inputs(case: &mut Case) -> Vec<&mut Bytes> {
     let Case { files, steps } = case;
@@ -145,7 +151,11 @@ impl<'a> Editor<'a> {
                 self.draft.values.push((0, data.clone()));
             }
             Edit::MoveToFiles => self.move_to_files()?,
-            Edit::Variable => self.set_variable()?,
+            Edit::Variable => {
+                let names = self.commands.interface.variables.iter().map(|name| (name, 1.0));
+                let name = values.odds.decide("variable", names, self.draft, self.rng)?;
+                self.set_variable(name)?;
+            }
             Edit::ConfigFile => {
                 let path = self.rng.choice(&self.commands.interface.config_files)?;
                 let content = [values.grammar.expand("config", Context::default(), self.rng), b"\n".to_vec()].concat();
@@ -281,14 +291,8 @@ impl<'a> Editor<'a> {
         Some(())
     }
 
-    fn set_variable(&mut self) -> Option<()> {
+    fn set_variable(&mut self, name: &str) -> Option<()> {
         let commands = self.commands;
-        let name = commands.values.odds.decide(
-            "variable",
-            commands.interface.variables.iter().map(|name| (name, 1.0)),
-            self.draft,
-            self.rng,
-        )?;
         let value = crate::model::Value {
             kinds: [crate::learn::kinds_for(name, ""), vec!["switch".into(), "small".into()]].concat(),
             ..Default::default()
@@ -316,7 +320,7 @@ impl<'a> Editor<'a> {
                 )
                 .pop()?,
         };
-        self.draft.case.last_step_mut().env.insert(name.clone(), text);
+        self.draft.case.last_step_mut().env.insert(name.to_owned(), text);
         Some(())
     }
 }

@@ -23,6 +23,7 @@ enum Move {
     Option(OptionId),
     /// A step of this subcommand, with the names that earlier steps have shown.
     Step(usize, Vec<Bytes>),
+    Variable(String),
     Key(Bytes),
     Edge(u8),
     Number(&'static str),
@@ -62,7 +63,9 @@ impl Frontier {
             if case.steps.len() < MAX_DEPTH && states.collect::<Vec<_>>().windows(2).all(|pair| pair[0] != pair[1]) {
                 let seen = workflows::seen(case, lesson.outcome, case.steps.len());
                 let next = rng.choose_multiple(1..commands.interface.commands.len(), MAX_MOVES).repeat(3);
-                let place: Vec<usize> = lines().map(|line| line.command).collect();
+                let mut used = HashSet::default();
+                let place: Vec<usize> =
+                    lines().map(|line| line.command).filter(|command| used.insert(*command)).collect();
                 self.open(place, case, next.into_iter().map(|command| Move::Step(command, seen.clone())));
             }
         } else if case.files.is_empty() && step.args.len() < 3 && !step.stdin.is_empty() && !result.stdout.is_empty() {
@@ -73,6 +76,9 @@ impl Frontier {
                 let moves =
                     NUMBERS.map(Move::Number).into_iter().chain([Move::Split]).chain((0..EDGES).map(Move::Edge));
                 self.open(("input", step.args.len()), case, moves);
+                let variables = commands.interface.variables.iter().take(MAX_MOVES).cloned().map(Move::Variable);
+                let each_option = (0..options.len()).filter(|at| !options[*at].is_informative()).take(MAX_WAITING / 6);
+                self.open("each option", case, each_option.map(|at| Move::Option((0, at))).chain(variables));
                 // What the program wrote, it may also read.
                 let mut fed = case.clone();
                 fed.last_step_mut().stdin = result.stdout.clone();
@@ -92,7 +98,7 @@ impl Frontier {
 
     pub fn next(&mut self, commands: &Commands, rng: &mut Rng) -> Option<Draft> {
         let (case, next) = self.waiting.pop_front()?;
-        let mut draft = Draft::of(case);
+        let mut draft = Draft { by_the_book: true, ..Draft::of(case) };
         let grammar = &commands.values.grammar;
         match next {
             Move::Option(id) => edits::add_this_option(commands, &mut draft, id, rng),
@@ -106,6 +112,7 @@ impl Frontier {
                 let names = ["1", "2\n"].map(|content| paths::plain_file(&mut draft.case, ".txt", content.as_bytes()));
                 draft.case.last_step_mut().args.extend(names);
             }
+            Move::Variable(name) => edits::set_this_variable(commands, &mut draft, &name, rng),
             Move::Edge(edge) => give_edge(edge, &mut draft.case.last_step_mut().stdin, grammar, rng),
             Move::Number(rule) => {
                 draft.case.last_step_mut().stdin =

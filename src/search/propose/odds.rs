@@ -56,7 +56,9 @@ impl Odds {
     ) -> Option<T> {
         let question = quick_hash(question);
         let choice = weighted(
-            choices.into_iter().map(|(choice, prior)| (choice, prior * self.weight((question, choice)))),
+            choices.into_iter().map(|(choice, prior)| {
+                (choice, if draft.by_the_book { prior } else { prior * self.weight((question, choice)) })
+            }),
             rng,
         )?;
         draft.chose((question, choice));

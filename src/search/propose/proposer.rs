@@ -15,6 +15,8 @@ pub const STDIN: &str = "stdin";
 pub struct Draft {
     pub case: Case,
     pub choices: Vec<u64>,
+    /// Decide as the docs suggest. What has always failed so far may only have lacked its setting.
+    pub by_the_book: bool,
     /// Values to remember for their slots if the case is accepted.
     pub values: Vec<(u64, Bytes)>,
 }

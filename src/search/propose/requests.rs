@@ -1,6 +1,6 @@
 //! Proposes sequences of HTTP requests, from the docs and from what the server replies.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
@@ -40,7 +40,7 @@ pub struct Requests {
     bodies: Vec<String>,
     /// One request that succeeded for each route.
     accepted: BTreeMap<(String, String), Step>,
-    openers: VecDeque<Request>,
+    opener: Option<Request>,
 }
 
 /// What the scripted server says to a client.
@@ -63,6 +63,12 @@ pub fn replies(grammar: &Grammar, rng: &mut Rng) -> Vec<Reply> {
     }
 }
 
+/// Some servers serve their folder.
+fn lay_site(case: &mut Case, rng: &mut Rng) {
+    paths::folder(case, b"some text\n", rng);
+    paths::put(case, crate::model::FileEntry::file("index.html", "<a href=\"d/a.txt\">a</a>\n"));
+}
+
 impl Requests {
     pub fn new(interface: &Interface, launch: Step, dictionary: &[String]) -> Self {
         let vocabulary = &interface.vocabulary;
@@ -80,7 +86,7 @@ impl Requests {
             fields: vec!["name".into()],
             bodies: vocabulary.fragments.iter().filter(|code| code.starts_with("{\"")).cloned().collect(),
             accepted: BTreeMap::new(),
-            openers: [Request::new("GET", "/")].into(),
+            opener: Some(Request::new("GET", "/")),
             documented,
         };
         vocabulary.fragments.iter().for_each(|code| requests.read(code, &mut Rng::with_seed(0)));
@@ -174,16 +180,16 @@ impl Requests {
 }
 
 impl Proposer for Requests {
-    fn pressing(&mut self, _: &mut Rng) -> Option<Draft> {
-        Some(Draft::of(Case::single(Step { request: Some(self.openers.pop_front()?), ..self.launch.clone() })))
+    fn pressing(&mut self, rng: &mut Rng) -> Option<Draft> {
+        let mut case = Case::single(Step { request: Some(self.opener.take()?), ..self.launch.clone() });
+        lay_site(&mut case, rng);
+        Some(Draft::of(case))
     }
 
     fn fresh(&mut self, rng: &mut Rng) -> Draft {
         let mut draft = Draft::default();
-        // Some servers serve their folder.
         if self.odds.decide("files", [(true, 1.0), (false, 1.0)], &mut draft, rng) == Some(true) {
-            paths::folder(&mut draft.case, b"some text\n", rng);
-            paths::put(&mut draft.case, crate::model::FileEntry::file("index.html", "<a href=\"d/a.txt\">a</a>\n"));
+            lay_site(&mut draft.case, rng);
         }
         let step = self.request(&mut draft, rng);
         draft.case.steps.push(step);
