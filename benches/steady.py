@@ -46,10 +46,11 @@ def follow(minutes: int, *runs: list[object]) -> None:
             marks.append([(processor_seconds(process.pid), resident_mb(process.pid)) for process in processes])
         for at, process in enumerate(processes):
             report = json.loads(process.communicate()[0])
+            name = " ".join(map(str, runs[at]))
             for minute in 1, minutes:
                 cases = cases_at(report, minute * 60) - cases_at(report, minute * 60 - 60)
                 used, memory = marks[minute][at][0] - marks[minute - 1][at][0], marks[minute][at][1]
-                print(f"{runs[at]}: minute {minute}: {cases / used:.0f} cases a second, {memory:.0f} MB")
+                print(f"{name}: minute {minute}: {cases / used:.0f} cases a second, {memory:.0f} MB")
 
 
 if __name__ == "__main__":

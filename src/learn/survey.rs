@@ -195,3 +195,21 @@ fn mine_examples(interface: &mut Interface) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const PIECES: &str = r"(\n|\n  |  | |-|--|=|\[|\]|<|>|\||,|:|\.\.\.|'|`|é|語|a|x|N|FILE|1|Usage: x |Commands:|::=|\.SH |\.TP\n|\\f|\()";
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+        #[test]
+        fn any_text_gives_a_sound_interface(pieces in prop::collection::vec(PIECES, 0..60)) {
+            let text = pieces.concat();
+            prop_assert!(interface_from_docs("x", &[Document::plain(&text), Document::parse(&text)]).is_sound());
+        }
+    }
+}
