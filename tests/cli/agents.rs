@@ -67,9 +67,10 @@ fn check_tells_what_is_fixed_new_and_still_failing() {
     desk.run("record old --suite s --cases 300 --seed 1").ends(0).says("--count");
     std::fs::remove_file(desk.path("old")).unwrap();
     let first = desk.report("check new --suite s", 1);
-    let (id, failed) = (each(&first["findings"], "id")[0], &first["suite"]["results"]["failed"]);
+    let id = each(&first["findings"], "id")[0];
+    let failed: u64 = ["failed", "blocked"].map(|how| first["suite"]["results"][how].as_u64().unwrap()).iter().sum();
     assert_eq!(first["findings"][0]["cause"]["needs"], json!(["--count"]));
-    assert_eq!(desk.report("check new --suite s", 1)["suite"]["change"]["still_failing"], *failed);
+    assert_eq!(desk.report("check new --suite s", 1)["suite"]["change"]["still_failing"], failed);
     let narrowed = desk.report(&format!("check new --suite s --finding {id}"), 1);
     assert_eq!(narrowed["suite"]["results"]["passed"], 0);
     let few = desk.report("check new --suite s --cases 3", 1);
