@@ -18,6 +18,7 @@ pub struct Moment {
     /// Every word in which a date near now is written.
     words: BTreeSet<String>,
     years: Vec<String>,
+    second: i64,
 }
 
 impl Moment {
@@ -35,7 +36,7 @@ impl Moment {
         let parts = "%Y|%y|%C|%G|%m|%-m|%b|%B|%d|%-d|%a|%A|%u|%w|%j|%U|%V|%W|%H|%-H|%I|%-I|%M|%p|%q";
         let words = [-24, 0, 24].into_iter().flat_map(|hours| written(hours, parts));
         let years = [-366, 0, 366].into_iter().flat_map(|days| written(days * 24, "%Y")).collect();
-        Moment { giveaways, words: words.map(|word| word.to_lowercase()).collect(), years }
+        Moment { giveaways, words: words.map(|word| word.to_lowercase()).collect(), years, second: now.as_second() }
     }
 
     pub fn shows_in(&self, text: &[u8]) -> bool {
@@ -70,7 +71,11 @@ impl Moment {
                     || self.years.iter().any(|year| word.contains(year))
                     || self.shows_in(token);
                 let is_date_part = is_dated && (pattern!(r"^\d\d?(t\d\d)?$").is_match(&word) || names_a_day(&word));
-                if is_date_part || (is_recent && (is_dated || (is_short && !echoes.contains(token)))) {
+                let is_epoch = word.parse().is_ok_and(|second: i64| second.abs_diff(self.second) < 400 * 86_400);
+                if is_date_part
+                    || (is_epoch && !echoes.contains(token))
+                    || (is_recent && (is_dated || (is_short && !echoes.contains(token))))
+                {
                     // A day of one digit is padded with a space.
                     let padding =
                         text[..start].iter().rev().take_while(|byte| **byte == b' ').count().saturating_sub(1);

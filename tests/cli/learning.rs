@@ -103,6 +103,6 @@ fn a_suite_does_not_expect_the_users_name_or_the_sandboxs_device() {
 #[test]
 fn what_a_program_encodes_is_fed_back_to_be_decoded() {
     needs!("gzip");
-    let report = Desk::new().report("record gzip --suite s --cases 200 --seed 1", 0);
+    let report = Desk::new().report("record gzip --suite s --cases 600 --seed 1", 0);
     assert_eq!(status_of(&report, "--decompress"), "reached");
 }
