@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""draft.py, mended by a model until equivfuzz found no difference from hexyl 0.8."""
+"""draft.py, mended by a model from what equivfuzz reported against hexyl 0.8."""
 
 import os
 import re
