@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use regex::bytes::Regex;
 
 use super::options::{IgnoreRule, Options, Sandbox, Shard};
-use crate::judge::Ignore;
+use crate::judge::{Ignore, Rules};
 use crate::model::text::pattern;
 use crate::sandbox::{Limits, Tier};
 use crate::store::{Table, read_accepted};
@@ -69,7 +69,7 @@ impl Options {
         self
     }
 
-    fn rules(&self) -> Result<crate::judge::Rules> {
+    fn rules(&self) -> Result<Rules> {
         let compile = |source: &String| {
             Regex::new(source).map_err(|error| {
                 anyhow::anyhow!(
@@ -91,7 +91,7 @@ impl Options {
                 reason: reason.clone().unwrap_or("an ignore rule covers it".into()),
             })
         };
-        let mut rules = crate::judge::Rules {
+        let mut rules = Rules {
             masks: self.masks.iter().map(compile).collect::<Result<_>>()?,
             ignores: self.ignore.iter().map(ignore).collect::<Result<_>>()?,
             ..Default::default()

@@ -9,10 +9,11 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use super::options::Format;
-use crate::model::text::visible;
+use crate::model::text::{clip, visible};
 use crate::model::{Report, Verdict, shell};
 use crate::report;
 use crate::search::Progress;
+use crate::workflow::OnProgress;
 
 pub struct Output {
     pub format: Format,
@@ -62,7 +63,7 @@ impl Output {
         }
     }
 
-    pub fn progress(&self) -> crate::workflow::OnProgress {
+    pub fn progress(&self) -> OnProgress {
         let bar = self.bar.downgrade();
         Arc::new(move |name, Progress { cases, behaviours, findings }| {
             if let Some(bar) = bar.upgrade().filter(|bar| !bar.is_hidden()) {
@@ -89,7 +90,7 @@ impl Output {
             Format::Markdown => report::markdown(report),
             Format::Html => report::html(report).replace('\x7f', "\\u007f"),
         })?;
-        report.notes.iter().take(8).for_each(|note| complain(&crate::model::text::clip(note, 400)));
+        report.notes.iter().take(8).for_each(|note| complain(&clip(note, 400)));
         if report.notes.len() > 8 {
             complain(&format!("{} more notes are in the JSON report", report.notes.len() - 8));
         }

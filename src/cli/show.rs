@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::output::Output;
+use crate::model::text::visible;
 use crate::model::{Finding, Report};
 use crate::report::{case_in_full, finding_in_full};
 use crate::store::{Results, Suite};
@@ -48,11 +49,7 @@ pub fn run(settings: &Settings, output: &Output, id: &str) -> Result<()> {
         .find(|(_, example)| example.id.starts_with(&id))
     {
         Some((part, example)) => output.either(
-            &format!(
-                "{}\n{}",
-                crate::model::text::visible(example.title.as_bytes()),
-                case_in_full(&example.case, &part.name, None)
-            ),
+            &format!("{}\n{}", visible(example.title.as_bytes()), case_in_full(&example.case, &part.name, None)),
             &json!(example),
         ),
         None => bail!("no finding or case has the id {id}; ids are in the last report (--out) or in a suite (--suite)"),

@@ -10,7 +10,7 @@ use nix::poll::{PollFd, PollFlags, poll};
 
 use super::output::{Output, complain};
 use crate::model::text::read_bytes;
-use crate::model::{Case, FileEntry, Step};
+use crate::model::{Case, FileEntry, FileKind, Step};
 use crate::run::Program;
 use crate::store::read_case;
 use crate::workflow::{Settings, try_one};
@@ -64,7 +64,7 @@ fn from_arguments(env: &[String], args: &[OsString]) -> Result<Case> {
             let name: std::path::PathBuf =
                 entry.path().components().filter(|part| *part != std::path::Component::CurDir).collect();
             let file = match entry.file_type() {
-                kind if kind.is_dir() => FileEntry::of_kind(name.as_os_str(), crate::model::FileKind::Dir),
+                kind if kind.is_dir() => FileEntry::of_kind(name.as_os_str(), FileKind::Dir),
                 kind if kind.is_symlink() && entry.depth() > 0 => {
                     FileEntry::symlink(name.as_os_str(), std::fs::read_link(entry.path())?.as_os_str())
                 }

@@ -45,18 +45,19 @@ impl Moment {
     }
 
     /// For a program that is known to read the clock.
-    pub fn mask(&self, case: &Case, expected: &mut Expectation) {
-        let echoes = Echoes::of(case);
+    pub fn mask(&self, case: &Case, echoes: &Echoes, expected: &mut Expectation) {
         add_spans(expected, |step, stream, text| {
             let is_screen = stream == Stream::Stdout && case.steps[step].terminal.is_some();
-            [self.spans(text, &echoes), if is_screen { pictures(text) } else { Vec::new() }].concat()
+            [self.spans(text, echoes), if is_screen { pictures(text) } else { Vec::new() }].concat()
         });
     }
 
     /// A line that shows the date loses every word that can belong to one. Elsewhere such a
     /// word counts only in a short output, where it may stand alone.
     fn spans(&self, text: &[u8], echoes: &Echoes) -> Vec<Span> {
-        let is_short = tokens(text).filter(|token| is_word(token)).take(9).count() < 9;
+        let head = text[..text.len().min(MAX_SCANNED_BYTES)].to_str_lossy();
+        let unstyled = pattern!("‹[^›]*›|[─-◿]").replace_all(&head, " ");
+        let is_short = tokens(unstyled.as_bytes()).filter(|token| is_word(token)).take(9).count() < 9;
         let mut spans = Vec::new();
         let mut start = 0;
         for line in text[..text.len().min(MAX_SCANNED_BYTES)].lines_with_terminator() {
@@ -66,7 +67,8 @@ impl Moment {
             let is_dated = self.shows_in(line)
                 || (tokens(line).any(is_near) && tokens(line).any(|token| names_a_day(&token.to_str_lossy())));
             for token in tokens(line) {
-                let word = token.to_str_lossy().to_lowercase();
+                // A frame may touch it.
+                let word = token.to_str_lossy().trim_matches(|letter: char| !letter.is_ascii()).to_lowercase();
                 let is_recent = self.words.contains(&word)
                     || self.years.iter().any(|year| word.contains(year))
                     || self.shows_in(token);
@@ -107,6 +109,14 @@ mod tests {
     use super::*;
     use crate::judge::masks::fits;
     use crate::model::{Rule, Step};
+
+    #[test]
+    fn a_part_of_the_time_is_masked_inside_a_frame() {
+        let moment = Moment::at("2031-03-04T05:06:07Z".parse().unwrap());
+        let screen = |hour: &str| format!("{}│{hour}│\n", "│‹on-green›  ‹›│\n".repeat(5)).into_bytes();
+        let rule = Rule::Spans(moment.spans(&screen("05"), &Echoes::of(&Case::single(Step::default()))));
+        assert!(fits(&screen("05"), Some(&rule), &screen("23")));
+    }
 
     #[test]
     fn todays_date_matches_another_day_and_the_rest_of_the_line_still_counts() {

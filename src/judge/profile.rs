@@ -33,7 +33,7 @@ impl Profile {
         for step in steps {
             profile.add_step(step, interface);
         }
-        let inputs = steps.iter().map(|step| step.request.as_ref().map_or(&step.stdin, |request| &request.body));
+        let inputs = steps.iter().map(Step::input);
         let mut filled = 0;
         for data in inputs.chain(case.files.iter().map(|file| &file.content)).filter(|data| !data.is_empty()) {
             filled += 1;

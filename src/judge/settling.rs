@@ -12,6 +12,9 @@ use crate::model::words::Echoes;
 use crate::model::{Case, Exit, Expectation, Outcome, Rule, StepOutcome};
 use crate::run::{Halt, Manner, Runner};
 
+/// Changes every digit of the time, and keeps the name of the usual zone.
+const FAR_ZONE: &str = "UTC-13:37:21";
+
 /// What earlier cases have shown of the original.
 #[derive(Default)]
 pub struct Experience {
@@ -39,11 +42,8 @@ impl Referee {
     /// Nothing if the case is too unsteady. `earlier` is over a second old.
     pub fn settle(&self, runner: &mut Runner, case: &Case, earlier: Outcome) -> Result<Option<Expectation>, Halt> {
         let samples = self.sample(runner, case, earlier)?;
-        let moment = Moment::now();
-        let shows_now = |step: &StepOutcome| step.streams().any(|stream| moment.shows_in(&step.stream(stream)));
-        if samples[0].steps.iter().any(shows_now) && !case.data().any(|data| moment.shows_in(data)) {
-            self.experience.reads_clock.store(true, Relaxed);
-        }
+        let at_another_hour = self.at_another_hour(runner, case, &samples[0])?;
+        self.notice_clock(case, &samples[0]);
         let ends = |sample: &Outcome| sample.breakdown().is_none() && !matches!(sample.last().exit, Exit::Limit(_));
         let (early, late) = samples.split_at(samples.len().div_ceil(2).max(2));
         let foretold =
@@ -58,14 +58,42 @@ impl Referee {
         if expected.masks.iter().any(|mask| is_random(&mask.rule)) {
             return Ok(None);
         }
-        if self.experience.reads_clock.load(Relaxed) {
-            moment.mask(case, &mut expected);
+        let foresees_another_hour = |expected: &Expectation| {
+            at_another_hour.iter().all(|outcome| Rules::default().difference(expected, outcome).is_none())
+        };
+        let echoes = Echoes::of(case);
+        let reads_clock = &self.experience.reads_clock;
+        reads_clock.fetch_or(!foresees_another_hour(&expected), Relaxed);
+        if reads_clock.load(Relaxed) {
+            Moment::now().mask(case, &echoes, &mut expected);
+        }
+        if !foresees_another_hour(&expected) {
+            return Ok(None);
         }
         if Line::parse(&case.last_step().args, &self.interface).informative(&self.interface).is_none() {
-            let echoes = Echoes::of(case);
             add_spans(&mut expected, |_, _, text| identity::spans(text, &echoes));
         }
         Ok(Some(expected))
+    }
+
+    /// Notes if the outcome shows today's date, for the sake of cases that show only a part of it.
+    fn notice_clock(&self, case: &Case, outcome: &Outcome) {
+        let moment = Moment::now();
+        let shows_now = |step: &StepOutcome| step.streams().any(|stream| moment.shows_in(&step.stream(stream)));
+        if outcome.steps.iter().any(shows_now) && !case.data().any(|data| moment.shows_in(data)) {
+            self.experience.reads_clock.store(true, Relaxed);
+        }
+    }
+
+    /// A screen that stays up may draw the time in any way. The clock cannot be moved, but the zone
+    /// can; that is telling only where there is no file, whose fixed time would move too.
+    fn at_another_hour(&self, runner: &mut Runner, case: &Case, outcome: &Outcome) -> Result<Option<Outcome>, Halt> {
+        if case.last_step().terminal.is_none() || outcome.last().exit != Exit::Running || !case.files.is_empty() {
+            return Ok(None);
+        }
+        let mut moved = case.clone();
+        moved.steps.iter_mut().for_each(|step| _ = step.env.insert("TZ".into(), FAR_ZONE.into()));
+        Ok(Some(self.original(runner, &moved, Manner::Exact)?.outcome))
     }
 
     /// At least two outcomes, and more where there is reason to doubt that they repeat.
@@ -76,7 +104,7 @@ impl Referee {
         }
         // The empty feature is in every case.
         let features: Vec<_> = Profile::of(case, &self.interface).features.into_iter().chain([String::new()]).collect();
-        let is_quick = case.steps.iter().all(|step| step.is_command() && step.terminal.is_none());
+        let is_quick = case.is_on_pipes();
         // Of several faults in a line, parsers often name whichever a hash table gives first.
         let has_faults = !samples[0].last().exit.is_success() && case.last_step().args.len() > 2;
         let is_doubted = is_quick && self.experience.doubts(&features);

@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::masks::{sorted_lines, sorted_words};
+use crate::model::text::pattern;
 
 pub const OTHER: &str = "differs";
 const MISSING: &str = "is missing";
@@ -56,6 +57,6 @@ pub fn shape(original: &[u8], rebuilt: &[u8]) -> &'static str {
 }
 
 fn without_numbers(text: &[u8]) -> String {
-    let number = crate::model::text::pattern!(r" *[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?");
+    let number = pattern!(r" *[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?");
     number.replace_all(&text[..text.len().min(16 << 10)].to_str_lossy(), "0").into_owned()
 }

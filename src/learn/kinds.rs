@@ -26,10 +26,7 @@ struct Guesser {
 static GUESSER: LazyLock<Guesser> = LazyLock::new(|| {
     let Table { kind: kinds } = toml::from_str(include_str!("../../corpora/kinds.toml")).expect("a valid table");
     let set = |sources: Vec<String>| RegexSet::new(sources).expect("valid patterns");
-    let names = set(kinds
-        .iter()
-        .map(|kind| format!("(?-u)(^|[^a-z])({})s?($|[^a-z])", kind.name).replace("(?-u)", ""))
-        .collect());
+    let names = set(kinds.iter().map(|kind| format!("(^|[^a-z])({})s?($|[^a-z])", kind.name)).collect());
     let texts = set(kinds.iter().map(|kind| format!(r"(?-u:\b)({})", kind.text)).collect());
     Guesser { kinds, names, texts }
 });

@@ -9,7 +9,7 @@ use super::kinds_for;
 use super::messages::{choices_in, says_unknown_option, says_value_is_missing};
 use crate::model::text::pattern;
 use crate::model::words::{Echoes, headline};
-use crate::model::{Case, Command, Opt, Step, StepOutcome, Takes};
+use crate::model::{Case, Command, Exit, Limit, Opt, Step, StepOutcome, Takes};
 use crate::run::{Halt, Manner, Pool, Runner, Side};
 
 /// A word that no program knows.
@@ -72,10 +72,7 @@ impl Prober<'_> {
             reply.says(says_unknown_option) || reply.complaint.as_ref().is_some_and(|said| refusals.contains(&said))
         };
         let mut options = std::mem::take(&mut command.options);
-        if path.is_empty()
-            && is_unknown(&usual[2])
-            && usual[2].outcome.exit != crate::model::Exit::Limit(crate::model::Limit::Time)
-        {
+        if path.is_empty() && is_unknown(&usual[2]) && usual[2].outcome.exit != Exit::Limit(Limit::Time) {
             let letters = ('a'..='z').chain('A'..='Z').map(|letter| format!("-{letter}"));
             let unlisted: Vec<String> =
                 letters.filter(|name| !options.iter().any(|option| option.is_spelled(name))).collect();
@@ -86,8 +83,9 @@ impl Prober<'_> {
             false => Ok([option.clone()].into_iter().filter(|option| !option.hidden).collect()),
         });
         command.options = checked.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
-        // If many seem only to inform, the program just ignores what follows its first argument.
-        if command.options.iter().filter(|option| option.informs).count() * 12 > command.options.len() {
+        // If many seem only to inform, or nonsense passes anyway, the program just ignores some arguments.
+        let informing = command.options.iter().filter(|option| option.informs).count();
+        if informing * 12 > command.options.len() || usual[1].complaint.is_none() {
             command.options.iter_mut().for_each(|option| option.informs = false);
         }
         Ok(())
@@ -133,9 +131,7 @@ impl Prober<'_> {
                 && alone.outcome.files.is_empty()
                 && !alone.outcome.stdout.is_empty()
                 && !option.is_informative();
-            let nonsense = format!("--{NONSENSE}");
-            option.informs =
-                prints && ask(&[&name, &nonsense])?.outcome == alone.outcome && ask(&[&nonsense])?.complaint.is_some();
+            option.informs = prints && ask(&[&name, &format!("--{NONSENSE}")])?.outcome == alone.outcome;
             return Ok(vec![option]);
         }
         let attached = format!("{name}{}{NONSENSE}", if name.len() > 2 { "=" } else { "" });

@@ -177,6 +177,15 @@ impl Step {
         self.request.is_none() && self.action.is_none()
     }
 
+    /// Its stdin, or the body of its request.
+    pub fn input(&self) -> &Bytes {
+        self.request.as_ref().map_or(&self.stdin, |request| &request.body)
+    }
+
+    pub fn input_mut(&mut self) -> &mut Bytes {
+        self.request.as_mut().map_or(&mut self.stdin, |request| &mut request.body)
+    }
+
     fn validate(&self) -> Result<()> {
         let strings = || self.args.iter().chain(self.env.values());
         for string in strings() {
@@ -211,6 +220,11 @@ impl Case {
             Step { action: Some(_), .. } => ProgramKind::Web,
             _ => ProgramKind::Cli,
         }
+    }
+
+    /// Whether every step is a command without a terminal. Those are quick, and depend least on timing.
+    pub fn is_on_pipes(&self) -> bool {
+        self.steps.iter().all(|step| step.is_command() && step.terminal.is_none())
     }
 
     pub fn id(&self) -> String {
@@ -250,7 +264,7 @@ impl Case {
 
     /// Every stdin, request body and file content.
     pub fn data(&self) -> impl Iterator<Item = &Bytes> {
-        let inputs = self.steps.iter().map(|step| step.request.as_ref().map_or(&step.stdin, |request| &request.body));
+        let inputs = self.steps.iter().map(Step::input);
         inputs.chain(self.files.iter().filter(|file| file.kind.is_file()).map(|file| &file.content))
     }
 

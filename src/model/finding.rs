@@ -80,6 +80,11 @@ pub enum Status {
 }
 
 impl Kind {
+    /// What one side says names the cause, so a case of it is only an example.
+    pub fn is_told_by_message(self) -> bool {
+        !matches!(self, Kind::Crash | Kind::Hang | Kind::WrongOutput | Kind::WrongFiles)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Kind::Crash => "crash",

@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 use serde::Serialize;
 use similar::{Algorithm, DiffTag};
 
-use crate::model::Diff;
-use crate::model::text::{pattern, visible};
+use crate::model::text::{clip, pattern, visible};
+use crate::model::{Bytes, Diff};
 
 const CONTEXT: usize = 2;
 const HEX_ROW: usize = 16;
@@ -54,7 +54,7 @@ pub fn plain_lines(bytes: &[u8]) -> Vec<String> {
 /// Where the text itself differs, colour codes would only bury it.
 fn without_colours(diff: &Diff) -> Option<[Vec<u8>; 2]> {
     let texts = [&diff.original, &diff.rebuilt];
-    let strip = |text: &&crate::model::Bytes| {
+    let strip = |text: &&Bytes| {
         Some(pattern!(r"\x1b\[[0-9;]*m").replace_all(text.to_str().ok()?, "").into_owned().into_bytes())
     };
     let plain = [strip(&texts[0])?, strip(&texts[1])?];
@@ -110,7 +110,7 @@ pub fn rows(diff: &Diff, width: usize) -> Vec<Row> {
 fn window(line: &str, focus: usize, width: usize) -> String {
     let start = if focus + 10 > width && line.chars().count() > width { focus - focus.min(width / 2) } else { 0 };
     let rest: String = line.chars().skip(start).collect();
-    format!("{}{}", if start > 0 { "…" } else { "" }, crate::model::text::clip(&rest, width))
+    format!("{}{}", if start > 0 { "…" } else { "" }, clip(&rest, width))
 }
 
 /// Each line with its mark: `-` for the original, `+` for the rebuild. Past `most` lines it is cut.

@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use super::diff::rows;
 use super::phrases::{self, percent, safe};
 use crate::model::text::clip;
-use crate::model::{Finding, Report};
+use crate::model::{Diff, Feature, Finding, Report};
 
 const MAX_ROWS: usize = 150;
 
 fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
-    let diff = |diff: &crate::model::Diff| {
+    let diff = |diff: &Diff| {
         let mut rows = rows(diff, 400);
         let hidden = rows.drain(rows.len().min(MAX_ROWS)..).count();
         json!({"label": super::diff::label(diff), "rows": rows, "hidden": hidden})
@@ -34,7 +34,7 @@ fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
 }
 
 fn part(report: &Report) -> Value {
-    let feature = |feature: &crate::model::Feature| json!([safe(&feature.name), feature.kind, feature.status.name()]);
+    let feature = |feature: &Feature| json!([safe(&feature.name), feature.kind, feature.status.name()]);
     json!({
         "name": safe(&report.name),
         "subject": phrases::subject(report),

@@ -2,7 +2,7 @@
 
 use crate::learn::key_name;
 use crate::model::text::{clip, count, visible};
-use crate::model::{Case, Event, FeatureKind, FeatureStatus, Finding, Report, Step, Tally, Verdict, shell};
+use crate::model::{Case, Depth, Event, FeatureKind, FeatureStatus, Finding, Report, Step, Tally, Verdict, shell};
 
 pub fn safe(text: &str) -> String {
     visible(text.as_bytes())
@@ -121,7 +121,7 @@ pub fn coverage(report: &Report) -> Vec<String> {
     }
     if let Some(workflows) = &coverage.workflows {
         lines.push(format!("whole workflows: {}", tally(workflows)));
-        let depth = |depth: &crate::model::Depth| {
+        let depth = |depth: &Depth| {
             format!(
                 "{}: {}/{}{}",
                 depth.depth,

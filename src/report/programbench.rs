@@ -6,7 +6,7 @@ use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use crate::judge::Rules;
-use crate::model::{Entry, content_id};
+use crate::model::{Bytes, Channel, Entry, content_id};
 use crate::workflow::Grade;
 
 const RUN: &str = "#!/bin/sh\ncd \"$(dirname \"$0\")/..\" || exit\n\
@@ -42,9 +42,9 @@ fn test_data(entry: &Entry, rules: &Rules) -> Value {
         let streams = step.streams().filter(|stream| rules.channels.contains(&stream.channel())).map(|stream| {
             let text = step.stream(stream);
             let rule = rules.with_user_masks(&text, entry.expected.rule(at, stream));
-            json!({"stream": stream, "rule": rule, "text": crate::model::Bytes::from(&*text)})
+            json!({"stream": stream, "rule": rule, "text": Bytes::from(&*text)})
         });
-        let exit = rules.channels.contains(&crate::model::Channel::Exit).then_some(step.exit);
+        let exit = rules.channels.contains(&Channel::Exit).then_some(step.exit);
         json!({"exit": exit, "streams": streams.collect::<Vec<_>>()})
     });
     json!({"id": entry.case.id(), "name": rules.name, "case": entry.case, "expected": steps.collect::<Vec<_>>()})

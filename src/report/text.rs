@@ -4,8 +4,8 @@ use anstyle::{AnsiColor, Style};
 
 use super::diff::{plain_lines, unified};
 use super::phrases::{self, percent, safe};
-use crate::model::text::{clip, count};
-use crate::model::{Case, Finding, Kind, Outcome, Report, Status, Verdict};
+use crate::model::text::{clip, count, visible};
+use crate::model::{Case, Example, Finding, Kind, Outcome, Report, Status, Stream, Verdict};
 
 /// In bytes, which also bounds the characters. Notes on stderr must fit beside it.
 const LIMIT: usize = 7400;
@@ -105,13 +105,10 @@ pub fn case_in_full(case: &Case, name: &str, outcome: Option<&Outcome>) -> Strin
                 step.exit
             ),
         );
-        let files = step
-            .files
-            .iter()
-            .map(|file| (format!("file {}", crate::model::text::visible(&file.path)), file.content.to_vec()));
+        let files = step.files.iter().map(|file| (format!("file {}", visible(&file.path)), file.content.to_vec()));
         let streams = [("stdout", &step.stdout), ("stderr", &step.stderr)]
             .map(|(label, bytes)| (label.to_owned(), bytes.to_vec()));
-        let listing = ("changed files".to_owned(), step.stream(crate::model::Stream::Listing).into_owned());
+        let listing = ("changed files".to_owned(), step.stream(Stream::Listing).into_owned());
         for (label, bytes) in streams.into_iter().chain([listing]).chain(files).filter(|(_, bytes)| !bytes.is_empty()) {
             text += &format!("{}\n", paint(DIM, &format!("{label}:")));
             text.extend(plain_lines(&bytes).into_iter().map(|line| format!("  {line}\n")));
@@ -248,7 +245,7 @@ fn findings(report: &Report, room: usize) -> String {
 /// Errors come last, and every behaviour gets its share of the room.
 fn behaviours(report: &Report) -> String {
     let width = (5600 / report.behaviours.len().max(1)).clamp(70, 200);
-    let line = |example: &crate::model::Example| {
+    let line = |example: &Example| {
         let call = phrases::steps(&example.case, &report.name).join(" ");
         let call = call.strip_prefix("$ ").unwrap_or(&call);
         // The command is at the end, after its input.

@@ -15,7 +15,7 @@ use super::keeper::{Keeper, Pending, RIPENING};
 use super::trial::{Tried, try_case};
 use super::{Harvest, Listener, Mission, Progress};
 use crate::judge::{Judgement, Referee, Ruling};
-use crate::model::{Discovery, Entry, Finding, Source};
+use crate::model::{Case, Cause, Discovery, Entry, Finding, Source};
 use crate::run::{Halt, Pool, Runner};
 
 /// With a budget in cases, up to this many jobs are under way whatever the number of workers.
@@ -207,12 +207,7 @@ impl Search<'_> {
         trial.map(Box::new).map(Job::Try)
     }
 
-    fn inquiry(
-        &mut self,
-        case: crate::model::Case,
-        suspect: Option<Suspect>,
-        earlier: Option<crate::model::Cause>,
-    ) -> Job {
+    fn inquiry(&mut self, case: Case, suspect: Option<Suspect>, earlier: Option<Cause>) -> Job {
         self.inquiries_open += 1;
         let known = self.findings.casebook.known.iter().map(|known| known.finding.cause.clone()).collect();
         // Slow programs need time for a few dozen tries, whatever the budget.
@@ -289,7 +284,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn offer(&mut self, case: &crate::model::Case, tried: &Tried, origin: &Origin, is_distinct: bool) {
+    fn offer(&mut self, case: &Case, tried: &Tried, origin: &Origin, is_distinct: bool) {
         let (source, revision) = match origin {
             Origin::Stored(entry) if self.referee.rules.difference(&entry.expected, &tried.outcome).is_some() => {
                 self.harvest.stale += 1;

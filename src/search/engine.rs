@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 use super::propose::{Draft, Parent, Proposer};
 use crate::judge::{Family, Signal};
-use crate::model::{Case, Outcome, quick_hash};
+use crate::model::{Case, Exit, Outcome, quick_hash};
 
 const MAX_DATA_BYTES: usize = 400 << 10;
 /// Of an outcome that is kept to go on from.
@@ -223,7 +223,7 @@ fn abridged(outcome: &Outcome) -> Outcome {
     let mut outcome = outcome.clone();
     let (is_large, last) = (outcome.size() > MAX_KEPT_BYTES, outcome.steps.len().saturating_sub(1));
     for (at, step) in outcome.steps.iter_mut().enumerate() {
-        let is_page = at == last && step.exit == crate::model::Exit::Running;
+        let is_page = at == last && step.exit == Exit::Running;
         step.stdout = step.stdout[..step.stdout.len().min(if is_page { MAX_KEPT_BYTES } else { 200 })].into();
         step.stderr = Default::default();
         if at < last {

@@ -14,7 +14,7 @@ use super::findings::Findings;
 use super::keeper::Keeper;
 use super::propose::{Draft, Lesson, Proposer, STDIN, reaches_host};
 use super::trial::{Tried, without};
-use crate::judge::{Behaviour, Judgement, Ledger, Profile, Referee, Ruling};
+use crate::judge::{Behaviour, Family, Judgement, Ledger, Profile, Referee, Ruling, Signal, TERMINAL};
 use crate::model::{Case, Entry, Exit, Kind, Limit, Source, quick_hash};
 use crate::run::Clock;
 
@@ -230,9 +230,8 @@ impl Explorer {
     /// Each test costs a run, so features and pairs are tested until they have shown an effect.
     fn wanted_effects(&mut self, case: &Case, profile: &Profile, ledger: &Ledger) -> Vec<String> {
         let step = case.last_step();
-        let is_removable = |feature: &&String| {
-            step.is_command() && (feature.contains(['-', '+', '$']) || *feature == crate::judge::TERMINAL)
-        };
+        let is_removable =
+            |feature: &&String| step.is_command() && (feature.contains(['-', '+', '$']) || *feature == TERMINAL);
         let mut features: BTreeSet<String> = profile.features.iter().filter(is_removable).cloned().collect();
         let count = |key: u64| self.tests.get(&key).copied().unwrap_or(0);
         let has_credit = (self.ablations as f64) < self.proposed as f64 * if self.has_rebuild { 0.5 } else { 0.8 };
@@ -347,6 +346,6 @@ fn appeal(behaviour: &Behaviour, is_own: bool) -> f64 {
 }
 
 /// Makes a case new whatever it does, so that it is kept and mutated.
-fn own_signal(case: &Case) -> crate::judge::Signal {
-    crate::judge::Signal::new(crate::judge::Family::Effect, case)
+fn own_signal(case: &Case) -> Signal {
+    Signal::new(Family::Effect, case)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Harvest;
 use super::docket::{Docket, Suspect};
 use super::inquiry::Verdict;
-use crate::judge::{Casebook, Judgement, Ledger, Referee, sample_bound};
+use crate::judge::{Casebook, Judgement, Ledger, Profile, Referee, regroup, sample_bound};
 use crate::model::{Case, Example, Finding};
 
 const MAX_UNSTABLE: usize = 20;
@@ -70,7 +70,7 @@ impl Findings {
                 let [first, last] = &confirmed.symptoms;
                 let (at, is_new) = self.casebook.file(
                     confirmed.finding.clone(),
-                    &crate::judge::Profile::of(&confirmed.finding.case, &referee.interface),
+                    &Profile::of(&confirmed.finding.case, &referee.interface),
                     first,
                     last,
                 );
@@ -130,7 +130,7 @@ impl Findings {
             reason: referee.rules.reason_to_ignore(&known.finding).map(str::to_owned),
             ..known.finding
         });
-        harvest.ignored = crate::judge::regroup(ignored.collect(), &self.established, &[]);
+        harvest.ignored = regroup(ignored.collect(), &self.established, &[]);
         harvest.findings = self.casebook.findings(&self.established);
         harvest.folded = self
             .casebook

@@ -111,7 +111,7 @@ impl Inquiry {
         first: &Dispute,
     ) -> Result<(Case, Box<Dispute>), Halt> {
         let began = Instant::now();
-        let is_example = first.symptom.needs.is_some() && first.symptom.kind > Kind::WrongFiles;
+        let is_example = first.symptom.needs.is_some() && first.symptom.kind.is_told_by_message();
         let mut tries = match first.symptom.kind {
             Kind::MissingOption => FEW_TRIES / 2,
             _ if is_example || !start.last_step().is_command() => FEW_TRIES,

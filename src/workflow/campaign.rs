@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 
 use super::Settings;
 use super::compare::{Explored, explore};
+use crate::model::text::count;
 use crate::model::{Coverage, Discovery, Finding, Night, Report, Status, Verdict};
 use crate::store::{Run, Suite};
 
@@ -160,7 +161,7 @@ pub fn combine(command: &str, mut pairs: Vec<Report>) -> Report {
     let mut whole = Report {
         schema: Report::SCHEMA,
         command: command.into(),
-        name: crate::model::text::count(pairs.len(), "pair"),
+        name: count(pairs.len(), "pair"),
         ..Report::default()
     };
     for pair in &mut pairs {

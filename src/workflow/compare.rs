@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use super::session::Session;
 use super::{Settings, knowledge, preflight};
 use crate::model::text::count;
-use crate::model::{BlockCoverage, Entry, FeatureKind, Finding, Report, SuiteScore, Verdict, quick_hash};
+use crate::model::{BlockCoverage, Entry, FeatureKind, Finding, ProgramKind, Report, SuiteScore, Verdict, quick_hash};
 use crate::run::Side;
 use crate::search::{Harvest, Listener, Mission, Progress, search};
 use crate::store::{Manifest, Origin, Suite};
@@ -191,7 +191,7 @@ fn notes(harvest: &Harvest, session: &Session, knows_nothing: bool) -> Vec<Strin
                 .into(),
         ),
         (
-            knows_nothing && session.mode == crate::model::ProgramKind::Cli,
+            knows_nothing && session.mode == ProgramKind::Cli,
             "no option was learned from the original's help; --docs can supply its documentation".into(),
         ),
         (session.pool.clock.is_interrupted(), "interrupted: this is what was found so far".into()),

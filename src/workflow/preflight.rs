@@ -9,7 +9,7 @@ use crate::judge::Patience;
 use crate::model::text::{pattern, visible};
 use crate::model::words::headline;
 use crate::model::{Action, Case, Exit, Limit, ProgramKind, Request, Step, StepOutcome, Verb};
-use crate::run::{Halt, Manner, Side, Subjects};
+use crate::run::{Halt, Manner, Runner, Side, Subjects};
 use crate::sandbox::Tier;
 
 /// What a program that never ends is assumed to need for the cases in which it does.
@@ -63,7 +63,7 @@ pub fn measure(session: &Session, start: &Step) -> Result<Patience> {
     Ok(Patience { original, rebuilt, usual_original, usual_rebuilt })
 }
 
-fn usual_time(session: &Session, start: &Step, runner: &mut crate::run::Runner, side: Side) -> Result<Duration> {
+fn usual_time(session: &Session, start: &Step, runner: &mut Runner, side: Side) -> Result<Duration> {
     let probes = match session.mode {
         ProgramKind::Cli => vec![
             Step::with_args(["--help"]),

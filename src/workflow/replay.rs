@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::preflight;
 use super::session::Session;
 use crate::judge::{Dispute, Referee};
-use crate::model::{Entry, Exit, Interface, Limit};
+use crate::model::{Entry, Exit, Interface, Limit, Step};
 use crate::run::{Halt, Manner, Runner};
 use crate::search::Progress;
 
@@ -23,9 +23,8 @@ pub enum Replayed {
 }
 
 pub fn referee_for(session: &Session, interface: Interface, entries: &[Entry]) -> Result<std::sync::Arc<Referee>> {
-    let launch = entries
-        .first()
-        .map_or_else(|| session.launch(), |entry| crate::model::Step::with_args(entry.case.steps[0].args.clone()));
+    let launch =
+        entries.first().map_or_else(|| session.launch(), |entry| Step::with_args(entry.case.steps[0].args.clone()));
     let mut patience = preflight::measure(session, &launch)?;
     patience.rebuilt = session.settings.timeout.unwrap_or(patience.rebuilt.max(Duration::from_millis(800)));
     Ok(session.referee(interface, patience))
@@ -54,7 +53,7 @@ fn replay_once(session: &Session, referee: &Referee, entries: &[Entry]) -> Resul
         if runner.clock().spent() >= Some(1.0) || runner.clock().is_interrupted() {
             return Err(Halt::OutOfTime);
         }
-        let is_plain = entry.case.steps.iter().all(|step| step.is_command() && step.terminal.is_none());
+        let is_plain = entry.case.is_on_pipes();
         let mut actual =
             referee.rebuilt(runner, &entry.case, if is_plain { Manner::Plain } else { Manner::Exact })?.outcome;
         let has_waited = actual.last().exit == Exit::Limit(Limit::Time);

@@ -8,7 +8,7 @@ use super::session::Session;
 use super::{Settings, preflight};
 use crate::judge::{Profile, Ruling};
 use crate::learn::{installed_manual, interface_from_docs};
-use crate::model::{Case, Entry, Outcome, Report, Source, SuiteScore};
+use crate::model::{Case, Entry, Outcome, Report, Source, Step, SuiteScore};
 use crate::run::{Halt, Manner, Runner};
 use crate::search::{RIPENING, effects_of};
 use crate::store::{Manifest, Suite};
@@ -19,7 +19,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
     let existing = settings.suite.as_deref().filter(|path| Suite::exists(path)).map(Suite::open).transpose()?;
     let settings = &Settings { mode: settings.mode.or(Some(case.kind())), warm_start: false, ..settings.clone() };
     let session = Session::open(settings, existing.as_ref(), &[])?;
-    let mut patience = preflight::measure(&session, &crate::model::Step::with_args(case.steps[0].args.clone()))?;
+    let mut patience = preflight::measure(&session, &Step::with_args(case.steps[0].args.clone()))?;
     patience.original = settings.timeout.unwrap_or(patience.original.max(Duration::from_millis(1250)));
     patience.rebuilt = patience.rebuilt.max(patience.original * 2);
     let name = &session.subjects.name;

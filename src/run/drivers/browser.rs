@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::devtools::Tab;
 use super::service::{Ports, Server};
 use super::stage::{Scene, c_path, c_string};
-use crate::model::{Action, Bytes, Exit, Step, StepOutcome, Verb};
+use crate::model::{Action, Bytes, Exit, Limit, Step, StepOutcome, Verb};
 use crate::run::Manner;
 use crate::run::protocol::Failure;
 use crate::sandbox::Child;
@@ -133,7 +133,7 @@ pub fn drive(
         match server.during(|| browser.perform(action, &origin, quiet_ms)) {
             Ok(Ok(outcome)) => outcomes.push(StepOutcome { stdout: server.hide_port(&outcome.stdout), ..outcome }),
             failed => {
-                outcomes.push(StepOutcome::ended(Exit::Limit(failed.err().unwrap_or(crate::model::Limit::Time))));
+                outcomes.push(StepOutcome::ended(Exit::Limit(failed.err().unwrap_or(Limit::Time))));
                 scene.jail.end_all();
                 break;
             }

@@ -11,7 +11,7 @@ use std::path::Path;
 use crate::model::{Bytes, Case, FileEntry, FileKind, Mode};
 use crate::run::Manner;
 use crate::run::protocol::Order;
-use crate::sandbox::{Folders, Jail};
+use crate::sandbox::{Folders, Jail, remove_tree};
 
 fn implied_folders(case: &Case) -> BTreeSet<&[u8]> {
     case.files.iter().flat_map(FileEntry::parents).collect()
@@ -59,7 +59,7 @@ pub fn reopen(folders: &Folders) -> io::Result<()> {
     if work.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         return fs::set_permissions(work, Permissions::from_mode(0o755));
     }
-    crate::sandbox::remove_tree(work)?;
+    remove_tree(work)?;
     fs::create_dir_all(work)
 }
 

@@ -3,6 +3,7 @@
 mod browser;
 mod command;
 mod devtools;
+mod escapes;
 mod files;
 mod pipes;
 mod prefix;

@@ -6,7 +6,7 @@ use super::command;
 use super::stage::{Invocation, Scene, c_path, c_string};
 use crate::model::{Bytes, Exit, Limit, StepOutcome, shell};
 use crate::run::protocol::Failure;
-use crate::sandbox::CANONICAL_ROOT;
+use crate::sandbox::{CANONICAL_ROOT, WORKER_VARIABLE};
 use bstr::ByteSlice;
 
 /// The script's first words, which show that the prefix worked and where the run took place.
@@ -19,7 +19,7 @@ pub fn drive(scene: &Scene) -> Result<Vec<StepOutcome>, Failure> {
 
 fn run_step(scene: &Scene, last: usize) -> Result<StepOutcome, Failure> {
     let prefix = &scene.program.prefix;
-    let inherited = std::env::vars_os().filter(|(name, _)| name != crate::sandbox::WORKER_VARIABLE);
+    let inherited = std::env::vars_os().filter(|(name, _)| name != WORKER_VARIABLE);
     let invocation = Invocation {
         program: c_string(&prefix[0]),
         args: prefix.iter().map(String::as_str).chain(["sh"]).map(c_string).collect(),

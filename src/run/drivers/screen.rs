@@ -6,27 +6,29 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use bstr::ByteSlice;
 use vt100::{Cell, Color, Parser};
 
+use super::escapes::Escapes;
+
 const SCROLLBACK_LINES: usize = 2000;
 
 pub struct Screen {
     parser: Parser,
     /// The emulator gave up on the output.
     broken: bool,
-    /// An escape byte that ended the last chunk.
-    held: Vec<u8>,
+    escapes: Escapes,
 }
 
 impl Screen {
     pub fn new(rows: u16, cols: u16) -> Self {
-        Screen { parser: Parser::new(side(rows), side(cols), SCROLLBACK_LINES), broken: false, held: Vec::new() }
+        Screen {
+            parser: Parser::new(side(rows), side(cols), SCROLLBACK_LINES),
+            broken: false,
+            escapes: Escapes::default(),
+        }
     }
 
     /// Returns what a terminal would answer to the questions in `output`.
     pub fn absorb(&mut self, output: &[u8]) -> Vec<u8> {
-        let mut output = [&std::mem::take(&mut self.held), output].concat();
-        self.held.extend(output.pop_if(|byte| *byte == 0x1b));
-        // The emulator lacks "next line" and "index", which this terminal type has.
-        let output = output.replace("\x1bE", "\r\n").replace("\x1bD", "\n");
+        let output = self.escapes.rewrite(output);
         self.guarded(|parser| parser.process(&output));
         let mut answers = Vec::new();
         if output.contains_str("\x1b[6n") {
@@ -149,6 +151,13 @@ mod tests {
     fn different_escapes_for_the_same_picture_render_alike() {
         assert_eq!(shown("\x1b[1;31ma b\x1b[0m c"), "‹bold red›a b‹› c\n");
         assert_eq!(shown("xyz\r\x1b[K\x1b[31m\x1b[1ma\x1b[m \x1b[1;31mb\x1b[m\x1b[5Gc"), "‹bold red›a b‹› c\n");
+    }
+
+    #[test]
+    fn lines_drawn_with_letters_are_the_lines_of_unicode_however_the_output_is_cut() {
+        let mut screen = Screen::new(2, 20);
+        b"\x1b)0\x0elq\x1b[mk\x0fq\x1bE\x1b(0x\x1b(Bx".chunks(1).for_each(|byte| drop(screen.absorb(byte)));
+        assert_eq!(screen.render(), shown("┌─┐q\r\n│x"));
     }
 
     #[test]

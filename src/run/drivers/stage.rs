@@ -139,8 +139,8 @@ impl Stage {
     }
 
     pub fn perform(&mut self, order: &Order) -> Answer {
-        let is_plain = order.case.steps.iter().all(|step| step.is_command() && step.terminal.is_none());
-        let copy = if order.manner == Manner::Quick && is_plain { self.trapped_copy(order.side)? } else { None };
+        let may_trap = order.manner == Manner::Quick && order.case.is_on_pipes();
+        let copy = if may_trap { self.trapped_copy(order.side)? } else { None };
         let Some(copy) = copy else { return self.attempt(order, None) };
         let is_traced = self.trapped[copy].1.forks;
         let mut ran = self.attempt(order, Some((copy, is_traced)))?;

@@ -16,7 +16,7 @@ use crate::model::{Event, Exit, Limit, Step, StepOutcome, Terminal};
 use crate::run::protocol::Failure;
 use crate::sandbox::{self, Child, Watch};
 
-/// The emulator understands what this type's terminfo entry sends, and nothing needs line-drawing shifts.
+/// The emulator understands what this type's terminfo entry sends.
 const ENVIRONMENT: [(&str, &str); 2] = [("TERM", "screen-256color"), ("NCURSES_NO_UTF8_ACS", "1")];
 /// A screen that is redrawn for this long is an animation, and is taken as it is.
 const ANIMATION: Duration = Duration::from_millis(250);

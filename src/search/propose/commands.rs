@@ -171,13 +171,11 @@ impl Commands {
         let is_long = name.starts_with("--");
         let count = match option.takes {
             Takes::Nothing => 0,
-            Takes::Optional => usize::from(
-                name == "-#"
-                    || !one_in(
-                        if is_long || option.names.len() == 1 { 4 } else { 1 + u32::from(rng.clone().bool()) },
-                        rng,
-                    ),
-            ),
+            Takes::Optional => {
+                // A short name beside a long one seldom takes the long one's optional value.
+                let is_usual = is_long || option.names.len() == 1;
+                usize::from(name == "-#" || one_in(4, rng) != is_usual)
+            }
             Takes::One => 1,
             Takes::Two => 2,
         };

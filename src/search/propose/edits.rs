@@ -6,8 +6,8 @@ use fastrand::Rng;
 use super::odds::one_in;
 use super::values::Setting;
 use super::{Commands, Draft, Parent, paths, workflows};
-use crate::learn::{Context, Item, Line, OptionId, roughen};
-use crate::model::{Bytes, Case, FileEntry, quick_hash};
+use crate::learn::{Context, Item, Line, OptionId, kinds_for, roughen};
+use crate::model::{Bytes, Case, FileEntry, Value, quick_hash};
 
 /// A longer line has so many ways to fail that it teaches little.
 const MAX_OPTIONS: usize = 6;
@@ -72,15 +72,19 @@ pub fn edit(commands: &Commands, draft: &mut Draft, parent: &Parent, rng: &mut R
     changed
 }
 
-pub fn add_this_option(commands: &Commands, draft: &mut Draft, id: OptionId, rng: &mut Rng) {
-    let mut editor = Editor::new(commands, draft, Vec::new(), rng);
-    editor.add(id);
-    editor.finish();
+/// Something to put into the last step that it did not have.
+#[derive(Clone)]
+pub enum Addition {
+    Option(OptionId),
+    Variable(String),
 }
 
-pub fn set_this_variable(commands: &Commands, draft: &mut Draft, name: &str, rng: &mut Rng) {
+pub fn add(commands: &Commands, draft: &mut Draft, addition: &Addition, rng: &mut Rng) {
     let mut editor = Editor::new(commands, draft, Vec::new(), rng);
-    editor.set_variable(name);
+    match addition {
+        Addition::Option(id) => editor.add(*id),
+        Addition::Variable(name) => _ = editor.set_variable(name),
+    }
     editor.finish();
 }
 
@@ -293,8 +297,8 @@ impl<'a> Editor<'a> {
 
     fn set_variable(&mut self, name: &str) -> Option<()> {
         let commands = self.commands;
-        let value = crate::model::Value {
-            kinds: [crate::learn::kinds_for(name, ""), vec!["switch".into(), "small".into()]].concat(),
+        let value = Value {
+            kinds: [kinds_for(name, ""), vec!["switch".into(), "small".into()]].concat(),
             ..Default::default()
         };
         // Some variables hold options.

@@ -10,7 +10,7 @@ use super::odds::{Odds, one_in, remember, weighted};
 use super::{Draft, Lesson, Parent, Proposer, paths};
 use crate::learn::{Context, Grammar};
 use crate::model::text::pattern;
-use crate::model::{Case, Exit, Interface, Reply, Request, Step};
+use crate::model::{Case, Exit, FileEntry, Interface, Reply, Request, Step};
 
 const MAX_STEPS: usize = 8;
 /// Requests that are added at once to stir the state.
@@ -66,7 +66,7 @@ pub fn replies(grammar: &Grammar, rng: &mut Rng) -> Vec<Reply> {
 /// Some servers serve their folder.
 fn lay_site(case: &mut Case, rng: &mut Rng) {
     paths::folder(case, b"some text\n", rng);
-    paths::put(case, crate::model::FileEntry::file("index.html", "<a href=\"d/a.txt\">a</a>\n"));
+    paths::put(case, FileEntry::file("index.html", "<a href=\"d/a.txt\">a</a>\n"));
 }
 
 impl Requests {

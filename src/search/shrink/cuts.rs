@@ -1,0 +1,110 @@
+//! Makes a text shorter: by lines, brackets, items of lists, words and letters.
+
+use bstr::ByteSlice;
+
+use super::places::Place;
+use super::{FINE_BYTES, Shrinker};
+use crate::model::words::tokens;
+
+impl Shrinker<'_> {
+    /// Removes runs of pieces, halving their length.
+    pub(super) fn cut(&mut self, place: Place, split: fn(&[u8]) -> Vec<&[u8]>) -> Option<()> {
+        let mut width = split(&self.text(place)).len();
+        while width > 0 {
+            let mut at = 0;
+            loop {
+                let text = self.text(place);
+                let pieces = split(&text);
+                if at >= pieces.len() || pieces.len() / width > 24 {
+                    break;
+                }
+                if !self.put(place, [&pieces[..at], pieces.get(at + width..).unwrap_or_default()].concat().concat())? {
+                    at += width;
+                }
+            }
+            width = if width == 1 { 0 } else { width.div_ceil(2) };
+        }
+        Some(())
+    }
+
+    pub(super) fn cut_finely(&mut self, place: Place) -> Option<()> {
+        let plainest: &[&str] =
+            if matches!(place, Place::Value(..)) { &["1", "a", ".", "2"] } else { &["a\n", "1\n", "b\na\n"] };
+        for plain in plainest {
+            let text = self.text(place);
+            if text.is_empty()
+                || text == plain.as_bytes()
+                || (text.len() >= plain.len() && self.put(place, plain.as_bytes().to_vec())?)
+            {
+                return Some(());
+            }
+        }
+        if self.text(place).len() <= FINE_BYTES * 4 {
+            self.hoist(place)?;
+            self.cut(place, |text| tokens(text).collect())?;
+        }
+        if self.text(place).len() <= FINE_BYTES {
+            self.cut_windows(place)?;
+        }
+        if std::str::from_utf8(&self.text(place)).is_ok() {
+            self.cut(place, |text| text.char_indices().map(|(start, end, _)| &text[start..end]).collect())
+        } else {
+            self.cut(place, |text| text.chunks(1).collect())
+        }
+    }
+
+    /// Tries what stands in brackets in place of the whole, and a plain value in place of the brackets.
+    fn hoist(&mut self, place: Place) -> Option<()> {
+        'again: loop {
+            let text = self.text(place);
+            for (start, end) in bracketed(&text).into_iter().take(12) {
+                let candidates = [
+                    text[start..=end].to_vec(),
+                    text[start + 1..end].to_vec(),
+                    [&text[..start], b"1", &text[end + 1..]].concat(),
+                ];
+                for candidate in candidates.into_iter().filter(|candidate| candidate.len() + 1 < text.len()) {
+                    if self.put(place, candidate)? {
+                        continue 'again;
+                    }
+                }
+            }
+            return Some(());
+        }
+    }
+
+    /// An item of a list goes only with its separator, at any offset.
+    fn cut_windows(&mut self, place: Place) -> Option<()> {
+        let mut at = 0;
+        loop {
+            let text = self.text(place);
+            let pieces: Vec<&[u8]> = tokens(&text).collect();
+            if at >= pieces.len() {
+                return Some(());
+            }
+            let separates = |piece: &&[u8]| b",;| \t\n".contains(&piece[0]);
+            let closes = |piece: &&[u8]| separates(piece) && piece[0] != b' ' || b")]}".contains(&piece[0]);
+            let length = pieces[at + 1..].iter().position(closes).map_or(pieces.len() - at, |length| length + 1);
+            let end =
+                at + length + usize::from(!separates(&pieces[at]) && pieces.get(at + length).is_some_and(separates));
+            let starts_item = separates(&pieces[at]) || at == 0 || b"([{".contains(&pieces[at - 1][0]);
+            if !(starts_item && self.put(place, [&pieces[..at], &pieces[end..]].concat().concat())?) {
+                at += 1;
+            }
+        }
+    }
+}
+
+/// The positions of each pair of brackets, the outer ones first.
+fn bracketed(text: &[u8]) -> Vec<(usize, usize)> {
+    let (mut open, mut pairs) = (Vec::new(), Vec::new());
+    for (at, byte) in text.iter().enumerate() {
+        match byte {
+            b'(' | b'[' | b'{' => open.push(at),
+            b')' | b']' | b'}' => pairs.extend(open.pop().map(|start| (start, at))),
+            _ => {}
+        }
+    }
+    pairs.sort_unstable();
+    pairs
+}
