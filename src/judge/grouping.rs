@@ -37,7 +37,8 @@ pub fn regroup(
 ) -> Vec<Finding> {
     findings.sort_by_cached_key(|found| {
         let is_unused = found.cause.kind == Kind::MissingOption && !found.exits[0].is_success();
-        (!established.contains(&found.id), found.cause.needs.len(), is_unused, found.case.size(), found.id.clone())
+        let rank = (!is_result(found.cause.kind), found.cause.needs.len(), is_unused, found.case.size());
+(!established.contains(&found.id), rank, found.id.clone())
     });
     let witness = |(profile, is_wrong): &(&Profile, bool)| {
         let meets = |at: &usize| is_result(findings[*at].cause.kind) && profile.meets(&findings[*at].cause.needs);
@@ -70,6 +71,9 @@ impl Evidence<'_> {
         if simple.kind == Kind::MissingOption {
             // Every spelling of an option is one gap.
             return narrow.kind == simple.kind && narrow.needs == simple.needs;
+        }
+        if is_result(simple.kind) && head.ignores.is_some() && head.ignores == other.ignores {
+            return true;
         }
         if !is_result(simple.kind) || !is_result(narrow.kind) {
             return simple.kind == narrow.kind && is_within && say_the_same(head, other);

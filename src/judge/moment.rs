@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use super::masks::{add_spans, join};
@@ -10,6 +11,7 @@ use crate::model::text::pattern;
 use crate::model::words::{Echoes, is_word, tokens};
 use crate::model::{Case, Expectation, Span, Stream};
 
+const STAMP_SECONDS: i64 = 20;
 const MAX_SCANNED_BYTES: usize = 64 << 10;
 
 pub struct Moment {
@@ -90,6 +92,26 @@ impl Moment {
     }
 }
 
+/// The time of a run that has just ended, as archives and other binary formats hold it.
+pub fn stamps(bytes: &[u8], now: Timestamp) -> Vec<Span> {
+    if !bytes.contains(&0) {
+        return Vec::new();
+    }
+    let recent = (-STAMP_SECONDS..=1).filter_map(|back| now.checked_add(SignedDuration::from_secs(back)).ok());
+    let encodings = |time: Timestamp| {
+        let (unix, civil) = (time.as_second() as u32, TimeZone::UTC.to_datetime(time));
+        let fields = [(civil.year() - 1980, 25), (civil.month().into(), 21), (civil.day().into(), 16)];
+        let clock = [(civil.hour().into(), 11), (civil.minute().into(), 5), ((civil.second() / 2).into(), 0)];
+        let dos: u32 = fields.into_iter().chain(clock).map(|(field, shift)| (field as u32) << shift).sum();
+        let written = [format!("{unix:o}"), format!("{unix:x}"), format!("{unix:X}")].map(String::into_bytes);
+        [unix.to_le_bytes(), unix.to_be_bytes(), dos.to_le_bytes()].map(Vec::from).into_iter().chain(written)
+    };
+    let places = |stamp: Vec<u8>| -> Vec<Span> {
+        bytes.find_iter(&stamp).map(|start| Span { start, end: start + stamp.len(), multiline: true }).collect()
+    };
+    recent.flat_map(encodings).flat_map(places).collect()
+}
+
 /// The lines of a screen that hold no text. They may be the time, drawn large.
 fn pictures(screen: &[u8]) -> Vec<Span> {
     let screen = screen.to_str_lossy();
@@ -109,6 +131,15 @@ mod tests {
     use super::*;
     use crate::judge::masks::fits;
     use crate::model::{Rule, Step};
+
+    #[test]
+    fn unix_and_dos_times_are_found_in_binary_output_only_if_they_are_now() {
+        let now: Timestamp = "2031-03-04T05:06:07Z".parse().unwrap();
+        let bytes = [&[0][..], &(now.as_second() as u32 - 2).to_le_bytes(), b"\0\xc3\x28\x64\x66"].concat();
+        let places = |now| join(stamps(&bytes, now)).iter().map(|span| span.start..span.end).collect::<Vec<_>>();
+        assert_eq!(places(now), [1..5, 6..10]);
+        assert_eq!(places(now + SignedDuration::from_hours(1)), []);
+    }
 
     #[test]
     fn a_part_of_the_time_is_masked_inside_a_frame() {

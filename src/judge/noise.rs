@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag};
 
 use super::masks::{fits, join, sorted_lines, sorted_words};
@@ -56,7 +57,7 @@ fn rule_for(texts: &[&[u8]]) -> Option<Rule> {
 }
 
 fn varying_spans(first: &[u8], other: &[u8]) -> Vec<Span> {
-    let is_binary = first.contains(&0) && first.len() == other.len() && std::str::from_utf8(first).is_err();
+    let is_binary = first.contains(&0) && first.len() == other.len() && (std::str::from_utf8(first).is_err() || first.contains_str([0; 4]));
     let changes = if is_binary {
         (0..first.len()).filter(|at| first[*at] != other[*at]).map(|at| (at..at + 1, at..at + 1)).collect()
     } else {
@@ -64,10 +65,16 @@ fn varying_spans(first: &[u8], other: &[u8]) -> Vec<Span> {
     };
     let span = |(old, new): (Range<usize>, Range<usize>)| {
         let multiline = is_binary || first[old.clone()].contains(&b'\n') || other[new].contains(&b'\n');
-        let old = if is_binary { old } else { whole_field(first, old) };
+        let old = if is_binary { whole_number(first, old) } else { whole_field(first, old) };
         Span { start: old.start, end: old.end, multiline }
     };
     changes.into_iter().map(span).collect()
+}
+
+/// Binary headers write checksums in digits, of which the first change seldom.
+fn whole_number(bytes: &[u8], range: Range<usize>) -> Range<usize> {
+    let digits = bytes[..range.end].iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    range.start.min(range.end - digits)..range.end
 }
 
 /// A number's padding changes with its width, and so do the other parts of `0.25` or `12:59`.

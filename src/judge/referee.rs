@@ -53,6 +53,8 @@ pub struct Dispute {
     pub actual: Outcome,
     pub difference: Difference,
     pub symptom: Symptom,
+    /// An option or variable that the rebuild acts as if it had not been given.
+    pub ignored: Option<String>,
 }
 
 impl Dispute {
@@ -132,7 +134,7 @@ impl Referee {
         let difference = self.rules.difference(expected, actual)?;
         let [wanted, got] = [&expected.outcome, actual].map(|outcome| &outcome.steps[difference.step]);
         let symptom = Symptom::of(case, &self.interface, &difference, wanted, got);
-        Some(Box::new(Dispute { expected: expected.clone(), actual: actual.clone(), difference, symptom }))
+        Some(Box::new(Dispute { expected: expected.clone(), actual: actual.clone(), difference, symptom, ignored: None }))
     }
 
     /// A first opinion, from few runs. `original` ran before `actual`.
@@ -287,6 +289,7 @@ impl Referee {
             channels: shown.difference.channels,
             step: shown.difference.step,
             diffs: shown.difference.diffs,
+            ignores: shown.ignored,
             case,
             cause,
             cases: 1,

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use super::masks::add_spans;
-use super::moment::Moment;
+use super::moment::{Moment, stamps};
 use super::{Profile, Referee, Rules, expectation_of, identity};
 use crate::learn::Line;
 use crate::model::words::Echoes;
@@ -58,6 +58,8 @@ impl Referee {
         if expected.masks.iter().any(|mask| is_random(&mask.rule)) {
             return Ok(None);
         }
+        let now = jiff::Timestamp::now();
+        add_spans(&mut expected, |_, _, bytes| stamps(bytes, now));
         let foresees_another_hour = |expected: &Expectation| {
             at_another_hour.iter().all(|outcome| Rules::default().difference(expected, outcome).is_none())
         };

@@ -4,9 +4,11 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 
 use super::{Context, Grammar};
+use crate::model::Vocabulary;
+use crate::model::text::pattern;
 
 /// Each shape, with how likely it is to suit a program of which nothing is known.
-pub const DATA_KINDS: [(&str, f64); 20] = [
+const DATA_KINDS: [(&str, f64); 21] = [
     ("lines", 3.0),
     ("columns", 3.0),
     ("numbers", 2.0),
@@ -21,6 +23,7 @@ pub const DATA_KINDS: [(&str, f64); 20] = [
     ("xml", 0.3),
     ("markdown", 0.3),
     ("source", 0.3),
+("shell", 0.1),
     ("encoded", 0.3),
     ("paths", 0.2),
     ("sql", 0.1),
@@ -29,8 +32,32 @@ pub const DATA_KINDS: [(&str, f64); 20] = [
     ("fragment", 0.1),
 ];
 
+/// Data that is itself a program.
+const CODE_KINDS: [&str; 4] = ["sql", "script", "calculation", "fragment"];
 pub const EDGES: u8 = 20;
 const BUFFER_SIZES: [usize; 9] = [16, 64, 256, 512, 1024, 4096, 8192, 32768, 65536];
+
+/// One item for each mention.
+pub fn kinds_named_in(text: &str) -> impl Iterator<Item = &'static str> {
+    let name = pattern!(
+        r"(?ix-u)\b(?: (?<csv>[ct]sv) | (?<json>json) | (?<yaml>ya?ml) | (?<toml>toml) | (?<xml>xml|html) | (?<sql>sql)
+        | (?<markdown>markdown|commonmark) | (?<shell>shell\ (?:program|script|code)s?) | (?<source>source\ code) )\b"
+    );
+    let kind = |found: regex::Captures| DATA_KINDS.into_iter().map(|(kind, _)| kind).find(|kind| found.name(kind).is_some());
+    name.captures_iter(text).filter_map(kind)
+}
+
+/// Each shape with its prior. Most programs accept any text, so acceptance cannot tell which shape
+/// they are made for; the docs can.
+pub fn data_kinds(vocabulary: &Vocabulary, grammar: &Grammar) -> Vec<(&'static str, f64)> {
+    let has_language = grammar.has_learned("documented-call") || grammar.has_learned("bnf.statement");
+    let mentions: f64 = vocabulary.formats.values().copied().map(f64::from).sum();
+    let prior = |(kind, usual): (&'static str, f64)| {
+        let named = f64::from(vocabulary.formats.get(kind).copied().unwrap_or(0)) / (mentions + 3.0);
+        (kind, if has_language && CODE_KINDS.contains(&kind) { 1.0 } else { usual } + 25.0 * named)
+    };
+    DATA_KINDS.map(prior).into()
+}
 
 pub fn make_data(kind: &str, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
     let cells = |rules: &[&'static str], rng: &mut Rng| rules[rng.usize(..rules.len())];
@@ -143,7 +170,8 @@ pub fn give_edge(edge: u8, data: &mut Vec<u8>, grammar: &Grammar, rng: &mut Rng)
         10 => drop(lines[line].splice(0..0, blank)),
         11 => drop(lines[line].splice(end..end, blank)),
         12 => {
-            let length = BUFFER_SIZES[rng.usize(..if rng.clone().u8(..6) == 0 { 9 } else { 3 })] + rng.usize(..20);
+            let sizes = if rng.u8(..6) == 0 { BUFFER_SIZES.len() } else { 3 };
+let length = BUFFER_SIZES[rng.usize(..sizes)] + rng.usize(..20);
             let filler = lines[line][..end].iter().copied().chain(*b"x").cycle().take(length).collect::<Vec<_>>();
             drop(lines[line].splice(end..end, filler));
         }

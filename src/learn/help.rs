@@ -16,7 +16,9 @@ pub fn indent_of(line: &str) -> usize {
 pub fn options(text: &str) -> Vec<Opt> {
     let mut entries: Vec<(usize, option_line::OptionLine)> = Vec::new();
     let mut is_open = false;
-    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+    // Long spellings of one option may each have a line.
+    let joined = pattern!(r"(?m)^([ \t]*-\S+(?: \S+)?,)\n[ \t]*(--)").replace_all(text, "$1 $2");
+    for line in joined.lines().filter(|line| !line.trim().is_empty()) {
         let indent = indent_of(line);
         let owner = entries.last_mut().filter(|(own, _)| is_open && indent > *own);
         let is_deep = owner.as_ref().is_some_and(|(own, _)| indent >= own + 8);
@@ -223,6 +225,11 @@ mod tests {
         );
         assert_eq!(subcommands("Available Commands:\n  get, g    Gets\n\nFlags:\n"), [["get", "g"]]);
         assert_eq!(subcommands("positional arguments:\n  {up,down}\n"), [["up"], ["down"]]);
+    }
+
+    #[test]
+    fn spellings_on_two_lines_are_one_option() {
+        assert_eq!(options("  -k {a,b},\n  --kind={a,b}\n        The kind.\n")[0].names, ["-k", "--kind"]);
     }
 
     #[test]

@@ -18,7 +18,7 @@ mod survey;
 mod usage;
 mod vocabulary;
 
-pub use data::{DATA_KINDS, EDGES, give_edge, make_data, roughen};
+pub use data::{EDGES, data_kinds, give_edge, make_data, roughen};
 pub use document::Document;
 pub use grammar::{Context, Grammar};
 pub use keys::{USUAL_KEYS, key_name};

@@ -51,6 +51,10 @@ pub fn read_all(text: &str) -> Vec<Usage> {
 fn read(line: &str) -> Usage {
     let mut usage = Usage::default();
     read_into(line, 0, &mut usage);
+    // Where placeholders stand in angle brackets, a bare word is meant as it is.
+    for (word, operand) in usage.words.iter().zip(&mut usage.operands).filter(|_| line.contains('<')) {
+        operand.value.listed.push(word.clone());
+    }
     usage
 }
 

@@ -1,6 +1,6 @@
 //! Mines the docs for the pieces of a program's own languages.
 
-use super::{Document, bnf, keys, kinds_for};
+use super::{Document, bnf, data, keys, kinds_for};
 use crate::model::Vocabulary;
 use crate::model::text::pattern;
 
@@ -53,6 +53,9 @@ pub fn mine(document: &Document, vocabulary: &mut Vocabulary) {
     }
     for (name, choices) in bnf::rules(&document.text) {
         vocabulary.rules.entry(name).or_insert(choices);
+    }
+    for kind in data::kinds_named_in(&document.text) {
+        *vocabulary.formats.entry(kind.to_owned()).or_default() += 1;
     }
     vocabulary.speaks_of_git |=
         pattern!(r"(?i)gitignore|git (repo|diff|commit|branch|status|log|index)|usage: git").is_match(&document.text);

@@ -17,6 +17,9 @@ pub struct Finding {
     /// A shell command that shows the difference.
     pub reproduce: String,
     pub cause: Cause,
+    /// In this case the rebuild does just what the original does without this option or variable.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignores: Option<String>,
     /// The first step that differs, from 0.
     pub step: usize,
     /// How that step ended for the original and for the rebuild.

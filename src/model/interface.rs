@@ -93,6 +93,8 @@ pub struct Vocabulary {
     pub keys: BTreeSet<String>,
     /// A server's documented requests, as method and path, where `{id}` stands for a value.
     pub routes: BTreeSet<(String, String)>,
+    /// How often the docs name each shape of data.
+    pub formats: BTreeMap<String, u32>,
     /// The program may care whether it runs in a Git repository.
     pub speaks_of_git: bool,
 }

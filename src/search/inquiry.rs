@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::shrink::shrink;
-use crate::judge::{Dispute, Profile, Referee, Ruling, Symptom, is_vague};
+use super::trial::without;
+use crate::judge::{Dispute, Profile, Referee, Ruling, Symptom, TERMINAL, is_vague};
 use crate::model::{Case, Cause, Exit, Finding, Kind, Limit, Outcome};
 use crate::run::{Halt, Manner, Runner, Side};
 
@@ -56,7 +57,7 @@ impl Inquiry {
         if let Some(at) = self.known.iter().position(|known| is_settled && *known == cause) {
             return Ok(Verdict::Known(at, first.symptom.sign));
         }
-        let (case, dispute) = match referee.confirm(runner, &small)? {
+        let (case, mut dispute) = match referee.confirm(runner, &small)? {
             Ruling::Differs(dispute) => (small, dispute),
             // Shrinking may have slid into noise.
             _ => match referee.confirm(runner, &start)? {
@@ -65,6 +66,7 @@ impl Inquiry {
                 Ruling::Same => return self.second_thoughts(referee, runner),
             },
         };
+        dispute.ignored = ignored_feature(referee, runner, &case, &dispute).unwrap_or_default();
         let first = first.symptom;
         let mut finding = referee.finding(&case, &dispute, earlier);
         if case.last_step().action.is_some() {
@@ -164,6 +166,19 @@ impl Inquiry {
             _ => Ok((case, last)),
         }
     }
+}
+
+/// The option or variable without which the original does just what the rebuild does with it.
+fn ignored_feature(referee: &Referee, runner: &mut Runner, case: &Case, dispute: &Dispute) -> Result<Option<String>, Halt> {
+    let features = Profile::of(case, &referee.interface).features;
+    for feature in features.into_iter().filter(|feature| feature != TERMINAL && case.last_step().is_command()) {
+        let Some(smaller) = without(case, &feature, &referee.interface) else { continue };
+        let outcome = referee.remembered(runner, &smaller)?;
+        if matches!(referee.glance(runner, &smaller, &outcome, &dispute.actual)?, Ruling::Same) {
+            return Ok(Some(feature));
+        }
+    }
+    Ok(None)
 }
 
 /// The quicker side goes first, since how it ends may settle the matter.

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use super::frontier::Frontier;
 use super::odds::{one_in, weighted};
 use super::screens::Screens;
-use super::values::{Setting, Values};
+use super::values::{Setting, Values, option_slot};
 use super::{Draft, Lesson, Parent, Proposer, STDIN, edits, workflows};
 use crate::learn::{Flag, Grammar, Item, Line, OptionId, kinds_for, options_named_in};
 use crate::model::{Bytes, Case, FileEntry, Interface, Operand, Reply, Step, Takes, Value, quick_hash};
@@ -42,7 +42,7 @@ pub struct Commands {
     forms: Rc<Vec<Vec<(Form, f64)>>>,
     with_effect: HashSet<String>,
     /// The options that have shown an effect with each of their listed values.
-    settled: HashSet<OptionId>,
+    pub(super) settled: HashSet<OptionId>,
     /// For options that never were accepted together, how often they were tried.
     clashes: HashMap<(OptionId, OptionId), i32>,
     /// How often stdin was taken away, and how often that mattered.
@@ -99,7 +99,8 @@ impl Commands {
             .collect();
         let interface = Rc::new(interface);
         let values = Values::new(interface.clone(), grammar, means.samples, means.has_loopback);
-        let (with_effect, settled, clashes, stdin_tests, frontier) = Default::default();
+        let (with_effect, settled, clashes, stdin_tests) = Default::default();
+let frontier = Frontier::opening(&interface);
         let (fixtures, has_loopback, shard) = (Rc::new(means.fixtures), means.has_loopback, means.shard);
         Commands {
             interface,
@@ -182,7 +183,7 @@ impl Commands {
         let mut values = Vec::new();
         for position in 0..count {
             values.extend(
-                self.values.make(quick_hash((id, position)), &option.value, setting, draft, rng).into_iter().take(1),
+                self.values.make(option_slot(option, position), &option.value, setting, draft, rng).into_iter().take(1),
             );
         }
         // Of two values the first is often a name, which a program among the operands can use.
@@ -349,7 +350,7 @@ impl Commands {
 impl Proposer for Commands {
     fn pressing(&mut self, rng: &mut Rng) -> Option<Draft> {
         let mut frontier = std::mem::take(&mut self.frontier);
-        let next = rng.bool().then(|| frontier.next(self, rng)).flatten();
+        let next = (self.openers.is_empty() || rng.bool()).then(|| frontier.next(self, rng)).flatten();
         self.frontier = frontier;
         let mut draft = next.or_else(|| self.openers.pop_front().map(Draft::of))?;
         self.arrange_replies(&mut draft.case, rng);

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 
 use super::odds::one_in;
-use super::values::Setting;
+use super::values::{Setting, option_slot};
 use super::{Commands, Draft, Parent, paths, workflows};
 use crate::learn::{Context, Item, Line, OptionId, kinds_for, roughen};
 use crate::model::{Bytes, Case, FileEntry, Value, quick_hash};
@@ -217,7 +217,8 @@ impl<'a> Editor<'a> {
         let ((slot, value), old) = match &mut self.line.items[at] {
             Item::Flag(flag) => {
                 let position = self.rng.usize(..flag.values.len());
-                ((quick_hash((flag.id, position)), &flag.option(&commands.interface).value), &mut flag.values[position])
+                let option = flag.option(&commands.interface);
+((option_slot(option, position), &option.value), &mut flag.values[position])
             }
             Item::Operand(old) => (commands.operand_slot(self.line.command, before, count), old),
             _ => return None,

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::hash::Hash;
 
+use bstr::ByteSlice;
 use fastrand::Rng;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::commands::Commands;
 use super::edits::Addition;
@@ -17,6 +18,9 @@ use crate::model::{Bytes, Case, Event, Exit, Interface, Opt, Outcome, StepOutcom
 const MAX_WAITING: usize = 600;
 const MAX_MOVES: usize = 16;
 const MAX_DEPTH: usize = 6;
+const FIRST_TRIES: usize = 5;
+/// How many cases of a command each of its options is added to, unless it has shown an effect.
+const MAX_BASES: usize = 4;
 const NUMBERS: [&str; 6] = ["huge", "huge", "huge", "fraction", "odd-number", "odd-number"];
 
 #[derive(Clone)]
@@ -35,9 +39,19 @@ enum Move {
 pub struct Frontier {
     waiting: VecDeque<(Case, Move)>,
     visited: HashSet<u64>,
+    /// For each command that was accepted, the cases that its options were added to.
+    bases: HashMap<usize, usize>,
 }
 
 impl Frontier {
+    /// Starts with a few tries of each subcommand.
+    pub fn opening(interface: &Interface) -> Self {
+        let mut frontier = Frontier::default();
+        let tries = (0..FIRST_TRIES).flat_map(|_| 1..interface.commands.len()).take(MAX_WAITING / 2);
+        frontier.plan(&Case::default(), tries.map(|command| Move::Step(command, Vec::new())));
+        frontier
+    }
+
     pub fn add_option(&mut self, case: &Case, option: OptionId) {
         self.waiting.push_front((case.clone(), Move::Add(Addition::Option(option))));
     }
@@ -64,6 +78,27 @@ impl Frontier {
         } else if is_plain_filtering(case, result, &commands.interface) {
             self.go_on_from_input(&commands.interface, case, &result.stdout);
         }
+        if lesson.novelty > 0.0 && case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
+            self.try_each_option(commands, case);
+        }
+    }
+
+    fn try_each_option(&mut self, commands: &Commands, case: &Case) {
+        let interface = &commands.interface;
+        let line = Line::parse(&case.last_step().args, interface);
+        let bases = self.bases.get(&line.command).copied().unwrap_or(0);
+        // A subcommand may need an option, and then has no case without one.
+        let is_plain = line.flags().count() <= usize::from(line.command != 0) && line.informative(interface).is_none();
+        let is_rich = bases == 0 || case.data().any(|data| data.lines().nth(2).is_some());
+        let place = (line.command, case.data().collect::<Vec<_>>());
+        if bases == MAX_BASES || !is_plain || !is_rich || case.size() > 2000 || !self.is_new(place) {
+            return;
+        }
+        self.bases.insert(line.command, bases + 1);
+        let options = interface.commands[line.command].options.iter().enumerate();
+        let ids = options.filter(|(_, option)| !option.is_informative()).map(|(at, _)| (line.command, at));
+        let open = ids.filter(|id| !commands.settled.contains(id)).take(MAX_WAITING / 4);
+        self.plan(case, open.map(|id| Move::Add(Addition::Option(id))));
     }
 
     fn go_on_from_state(&mut self, commands: &Commands, case: &Case, outcome: &Outcome) {
@@ -82,16 +117,11 @@ impl Frontier {
 
     fn go_on_from_input(&mut self, interface: &Interface, case: &Case, output: &Bytes) {
         let step = case.last_step();
-        let options = |wanted: fn(&Opt) -> bool| {
-            let all = interface.commands[0].options.iter().enumerate();
-            all.filter(move |(_, option)| wanted(option)).map(|(at, _)| Move::Add(Addition::Option((0, at))))
-        };
         if self.is_new(("input", step.args.len())) {
             let edges = (0..EDGES).map(Move::Edge);
             self.plan(case, NUMBERS.map(Move::Number).into_iter().chain([Move::Split]).chain(edges));
         }
-        if self.is_new("each option") {
-            self.plan(case, options(|option| !option.is_informative()).take(MAX_WAITING / 6));
+        if self.is_new("variables") {
             let variables = interface.variables.iter().take(MAX_MOVES).cloned();
             self.plan(case, variables.map(Addition::Variable).map(Move::Add));
         }
@@ -99,12 +129,16 @@ impl Frontier {
         if *output != step.stdin && self.is_new(("output", step.args.len())) {
             let mut fed = case.clone();
             fed.last_step_mut().stdin.clone_from(output);
-            self.plan(&fed, options(may_undo).take(MAX_MOVES));
+            let undoing = interface.commands[0].options.iter().enumerate().filter(|(_, option)| may_undo(option));
+self.plan(&fed, undoing.take(MAX_MOVES).map(|(at, _)| Move::Add(Addition::Option((0, at)))));
         }
     }
 
     pub fn next(&mut self, commands: &Commands, rng: &mut Rng) -> Option<Draft> {
-        let (case, next) = self.waiting.pop_front()?;
+        let is_needless = |(case, next): &(Case, Move)| {
+matches!(next, Move::Step(command, _) if case.steps.is_empty() && self.bases.contains_key(command))
+};
+let (case, next) = std::iter::from_fn(|| self.waiting.pop_front()).find(|planned| !is_needless(planned))?;
         let mut draft = Draft { by_the_book: true, ..Draft::of(case) };
         let grammar = &commands.values.grammar;
         match next {

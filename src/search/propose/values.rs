@@ -8,9 +8,9 @@ use foldhash::HashMap;
 
 use super::odds::{Odds, one_in, remember};
 use super::{Draft, Lesson, paths};
-use crate::learn::{Context, DATA_KINDS, Grammar, choices_in, make_data, roughen};
+use crate::learn::{Context, Grammar, choices_in, data_kinds, make_data, roughen};
 use crate::model::words::{is_word, tokens};
-use crate::model::{Bytes, Interface, Value, quick_hash};
+use crate::model::{Bytes, Interface, Opt, Value, quick_hash};
 
 const POOL: usize = 60;
 const MAX_POOLED_BYTES: usize = 4000;
@@ -35,8 +35,6 @@ const ANY_KINDS: [&str; 18] = [
     "sql",
     "fragment",
 ];
-/// Data that is itself a program.
-const CODE_KINDS: [&str; 4] = ["sql", "script", "calculation", "fragment"];
 const DATA_SLOT: u64 = 0;
 
 #[derive(Clone)]
@@ -44,6 +42,7 @@ pub struct Values {
     pub grammar: Rc<Grammar>,
     pub odds: Odds,
     interface: Rc<Interface>,
+    data_kinds: Vec<(&'static str, f64)>,
     /// What each slot has accepted.
     accepted: HashMap<u64, Vec<Bytes>>,
     /// What error messages have offered for each slot.
@@ -62,11 +61,17 @@ pub struct Setting<'a> {
     pub seen: &'a [Bytes],
 }
 
+/// Subcommands that spell an option alike mostly want the same values for it.
+pub fn option_slot(option: &Opt, position: usize) -> u64 {
+    quick_hash((&option.names, &option.value.name, position))
+}
+
 impl Values {
     pub fn new(interface: Rc<Interface>, grammar: Grammar, samples: Vec<Bytes>, has_loopback: bool) -> Self {
         let (odds, accepted, offered, outputs) = Default::default();
         Values {
-            grammar: Rc::new(grammar),
+            data_kinds: data_kinds(&interface.vocabulary, &grammar),
+grammar: Rc::new(grammar),
             odds,
             interface,
             accepted,
@@ -79,16 +84,18 @@ impl Values {
 
     /// Input, and the ending for a file that holds it.
     pub fn data(&self, command: usize, draft: &mut Draft, rng: &mut Rng) -> (Vec<u8>, &'static str) {
-        let has_language = self.grammar.has_learned("documented-call") || self.grammar.has_learned("bnf.statement");
-        let usual = DATA_KINDS
-            .map(|(kind, prior)| (kind, if has_language && CODE_KINDS.contains(&kind) { 1.0 } else { prior }));
+        // What one subcommand reads, the others mostly read too.
+        let is_shared = self.interface.commands.len() > 1 && !draft.by_the_book;
+        let shared = |kind: &str| if is_shared { self.odds.weight(("data", kind)) } else { 1.0 };
+        let usual = self.data_kinds.iter().map(|(kind, prior)| (*kind, prior * shared(kind)));
         let pools = [
             ("sample", &*self.samples, 8.0),
             ("own output", &self.outputs, 1.0),
             ("accepted", self.pool(DATA_SLOT), 1.0),
         ];
         let stocked = pools.iter().filter(|(_, pool, _)| !pool.is_empty()).map(|(kind, _, prior)| (*kind, *prior));
-        let kind = self.odds.decide(("data", command), usual.into_iter().chain(stocked), draft, rng).unwrap_or("lines");
+        let kind = self.odds.decide(("data", command), usual.chain(stocked), draft, rng).unwrap_or("lines");
+draft.chose(("data", kind));
         let mut data = match pools.iter().find(|(name, ..)| *name == kind) {
             Some((_, pool, _)) => pool[rng.usize(..pool.len())].to_vec(),
             None => make_data(kind, &self.grammar, rng),
