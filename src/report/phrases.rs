@@ -213,7 +213,7 @@ fn circumstances(step: &Step) -> impl Iterator<Item = String> {
             Event::Resize { rows, cols } => format!(", resize to {cols}×{rows}"),
             Event::Signal(number) => format!(", send signal {number}"),
         });
-        format!("on a {}×{} terminal{}", terminal.cols, terminal.rows, events.collect::<String>())
+        format!("on a terminal of {}×{}{}", terminal.cols, terminal.rows, events.collect::<String>())
     });
     let replies: Vec<String> = step
         .replies

@@ -6,36 +6,23 @@ import re
 import sys
 from typing import NoReturn
 
-HELP = """hexyl 0.8.0
-A command-line hex viewer
-
-USAGE:
-    hexyl [OPTIONS] [FILE]
-
-OPTIONS:
-    -n, --length <N>            Only read N bytes from the input. The N argument can also include a unit with a decimal
-                                prefix (kB, MB, ..) or binary prefix (kiB, MiB, ..).
-                                Examples: --length=64, --length=4KiB
-    -c, --bytes <N>             An alias for -n/--length
-    -s, --skip <N>              Skip the first N bytes of the input. The N argument can also include a unit (see
-                                `--length` for details)
-        --block-size <SIZE>     Sets the size of the `block` unit to SIZE.
-                                Examples: --block-size=1024, --block-size=4kB
-    -v, --no-squeezing          Displays all input data. Otherwise any number of groups of output lines which would
-                                be identical to the preceding group of lines, are replaced with a line comprised of a
-                                single asterisk.
-        --color <WHEN>          When to use colors. The auto-mode only displays colors if the output goes to an
-                                interactive terminal [default: always]  [possible values: always, auto, never]
-        --border <STYLE>        Whether to draw a border with Unicode characters, ASCII characters, or none at all
-                                [default: unicode]  [possible values: unicode, ascii, none]
-    -o, --display-offset <N>    Add N bytes to the displayed file position. The N argument can also include a unit (see
-                                `--length` for details)
-    -h, --help                  Prints help information
-    -V, --version               Prints version information
-
-ARGS:
-    <FILE>    The file to display. If no FILE argument is given, read from STDIN.
-"""  # noqa: E501
+UNIT_NOTE = "The N argument can also include a unit"
+HELP = {
+    "length": f"Only read N bytes from the input. {UNIT_NOTE} with a decimal prefix (kB, MB, ..) or binary prefix "
+    "(kiB, MiB, ..).\nExamples: --length=64, --length=4KiB",
+    "bytes": "An alias for -n/--length",
+    "skip": f"Skip the first N bytes of the input. {UNIT_NOTE} (see `--length` for details)",
+    "block-size": "Sets the size of the `block` unit to SIZE.\nExamples: --block-size=1024, --block-size=4kB",
+    "no-squeezing": "Displays all input data. Otherwise any number of groups of output lines which would be identical "
+    "to the preceding group of lines, are replaced with a line comprised of a single asterisk.",
+    "color": "When to use colors. The auto-mode only displays colors if the output goes to an interactive terminal "
+    "[default: always]  [possible values: always, auto, never]",
+    "border": "Whether to draw a border with Unicode characters, ASCII characters, or none at all "
+    "[default: unicode]  [possible values: unicode, ascii, none]",
+    "display-offset": f"Add N bytes to the displayed file position. {UNIT_NOTE} (see `--length` for details)",
+    "help": "Prints help information",
+    "version": "Prints version information",
+}
 UNITS = {
     "": 1,
     "b": 1,
@@ -80,6 +67,46 @@ def spelled(name: str) -> str:
     return f"--{name} <{OPTIONS[name][1]}>".removesuffix(" <>")
 
 
+def wrap(text: str, room: int) -> list[str]:
+    """The least ragged lines, not the fullest."""
+    words = re.findall(r".+?(?:(?<=\w-)(?=\w)| +(?![ .])|$)", text)
+    best: list[tuple[int, list[str]]] = [(0, [])]
+    for end in range(1, len(words) + 1):
+        ways = []
+        for start in range(end):
+            line = "".join(words[start:end]).rstrip()
+            gap, is_stub = room - len(line), start + 1 == end and len(line) < room / 4
+            cost = -gap * 2500 if gap < 0 else gap * gap if end < len(words) else 25 * is_stub
+            ways.append((best[start][0] + 1000 + cost, [*best[start][1], line]))
+        best.append(min(ways, key=lambda way: way[0]))
+    return best[-1][1]
+
+
+def entry(head: str, column: int, text: str, width: int) -> str:
+    """One option of the help. Where the terminal is narrow, its text starts on the next line."""
+    taken = column + (8 if head.startswith("<") else 4)
+    is_below = width >= taken > width * 0.4 and len(text) > width - taken
+    indent, taken = (12, 12) if is_below else (column + 4, taken)
+    room = width - taken if width > taken else 1000
+    lines = [line for part in text.split("\n") for line in wrap(part, room)]
+    body = ("\n" + " " * indent).join(lines)
+    body, bracket, values = body.partition("[")
+    values = re.sub(r"\b(always|auto|never|unicode|ascii|none)\b", lambda word: warn(word[0], "32"), values)
+    gap = "\n" + " " * indent if is_below else " " * (column - len(head))
+    head = re.sub(r"-\w(?=,)|--.*|<.*", lambda part: warn(part[0], "32"), head)
+    return f"    {head}{gap}{body}{bracket}{values}\n" + "\n" * (is_below and len(lines) == 1)
+
+
+def help_text() -> str:
+    width = os.get_terminal_size(2).columns if os.isatty(2) else 120
+    heads = {name: (f"-{letter}, " if letter else "    ") + spelled(name) for name, (letter, _) in OPTIONS.items()}
+    options = "".join(entry(heads[name], 28, text, width) for name, text in HELP.items())
+    about = "\n".join(wrap("A command-line hex viewer", width))
+    file = entry("<FILE>", 10, "The file to display. If no FILE argument is given, read from STDIN.", width)
+    usage = f"{warn('USAGE:')}\n    hexyl [OPTIONS] [FILE]"
+    return f"{warn('hexyl', '32')} 0.8.0\n{about}\n\n{usage}\n\n{warn('OPTIONS:')}\n{options}\n{warn('ARGS:')}\n{file}"
+
+
 def refuse(message: str) -> NoReturn:
     used = [spelled(name) for name in sorted(given) if name in OPTIONS]
     usage = " ".join(used) if used else "[OPTIONS] [FILE]"
@@ -111,8 +138,8 @@ def unexpected(arg: str, hint: str = "") -> NoReturn:
 def take(name: str, value: str | None) -> str | None:
     """Returns the name if its value is still to come."""
     if name in ("help", "version"):
-        sys.stderr.write(HELP if name == "help" else "\n")
-        sys.stdout.write("hexyl 0.8.0" if name == "version" else "")
+        os.write(1, b"hexyl 0.8.0" if name == "version" else b"")
+        sys.stderr.write(help_text() if name == "help" else "\n")
         sys.exit(0)
     counts[name] = counts.get(name, 0) + 1
     values = given.setdefault(name, [])
@@ -173,16 +200,16 @@ def parse(args: list[str]) -> None:
             )
 
 
-def size(name: str, block: int = 0) -> int | None:
+def size(name: str, block: int | None = None) -> int | None:
     """Nothing for a value that is absent or malformed."""
-    text = given.get(name, [""])[0]
-    if found := re.fullmatch(r"0x(\+?[0-9a-fA-F]+)", text):
+    text, units = given.get(name, [""])[0], UNITS if block is None else UNITS | {"block": block}
+    if found := re.fullmatch(r"(?:\+0x|0x\+?)([0-9a-fA-F]+)", text):
         number = int(found[1], 16)
-    elif (found := re.fullmatch(r"\+?([0-9]+)([a-zA-Z]*)", text)) and found[2].lower() in {*UNITS, "block"}:
-        number = int(found[1]) * UNITS.get(found[2].lower(), block)
+    elif (found := re.fullmatch(r"\+?([0-9]+)([a-zA-Z]*)", text)) and found[2].lower() in units:
+        number = int(found[1]) * units[found[2].lower()]
     else:
         return None
-    return number if number < 2**64 else None
+    return number if number < 2**63 else None
 
 
 def look(byte: int) -> tuple[str, str]:
@@ -233,18 +260,20 @@ def main() -> None:
     block = size("block-size")
     block = 512 if block is None else block
     skip, length = size("skip", block), size("length" if "length" in given else "bytes", block)
-    skip = None if skip and skip >= 2**63 else skip
     try:
         source = os.open(given["FILE"][0], os.O_RDONLY) if "FILE" in given else 0
-        data = b""
-        wanted = None if length is None else (skip or 0) + length
+        data, unskipped = b"", skip or 0
+        if "FILE" in given:
+            os.lseek(source, unskipped, os.SEEK_CUR)
+            unskipped = 0
+        wanted = None if length is None else unskipped + length
         while (wanted is None or len(data) < wanted) and (more := os.read(source, 1 << 16)):
             data += more
     except OSError as error:
         sys.exit(f"Error: {error.strerror} (os error {error.errno})")
     offset = size("display-offset", block)
     rule(slice(3))
-    show(data[skip:][:length], (skip or 0) if offset is None else offset)
+    show(data[unskipped:][:length], (skip or 0) if offset is None else offset)
     rule(slice(3, 6))
 
 

@@ -41,7 +41,7 @@ impl Screens {
         }
     }
 
-    /// The first looks at the program on a terminal: bare, with input, and with a file.
+    /// The first looks at the program on a terminal: bare, with input, with a file, and its help.
     pub fn openers(&self) -> Vec<Case> {
         let text: String = (1..=30).map(|number| format!("line {number}\n")).collect();
         let bare = Step { terminal: Some(Terminal::default()), ..Step::default() };
@@ -49,7 +49,8 @@ impl Screens {
             files: vec![FileEntry::file("a.txt", text)],
             steps: vec![Step { args: vec!["a.txt".into()], ..bare.clone() }],
         };
-        let cases = [Case::single(Step { stdin: "b 1\na 2\n".into(), ..bare.clone() }), Case::single(bare), with_file];
+        let cases = [Case::single(Step { stdin: "b 1\na 2\n".into(), ..bare.clone() }), Case::single(bare.clone()), with_file,
+Case::single(Step { args: vec!["--help".into()], ..bare })];
         cases.into_iter().filter(|_| self.is_possible).collect()
     }
 
