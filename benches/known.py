@@ -31,7 +31,7 @@ KNOWN: dict[tuple[str, str], list[tuple[str, ...]]] = {
     ],
     ("sort", "coreutils"): [
         ("-g with hexadecimal", "stdout", r"general-numeric|-k.*g", r"data: .*0[xX]"),
-        ("-o with empty input", "files", r"--output", r"data: \[\"[^\"]"),
+        ("-o with empty input", "files", r"--output", r'data: \["[^"]+",(""|null)'),
     ],
     ("sort", "busybox"): [("-s with a reversed key", "stdout", r"--stable", r"--reverse|args: .*\d[a-zA-Z]?r")],
     ("cut", "coreutils"): [

@@ -36,9 +36,15 @@ pub fn regroup(
     judged: &[(&Profile, bool)],
 ) -> Vec<Finding> {
     findings.sort_by_cached_key(|found| {
-        let is_unused = found.cause.kind == Kind::MissingOption && !found.exits[0].is_success();
-        let rank = (!is_result(found.cause.kind), found.cause.needs.len(), is_unused, found.case.size());
-(!established.contains(&found.id), rank, found.id.clone())
+        let is_refused = !found.exits[0].is_success();
+        let rank = (
+            !is_result(found.cause.kind),
+            is_refused && found.ignores.is_some(),
+            found.cause.needs.len(),
+            is_refused,
+            found.case.size(),
+        );
+        (!established.contains(&found.id), rank, found.id.clone())
     });
     let witness = |(profile, is_wrong): &(&Profile, bool)| {
         let meets = |at: &usize| is_result(findings[*at].cause.kind) && profile.meets(&findings[*at].cause.needs);

@@ -5,6 +5,7 @@ mod blame;
 mod casebook;
 mod coverage;
 mod difference;
+mod experience;
 mod grouping;
 mod identity;
 mod masks;

@@ -109,7 +109,12 @@ pub fn stamps(bytes: &[u8], now: Timestamp) -> Vec<Span> {
     let places = |stamp: Vec<u8>| -> Vec<Span> {
         bytes.find_iter(&stamp).map(|start| Span { start, end: start + stamp.len(), multiline: true }).collect()
     };
-    recent.flat_map(encodings).flat_map(places).collect()
+    let mut spans: Vec<Span> = recent.flat_map(encodings).flat_map(&places).collect();
+    // Half a stamp, such as the time without the date, is too short to be told without the whole.
+    let halves: BTreeSet<&[u8]> = spans.iter().map(|span| &bytes[span.start..span.start + 2]).collect();
+    let is_telling = |half: &&[u8]| !half.contains(&0) && !half.iter().all(u8::is_ascii_hexdigit);
+    spans.extend(halves.into_iter().filter(is_telling).flat_map(|half| places(half.to_vec())));
+    spans
 }
 
 /// The lines of a screen that hold no text. They may be the time, drawn large.

@@ -57,7 +57,9 @@ fn rule_for(texts: &[&[u8]]) -> Option<Rule> {
 }
 
 fn varying_spans(first: &[u8], other: &[u8]) -> Vec<Span> {
-    let is_binary = first.contains(&0) && first.len() == other.len() && (std::str::from_utf8(first).is_err() || first.contains_str([0; 4]));
+    let is_binary = first.contains(&0)
+        && first.len() == other.len()
+        && (std::str::from_utf8(first).is_err() || first.contains_str([0; 4]));
     let changes = if is_binary {
         (0..first.len()).filter(|at| first[*at] != other[*at]).map(|at| (at..at + 1, at..at + 1)).collect()
     } else {

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::difference::Difference;
+use super::experience::Experience;
 use super::noise::expectation_of;
-use super::settling::Experience;
 use super::{Profile, Reproducer, Rules, Symptom, title};
 use crate::model::{Case, Cause, Exit, Expectation, Finding, Interface, Kind, Limit, Outcome, StepOutcome, quick_hash};
 use crate::run::{Halt, Manner, Ran, Runner, Side};
@@ -134,7 +134,13 @@ impl Referee {
         let difference = self.rules.difference(expected, actual)?;
         let [wanted, got] = [&expected.outcome, actual].map(|outcome| &outcome.steps[difference.step]);
         let symptom = Symptom::of(case, &self.interface, &difference, wanted, got);
-        Some(Box::new(Dispute { expected: expected.clone(), actual: actual.clone(), difference, symptom, ignored: None }))
+        Some(Box::new(Dispute {
+            expected: expected.clone(),
+            actual: actual.clone(),
+            difference,
+            symptom,
+            ignored: None,
+        }))
     }
 
     /// A first opinion, from few runs. `original` ran before `actual`.

@@ -1,47 +1,25 @@
 //! Decides what a suite may expect of a case on any day, for any user.
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::Ordering::Relaxed;
+
+use bstr::ByteSlice;
 
 use super::masks::add_spans;
 use super::moment::{Moment, stamps};
 use super::{Profile, Referee, Rules, expectation_of, identity};
 use crate::learn::Line;
 use crate::model::words::Echoes;
-use crate::model::{Case, Exit, Expectation, Outcome, Rule, StepOutcome};
+use crate::model::{Case, Exit, Expectation, Mask, Outcome, Rule, StepOutcome, Stream};
 use crate::run::{Halt, Manner, Runner};
 
 /// Changes every digit of the time, and keeps the name of the usual zone.
 const FAR_ZONE: &str = "UTC-13:37:21";
 
-/// What earlier cases have shown of the original.
-#[derive(Default)]
-pub struct Experience {
-    reads_clock: AtomicBool,
-    /// For each feature, the cases that repeated themselves less a multiple of those that varied.
-    steadiness: Mutex<HashMap<String, i64>>,
-}
-
-impl Experience {
-    fn doubts(&self, features: &[String]) -> bool {
-        let steadiness = self.steadiness.lock().unwrap_or_else(PoisonError::into_inner);
-        features.iter().any(|feature| steadiness.get(feature).is_some_and(|score| *score < 0))
-    }
-
-    fn note(&self, features: Vec<String>, varies: bool) {
-        let mut steadiness = self.steadiness.lock().unwrap_or_else(PoisonError::into_inner);
-        for feature in features {
-            let penalty = if feature.is_empty() { 10 } else { 30 };
-            *steadiness.entry(feature).or_default() += if varies { -penalty } else { 1 };
-        }
-    }
-}
-
 impl Referee {
     /// Nothing if the case is too unsteady. `earlier` is over a second old.
     pub fn settle(&self, runner: &mut Runner, case: &Case, earlier: Outcome) -> Result<Option<Expectation>, Halt> {
-        let samples = self.sample(runner, case, earlier)?;
+        let features: Vec<String> = Profile::of(case, &self.interface).features.into_iter().collect();
+        let samples = self.sample(runner, case, &features, earlier)?;
         let at_another_hour = self.at_another_hour(runner, case, &samples[0])?;
         self.notice_clock(case, &samples[0]);
         let ends = |sample: &Outcome| sample.breakdown().is_none() && !matches!(sample.last().exit, Exit::Limit(_));
@@ -58,6 +36,7 @@ impl Referee {
         if expected.masks.iter().any(|mask| is_random(&mask.rule)) {
             return Ok(None);
         }
+        self.allow_for_order(&features, &mut expected);
         let now = jiff::Timestamp::now();
         add_spans(&mut expected, |_, _, bytes| stamps(bytes, now));
         let foresees_another_hour = |expected: &Expectation| {
@@ -76,6 +55,18 @@ impl Referee {
             add_spans(&mut expected, |_, _, text| identity::spans(text, &echoes));
         }
         Ok(Some(expected))
+    }
+
+    fn allow_for_order(&self, features: &[String], expected: &mut Expectation) {
+        let (step, result) = (expected.outcome.steps.len() - 1, expected.outcome.last());
+        if !result.exit.is_success() || result.stdout.lines().nth(1).is_none() {
+            return;
+        }
+        let rule = expected.rule(step, Stream::Stdout);
+        self.experience.note_order(features, rule == Some(&Rule::AnyLineOrder));
+        if rule.is_none() && self.experience.shuffles(features) {
+            expected.masks.push(Mask { step, stream: Stream::Stdout, rule: Rule::AnyLineOrder });
+        }
     }
 
     /// Notes if the outcome shows today's date, for the sake of cases that show only a part of it.
@@ -99,17 +90,21 @@ impl Referee {
     }
 
     /// At least two outcomes, and more where there is reason to doubt that they repeat.
-    fn sample(&self, runner: &mut Runner, case: &Case, earlier: Outcome) -> Result<Vec<Outcome>, Halt> {
+    fn sample(
+        &self,
+        runner: &mut Runner,
+        case: &Case,
+        features: &[String],
+        earlier: Outcome,
+    ) -> Result<Vec<Outcome>, Halt> {
         let mut samples = vec![self.original(runner, case, Manner::Shaken)?.outcome, earlier];
         if samples[0] != samples[1] {
             samples.insert(0, self.original(runner, case, Manner::Exact)?.outcome);
         }
-        // The empty feature is in every case.
-        let features: Vec<_> = Profile::of(case, &self.interface).features.into_iter().chain([String::new()]).collect();
         let is_quick = case.is_on_pipes();
         // Of several faults in a line, parsers often name whichever a hash table gives first.
         let has_faults = !samples[0].last().exit.is_success() && case.last_step().args.len() > 2;
-        let is_doubted = is_quick && self.experience.doubts(&features);
+        let is_doubted = is_quick && self.experience.doubts(features);
         loop {
             let varies = samples.iter().any(|sample| *sample != samples[0]);
             let wanted = match (varies, is_doubted) {
@@ -119,7 +114,7 @@ impl Referee {
             };
             if samples.len() >= wanted {
                 self.is_noisy.fetch_or(varies, Relaxed);
-                self.experience.note(features, varies);
+                self.experience.note_variation(features, varies);
                 return Ok(samples);
             }
             let manner = if samples.len() % 2 == 1 { Manner::Shaken } else { Manner::Exact };

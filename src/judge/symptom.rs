@@ -81,10 +81,11 @@ impl Symptom {
             };
         }
         // Some parsers obey `--help` even where a value is due.
-let shows_usage = || [&wanted.stdout, &wanted.stderr].iter().any(|text| pattern!("(?i)usage:").is_match(&text.text()));
-let as_value = || line.flags().find_map(|flag| Line::parse(&flag.values, interface).informative(interface));
-let informative = line.informative(interface).or_else(|| as_value().filter(|_| shows_usage()));
-if let Some(option) = informative.filter(|_| original_succeeds) {
+        let shows_usage =
+            || [&wanted.stdout, &wanted.stderr].iter().any(|text| pattern!("(?i)usage:").is_match(&text.text()));
+        let as_value = || line.flags().find_map(|flag| Line::parse(&flag.values, interface).informative(interface));
+        let informative = line.informative(interface).or_else(|| as_value().filter(|_| shows_usage()));
+        if let Some(option) = informative.filter(|_| original_succeeds) {
             return symptom(Kind::Wording, HELP_TEXT, just(Some(option)));
         }
         if rebuild_refuses && !original_refuses {

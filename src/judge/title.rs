@@ -17,10 +17,13 @@ pub fn title(case: &Case, cause: &Cause, dispute: &Dispute) -> String {
         clip(&visible(&headline(message)), 90)
     });
     let ignored = dispute.ignored.as_ref().filter(|_| is_result(cause.kind));
-let mut named: Vec<&str> = cause.needs.iter().filter(|need| Some(*need) != ignored).map(String::as_str).collect();
-// `--color=never` says `--color` too, and `add --force` says `add`.
-let all: Vec<&str> = cause.needs.iter().map(String::as_str).collect();
-named.retain(|need| !all.iter().any(|other| other.strip_prefix(need).is_some_and(|rest| rest.starts_with('=') || rest.starts_with(" -"))));
+    let mut named: Vec<&str> = cause.needs.iter().filter(|need| Some(*need) != ignored).map(String::as_str).collect();
+    // `--color=never` says `--color` too, and `add --force` says `add`.
+    let all: Vec<&str> = cause.needs.iter().map(String::as_str).collect();
+    named.retain(|need| {
+        !all.iter()
+            .any(|other| other.strip_prefix(need).is_some_and(|rest| rest.starts_with('=') || rest.starts_with(" -")))
+    });
     named.sort_by_key(|need| !need.starts_with('-'));
     let with = match named.len() {
         0 => String::new(),
@@ -30,7 +33,7 @@ named.retain(|need| !all.iter().any(|other| other.strip_prefix(need).is_some_and
     let sign = cause.sign.as_str();
     let label = |channel| dispute.difference.diff(channel).map_or("", |diff| &diff.label);
     let what = match cause.kind {
-_ if ignored.is_some() => format!("{} has no effect{with}", ignored.map_or("", String::as_str)),
+        _ if ignored.is_some() => format!("{} has no effect{with}", ignored.map_or("", String::as_str)),
         Kind::Crash => format!("crashes ({sign}){with}"),
         Kind::Hang => format!("does not finish ({sign}){with}"),
         Kind::WrongOutput => format!("{} {sign}{with}", label(Channel::Stdout)),

@@ -23,7 +23,7 @@ const DATA_KINDS: [(&str, f64); 21] = [
     ("xml", 0.3),
     ("markdown", 0.3),
     ("source", 0.3),
-("shell", 0.1),
+    ("shell", 0.1),
     ("encoded", 0.3),
     ("paths", 0.2),
     ("sql", 0.1),
@@ -43,8 +43,14 @@ pub fn kinds_named_in(text: &str) -> impl Iterator<Item = &'static str> {
         r"(?ix-u)\b(?: (?<csv>[ct]sv) | (?<json>json) | (?<yaml>ya?ml) | (?<toml>toml) | (?<xml>xml|html) | (?<sql>sql)
         | (?<markdown>markdown|commonmark) | (?<shell>shell\ (?:program|script|code)s?) | (?<source>source\ code) )\b"
     );
-    let kind = |found: regex::Captures| DATA_KINDS.into_iter().map(|(kind, _)| kind).find(|kind| found.name(kind).is_some());
+    let kind =
+        |found: regex::Captures| DATA_KINDS.into_iter().map(|(kind, _)| kind).find(|kind| found.name(kind).is_some());
     name.captures_iter(text).filter_map(kind)
+}
+
+/// The shape that an option such as `--icsv`, or a value such as `json`, is about.
+pub fn kind_in_word(word: &str) -> Option<&'static str> {
+    ["csv", "json", "yaml", "toml", "xml", "markdown"].into_iter().find(|kind| word.contains(kind))
 }
 
 /// Each shape with its prior. Most programs accept any text, so acceptance cannot tell which shape
@@ -171,7 +177,7 @@ pub fn give_edge(edge: u8, data: &mut Vec<u8>, grammar: &Grammar, rng: &mut Rng)
         11 => drop(lines[line].splice(end..end, blank)),
         12 => {
             let sizes = if rng.u8(..6) == 0 { BUFFER_SIZES.len() } else { 3 };
-let length = BUFFER_SIZES[rng.usize(..sizes)] + rng.usize(..20);
+            let length = BUFFER_SIZES[rng.usize(..sizes)] + rng.usize(..20);
             let filler = lines[line][..end].iter().copied().chain(*b"x").cycle().take(length).collect::<Vec<_>>();
             drop(lines[line].splice(end..end, filler));
         }

@@ -23,7 +23,17 @@ pub fn options(text: &str) -> Vec<Opt> {
         let owner = entries.last_mut().filter(|(own, _)| is_open && indent > *own);
         let is_deep = owner.as_ref().is_some_and(|(own, _)| indent >= own + 8);
         match (option_line::read(line).filter(|_| !is_deep), owner) {
-            (Some(entry), _) => {
+            (Some(mut entry), _) => {
+                // Some manuals give the short and the long name a tag each, and describe the second.
+                let is_long = entry.options[0].names.iter().all(|name| name.starts_with("--"));
+                let is_twin = |(own, last): &mut (usize, option_line::OptionLine)| {
+                    is_open && *own == indent && last.description.is_empty() && last.options[0].name().len() == 2
+                };
+                if let Some((_, short)) =
+                    entries.pop_if(|last| is_long && entry.description.is_empty() && is_twin(last))
+                {
+                    entry.options[0].names.splice(0..0, short.options[0].names.clone());
+                }
                 entries.push((indent, entry));
                 is_open = true;
             }
@@ -43,8 +53,10 @@ pub fn options(text: &str) -> Vec<Opt> {
 fn describe(option: &mut Opt, description: &str, whole: &str) {
     option.related =
         options_named_in(description).filter(|name| !option.is_spelled(name)).take(6).map(str::to_owned).collect();
-    // It may turn out to take a value after all.
+    // It may turn out to take a value after all, and its name may tell more than that of the value.
     describe_value(&mut option.value, description, whole);
+    let by_name = kinds_for(option.name(), "");
+    extend_once(&mut option.value.kinds, by_name);
     if option.takes == Takes::Nothing {
         option.value.listed.clear();
     }
@@ -230,6 +242,7 @@ mod tests {
     #[test]
     fn spellings_on_two_lines_are_one_option() {
         assert_eq!(options("  -k {a,b},\n  --kind={a,b}\n        The kind.\n")[0].names, ["-k", "--kind"]);
+        assert_eq!(options("  -k\n\n  --kind\n        The kind.\n")[0].names, ["-k", "--kind"]);
     }
 
     #[test]

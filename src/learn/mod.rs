@@ -18,7 +18,7 @@ mod survey;
 mod usage;
 mod vocabulary;
 
-pub use data::{EDGES, data_kinds, give_edge, make_data, roughen};
+pub use data::{EDGES, data_kinds, give_edge, kind_in_word, make_data, roughen};
 pub use document::Document;
 pub use grammar::{Context, Grammar};
 pub use keys::{USUAL_KEYS, key_name};

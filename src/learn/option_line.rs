@@ -11,7 +11,7 @@ pub struct OptionLine {
 }
 
 pub fn read(line: &str) -> Option<OptionLine> {
-    let line = line.trim();
+    let line = line.trim().trim_end_matches(':');
     let gap = pattern!(r"\s{2,}|\t|:\s").find_iter(line).find(|gap| {
         let goes_on = line[..gap.start()].ends_with(',') || (line[gap.end()..].starts_with("--") && gap.start() == 2);
         !goes_on
@@ -50,7 +50,9 @@ pub fn read(line: &str) -> Option<OptionLine> {
         return None;
     }
     let mut seen = std::collections::HashSet::new();
-    option.names.retain(|name| seen.insert(name.clone()));
+    // `-Ldirectory / -L directory` shows the value attached, and is no name.
+    let attached: Vec<String> = option.names.iter().map(|name| format!("{name}{}", option.value.name)).collect();
+    option.names.retain(|name| seen.insert(name.clone()) && (option.value.name.is_empty() || !attached.contains(name)));
     let others = extra.into_iter().map(|names| Opt { names, ..Opt::default() });
     let description =
         format!("{} {}", head.trim_start_matches([' ', ',', ':', '.']), after.trim_start_matches([':', ' ']))
@@ -66,7 +68,7 @@ fn read_value<'a>(head: &'a str, option: &mut Opt) -> &'a str {
     let placeholder = pattern!(
         r#"^ (<[^>]+>[^\s,]*|\{[^}]+\}|'[^']+'|"[^"]+"|#|[A-Z][A-Z0-9_-]*(?:[^\sa-z]*[^\sa-z,])?)(?:$|[\s,])"#
     );
-    let plain_word = pattern!(r"^ ([a-z][\w:=|/.,\[\]-]*[\w\]]|[a-z])(?:$|, ?-| [a-z][\w-]*$)");
+    let plain_word = pattern!(r"^ ([a-z][\w:=|/.,\[\]-]*[\w\]]|[a-z])(?:$|, ?-| / -| [a-z][\w-]*$)");
     let mut set = |takes: Takes, name: &str| {
         option.takes = takes;
         option.value.listed.extend(
@@ -126,6 +128,8 @@ mod tests {
             ("-V,  --version    print it", "-V --version", Takes::Nothing),
             ("-h|--help Show this message.", "-h --help", Takes::Nothing),
             ("--in or -i {name} Reads it.", "--in -i", Takes::One),
+            ("-Ldir / -L dir:", "-L", Takes::One),
+            ("-f file / --from file:", "-f --from", Takes::One),
             ("-q be quiet about it all", "-q", Takes::Nothing),
         ] {
             let option = read(line).unwrap().options.remove(0);

@@ -45,7 +45,14 @@ pub fn read_all(text: &str) -> Vec<Usage> {
             is_inside = false;
         }
     }
-    lines.iter().take(300).map(|line| read(line)).collect()
+    lines.iter().filter(|line| !is_prose(line)).take(300).map(|line| read(line)).collect()
+}
+
+/// A sentence may begin with the program's name, right under its usage.
+fn is_prose(line: &str) -> bool {
+    let is_filler =
+        |word: &&str| ["a", "an", "and", "are", "can", "for", "is", "no", "of", "the", "with"].contains(word);
+    groups(line).into_iter().filter(is_filler).count() > 1
 }
 
 fn read(line: &str) -> Usage {
@@ -154,6 +161,7 @@ mod tests {
             summary("Usage: cp [OPTION]... SOURCE DEST\n  or:  cp [OPTION]... [FILE]...\nCopy."),
             ["SOURCE DEST", "FILE?*"]
         );
+        assert_eq!(summary("Usage: x FILE\n\nx is a tool for text.\n"), ["FILE"]);
         assert_eq!(summary("usage: x [-ab] [-w width] file ...\n"), ["-a -b -w file*"]);
         assert_eq!(summary("usage: x [-h] [--n N]\n         [-q] path\n\nText"), ["-h --n -q path"]);
         assert_eq!(summary("USAGE:\n    x [OPTIONS] <FIND> [FILES]...\n\nARGS:\n"), ["FIND FILES?*"]);

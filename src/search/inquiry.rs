@@ -169,7 +169,12 @@ impl Inquiry {
 }
 
 /// The option or variable without which the original does just what the rebuild does with it.
-fn ignored_feature(referee: &Referee, runner: &mut Runner, case: &Case, dispute: &Dispute) -> Result<Option<String>, Halt> {
+fn ignored_feature(
+    referee: &Referee,
+    runner: &mut Runner,
+    case: &Case,
+    dispute: &Dispute,
+) -> Result<Option<String>, Halt> {
     let features = Profile::of(case, &referee.interface).features;
     for feature in features.into_iter().filter(|feature| feature != TERMINAL && case.last_step().is_command()) {
         let Some(smaller) = without(case, &feature, &referee.interface) else { continue };

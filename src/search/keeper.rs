@@ -77,7 +77,11 @@ impl Keeper {
         };
         for feature in features {
             let known = self.examples.get(feature);
-            if known.map_or(self.examples.len() < MAX_EXAMPLES, |known| effort(case) < effort(&known.case)) {
+            // One that prints something tells more than a smaller one that does not.
+            let is_silent = result.stdout.is_empty() && result.stderr.is_empty();
+            let is_better =
+                |known: &Example| (is_silent, effort(case)) < (known.output.is_empty(), effort(&known.case));
+            if known.map_or(self.examples.len() < MAX_EXAMPLES, is_better) {
                 let is_message =
                     result.stdout.is_empty() || (feature.0 == FeatureKind::Error && !result.stderr.is_empty());
                 let said = if is_message {

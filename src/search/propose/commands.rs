@@ -13,7 +13,7 @@ use super::screens::Screens;
 use super::values::{Setting, Values, option_slot};
 use super::{Draft, Lesson, Parent, Proposer, STDIN, edits, workflows};
 use crate::learn::{Flag, Grammar, Item, Line, OptionId, kinds_for, options_named_in};
-use crate::model::{Bytes, Case, FileEntry, Interface, Operand, Reply, Step, Takes, Value, quick_hash};
+use crate::model::{Bytes, Case, FileEntry, Interface, Operand, Opt, Reply, Step, Takes, Value, quick_hash};
 
 /// What the run has to work with besides the interface.
 #[derive(Clone, Default)]
@@ -100,7 +100,7 @@ impl Commands {
         let interface = Rc::new(interface);
         let values = Values::new(interface.clone(), grammar, means.samples, means.has_loopback);
         let (with_effect, settled, clashes, stdin_tests) = Default::default();
-let frontier = Frontier::opening(&interface);
+        let frontier = Frontier::opening(&interface);
         let (fixtures, has_loopback, shard) = (Rc::new(means.fixtures), means.has_loopback, means.shard);
         Commands {
             interface,
@@ -165,7 +165,7 @@ let frontier = Frontier::opening(&interface);
         setting: &Setting,
         draft: &mut Draft,
         rng: &mut Rng,
-    ) {
+    ) -> Flag {
         let option = &self.interface.commands[id.0].options[id.1];
         draft.chose(id);
         let name = &option.names[rng.usize(..option.names.len())];
@@ -208,7 +208,8 @@ let frontier = Frontier::opening(&interface);
         let depth = self.interface.commands[id.0].path.len();
         let start = depth.checked_sub(1).and_then(|own| words.clone().nth(own)).map_or(0, |at| at + 1);
         let run = line.items[start..].iter().take_while(|item| matches!(item, Item::Flag(_))).count();
-        line.items.insert(start + if one_in(4, rng) { rng.usize(..=run) } else { run }, Item::Flag(flag));
+        line.items.insert(start + if one_in(4, rng) { rng.usize(..=run) } else { run }, Item::Flag(flag.clone()));
+        flag
     }
 
     /// The slot of the operand at `index` among `count`.
@@ -303,17 +304,22 @@ let frontier = Frontier::opening(&interface);
     fn note_effects(&mut self, case: &Case, line: &Line, lesson: &Lesson) {
         for flag in line.flags() {
             let feature = flag.feature(&self.interface);
-            if lesson.effects.contains(&feature) && self.with_effect.insert(feature.clone()) {
-                // An option that restores a default, or refines this one, shows only beside it.
-                let options = self.interface.commands[flag.id.0].options.iter().enumerate();
-                let waiting = options.filter(|(at, _)| !self.settled.contains(&(flag.id.0, *at)));
-                for (at, _) in waiting.filter(|(_, other)| other.is_related_to(flag.option(&self.interface))).take(6) {
-                    self.frontier.add_option(case, (flag.id.0, at));
-                }
+            let option = flag.option(&self.interface);
+            let mut is_first =
+                |feature: &String| lesson.effects.contains(feature) && self.with_effect.insert(feature.clone());
+            let is_new_option = is_first(&feature);
+            let new_value = flag.listed_feature(&self.interface).filter(is_first).map(|_| flag.values[0].text());
+            // An option that restores a default, or refines this one or its value, shows only beside it.
+            let refines = |other: &Opt| {
+                let is_for_value = |value: &str| value.len() > 2 && other.name().split('-').any(|word| word == value);
+                (is_new_option && other.is_related_to(option)) || new_value.as_deref().is_some_and(is_for_value)
+            };
+            let options = self.interface.commands[flag.id.0].options.iter().enumerate();
+            let waiting = options.filter(|(at, _)| !self.settled.contains(&(flag.id.0, *at)));
+            for (at, _) in waiting.filter(|(_, other)| refines(other)).take(8) {
+                self.frontier.add_option(case, (flag.id.0, at));
             }
-            self.with_effect
-                .extend(flag.listed_feature(&self.interface).filter(|value| lesson.effects.contains(value)));
-            let listed = flag.option(&self.interface).value.listed.iter().map(|value| format!("{feature}={value}"));
+            let listed = option.value.listed.iter().map(|value| format!("{feature}={value}"));
             if listed.chain([feature.clone()]).all(|feature| self.with_effect.contains(&feature)) {
                 self.settled.insert(flag.id);
             }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use super::odds::one_in;
 use super::values::{Setting, option_slot};
 use super::{Commands, Draft, Parent, paths, workflows};
-use crate::learn::{Context, Item, Line, OptionId, kinds_for, roughen};
+use crate::learn::{Context, Flag, Item, Line, OptionId, kind_in_word, kinds_for, make_data, roughen};
 use crate::model::{Bytes, Case, FileEntry, Value, quick_hash};
 
 /// A longer line has so many ways to fail that it teaches little.
@@ -174,7 +174,20 @@ impl<'a> Editor<'a> {
 
     fn add(&mut self, id: OptionId) {
         let setting = Setting { data: &self.data, ending: ".txt", seen: &self.seen };
-        self.commands.add_option(&mut self.line, id, &setting, self.draft, self.rng);
+        let flag = self.commands.add_option(&mut self.line, id, &setting, self.draft, self.rng);
+        self.fit_data(&flag);
+    }
+
+    /// An option that names a format may be about the input.
+    fn fit_data(&mut self, flag: &Flag) -> Option<()> {
+        let values = &self.commands.values;
+        let name = flag.option(&self.commands.interface).name();
+        let kind = kind_in_word(name).or_else(|| kind_in_word(&flag.values.first()?.text()))?;
+        if values.odds.decide((flag.id, "fits data"), [(true, 2.0), (false, 1.0)], self.draft, self.rng)? {
+            self.data = make_data(kind, &values.grammar, self.rng);
+            inputs(&mut self.draft.case).into_iter().for_each(|input| input.0.clone_from(&self.data));
+        }
+        Some(())
     }
 
     fn position(&mut self, wanted: impl Fn(&Item) -> bool) -> Option<usize> {
@@ -218,7 +231,7 @@ impl<'a> Editor<'a> {
             Item::Flag(flag) => {
                 let position = self.rng.usize(..flag.values.len());
                 let option = flag.option(&commands.interface);
-((option_slot(option, position), &option.value), &mut flag.values[position])
+                ((option_slot(option, position), &option.value), &mut flag.values[position])
             }
             Item::Operand(old) => (commands.operand_slot(self.line.command, before, count), old),
             _ => return None,

@@ -25,7 +25,10 @@ const NUMBERS: [&str; 6] = ["huge", "huge", "huge", "fraction", "odd-number", "o
 
 #[derive(Clone)]
 enum Move {
+    /// Unless it has shown an effect meanwhile.
     Add(Addition),
+    /// An option that the case needs or that refines it.
+    Join(OptionId),
     /// A step of this subcommand, with the names that earlier steps have shown.
     Step(usize, Vec<Bytes>),
     Key(Bytes),
@@ -53,7 +56,7 @@ impl Frontier {
     }
 
     pub fn add_option(&mut self, case: &Case, option: OptionId) {
-        self.waiting.push_front((case.clone(), Move::Add(Addition::Option(option))));
+        self.waiting.push_front((case.clone(), Move::Join(option)));
     }
 
     /// `place` tells states apart, so that each is gone on from once.
@@ -79,26 +82,32 @@ impl Frontier {
             self.go_on_from_input(&commands.interface, case, &result.stdout);
         }
         if lesson.novelty > 0.0 && case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
-            self.try_each_option(commands, case);
+            self.try_each_option(commands, case, result);
         }
     }
 
-    fn try_each_option(&mut self, commands: &Commands, case: &Case) {
+    fn try_each_option(&mut self, commands: &Commands, case: &Case, result: &StepOutcome) {
         let interface = &commands.interface;
         let line = Line::parse(&case.last_step().args, interface);
-        let bases = self.bases.get(&line.command).copied().unwrap_or(0);
         // A subcommand may need an option, and then has no case without one.
         let is_plain = line.flags().count() <= usize::from(line.command != 0) && line.informative(interface).is_none();
-        let is_rich = bases == 0 || case.data().any(|data| data.lines().nth(2).is_some());
-        let place = (line.command, case.data().collect::<Vec<_>>());
-        if bases == MAX_BASES || !is_plain || !is_rich || case.size() > 2000 || !self.is_new(place) {
-            return;
+        let has_lines = |text: &Bytes| text.lines().nth(2).is_some();
+        let is_rich = if result.stdout.is_utf8() && !result.stdout.is_empty() {
+            has_lines(&result.stdout)
+        } else {
+            case.data().any(has_lines)
+        };
+        for command in interface.lineage(line.command).filter(|_| is_plain && case.size() <= 2000) {
+            let bases = self.bases.get(&command).copied().unwrap_or(0);
+            let is_fit = is_rich || (bases == 0 && command == line.command);
+            if bases < MAX_BASES && is_fit && self.is_new((command, case.data().collect::<Vec<_>>())) {
+                self.bases.insert(command, bases + 1);
+                let options = interface.commands[command].options.iter().enumerate();
+                let ids = options.filter(|(_, option)| !option.is_informative()).map(|(at, _)| (command, at));
+                let open = ids.filter(|id| !commands.settled.contains(id)).take(MAX_WAITING / 4);
+                self.plan(case, open.map(|id| Move::Add(Addition::Option(id))));
+            }
         }
-        self.bases.insert(line.command, bases + 1);
-        let options = interface.commands[line.command].options.iter().enumerate();
-        let ids = options.filter(|(_, option)| !option.is_informative()).map(|(at, _)| (line.command, at));
-        let open = ids.filter(|id| !commands.settled.contains(id)).take(MAX_WAITING / 4);
-        self.plan(case, open.map(|id| Move::Add(Addition::Option(id))));
     }
 
     fn go_on_from_state(&mut self, commands: &Commands, case: &Case, outcome: &Outcome) {
@@ -127,22 +136,30 @@ impl Frontier {
         }
         // What the program wrote, it may also read.
         if *output != step.stdin && self.is_new(("output", step.args.len())) {
-            let mut fed = case.clone();
-            fed.last_step_mut().stdin.clone_from(output);
-            let undoing = interface.commands[0].options.iter().enumerate().filter(|(_, option)| may_undo(option));
-self.plan(&fed, undoing.take(MAX_MOVES).map(|(at, _)| Move::Add(Addition::Option((0, at)))));
+            let (mut piped, mut filed) = (case.clone(), case.clone());
+            piped.last_step_mut().stdin.clone_from(output);
+            filed.last_step_mut().stdin.clear();
+            let name = paths::plain_file(&mut filed, ".bin", output);
+            filed.last_step_mut().args.push(name);
+            for fed in [piped, filed] {
+                let undoing = interface.commands[0].options.iter().enumerate().filter(|(_, option)| may_undo(option));
+                self.plan(&fed, undoing.take(MAX_MOVES).map(|(at, _)| Move::Join((0, at))));
+            }
         }
     }
 
     pub fn next(&mut self, commands: &Commands, rng: &mut Rng) -> Option<Draft> {
-        let is_needless = |(case, next): &(Case, Move)| {
-matches!(next, Move::Step(command, _) if case.steps.is_empty() && self.bases.contains_key(command))
-};
-let (case, next) = std::iter::from_fn(|| self.waiting.pop_front()).find(|planned| !is_needless(planned))?;
+        let is_needless = |(case, next): &(Case, Move)| match next {
+            Move::Step(command, _) => case.steps.is_empty() && self.bases.contains_key(command),
+            Move::Add(Addition::Option(id)) => commands.settled.contains(id),
+            _ => false,
+        };
+        let (case, next) = std::iter::from_fn(|| self.waiting.pop_front()).find(|planned| !is_needless(planned))?;
         let mut draft = Draft { by_the_book: true, ..Draft::of(case) };
         let grammar = &commands.values.grammar;
         match next {
             Move::Add(addition) => edits::add(commands, &mut draft, &addition, rng),
+            Move::Join(id) => edits::add(commands, &mut draft, &Addition::Option(id), rng),
             Move::Step(command, seen) => {
                 let step = commands.step_of(command, &seen, &mut draft, rng);
                 draft.case.steps.push(step);

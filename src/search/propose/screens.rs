@@ -49,8 +49,12 @@ impl Screens {
             files: vec![FileEntry::file("a.txt", text)],
             steps: vec![Step { args: vec!["a.txt".into()], ..bare.clone() }],
         };
-        let cases = [Case::single(Step { stdin: "b 1\na 2\n".into(), ..bare.clone() }), Case::single(bare.clone()), with_file,
-Case::single(Step { args: vec!["--help".into()], ..bare })];
+        let cases = [
+            Case::single(Step { stdin: "b 1\na 2\n".into(), ..bare.clone() }),
+            Case::single(bare.clone()),
+            with_file,
+            Case::single(Step { args: vec!["--help".into()], ..bare }),
+        ];
         cases.into_iter().filter(|_| self.is_possible).collect()
     }
 

@@ -71,7 +71,7 @@ impl Values {
         let (odds, accepted, offered, outputs) = Default::default();
         Values {
             data_kinds: data_kinds(&interface.vocabulary, &grammar),
-grammar: Rc::new(grammar),
+            grammar: Rc::new(grammar),
             odds,
             interface,
             accepted,
@@ -95,7 +95,7 @@ grammar: Rc::new(grammar),
         ];
         let stocked = pools.iter().filter(|(_, pool, _)| !pool.is_empty()).map(|(kind, _, prior)| (*kind, *prior));
         let kind = self.odds.decide(("data", command), usual.chain(stocked), draft, rng).unwrap_or("lines");
-draft.chose(("data", kind));
+        draft.chose(("data", kind));
         let mut data = match pools.iter().find(|(name, ..)| *name == kind) {
             Some((_, pool, _)) => pool[rng.usize(..pool.len())].to_vec(),
             None => make_data(kind, &self.grammar, rng),
