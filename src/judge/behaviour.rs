@@ -121,6 +121,11 @@ impl Behaviour {
         if let Some(option) = Line::parse(&step.args, interface).informative(interface) {
             (behaviour.key, behaviour.is_informative) = (quick_hash((&option, &label)), true);
             behaviour.signal(Family::Use, (&option, &label));
+            if option == label {
+                // Such as the completions for each shell.
+                behaviour.signal(Family::Word, result.stdout.lines().next());
+                behaviour.features.push((FeatureKind::Subcommand, label));
+            }
             behaviour.add_effects(effects.iter().filter(|effect| **effect == option));
             return behaviour;
         }

@@ -59,6 +59,10 @@ fn describe(option: &mut Opt, description: &str, whole: &str) {
     extend_once(&mut option.value.kinds, by_name);
     if option.takes == Takes::Nothing {
         option.value.listed.clear();
+        // Go's flags that are on anyway do something only as `--flag=false`.
+        if description.contains("(default true)") {
+            (option.takes, option.value.listed) = (Takes::Optional, vec!["false".into()]);
+        }
     }
 }
 

@@ -135,9 +135,11 @@ impl Line {
         self.items.iter().filter_map(|item| if let Item::Operand(operand) = item { Some(operand) } else { None })
     }
 
-    /// The feature of an option such as `--help`, which makes the rest of the line idle.
+    /// The feature of an option or subcommand such as `--help`, which makes the rest of the line idle.
     pub fn informative(&self, interface: &Interface) -> Option<String> {
-        self.flags().find(|flag| flag.option(interface).is_informative()).map(|flag| flag.feature(interface))
+        let command = &interface.commands[self.command];
+        let option = self.flags().find(|flag| flag.option(interface).is_informative());
+        option.map(|flag| flag.feature(interface)).or_else(|| command.is_informative().then(|| command.path.join(" ")))
     }
 }
 

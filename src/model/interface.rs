@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Case;
+use super::text::pattern;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -129,6 +130,13 @@ impl Opt {
 }
 
 impl Command {
+    /// It prints a fixed text, whatever else it is given.
+    pub fn is_informative(&self) -> bool {
+        self.path
+            .first()
+            .is_some_and(|word| pattern!("^(help|(gen(erate)?-)?(auto)?completions?|manpage)$").is_match(word))
+    }
+
     /// How reports name one of its options.
     pub fn feature(&self, option: &Opt) -> String {
         self.path.iter().map(String::as_str).chain([option.name()]).collect::<Vec<_>>().join(" ")

@@ -75,7 +75,12 @@ impl Commands {
                 .map(|option| option.name().trim_start_matches('-').to_owned()),
         );
         let forms = interface.commands.iter().map(|command| {
-            let prior = if command.forms.is_empty() { 1.0 } else { 0.02 };
+            // Some parsers write `[flags]` alone, whatever operands the program takes.
+            let prior = match command.forms.as_slice() {
+                [] => 1.0,
+                [only] if only.is_empty() => 0.15,
+                _ => 0.02,
+            };
             let documented = command
                 .forms
                 .iter()
@@ -233,11 +238,8 @@ impl Commands {
         let interface = &self.interface;
         let odds = &self.values.odds;
         let commands = interface.commands.iter().enumerate().map(|(at, command)| {
-            (
-                at,
-                if at == 0 && command.options.len() < 3 { 0.2 } else { 1.0 }
-                    + (command.options.len() as f64).sqrt().min(4.0),
-            )
+            let usual = if at == 0 && command.options.len() < 3 { 0.2 } else { 1.0 };
+            (at, if command.is_informative() { 0.1 } else { usual + (command.options.len() as f64).sqrt().min(4.0) })
         });
         let command = odds.decide(("command", seen.is_empty()), commands, draft, rng).unwrap_or(0);
         self.step_of(command, seen, draft, rng)

@@ -97,7 +97,9 @@ impl Frontier {
         } else {
             case.data().any(has_lines)
         };
-        for command in interface.lineage(line.command).filter(|_| is_plain && case.size() <= 2000) {
+        let has_input =
+            !commands.reads_stdin() || line.operands().next().is_some() || case.data().any(|data| !data.is_empty());
+        for command in interface.lineage(line.command).filter(|_| is_plain && has_input && case.size() <= 2000) {
             let bases = self.bases.get(&command).copied().unwrap_or(0);
             let is_fit = is_rich || (bases == 0 && command == line.command);
             if bases < MAX_BASES && is_fit && self.is_new((command, case.data().collect::<Vec<_>>())) {
