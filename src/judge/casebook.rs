@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::grouping::{is_result, regroup};
+use super::symptom::BESIDE_AN_ERROR;
 use super::{Profile, Symptom};
 use crate::model::{Cause, Finding, Kind};
 
@@ -16,6 +17,7 @@ pub struct Known {
     rebuilt_message: String,
     /// What a case is steered away from: its needs, or for a refusal what its example uses.
     marks: BTreeSet<String>,
+    profile: Profile,
     met: u64,
     spoiled: u64,
 }
@@ -55,10 +57,19 @@ impl Known {
             && !self.finding.exits[0].is_success()
     }
 
+    /// A wrong result stays wrong when an error follows it.
+    fn spoils_result_of(&self, profile: &Profile) -> bool {
+        let cause = &self.finding.cause;
+        is_result(cause.kind) && cause.sign != BESIDE_AN_ERROR && profile.meets(&cause.needs)
+    }
+
     fn explains(&self, symptom: &Symptom, profile: &Profile) -> bool {
         let cause = &self.finding.cause;
         if self.wants_better_example(symptom) {
             return false;
+        }
+        if symptom.sign == BESIDE_AN_ERROR && self.spoils_result_of(profile) {
+            return true;
         }
         if cause.kind == symptom.kind {
             let same_answer = cause.kind == Kind::Wording
@@ -142,13 +153,27 @@ impl Casebook {
         let Cause { kind, needs, .. } = &finding.cause;
         let marks =
             if *kind == Kind::Rejects && needs.is_empty() { profile.all().cloned().collect() } else { needs.clone() };
-        self.known.push(Known { finding, signs: signs.into(), rebuilt_message, marks, met: 0, spoiled: 0 });
+        self.known.push(Known {
+            finding,
+            signs: signs.into(),
+            rebuilt_message,
+            marks,
+            profile: profile.clone(),
+            met: 0,
+            spoiled: 0,
+        });
         (self.known.len() - 1, true)
     }
 
     /// Each cause told once. Those in `established` keep their ids.
     pub fn findings(&self, established: &BTreeSet<String>) -> Vec<Finding> {
-        let findings = self.known.iter().map(|known| known.finding.clone()).collect();
+        let is_told_better = |known: &Known| {
+            known.finding.cause.sign == BESIDE_AN_ERROR
+                && !established.contains(&known.finding.id)
+                && self.known.iter().any(|other| other.spoils_result_of(&known.profile))
+        };
+        let findings =
+            self.known.iter().filter(|known| !is_told_better(known)).map(|known| known.finding.clone()).collect();
         regroup(
             findings,
             established,

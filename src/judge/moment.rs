@@ -143,7 +143,7 @@ mod tests {
         let bytes = [&[0][..], &(now.as_second() as u32 - 2).to_le_bytes(), b"\0\xc3\x28\x64\x66"].concat();
         let places = |now| join(stamps(&bytes, now)).iter().map(|span| span.start..span.end).collect::<Vec<_>>();
         assert_eq!(places(now), [1..5, 6..10]);
-        assert_eq!(places(now + SignedDuration::from_hours(1)), []);
+        assert!(places(now + SignedDuration::from_hours(1)).is_empty());
     }
 
     #[test]

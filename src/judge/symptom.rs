@@ -14,7 +14,7 @@ use crate::model::{Case, Cause, Channel, Exit, Interface, Kind, StepOutcome};
 
 pub const HELP_TEXT: &str = "help or version text";
 pub const PUNCTUATION: &str = "quoting or punctuation";
-const BESIDE_AN_ERROR: &str = "differs beside an error";
+pub const BESIDE_AN_ERROR: &str = "differs beside an error";
 pub const LATER_LINES: &str = "the lines after the first";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

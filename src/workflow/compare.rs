@@ -64,9 +64,9 @@ pub fn record(settings: &Settings) -> Result<Report> {
 
 pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let existing = settings.suite.as_deref().filter(|path| Suite::exists(path)).map(Suite::open).transpose()?;
-    let mut session = Session::open(settings, existing.as_ref(), &[])?;
+    let session = Session::open(settings, existing.as_ref(), &[])?;
     let patience = preflight::measure(&session, &session.launch())?;
-    let known = knowledge::gather(&mut session, &patience)?;
+    let known = knowledge::gather(&session, &patience)?;
     let manifest = Manifest::new(&session.subjects.name, session.mode, session.channels.clone());
     let suite = settings.suite.as_deref().map(|path| Suite::open_or_create(path, manifest)).transpose()?;
     let has_rebuild = session.subjects.rebuilt.is_some();
@@ -82,7 +82,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         if origin.as_ref().is_some_and(|now| {
             !origins.is_empty() && !origins.iter().any(|then| (then.size, then.modified) == (now.size, now.modified))
         }) {
-            session.notes.push("the original's file has changed since this suite was recorded".into());
+            session.note("the original's file has changed since this suite was recorded".into());
         }
         suite.add_subject(&known.interface, origin)?;
         let history = suite.history()?;

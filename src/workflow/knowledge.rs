@@ -25,7 +25,7 @@ pub struct Knowledge {
     pub dictionary: Vec<String>,
 }
 
-pub fn gather(session: &mut Session, patience: &Patience) -> Result<Knowledge> {
+pub fn gather(session: &Session, patience: &Patience) -> Result<Knowledge> {
     let settings = session.settings;
     let name = session.subjects.name.clone();
     let documents = documents(session)?;
@@ -49,7 +49,7 @@ pub fn gather(session: &mut Session, patience: &Patience) -> Result<Knowledge> {
                 .flat_map(|command| command.forms.iter().flatten())
                 .any(|operand| operand.value.kinds.first().is_some_and(|kind| kind == "url"));
             if takes_url && !has_loopback {
-                session.notes.push(
+                session.note(
                     "this program takes URLs, but only the namespaces sandbox has a private loopback \
                     for a scripted server; its requests were not tested"
                         .into(),

@@ -16,6 +16,9 @@ const COLD_SAMPLE: usize = 6;
 /// Past this many hangs, the rest get the short time limit of a search.
 const MAX_LONG_WAITS: usize = 4;
 
+const FEW_FAILURES: usize = 5;
+const SECOND_CHANCES: usize = 4;
+
 pub enum Replayed {
     Passed,
     Failed(Box<Dispute>),
@@ -43,7 +46,32 @@ pub fn replay(session: &Session, referee: &Referee, entries: &[Entry]) -> Result
     if session.subjects.warm_script().is_some() {
         session.pool.map(&sample, |runner, entry| referee.distrust_warm_start(runner, &entry.case).is_ok());
     }
-    if referee.warm_start_failed() { replay_once(session, referee, entries) } else { Ok(results) }
+    let mut results = if referee.warm_start_failed() { replay_once(session, referee, entries)? } else { results };
+    give_second_chances(session, referee, entries, &mut results);
+    Ok(results)
+}
+
+/// An original may vary too rarely for its recording to have shown it, and a faithful rebuild then does too.
+/// Among many failures, one such changes no verdict.
+fn give_second_chances(session: &Session, referee: &Referee, entries: &[Entry], results: &mut [Replayed]) {
+    let failed: Vec<usize> = (0..results.len()).filter(|at| matches!(results[*at], Replayed::Failed(_))).collect();
+    if failed.len() > FEW_FAILURES {
+        return;
+    }
+    let passes = session.pool.map(&failed, |runner, at| {
+        let Entry { case, expected, .. } = &entries[*at];
+        let reruns = (0..SECOND_CHANCES).map_while(|_| referee.exact_rebuilt(runner, case).ok());
+        reruns
+            .take_while(|actual| actual.breakdown().is_none())
+            .any(|actual| referee.rules.difference(expected, &actual).is_none())
+    });
+    for (at, _) in failed.into_iter().zip(passes).filter(|(_, passes)| *passes) {
+        results[at] = Replayed::Passed;
+        session.note(format!(
+            "case {} failed once and then passed; the rebuild varies from run to run",
+            entries[at].case.id()
+        ));
+    }
 }
 
 fn replay_once(session: &Session, referee: &Referee, entries: &[Entry]) -> Result<Vec<Replayed>> {

@@ -1,7 +1,7 @@
 //! Finds the programs and starts the workers: what every command that runs something begins with.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 
@@ -22,7 +22,7 @@ pub struct Session<'a> {
     pub tier: Tier,
     pub channels: Vec<Channel>,
     pub blueprints: Vec<(Side, Blueprint)>,
-    pub notes: Vec<String>,
+    notes: Mutex<Vec<String>>,
     /// Holds the copies with traps, and the browser's profiles.
     _scratch: Option<tempfile::TempDir>,
 }
@@ -85,8 +85,13 @@ impl<'a> Session<'a> {
         let plan =
             Plan { tier, limits, visible, writable, hidden: hidden.to_vec(), for_browser: mode == ProgramKind::Web };
         let pool = Pool::new(plan, subjects.clone(), settings.jobs, clock)?;
-        let notes = preflight::warnings(&subjects, tier);
+        let notes = Mutex::new(preflight::warnings(&subjects, tier));
         Ok(Session { settings, pool, subjects, mode, tier, channels, blueprints, notes, _scratch: scratch })
+    }
+
+    /// Tells the user, with the report.
+    pub fn note(&self, note: String) {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(note);
     }
 
     /// The part of every step that starts a server.
@@ -105,7 +110,7 @@ impl<'a> Session<'a> {
     /// A report with all that does not depend on what was found.
     pub fn report(&self, command: &str, referee: &Referee) -> Report {
         let shown = |program: &Option<Program>| program.as_ref().map(|program| program.path.display().to_string());
-        let mut notes = self.notes.clone();
+        let mut notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner).clone();
         if referee.warm_start_failed() {
             notes.push(
                 "a warm start of the rebuild gave another outcome than a cold one, so warm starts were turned off"

@@ -88,6 +88,19 @@ fn check_tells_what_is_fixed_new_and_still_failing() {
 }
 
 #[test]
+fn a_rare_slip_in_a_replay_is_a_note_and_a_steady_one_a_failure() {
+    needs_tier!("namespaces");
+    let desk = Desk::new();
+    desk.script("old", "echo fine");
+    desk.run("try old old --suite s -- go").ends(0);
+    // A worker's process ids count up, and the first case comes after a few probes.
+    desk.script("once", r#"[ "$1" = go ] && [ $$ -le 5 ] && echo slip || echo fine"#);
+    desk.run("check once --suite s --jobs 1").ends(0).says("failed once and then passed");
+    desk.script("always", "echo slip");
+    desk.run("check always --suite s --jobs 1").ends(1);
+}
+
+#[test]
 fn an_agents_own_case_joins_the_suite_and_is_mutated() {
     let desk = Desk::new();
     desk.script("old", r#"[ "$1" = xyzzy ] && cat; exit 0"#);

@@ -53,6 +53,23 @@ fn a_planted_bug_is_one_small_finding_with_the_same_id_whatever_the_seed() {
 }
 
 #[test]
+fn an_option_that_the_rebuild_ignores_is_one_finding_however_it_shows() {
+    let desk = Desk::new();
+    let program = |loud: &str| {
+        format!(
+            r#"word=a; for arg; do case $arg in --help) printf '  -u  loud\n  -p  print\n  -w  write\n'; exit;;
+            -u) {loud};; -p) print=1;; -w) write=1;; esac; done
+            [ -z "$print" ] || echo $word; [ -z "$write" ] || echo $word > out"#
+        )
+    };
+    desk.script("old", &program("word=A"));
+    desk.script("new", &program(":"));
+    let report = desk.report("compare old new --cases 200 --seed 1", 1);
+    assert_eq!(each(&report["findings"], "ignores"), ["-u"]);
+    assert!(each(&report["findings"], "title")[0].starts_with("-u has no effect with -"));
+}
+
+#[test]
 fn a_seed_gives_the_same_findings_at_any_number_of_jobs() {
     needs!("busybox");
     let desk = Desk::new();

@@ -63,13 +63,27 @@ fn real_programs_agree_with_themselves_and_their_suites_replay() {
     needs!("sqlite3", "tar", "less", "tty-clock", "busybox", "curl");
     needs_tier!("namespaces");
     let server = "--name httpd --mode service -- -f -p '$PORT'";
-    for (program, flags) in
-        [("sqlite3", ""), ("tar", ""), ("less", ""), ("tty-clock", ""), ("curl", ""), ("busybox", server)]
+    let counts = [("sqlite3", 150), ("tar", 200), ("less", 60), ("tty-clock", 50), ("curl", 80)];
+    for (program, cases, flags) in
+        counts.map(|(name, cases)| (name, cases, "")).into_iter().chain([("busybox", 60, server)])
     {
         let desk = Desk::new();
-        desk.run(&format!("compare {program} {program} --suite s --time 6s {flags}")).ends(0);
+        desk.run(&format!("compare {program} {program} --suite s --cases {cases} --seed 1 {flags}")).ends(0);
         desk.run(&format!("check {program} --suite s")).ends(0);
     }
+}
+
+#[test]
+fn a_screen_that_draws_the_time_passes_at_another_hour() {
+    needs!("faketime", "tty-clock");
+    let desk = Desk::new();
+    desk.script("now", "exec faketime -f +0m tty-clock \"$@\"");
+    desk.script("later", "exec faketime -f +1877m tty-clock \"$@\"");
+    desk.write("framed.json", r#"{"steps": [{"args": ["-x"], "terminal": {}}]}"#);
+    desk.run("try now now --name clock --case framed.json --suite s").ends(0).says("1 added");
+    desk.run("check later --suite s").ends(0);
+    desk.script("later", "exec faketime -f +1877m tty-clock -D \"$@\"");
+    desk.run("check later --suite s").ends(1);
 }
 
 #[test]

@@ -15,11 +15,23 @@ fn subcommands_values_and_variables_are_learned_and_exercised() {
 }
 
 #[test]
+fn data_follows_the_formats_that_docs_and_options_name() {
+    let desk = Desk::new();
+    desk.script(
+        "old",
+        r#"case "$*" in --help) printf 'Reads JSON. Any JSON will do.\n  --keys  counts keys\n  --from-xml  converts\n';;
+        --keys) grep -o '":';; --from-xml) grep -o '</[a-z]*>';; esac; exit 0"#,
+    );
+    let report = desk.report("record old --suite s --cases 150 --seed 1", 0);
+    assert_eq!([status_of(&report, "--keys"), status_of(&report, "--from-xml")], ["reached"; 2]);
+}
+
+#[test]
 fn an_option_without_effect_is_not_reached() {
     let desk = Desk::new();
     desk.script(
         "old",
-        r#"case "$*" in --help) printf '  -a  acts\n  -i  idle\n';; *-a*) echo acted;; *) echo plain;; esac"#,
+        r#"for arg; do case $arg in --help) printf '  -a  acts\n  -i  idle\n'; exit;; -*a*) did=acted;; esac; done; echo $did"#,
     );
     let report = desk.report("compare old old --cases 80 --seed 1", 0);
     assert_eq!((status_of(&report, "-a"), status_of(&report, "-i")), ("agrees", "not_reached"));
@@ -44,7 +56,7 @@ fn files_read_alike_however_they_were_saved() {
     let savers: [fn(&str) -> Vec<u8>; 3] = [plain, windows, wide];
     for save in savers {
         let desk = Desk::new();
-        desk.script("old", "for a; do case $a in --secret|shibboleth|seeded) echo $a;; esac; done");
+        desk.script("old", "for a; do case $a in --secret) echo whisper;; shibboleth) echo password;; seeded) echo sprout;; esac; done");
         desk.script("new", "");
         desk.write("my docs.md", save("## Options\n\n- `--secret`  Tells it.\n"));
         desk.write("wörter", save("# words\nshibboleth\n"));
@@ -54,7 +66,7 @@ fn files_read_alike_however_they_were_saved() {
             save("Cases = 150\nseed = 1\nDOCS = 'my docs.md'\ndictionary = ['wörter']\nseeds = 'case.JSON'\n"),
         );
         desk.run("record old --suite s").ends(0);
-        for word in ["--secret", "shibboleth", "seeded"] {
+        for word in ["whisper", "password", "sprout"] {
             desk.sh(&format!(r#"grep -rqF -e '"stdout":"{word}\n' s/cases"#)).ends(0);
         }
     }
