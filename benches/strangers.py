@@ -38,9 +38,13 @@ int main(int argc, char **argv) {
 def tell(label: str, report: Report) -> None:
     options = [feature["status"] for feature in report["coverage"]["features"] if feature["kind"] == "option"]
     reached = len(options) - options.count("not_reached")
-    print(f"  {label}: {len(report['findings'])} findings in {report['cases']} cases; {reached} of {len(options)} options")
+    print(
+        f"  {label}: {len(report['findings'])} findings in {report['cases']} cases; {reached} of {len(options)} options"
+    )
     for finding in report["findings"][:8]:
-        print(f"      {finding['title'][:110]}  {[step['args'] for step in finding['case']['steps']]}"[:260], flush=True)
+        print(
+            f"      {finding['title'][:110]}  {[step['args'] for step in finding['case']['steps']]}"[:260], flush=True
+        )
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::masks::sorted_lines;
 use super::profile::{Profile, TERMINAL, step_label};
 use crate::learn::Line;
-use crate::model::words::{Echoes, is_word, tokens};
+use crate::model::words::{Echoes, is_usage, is_word, tokens};
 use crate::model::{Case, Exit, FeatureKind, Interface, Outcome, StepOutcome, quick_hash};
 
 const SMALL: usize = 50;
@@ -118,7 +118,8 @@ impl Behaviour {
             }
             return behaviour;
         }
-        if let Some(option) = Line::parse(&step.args, interface).informative(interface) {
+        let informative = Line::parse(&step.args, interface).informative(interface);
+        if let Some(option) = informative.or_else(|| prints_usage(case, result).then(|| "usage".to_owned())) {
             (behaviour.key, behaviour.is_informative) = (quick_hash((&option, &label)), true);
             behaviour.signal(Family::Use, (&option, &label));
             if option == label {
@@ -229,6 +230,11 @@ impl Behaviour {
         self.signal(Family::State, (history.last(), &kinds));
         self.signal(Family::State, (&history[history.len().saturating_sub(3)..], changes_state));
     }
+}
+
+/// Odd arguments may happen to ask for help, and would pass for endless new ways to use the program.
+fn prints_usage(case: &Case, result: &StepOutcome) -> bool {
+    is_usage(&result.stdout) && !case.data().any(|data| is_usage(data))
 }
 
 /// A line with what the case supplied, and every large number, made alike.

@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::masks::{fits, join, without_noise};
+use crate::model::words::is_usage;
 use crate::model::{Channel, Diff, Exit, Expectation, Finding, Limit, Outcome, Rule, Span, StepOutcome, Stream, text};
 
 #[derive(Clone, Debug)]
@@ -160,7 +161,6 @@ impl Rules {
             |text: &[u8]| self.aliases.iter().fold(text.to_vec(), |text, alias| text.replace(alias, &self.name));
         let (wanted, got) = (renamed(expected), renamed(actual));
         // Usage text is laid out around the name.
-        let is_usage = wanted.get(..6).is_some_and(|start| start.eq_ignore_ascii_case(b"usage:"));
-        wanted == got || fits(expected, rule, &got) || (is_usage && wanted.fields().eq(got.fields()))
+        wanted == got || fits(expected, rule, &got) || (is_usage(&wanted) && wanted.fields().eq(got.fields()))
     }
 }

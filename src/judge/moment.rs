@@ -33,7 +33,7 @@ impl Moment {
             let time = now.checked_add(SignedDuration::from_hours(hours)).unwrap_or(now);
             formats.split('|').map(|format| time.strftime(format).to_string()).collect()
         };
-        let mut giveaways = written(0, "%Y-%m-%d|%Y/%m/%d|%Y%m%d|%m/%d/%y|%b %e|%b %d|%d %b|%B %-d|%B %Y");
+        let mut giveaways = written(0, "%Y-%m-%d|%Y/%m/%d|%Y%m%d|%m/%d/%y|%b %e|%b %d|%d %b|%B %-d|%B %Y|%H:%M");
         giveaways.push((now.as_second() / 1000).to_string());
         let parts = "%Y|%y|%C|%G|%m|%-m|%b|%B|%d|%-d|%a|%A|%u|%w|%j|%U|%V|%W|%H|%-H|%I|%-I|%M|%p|%q";
         let words = [-24, 0, 24].into_iter().flat_map(|hours| written(hours, parts));

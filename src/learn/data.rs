@@ -8,7 +8,7 @@ use crate::model::Vocabulary;
 use crate::model::text::pattern;
 
 /// Each shape, with how likely it is to suit a program of which nothing is known.
-const DATA_KINDS: [(&str, f64); 21] = [
+const DATA_KINDS: [(&str, f64); 22] = [
     ("lines", 3.0),
     ("columns", 3.0),
     ("numbers", 2.0),
@@ -26,6 +26,8 @@ const DATA_KINDS: [(&str, f64); 21] = [
     ("shell", 0.1),
     ("encoded", 0.3),
     ("paths", 0.2),
+    // Of files in the case, so the search makes it.
+    ("listing", 0.5),
     ("sql", 0.1),
     ("script", 0.1),
     ("calculation", 0.1),

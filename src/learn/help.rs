@@ -149,6 +149,7 @@ pub fn subcommands(text: &str) -> Vec<Vec<String>> {
     let entry = pattern!(
         r"^([a-z][a-z0-9_-]+)((?:(?:, ?|\|)[a-z][a-z0-9_-]*)*)(?: \(([a-z, ]+)\))?(?: [A-Z<\[][^ ]*)*(?:$|:?\s{2,}|\t|:? [-–:] |: )"
     );
+    let bare_names = pattern!(r"^[a-z][a-z0-9_-]*((, | {2,})[a-z][a-z0-9_-]*){3,},?$");
     let mut found: Vec<Vec<String>> = Vec::new();
     let mut section: Option<Option<usize>> = None;
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
@@ -160,6 +161,8 @@ pub fn subcommands(text: &str) -> Vec<Vec<String>> {
             section = Some(None);
         } else if indent == 0 && (line.ends_with(':') || !line.contains(char::is_lowercase)) {
             section = None;
+        } else if section.is_some() && bare_names.is_match(line) {
+            found.extend(line.split([' ', ',']).filter(|name| !name.is_empty()).map(|name| vec![name.to_owned()]));
         } else if let Some(level) = section.as_mut().filter(|level| level.is_none_or(|level| indent <= level))
             && let Some(names) = entry.captures(line)
         {
@@ -240,6 +243,7 @@ mod tests {
             [vec!["add", "a"], vec!["list"]]
         );
         assert_eq!(subcommands("Available Commands:\n  get, g    Gets\n\nFlags:\n"), [["get", "g"]]);
+        assert_eq!(subcommands("Standard commands\nab   cd   ef   gh\n"), [["ab"], ["cd"], ["ef"], ["gh"]]);
         assert_eq!(subcommands("positional arguments:\n  {up,down}\n"), [["up"], ["down"]]);
     }
 

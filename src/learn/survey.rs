@@ -73,7 +73,7 @@ fn read_options(command: &mut Command, text: &str) {
 }
 
 fn looks_like_help(text: &str) -> bool {
-    pattern!(r"(?im)usage|^\s+--?[a-z]\w*\b.*(\s\s|\t)|^\w*\s*commands:").is_match(text)
+    pattern!(r"(?im)usage|^\s+--?[a-z]\w*\b.*(\s\s|\t)|^\w*\s*commands(:|$)").is_match(text)
 }
 
 /// Also follows a help text that points to a longer one.

@@ -21,6 +21,10 @@ pub fn is_word(token: &[u8]) -> bool {
     token.first().is_some_and(|byte| is_word_byte(*byte))
 }
 
+pub fn is_usage(text: &[u8]) -> bool {
+    text.get(..6).is_some_and(|start| start.eq_ignore_ascii_case(b"usage:"))
+}
+
 /// The words that a case supplies, which a message may merely be repeating.
 pub struct Echoes<'a>(HashSet<&'a [u8], foldhash::fast::FixedState>);
 
@@ -58,7 +62,7 @@ impl<'a> Echoes<'a> {
 pub fn headline(message: &[u8]) -> Vec<u8> {
     let plain = anstream::adapter::strip_bytes(&message[..message.len().min(16 << 10)]).into_vec();
     let lines = || plain.lines().filter(|line| line.iter().any(u8::is_ascii_alphabetic));
-    let is_usage = |line: &[u8]| line.len() >= 6 && line[..6].eq_ignore_ascii_case(b"usage:");
+
     let chosen = match lines().next() {
         Some(first) if first.starts_with(b"Traceback (most") => {
             lines().find(|line| !line.starts_with(b" ") && *line != first)

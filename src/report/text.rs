@@ -147,7 +147,9 @@ pub fn text(report: &Report, show: &str) -> String {
         foot += &format!("  not reached: {}\n", listing(&not_reached, 500));
     }
     if let Some(first) = report.unstable.first() {
-        let example = phrases::steps(&first.case, &report.name).pop().unwrap_or_default();
+        let steps = phrases::steps(&first.case, &report.name);
+        let last = steps.iter().rposition(|line| !line.starts_with(' ')).unwrap_or(0);
+        let example = steps[last..].join("");
         foot += &format!(
             "  set apart, such as {}: {}\n    {}\n",
             safe(&first.id[..first.id.floor_char_boundary(8)]),

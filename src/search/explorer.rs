@@ -25,6 +25,9 @@ const MAX_REMEMBERED: usize = 1 << 20;
 /// The share of a budget after which stored cases no longer go first.
 const REPLAY_SHARE: f64 = 0.5;
 
+/// In ordinary runs.
+const REFUSAL_COST: f64 = 3.0;
+
 pub enum Origin {
     Search,
     Sample,
@@ -85,7 +88,7 @@ impl Explorer {
                     engine.evaluate(&entry.case, outcome, signals, appeal(&behaviour, entry.source == Source::User))?;
                 let lesson = Lesson {
                     outcome,
-                    accepted: behaviour.accepted,
+                    accepted: behaviour.accepted && !behaviour.is_informative,
                     novelty: if behaviour.accepted { novelty } else { 0.0 },
                     cost: 0.0,
                     tested: &[],
@@ -291,7 +294,11 @@ impl Explorer {
         let waited = tried.outcome.last().exit == Exit::Limit(Limit::Time);
         let spent = times.iter().flatten().sum::<Duration>().as_secs_f64() / case.steps.len() as f64;
         let usual = self.usual[0] + if times[1].is_some() { self.usual[1] } else { 0.0 };
-        let cost = if self.is_timed { (spent / usual - 2.0).max(0.0) } else { 100.0 * f64::from(waited) };
+        let delay = if self.is_timed { (spent / usual - 2.0).max(0.0) } else { 100.0 * f64::from(waited) };
+        // A case that the rebuild refuses can show no other bug, and no profile tells which value it minds.
+        let is_refused =
+            matches!(&tried.ruling, Some((Ruling::Differs(dispute), _)) if dispute.symptom.kind == Kind::Rejects);
+        let cost = delay + if is_refused { REFUSAL_COST } else { 0.0 };
         let mut signals = if is_broken { Vec::new() } else { std::mem::take(&mut tried.behaviour.signals) };
         signals.extend(is_own.then(|| own_signal(case)));
         let novelty = self.engine.evaluate(
@@ -302,9 +309,10 @@ impl Explorer {
         )?;
         let accepted = tried.behaviour.accepted && !is_broken;
         let tested = if accepted { trial.tested.as_slice() } else { &[] };
+        let does_work = accepted && !tried.behaviour.is_informative;
         self.engine.proposer.learn(
             &trial.draft,
-            &Lesson { outcome: &tried.outcome, accepted, novelty, cost, tested, effects: &tried.effects },
+            &Lesson { outcome: &tried.outcome, accepted: does_work, novelty, cost, tested, effects: &tried.effects },
         );
         self.ablations += tested.len();
         let with_values = trial.profile.features.iter().filter(|feature| {

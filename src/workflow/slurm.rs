@@ -36,19 +36,30 @@ pub fn submit(settings: &Settings, shards: usize, args: &[OsString]) -> Result<S
             .collect();
     // A requeued shard finds its own suite again and goes on. Exit status 1 only means findings.
     let shard = format!(
-        "#!/bin/sh\nown={home}/shard-$SLURM_ARRAY_TASK_ID\n\
-         if [ -n \"$(ls {suite} 2>/dev/null)\" ]; then {program} merge {suite} --suite \"$own/suite\" --out \"$own\" >/dev/null || exit; fi\n\
-         {program} {} --shard \"$SLURM_ARRAY_TASK_ID/{shards}\" --suite \"$own/suite\" --out \"$own\" {}\n[ $? -le 1 ]\n",
-        words(flags),
-        words(server_args)
+        r#"#!/bin/sh
+own={home}/shard-$SLURM_ARRAY_TASK_ID
+if [ -n "$(ls {suite} 2>/dev/null)" ]; then
+  {program} merge {suite} --suite "$own/suite" --out "$own" >/dev/null || exit
+fi
+{program} {flags} --shard "$SLURM_ARRAY_TASK_ID/{shards}" --suite "$own/suite" --out "$own" {server_args}
+[ $? -le 1 ]
+"#,
+        flags = words(flags),
+        server_args = words(server_args)
     );
     let merge = format!(
-        "#!/bin/sh\nset --\nfor k in $(seq 0 {}); do\n  own={home}/shard-$k\n  [ -f \"$own/report.json\" ] || echo \"shard $k did not finish; what it stored is merged\" >&2\n  \
-         [ -z \"$(find \"$own/suite\" -maxdepth 2 -name manifest.json 2>/dev/null)\" ] || set -- \"$@\" \"$own/suite\"\ndone\n\
-         exec {program} merge \"$@\" --suite {suite} --out {} {}\n",
-        shards - 1,
-        word(&out),
-        words(&settings_files)
+        r#"#!/bin/sh
+set --
+for k in $(seq 0 {last}); do
+  own={home}/shard-$k
+  [ -f "$own/report.json" ] || echo "shard $k did not finish; what it stored is merged" >&2
+  [ -z "$(find "$own/suite" -maxdepth 2 -name manifest.json 2>/dev/null)" ] || set -- "$@" "$own/suite"
+done
+exec {program} merge "$@" --suite {suite} --out {out} {settings_files}
+"#,
+        last = shards - 1,
+        out = word(&out),
+        settings_files = words(&settings_files)
     );
     night.write("shard.sh", shard.as_bytes())?;
     night.write("merge.sh", merge.as_bytes())?;

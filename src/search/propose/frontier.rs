@@ -13,7 +13,7 @@ use super::proposer::{Draft, Lesson};
 use super::{edits, paths, workflows};
 use crate::learn::{Context, EDGES, Line, OptionId, give_edge};
 use crate::model::text::pattern;
-use crate::model::{Bytes, Case, Event, Exit, Interface, Opt, Outcome, StepOutcome, quick_hash};
+use crate::model::{Bytes, Case, Event, Exit, Interface, Opt, Outcome, Step, StepOutcome, quick_hash};
 
 const MAX_WAITING: usize = 600;
 const MAX_MOVES: usize = 16;
@@ -44,6 +44,7 @@ pub struct Frontier {
     visited: HashSet<u64>,
     /// For each command that was accepted, the cases that its options were added to.
     bases: HashMap<usize, usize>,
+    fewest_options: HashMap<usize, usize>,
 }
 
 impl Frontier {
@@ -80,6 +81,8 @@ impl Frontier {
             self.go_on_from_state(commands, case, lesson.outcome);
         } else if is_plain_filtering(case, result, &commands.interface) {
             self.go_on_from_input(&commands.interface, case, &result.stdout);
+        } else if is_archive_of_files(case, &result.stdout) && self.is_new("archive") {
+            self.feed_back(&commands.interface, &Step::default(), &result.stdout);
         }
         if lesson.novelty > 0.0 && case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
             self.try_each_option(commands, case, result);
@@ -89,8 +92,13 @@ impl Frontier {
     fn try_each_option(&mut self, commands: &Commands, case: &Case, result: &StepOutcome) {
         let interface = &commands.interface;
         let line = Line::parse(&case.last_step().args, interface);
-        // A subcommand may need an option, and then has no case without one.
-        let is_plain = line.flags().count() <= usize::from(line.command != 0) && line.informative(interface).is_none();
+        // Some commands need an option or two, and have no case without them.
+        let fewest = self.fewest_options.entry(line.command).or_insert(2);
+        if line.flags().count() < *fewest {
+            *fewest = line.flags().count();
+            self.bases.entry(line.command).and_modify(|bases| *bases = 0);
+        }
+        let is_plain = line.flags().count() == *fewest;
         let has_lines = |text: &Bytes| text.lines().nth(2).is_some();
         let is_rich = if result.stdout.is_utf8() && !result.stdout.is_empty() {
             has_lines(&result.stdout)
@@ -136,17 +144,20 @@ impl Frontier {
             let variables = interface.variables.iter().take(MAX_MOVES).cloned();
             self.plan(case, variables.map(Addition::Variable).map(Move::Add));
         }
-        // What the program wrote, it may also read.
         if *output != step.stdin && self.is_new(("output", step.args.len())) {
-            let (mut piped, mut filed) = (case.clone(), case.clone());
-            piped.last_step_mut().stdin.clone_from(output);
-            filed.last_step_mut().stdin.clear();
-            let name = paths::plain_file(&mut filed, ".bin", output);
-            filed.last_step_mut().args.push(name);
-            for fed in [piped, filed] {
-                let undoing = interface.commands[0].options.iter().enumerate().filter(|(_, option)| may_undo(option));
-                self.plan(&fed, undoing.take(MAX_MOVES).map(|(at, _)| Move::Join((0, at))));
-            }
+            self.feed_back(interface, step, output);
+        }
+    }
+
+    /// What the program wrote, it may also read: from stdin or from a file.
+    fn feed_back(&mut self, interface: &Interface, step: &Step, output: &Bytes) {
+        let piped = Case::single(Step { stdin: output.clone(), ..step.clone() });
+        let mut filed = Case::single(Step { stdin: Bytes::default(), ..step.clone() });
+        let name = paths::plain_file(&mut filed, ".bin", output);
+        filed.last_step_mut().args.push(name);
+        for fed in [piped, filed] {
+            let undoing = interface.commands[0].options.iter().enumerate().filter(|(_, option)| may_undo(option));
+            self.plan(&fed, undoing.take(MAX_MOVES).map(|(at, _)| Move::Join((0, at))));
         }
     }
 
@@ -190,6 +201,14 @@ fn is_plain_filtering(case: &Case, result: &StepOutcome, interface: &Interface) 
     let filters = !step.stdin.is_empty() && !result.stdout.is_empty();
     let is_bare = case.files.is_empty() && step.terminal.is_none();
     has_few_args && filters && is_bare && Line::parse(&step.args, interface).informative(interface).is_none()
+}
+
+fn is_archive_of_files(case: &Case, output: &[u8]) -> bool {
+    output.contains(&0)
+        && case
+            .files
+            .iter()
+            .any(|file| file.content.len() > 2 && output.contains_str(&file.path) && output.contains_str(&file.content))
 }
 
 fn may_undo(option: &Opt) -> bool {

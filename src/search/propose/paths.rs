@@ -107,3 +107,9 @@ pub fn folder(case: &mut Case, content: &[u8], rng: &mut Rng) -> Bytes {
     }
     ["d", "d", "d", "d/", "."][rng.usize(..5)].into()
 }
+
+/// Input for programs that read the names of their files, one a line.
+pub fn listing(case: &mut Case, rng: &mut Rng) -> Vec<u8> {
+    folder(case, b"pear\nfig\n", rng);
+    case.files.iter().take(8).flat_map(|file| [file.path.as_slice(), b"\n"].concat()).collect()
+}

@@ -32,6 +32,7 @@ pub struct Parent<'a> {
 /// What became of a draft.
 pub struct Lesson<'a> {
     pub outcome: &'a Outcome,
+    /// And did more than print its help.
     pub accepted: bool,
     /// The worth of its new signals.
     pub novelty: f64,

@@ -98,6 +98,7 @@ impl Values {
         draft.chose(("data", kind));
         let mut data = match pools.iter().find(|(name, ..)| *name == kind) {
             Some((_, pool, _)) => pool[rng.usize(..pool.len())].to_vec(),
+            None if kind == "listing" => paths::listing(&mut draft.case, rng),
             None => make_data(kind, &self.grammar, rng),
         };
         if self.odds.decide(("rough", command), [(true, 1.0), (false, 2.5)], draft, rng) == Some(true) {
