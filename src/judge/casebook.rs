@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::grouping::{is_result, regroup};
 use super::symptom::BESIDE_AN_ERROR;
-use super::{Profile, Symptom};
+use super::title::title_of_ignored;
+use super::{Ledger, Profile, Symptom};
 use crate::model::{Cause, Finding, Kind};
 
 const REMEMBERED_CASES: usize = 4000;
@@ -163,6 +164,22 @@ impl Casebook {
             spoiled: 0,
         });
         (self.known.len() - 1, true)
+    }
+
+    /// In a small case a wrong result may equal that without an option by chance. So an option counts
+    /// as ignored only if it fails in most cases where it matters, or on plain data in several settings.
+    pub fn settle_ignored(&mut self, ledger: &Ledger) {
+        let on_plain_data = self.known.iter().filter(|known| known.profile.traits.is_empty());
+        let plainly: Vec<String> = on_plain_data.filter_map(|known| known.finding.ignores.clone()).collect();
+        let is_ignored = |feature: &String| {
+            ledger.mostly_differs(feature) || plainly.iter().filter(|other| *other == feature).count() >= 3
+        };
+        for Known { finding, .. } in &mut self.known {
+            finding.ignores.take_if(|feature| !is_ignored(feature));
+            if let Some(feature) = finding.ignores.as_ref().filter(|_| is_result(finding.cause.kind)) {
+                finding.title = title_of_ignored(feature, &finding.cause);
+            }
+        }
     }
 
     /// Each cause told once. Those in `established` keep their ids.

@@ -20,8 +20,8 @@ pub enum Judgement {
 
 #[derive(Clone, Copy, Default)]
 struct Seen {
-    agreed: bool,
-    differed: bool,
+    agreed: u64,
+    differed: u64,
 }
 
 #[derive(Default)]
@@ -54,9 +54,19 @@ impl Ledger {
         self.behaviours.len()
     }
 
-    pub fn has_agreed(&self, feature: &str) -> bool {
+    fn seen(&self, feature: &str) -> Seen {
         let kinds = [FeatureKind::Option, FeatureKind::Value, FeatureKind::Variable, FeatureKind::Terminal];
-        kinds.into_iter().any(|kind| self.features.get(&(kind, feature.to_owned())).is_some_and(|seen| seen.agreed))
+        kinds.into_iter().find_map(|kind| self.features.get(&(kind, feature.to_owned())).copied()).unwrap_or_default()
+    }
+
+    pub fn has_agreed(&self, feature: &str) -> bool {
+        self.seen(feature).agreed > 0
+    }
+
+    /// Of the cases in which it has an effect on the original.
+    pub fn mostly_differs(&self, feature: &str) -> bool {
+        let Seen { agreed, differed } = self.seen(feature);
+        agreed * 2 <= differed
     }
 
     /// Only a `distinct` case adds a behaviour; others can still show that one of them differs.
@@ -77,8 +87,8 @@ impl Ledger {
                 self.features.get_mut(feature)
             };
             if let Some(seen) = seen {
-                seen.agreed |= judgement == Judgement::Passed;
-                seen.differed |= judgement == Judgement::Failed;
+                seen.agreed += u64::from(judgement == Judgement::Passed);
+                seen.differed += u64::from(judgement == Judgement::Failed);
             }
         }
     }
@@ -88,8 +98,8 @@ impl Ledger {
             documented(interface).map(|feature| (feature, FeatureStatus::NotReached)).collect();
         for (feature, seen) in &self.features {
             let status = match seen {
-                Seen { agreed: true, .. } => FeatureStatus::Agrees,
-                Seen { differed: true, .. } => FeatureStatus::Differs,
+                Seen { agreed: 1.., .. } => FeatureStatus::Agrees,
+                Seen { differed: 1.., .. } => FeatureStatus::Differs,
                 _ => FeatureStatus::Reached,
             };
             statuses.insert(feature.clone(), status);

@@ -53,8 +53,6 @@ pub struct Dispute {
     pub actual: Outcome,
     pub difference: Difference,
     pub symptom: Symptom,
-    /// An option or variable that the rebuild acts as if it had not been given.
-    pub ignored: Option<String>,
 }
 
 impl Dispute {
@@ -134,13 +132,7 @@ impl Referee {
         let difference = self.rules.difference(expected, actual)?;
         let [wanted, got] = [&expected.outcome, actual].map(|outcome| &outcome.steps[difference.step]);
         let symptom = Symptom::of(case, &self.interface, &difference, wanted, got);
-        Some(Box::new(Dispute {
-            expected: expected.clone(),
-            actual: actual.clone(),
-            difference,
-            symptom,
-            ignored: None,
-        }))
+        Some(Box::new(Dispute { expected: expected.clone(), actual: actual.clone(), difference, symptom }))
     }
 
     /// A first opinion, from few runs. `original` ran before `actual`.
@@ -295,7 +287,7 @@ impl Referee {
             channels: shown.difference.channels,
             step: shown.difference.step,
             diffs: shown.difference.diffs,
-            ignores: shown.ignored,
+            ignores: None,
             case,
             cause,
             cases: 1,

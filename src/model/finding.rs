@@ -17,7 +17,7 @@ pub struct Finding {
     /// A shell command that shows the difference.
     pub reproduce: String,
     pub cause: Cause,
-    /// In this case the rebuild does just what the original does without this option or variable.
+    /// The rebuild does just what the original does without this option or variable.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ignores: Option<String>,
     /// The first step that differs, from 0.

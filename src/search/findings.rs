@@ -74,7 +74,7 @@ impl Findings {
                     first,
                     last,
                 );
-                (at, is_new.then_some(confirmed.finding))
+                (at, is_new.then_some(Finding { ignores: None, ..confirmed.finding }))
             }
             Verdict::Known(at, sign) => {
                 self.casebook.known[at].recognise(sign);
@@ -124,6 +124,7 @@ impl Findings {
 
     pub fn close(mut self, referee: &Referee, harvest: &mut Harvest) {
         self.docket.leftovers().iter().for_each(|suspect| self.give_up(suspect, referee));
+        self.casebook.settle_ignored(&self.ledger);
         let known =
             self.casebook.known.extract_if(.., |known| referee.rules.reason_to_ignore(&known.finding).is_some());
         let ignored = known.map(|known| Finding {

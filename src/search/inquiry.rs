@@ -57,7 +57,7 @@ impl Inquiry {
         if let Some(at) = self.known.iter().position(|known| is_settled && *known == cause) {
             return Ok(Verdict::Known(at, first.symptom.sign));
         }
-        let (case, mut dispute) = match referee.confirm(runner, &small)? {
+        let (case, dispute) = match referee.confirm(runner, &small)? {
             Ruling::Differs(dispute) => (small, dispute),
             // Shrinking may have slid into noise.
             _ => match referee.confirm(runner, &start)? {
@@ -66,9 +66,10 @@ impl Inquiry {
                 Ruling::Same => return self.second_thoughts(referee, runner),
             },
         };
-        dispute.ignored = ignored_feature(referee, runner, &case, &dispute).unwrap_or_default();
+
         let first = first.symptom;
         let mut finding = referee.finding(&case, &dispute, earlier);
+        finding.ignores = ignored_feature(referee, runner, &case, &dispute).unwrap_or_default();
         if case.last_step().action.is_some() {
             let photographs = [Side::Original, Side::Rebuilt]
                 .map(|side| runner.run(side, &finding.case, Manner::Photographed, referee.patience.rebuilt * 4));

@@ -131,7 +131,7 @@ impl Screens {
     }
 
     pub fn learn(&mut self, step: &Step, lesson: &Lesson) {
-        self.matters |= lesson.effects.contains(TERMINAL);
+        self.matters |= lesson.accepted && lesson.effects.contains(TERMINAL);
         let result = lesson.outcome.last();
         self.reads_keyboard |= result.exit == Exit::Running;
         if lesson.accepted
