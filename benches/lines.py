@@ -5,6 +5,7 @@ recorded from the installed programs, all at once, and replayed on builds with g
 Needs deb-src in apt's sources, and bubblewrap.
 """
 
+import fcntl
 import re
 import statistics
 import subprocess
@@ -72,7 +73,10 @@ def main() -> None:
         sizes = list(threads.map(record, names))
     shares = []
     for name, size in zip(names, sizes, strict=True):
-        shares.append(replay(folders[name], *PROGRAMS[name][1:3], suites / name))
+        # Two runs of this script share the builds, and with them gcov's counts.
+        with open(Path(work, f"{name}.lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            shares.append(replay(folders[name], *PROGRAMS[name][1:3], suites / name))
         print(f"{name:8} {shares[-1]:.1f}% of lines, {size} cases", flush=True)
     print(f"mean {statistics.mean(shares):.1f}%")
 
