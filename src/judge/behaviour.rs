@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::masks::sorted_lines;
 use super::profile::{Profile, TERMINAL, step_label};
 use crate::learn::Line;
+use crate::model::text::pattern;
 use crate::model::words::{Echoes, is_usage, is_word, tokens};
 use crate::model::{Case, Exit, FeatureKind, Interface, Outcome, StepOutcome, quick_hash};
 
@@ -37,7 +38,7 @@ pub struct Behaviour {
     pub depth: usize,
     pub accepted: bool,
     /// It only asks for help or the version.
-    pub is_informative: bool,
+    is_informative: bool,
     pub signals: Vec<Signal>,
     /// What the case exercises.
     pub features: Vec<(FeatureKind, String)>,
@@ -118,8 +119,10 @@ impl Behaviour {
             }
             return behaviour;
         }
-        let informative = Line::parse(&step.args, interface).informative(interface);
-        if let Some(option) = informative.or_else(|| prints_usage(case, result).then(|| "usage".to_owned())) {
+        let asked = help_asked(&Line::parse(&step.args, interface), result, interface);
+        // Odd arguments that bring up the help would pass for endless new ways to use the program.
+        let is_unasked = || is_usage(&result.stdout) && !case.data().any(|data| is_usage(data));
+        if let Some(option) = asked.or_else(|| is_unasked().then(|| "usage".to_owned())) {
             (behaviour.key, behaviour.is_informative) = (quick_hash((&option, &label)), true);
             behaviour.signal(Family::Use, (&option, &label));
             if option == label {
@@ -153,6 +156,11 @@ impl Behaviour {
             behaviour.add_state(&history, outcome, &echoes, &profile);
         }
         behaviour
+    }
+
+    /// Whether the original did its job, and neither refused the case nor printed its help.
+    pub fn does_work(&self) -> bool {
+        self.accepted && !self.is_informative
     }
 
     fn signal(&mut self, family: Family, what: impl Hash) {
@@ -232,9 +240,13 @@ impl Behaviour {
     }
 }
 
-/// Odd arguments may happen to ask for help, and would pass for endless new ways to use the program.
-fn prints_usage(case: &Case, result: &StepOutcome) -> bool {
-    is_usage(&result.stdout) && !case.data().any(|data| is_usage(data))
+/// The option or subcommand by which a step asked for help or the version.
+pub fn help_asked(line: &Line, result: &StepOutcome, interface: &Interface) -> Option<String> {
+    // Some parsers obey `--help` even where a value is due.
+    let as_value = || line.flags().find_map(|flag| Line::parse(&flag.values, interface).informative(interface));
+    let shows_usage =
+        || [&result.stdout, &result.stderr].iter().any(|text| pattern!("(?i)usage:").is_match(&text.text()));
+    line.informative(interface).or_else(|| as_value().filter(|_| shows_usage()))
 }
 
 /// A line with what the case supplied, and every large number, made alike.

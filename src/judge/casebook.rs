@@ -16,8 +16,6 @@ pub struct Known {
     signs: BTreeSet<String>,
     /// The wording of the rebuild's message, which may answer several of the original's.
     rebuilt_message: String,
-    /// What a case is steered away from: its needs, or for a refusal what its example uses.
-    marks: BTreeSet<String>,
     profile: Profile,
     met: u64,
     spoiled: u64,
@@ -38,11 +36,18 @@ impl Known {
         if self.finding.cause.kind == Kind::MissingOption { 1.0 } else { self.spoiled as f64 / (self.met + 3) as f64 }
     }
 
+    /// What a case is steered away from: its needs, or for a refusal what its example uses.
+    fn marks(&self) -> impl Iterator<Item = &String> {
+        let Cause { kind, needs, .. } = &self.finding.cause;
+        let example = (*kind == Kind::Rejects && needs.is_empty()).then(|| self.profile.all());
+        needs.iter().chain(example.into_iter().flatten())
+    }
+
     /// A rebuild may lack one spelling of an option and have the other.
     fn concerns(&self, profile: &Profile) -> bool {
         let cause = &self.finding.cause;
         let is_spelling = cause.kind == Kind::MissingOption && cause.sign.starts_with('-');
-        profile.meets(&self.marks) && (!is_spelling || profile.spellings.contains(&cause.sign))
+        self.marks().all(|mark| profile.has(mark)) && (!is_spelling || profile.spellings.contains(&cause.sign))
     }
 
     /// A case that came with `sign` has shrunk to this cause.
@@ -122,7 +127,7 @@ impl Casebook {
 
     /// How likely a known cause is to spoil a case. Nothing can avoid one that has no needs.
     pub fn risk(&self, profile: &Profile) -> f64 {
-        let avoidable = self.known.iter().filter(|known| !known.marks.is_empty());
+        let avoidable = self.known.iter().filter(|known| known.marks().next().is_some());
         avoidable.filter(|known| known.concerns(profile)).map(Known::precision).fold(0.0, f64::max)
     }
 
@@ -151,14 +156,10 @@ impl Casebook {
             return (at, false);
         }
         let rebuilt_message = if last.sign == last.messages[0] { last.messages[1].clone() } else { String::new() };
-        let Cause { kind, needs, .. } = &finding.cause;
-        let marks =
-            if *kind == Kind::Rejects && needs.is_empty() { profile.all().cloned().collect() } else { needs.clone() };
         self.known.push(Known {
             finding,
             signs: signs.into(),
             rebuilt_message,
-            marks,
             profile: profile.clone(),
             met: 0,
             spoiled: 0,

@@ -16,6 +16,7 @@ mod referee;
 mod reproducer;
 mod settling;
 mod shape;
+mod stopwatch;
 mod symptom;
 mod title;
 

@@ -20,7 +20,7 @@ pub struct Moment {
     /// Every word in which a date near now is written.
     words: BTreeSet<String>,
     years: Vec<String>,
-    second: i64,
+    now: Timestamp,
 }
 
 impl Moment {
@@ -38,7 +38,7 @@ impl Moment {
         let parts = "%Y|%y|%C|%G|%m|%-m|%b|%B|%d|%-d|%a|%A|%u|%w|%j|%U|%V|%W|%H|%-H|%I|%-I|%M|%p|%q";
         let words = [-24, 0, 24].into_iter().flat_map(|hours| written(hours, parts));
         let years = [-366, 0, 366].into_iter().flat_map(|days| written(days * 24, "%Y")).collect();
-        Moment { giveaways, words: words.map(|word| word.to_lowercase()).collect(), years, second: now.as_second() }
+        Moment { giveaways, words: words.map(|word| word.to_lowercase()).collect(), years, now }
     }
 
     pub fn shows_in(&self, text: &[u8]) -> bool {
@@ -52,6 +52,31 @@ impl Moment {
             let is_screen = stream == Stream::Stdout && case.steps[step].terminal.is_some();
             [self.spans(text, echoes), if is_screen { pictures(text) } else { Vec::new() }].concat()
         });
+    }
+
+    /// The time of a run that has just ended, as archives and other binary formats hold it.
+    pub fn stamps(&self, bytes: &[u8]) -> Vec<Span> {
+        if !bytes.contains(&0) {
+            return Vec::new();
+        }
+        let recent = (-STAMP_SECONDS..=1).filter_map(|back| self.now.checked_add(SignedDuration::from_secs(back)).ok());
+        let encodings = |time: Timestamp| {
+            let (unix, civil) = (time.as_second() as u32, TimeZone::UTC.to_datetime(time));
+            let fields = [(civil.year() - 1980, 25), (civil.month().into(), 21), (civil.day().into(), 16)];
+            let clock = [(civil.hour().into(), 11), (civil.minute().into(), 5), ((civil.second() / 2).into(), 0)];
+            let dos: u32 = fields.into_iter().chain(clock).map(|(field, shift)| (field as u32) << shift).sum();
+            let written = [format!("{unix:o}"), format!("{unix:x}"), format!("{unix:X}")].map(String::into_bytes);
+            [unix.to_le_bytes(), unix.to_be_bytes(), dos.to_le_bytes()].map(Vec::from).into_iter().chain(written)
+        };
+        let places = |stamp: Vec<u8>| -> Vec<Span> {
+            bytes.find_iter(&stamp).map(|start| Span { start, end: start + stamp.len(), multiline: true }).collect()
+        };
+        let mut spans: Vec<Span> = recent.flat_map(encodings).flat_map(&places).collect();
+        // Half a stamp, such as the time without the date, is too short to be told without the whole.
+        let halves: BTreeSet<&[u8]> = spans.iter().map(|span| &bytes[span.start..span.start + 2]).collect();
+        let is_telling = |half: &&[u8]| !half.contains(&0) && !half.iter().all(u8::is_ascii_hexdigit);
+        spans.extend(halves.into_iter().filter(is_telling).flat_map(|half| places(half.to_vec())));
+        spans
     }
 
     /// A line that shows the date loses every word that can belong to one. Elsewhere such a
@@ -75,7 +100,8 @@ impl Moment {
                     || self.years.iter().any(|year| word.contains(year))
                     || self.shows_in(token);
                 let is_date_part = is_dated && (pattern!(r"^\d\d?(t\d\d)?$").is_match(&word) || names_a_day(&word));
-                let is_epoch = word.parse().is_ok_and(|second: i64| second.abs_diff(self.second) < 400 * 86_400);
+                let is_epoch =
+                    word.parse().is_ok_and(|second: i64| second.abs_diff(self.now.as_second()) < 400 * 86_400);
                 if is_date_part
                     || (is_epoch && !echoes.contains(token))
                     || (is_recent && (is_dated || (is_short && !echoes.contains(token))))
@@ -90,31 +116,6 @@ impl Moment {
         }
         join(spans)
     }
-}
-
-/// The time of a run that has just ended, as archives and other binary formats hold it.
-pub fn stamps(bytes: &[u8], now: Timestamp) -> Vec<Span> {
-    if !bytes.contains(&0) {
-        return Vec::new();
-    }
-    let recent = (-STAMP_SECONDS..=1).filter_map(|back| now.checked_add(SignedDuration::from_secs(back)).ok());
-    let encodings = |time: Timestamp| {
-        let (unix, civil) = (time.as_second() as u32, TimeZone::UTC.to_datetime(time));
-        let fields = [(civil.year() - 1980, 25), (civil.month().into(), 21), (civil.day().into(), 16)];
-        let clock = [(civil.hour().into(), 11), (civil.minute().into(), 5), ((civil.second() / 2).into(), 0)];
-        let dos: u32 = fields.into_iter().chain(clock).map(|(field, shift)| (field as u32) << shift).sum();
-        let written = [format!("{unix:o}"), format!("{unix:x}"), format!("{unix:X}")].map(String::into_bytes);
-        [unix.to_le_bytes(), unix.to_be_bytes(), dos.to_le_bytes()].map(Vec::from).into_iter().chain(written)
-    };
-    let places = |stamp: Vec<u8>| -> Vec<Span> {
-        bytes.find_iter(&stamp).map(|start| Span { start, end: start + stamp.len(), multiline: true }).collect()
-    };
-    let mut spans: Vec<Span> = recent.flat_map(encodings).flat_map(&places).collect();
-    // Half a stamp, such as the time without the date, is too short to be told without the whole.
-    let halves: BTreeSet<&[u8]> = spans.iter().map(|span| &bytes[span.start..span.start + 2]).collect();
-    let is_telling = |half: &&[u8]| !half.contains(&0) && !half.iter().all(u8::is_ascii_hexdigit);
-    spans.extend(halves.into_iter().filter(is_telling).flat_map(|half| places(half.to_vec())));
-    spans
 }
 
 /// The lines of a screen that hold no text. They may be the time, drawn large.
@@ -141,7 +142,8 @@ mod tests {
     fn unix_and_dos_times_are_found_in_binary_output_only_if_they_are_now() {
         let now: Timestamp = "2031-03-04T05:06:07Z".parse().unwrap();
         let bytes = [&[0][..], &(now.as_second() as u32 - 2).to_le_bytes(), b"\0\xc3\x28\x64\x66"].concat();
-        let places = |now| join(stamps(&bytes, now)).iter().map(|span| span.start..span.end).collect::<Vec<_>>();
+        let places =
+            |now| join(Moment::at(now).stamps(&bytes)).iter().map(|span| span.start..span.end).collect::<Vec<_>>();
         assert_eq!(places(now), [1..5, 6..10]);
         assert!(places(now + SignedDuration::from_hours(1)).is_empty());
     }

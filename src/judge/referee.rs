@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::difference::Difference;
 use super::experience::Experience;
 use super::noise::expectation_of;
-use super::{Profile, Reproducer, Rules, Symptom, title};
+use super::{Profile, Reproducer, Rules, Symptom, stopwatch, title};
 use crate::model::{Case, Cause, Exit, Expectation, Finding, Interface, Kind, Limit, Outcome, StepOutcome, quick_hash};
 use crate::run::{Halt, Manner, Ran, Runner, Side};
 
@@ -170,10 +170,9 @@ impl Referee {
         }
         let expected = expectation_of(samples);
         self.is_noisy.fetch_or(expected.as_ref().is_none_or(|expected| !expected.masks.is_empty()), Relaxed);
-        match expected {
-            None => Ruling::Void("ends differently from run to run".into()),
-            Some(expected) => self.dispute(case, &expected, actual).map_or(Ruling::Same, Ruling::Differs),
-        }
+        let Some(mut expected) = expected else { return Ruling::Void("ends differently from run to run".into()) };
+        stopwatch::mask(case, &mut expected);
+        self.dispute(case, &expected, actual).map_or(Ruling::Same, Ruling::Differs)
     }
 
     /// The verdict. Runs alternate, so that the original sees whatever tick of the clock the rebuild saw.

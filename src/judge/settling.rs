@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use bstr::ByteSlice;
 
 use super::masks::add_spans;
-use super::moment::{Moment, stamps};
-use super::{Profile, Referee, Rules, expectation_of, identity};
+use super::moment::Moment;
+use super::{Profile, Referee, Rules, expectation_of, identity, stopwatch};
 use crate::learn::Line;
 use crate::model::words::Echoes;
 use crate::model::{Case, Exit, Expectation, Mask, Outcome, Rule, StepOutcome, Stream};
@@ -20,35 +20,20 @@ impl Referee {
     pub fn settle(&self, runner: &mut Runner, case: &Case, earlier: Outcome) -> Result<Option<Expectation>, Halt> {
         let features: Vec<String> = Profile::of(case, &self.interface).features.into_iter().collect();
         let samples = self.sample(runner, case, &features, earlier)?;
-        let at_another_hour = self.at_another_hour(runner, case, &samples[0])?;
-        self.notice_clock(case, &samples[0]);
-        let ends = |sample: &Outcome| sample.breakdown().is_none() && !matches!(sample.last().exit, Exit::Limit(_));
-        let (early, late) = samples.split_at(samples.len().div_ceil(2).max(2));
-        let foretold =
-            |expected: Expectation| late.iter().all(|sample| Rules::default().difference(&expected, sample).is_none());
-        let is_usable = samples.iter().all(ends) && expectation_of(early).is_some_and(foretold);
-        let Some(mut expected) = expectation_of(&samples).filter(|_| is_usable) else { return Ok(None) };
-        // Output that is drawn at random repeats its layout by chance, and then fails another day.
-        let is_random = |rule: &Rule| match rule {
-            Rule::Spans(spans) => spans.len() > 1 && spans.iter().any(|span| span.multiline),
-            _ => false,
-        };
-        if expected.masks.iter().any(|mask| is_random(&mask.rule)) {
-            return Ok(None);
-        }
+        let moment = Moment::now();
+        self.notice_clock(&moment, case, &samples[0]);
+        let Some(mut expected) = steady_expectation(&samples) else { return Ok(None) };
         self.allow_for_order(&features, &mut expected);
-        let now = jiff::Timestamp::now();
-        add_spans(&mut expected, |_, _, bytes| stamps(bytes, now));
-        let foresees_another_hour = |expected: &Expectation| {
-            at_another_hour.iter().all(|outcome| Rules::default().difference(expected, outcome).is_none())
-        };
+        stopwatch::mask(case, &mut expected);
+        add_spans(&mut expected, |_, _, bytes| moment.stamps(bytes));
+        let at_another_hour = self.at_another_hour(runner, case, &samples[0])?;
         let echoes = Echoes::of(case);
         let reads_clock = &self.experience.reads_clock;
-        reads_clock.fetch_or(!foresees_another_hour(&expected), Relaxed);
+        reads_clock.fetch_or(!foretells(&expected, at_another_hour.as_slice()), Relaxed);
         if reads_clock.load(Relaxed) {
-            Moment::now().mask(case, &echoes, &mut expected);
+            moment.mask(case, &echoes, &mut expected);
         }
-        if !foresees_another_hour(&expected) {
+        if !foretells(&expected, at_another_hour.as_slice()) {
             return Ok(None);
         }
         if Line::parse(&case.last_step().args, &self.interface).informative(&self.interface).is_none() {
@@ -70,8 +55,7 @@ impl Referee {
     }
 
     /// Notes if the outcome shows today's date, for the sake of cases that show only a part of it.
-    fn notice_clock(&self, case: &Case, outcome: &Outcome) {
-        let moment = Moment::now();
+    fn notice_clock(&self, moment: &Moment, case: &Case, outcome: &Outcome) {
         let shows_now = |step: &StepOutcome| step.streams().any(|stream| moment.shows_in(&step.stream(stream)));
         if outcome.steps.iter().any(shows_now) && !case.data().any(|data| moment.shows_in(data)) {
             self.experience.reads_clock.store(true, Relaxed);
@@ -121,4 +105,23 @@ impl Referee {
             samples.push(self.original(runner, case, manner)?.outcome);
         }
     }
+}
+
+fn foretells(expected: &Expectation, outcomes: &[Outcome]) -> bool {
+    outcomes.iter().all(|outcome| Rules::default().difference(expected, outcome).is_none())
+}
+
+/// Nothing unless every run ended by itself, and masks from the first half of them fit the rest.
+fn steady_expectation(samples: &[Outcome]) -> Option<Expectation> {
+    let ends = |sample: &Outcome| sample.breakdown().is_none() && !matches!(sample.last().exit, Exit::Limit(_));
+    let (early, late) = samples.split_at(samples.len().div_ceil(2).max(2));
+    if !samples.iter().all(ends) || !foretells(&expectation_of(early)?, late) {
+        return None;
+    }
+    // Output that is drawn at random repeats its layout by chance, and then fails another day.
+    let is_random = |mask: &Mask| match &mask.rule {
+        Rule::Spans(spans) => spans.len() > 1 && spans.iter().any(|span| span.multiline),
+        _ => false,
+    };
+    expectation_of(samples).filter(|expected| !expected.masks.iter().any(is_random))
 }

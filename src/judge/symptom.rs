@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 
 use super::Profile;
+use super::behaviour::help_asked;
 use super::difference::Difference;
 use super::shape::{is_vague, shape};
 use crate::learn::{Flag, Line, says_unknown_option};
@@ -80,12 +81,7 @@ impl Symptom {
                 false => symptom(Kind::MissingOption, &flag.spelled, just(Some(flag.feature(interface)))),
             };
         }
-        // Some parsers obey `--help` even where a value is due.
-        let shows_usage =
-            || [&wanted.stdout, &wanted.stderr].iter().any(|text| pattern!("(?i)usage:").is_match(&text.text()));
-        let as_value = || line.flags().find_map(|flag| Line::parse(&flag.values, interface).informative(interface));
-        let informative = line.informative(interface).or_else(|| as_value().filter(|_| shows_usage()));
-        if let Some(option) = informative.filter(|_| original_succeeds) {
+        if let Some(option) = help_asked(&line, wanted, interface).filter(|_| original_succeeds) {
             return symptom(Kind::Wording, HELP_TEXT, just(Some(option)));
         }
         if rebuild_refuses && !original_refuses {

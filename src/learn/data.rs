@@ -8,7 +8,7 @@ use crate::model::Vocabulary;
 use crate::model::text::pattern;
 
 /// Each shape, with how likely it is to suit a program of which nothing is known.
-const DATA_KINDS: [(&str, f64); 22] = [
+const DATA_KINDS: [(&str, f64); 21] = [
     ("lines", 3.0),
     ("columns", 3.0),
     ("numbers", 2.0),
@@ -26,8 +26,6 @@ const DATA_KINDS: [(&str, f64); 22] = [
     ("shell", 0.1),
     ("encoded", 0.3),
     ("paths", 0.2),
-    // Of files in the case, so the search makes it.
-    ("listing", 0.5),
     ("sql", 0.1),
     ("script", 0.1),
     ("calculation", 0.1),
@@ -39,20 +37,30 @@ const CODE_KINDS: [&str; 4] = ["sql", "script", "calculation", "fragment"];
 pub const EDGES: u8 = 20;
 const BUFFER_SIZES: [usize; 9] = [16, 64, 256, 512, 1024, 4096, 8192, 32768, 65536];
 
+/// The shapes that have a name of their own, each with the words for it.
+const FORMATS: [(&str, &str); 9] = [
+    ("csv", "[ct]sv"),
+    ("json", "json"),
+    ("yaml", "ya?ml"),
+    ("toml", "toml"),
+    ("xml", "xml|html"),
+    ("sql", "sql"),
+    ("markdown", "markdown|commonmark"),
+    ("shell", "shell (?:program|script|code)s?"),
+    ("source", "source code"),
+];
+
 /// One item for each mention.
 pub fn kinds_named_in(text: &str) -> impl Iterator<Item = &'static str> {
-    let name = pattern!(
-        r"(?ix-u)\b(?: (?<csv>[ct]sv) | (?<json>json) | (?<yaml>ya?ml) | (?<toml>toml) | (?<xml>xml|html) | (?<sql>sql)
-        | (?<markdown>markdown|commonmark) | (?<shell>shell\ (?:program|script|code)s?) | (?<source>source\ code) )\b"
-    );
-    let kind =
-        |found: regex::Captures| DATA_KINDS.into_iter().map(|(kind, _)| kind).find(|kind| found.name(kind).is_some());
+    let name = pattern!(&format!(r"(?i-u)\b(?:{})\b", FORMATS.map(|(_, words)| format!("({words})")).join("|")));
+    let kind = |found: regex::Captures| Some(FORMATS[found.iter().skip(1).position(|group| group.is_some())?].0);
     name.captures_iter(text).filter_map(kind)
 }
 
 /// The shape that an option such as `--icsv`, or a value such as `json`, is about.
 pub fn kind_in_word(word: &str) -> Option<&'static str> {
-    ["csv", "json", "yaml", "toml", "xml", "markdown"].into_iter().find(|kind| word.contains(kind))
+    // "Shell" and "source" name a format only in a phrase.
+    FORMATS.into_iter().find(|(kind, words)| !words.contains(' ') && word.contains(kind)).map(|(kind, _)| kind)
 }
 
 /// Each shape with its prior. Most programs accept any text, so acceptance cannot tell which shape

@@ -83,9 +83,15 @@ pub fn describe_value(value: &mut Value, description: &str, whole: &str) {
         }
     }
     extend_once(&mut value.listed, choices_in(&about));
-    let hint = pattern!(
-        r#"(?i)default(?:s to|\s*[:=]| is|)\s*"?([^\s\])",;]+)|(?:^|[\s(])(?:'([^'\n]{1,30})'|"([^"\n]{1,30})"|`([^`'\n]{1,30})[`']|‘([^’\n]{1,30})’)|\b(\d+[A-Za-z]{0,3})\b|([\w-]+)(?: \([^)]*\))?(?:,|$)|(?m:^([\w-]+)(?:  |: ))"#
-    );
+    let hint = pattern!(concat!(
+        r#"(?i)default(?:s to|\s*[:=]| is|)\s*"?([^\s\])",;]+)"#,
+        // In quotes.
+        r#"|(?:^|[\s(])(?:'([^'\n]{1,30})'|"([^"\n]{1,30})"|`([^`'\n]{1,30})[`']|‘([^’\n]{1,30})’)"#,
+        // A number, perhaps with a unit.
+        r"|\b(\d+[A-Za-z]{0,3})\b",
+        // An item of a list, or the left column of a table.
+        r"|([\w-]+)(?: \([^)]*\))?(?:,|$)|(?m:^([\w-]+)(?:  |: ))",
+    ));
     let hints = hint
         .captures_iter(&about)
         .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().trim_end_matches('.').to_owned()));
@@ -146,9 +152,12 @@ pub fn merge(command: &mut Command, mut option: Opt) {
 /// Each candidate with its aliases, from sections whose heading speaks of commands.
 pub fn subcommands(text: &str) -> Vec<Vec<String>> {
     let heading = pattern!(r"(?i)^(?:[\w -]{0,30}\b)?(?:sub-?)?(?:commands?|verbs?|actions?)\b[\w ()]{0,30}:?$");
-    let entry = pattern!(
-        r"^([a-z][a-z0-9_-]+)((?:(?:, ?|\|)[a-z][a-z0-9_-]*)*)(?: \(([a-z, ]+)\))?(?: [A-Z<\[][^ ]*)*(?:$|:?\s{2,}|\t|:? [-–:] |: )"
-    );
+    let entry = pattern!(concat!(
+        // A name, and aliases after commas or in brackets.
+        r"^([a-z][a-z0-9_-]+)((?:(?:, ?|\|)[a-z][a-z0-9_-]*)*)(?: \(([a-z, ]+)\))?",
+        // Its operands, and what parts it from the description.
+        r"(?: [A-Z<\[][^ ]*)*(?:$|:?\s{2,}|\t|:? [-–:] |: )",
+    ));
     let bare_names = pattern!(r"^[a-z][a-z0-9_-]*((, | {2,})[a-z][a-z0-9_-]*){3,},?$");
     let mut found: Vec<Vec<String>> = Vec::new();
     let mut section: Option<Option<usize>> = None;
@@ -194,9 +203,11 @@ pub fn operand_description(text: &str, name: &str) -> String {
 }
 
 pub fn variables(text: &str) -> Vec<String> {
-    let mention = pattern!(
-        r"\[env(?: var)?: ([A-Z][A-Z0-9_]+)|\$\{?([A-Z][A-Z0-9_]{2,})|\b([A-Z][A-Z0-9_]{2,})[>`]?\s+(?:environment|env\b)|(?:environment|env)\s+var\w*\s+[<`]?([A-Z][A-Z0-9_]{2,})"
-    );
+    let mention = pattern!(concat!(
+        r"\[env(?: var)?: ([A-Z][A-Z0-9_]+)|\$\{?([A-Z][A-Z0-9_]{2,})",
+        r"|\b([A-Z][A-Z0-9_]{2,})[>`]?\s+(?:environment|env\b)",
+        r"|(?:environment|env)\s+var\w*\s+[<`]?([A-Z][A-Z0-9_]{2,})",
+    ));
     let mut names: Vec<String> = mention
         .captures_iter(text)
         .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().to_owned()))
@@ -222,9 +233,11 @@ pub fn variables(text: &str) -> Vec<String> {
 
 /// Relative to the work folder, which a case may also make its home.
 pub fn config_files(text: &str) -> Vec<String> {
-    let mention = pattern!(
-        r"(?:~|\$HOME|\$\{HOME\})/(\.[\w./-]*\w)|\$\{?XDG_CONFIG_HOME\}?/([\w./-]*\w)|(?:^|[\s`'(])(\.[a-z][\w-]*(?:rc|ignore|config)|\.?[a-z][\w-]*\.(?:toml|ya?ml|ini|conf|cfg))\b"
-    );
+    let mention = pattern!(concat!(
+        r"(?:~|\$HOME|\$\{HOME\})/(\.[\w./-]*\w)",
+        r"|\$\{?XDG_CONFIG_HOME\}?/([\w./-]*\w)",
+        r"|(?:^|[\s`'(])(\.[a-z][\w-]*(?:rc|ignore|config)|\.?[a-z][\w-]*\.(?:toml|ya?ml|ini|conf|cfg))\b",
+    ));
     let path = |found: regex::Captures| match found.get(2) {
         Some(inner) => Some(format!(".config/{}", inner.as_str())),
         None => found.get(1).or(found.get(3)).map(|name| name.as_str().to_owned()),

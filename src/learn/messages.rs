@@ -8,16 +8,22 @@ use crate::model::words::headline;
 const MAX_CHOICES: usize = 60;
 
 pub fn says_unknown_option(message: &[u8]) -> bool {
-    let phrases = pattern!(
-        r"(?i)(unknown|unrecogni[sz]ed|invalid|illegal|bad|unsupported|no such|unexpected) (\w+ )?(option|flag|switch)s?($|[^ ]| [^av]| a[^r])|(unexpected|unrecogni[sz]ed|unknown) arguments?:? ['`]?-|argument '-.*wasn't expected|flag provided but not defined|option .*(not recognized|is unknown)"
-    );
+    let phrases = pattern!(concat!(
+        r"(?i)(unknown|unrecogni[sz]ed|invalid|illegal|bad|unsupported|no such|unexpected) (\w+ )?(option|flag|switch)",
+        // Not "invalid option argument" or "bad flag value".
+        r"s?($|[^ ]| [^av]| a[^r])",
+        r"|(unexpected|unrecogni[sz]ed|unknown) arguments?:? ['`]?-",
+        r"|argument '-.*wasn't expected|flag provided but not defined|option .*(not recognized|is unknown)",
+    ));
     phrases.is_match(&headline(message).to_str_lossy())
 }
 
 pub fn says_value_is_missing(message: &[u8]) -> bool {
-    let phrases = pattern!(
-        r"(?i)(requires?|needs?|expect(s|ed)|takes|missing( required)?) (an? |one |two |\d |at least \w+ )?(\w+ )?(argument|value|parameter)|value is required for|argument (required|missing|expected)"
-    );
+    let phrases = pattern!(concat!(
+        r"(?i)(requires?|needs?|expect(s|ed)|takes|missing( required)?) ",
+        r"(an? |one |two |\d |at least \w+ )?(\w+ )?(argument|value|parameter)",
+        r"|value is required for|argument (required|missing|expected)",
+    ));
     phrases.is_match(&headline(message).to_str_lossy())
 }
 
@@ -29,9 +35,11 @@ pub fn options_named_in(text: &str) -> impl Iterator<Item = &str> {
 
 /// The values that a description or an error offers to choose from.
 pub fn choices_in(text: &str) -> Vec<String> {
-    let introduction = pattern!(
-        r"(?i)(?:(?:possible|valid|allowed|available|accepted|supported) (?:\w+ )?(?:values|arguments|options|choices|formats|modes|types)(?: are| include)?|choose from|one of(?: the following)?|must be|can be|may be|expected|either)\s*:?\s*"
-    );
+    let introduction = pattern!(concat!(
+        r"(?i)(?:(?:possible|valid|allowed|available|accepted|supported) (?:\w+ )?",
+        r"(?:values|arguments|options|choices|formats|modes|types)(?: are| include)?",
+        r"|choose from|one of(?: the following)?|must be|can be|may be|expected|either)\s*:?\s*",
+    ));
     let mut choices = Vec::new();
     for found in introduction.find_iter(text) {
         let rest = &text[found.end()..];

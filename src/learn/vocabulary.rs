@@ -9,9 +9,14 @@ const MAX_FRAGMENT_BYTES: usize = 1500;
 
 /// The words of a value or of data that tell which part of a language it uses.
 pub fn keywords_in<'a>(text: &'a str, vocabulary: &'a Vocabulary, is_argument: bool) -> impl Iterator<Item = &'a str> {
-    let token = pattern!(
-        r"\[:[a-z]+:\]|\(\?<?[=!:a-z]|\\[!-~]|%[-+ #0-9.]*[A-Za-z%]|[@.]?[A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_][A-Za-z0-9_]*)?|[-+*/<>=!|&^$?%~]{1,3}"
-    );
+    let token = pattern!(concat!(
+        // A class, a special group, an escape or a conversion.
+        r"\[:[a-z]+:\]|\(\?<?[=!:a-z]|\\[!-~]|%[-+ #0-9.]*[A-Za-z%]",
+        // A name.
+        r"|[@.]?[A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_][A-Za-z0-9_]*)?",
+        // An operator.
+        r"|[-+*/<>=!|&^$?%~]{1,3}",
+    ));
     let is_code = is_argument || text.contains('(') || text.starts_with('.');
     token.find_iter(if is_code { text } else { "" }).take(60).filter_map(move |found| {
         let token = found.as_str();
@@ -60,9 +65,10 @@ pub fn mine(document: &Document, vocabulary: &mut Vocabulary) {
     vocabulary.speaks_of_git |=
         pattern!(r"(?i)gitignore|git (repo|diff|commit|branch|status|log|index)|usage: git").is_match(&document.text);
     vocabulary.keys.extend(keys::documented_keys(&document.text));
-    let route = pattern!(
-        r"\b(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)\s+(?:https?://[^/\s]+)?(/[\w/{}<>:.?=&-]*)|()https?://(?:localhost|127\.0\.0\.1)[^/\s]*(/[\w/.?=&-]*)"
-    );
+    let route = pattern!(concat!(
+        r"\b(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)\s+(?:https?://[^/\s]+)?(/[\w/{}<>:.?=&-]*)",
+        r"|()https?://(?:localhost|127\.0\.0\.1)[^/\s]*(/[\w/.?=&-]*)",
+    ));
     vocabulary.routes.extend(route.captures_iter(&document.text).map(|found| {
         let (_, [method, path]) = found.extract();
         let path =

@@ -227,6 +227,11 @@ impl Report {
         own.argv0.as_ref().unwrap_or(&own.name)
     }
 
+    /// To the hundredth, as reports give times.
+    pub(crate) fn seconds_in(duration: std::time::Duration) -> f64 {
+        (duration.as_secs_f64() * 100.0).round() / 100.0
+    }
+
     pub fn every_finding(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().chain(&self.known).chain(&self.ignored).chain(&self.fixed)
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufReader, Read, Write};
+use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -30,7 +31,8 @@ pub enum Manner {
     Plain,
     /// The unmodified program, started cold. Verdicts rest on these.
     Exact,
-    /// Exact, with what no program may rely on changed: device and inode numbers, and directory order.
+    /// Exact, with what no program may rely on changed: device and inode numbers, directory order,
+    /// and how soon a server answers.
     Shaken,
     /// Exact, with a screenshot of the last page.
     Photographed,
@@ -74,18 +76,25 @@ pub enum Failure {
 
 pub type Answer = Result<Ran, Failure>;
 
+/// A socket for each direction: on a shared one, whoever waits for an answer is also woken when its question is read.
 pub struct Link {
-    stream: BufReader<UnixStream>,
+    incoming: BufReader<UnixStream>,
+    outgoing: UnixStream,
     buffer: Vec<u8>,
 }
 
 impl Link {
-    pub fn new(stream: UnixStream) -> Self {
-        Link { stream: BufReader::with_capacity(64 << 10, stream), buffer: Vec::new() }
+    pub fn new(incoming: UnixStream, outgoing: UnixStream) -> Self {
+        Link { incoming: BufReader::with_capacity(64 << 10, incoming), outgoing, buffer: Vec::new() }
     }
 
-    pub fn stream(&self) -> &UnixStream {
-        self.stream.get_ref()
+    pub fn wait_at_most(&self, patience: Duration) -> io::Result<()> {
+        self.incoming.get_ref().set_read_timeout(Some(patience))
+    }
+
+    pub fn close(&self) {
+        _ = self.incoming.get_ref().shutdown(Shutdown::Both);
+        _ = self.outgoing.shutdown(Shutdown::Both);
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
@@ -94,14 +103,14 @@ impl Link {
         rmp_serde::encode::write_named(&mut self.buffer, message).map_err(io::Error::other)?;
         let length = u32::try_from(self.buffer.len() - 4).map_err(io::Error::other)?;
         self.buffer[..4].copy_from_slice(&length.to_le_bytes());
-        self.stream.get_mut().write_all(&self.buffer)
+        self.outgoing.write_all(&self.buffer)
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         let mut length = [0; 4];
-        self.stream.read_exact(&mut length)?;
+        self.incoming.read_exact(&mut length)?;
         self.buffer.resize(u32::from_le_bytes(length) as usize, 0);
-        self.stream.read_exact(&mut self.buffer)?;
+        self.incoming.read_exact(&mut self.buffer)?;
         rmp_serde::from_slice(&self.buffer).map_err(io::Error::other)
     }
 }

@@ -1,8 +1,7 @@
 //! A worker process: both its main loop, and the handle by which a runner holds it.
 
 use std::io;
-use std::net::Shutdown;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Child;
@@ -27,7 +26,8 @@ fn serve() -> i32 {
 }
 
 fn serve_until_closed() -> io::Result<()> {
-    let open = || io::stdin().as_fd().try_clone_to_owned().map(|socket| Link::new(socket.into()));
+    let socket = |descriptor: BorrowedFd| descriptor.try_clone_to_owned().map(UnixStream::from);
+    let open = || io::Result::Ok(Link::new(socket(io::stdin().as_fd())?, socket(io::stdout().as_fd())?));
     // Entering the sandbox closes every descriptor above 2, so the link is opened twice.
     let setup: Setup = open()?.receive()?;
     let entered = Jail::enter(&setup.plan);
@@ -53,9 +53,11 @@ pub struct Worker {
 
 impl Worker {
     pub fn start(setup: &Setup) -> Result<Worker> {
-        let (ours, theirs) = UnixStream::pair().context("connect to a worker")?;
-        let process = sandbox::worker_command().stdin(OwnedFd::from(theirs)).spawn().context("start a worker")?;
-        let mut worker = Worker { process, link: Link::new(ours), host_folder: None, patience: Duration::ZERO };
+        let pair = || UnixStream::pair().context("connect to a worker");
+        let ((orders, stdin), (answers, stdout)) = (pair()?, pair()?);
+        let started = sandbox::worker_command().stdin(OwnedFd::from(stdin)).stdout(OwnedFd::from(stdout)).spawn();
+        let (process, link) = (started.context("start a worker")?, Link::new(answers, orders));
+        let mut worker = Worker { process, link, host_folder: None, patience: Duration::ZERO };
         worker.be_patient(SILENCE)?;
         let ready: Ready =
             worker.link.send(setup).and_then(|()| worker.link.receive()).context("the worker died while setting up")?;
@@ -73,7 +75,7 @@ impl Worker {
     fn be_patient(&mut self, patience: Duration) -> io::Result<()> {
         if patience > self.patience {
             self.patience = patience;
-            self.link.stream().set_read_timeout(Some(patience))?;
+            self.link.wait_at_most(patience)?;
         }
         Ok(())
     }
@@ -81,7 +83,7 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        let _ = self.link.stream().shutdown(Shutdown::Both);
+        self.link.close();
         if !matches!(self.process.wait_timeout(Duration::from_secs(1)), Ok(Some(_))) {
             let _ = self.process.kill();
             let _ = self.process.wait();

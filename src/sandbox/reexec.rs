@@ -1,7 +1,7 @@
 //! Starts this same executable again as a worker.
 
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 pub const WORKER_VARIABLE: &str = "EQUIVFUZZ_WORKER";
 
@@ -27,9 +27,9 @@ macro_rules! worker_entry {
 }
 pub(crate) use worker_entry;
 
-/// The caller connects stdin.
+/// The caller connects stdin and stdout.
 pub fn worker_command() -> Command {
     let mut command = Command::new("/proc/self/exe");
-    command.arg0("equivfuzz-worker").env(WORKER_VARIABLE, "1").stdout(Stdio::null());
+    command.arg0("equivfuzz-worker").env(WORKER_VARIABLE, "1");
     command
 }

@@ -15,7 +15,7 @@ use super::keeper::{Keeper, Pending, RIPENING};
 use super::trial::{Tried, try_case};
 use super::{Harvest, Listener, Mission, Progress};
 use crate::judge::{Judgement, Referee, Ruling};
-use crate::model::{Case, Cause, Discovery, Entry, Finding, Source};
+use crate::model::{Case, Cause, Discovery, Entry, Finding, Report, Source};
 use crate::run::{Halt, Pool, Runner};
 
 /// With a budget in cases, up to this many jobs are under way whatever the number of workers.
@@ -344,7 +344,7 @@ impl Search<'_> {
             findings: self.findings.casebook.known.len(),
         };
         self.listener.progress(progress);
-        let seconds = (self.pool.clock.elapsed().as_secs_f64() * 100.0).round() / 100.0;
+        let seconds = Report::seconds_in(self.pool.clock.elapsed());
         let point = Discovery {
             seconds,
             cases: progress.cases,

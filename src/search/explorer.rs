@@ -88,7 +88,7 @@ impl Explorer {
                     engine.evaluate(&entry.case, outcome, signals, appeal(&behaviour, entry.source == Source::User))?;
                 let lesson = Lesson {
                     outcome,
-                    accepted: behaviour.accepted && !behaviour.is_informative,
+                    accepted: behaviour.does_work(),
                     novelty: if behaviour.accepted { novelty } else { 0.0 },
                     cost: 0.0,
                     tested: &[],
@@ -309,7 +309,7 @@ impl Explorer {
         )?;
         let accepted = tried.behaviour.accepted && !is_broken;
         let tested = if accepted { trial.tested.as_slice() } else { &[] };
-        let does_work = accepted && !tried.behaviour.is_informative;
+        let does_work = tried.behaviour.does_work() && !is_broken;
         self.engine.proposer.learn(
             &trial.draft,
             &Lesson { outcome: &tried.outcome, accepted: does_work, novelty, cost, tested, effects: &tried.effects },
@@ -349,7 +349,7 @@ fn is_runnable(case: &Case) -> bool {
 }
 
 fn appeal(behaviour: &Behaviour, is_own: bool) -> f64 {
-    let standing = if behaviour.accepted && !behaviour.is_informative { 1.0 } else { 0.08 };
+    let standing = if behaviour.does_work() { 1.0 } else { 0.08 };
     standing * if is_own { 8.0 } else { 1.0 }
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Result, bail};
 
 use super::Settings;
-use super::compare::{Explored, explore};
+use super::compare::{Explored, UNEXAMINED, explore};
 use crate::model::text::count;
 use crate::model::{Coverage, Discovery, Finding, Night, Report, Status, Verdict};
 use crate::store::{Run, Suite};
@@ -78,7 +78,7 @@ pub fn campaign(overall: &Settings, pairs: &[Settings]) -> Result<Report> {
     }
     Ok(Report {
         seed: Some(overall.seed),
-        seconds: (began.elapsed().as_secs_f64() * 100.0).round() / 100.0,
+        seconds: Report::seconds_in(began.elapsed()),
         ..combine("campaign", reports)
     })
 }
@@ -108,7 +108,7 @@ fn go_on(first: &mut Explored, second: Explored) {
     if let (Some(suite), Some(before)) = (&mut report.suite, earlier.suite) {
         (suite.added, suite.stale) = (suite.added + before.added, suite.stale + before.stale);
     }
-    report.notes.extend(earlier.notes.into_iter().filter(|note| !note.starts_with("time ran out")));
+    report.notes.extend(earlier.notes.into_iter().filter(|note| !note.starts_with(UNEXAMINED)));
     report.notes.sort();
     report.notes.dedup();
 }
@@ -171,10 +171,7 @@ pub fn combine(command: &str, mut pairs: Vec<Report>) -> Report {
         whole.fixed.append(&mut pair.fixed);
         (whole.cases, whole.executions) = (whole.cases + pair.cases, whole.executions + pair.executions);
         whole.notes.extend(
-            pair.notes
-                .iter()
-                .filter(|note| !note.starts_with("time ran out"))
-                .map(|note| format!("{}: {note}", pair.name)),
+            pair.notes.iter().filter(|note| !note.starts_with(UNEXAMINED)).map(|note| format!("{}: {note}", pair.name)),
         );
         if !pair.sandbox.is_empty() {
             whole.sandbox.clone_from(&pair.sandbox);

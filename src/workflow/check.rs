@@ -155,9 +155,7 @@ pub fn assess(
         })
         .collect();
     let passing: Vec<&Profile> = (0..entries.len())
-        .filter(|at| {
-            matches!(replayed[*at], Replayed::Passed) && behaviours[*at].accepted && !behaviours[*at].is_informative
-        })
+        .filter(|at| matches!(replayed[*at], Replayed::Passed) && behaviours[*at].does_work())
         .map(|at| &profiles[at])
         .collect();
     let mut judgements: Vec<Judgement> = replayed

@@ -14,6 +14,8 @@ use crate::search::{Harvest, Listener, Mission, Progress, search};
 use crate::store::{Manifest, Origin, Suite};
 
 const USUAL_BUDGET: Duration = Duration::from_secs(30);
+/// Begins a note that holds for one search, and not for a campaign that goes on from it.
+pub const UNEXAMINED: &str = "time ran out before";
 
 /// A search's report, and what a campaign needs besides.
 pub struct Explored {
@@ -181,7 +183,7 @@ fn notes(harvest: &Harvest, session: &Session, knows_nothing: bool) -> Vec<Strin
         (
             harvest.unexamined > 0,
             format!(
-                "time ran out before {} could be looked into; a longer --time may find more causes",
+                "{UNEXAMINED} {} could be looked into; a longer --time may find more causes",
                 count(harvest.unexamined, "differing case")
             ),
         ),

@@ -106,9 +106,11 @@ fn usual_time(session: &Session, start: &Step, runner: &mut Runner, side: Side) 
 fn failure_to_start(outcome: &StepOutcome) -> Option<String> {
     let said = visible(&headline(&outcome.stderr));
     let stderr = outcome.stderr.text();
-    let unloadable = pattern!(
-        r"(?m)error while loading shared libraries|version `\w+_[\d.]+' not found|^(ModuleNotFound|Import|Syntax|Indentation)Error: .*|Cannot find module .*|Can't locate \S+ in @INC|can't open file .*|Unable to access jarfile"
-    );
+    let unloadable = pattern!(concat!(
+        r"(?m)error while loading shared libraries|version `\w+_[\d.]+' not found",
+        r"|^(ModuleNotFound|Import|Syntax|Indentation)Error: .*|Cannot find module .*",
+        r"|Can't locate \S+ in @INC|can't open file .*|Unable to access jarfile",
+    ));
     match unloadable.find(&stderr).filter(|_| !outcome.exit.is_success()) {
         Some(found) if !said.contains(found.as_str()) => {
             Some(format!("{said}: {}", visible(found.as_str().as_bytes())))

@@ -1,5 +1,7 @@
 //! Runs stored cases on a rebuild, with no original.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -7,17 +9,17 @@ use anyhow::Result;
 use super::preflight;
 use super::session::Session;
 use crate::judge::{Dispute, Referee};
-use crate::model::{Entry, Exit, Interface, Limit, Step};
+use crate::model::{Entry, Exit, Interface, Limit, Outcome, Step};
 use crate::run::{Halt, Manner, Runner};
 use crate::search::Progress;
 
 /// Of the cases that pass and of those that fail, this many are run cold as well.
 const COLD_SAMPLE: usize = 6;
-/// Past this many hangs, the rest get the short time limit of a search.
+/// Past this many hangs, the rest get only the short time limit of a search.
 const MAX_LONG_WAITS: usize = 4;
-
+/// Among more failures than these, one that came by chance changes no verdict.
 const FEW_FAILURES: usize = 5;
-const SECOND_CHANCES: usize = 4;
+const MOST_RERUNS: usize = 4;
 
 pub enum Replayed {
     Passed,
@@ -25,7 +27,7 @@ pub enum Replayed {
     NotRun,
 }
 
-pub fn referee_for(session: &Session, interface: Interface, entries: &[Entry]) -> Result<std::sync::Arc<Referee>> {
+pub fn referee_for(session: &Session, interface: Interface, entries: &[Entry]) -> Result<Arc<Referee>> {
     let launch =
         entries.first().map_or_else(|| session.launch(), |entry| Step::with_args(entry.case.steps[0].args.clone()));
     let mut patience = preflight::measure(session, &launch)?;
@@ -46,56 +48,18 @@ pub fn replay(session: &Session, referee: &Referee, entries: &[Entry]) -> Result
     if session.subjects.warm_script().is_some() {
         session.pool.map(&sample, |runner, entry| referee.distrust_warm_start(runner, &entry.case).is_ok());
     }
-    let mut results = if referee.warm_start_failed() { replay_once(session, referee, entries)? } else { results };
-    give_second_chances(session, referee, entries, &mut results);
-    Ok(results)
-}
-
-/// An original may vary too rarely for its recording to have shown it, and a faithful rebuild then does too.
-/// Among many failures, one such changes no verdict.
-fn give_second_chances(session: &Session, referee: &Referee, entries: &[Entry], results: &mut [Replayed]) {
-    let failed: Vec<usize> = (0..results.len()).filter(|at| matches!(results[*at], Replayed::Failed(_))).collect();
-    if failed.len() > FEW_FAILURES {
-        return;
-    }
-    let passes = session.pool.map(&failed, |runner, at| {
-        let Entry { case, expected, .. } = &entries[*at];
-        let reruns = (0..SECOND_CHANCES).map_while(|_| referee.exact_rebuilt(runner, case).ok());
-        reruns
-            .take_while(|actual| actual.breakdown().is_none())
-            .any(|actual| referee.rules.difference(expected, &actual).is_none())
-    });
-    for (at, _) in failed.into_iter().zip(passes).filter(|(_, passes)| *passes) {
-        results[at] = Replayed::Passed;
-        session.note(format!(
-            "case {} failed once and then passed; the rebuild varies from run to run",
-            entries[at].case.id()
-        ));
-    }
+    if referee.warm_start_failed() { replay_once(session, referee, entries) } else { Ok(results) }
 }
 
 fn replay_once(session: &Session, referee: &Referee, entries: &[Entry]) -> Result<Vec<Replayed>> {
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-    let (done, failed, long_waits) = (AtomicUsize::new(0), AtomicUsize::new(0), AtomicUsize::new(0));
+    let (done, tolerance) = (AtomicUsize::new(0), Tolerance::default());
     let run = |runner: &mut Runner, entry: &Entry| -> Result<Replayed, Halt> {
         if runner.clock().spent() >= Some(1.0) || runner.clock().is_interrupted() {
             return Err(Halt::OutOfTime);
         }
-        let is_plain = entry.case.is_on_pipes();
-        let mut actual =
-            referee.rebuilt(runner, &entry.case, if is_plain { Manner::Plain } else { Manner::Exact })?.outcome;
-        let has_waited = actual.last().exit == Exit::Limit(Limit::Time);
-        let differs = referee.rules.difference(&entry.expected, &actual).is_some();
-        // A screen may have been caught between two drawings.
-        if differs && if has_waited { long_waits.fetch_add(1, Relaxed) < MAX_LONG_WAITS } else { !is_plain } {
-            actual = referee.exact_rebuilt(runner, &entry.case)?;
-        }
-        let dispute = referee.dispute(&entry.case, &entry.expected, &actual);
-        let findings = failed.fetch_add(usize::from(dispute.is_some()), Relaxed);
-        (session.settings.on_progress)(
-            &session.subjects.name,
-            Progress { cases: done.fetch_add(1, Relaxed) as u64, behaviours: entries.len(), findings },
-        );
+        let dispute = tolerance.judge(session, referee, runner, entry)?;
+        let (cases, findings) = (done.fetch_add(1, Relaxed) as u64, tolerance.failures.load(Relaxed));
+        (session.settings.on_progress)(&session.subjects.name, Progress { cases, behaviours: entries.len(), findings });
         Ok(dispute.map_or(Replayed::Passed, Replayed::Failed))
     };
     let settle = |result| match result {
@@ -104,4 +68,66 @@ fn replay_once(session: &Session, referee: &Referee, entries: &[Entry]) -> Resul
         Err(Halt::Trouble(error)) => Err(error),
     };
     session.pool.map(entries, run).into_iter().map(settle).collect()
+}
+
+/// Decides how often a case that fails is run again.
+#[derive(Default)]
+struct Tolerance {
+    hangs: AtomicUsize,
+    /// Cases that failed at first, and those that failed for good.
+    doubted: AtomicUsize,
+    failures: AtomicUsize,
+}
+
+impl Tolerance {
+    fn judge(
+        &self,
+        session: &Session,
+        referee: &Referee,
+        runner: &mut Runner,
+        entry: &Entry,
+    ) -> Result<Option<Box<Dispute>>, Halt> {
+        let Entry { case, expected, .. } = entry;
+        let manner = if case.is_on_pipes() { Manner::Plain } else { Manner::Exact };
+        let mut actual = referee.rebuilt(runner, case, manner)?.outcome;
+        let Some(mut dispute) = referee.dispute(case, expected, &actual) else { return Ok(None) };
+        let was_late = hangs(&actual);
+        for _ in 0..self.reruns(entry, was_late) {
+            actual = if was_late {
+                referee.exact_rebuilt(runner, case)?
+            } else {
+                referee.rebuilt(runner, case, manner)?.outcome
+            };
+            let Some(again) = referee.dispute(case, expected, &actual) else {
+                if case.is_on_pipes() && !was_late {
+                    let id = case.id();
+                    session.note(format!("case {id} failed once and then passed; the rebuild varies from run to run"));
+                }
+                return Ok(None);
+            };
+            // A rerun that was only slow says less than the first run did.
+            if was_late || !hangs(&actual) {
+                dispute = again;
+            }
+        }
+        self.hangs.fetch_add(usize::from(hangs(&dispute.actual)), Relaxed);
+        self.failures.fetch_add(1, Relaxed);
+        Ok(Some(dispute))
+    }
+
+    /// An original may vary too rarely for its recording to have shown it, and a faithful rebuild then does too.
+    /// That is likeliest on a screen, which may be caught between two drawings, and beside known noise.
+    fn reruns(&self, entry: &Entry, was_late: bool) -> usize {
+        if was_late {
+            usize::from(self.hangs.load(Relaxed) < MAX_LONG_WAITS)
+        } else if self.doubted.fetch_add(1, Relaxed) < FEW_FAILURES {
+            if entry.case.last_step().is_command() { MOST_RERUNS } else { 1 }
+        } else {
+            usize::from(!entry.case.is_on_pipes() || !entry.expected.masks.is_empty())
+        }
+    }
+}
+
+fn hangs(outcome: &Outcome) -> bool {
+    outcome.last().exit == Exit::Limit(Limit::Time)
 }

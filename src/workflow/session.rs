@@ -126,7 +126,7 @@ impl<'a> Session<'a> {
             rebuilt: shown(&self.subjects.rebuilt),
             sandbox: self.tier.to_string(),
             executions: self.pool.executions(),
-            seconds: (self.pool.clock.elapsed().as_secs_f64() * 100.0).round() / 100.0,
+            seconds: Report::seconds_in(self.pool.clock.elapsed()),
             notes,
             ..Report::default()
         }

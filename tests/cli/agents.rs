@@ -88,6 +88,18 @@ fn check_tells_what_is_fixed_new_and_still_failing() {
 }
 
 #[test]
+fn a_reported_running_time_may_differ_and_the_result_beside_it_may_not() {
+    let desk = Desk::new();
+    desk.script("old", "echo 'Processed 3 files in 0ms'");
+    desk.script("slow", "echo 'Processed 3 files in 41ms'");
+    desk.script("wrong", "echo 'Processed 4 files in 0ms'");
+    desk.run("try old slow --suite s").ends(0);
+    desk.run("check slow --suite s").ends(0);
+    desk.run("try old wrong").ends(1);
+    desk.run("check wrong --suite s").ends(1);
+}
+
+#[test]
 fn a_rare_slip_in_a_replay_is_a_note_and_a_steady_one_a_failure() {
     needs_tier!("namespaces");
     let desk = Desk::new();

@@ -87,6 +87,20 @@ fn a_screen_that_draws_the_time_passes_at_another_hour() {
 }
 
 #[test]
+fn the_speed_that_a_client_prints_may_differ_on_a_slower_machine() {
+    needs!("curl", "faketime");
+    needs_tier!("namespaces");
+    let desk = Desk::new();
+    // Clocks that run slow and fast stand for a quick machine and a slow one.
+    desk.script("quick", "exec faketime -f '+0 x0.2' curl \"$@\"");
+    desk.script("slow", "exec faketime -f '+0 x5' curl \"$@\"");
+    let step = json!({"args": ["http://127.0.0.1:8080/"], "replies": [{"status": 200, "body": "eleven long"}]});
+    desk.write("fetch.json", json!({"steps": [step]}).to_string());
+    desk.run("try quick quick --name fetch --case fetch.json --suite s").ends(0).says("1 added");
+    desk.run("check slow --suite s").ends(0);
+}
+
+#[test]
 fn git_repositories_are_among_the_fixtures() {
     needs!("git");
     let desk = Desk::new();

@@ -19,9 +19,10 @@ use crate::sandbox::Child;
 
 const STARTING: Duration = Duration::from_secs(30);
 /// Chromium's own sandbox needs namespaces, which ours forbids; ours confines it instead.
-const FLAGS: &str = "--headless --no-sandbox --no-zygote --disable-gpu --disable-dev-shm-usage --disable-quic --no-first-run \
-    --disable-background-networking --disable-component-update --disable-sync --disable-extensions --disable-breakpad \
-    --disable-background-timer-throttling --disable-renderer-backgrounding --disable-back-forward-cache --no-proxy-server --mute-audio \
+const FLAGS: &str = "--headless --no-sandbox --no-zygote --disable-gpu --disable-dev-shm-usage --disable-quic \
+    --no-first-run --disable-background-networking --disable-component-update --disable-sync --disable-extensions \
+    --disable-breakpad --disable-background-timer-throttling --disable-renderer-backgrounding \
+    --disable-back-forward-cache --no-proxy-server --mute-audio \
     --disable-site-isolation-trials --renderer-process-limit=1 \
     --disable-features=OriginKeyedProcessesByDefault,RenderDocument,PaintHolding,AutofillServerCommunication \
     --password-store=basic --lang=en-US --window-size=900,700 --remote-debugging-port=0 about:blank";

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use nix::sys::socket::{Shutdown, shutdown};
 
+use super::stage::Scene;
 use crate::model::Reply;
+use crate::run::Manner;
 use crate::run::protocol::Failure;
 use crate::sandbox::{Jail, Tier};
 
@@ -15,6 +17,8 @@ use crate::sandbox::{Jail, Tier};
 const INCIDENTAL_HEADERS: [&str; 3] = ["connection", "content-length", "transfer-encoding"];
 /// A client that stalls this long in a request is not speaking HTTP.
 const PATIENCE: Duration = Duration::from_millis(150);
+/// A loopback is so quick that the times and speeds which a client prints would pass for constants.
+const SHAKEN_DELAY: Duration = Duration::from_millis(15);
 const MAX_REQUESTS: usize = 60;
 const MAX_REQUEST_BYTES: u64 = 1 << 20;
 
@@ -28,15 +32,17 @@ pub fn need_loopback(jail: &Jail) -> Result<(), Failure> {
 }
 
 /// Returns what `client` returns, and the requests that came meanwhile.
-pub fn serve_during<T>(jail: &Jail, replies: &[Reply], client: impl FnOnce() -> T) -> Result<(T, Vec<u8>), Failure> {
+pub fn serve_during<T>(scene: &Scene, replies: &[Reply], client: impl FnOnce() -> T) -> Result<(T, Vec<u8>), Failure> {
     let Some(last) = replies.last() else { return Ok((client(), Vec::new())) };
-    need_loopback(jail)?;
+    need_loopback(scene.jail)?;
+    let delay = if scene.order.manner == Manner::Shaken { SHAKEN_DELAY } else { Duration::ZERO };
     let listener = TcpListener::bind(Reply::ADDRESS)?;
     std::thread::scope(|scope| {
         let server = scope.spawn(|| {
             let mut log = Vec::new();
             let script = replies.iter().chain(std::iter::repeat(last)).take(MAX_REQUESTS);
             for (reply, connection) in script.zip(listener.incoming().map_while(Result::ok)) {
+                std::thread::sleep(delay);
                 if answer(&connection, reply, &mut log).is_err() {
                     log.extend(b"(not a whole HTTP request)\n");
                 }

@@ -153,7 +153,11 @@ pub fn drive(scene: &Scene, ports: &mut Ports) -> Result<Vec<StepOutcome>, Failu
 /// The values in a reply that a later request may refer to as `{{1}}`, `{{2}}` and so on.
 fn generated_ids(reply: &[u8]) -> impl Iterator<Item = String> {
     static ID: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m-u)^location: \S*/([\w.-]+)$|"(?:(?:\w+_)?(?:id|uuid|token|key|slug|code)|\w+(?:Id|Token))"\s*:\s*"?([\w.-]+)"#).expect("a valid pattern")
+        Regex::new(concat!(
+            r"(?m-u)^location: \S*/([\w.-]+)$",
+            r#"|"(?:(?:\w+_)?(?:id|uuid|token|key|slug|code)|\w+(?:Id|Token))"\s*:\s*"?([\w.-]+)"#,
+        ))
+        .expect("a valid pattern")
     });
     ID.captures_iter(reply)
         .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_bytes().to_str_lossy().into_owned()))

@@ -239,7 +239,7 @@ fn run_steps(
         if !outcomes.is_empty() {
             files::reopen(&scene.jail.folders)?;
         }
-        let (outcome, requests) = scripted::serve_during(scene.jail, &step.replies, || match &step.terminal {
+        let (outcome, requests) = scripted::serve_during(scene, &step.replies, || match &step.terminal {
             Some(settings) => terminal::run(scene, step, settings),
             None => on_pipes(step),
         })?;

@@ -25,10 +25,9 @@ const NUMBERS: [&str; 6] = ["huge", "huge", "huge", "fraction", "odd-number", "o
 
 #[derive(Clone)]
 enum Move {
-    /// Unless it has shown an effect meanwhile.
     Add(Addition),
-    /// An option that the case needs or that refines it.
-    Join(OptionId),
+    /// Adds an option, unless it has shown an effect meanwhile.
+    Probe(OptionId),
     /// A step of this subcommand, with the names that earlier steps have shown.
     Step(usize, Vec<Bytes>),
     Key(Bytes),
@@ -45,6 +44,7 @@ pub struct Frontier {
     /// For each command that was accepted, the cases that its options were added to.
     bases: HashMap<usize, usize>,
     fewest_options: HashMap<usize, usize>,
+    has_seen_archive: bool,
 }
 
 impl Frontier {
@@ -57,7 +57,7 @@ impl Frontier {
     }
 
     pub fn add_option(&mut self, case: &Case, option: OptionId) {
-        self.waiting.push_front((case.clone(), Move::Join(option)));
+        self.waiting.push_front((case.clone(), Move::Add(Addition::Option(option))));
     }
 
     /// `place` tells states apart, so that each is gone on from once.
@@ -79,9 +79,10 @@ impl Frontier {
             }
         } else if commands.interface.commands.len() > 1 && !result.files.is_empty() {
             self.go_on_from_state(commands, case, lesson.outcome);
-        } else if is_plain_filtering(case, result, &commands.interface) {
+        } else if is_plain_filtering(case, result) {
             self.go_on_from_input(&commands.interface, case, &result.stdout);
-        } else if is_archive_of_files(case, &result.stdout) && self.is_new("archive") {
+        } else if !self.has_seen_archive && is_archive_of_files(case, &result.stdout) {
+            self.has_seen_archive = true;
             self.feed_back(&commands.interface, &Step::default(), &result.stdout);
         }
         if lesson.novelty > 0.0 && case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
@@ -115,7 +116,7 @@ impl Frontier {
                 let options = interface.commands[command].options.iter().enumerate();
                 let ids = options.filter(|(_, option)| !option.is_informative()).map(|(at, _)| (command, at));
                 let open = ids.filter(|id| !commands.settled.contains(id)).take(MAX_WAITING / 4);
-                self.plan(case, open.map(|id| Move::Add(Addition::Option(id))));
+                self.plan(case, open.map(Move::Probe));
             }
         }
     }
@@ -157,14 +158,14 @@ impl Frontier {
         filed.last_step_mut().args.push(name);
         for fed in [piped, filed] {
             let undoing = interface.commands[0].options.iter().enumerate().filter(|(_, option)| may_undo(option));
-            self.plan(&fed, undoing.take(MAX_MOVES).map(|(at, _)| Move::Join((0, at))));
+            self.plan(&fed, undoing.take(MAX_MOVES).map(|(at, _)| Move::Add(Addition::Option((0, at)))));
         }
     }
 
     pub fn next(&mut self, commands: &Commands, rng: &mut Rng) -> Option<Draft> {
         let is_needless = |(case, next): &(Case, Move)| match next {
             Move::Step(command, _) => case.steps.is_empty() && self.bases.contains_key(command),
-            Move::Add(Addition::Option(id)) => commands.settled.contains(id),
+            Move::Probe(id) => commands.settled.contains(id),
             _ => false,
         };
         let (case, next) = std::iter::from_fn(|| self.waiting.pop_front()).find(|planned| !is_needless(planned))?;
@@ -172,7 +173,7 @@ impl Frontier {
         let grammar = &commands.values.grammar;
         match next {
             Move::Add(addition) => edits::add(commands, &mut draft, &addition, rng),
-            Move::Join(id) => edits::add(commands, &mut draft, &Addition::Option(id), rng),
+            Move::Probe(id) => edits::add(commands, &mut draft, &Addition::Option(id), rng),
             Move::Step(command, seen) => {
                 let step = commands.step_of(command, &seen, &mut draft, rng);
                 draft.case.steps.push(step);
@@ -183,7 +184,6 @@ impl Frontier {
                 let names = ["1", "2\n"].map(|content| paths::plain_file(&mut draft.case, ".txt", content.as_bytes()));
                 draft.case.last_step_mut().args.extend(names);
             }
-
             Move::Edge(edge) => give_edge(edge, &mut draft.case.last_step_mut().stdin, grammar, rng),
             Move::Number(rule) => {
                 draft.case.last_step_mut().stdin =
@@ -195,12 +195,12 @@ impl Frontier {
 }
 
 /// Stdin in and stdout out, with next to no arguments.
-fn is_plain_filtering(case: &Case, result: &StepOutcome, interface: &Interface) -> bool {
+fn is_plain_filtering(case: &Case, result: &StepOutcome) -> bool {
     let step = case.last_step();
     let has_few_args = step.args.len() < 3 && step.args.iter().all(|arg| arg.len() < 4);
     let filters = !step.stdin.is_empty() && !result.stdout.is_empty();
     let is_bare = case.files.is_empty() && step.terminal.is_none();
-    has_few_args && filters && is_bare && Line::parse(&step.args, interface).informative(interface).is_none()
+    has_few_args && filters && is_bare
 }
 
 fn is_archive_of_files(case: &Case, output: &[u8]) -> bool {

@@ -35,6 +35,8 @@ const ANY_KINDS: [&str; 18] = [
     "sql",
     "fragment",
 ];
+/// Data that names the files of its own case.
+const LISTING: &str = "listing";
 const DATA_SLOT: u64 = 0;
 
 #[derive(Clone)]
@@ -87,7 +89,7 @@ impl Values {
         // What one subcommand reads, the others mostly read too.
         let is_shared = self.interface.commands.len() > 1 && !draft.by_the_book;
         let shared = |kind: &str| if is_shared { self.odds.weight(("data", kind)) } else { 1.0 };
-        let usual = self.data_kinds.iter().map(|(kind, prior)| (*kind, prior * shared(kind)));
+        let usual = self.data_kinds.iter().chain(&[(LISTING, 0.5)]).map(|(kind, prior)| (*kind, prior * shared(kind)));
         let pools = [
             ("sample", &*self.samples, 8.0),
             ("own output", &self.outputs, 1.0),
@@ -98,7 +100,7 @@ impl Values {
         draft.chose(("data", kind));
         let mut data = match pools.iter().find(|(name, ..)| *name == kind) {
             Some((_, pool, _)) => pool[rng.usize(..pool.len())].to_vec(),
-            None if kind == "listing" => paths::listing(&mut draft.case, rng),
+            None if kind == LISTING => paths::listing(&mut draft.case, rng),
             None => make_data(kind, &self.grammar, rng),
         };
         if self.odds.decide(("rough", command), [(true, 1.0), (false, 2.5)], draft, rng) == Some(true) {
