@@ -12,6 +12,8 @@ use crate::model::{Finding, Kind};
 const BROAD: f64 = 0.6;
 /// Extra needs that make a wrong result this much likelier belong to another bug.
 const LIFT: f64 = 3.0;
+/// Two messages that share this many words in a row are one, whatever was printed before it on its line.
+const TELLING_WORDS: usize = 8;
 
 /// A judged case: whether its result was wrong, and the findings whose needs it meets.
 struct Witness {
@@ -107,7 +109,9 @@ impl Evidence<'_> {
 fn say_the_same(one: &Finding, other: &Finding) -> bool {
     let echoes = [one, other].map(|finding| Echoes::of(&finding.case));
     let is_own = |word: &&str| !echoes.iter().any(|echoes| echoes.contains(word.as_bytes()));
-    one.cause.sign.split(' ').filter(is_own).eq(other.cause.sign.split(' ').filter(is_own))
+    let [words, others] = [one, other].map(|finding| finding.cause.sign.split(' ').filter(is_own).collect::<Vec<_>>());
+    let is_shared = |run: &[&str]| others.windows(TELLING_WORDS).any(|other| other == run);
+    words == others || (one.cause.kind == Kind::Wording && words.windows(TELLING_WORDS).any(is_shared))
 }
 
 /// The first thing that the rebuild writes in place of the original's.

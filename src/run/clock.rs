@@ -60,6 +60,11 @@ impl Clock {
         self.interrupt.load(Ordering::Relaxed)
     }
 
+    /// Whether no new work should begin.
+    pub fn is_over(&self) -> bool {
+        self.is_interrupted() || self.spent() >= Some(1.0)
+    }
+
     /// No run goes on past this. It lies a little past the budget, within the promised
     /// 10% + 2 s, so that work begun in time can end.
     pub fn deadline(&self) -> Instant {

@@ -175,7 +175,7 @@ impl Search<'_> {
         if may_verify && let Some(pending) = self.keeper.next(clock.is_interrupted()) {
             return Some(Job::Verify(Box::new(pending)));
         }
-        let is_over = clock.is_interrupted() || clock.spent() >= Some(1.0);
+        let is_over = clock.is_over();
         if let Some(finding) = self.earlier.pop_front_if(|_| !is_over) {
             return Some(self.inquiry(finding.case, None, Some(finding.cause)));
         }

@@ -12,6 +12,8 @@ const MAX_TRIES: usize = 600;
 /// For a case that is only an example of a message, and for one that needs a server each time.
 const FEW_TRIES: usize = 40;
 const MAX_WAITS: usize = 8;
+/// A case of this size is no use to a reader, and its cause cannot be told.
+const UNWIELDY: usize = 400;
 
 pub enum Verdict {
     Confirmed(Box<Confirmed>),
@@ -53,6 +55,10 @@ impl Inquiry {
             self.shrunk(referee, runner, &start, &first)?
         };
         let cause = last.symptom.cause(&Profile::of(&small, &referee.interface));
+        let is_unwieldy = earlier.is_none() && small.size() > UNWIELDY && runner.clock().is_over();
+        if is_unwieldy && self.known.iter().any(|known| known.kind == cause.kind) {
+            return Err(Halt::OutOfTime);
+        }
         let is_settled = earlier.is_none() && cause.kind != Kind::MissingOption;
         if let Some(at) = self.known.iter().position(|known| is_settled && *known == cause) {
             return Ok(Verdict::Known(at, first.symptom.sign));
@@ -128,10 +134,9 @@ impl Inquiry {
         for avoids_known in [true, false] {
             let mut turned_away = false;
             let mut test = |candidate: &Case| {
-                let clock = runner.clock();
-                let is_late = allowance.is_some_and(|allowed| began.elapsed() > allowed)
-                    || clock.spent() > Some(1.0)
-                    || clock.is_interrupted();
+                let extension = if candidate.size() > UNWIELDY { 3 } else { 1 };
+                let is_late =
+                    allowance.is_some_and(|allowed| began.elapsed() > allowed * extension) || runner.clock().is_over();
                 tries = tries.checked_sub(1).filter(|_| !is_late && waits < MAX_WAITS)?;
                 let dispute = match glance(referee, runner, candidate, &last, &mut waits) {
                     Ok(dispute) => dispute.filter(|dispute| last.symptom.may_become(&dispute.symptom)),

@@ -54,7 +54,7 @@ pub fn replay(session: &Session, referee: &Referee, entries: &[Entry]) -> Result
 fn replay_once(session: &Session, referee: &Referee, entries: &[Entry]) -> Result<Vec<Replayed>> {
     let (done, tolerance) = (AtomicUsize::new(0), Tolerance::default());
     let run = |runner: &mut Runner, entry: &Entry| -> Result<Replayed, Halt> {
-        if runner.clock().spent() >= Some(1.0) || runner.clock().is_interrupted() {
+        if runner.clock().is_over() {
             return Err(Halt::OutOfTime);
         }
         let dispute = tolerance.judge(session, referee, runner, entry)?;

@@ -70,6 +70,16 @@ fn an_option_that_the_rebuild_ignores_is_one_finding_however_it_shows() {
 }
 
 #[test]
+fn a_message_that_follows_a_prompt_on_its_line_is_one_finding() {
+    let desk = Desk::new();
+    let program =
+        |message: &str| format!(r#"printf '%s' "$(head -c 4 | tr -cd a-z)" >&2; echo 'tool: {message}' >&2; exit 1"#);
+    desk.script("old", &program("failed to open the terminal for reading: no such device or address"));
+    desk.script("new", &program("no terminal"));
+    assert_eq!(list(&desk.report("compare old new --cases 100 --seed 1", 1)["findings"]).len(), 1);
+}
+
+#[test]
 fn a_seed_gives_the_same_findings_at_any_number_of_jobs() {
     needs!("busybox");
     let desk = Desk::new();

@@ -7,6 +7,19 @@ use super::{FINE_BYTES, Shrinker};
 use crate::model::words::tokens;
 
 impl Shrinker<'_> {
+    /// Every later try is quicker once long data is gone.
+    pub(super) fn keep_heads(&mut self) -> Option<()> {
+        for place in self.places() {
+            let text = self.text(place);
+            for length in [1, 16, 256].map(|times| times * FINE_BYTES) {
+                if text.len() > 4 * length && self.put(place, text[..length].to_vec())? {
+                    break;
+                }
+            }
+        }
+        Some(())
+    }
+
     /// Removes runs of pieces, halving their length.
     pub(super) fn cut(&mut self, place: Place, split: fn(&[u8]) -> Vec<&[u8]>) -> Option<()> {
         let mut width = split(&self.text(place)).len();

@@ -45,6 +45,7 @@ impl Shrinker<'_> {
         let kept = usize::from(self.best.steps.len() > 1 && opens(&self.best.steps[0]));
         self.attempt(|case| drop(case.steps.drain(kept..case.steps.len() - 1)))?;
         self.drop_each(|case| case.steps.len() - 1 - kept, |case, at| drop(case.steps.remove(kept + at)))?;
+        self.keep_heads()?;
         for step in 0..self.best.steps.len() {
             self.trim_step(step)?;
         }
@@ -101,6 +102,14 @@ mod tests {
     use super::*;
     use crate::model::FileEntry;
 
+    #[test]
+    fn long_data_goes_in_the_first_few_tries() {
+        let step = Step { stdin: format!("Q{}", "a".repeat(300_000)).into(), ..Step::with_args(["a"; 20]) };
+        let mut tries = 0..3;
+        let mut differs = |case: &Case| tries.next().map(|_| case.steps[0].stdin.contains(&b'Q'));
+        assert!(shrink(Case::single(step), &Interface::blank(), &mut differs).size() < 400);
+    }
+
     proptest! {
         #![proptest_config(crate::model::seeded())]
 
@@ -111,11 +120,13 @@ mod tests {
             args in prop::collection::vec("[a-c]{1,3}", 0..4),
         ) {
             let differs = |case: &Case| case.steps[0].args.contains(&"Z".into()) && case.steps[0].stdin.contains(&b'Q');
-            let step = Step { stdin: format!("{before}Q{after}").into(), ..Step::with_args(args.into_iter().chain(["Z".to_owned()])) };
+            let args = args.into_iter().chain(["Z".to_owned()]);
+            let step = Step { stdin: format!("{before}Q{after}").into(), ..Step::with_args(args) };
             let case = Case { files: vec![FileEntry::file("f", "x")], steps: vec![step] };
             let shrunk = shrink(case, &Interface::blank(), &mut |case| Some(differs(case)));
             prop_assert!(differs(&shrunk));
-            prop_assert!(shrunk.files.is_empty() && shrunk.steps[0].args.len() == 1 && shrunk.steps[0].stdin.len() <= 2, "{shrunk:?}");
+            let Step { args, stdin, .. } = &shrunk.steps[0];
+            prop_assert!(shrunk.files.is_empty() && args.len() == 1 && stdin.len() <= 2, "{shrunk:?}");
         }
     }
 }
