@@ -75,13 +75,17 @@ pub fn describe_value(value: &mut Value, description: &str, whole: &str) {
         [" is ", " may be ", " can be ", " must be ", " argument ", " defaults "].into_iter().filter(|_| is_named)
     {
         if let Some(at) = whole.find(&format!("{}{verb}", value.name)) {
-            extend_once(&mut value.listed, table_after(&whole[at..]));
+            let tags = table_after(&whole[at..]);
+            let choices = tags.iter().filter(|tag| pattern!(r"^[a-z][\w-]*$").is_match(tag));
+            extend_once(&mut value.listed, choices.map(|tag| tag.to_string()));
+            extend_once(&mut value.hints, tags.into_iter().filter_map(with_numbers));
             about += &format!(
                 "\n{}",
                 whole[at..].split("\n\n").next().unwrap_or_default().chars().take(500).collect::<String>()
             );
         }
     }
+    extend_once(&mut value.hints, with_numbers(&value.name).filter(|hint| hint.len() > 1));
     extend_once(&mut value.listed, choices_in(&about));
     let hint = pattern!(concat!(
         r#"(?i)default(?:s to|\s*[:=]| is|)\s*"?([^\s\])",;]+)"#,
@@ -103,13 +107,22 @@ pub fn describe_value(value: &mut Value, description: &str, whole: &str) {
 }
 
 /// The left column of the table that follows a line such as "STYLE is one of:".
-fn table_after(text: &str) -> Vec<String> {
+fn table_after(text: &str) -> Vec<&str> {
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());
     if !lines.next().is_some_and(|first| first.ends_with(':')) {
         return Vec::new();
     }
-    let tags = lines.map_while(|line| pattern!(r"^\s+(?:([a-z][\w-]*)|\S+)(?:  |\t)").captures(line));
-    tags.filter_map(|tag| Some(tag.get(1)?.as_str().to_owned())).take(MAX_HINTS).collect()
+    let tags = lines.map_while(|line| pattern!(r"^\s+(\S+)(?:  |\t)").captures(line)?.get(1));
+    tags.map(|tag| tag.as_str()).take(MAX_HINTS).collect()
+}
+
+/// An instance of a shape such as `l/K/N` or `START:END`, with rising numbers.
+fn with_numbers(shape: &str) -> Option<String> {
+    let placeholder = pattern!(r"\b(?:[A-Z]|NUM|START|END|FROM|TO|MIN|MAX|FIRST|LAST|WIDTH|HEIGHT|LINE|COL)\b");
+    let mut numbers = 2..;
+    let bare = shape.replace(['[', ']', '<', '>'], "");
+    let filled = placeholder.replace_all(&bare, |_: &regex::Captures| numbers.next().unwrap_or(0).to_string());
+    (filled != bare && !filled.contains(char::is_uppercase)).then(|| filled.into_owned())
 }
 
 pub fn extend_once(list: &mut Vec<String>, more: impl IntoIterator<Item = String>) {
@@ -258,6 +271,13 @@ mod tests {
         assert_eq!(subcommands("Available Commands:\n  get, g    Gets\n\nFlags:\n"), [["get", "g"]]);
         assert_eq!(subcommands("Standard commands\nab   cd   ef   gh\n"), [["ab"], ["cd"], ["ef"], ["gh"]]);
         assert_eq!(subcommands("positional arguments:\n  {up,down}\n"), [["up"], ["down"]]);
+    }
+
+    #[test]
+    fn the_shape_of_a_value_gives_an_instance() {
+        let found = options("  -r <N:M>  which\n  -n PARTS  how\nPARTS may be:\n  all  each\n  l/K/N  the Kth\n");
+        assert!(found[0].value.hints.contains(&"2:3".into()) && found[1].value.hints.contains(&"l/2/3".into()));
+        assert_eq!(found[1].value.listed, ["all"]);
     }
 
     #[test]

@@ -14,6 +14,7 @@ use crate::run::{Halt, Manner, Pool, Runner, Side};
 
 /// A word that no program knows.
 pub const NONSENSE: &str = "zzqx";
+const MAX_HIDDEN: usize = 36;
 
 pub struct Prober<'a> {
     pub pool: &'a Pool,
@@ -83,6 +84,10 @@ impl Prober<'_> {
             false => Ok([option.clone()].into_iter().filter(|option| !option.hidden).collect()),
         });
         command.options = checked.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
+        // A program that takes most letters takes them for operands.
+        if command.options.iter().filter(|option| option.hidden).count() > MAX_HIDDEN {
+            command.options.retain(|option| !option.hidden);
+        }
         // If many seem only to inform, or nonsense passes anyway, the program just ignores some arguments.
         let informing = command.options.iter().filter(|option| option.informs).count();
         if informing * 12 > command.options.len() || usual[1].complaint.is_none() {

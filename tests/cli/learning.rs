@@ -118,3 +118,20 @@ fn what_a_program_encodes_is_fed_back_to_be_decoded() {
     let report = Desk::new().report("record gzip --suite s --cases 600 --seed 1", 0);
     assert_eq!(status_of(&report, "--decompress"), "reached");
 }
+
+#[test]
+fn what_a_program_sums_is_fed_back_to_be_checked() {
+    let report = Desk::new().report("record sha1sum --suite s --cases 400 --seed 1", 0);
+    assert_eq!((status_of(&report, "--check"), status_of(&report, "--quiet")), ("reached", "reached"));
+}
+
+#[test]
+fn letters_that_pass_as_operands_are_not_taken_for_options() {
+    let desk = Desk::new();
+    desk.script(
+        "old",
+        r#"case $1 in --help) echo '  -a  one';; *%*) echo 'bad format' >&2; exit 1;; *) echo "$1";; esac"#,
+    );
+    desk.run("record old --suite s --cases 20 --seed 1").ends(0);
+    desk.sh("grep -c '\"hidden\":true' s/interfaces/*").ends(1);
+}

@@ -11,7 +11,7 @@ use super::commands::Commands;
 use super::edits::Addition;
 use super::proposer::{Draft, Lesson};
 use super::{edits, paths, workflows};
-use crate::learn::{Context, EDGES, Line, OptionId, give_edge};
+use crate::learn::{Context, EDGES, Item, Line, OptionId, give_edge};
 use crate::model::text::pattern;
 use crate::model::{Bytes, Case, Event, Exit, Interface, Opt, Outcome, Step, StepOutcome, quick_hash};
 
@@ -87,6 +87,7 @@ impl Frontier {
         }
         if lesson.novelty > 0.0 && case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
             self.try_each_option(commands, case, result);
+            self.try_to_undo(&commands.interface, case, &result.stdout);
         }
     }
 
@@ -162,6 +163,23 @@ impl Frontier {
         }
     }
 
+    /// What was encoded or summed under some options is decoded or checked only under the same ones.
+    fn try_to_undo(&mut self, interface: &Interface, case: &Case, output: &Bytes) {
+        let mut line = Line::parse(&case.last_step().args, interface);
+        let options = interface.commands[line.command].options.iter().enumerate();
+        let undoing: Vec<OptionId> =
+            options.filter(|(_, option)| surely_undoes(option)).map(|(at, _)| (line.command, at)).collect();
+        let used: Vec<OptionId> = line.flags().map(|flag| flag.id).collect();
+        let is_fit = used.len() < 3 && !used.iter().any(|id| undoing.contains(id)) && (2..2000).contains(&output.len());
+        let has_data = case.data().any(|data| !data.is_empty());
+        if !undoing.is_empty() && is_fit && has_data && self.is_new(("undo", used, case.files.is_empty())) {
+            line.items.retain(|item| !matches!(item, Item::Operand(_)));
+            let mut fed = case.clone();
+            (fed.last_step_mut().args, fed.last_step_mut().stdin) = (line.render(), output.clone());
+            self.plan(&fed, undoing.into_iter().map(Addition::Option).map(Move::Add));
+        }
+    }
+
     pub fn next(&mut self, commands: &Commands, rng: &mut Rng) -> Option<Draft> {
         let is_needless = |(case, next): &(Case, Move)| match next {
             Move::Step(command, _) => case.steps.is_empty() && self.bases.contains_key(command),
@@ -213,4 +231,8 @@ fn is_archive_of_files(case: &Case, output: &[u8]) -> bool {
 
 fn may_undo(option: &Opt) -> bool {
     option.names.iter().any(|name| pattern!("^-[dlrtx]$|^--?(de[cs]|un|from|list|test|extract|revers)").is_match(name))
+}
+
+fn surely_undoes(option: &Opt) -> bool {
+    pattern!("^--?(de(code|compress|crypt)|un(compress|pack)|inflate|revert|check|verify)$").is_match(option.name())
 }
