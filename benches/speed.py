@@ -16,7 +16,7 @@ from pathlib import Path
 
 from common import ROOT, build, equivfuzz
 
-ROUNDS = 3
+ROUNDS = 5
 TRIVIAL = "int main(void) { return 0; }"
 LOOP = """#include <stdlib.h>
 #include <sys/wait.h>
@@ -58,6 +58,9 @@ def spawning(folder: Path) -> None:
         report = equivfuzz("check", trivial, "--suite", suite, "--jobs", jobs)
         return float(report["executions"] / report["seconds"])
 
+    def two_loops() -> float:
+        return timed(8000, "sh", "-c", '"$@" & "$@"; wait', "sh", loop, 4000, trivial)
+
     def afl() -> float:
         with tempfile.TemporaryDirectory(dir="/dev/shm") as out:
             return timed(5000, "afl-fuzz", "-n", "-E", 5000, "-i", folder / "in", "-o", out, "--", trivial)
@@ -68,6 +71,7 @@ def spawning(folder: Path) -> None:
         "bare vfork + exec": (1, lambda: timed(4000, loop, 4000, trivial)),
         "AFL++ -n": (1, afl),
         "bubblewrap": (1, lambda: timed(200, loop, 200, *BUBBLEWRAP, trivial)),
+        "bare, two at once": (2, two_loops),
         "check, two workers": (2, lambda: replay(2)),
         "compare, two workers": (2, lambda: own(2)),
     }
@@ -90,10 +94,10 @@ def warm_start() -> None:
         equivfuzz("record", "hexyl", "--suite", suite, "--cases", 2500, "--seed", 1)
         flags: list[list[str]] = [[], ["--no-warm-start"]]
         for rebuilt in mended, draft:
-            warm, cold = (equivfuzz("check", rebuilt, "--suite", suite, *flag) for flag in flags)
-            same = [found["id"] for found in warm["findings"]] == [found["id"] for found in cold["findings"]]
-            rates = [report["cases"] / report["seconds"] for report in (warm, cold)]
-            print(f"{rebuilt.name}: {rates[0]:.0f} cases a second warm, {rates[1]:.0f} cold; same findings: {same}")
+            rounds = [[equivfuzz("check", rebuilt, "--suite", suite, *flag) for flag in flags] for _ in range(3)]
+            ids = {tuple(found["id"] for found in report["findings"]) for pair in rounds for report in pair}
+            gain = statistics.median(cold["seconds"] / warm["seconds"] for warm, cold in rounds)
+            print(f"{rebuilt.name}: {gain:.1f} times as fast warm as cold; same findings: {len(ids) == 1}")
 
 
 def first_finding() -> None:

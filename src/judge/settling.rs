@@ -92,6 +92,7 @@ impl Referee {
         loop {
             let varies = samples.iter().any(|sample| *sample != samples[0]);
             let wanted = match (varies, is_doubted) {
+                (true, _) if is_quick && differ_only_in_order(&samples) => 4,
                 (true, _) if is_quick => 20,
                 (true, _) | (_, true) => 8,
                 _ => 2 + usize::from(self.is_noisy() || !is_quick) + 2 * usize::from(has_faults && is_quick),
@@ -124,4 +125,9 @@ fn steady_expectation(samples: &[Outcome]) -> Option<Expectation> {
         _ => false,
     };
     expectation_of(samples).filter(|expected| !expected.masks.iter().any(is_random))
+}
+
+/// Any order is then allowed, so more runs would teach nothing.
+fn differ_only_in_order(samples: &[Outcome]) -> bool {
+    expectation_of(samples).is_some_and(|expected| expected.masks.iter().all(|mask| mask.rule == Rule::AnyLineOrder))
 }

@@ -71,8 +71,7 @@ pub fn describe_value(value: &mut Value, description: &str, whole: &str) {
     let is_named =
         value.name.len() > 2 && value.name.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_');
     let mut about = description.to_owned();
-    for verb in
-        [" is ", " may be ", " can be ", " must be ", " argument ", " defaults "].into_iter().filter(|_| is_named)
+    for verb in [" is ", " may be", " can be", " must be", " argument ", " defaults "].into_iter().filter(|_| is_named)
     {
         if let Some(at) = whole.find(&format!("{}{verb}", value.name)) {
             let tags = table_after(&whole[at..]);
@@ -118,7 +117,7 @@ fn table_after(text: &str) -> Vec<&str> {
 
 /// An instance of a shape such as `l/K/N` or `START:END`, with rising numbers.
 fn with_numbers(shape: &str) -> Option<String> {
-    let placeholder = pattern!(r"\b(?:[A-Z]|NUM|START|END|FROM|TO|MIN|MAX|FIRST|LAST|WIDTH|HEIGHT|LINE|COL)\b");
+    let placeholder = pattern!(r"\b(?:[A-Z]|NUM|START|END|FROM|TO|MIN|MAX|FIRST|LAST|WIDTH|HEIGHT|LINE|COL|LO|HI)\b");
     let mut numbers = 2..;
     let bare = shape.replace(['[', ']', '<', '>'], "");
     let filled = placeholder.replace_all(&bare, |_: &regex::Captures| numbers.next().unwrap_or(0).to_string());

@@ -155,7 +155,8 @@ fn add_tag(tag: &str, vocabulary: &mut Vocabulary) {
         return;
     }
     fixed.iter().for_each(|word| add_code(word, vocabulary));
-    if words.len() > 1 && fixed.len() < words.len() && !fixed.is_empty() {
+    let is_assignment = pattern!("^[a-z]+=[A-Z]+$").is_match(tag);
+    if is_assignment || (words.len() > 1 && fixed.len() < words.len() && !fixed.is_empty()) {
         vocabulary.phrases.insert(words.iter().map(|word| fill(word)).collect());
     }
     add_rule("documented-form", fill(tag), vocabulary);

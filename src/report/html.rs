@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::diff::rows;
+use super::diff::{label, rows};
 use super::phrases::{self, percent, safe};
 use crate::model::text::clip;
 use crate::model::{Diff, Feature, Finding, Report};
@@ -14,8 +14,9 @@ fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
     let diff = |diff: &Diff| {
         let mut rows = rows(diff, 400);
         let hidden = rows.drain(rows.len().min(MAX_ROWS)..).count();
-        json!({"label": super::diff::label(diff), "rows": rows, "hidden": hidden})
+        json!({"label": label(diff), "rows": rows, "hidden": hidden})
     };
+    let steps = phrases::steps(&finding.case, report.argv0_for(finding));
     json!({
         "id": safe(&finding.id),
         "title": safe(&finding.title),
@@ -25,7 +26,7 @@ fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
         "cases": finding.cases,
         "needs": finding.cause.needs,
         "reason": finding.reason.as_deref().map(safe),
-        "steps": phrases::steps(&finding.case, report.argv0_for(finding)).iter().map(|line| clip(line, 2000)).collect::<Vec<_>>(),
+        "steps": steps.iter().map(|line| clip(line, 2000)).collect::<Vec<_>>(),
         "exits": phrases::exits(finding),
         "diffs": finding.diffs.iter().take(10).map(diff).collect::<Vec<_>>(),
         "reproduce": finding.reproduce,
@@ -59,7 +60,8 @@ pub fn html(report: &Report) -> String {
         .into_iter()
         .flat_map(|(findings, list)| findings.iter().map(move |one| finding(report, one, list)))
         .collect();
-    let data = json!({"whole": part(report), "pairs": report.pairs.iter().map(part).collect::<Vec<_>>(), "findings": findings});
+    let pairs: Vec<Value> = report.pairs.iter().map(part).collect();
+    let data = json!({"whole": part(report), "pairs": pairs, "findings": findings});
     include_str!("page.html")
         .replacen("/*style*/", include_str!("page.css"), 1)
         .replacen("/*script*/", include_str!("page.js"), 1)

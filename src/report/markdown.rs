@@ -1,6 +1,6 @@
 //! The report for a pull request.
 
-use super::diff::unified;
+use super::diff::{label, unified};
 use super::phrases::{self, percent, safe};
 use crate::model::text::clip;
 use crate::model::{Finding, Report};
@@ -41,10 +41,7 @@ fn section(report: &Report, finding: &Finding) -> String {
         let lines = unified(diff, 200, 20).into_iter().map(|(mark, line)| format!("{mark} {line}"));
         text += &fenced(
             "diff",
-            &[format!("@@ {} (- original, + rebuild) @@", super::diff::label(diff))]
-                .into_iter()
-                .chain(lines)
-                .collect::<Vec<_>>(),
+            &[format!("@@ {} (- original, + rebuild) @@", label(diff))].into_iter().chain(lines).collect::<Vec<_>>(),
         );
     }
     if finding.reproduce.len() < 1500 {

@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::diff::{plain_lines, unified};
+use super::diff::{label, plain_lines, unified};
 use super::phrases::{self, percent, safe};
 use crate::model::text::{clip, count, visible};
 use crate::model::{Case, Example, Finding, Kind, Outcome, Report, Status, Stream, Verdict};
@@ -67,22 +67,15 @@ fn details(finding: &Finding, name: &str, room: Room) -> String {
     text.extend(steps.iter().take(room.lines * 2).map(|line| format!("  {}\n", clip(line, room.width * 2))));
     text.extend(phrases::exits(finding).map(|exits| format!("  {exits}\n")));
     for diff in finding.diffs.iter().take(room.lines / 4) {
-        text += &format!(
-            "  {}\n",
-            paint(DIM, &format!("{} (- original, + rebuild)", clip(&super::diff::label(diff), room.width)))
-        );
+        text += &format!("  {}\n", paint(DIM, &format!("{} (- original, + rebuild)", clip(&label(diff), room.width))));
         let lines = if diff.channel == finding.diffs[0].channel { room.lines } else { room.lines / 2 };
         for (mark, line) in unified(diff, room.width, lines) {
-            text += &format!(
-                "  {}\n",
-                paint(
-                    [(RED, '-'), (GREEN, '+')]
-                        .iter()
-                        .find(|(_, own)| *own == mark)
-                        .map_or(Style::new(), |(style, _)| *style),
-                    &format!("{mark} {line}")
-                )
-            );
+            let style = match mark {
+                '-' => RED,
+                '+' => GREEN,
+                _ => Style::new(),
+            };
+            text += &format!("  {}\n", paint(style, &format!("{mark} {line}")));
         }
     }
     text
@@ -95,16 +88,14 @@ pub fn finding_in_full(report: &Report, finding: &Finding) -> String {
 }
 
 pub fn case_in_full(case: &Case, name: &str, outcome: Option<&Outcome>) -> String {
+    case_as_run_by("the original", case, name, outcome)
+}
+
+fn case_as_run_by(side: &str, case: &Case, name: &str, outcome: Option<&Outcome>) -> String {
     let mut text: String = phrases::steps(case, name).into_iter().map(|line| line + "\n").collect();
     for (at, step) in outcome.iter().flat_map(|outcome| outcome.steps.iter().enumerate()) {
-        text += &paint(
-            DIM,
-            &format!(
-                "{}the original: {}\n",
-                if case.steps.len() > 1 { format!("step {}, ", at + 1) } else { String::new() },
-                step.exit
-            ),
-        );
+        let place = if case.steps.len() > 1 { format!("step {}, ", at + 1) } else { String::new() };
+        text += &paint(DIM, &format!("{place}{side}: {}\n", step.exit));
         let files = step.files.iter().map(|file| (format!("file {}", visible(&file.path)), file.content.to_vec()));
         let streams = [("stdout", &step.stdout), ("stderr", &step.stderr)]
             .map(|(label, bytes)| (label.to_owned(), bytes.to_vec()));
@@ -121,7 +112,7 @@ pub fn case_in_full(case: &Case, name: &str, outcome: Option<&Outcome>) -> Strin
 pub fn tried(report: &Report, case: &Case, outcome: &Outcome) -> String {
     let body = match report.every_finding().next() {
         Some(finding) => details(finding, &report.name, Room { width: 300, lines: 60 }),
-        None => case_in_full(case, &report.name, Some(outcome)).replace("the original: ", "both: "),
+        None => case_as_run_by("both", case, &report.name, Some(outcome)),
     };
     let head = head(report);
     format!("{head}\n{}", within(&body, LIMIT.saturating_sub(head.len() + 1)))

@@ -149,6 +149,11 @@ fn try_takes_stdin_and_the_files_that_its_arguments_name() {
 }
 
 #[test]
+fn try_prints_what_both_programs_printed_as_it_is() {
+    Desk::new().run("try echo echo -- the original: a").ends(0).says("both: exit 0").says("  the original: a");
+}
+
+#[test]
 fn the_budget_holds_even_if_the_rebuild_hangs() {
     let desk = Desk::new();
     desk.script("new", "[ $# = 1 ] || sleep 100");

@@ -135,3 +135,11 @@ fn letters_that_pass_as_operands_are_not_taken_for_options() {
     desk.run("record old --suite s --cases 20 --seed 1").ends(0);
     desk.sh("grep -c '\"hidden\":true' s/interfaces/*").ends(1);
 }
+
+#[test]
+fn a_program_that_walks_folders_gets_trees() {
+    let report = Desk::new().report("record ls --suite s --cases 500 --seed 1", 0);
+    for option in ["--almost-all", "--ignore-backups", "-S", "-v", "--group-directories-first"] {
+        assert_eq!(status_of(&report, option), "reached", "{option}");
+    }
+}

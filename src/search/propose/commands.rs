@@ -11,7 +11,7 @@ use super::frontier::Frontier;
 use super::odds::{one_in, weighted};
 use super::screens::Screens;
 use super::values::{Setting, Values, option_slot};
-use super::{Draft, Lesson, Parent, Proposer, STDIN, edits, workflows};
+use super::{Draft, Lesson, Parent, Proposer, STDIN, edits, trees, workflows};
 use crate::learn::{Flag, Grammar, Item, Line, OptionId, kinds_for, options_named_in};
 use crate::model::{Bytes, Case, FileEntry, Interface, Operand, Opt, Reply, Step, Takes, Value, quick_hash};
 
@@ -97,6 +97,7 @@ impl Commands {
         let bare = [Case::single(Step::default()), Case::single(Step::with_args(["--no-such-option"]))];
         let openers = bare
             .into_iter()
+            .chain(trees::openers())
             .chain(screens.openers())
             .chain(informative)
             .chain(means.dictionary.iter().take(20).map(|word| Case::single(Step::with_args([word.as_str()]))))
@@ -273,6 +274,12 @@ impl Commands {
                         .map(Item::Operand),
                 );
             }
+        }
+        if self.values.walks.work_folder
+            && draft.case.files.is_empty()
+            && odds.decide(("tree", command), [(true, 2.0), (false, 1.0)], draft, rng) == Some(true)
+        {
+            trees::plant(&mut draft.case, "", &data, rng);
         }
         let has_file = draft.case.files.len() > files_before;
         let counts = [(0, 1.3), (1, 4.0), (2, 3.0), (3, 1.2), (4, 0.4)];

@@ -10,6 +10,7 @@ mod paths;
 mod proposer;
 mod requests;
 mod screens;
+mod trees;
 mod values;
 mod workflows;
 

@@ -1,4 +1,4 @@
-//! Puts the files and folders that arguments name into a case.
+//! Puts the files that arguments name into a case.
 
 use fastrand::Rng;
 
@@ -56,7 +56,6 @@ pub fn input(case: &mut Case, ending: &str, content: &[u8], rng: &mut Rng) -> By
     match rng.u8(..40) {
         0 => "missing".into(),
         1 | 2 => "-".into(),
-        3 => folder(case, content, rng),
         4 => {
             let target = if one_in(4, rng) { "missing".into() } else { plain_file(case, ending, content) };
             put(case, FileEntry::symlink("link", target))
@@ -81,35 +80,4 @@ pub fn output(case: &mut Case, rng: &mut Rng) -> Bytes {
         11 if !case.files.is_empty() => case.files[rng.usize(..case.files.len())].path.clone(),
         _ => "out".into(),
     }
-}
-
-pub fn folder(case: &mut Case, content: &[u8], rng: &mut Rng) -> Bytes {
-    if one_in(5, rng) {
-        return put(case, FileEntry::of_kind("into", FileKind::Dir));
-    }
-    let tree = [
-        FileEntry::file("d/a.txt", content),
-        FileEntry::file("d/B.csv", "a,b\n1,2\n"),
-        FileEntry::file("d/sub/c.c", "int c; // apple\n"),
-        FileEntry::file("d/.hidden", "fig\n"),
-        FileEntry::file("d/.cache/h.py", "print(1)  # apple\n"),
-        FileEntry::file("d/.ignore", "*.c\n"),
-        FileEntry::file("d/.gitignore", "*.sh\n"),
-        FileEntry::file("d/x 10", ""),
-        FileEntry::of_kind("d/empty", FileKind::Dir),
-        FileEntry::symlink("d/link", "a.txt"),
-        FileEntry::symlink("d/broken", "missing"),
-        FileEntry { mode: Some(Mode(0o755)), ..FileEntry::file("d/run.sh", "#!/bin/sh\n") },
-    ];
-    let sparseness = rng.u32(1..=4);
-    for (_, file) in tree.into_iter().enumerate().filter(|(at, _)| *at == 0 || one_in(sparseness, rng)) {
-        put(case, file);
-    }
-    ["d", "d", "d", "d/", "."][rng.usize(..5)].into()
-}
-
-/// Input for programs that read the names of their files, one a line.
-pub fn listing(case: &mut Case, rng: &mut Rng) -> Vec<u8> {
-    folder(case, b"pear\nfig\n", rng);
-    case.files.iter().take(8).flat_map(|file| [file.path.as_slice(), b"\n"].concat()).collect()
 }

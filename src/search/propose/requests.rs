@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 
 use super::odds::{Odds, one_in, remember, weighted};
-use super::{Draft, Lesson, Parent, Proposer, paths};
+use super::{Draft, Lesson, Parent, Proposer, paths, trees};
 use crate::learn::{Context, Grammar};
 use crate::model::text::pattern;
 use crate::model::{Case, Exit, FileEntry, Interface, Reply, Request, Step};
@@ -65,7 +65,7 @@ pub fn replies(grammar: &Grammar, rng: &mut Rng) -> Vec<Reply> {
 
 /// Some servers serve their folder.
 fn lay_site(case: &mut Case, rng: &mut Rng) {
-    paths::folder(case, b"some text\n", rng);
+    trees::folder(case, b"some text\n", rng);
     paths::put(case, FileEntry::file("index.html", "<a href=\"d/a.txt\">a</a>\n"));
 }
 

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use foldhash::HashMap;
 
 use super::odds::{Odds, one_in, remember};
-use super::{Draft, Lesson, paths};
+use super::{Draft, Lesson, paths, trees};
 use crate::learn::{Context, Grammar, choices_in, data_kinds, make_data, roughen};
 use crate::model::words::{is_word, tokens};
 use crate::model::{Bytes, Interface, Opt, Value, quick_hash};
@@ -54,6 +54,7 @@ pub struct Values {
     /// The user's sample inputs.
     samples: Rc<Vec<Bytes>>,
     has_loopback: bool,
+    pub walks: trees::Walks,
 }
 
 /// What a value is made for.
@@ -81,6 +82,7 @@ impl Values {
             outputs,
             samples: Rc::new(samples),
             has_loopback,
+            walks: Default::default(),
         }
     }
 
@@ -100,7 +102,7 @@ impl Values {
         draft.chose(("data", kind));
         let mut data = match pools.iter().find(|(name, ..)| *name == kind) {
             Some((_, pool, _)) => pool[rng.usize(..pool.len())].to_vec(),
-            None if kind == LISTING => paths::listing(&mut draft.case, rng),
+            None if kind == LISTING => trees::listing(&mut draft.case, rng),
             None => make_data(kind, &self.grammar, rng),
         };
         if self.odds.decide(("rough", command), [(true, 1.0), (false, 2.5)], draft, rng) == Some(true) {
@@ -120,13 +122,20 @@ impl Values {
         let offered = self.offered.get(&slot).map_or(&[][..], Vec::as_slice);
         let is_open = if value.listed.is_empty() { 1.0 } else { 0.1 };
         let stock = |is_stocked: bool, prior: f64| if is_stocked { prior } else { 0.0 };
+        let phrases = self.interface.vocabulary.phrases.len();
         let guessed = value.kinds.iter().enumerate().map(|(rank, kind)| {
-            let is_usable = (kind != "url" || self.has_loopback)
-                && (kind != "phrase-args" || !self.interface.vocabulary.phrases.is_empty());
-            (kind.as_str(), stock(is_usable, is_open * 8.0 / (1.0 + rank as f64).powf(1.2)))
+            let prior = match kind.as_str() {
+                "url" if !self.has_loopback => 0.0,
+                // The more of them the docs show, the likelier they are the program's own language.
+                "phrase-args" => (phrases as f64 / 2.0).min(12.0),
+                _ => 8.0 / (1.0 + rank as f64).powf(1.2),
+            };
+            (kind.as_str(), is_open * prior)
         });
+        let takes_path = value.kinds.iter().any(|kind| kind == "file");
         let blind = is_open * if value.kinds.is_empty() { 0.5 } else { 0.03 };
         let special = [
+            ("folder", stock(takes_path, is_open * if self.walks.operands { 4.0 } else { 0.2 })),
             ("listed", stock(!value.listed.is_empty(), 12.0)),
             ("offered", stock(!offered.is_empty(), 6.0)),
             ("hint", stock(!value.hints.is_empty(), is_open * 1.5)),
@@ -145,7 +154,7 @@ impl Values {
         let made = match kind {
             "file" => return vec![paths::input(&mut draft.case, setting.ending, setting.data, rng)],
             "output" => return vec![paths::output(&mut draft.case, rng)],
-            "folder" => return vec![paths::folder(&mut draft.case, setting.data, rng)],
+            "folder" => return vec![trees::folder(&mut draft.case, setting.data, rng)],
             "phrase-args" => return self.phrase(context, 0, rng),
             "seen" => {
                 let wants_number = value.kinds.first().is_some_and(|kind| kind == "number");
@@ -225,6 +234,9 @@ impl Values {
     pub fn learn(&mut self, draft: &Draft, lesson: &Lesson) {
         self.odds.learn(draft, lesson);
         let result = lesson.outcome.last();
+        if lesson.accepted {
+            self.walks.learn(&draft.case, &result.stdout);
+        }
         let rng = &mut Rng::with_seed(quick_hash(&draft.choices));
         for (slot, value) in draft.values.iter().filter(|(_, value)| value.len() <= MAX_POOLED_BYTES) {
             if lesson.accepted && (lesson.novelty > 0.0 || self.pool(*slot).len() < 4) {
