@@ -79,6 +79,14 @@ impl Moment {
         spans
     }
 
+    /// A date in digits, of this year or one beside it, that the case did not give.
+    fn has_near_date(&self, line: &[u8], echoes: &Echoes) -> bool {
+        pattern!(r"\b(\d{4})[-/](\d\d)[-/](\d\d)").captures_iter(&line.to_str_lossy()).any(|date| {
+            let (_, parts) = date.extract::<3>();
+            self.years.iter().any(|year| year == parts[0]) && !parts.iter().all(|part| echoes.contains(part.as_bytes()))
+        })
+    }
+
     /// A line that shows the date loses every word that can belong to one. Elsewhere such a
     /// word counts only in a short output, where it may stand alone.
     fn spans(&self, text: &[u8], echoes: &Echoes) -> Vec<Span> {
@@ -92,6 +100,7 @@ impl Moment {
             let is_near =
                 |token: &[u8]| self.years.iter().any(|year| year.as_bytes() == token) && !echoes.contains(token);
             let is_dated = self.shows_in(line)
+                || self.has_near_date(line, echoes)
                 || (tokens(line).any(is_near) && tokens(line).any(|token| names_a_day(&token.to_str_lossy())));
             for token in tokens(line) {
                 // A frame may touch it.

@@ -123,7 +123,9 @@ impl Symptom {
     pub fn may_become(&self, next: &Symptom) -> bool {
         let is_open =
             next.needs.is_none() && (self.sign == BESIDE_AN_ERROR || (self.needs.is_none() && is_vague(&self.sign)));
-        self.kind == next.kind
+        // The same slip is told more simply on stdout than in an output file.
+        let is_printed = (self.kind, next.kind) == (Kind::WrongFiles, Kind::WrongOutput) && !is_vague(&self.sign);
+        (self.kind == next.kind || (is_printed && !is_open))
             && (self.sign == next.sign || is_open)
             && (next.original_succeeds || !self.original_succeeds)
     }

@@ -20,7 +20,9 @@ fn a_bug_that_needs_four_steps_is_found_and_scored_by_depth() {
     needs!("cc");
     let (desk, report) = find("notes-four-steps", "--cases 600 --suite s");
     let finding = &report["findings"][0];
-    assert_eq!((list(&finding["case"]["steps"]).len(), &finding["step"]), (4, &json!(3)));
+    // The first steps may have given way to the file that they write.
+    let steps = list(&finding["case"]["steps"]);
+    assert_eq!((&steps[steps.len() - 1]["args"][0], &finding["step"]), (&json!("restore"), &json!(steps.len() - 1)));
     let depths = &desk.report("check new --suite s", 1)["coverage"]["depths"];
     assert!(depths[0]["failed"] == 0 && depths[3]["failed"].as_u64() > Some(0), "{depths}");
     desk.script("dummy", "");

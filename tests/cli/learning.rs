@@ -88,9 +88,16 @@ fn a_suite_passes_on_its_own_original_elsewhere_and_on_another_day() {
     let launcher =
         |day: &str| format!("NO_FAKE_STAT=1 exec faketime -f {day} bash -c 'exec -a date date \"$@\"' - \"$@\"");
     desk.script("today", &launcher("+0d"));
-    desk.script("elsewhere/later", &launcher("+400d"));
-    desk.run("record today --name date --suite s --cases 120 --seed 1").ends(0);
+    desk.script("elsewhere/later", &launcher("+576433m"));
+    let lines = ["-R", "-Ins", "+%s", "+%b", "+%H", "-dtomorrow", "-I -dyesterday", "-Is -d9days", "-I -d2021-03-04"];
+    for (at, line) in lines.iter().enumerate() {
+        let args: Vec<&str> = line.split(' ').collect();
+        desk.write(&format!("own/{at}.json"), serde_json::json!({"steps": [{"args": args}]}).to_string());
+    }
+    desk.run("record today --name date --suite s --seeds own --cases 9 --jobs 1").ends(0).says("9 added");
     desk.sh("mv s elsewhere && cd elsewhere && equivfuzz check later --suite s").ends(0);
+    desk.script("wrong", "date \"$@\" | sed s/2021/2022/");
+    desk.run("check wrong --suite elsewhere/s").ends(1).says("8 of 9 pass");
 }
 
 #[test]

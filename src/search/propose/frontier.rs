@@ -13,7 +13,7 @@ use super::proposer::{Draft, Lesson};
 use super::{edits, paths, workflows};
 use crate::learn::{Context, EDGES, Item, Line, OptionId, give_edge};
 use crate::model::text::pattern;
-use crate::model::{Bytes, Case, Event, Exit, Interface, Opt, Outcome, Step, StepOutcome, quick_hash};
+use crate::model::{Bytes, Case, Event, Exit, Interface, Opt, Outcome, Step, StepOutcome, Terminal, quick_hash};
 
 const MAX_WAITING: usize = 600;
 const MAX_MOVES: usize = 16;
@@ -30,6 +30,7 @@ enum Move {
     Probe(OptionId),
     /// A step of this subcommand, with the names that earlier steps have shown.
     Step(usize, Vec<Bytes>),
+    Terminal,
     Key(Bytes),
     Edge(u8),
     Number(&'static str),
@@ -88,6 +89,7 @@ impl Frontier {
         if lesson.novelty > 0.0 && case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
             self.try_each_option(commands, case, result);
             self.try_to_undo(&commands.interface, case, &result.stdout);
+            self.try_on_terminal(commands, case, result);
         }
     }
 
@@ -163,6 +165,15 @@ impl Frontier {
         }
     }
 
+    /// Each subcommand may be the one that colours its output, and only once there is state to show.
+    fn try_on_terminal(&mut self, commands: &Commands, case: &Case, result: &StepOutcome) {
+        let command = Line::parse(&case.last_step().args, &commands.interface).command;
+        let prints = command != 0 && !result.stdout.is_empty() && commands.screens.is_possible;
+        if prints && case.size() < 2000 && self.is_new(("terminal", command, case.steps.len() > 1)) {
+            self.plan(case, [Move::Terminal]);
+        }
+    }
+
     /// What was encoded or summed under some options is decoded or checked only under the same ones.
     fn try_to_undo(&mut self, interface: &Interface, case: &Case, output: &Bytes) {
         let mut line = Line::parse(&case.last_step().args, interface);
@@ -170,9 +181,18 @@ impl Frontier {
         let undoing: Vec<OptionId> =
             options.filter(|(_, option)| surely_undoes(option)).map(|(at, _)| (line.command, at)).collect();
         let used: Vec<OptionId> = line.flags().map(|flag| flag.id).collect();
-        let is_fit = used.len() < 3 && !used.iter().any(|id| undoing.contains(id)) && (2..2000).contains(&output.len());
-        let has_data = case.data().any(|data| !data.is_empty());
-        if !undoing.is_empty() && is_fit && has_data && self.is_new(("undo", used, case.files.is_empty())) {
+        if used.iter().any(|id| undoing.contains(id)) {
+            // Many options are for this direction alone.
+            if !output.is_empty() && self.is_new(("undone", line.command)) {
+                let options = 0..interface.commands[line.command].options.len().min(4 * MAX_MOVES);
+                self.plan(case, options.map(|at| Move::Probe((line.command, at))));
+            }
+            return;
+        }
+        let is_fit = used.len() < 3 && (2..2000).contains(&output.len());
+        let reads_file = line.operands().next().is_some_and(|name| case.file(name).is_some());
+        let has_data = reads_file || !case.last_step().stdin.is_empty();
+        if !undoing.is_empty() && is_fit && has_data && self.is_new(("undo", used, reads_file)) {
             line.items.retain(|item| !matches!(item, Item::Operand(_)));
             let mut fed = case.clone();
             (fed.last_step_mut().args, fed.last_step_mut().stdin) = (line.render(), output.clone());
@@ -196,6 +216,7 @@ impl Frontier {
                 let step = commands.step_of(command, &seen, &mut draft, rng);
                 draft.case.steps.push(step);
             }
+            Move::Terminal => draft.case.last_step_mut().terminal = Some(Terminal::default()),
             Move::Key(keys) => draft.case.last_step_mut().terminal.as_mut()?.events.push(Event::Keys(keys)),
             Move::Split => {
                 draft.case.last_step_mut().stdin.clear();

@@ -14,7 +14,7 @@ const TYPED: [&str; 10] = ["q", "j", "k", "y\r", "n\r", "a", "1\r", "/a\r", "\x0
 
 #[derive(Clone)]
 pub struct Screens {
-    is_possible: bool,
+    pub is_possible: bool,
     /// Those from the docs come first.
     keys: Vec<Bytes>,
     documented: usize,
