@@ -110,7 +110,7 @@ impl Folders {
     /// Leaves three empty folders. Those that the last run did not touch are kept, unless `anew`.
     pub fn reset(&mut self, anew: bool) -> io::Result<()> {
         if let Some((tmp, host_entries)) = &mut self.private_tmp
-            && !tmp.is_untouched()
+            && (anew || !tmp.is_untouched())
         {
             tmp.sweep(0o1777, |path| path.file_name().is_some_and(|name| host_entries.contains(name)))?;
             fs::create_dir(&self.root.path)?;

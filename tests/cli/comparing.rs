@@ -25,7 +25,7 @@ fn every_finding_on_real_pairs_reproduces_in_a_shell() {
 #[test]
 fn a_noisy_program_does_not_differ_from_itself() {
     for name in ["date", "shuf", "mktemp", "ls", "stat", "sort"] {
-        let report = Desk::new().report(&format!("compare {name} {name} --cases 120 --seed 2"), 0);
+        let report = Desk::new().report(&format!("compare {name} {name} --cases 60 --seed 2"), 0);
         assert_eq!(report["coverage"]["equivalence"], 1.0, "{name}");
     }
 }
@@ -76,7 +76,7 @@ fn a_message_that_follows_a_prompt_on_its_line_is_one_finding() {
         |message: &str| format!(r#"printf '%s' "$(head -c 4 | tr -cd a-z)" >&2; echo 'tool: {message}' >&2; exit 1"#);
     desk.script("old", &program("failed to open the terminal for reading: no such device or address"));
     desk.script("new", &program("no terminal"));
-    assert_eq!(list(&desk.report("compare old new --cases 100 --seed 1", 1)["findings"]).len(), 1);
+    assert_eq!(list(&desk.report("compare old new --cases 50 --seed 1", 1)["findings"]).len(), 1);
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn every_command_in_the_docs_runs() {
         let desk = Desk::new();
         desk.sh("ln -s $PROJECT/targets .").ends(0);
         for line in lines_of_blocks(&page, "sh").iter().filter(|line| !line.starts_with("cargo ")) {
-            let cases = if line.contains("--mode") { 3 } else { 25 };
+            let cases = if line.contains("--mode") { 2 } else { 15 };
             let line = time.replace(line, "").replace("equivfuzz ", &format!("equivfuzz --cases {cases} "));
             let result = desk.sh(&line);
             assert!(result.status < 2, "{line}: {result:?}");

@@ -110,12 +110,12 @@ fn the_bound_comes_from_a_separate_sample() {
 #[test]
 fn a_suite_does_not_expect_the_users_name_or_the_sandboxs_device() {
     let desk = Desk::new();
-    desk.script("mine", "stat -c '%U holds device %d and %a' .");
-    desk.script("theirs", "echo someone-else holds device 77777 and 755");
+    desk.script("mine", "stat -c '%U holds device %d inode %i and %a' ..");
+    desk.script("theirs", "echo someone-else holds device 77777 inode 88888 and 700");
     needs_tier!("namespaces");
     desk.run("record mine --suite s --cases 1 --jobs 1").ends(0);
     desk.run("check theirs --suite s").ends(0);
-    desk.script("theirs", "echo someone-else holds device 77777 and 700");
+    desk.script("theirs", "echo someone-else holds device 77777 inode 88888 and 777");
     desk.run("check theirs --suite s").ends(1);
 }
 
