@@ -34,6 +34,8 @@ pub fn shape(original: &[u8], rebuilt: &[u8]) -> &'static str {
         "has its lines in another order"
     } else if alike_without(u8::is_ascii_whitespace) {
         "differs in white space"
+    } else if original.to_str_lossy() == rebuilt.to_str_lossy() {
+        "differs in bytes that are not UTF-8"
     } else if [original, rebuilt].iter().any(|text| text.contains_str("\x1b[") && text.is_utf8())
         && plain(original) == plain(rebuilt)
     {
@@ -59,4 +61,17 @@ pub fn shape(original: &[u8], rebuilt: &[u8]) -> &'static str {
 fn without_numbers(text: &[u8]) -> String {
     let number = pattern!(r" *[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?");
     number.replace_all(&text[..text.len().min(16 << 10)].to_str_lossy(), "0").into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replaced_byte_is_neither_a_number_nor_a_colour() {
+        for original in [&b"\xa0\n"[..], b"\x1b[\xcc\n"] {
+            assert_eq!(shape(original, original.to_str_lossy().as_bytes()), "differs in bytes that are not UTF-8");
+        }
+        assert_eq!(shape(b"\xa0 1\n", b"\xa0 2\n"), "has other numbers");
+    }
 }

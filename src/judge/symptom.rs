@@ -26,6 +26,8 @@ pub struct Symptom {
     pub needs: Option<BTreeSet<String>>,
     /// The wording of each side's message.
     pub messages: [String; 2],
+    /// The words that those lack because the case has them too.
+    repeated: Vec<String>,
     pub original_succeeds: bool,
 }
 
@@ -49,12 +51,14 @@ impl Symptom {
         };
         let (original_said, rebuild_said) = (said(wanted), said(got));
         let messages = [&original_said, &rebuild_said].map(|message| echoes.template(message));
+        let repeated = [&original_said, &rebuild_said].map(|message| echoes.repeated_in(message)).concat();
         let original_succeeds = wanted.exit.is_success();
         let symptom = |kind, sign: &str, needs| Symptom {
             kind,
             sign: sign.to_owned(),
             needs,
             messages: messages.clone(),
+            repeated: repeated.clone(),
             original_succeeds,
         };
         let just = |need: Option<String>| Some(need.into_iter().collect());
@@ -126,8 +130,15 @@ impl Symptom {
         // The same slip is told more simply on stdout than in an output file.
         let is_printed = (self.kind, next.kind) == (Kind::WrongFiles, Kind::WrongOutput) && !is_vague(&self.sign);
         (self.kind == next.kind || (is_printed && !is_open))
-            && (self.sign == next.sign || is_open)
+            && (self.is_signed_like(next) || is_open)
             && (next.original_succeeds || !self.original_succeeds)
+    }
+
+    /// A word comes back into a message's wording when the case no longer has it.
+    pub fn is_signed_like(&self, next: &Symptom) -> bool {
+        let is_own = |word: &&str| !self.repeated.iter().chain(&next.repeated).any(|repeated| repeated == word);
+        let [words, others] = [self, next].map(|symptom| symptom.sign.split_whitespace().filter(is_own));
+        self.sign == next.sign || (self.messages.contains(&self.sign) && words.eq(others))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use bstr::ByteSlice;
 
-use super::{Bytes, Case};
+use super::Case;
 
 const MAX_TEMPLATE_WORDS: usize = 14;
 
@@ -26,22 +26,24 @@ pub fn is_usage(text: &[u8]) -> bool {
 }
 
 /// The words that a case supplies, which a message may merely be repeating.
-pub struct Echoes<'a>(HashSet<&'a [u8], foldhash::fast::FixedState>);
+pub struct Echoes<'a> {
+    words: HashSet<&'a [u8], foldhash::fast::FixedState>,
+    has_line_break: bool,
+}
 
 impl<'a> Echoes<'a> {
     pub fn of(case: &'a Case) -> Self {
-        // The name of an option is also a word of the program's own.
-        let value = |arg: &'a Bytes| match arg.strip_prefix(b"--") {
-            Some(long) => long.split_once_str("=").map_or(&[][..], |(_, value)| value),
-            None => arg.as_slice(),
-        };
-        let args = case.steps.iter().flat_map(|step| step.args.iter().chain(step.env.values())).map(value);
-        let texts = args.chain(case.data().chain(case.files.iter().map(|file| &file.path)).map(|text| text.as_slice()));
-        Echoes(texts.flat_map(|text| tokens(&text[..text.len().min(600)])).filter(|token| is_word(token)).collect())
+        let args = || case.steps.iter().flat_map(|step| step.args.iter().chain(step.env.values()));
+        let data = case.data().chain(case.files.iter().map(|file| &file.path)).map(|text| text.as_slice());
+        let texts = args().flat_map(|arg| values_in(arg)).chain(data);
+        Echoes {
+            words: texts.flat_map(|text| tokens(&text[..text.len().min(600)])).filter(|token| is_word(token)).collect(),
+            has_line_break: args().any(|arg| arg.contains(&b'\n')),
+        }
     }
 
     pub fn contains(&self, word: &[u8]) -> bool {
-        self.0.contains(word)
+        self.words.contains(word)
     }
 
     /// The line without what it quotes, counts or repeats from the case.
@@ -54,8 +56,35 @@ impl<'a> Echoes<'a> {
 
     /// The wording of the line that says most about an error.
     pub fn template(&self, message: &[u8]) -> String {
-        self.wording(&headline(message)).join(" ")
+        let line = headline(message);
+        let words = self.wording(&line);
+        if self.has_line_break && words.len() < 2 {
+            // The message repeats an argument, and goes on after its line break.
+            return self.wording(&headline(&message.replacen("\n", " ", 1))).join(" ");
+        }
+        words.join(" ")
     }
+
+    /// The words that a template leaves out because the case has them too, perhaps by chance.
+    pub fn repeated_in(&self, message: &[u8]) -> Vec<String> {
+        let line = headline(message);
+        tokens(&line).filter(|word| self.contains(word)).map(|word| word.to_str_lossy().into_owned()).collect()
+    }
+}
+
+/// The parts of an argument that a program may take for a value.
+fn values_in(arg: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let starts = match arg {
+        // The name of a long option is also a word of the program's own.
+        [b'-', b'-', long @ ..] => {
+            let name = long.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte)).count();
+            name + 2..name + 3
+        }
+        // A value may follow any of the first letters of a bundle.
+        [b'-', ..] => 1..5,
+        _ => 0..1,
+    };
+    starts.filter_map(|start| arg.get(start..))
 }
 
 /// The line that names an error: not the usage text before it or the stack around it.
@@ -113,5 +142,16 @@ mod tests {
         assert_eq!(template("cut: pear.txt: can't read line 12\n"), "cut can read line");
         assert_eq!(template("usage: x [-h]\nx: error: bad value ‘plum’\n"), "error bad value");
         assert_eq!(template("Traceback (most recent call last):\n  File \"x\"\nKeyError: 'k'\n"), "KeyError");
+    }
+
+    #[test]
+    fn a_value_is_dropped_however_it_was_given() {
+        for (arg, value) in
+            [("-wide", "ide"), ("-cwide", "ide"), ("--w=ide", "ide"), ("-wi\nde", "i\nde"), ("--'ide", "ide")]
+        {
+            let case = Case::single(Step::with_args([arg]));
+            let message = format!("fit: {value}: bad width\nTry again.\n");
+            assert_eq!(Echoes::of(&case).template(message.as_bytes()), "fit bad width", "{arg}");
+        }
     }
 }

@@ -152,7 +152,7 @@ impl Inquiry {
                         && Profile::of(candidate, &referee.interface).meets(&cause.needs)
                 };
                 if avoids_known
-                    && dispute.symptom.sign != last.symptom.sign
+                    && !last.symptom.is_signed_like(&dispute.symptom)
                     && !is_vague(&dispute.symptom.sign)
                     && self.known.iter().any(is_known)
                 {

@@ -80,6 +80,16 @@ fn a_message_that_follows_a_prompt_on_its_line_is_one_finding() {
 }
 
 #[test]
+fn input_that_shares_words_with_a_message_is_shrunk_away() {
+    let desk = Desk::new();
+    desk.script("old", r#"[ "$1" != zq ] || { echo 'tool: extra operand given' >&2; exit 1; }"#);
+    desk.script("new", "");
+    desk.write("seeds/case.json", r#"{"steps": [{"args": ["zq"], "stdin": "tool extra\n"}]}"#);
+    let report = desk.report("compare old new --seeds seeds --cases 1 --seed 1", 1);
+    assert_eq!(report["findings"][0]["case"], json!({"steps": [{"args": ["zq"]}]}));
+}
+
+#[test]
 fn a_seed_gives_the_same_findings_at_any_number_of_jobs() {
     needs!("busybox");
     let desk = Desk::new();
