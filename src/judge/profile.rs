@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use crate::learn::{Item, Line, key_name, keywords_in};
 use crate::model::text::pattern;
-use crate::model::{Case, Event, FileKind, Interface, Reply, Step, Verb};
+use crate::model::{Case, Event, FileEntry, FileKind, Interface, Reply, Step, Verb};
 
 pub const TERMINAL: &str = "a terminal";
 /// Traits of longer data are looked for in its beginning.
@@ -42,8 +42,12 @@ impl Profile {
             profile.keywords.extend(keywords_in(&head, &interface.vocabulary, false).map(|word| format!("`{word}`")));
         }
         let has = |kind: FileKind| case.files.iter().any(|file| file.kind == kind);
+        let is_read_twice = |file: &FileEntry| {
+            file.kind.is_file()
+                && steps.iter().any(|step| step.args.iter().filter(|arg| **arg == file.path).count() > 1)
+        };
         let traits = [
-            (filled > steps.len(), "several inputs"),
+            (filled > steps.len() || case.files.iter().any(is_read_twice), "several inputs"),
             (has(FileKind::Symlink), "a symlink"),
             (has(FileKind::Dir) || case.files.iter().any(|file| file.path.contains(&b'/')), "a folder"),
             (case.files.iter().any(|file| file.mode.is_some()), "a file's mode"),
@@ -216,4 +220,17 @@ fn number_traits(text: &str) -> impl Iterator<Item = &'static str> + use<> {
     const NAMES: [&str; 6] =
         ["a negative number", "a huge number", "a fraction", "a hexadecimal number", "an exponent", "a leading zero"];
     NUMBERS.matches(text).into_iter().map(|at| NAMES[at])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_named_twice_is_several_inputs() {
+        for (args, is_several) in [(["a", "a"], true), (["a", "b"], false)] {
+            let case = Case { files: vec![FileEntry::file("a", "x\n")], steps: vec![Step::with_args(args)] };
+            assert_eq!(Profile::of(&case, &Interface::blank()).has("several inputs"), is_several);
+        }
+    }
 }

@@ -115,7 +115,7 @@ fn outside_quotes(line: &[u8]) -> Vec<&[u8]> {
         let quoted = QUOTES.iter().filter(|_| may_open).find_map(|(open, close)| {
             let inside = line[at..].strip_prefix(open.as_bytes())?;
             // What is quoted may hold a line break, and so run on past this line.
-            Some(open.len() + inside.find(close).map_or(inside.len(), |end| end + close.len()))
+            Some(open.len() + end_of_quote(inside, close).unwrap_or(inside.len()))
         });
         match quoted {
             Some(length) => {
@@ -130,6 +130,14 @@ fn outside_quotes(line: &[u8]) -> Vec<&[u8]> {
     parts
 }
 
+/// What is quoted may hold quotes itself, so a mark that ends a word is preferred.
+fn end_of_quote(inside: &[u8], close: &str) -> Option<usize> {
+    let ends = || inside.find_iter(close).map(|at| at + close.len());
+    let ends_word =
+        |end: &usize| inside[*end..].iter().find(|byte| !b":;,.!?)]".contains(byte)).is_none_or(|byte| *byte == b' ');
+    ends().find(ends_word).or_else(|| ends().next())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -140,6 +148,8 @@ mod tests {
         let case = Case::single(Step::with_args(["pear.txt"]));
         let template = |message: &str| Echoes::of(&case).template(message.as_bytes());
         assert_eq!(template("cut: pear.txt: can't read line 12\n"), "cut can read line");
+        assert_eq!(template(r"cut: ''\'')': can't read line 12"), "cut can read line");
+        assert_eq!(template(r#"cut: bad ""'" for ('a') or 'b'c"#), "cut bad for or");
         assert_eq!(template("usage: x [-h]\nx: error: bad value ‘plum’\n"), "error bad value");
         assert_eq!(template("Traceback (most recent call last):\n  File \"x\"\nKeyError: 'k'\n"), "KeyError");
     }

@@ -110,6 +110,15 @@ mod tests {
         assert!(shrink(Case::single(step), &Interface::blank(), &mut differs).size() < 400);
     }
 
+    #[test]
+    fn a_file_stays_empty_only_if_it_must() {
+        let files = vec![FileEntry::file("a", "a\n"), FileEntry::file("b", "")];
+        let case = Case { files, steps: vec![Step::with_args(["a", "b"])] };
+        let differs = |case: &Case| case.files.len() == 2 && case.files[0].content != case.files[1].content;
+        let shrunk = shrink(case, &Interface::blank(), &mut |case| Some(differs(case)));
+        assert!(shrunk.files.iter().all(|file| !file.content.is_empty()), "{shrunk:?}");
+    }
+
     proptest! {
         #![proptest_config(crate::model::seeded())]
 

@@ -113,8 +113,13 @@ impl Shrinker<'_> {
         for place in self.places() {
             let text = self.text(place);
             let is_file = matches!(place, Place::File(at) if self.best.files[at].kind.is_file());
-            if !matches!(place, Place::Value(..)) && !text.ends_with(b"\n") && (!text.is_empty() || is_file) {
-                self.put(place, [if text.is_empty() { b"a" } else { text.as_slice() }, b"\n"].concat())?;
+            if is_file && text.is_empty() {
+                // It may only have to differ from another file.
+                if !self.put(place, b"a\n".into())? {
+                    self.put(place, b"z\n".into())?;
+                }
+            } else if !matches!(place, Place::Value(..)) && !text.is_empty() && !text.ends_with(b"\n") {
+                self.put(place, [text.as_slice(), b"\n"].concat())?;
             }
         }
         Some(())
