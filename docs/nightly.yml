@@ -1,4 +1,5 @@
 # A GitHub Actions nightly: four shards explore, and their merge is the next night's corpus.
+# It fails on findings that are not accepted, and on a shard that failed or is missing. To retry, re-run all jobs.
 # It expects campaign.toml and accepted.toml in the repository, and ./build.sh to build the rebuilds.
 # Set the repository variable EQUIVFUZZ_GIT to the git URL of equivfuzz.
 name: equivfuzz
@@ -33,7 +34,7 @@ jobs:
         run: ./equivfuzz campaign --config campaign.toml --suite suites --time 30m --shard ${{ matrix.shard }}/4 || [ $? = 1 ]
       - uses: actions/upload-artifact@v4
         if: always()
-        with: { name: "shard-${{ matrix.shard }}", path: suites }
+        with: { name: "shard-${{ matrix.shard }}", path: suites, overwrite: true }
   merge:
     needs: explore
     if: always()
@@ -41,13 +42,19 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
-      - run: |
+      - uses: actions/cache/restore@v4
+        with: { path: suites, key: "suites-${{ github.run_id }}", restore-keys: suites- }
+      - name: Merge; a failed or missing shard fails this step
+        run: |
           install tool/equivfuzz .
-          ./equivfuzz merge shard-* --suite suites --accepted accepted.toml --format markdown >> "$GITHUB_STEP_SUMMARY"
-          ./equivfuzz report --format html > report.html
+          ./equivfuzz merge shard-* --shards 4 --suite suites --config campaign.toml --accepted accepted.toml --format markdown >> "$GITHUB_STEP_SUMMARY"
       - uses: actions/cache/save@v4
-        with: { path: suites, key: "suites-${{ github.run_id }}" }
+        if: always()
+        with: { path: suites, key: "suites-${{ github.run_id }}-${{ github.run_attempt }}" }
+      - if: always()
+        run: ./equivfuzz report --format html > report.html
       - uses: actions/upload-artifact@v4
+        if: always()
         with: { name: report, path: report.html }
       - name: Fail on findings that are not accepted
-        run: ./equivfuzz report --format json | jq -e '.findings == []'
+        run: ./equivfuzz report --format json | jq -e '.verdict == "no_difference"'

@@ -56,9 +56,10 @@ impl Comparison {
         self
     }
 
-    /// Fails if a program cannot start, or no sandbox works here.
+    /// Fails if a setting is out of range, a program cannot start, or no sandbox works here.
     pub fn run(&self) -> Result<Report, Error> {
-        workflow::compare(&self.0).map(Report).map_err(|error| Error(format!("{error:#}")))
+        let compared = self.0.validate().and_then(|()| workflow::compare(&self.0));
+        compared.map(Report).map_err(|error| Error(format!("{error:#}")))
     }
 }
 

@@ -98,6 +98,9 @@ pub enum Command {
     Merge {
         #[arg(required = true, value_name = "DIR")]
         sources: Vec<PathBuf>,
+        /// Each of N shards must have finished since the last merge; a DIR that is absent is a missing shard
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+        shards: Option<u16>,
     },
     /// Shrink a suite without losing coverage or findings
     Prune,

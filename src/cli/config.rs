@@ -14,7 +14,6 @@ use crate::store::{Table, read_accepted};
 use crate::workflow::Settings;
 
 const USUAL_FILE: &str = "equivfuzz.toml";
-const MAX_JOBS: usize = 1024;
 
 /// The given file, or the usual one if it is there. Its paths are relative to its own folder.
 pub fn read(given: Option<&Path>) -> Result<Options> {
@@ -102,12 +101,6 @@ impl Options {
 
     /// `base` supplies what no option sets.
     pub fn settings(&self, base: &Settings) -> Result<Settings> {
-        ensure!(self.jobs.is_none_or(|jobs| (1..=MAX_JOBS).contains(&jobs)), "--jobs must be from 1 to {MAX_JOBS}");
-        ensure!(self.cases != Some(0), "--cases must be at least 1");
-        ensure!(
-            self.name.as_ref().is_none_or(|name| !name.is_empty() && !name.contains('\0')),
-            "--name must not be empty"
-        );
         let (table, usual) = (self.limits.unwrap_or_default(), base.limits);
         let limits = Limits {
             memory: table.memory_mib.map_or(usual.memory, |mib| u64::from(mib) << 20),
@@ -115,16 +108,12 @@ impl Options {
             disk: table.disk_mib.map_or(usual.disk, |mib| u64::from(mib) << 20),
             processes: table.processes.map_or(usual.processes, usize::from),
         };
-        ensure!(
-            limits.memory > 0 && limits.output > 0 && limits.disk > 0 && limits.processes > 0,
-            "every limit must be above zero"
-        );
         let tiers = [
             (Sandbox::Namespaces, Tier::Namespaces),
             (Sandbox::Landlock, Tier::Landlock),
             (Sandbox::Seccomp, Tier::Seccomp),
         ];
-        Ok(Settings {
+        let settings = Settings {
             original: self.original.clone(),
             rebuilt: self.rebuilt.clone(),
             original_prefix: self.original_prefix.clone(),
@@ -155,7 +144,8 @@ impl Options {
             suite: self.suite.clone(),
             out: self.out.clone().unwrap_or(base.out.clone()),
             ..base.clone()
-        })
+        };
+        settings.validate().map(|()| settings)
     }
 }
 

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use serde::Deserialize;
 
 use crate::model::{Action, Channel, ProgramKind};
-use crate::workflow::Tracing;
+use crate::workflow::{Settings, Tracing};
 
 #[derive(Clone, Debug, Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -153,13 +153,12 @@ pub struct Shard(pub usize, pub usize);
 impl FromStr for Span {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
-        const YEAR: Duration = Duration::from_secs(365 * 86_400);
         let span = text
             .parse()
             .ok()
             .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
             .or_else(|| humantime::parse_duration(text).ok());
-        span.filter(|span| !span.is_zero() && *span <= YEAR)
+        span.filter(|span| Settings::allows(*span))
             .map(Span)
             .ok_or(format!("{text:?} is not a duration above zero and up to a year, such as 30s or 5m"))
     }

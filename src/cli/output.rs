@@ -15,6 +15,9 @@ use crate::report;
 use crate::search::Progress;
 use crate::workflow::OnProgress;
 
+/// The exit status of a command that could not do its job.
+pub const TROUBLE: u8 = 2;
+
 pub struct Output {
     pub format: Format,
     /// The flag with which `show` finds these results.
@@ -96,7 +99,7 @@ impl Output {
         }
         let has_trouble =
             report.verdict == Verdict::Trouble || report.pairs.iter().any(|pair| pair.verdict == Verdict::Trouble);
-        Ok(if has_trouble && !report.is_different() { 2 } else { u8::from(report.is_different()) })
+        Ok(if has_trouble && !report.is_different() { TROUBLE } else { u8::from(report.is_different()) })
     }
 
     /// For results that are not a report.

@@ -5,37 +5,44 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use super::output::Output;
+use super::output::{Output, TROUBLE, complain};
 use crate::model::text::visible;
 use crate::model::{Finding, Report};
 use crate::report::{case_in_full, finding_in_full};
 use crate::store::{Results, Suite};
 use crate::workflow::Settings;
 
-pub fn run(settings: &Settings, output: &Output, id: &str) -> Result<()> {
+pub fn run(settings: &Settings, output: &Output, id: &str) -> Result<u8> {
     let id = id.trim().to_lowercase();
     ensure!(!id.is_empty(), "the id is empty");
-    let last = Results::at(&settings.out).report();
+    let results = Results::at(&settings.out);
+    let (last, unfinished) = (results.report(), results.unfinished()?);
+    if let Some(unfinished) = &unfinished {
+        complain(&unfinished.to_string());
+        complain("the id is looked up in what was stored before it ended, which may be out of date");
+    }
     let report = if settings.suite.is_some() { last.unwrap_or_default() } else { last? };
-    if show_findings(output, &report, report.every_finding(), &id)? {
+    look_up(settings, output, &report, &id)?;
+    Ok(if unfinished.is_some() { TROUBLE } else { 0 })
+}
+
+fn look_up(settings: &Settings, output: &Output, report: &Report, id: &str) -> Result<()> {
+    if show_findings(output, report, report.every_finding(), id)? {
         return Ok(());
     }
-    let parts = || [&report].into_iter().chain(&report.pairs);
+    let parts = || [report].into_iter().chain(&report.pairs);
     let named = parts()
         .filter_map(|part| Some(PathBuf::from(&part.suite.as_ref()?.path)))
         .filter(|path| Suite::exists(path) && settings.suite.is_none());
     for path in settings.suite.clone().into_iter().chain(named) {
         for (_, suite) in Suite::all_under(&path)? {
             let name = &suite.manifest.name;
-            if show_findings(
-                output,
-                &Report { name: name.clone(), ..Report::default() },
-                suite.history()?.findings().iter(),
-                &id,
-            )? {
+            let (findings, entries) = (suite.history()?.findings(), suite.entries()?);
+            suite.folder.take_notes().iter().for_each(|note| complain(note));
+            if show_findings(output, &Report { name: name.clone(), ..Report::default() }, findings.iter(), id)? {
                 return Ok(());
             }
-            match suite.entries()?.iter().filter(|entry| entry.case.id().starts_with(&id)).collect::<Vec<_>>()[..] {
+            match entries.iter().filter(|entry| entry.case.id().starts_with(id)).collect::<Vec<_>>()[..] {
                 [] => {}
                 [entry] => {
                     return output.either(&case_in_full(&entry.case, name, Some(&entry.expected.outcome)), entry);
@@ -46,7 +53,7 @@ pub fn run(settings: &Settings, output: &Output, id: &str) -> Result<()> {
     }
     match parts()
         .flat_map(|part| part.unstable.iter().chain(&part.behaviours).map(move |example| (part, example)))
-        .find(|(_, example)| example.id.starts_with(&id))
+        .find(|(_, example)| example.id.starts_with(id))
     {
         Some((part, example)) => output.either(
             &format!("{}\n{}", visible(example.title.as_bytes()), case_in_full(&example.case, &part.name, None)),

@@ -11,16 +11,14 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::arguments::{Arguments, Command, Generated, Runner};
 use super::options::Options;
-use super::output::{Output, complain, print};
+use super::output::{Output, TROUBLE, complain, print};
 use super::{config, doctor, mcp, show, trying};
 use crate::judge::Rules;
 use crate::model::text::count;
-use crate::model::{ProgramKind, Report};
+use crate::model::{ProgramKind, Report, Verdict};
 use crate::report;
-use crate::store::{Folder, Results, Suite};
+use crate::store::{Folder, Results, Suite, Unfinished};
 use crate::workflow::{self, Focus, Settings};
-
-const TROUBLE: u8 = 2;
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
@@ -32,15 +30,44 @@ pub fn main() -> ExitCode {
     }))
 }
 
-fn run(Arguments { command, options: mut flags, config }: Arguments) -> Result<u8> {
+/// The name of a command that leaves a report under `--out`.
+fn keeps_results(command: &Command) -> Option<&'static str> {
+    match command {
+        Command::Compare { .. } => Some("compare"),
+        Command::Record { .. } => Some("record"),
+        Command::Check { .. } => Some("check"),
+        Command::Campaign { .. } => Some("campaign"),
+        Command::Merge { .. } => Some("merge"),
+        Command::Grade { .. } => Some("grade"),
+        _ => None,
+    }
+}
+
+/// However a command ends, the results of the one before cannot pass for its own.
+fn run(Arguments { command, options: flags, config }: Arguments) -> Result<u8> {
     let file = if matches!(command, Command::Doctor | Command::Mcp | Command::Generate { .. }) {
-        Options::default()
+        Ok(Options::default())
     } else {
-        config::read(config.as_deref())?
+        config::read(config.as_deref())
     };
+    let name = keeps_results(&command);
+    let this = Unfinished::now(name.unwrap_or_default());
+    let out = flags.out.clone().or_else(|| file.as_ref().ok()?.out.clone()).unwrap_or(Settings::default().out);
+    let ran = file.and_then(|file| dispatch(command, flags, &file, &this));
+    if let Err(error) = &ran
+        && name.is_some()
+        && out.is_dir()
+    {
+        // The error itself matters more than a failure to record it.
+        _ = Results::at(&out).mark(&Unfinished { failure: Some(format!("{error:#}")), ..this });
+    }
+    ran
+}
+
+fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinished) -> Result<u8> {
     let mut base = Settings::default();
     take_programs(&command, &mut flags, &mut base);
-    let options = flags.clone().over(&file);
+    let options = flags.clone().over(file);
     let output = Output::new(options.format.unwrap_or_default(), flags.out.as_deref());
     base.on_progress = output.progress();
     let settings = options.settings(&base)?;
@@ -49,16 +76,8 @@ fn run(Arguments { command, options: mut flags, config }: Arguments) -> Result<u
         "arguments after `--` start a server, and need --mode service or web; `try` runs one given case"
     );
     let results = Results::at(&settings.out);
-    if matches!(
-        command,
-        Command::Compare { .. }
-            | Command::Record { .. }
-            | Command::Check { .. }
-            | Command::Campaign { .. }
-            | Command::Merge { .. }
-            | Command::Grade { .. }
-    ) {
-        results.prepare()?;
+    if keeps_results(&command).is_some() {
+        results.mark(this)?;
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             // The first signal ends the search with a report; a second Ctrl-C ends everything.
             if signal == SIGINT {
@@ -67,7 +86,11 @@ fn run(Arguments { command, options: mut flags, config }: Arguments) -> Result<u
             signal_hook::flag::register(signal, settings.interrupt.clone())?;
         }
     }
-    let publish = |report: Report| output.report(&report).and_then(|status| results.save(&report).map(|()| status));
+    let publish = |report: Report| {
+        // Each is tried, so that a full disk or a broken stdout loses only one copy.
+        let saved = results.save(this, &report);
+        output.report(&report).and_then(|status| saved.map(|()| status))
+    };
     match command {
         Command::Compare { .. } => publish(workflow::compare(&settings)?),
         Command::Record { .. } => publish(workflow::record(&settings)?),
@@ -78,7 +101,7 @@ fn run(Arguments { command, options: mut flags, config }: Arguments) -> Result<u
             let pairs = if original.is_some() || file.pair.is_empty() {
                 vec![settings.clone()]
             } else {
-                config::pairs(&flags, &file, &settings)?
+                config::pairs(&flags, file, &settings)?
             };
             ensure!(
                 pairs.iter().all(|pair| pair.original.is_some() && pair.rebuilt.is_some()),
@@ -89,10 +112,17 @@ fn run(Arguments { command, options: mut flags, config }: Arguments) -> Result<u
                 None => publish(workflow::campaign(&settings, &pairs)?),
             }
         }
-        Command::Merge { sources } => publish(workflow::merge(&settings, &sources)?).map(|_| 0),
-        Command::Report => output.report(&results.report()?).map(|_| 0),
+        Command::Merge { sources, shards } => {
+            let pairs = config::pairs(&flags, file, &settings)?;
+            let report = workflow::merge(&settings, &pairs, &sources, shards.map(usize::from))?;
+            let status = if report.verdict == Verdict::Trouble { TROUBLE } else { 0 };
+            publish(report).map(|_| status)
+        }
+        Command::Report => {
+            output.report(&last_report(&results)?).map(|status| if status == TROUBLE { TROUBLE } else { 0 })
+        }
         Command::Try { case, env, args, .. } => trying::run(&settings, &output, case.as_deref(), &env, &args),
-        Command::Show { id } => show::run(&settings, &output, &id).map(|()| 0),
+        Command::Show { id } => show::run(&settings, &output, &id),
         Command::Prune => {
             let (kept, removed, notes) = workflow::prune(settings.suite()?)?;
             notes.iter().for_each(|note| complain(note));
@@ -105,13 +135,21 @@ fn run(Arguments { command, options: mut flags, config }: Arguments) -> Result<u
         }
         Command::Export { runner: Runner::Programbench } => export(&settings, &output).map(|()| 0),
         Command::Grade { submission, reference } => {
+            name_damaged_cases(&settings)?;
             let grade = workflow::grade(&settings, &submission, &reference)?;
             let eval = report::eval_json(&grade);
             Folder::at(&settings.out).write("eval.json", &serde_json::to_vec_pretty(&eval)?)?;
-            grade.report.iter().try_for_each(|report| results.save(report))?;
+            match &grade.report {
+                Some(report) => results.save(this, report)?,
+                None => {
+                    let failure = grade.failure.as_ref().map(|(_, reason)| reason.clone());
+                    results.mark(&Unfinished { failure, ..this.clone() })?;
+                }
+            }
             output.either(&report::grade_text(&grade), &eval).map(|()| u8::from(grade.score() < 1.0))
         }
         Command::Task { removed, whole } => {
+            name_damaged_cases(&settings)?;
             let task = workflow::verify_task(&settings, &removed, &whole)?;
             output.either(&report::task_text(&task), &task).map(|()| u8::from(!task.valid))
         }
@@ -119,6 +157,27 @@ fn run(Arguments { command, options: mut flags, config }: Arguments) -> Result<u
         Command::Mcp => mcp::serve().map(|()| 0),
         Command::Generate { what } => print(&generate(what)?).map(|()| 0),
     }
+}
+
+/// After a command that left no report, one that says so.
+fn last_report(results: &Results) -> Result<Report> {
+    let Some(unfinished) = results.unfinished()? else { return results.report() };
+    Ok(Report {
+        schema: Report::SCHEMA,
+        verdict: Verdict::Trouble,
+        name: format!("unfinished {}", unfinished.command),
+        notes: vec![unfinished.to_string(), results.way_to_older()],
+        command: unfinished.command,
+        ..Report::default()
+    })
+}
+
+/// For a command whose result has no notes.
+fn name_damaged_cases(settings: &Settings) -> Result<()> {
+    let suite = Suite::open(settings.suite()?)?;
+    suite.entries()?;
+    suite.damaged_cases().iter().for_each(|file| complain(&file.to_string()));
+    Ok(())
 }
 
 fn take_programs(command: &Command, flags: &mut Options, base: &mut Settings) {

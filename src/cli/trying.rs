@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use nix::poll::{PollFd, PollFlags, poll};
 
 use super::output::{Output, complain};
@@ -33,7 +33,8 @@ pub fn run(settings: &Settings, output: &Output, file: Option<&Path>, env: &[Str
 
 fn stdin() -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    std::io::stdin().take(MAX_BYTES).read_to_end(&mut bytes).context("cannot read stdin")?;
+    std::io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes).context("cannot read stdin")?;
+    ensure!(bytes.len() as u64 <= MAX_BYTES, "stdin is over the limit of {} MiB", MAX_BYTES >> 20);
     Ok(bytes)
 }
 

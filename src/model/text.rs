@@ -19,20 +19,40 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-pub fn read(path: &Path, limit: u64) -> Result<String> {
-    read_bytes(path, limit).map(|bytes| decode(&bytes))
+pub struct Decoded {
+    /// With LF line ends, and U+FFFD for each byte that is not text.
+    pub text: String,
+    pub is_lossy: bool,
 }
 
-/// Takes UTF-8, UTF-16 or Windows-1252, with or without a BOM, and gives LF line ends.
+impl Decoded {
+    /// Takes UTF-8, or what a BOM names.
+    pub fn of(bytes: &[u8]) -> Decoded {
+        let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() };
+        Decoded { text, is_lossy }
+    }
+}
+
+/// For prose, in which a stray byte does no harm.
 pub fn decode(bytes: &[u8]) -> String {
-    let guess = match bytes {
-        [1..=255, 0, _, 0, ..] => encoding_rs::UTF_16LE,
-        [0, 1..=255, 0, ..] => encoding_rs::UTF_16BE,
-        _ if std::str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
-        _ => encoding_rs::WINDOWS_1252,
-    };
-    let text = guess.decode(bytes).0;
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
+    Decoded::of(bytes).text
+}
+
+/// The line, from 1, that holds the byte at `offset`.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+}
+
+/// The time now in RFC 3339, which sorts as text.
+pub fn timestamp() -> String {
+    humantime::format_rfc3339_micros(std::time::SystemTime::now()).to_string()
+}
+
+/// The first `most` items, and how many more there are.
+pub fn abridged(items: &[impl ToString], most: usize) -> String {
+    let shown = items.iter().take(most).map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
 }
 
 /// At most `most` characters, with an ellipsis for what is cut.
@@ -86,9 +106,14 @@ mod tests {
     fn every_usual_encoding_reads_alike() {
         let utf16: Vec<u8> = "aé\r\nb".encode_utf16().flat_map(u16::to_le_bytes).collect();
         let with_bom = [&[0xff, 0xfe][..], &utf16].concat();
-        for saved in [&b"a\xc3\xa9\nb"[..], b"\xef\xbb\xbfa\xc3\xa9\r\nb", b"a\xe9\rb", &utf16, &with_bom] {
+        for saved in [&b"a\xc3\xa9\nb"[..], b"\xef\xbb\xbfa\xc3\xa9\r\nb", b"a\xc3\xa9\rb", &with_bom] {
             assert_eq!(decode(saved), "aé\nb");
         }
+    }
+
+    #[test]
+    fn a_stray_byte_spoils_only_itself() {
+        assert_eq!(decode(b"\xc3\xa9 \xff \xc3\xa9"), "é \u{fffd} é");
     }
 
     #[test]

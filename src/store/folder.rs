@@ -1,16 +1,18 @@
 //! A folder of JSON files that survives kills, full disks, other writers and hostile contents.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::syntax::exact_text;
 use crate::model::{content_id, text};
 
 pub const MAX_FILE_BYTES: u64 = 128 << 20;
@@ -19,13 +21,31 @@ const MAX_DEPTH: usize = 32;
 
 pub struct Folder {
     pub path: PathBuf,
-    /// What was found damaged, for the user.
-    notes: Mutex<Vec<String>>,
+    /// Whether a damaged file is moved to `damaged/`. Only a command that writes may do that.
+    pub(super) tidies: bool,
+    damaged: Mutex<BTreeMap<PathBuf, Damaged>>,
 }
 
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    let is_clean = bytes.first() != Some(&0) && bytes.get(1) != Some(&0) && bytes.first().is_none_or(u8::is_ascii);
-    Ok(if is_clean { serde_json::from_slice(bytes)? } else { serde_json::from_str(&text::decode(bytes))? })
+/// A file that could not be read, and was passed over.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Damaged {
+    pub path: PathBuf,
+    pub reason: String,
+    moved_to: Option<PathBuf>,
+}
+
+impl std::fmt::Display for Damaged {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} is damaged ({})", self.path.display(), self.reason)?;
+        match &self.moved_to {
+            Some(place) => write!(f, " and was moved to {}", place.display()),
+            None => write!(f, " and was not used; mend it or remove it"),
+        }
+    }
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    Ok(serde_json::from_str(&exact_text(bytes)?)?)
 }
 
 pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -36,13 +56,17 @@ pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
 
 impl Folder {
     pub fn at(path: &Path) -> Self {
-        Folder { path: path.to_owned(), notes: Mutex::default() }
+        Folder { path: path.to_owned(), tidies: false, damaged: Mutex::default() }
     }
 
+    /// The damaged files that reading has met so far, in order.
+    pub fn damaged(&self) -> Vec<Damaged> {
+        self.record().values().cloned().collect()
+    }
+
+    /// A sentence for each of them.
     pub fn take_notes(&self) -> Vec<String> {
-        let mut notes = std::mem::take(&mut *self.notes.lock().unwrap_or_else(PoisonError::into_inner));
-        notes.sort();
-        notes
+        self.record().values().map(Damaged::to_string).collect()
     }
 
     /// Makes the folders on the way to `relative`, and refuses to pass through a link.
@@ -120,14 +144,15 @@ impl Folder {
                 paths.push(entry.into_path());
                 ensure!(paths.len() <= MAX_FILES, "{} holds more than {MAX_FILES} files", self.path.display());
             } else if entry.path_is_symlink() {
-                self.note(format!("{} is a link, which is not followed", entry.path().display()));
+                let (path, reason) = (entry.into_path(), "it is a link, which is not followed".into());
+                self.record().insert(path.clone(), Damaged { path, reason, moved_to: None });
             }
         }
         paths.sort();
         Ok(paths)
     }
 
-    /// Passes every JSON file under `part` through `take`. One that is damaged is set aside.
+    /// Passes every JSON file under `part` through `take`. One that is damaged is noted and passed over.
     pub fn read_each<T: DeserializeOwned, R: Send>(
         &self,
         part: &str,
@@ -139,7 +164,7 @@ impl Folder {
             Err(error) => Some(Err(error)),
             Ok(bytes) => parse(&bytes)
                 .and_then(|value| take(&path, value))
-                .map_err(|error| self.set_aside(&path, &error))
+                .map_err(|error| self.pass_over(&path, &error))
                 .ok()
                 .map(Ok),
         };
@@ -150,18 +175,32 @@ impl Folder {
         self.read_each(part, |_, value| Ok(value))
     }
 
-    fn set_aside(&self, path: &Path, reason: &anyhow::Error) {
+    fn pass_over(&self, path: &Path, reason: &anyhow::Error) {
+        let moved_to = self.tidies.then(|| self.set_aside(path).ok()).flatten();
+        self.record()
+            .insert(path.to_owned(), Damaged { path: path.to_owned(), reason: format!("{reason:#}"), moved_to });
+    }
+
+    fn set_aside(&self, path: &Path) -> Result<PathBuf> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let mut names =
             (0..).map(|copy| format!("damaged/{name}{}", if copy == 0 { String::new() } else { format!(".{copy}") }));
         let free = names.find(|name| self.path.join(name).symlink_metadata().is_err()).unwrap_or_default();
-        let moved = self.prepare(Path::new(&free)).and_then(|_| Ok(fs::rename(path, self.path.join(&free))?));
-        let fate =
-            if moved.is_ok() { format!("moved to {}", self.path.join(free).display()) } else { "skipped".to_owned() };
-        self.note(format!("{} is damaged ({reason:#}) and was {fate}", path.display()));
+        self.prepare(Path::new(&free))?;
+        let place = self.path.join(free);
+        fs::rename(path, &place)?;
+        Ok(place)
     }
 
-    fn note(&self, note: String) {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(note);
+    fn record(&self) -> MutexGuard<'_, BTreeMap<PathBuf, Damaged>> {
+        self.damaged.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Says whether the file was still there, since another process may remove it first.
+pub fn remove(path: &Path) -> Result<bool> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        removed => removed.map(|()| true).with_context(|| format!("cannot remove {}", path.display())),
     }
 }

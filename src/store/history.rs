@@ -17,6 +17,9 @@ pub struct Run {
     /// Findings that turned out to have the cause of another.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub folded: BTreeSet<String>,
+    /// Findings that an ignore rule covered, each with the rule's reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub ignored: BTreeMap<String, String>,
 }
 
 pub struct History {
@@ -36,6 +39,16 @@ impl History {
     /// None for a finding that no campaign has reported.
     pub fn status(&self, id: &str) -> Option<Status> {
         self.runs.iter().rev().find_map(|run| run.statuses.get(id).copied())
+    }
+
+    /// Why the last campaign that met a finding ignored it, if it did.
+    pub fn reason_to_ignore(&self, id: &str) -> Option<&str> {
+        let last = self.runs.iter().rev().find(|run| run.statuses.contains_key(id) || run.ignored.contains_key(id))?;
+        last.ignored.get(id).map(String::as_str)
+    }
+
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
     }
 
     /// Each with its last status. A run that was killed left its findings without one.

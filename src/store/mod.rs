@@ -2,18 +2,27 @@
 
 mod accepted;
 mod archive;
+mod case_file;
+mod dictionary;
 mod folder;
 mod history;
+mod journal;
 mod results;
 mod seeds;
 mod suite;
+mod syntax;
 mod table;
+mod walk;
 
 pub use accepted::{Accepted, read_accepted};
 pub use archive::unpack;
+pub use case_file::read_case;
+pub use dictionary::read_dictionary;
 pub use folder::Folder;
 pub use history::{History, Run};
-pub use results::Results;
-pub use seeds::{files_under, read_case, read_dictionary, read_seeds};
+pub use journal::{Absence, Attempt, Journal, RollCall};
+pub use results::{Results, Unfinished};
+pub use seeds::read_seeds;
 pub use suite::{Manifest, Origin, Suite};
 pub use table::Table;
+pub use walk::files_under;

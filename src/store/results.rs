@@ -4,30 +4,75 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 
-use super::folder::{Folder, to_json};
+use super::folder::{Folder, remove, to_json};
+use crate::model::text::timestamp;
 use crate::model::{Report, content_id};
 
 const REPORT: &str = "report.json";
+const UNFINISHED: &str = "unfinished.json";
 
 pub struct Results(Folder);
+
+/// A command that began and has left no report, so that the stored one is older than it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub command: String,
+    pub began: String,
+    /// None while it runs, and after a kill.
+    pub failure: Option<String>,
+}
+
+impl Unfinished {
+    pub fn now(command: &str) -> Self {
+        Unfinished { command: command.to_owned(), began: timestamp(), failure: None }
+    }
+}
+
+impl std::fmt::Display for Unfinished {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (command, began) = (&self.command, self.began.split('.').next().unwrap_or_default());
+        write!(f, "the last `{command}`, begun at {began}Z, ")?;
+        match &self.failure {
+            Some(failure) => write!(f, "failed: {failure}"),
+            None => write!(f, "has not finished: it was killed, or is still under way"),
+        }
+    }
+}
 
 impl Results {
     pub fn at(path: &Path) -> Self {
         Results(Folder::at(path))
     }
 
-    /// Finds out before a long run that its results could not be kept.
-    pub fn prepare(&self) -> Result<()> {
-        let path = &self.0.path;
-        let probe = std::fs::create_dir_all(path).and_then(|()| tempfile::tempfile_in(path));
-        probe
-            .map(drop)
-            .with_context(|| format!("cannot keep results in {}; choose another folder with --out", path.display()))
+    /// Marks the stored report as older than `run`. It also finds out before a long run that results could not be kept.
+    pub fn mark(&self, run: &Unfinished) -> Result<()> {
+        self.0.write(UNFINISHED, &to_json(run)?).with_context(|| {
+            format!("cannot keep results in {}; choose another folder with --out", self.0.path.display())
+        })
     }
 
-    pub fn save(&self, report: &Report) -> Result<()> {
-        self.0.write(REPORT, &to_json(report)?)
+    /// Stores the report of `run`. The mark of a command that began later stays.
+    pub fn save(&self, run: &Unfinished, report: &Report) -> Result<()> {
+        self.0.write(REPORT, &to_json(report)?)?;
+        if !self.unfinished().is_ok_and(|marked| marked.is_some_and(|marked| marked.began > run.began)) {
+            remove(&self.0.path.join(UNFINISHED))?;
+        }
+        Ok(())
+    }
+
+    pub fn unfinished(&self) -> Result<Option<Unfinished>> {
+        self.0.read(UNFINISHED)
+    }
+
+    /// Says how to reach the report that a mark hides, or why there is none.
+    pub fn way_to_older(&self) -> String {
+        let [report, mark] = [REPORT, UNFINISHED].map(|name| self.0.path.join(name).display().to_string());
+        match self.report() {
+            Ok(_) => format!("the results from before it are kept in {report}; to render those, remove {mark}"),
+            Err(error) => format!("{error:#}"),
+        }
     }
 
     pub fn report(&self) -> Result<Report> {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::folder::{Folder, to_json};
-use super::{History, Run};
+use super::folder::{Damaged, Folder, remove, to_json};
+use super::{History, Journal, Run};
 use crate::model::{Channel, Entry, Finding, Interface, ProgramKind, quick_hash};
 
 const MANIFEST: &str = "manifest.json";
@@ -55,6 +55,7 @@ impl Suite {
         path.join(MANIFEST).symlink_metadata().is_ok()
     }
 
+    /// For reading, which changes nothing.
     pub fn open(path: &Path) -> Result<Suite> {
         let folder = Folder::at(path);
         let shown = path.display();
@@ -77,11 +78,17 @@ impl Suite {
         Ok(Suite { folder, manifest })
     }
 
+    /// For a command that writes: from here on, a damaged file is moved to `damaged/`.
+    pub fn tidied(mut self) -> Suite {
+        self.folder.tidies = true;
+        self
+    }
+
     pub fn open_or_create(path: &Path, manifest: Manifest) -> Result<Suite> {
         if !Self::exists(path) {
             Folder::at(path).write(MANIFEST, &to_json(&manifest)?)?;
         }
-        let suite = Self::open(path)?;
+        let suite = Self::open(path)?.tidied();
         let Manifest { name, mode, .. } = &suite.manifest;
         ensure!(
             (name, mode) == (&manifest.name, &manifest.mode),
@@ -95,18 +102,37 @@ impl Suite {
 
     /// The suite at `path`, or the suites of a campaign's pairs directly under it, by name.
     pub fn all_under(path: &Path) -> Result<Vec<(PathBuf, Suite)>> {
+        let mut names = Self::names_under(path);
+        names.retain(|name| Self::exists(&path.join(name)));
+        if names.is_empty() {
+            names.push(PathBuf::new());
+        }
+        names.into_iter().map(|name| Ok((name.clone(), Self::open(&Self::path_of(path, &name))?))).collect()
+    }
+
+    /// The empty name for `path` itself, or else those of its pairs. A campaign that failed
+    /// before it made its suite left only a journal, which counts here.
+    pub fn names_under(path: &Path) -> Vec<PathBuf> {
+        let is_begun = |path: &Path| Self::exists(path) || Journal::exists(path);
         let inner = std::fs::read_dir(path)
             .into_iter()
             .flatten()
             .flatten()
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        let mut names: Vec<PathBuf> =
-            inner.filter(|entry| Self::exists(&entry.path())).map(|entry| entry.file_name().into()).collect();
-        if Self::exists(path) || names.is_empty() {
-            return Ok(vec![(PathBuf::new(), Self::open(path)?)]);
-        }
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()) && is_begun(&entry.path()));
+        let mut names: Vec<PathBuf> = inner.map(|entry| entry.file_name().into()).collect();
         names.sort();
-        names.into_iter().map(|name| Ok((name.clone(), Self::open(&path.join(name))?))).collect()
+        if Self::exists(path) || (names.is_empty() && is_begun(path)) { vec![PathBuf::new()] } else { names }
+    }
+
+    /// Where the suite with one of those names lies.
+    pub fn path_of(root: &Path, name: &Path) -> PathBuf {
+        root.components().chain(name.components()).collect()
+    }
+
+    /// The case files that [`entries`](Self::entries) could not read. Call that first.
+    pub fn damaged_cases(&self) -> Vec<Damaged> {
+        let cases = self.folder.path.join("cases");
+        self.folder.damaged().into_iter().filter(|file| file.path.starts_with(&cases)).collect()
     }
 
     /// Every stored file, also those that a later revision replaces.
@@ -193,15 +219,16 @@ impl Suite {
         let current = current_of(&files);
         let entries: Vec<&Entry> =
             files.iter().zip(&current).filter(|(_, is_current)| **is_current).map(|((_, entry), _)| entry).collect();
-        let mut kept = keeps(&entries).into_iter();
-        let mut removed = 0;
+        let mut wanted = keeps(&entries).into_iter();
+        let (mut kept, mut removed) = (0, 0);
         for ((path, _), is_current) in files.iter().zip(current) {
-            if !(is_current && kept.next() == Some(true)) {
-                std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
-                removed += 1;
+            if is_current && wanted.next() == Some(true) {
+                kept += 1;
+            } else {
+                removed += usize::from(remove(path)?);
             }
         }
-        Ok((files.len() - removed, removed))
+        Ok((kept, removed))
     }
 }
 

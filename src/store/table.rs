@@ -1,4 +1,4 @@
-//! A TOML file as people write it: any encoding, any letter case, `_` or `-` in keys.
+//! A TOML file as people write it: any line ends, any letter case, `_` or `-` in keys.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,8 @@ use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
 use toml::Value;
 
-use crate::model::text::{self, pattern};
+use super::syntax::{NOT_TEXT, unknown_name};
+use crate::model::text::{self, Decoded, line_at, pattern};
 
 const MAX_BYTES: u64 = 8 << 20;
 /// Their values are names that this program defines.
@@ -33,44 +34,45 @@ fn normalise(value: Value, key: &str) -> Value {
     }
 }
 
+/// The first key whose value lost a byte in decoding. A reason is only shown, so it may.
+fn garbled<'a>(value: &'a Value, key: &'a str) -> Option<&'a str> {
+    match value {
+        Value::Table(table) => table.iter().find_map(|(key, value)| garbled(value, key)),
+        Value::Array(items) => items.iter().find_map(|item| garbled(item, key)),
+        Value::String(text) if key != "reason" && text.contains(char::REPLACEMENT_CHARACTER) => Some(key),
+        _ => None,
+    }
+}
+
 impl Table {
     pub fn read(path: &Path) -> Result<Table> {
-        let source = text::read(path, MAX_BYTES)?;
+        let Decoded { text: source, is_lossy } = Decoded::of(&text::read_bytes(path, MAX_BYTES)?);
         let root = source.parse::<toml::Table>().map_err(|error| {
-            let line = error
-                .span()
-                .and_then(|span| source.get(..span.start))
-                .map_or(1, |before| before.matches('\n').count() + 1);
-            anyhow!("{}, line {line}: {}", path.display(), error.message())
+            let line = line_at(&source, error.span().map_or(0, |span| span.start));
+            anyhow!(
+                "{}, line {line}: {}",
+                path.display(),
+                if source.contains('\0') { NOT_TEXT } else { error.message() }
+            )
         })?;
         let Value::Table(root) = normalise(Value::Table(root), "") else {
             return Err(anyhow!("{} is not a table", path.display()));
         };
-        Ok(Table { path: path.to_owned(), source, root })
+        let table = Table { path: path.to_owned(), source, root };
+        match table.root.iter().filter(|_| is_lossy).find_map(|(key, value)| garbled(value, key)) {
+            Some(key) => Err(table.complaint(key, &format!("`{key}`: {NOT_TEXT}"))),
+            None => Ok(table),
+        }
     }
 
     /// An error names the line, and for an unknown key or value the nearest known one.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         self.root.clone().try_into().map_err(|error: toml::de::Error| {
             let message = error.message();
-            let names: Vec<&str> =
-                pattern!("`([^`]*)`").captures_iter(message).map(|found| found.extract::<1>().1[0]).collect();
             let whole = error.to_string();
             let key = pattern!(r"in `(?:[^`]*\.)?([^`.]*)`\s*$").captures(&whole).map(|found| found[1].to_owned());
-            match names.split_first().filter(|_| message.starts_with("unknown")) {
-                Some((wrong, known)) => {
-                    let nearest = known
-                        .iter()
-                        .max_by(|a, b| strsim::jaro_winkler(a, wrong).total_cmp(&strsim::jaro_winkler(b, wrong)));
-                    let noun = if message.starts_with("unknown field") { "key" } else { "value" };
-                    self.complaint(
-                        wrong,
-                        &format!(
-                            "unknown {noun} `{wrong}`{}",
-                            nearest.map_or(String::new(), |name| format!("; did you mean `{name}`?"))
-                        ),
-                    )
-                }
+            match unknown_name(message) {
+                Some((wrong, advice)) => self.complaint(wrong, &advice),
                 None => self.complaint(
                     key.as_deref().unwrap_or_default(),
                     &format!("{}{message}", key.as_ref().map_or(String::new(), |key| format!("`{key}`: "))),

@@ -4,23 +4,30 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 
 use super::Settings;
 use super::compare::{Explored, UNEXAMINED, explore};
-use crate::model::text::count;
-use crate::model::{Coverage, Discovery, Finding, Night, Report, Status, Verdict};
-use crate::store::{Run, Suite};
+use super::pairs::combine;
+use crate::judge::regroup;
+use crate::model::text::{abridged, count};
+use crate::model::{Discovery, Finding, Night, Report, Status, Verdict};
+use crate::store::{Attempt, History, Run, Suite};
 
 const USUAL_BUDGET: Duration = Duration::from_secs(600);
 /// The share of the budget that the first round divides evenly.
 const EVEN_SHARE: f64 = 0.5;
 /// A shorter turn would go on starting up.
 const LEAST_TURN: Duration = Duration::from_secs(4);
+/// The ids that one note lists.
+const MAX_LISTED: usize = 10;
 
-struct Pair<'a> {
+struct Turn<'a> {
     settings: &'a Settings,
+    /// The ids of findings that were stored by something other than a turn which ended well.
+    unaccounted: BTreeSet<String>,
     explored: Result<Explored>,
+    second_failure: Option<String>,
 }
 
 /// `overall` has the budget, and each pair its own suite.
@@ -33,12 +40,20 @@ pub fn campaign(overall: &Settings, pairs: &[Settings]) -> Result<Report> {
     let has_second_round = pairs.len() > 1 && overall.time > Some(LEAST_TURN * 4 * pairs.len() as u32);
     let reserve =
         overall.time.filter(|_| has_second_round).map_or(Duration::ZERO, |time| time.mul_f64(1.0 - EVEN_SHARE));
-    let mut turns: Vec<Pair> = Vec::new();
-    for (at, settings) in pairs.iter().enumerate().take_while(|(at, _)| *at == 0 || !is_stopped()) {
+    // Every pair is entered at once, so that a kill leaves those that had no turn marked as unfinished.
+    let attempts: Vec<Result<Attempt>> = pairs.iter().map(|pair| Attempt::begin(pair.suite()?, pair.shard)).collect();
+    let mut turns: Vec<Turn> = Vec::new();
+    for (at, (settings, attempt)) in pairs.iter().zip(&attempts).enumerate() {
         let time = left()
             .map(|left| (left.saturating_sub(reserve) / (pairs.len() - at) as u32).max(Duration::from_millis(300)));
         let cases = overall.cases.map(|cases| cases.div_ceil(pairs.len() as u64));
-        turns.push(Pair { settings, explored: explore(&Settings { time, cases, ..settings.clone() }, "campaign") });
+        let unaccounted = ids(&stored_findings(settings));
+        let explored = match attempt {
+            Err(error) => Err(anyhow!("{error:#}")),
+            Ok(_) if is_stopped() => Err(anyhow!("not run, because the campaign was stopped")),
+            Ok(_) => explore(&Settings { time, cases, ..settings.clone() }, "campaign"),
+        };
+        turns.push(Turn { settings, unaccounted, explored, second_failure: None });
     }
     let mut promises: Vec<f64> = turns
         .iter()
@@ -53,34 +68,52 @@ pub fn campaign(overall: &Settings, pairs: &[Settings]) -> Result<Report> {
         ) {
             match explore(&Settings { time: Some(time), ..turn.settings.clone() }, "campaign") {
                 Ok(second) => go_on(first, second),
-                Err(error) => first.report.notes.push(format!("its second turn failed: {error:#}")),
+                Err(error) => {
+                    turn.unaccounted.extend(ids(&stored_findings(turn.settings)));
+                    // A stop that comes while the second turn starts takes nothing from the first.
+                    turn.second_failure = (!is_stopped()).then(|| format!("its second turn failed: {error:#}"));
+                }
             }
         }
     }
-    if let [_] = pairs
-        && pairs[0].label.is_none()
-    {
-        return close(turns.remove(0));
+    let mut closed: Vec<Result<Report>> =
+        turns.into_iter().zip(attempts).map(|(turn, attempt)| close(turn, attempt.ok())).collect();
+    if let [Settings { label: None, .. }] = pairs {
+        return closed.remove(0);
     }
-    let trouble = |settings: &Settings, error: anyhow::Error| Report {
+    let reports =
+        closed.into_iter().zip(pairs).map(|(closed, pair)| closed.unwrap_or_else(|error| untested(pair, &error)));
+    let whole = combine("campaign", reports.collect());
+    Ok(Report { seed: Some(overall.seed), seconds: Report::seconds_in(began.elapsed()), ..whole })
+}
+
+/// None if the suite cannot be read, which the pair's own turn reports.
+fn stored_findings(settings: &Settings) -> Vec<Finding> {
+    let history = settings.suite().and_then(|path| Suite::open(path)?.history());
+    history.map(|history| history.findings()).unwrap_or_default()
+}
+
+fn ids<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> BTreeSet<String> {
+    findings.into_iter().map(|finding| finding.id.clone()).collect()
+}
+
+fn listed(findings: &[Finding]) -> String {
+    format!("{} ({})", count(findings.len(), "stored finding"), abridged(&Vec::from_iter(ids(findings)), MAX_LISTED))
+}
+
+/// The report of a pair that has no result. Its findings are named, and keep their statuses.
+fn untested(settings: &Settings, error: &anyhow::Error) -> Report {
+    let mut open = Report { findings: stored_findings(settings), ..Report::default() };
+    open.findings
+        .retain(|finding| finding.status != Some(Status::Fixed) && settings.rules.reason_to_ignore(finding).is_none());
+    settings.conclude(&mut open);
+    let open = open.is_different().then(|| format!("{} may still be open", listed(&open.findings)));
+    Report {
         verdict: Verdict::Trouble,
         name: settings.label.clone().unwrap_or_default(),
-        notes: vec![format!("{error:#}")],
+        notes: [format!("{error:#}")].into_iter().chain(open).collect(),
         ..Report::default()
-    };
-    let reports: Vec<Report> = turns
-        .into_iter()
-        .map(|turn| (turn.settings, close(turn)))
-        .map(|(settings, closed)| closed.unwrap_or_else(|error| trouble(settings, error)))
-        .collect();
-    if let Some(first) = reports.first().filter(|_| reports.iter().all(|report| report.verdict == Verdict::Trouble)) {
-        bail!("no pair could be tested; {}: {}", first.name, first.notes.join("; "));
     }
-    Ok(Report {
-        seed: Some(overall.seed),
-        seconds: Report::seconds_in(began.elapsed()),
-        ..combine("campaign", reports)
-    })
 }
 
 /// Discoveries a second in the later half of a turn. A finding is worth many behaviours.
@@ -91,12 +124,17 @@ fn promise(curve: &[Discovery]) -> f64 {
     (1.0 + gained / (last.seconds - middle.seconds).max(1.0)).sqrt()
 }
 
-/// The second turn replayed the first one's findings and suite, so it stands for both.
+/// The second turn stands for both, with whatever the first found and it did not show again.
 fn go_on(first: &mut Explored, second: Explored) {
     let earlier = std::mem::replace(&mut first.report, second.report);
-    first.gone.extend(second.gone);
-    first.folded = second.folded;
     let report = &mut first.report;
+    let shown = ids(report.every_finding());
+    let is_missed = |finding: &Finding| !shown.contains(&finding.id) && !second.folded.contains(&finding.id);
+    report.findings.extend(earlier.findings.into_iter().filter(is_missed));
+    report.ignored.extend(earlier.ignored.into_iter().filter(is_missed));
+    first.gone.extend(second.gone);
+    first.folded.retain(|id| !shown.contains(id));
+    first.folded.extend(second.folded);
     let later = report.curve.iter().map(|point| Discovery {
         seconds: point.seconds + earlier.seconds,
         cases: point.cases + earlier.cases,
@@ -113,14 +151,28 @@ fn go_on(first: &mut Explored, second: Explored) {
     report.notes.dedup();
 }
 
+/// Concludes a pair, and enters in its journal how it ended.
+fn close(turn: Turn, attempt: Option<Attempt>) -> Result<Report> {
+    let Turn { settings, unaccounted, explored, second_failure } = turn;
+    let mut closed = explored.and_then(|explored| add_night(settings, explored, &unaccounted));
+    if let (Ok(report), Some(failure)) = (&mut closed, &second_failure) {
+        report.notes.insert(0, failure.clone());
+        if !report.is_different() {
+            report.verdict = Verdict::Trouble;
+        }
+    }
+    let failure = closed.as_ref().err().map(|error| format!("{error:#}")).or(second_failure);
+    let entered = attempt.map_or(Ok(()), |attempt| attempt.end(failure));
+    closed.and_then(|report| entered.map(|()| report))
+}
+
 /// Gives each finding its status, and adds the night to the suite's history.
-fn close(turn: Pair) -> Result<Report> {
-    let Explored { mut report, gone, folded } = turn.explored?;
-    let suite = Suite::open(turn.settings.suite()?)?;
+fn add_night(settings: &Settings, explored: Explored, unaccounted: &BTreeSet<String>) -> Result<Report> {
+    let Explored { mut report, gone, folded } = explored;
+    let suite = Suite::open(settings.suite()?)?;
     let history = suite.history()?;
-    let shown: BTreeSet<String> =
-        report.findings.iter().chain(&report.ignored).map(|finding| finding.id.clone()).collect();
-    let mut statuses = BTreeMap::new();
+    let shown = ids(report.every_finding());
+    let (mut statuses, mut unreplayed) = (BTreeMap::new(), Vec::new());
     for finding in
         history.findings().into_iter().filter(|finding| !shown.contains(&finding.id) && !folded.contains(&finding.id))
     {
@@ -128,13 +180,15 @@ fn close(turn: Pair) -> Result<Report> {
             (Some(Status::Fixed), _) => {}
             (None, true) => _ = statuses.insert(finding.id, Status::Fixed),
             (_, true) => report.fixed.push(Finding { status: Some(Status::Fixed), ..finding }),
-            // There was no time to replay it.
-            (Some(_), false) => report.findings.push(finding),
-            (None, false) => {}
+            (None, false) if !unaccounted.contains(&finding.id) => {}
+            (_, false) => unreplayed.push(finding),
         }
     }
-    for finding in &mut report.findings {
+    carry_over(unreplayed, settings, &history, &mut report);
+    for finding in report.findings.iter().chain(&report.ignored) {
         suite.add_finding(finding)?;
+    }
+    for finding in &mut report.findings {
         finding.status = Some(match history.status(&finding.id) {
             None => Status::New,
             Some(Status::Fixed) => Status::Regressed,
@@ -144,49 +198,39 @@ fn close(turn: Pair) -> Result<Report> {
     statuses.extend(
         report.findings.iter().chain(&report.fixed).filter_map(|finding| Some((finding.id.clone(), finding.status?))),
     );
+    let ignored =
+        report.ignored.iter().map(|finding| (finding.id.clone(), finding.reason.clone().unwrap_or_default())).collect();
     let night = Night {
         ended: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
         equivalence: report.coverage.equivalence,
         findings: report.findings.len() as u64,
     };
-    let shard = turn.settings.shard.map(|(number, count)| format!("{number}/{count}"));
-    suite.add_run(&Run { night: night.clone(), shard, statuses, folded })?;
+    let shard = settings.shard.map(|(number, count)| format!("{number}/{count}"));
+    suite.add_run(&Run { night: night.clone(), shard, statuses, folded, ignored })?;
     report.trend = history.trend().into_iter().chain([night]).collect();
-    turn.settings.conclude(&mut report);
+    settings.conclude(&mut report);
     Ok(report)
 }
 
-/// One report over several pairs.
-pub fn combine(command: &str, mut pairs: Vec<Report>) -> Report {
-    let mut whole = Report {
-        schema: Report::SCHEMA,
-        command: command.into(),
-        name: count(pairs.len(), "pair"),
-        ..Report::default()
-    };
-    for pair in &mut pairs {
-        whole.findings.append(&mut pair.findings);
-        whole.known.append(&mut pair.known);
-        whole.ignored.append(&mut pair.ignored);
-        whole.fixed.append(&mut pair.fixed);
-        (whole.cases, whole.executions) = (whole.cases + pair.cases, whole.executions + pair.executions);
-        whole.notes.extend(
-            pair.notes.iter().filter(|note| !note.starts_with(UNEXAMINED)).map(|note| format!("{}: {note}", pair.name)),
-        );
-        if !pair.sandbox.is_empty() {
-            whole.sandbox.clone_from(&pair.sandbox);
+/// A stored finding that was not seen to be gone still stands, even if a kill left it without a status.
+fn carry_over(unreplayed: Vec<Finding>, settings: &Settings, history: &History, report: &mut Report) {
+    let mut open = Vec::new();
+    for finding in unreplayed {
+        match settings.rules.reason_to_ignore(&finding) {
+            Some(reason) => report.ignored.push(Finding { reason: Some(reason.to_owned()), status: None, ..finding }),
+            None => open.push(finding),
         }
     }
-    let scores: Vec<f64> = pairs.iter().filter_map(|pair| pair.coverage.equivalence).collect();
-    let equivalence = (!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64);
-    whole.coverage = Coverage {
-        equivalence,
-        behaviours: pairs.iter().map(|pair| pair.coverage.behaviours).sum(),
-        ..Coverage::default()
-    };
-    whole.conclude();
-    if pairs.iter().any(|pair| pair.verdict == Verdict::Trouble) && !whole.is_different() {
-        whole.verdict = Verdict::Trouble;
+    if open.is_empty() {
+        return;
     }
-    Report { pairs, ..whole }
+    let shown = ids(&report.findings);
+    let reported = ids(open.iter().filter(|finding| history.status(&finding.id).is_some()));
+    report.findings = regroup([std::mem::take(&mut report.findings), open].concat(), &(&shown | &reported), &[]);
+    let carried: Vec<Finding> = report.findings.iter().filter(|found| !shown.contains(&found.id)).cloned().collect();
+    if !carried.is_empty() {
+        report
+            .notes
+            .push(format!("still counted as open, though this run did not get to judge them: {}", listed(&carried)));
+    }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::session::Session;
 use crate::judge::Patience;
@@ -29,7 +29,11 @@ pub fn gather(session: &Session, patience: &Patience) -> Result<Knowledge> {
     let settings = session.settings;
     let name = session.subjects.name.clone();
     let documents = documents(session)?;
-    let mut seeds = read_seeds(&settings.seeds)?;
+    let mut seeds = read_seeds(&settings.seeds, |path| is_original(session, path))?;
+    std::mem::take(&mut seeds.notes).into_iter().for_each(|note| session.note(note));
+    if session.mode != ProgramKind::Cli && !seeds.samples.is_empty() {
+        session.note(format!("--mode {} takes only cases as seeds, so the sample inputs were not used", session.mode));
+    }
     let dictionary =
         settings.dictionaries.iter().map(|path| read_dictionary(path)).collect::<Result<Vec<_>>>()?.concat();
     let interface = match session.mode {
@@ -57,9 +61,11 @@ pub fn gather(session: &Session, patience: &Patience) -> Result<Knowledge> {
             }
             for (file_name, content) in &seeds.samples {
                 seeds.cases.push(Case::single(Step { stdin: content.clone(), ..Step::default() }));
+                // A leading dash would make the name an option.
+                let dot: &[u8] = if file_name.starts_with(b"-") { b"./" } else { b"" };
                 seeds.cases.push(Case {
                     files: vec![FileEntry::file(file_name.clone(), content.clone())],
-                    steps: vec![Step::with_args([file_name.clone()])],
+                    steps: vec![Step::with_args([[dot, file_name].concat()])],
                 });
             }
             let means = Means {
@@ -80,7 +86,7 @@ pub fn gather(session: &Session, patience: &Patience) -> Result<Knowledge> {
             Box::new(Commands::new(interface.clone(), means))
         }
     };
-    seeds.cases.retain(|case| case.validate().is_ok());
+    seeds.cases.iter().try_for_each(Case::validate).context("a seed cannot be run")?;
     Ok(Knowledge { interface, proposer, seeds: seeds.cases, dictionary })
 }
 
@@ -97,23 +103,36 @@ fn documents(session: &Session) -> Result<Vec<Document>> {
         }
         None => !Program::is_executable(path),
     };
-    let is_original = |path: &Path| {
-        session
-            .subjects
-            .original
-            .as_ref()
-            .is_some_and(|original| original.is_same_file(&Program { path: path.to_owned(), prefix: Vec::new() }))
-    };
     let mut documents = Vec::new();
     for given in &settings.docs {
-        let paths =
-            files_under(given)?.into_iter().filter(|path| (path == given || is_document(path)) && !is_original(path));
-        let found: Vec<Document> =
-            paths.take(MAX_DOCUMENTS).filter_map(|path| Document::read(&path).transpose()).collect::<Result<_>>()?;
+        let listing = files_under(given)?;
+        listing.note().into_iter().for_each(|note| session.note(note));
+        let mut paths = listing.files;
+        paths.retain(|path| (path == given || is_document(path)) && !is_original(session, path));
+        if let Some(first_unread) = paths.get(MAX_DOCUMENTS) {
+            session.note(format!(
+                "--docs {} holds {} documents, and only the first {MAX_DOCUMENTS} were read, up to but not including {}; \
+                 name the files or subfolders that matter",
+                given.display(),
+                paths.len(),
+                first_unread.display()
+            ));
+        }
+        let found: Vec<Document> = paths
+            .iter()
+            .take(MAX_DOCUMENTS)
+            .filter_map(|path| Document::read(path).transpose())
+            .collect::<Result<_>>()?;
         anyhow::ensure!(!found.is_empty(), "--docs {} holds no text, Markdown, HTML or manual page", given.display());
         documents.extend(found);
     }
     Ok(documents)
+}
+
+/// The original is never read, even where it lies among docs or seeds.
+fn is_original(session: &Session, path: &Path) -> bool {
+    let file = Program { path: path.to_owned(), prefix: Vec::new() };
+    session.subjects.original.as_ref().is_some_and(|original| original.is_same_file(&file))
 }
 
 /// A repository with two commits, a branch, a tag and uncommitted work, made by the installed git.

@@ -5,11 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use anyhow::{Result, ensure};
+
 use crate::judge::Rules;
 use crate::model::{Action, Bytes, ProgramKind, Report};
 use crate::sandbox::{Limits, Tier};
 use crate::search::Progress;
 use crate::store::Accepted;
+
+const MAX_JOBS: usize = 1024;
 
 /// Which programs may be read and traced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
@@ -100,12 +104,33 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Whether a budget or a time limit can be kept. A longer one would overflow a deadline.
+    pub fn allows(span: Duration) -> bool {
+        !span.is_zero() && span <= Duration::from_secs(365 * 86_400)
+    }
+
+    /// The command line and the Rust API both call this before they run anything.
+    pub fn validate(&self) -> Result<()> {
+        ensure!((1..=MAX_JOBS).contains(&self.jobs), "--jobs must be from 1 to {MAX_JOBS}");
+        ensure!(self.cases != Some(0), "--cases must be at least 1");
+        for (flag, span) in [("--time", self.time), ("--timeout", self.timeout)] {
+            ensure!(span.is_none_or(Self::allows), "{flag} must be above zero and up to a year");
+        }
+        ensure!(
+            self.name.as_ref().is_none_or(|name| !name.is_empty() && !name.contains('\0')),
+            "--name must not be empty or hold a NUL byte"
+        );
+        let Limits { memory, output, disk, processes } = self.limits;
+        ensure!(memory > 0 && output > 0 && disk > 0 && processes > 0, "every limit must be above zero");
+        Ok(())
+    }
+
     /// With `usual` as the budget, unless one was given.
     pub fn or_for(&self, usual: Duration) -> Settings {
         Settings { time: self.time.or(self.cases.is_none().then_some(usual)), ..self.clone() }
     }
 
-    pub fn suite(&self) -> anyhow::Result<&PathBuf> {
+    pub fn suite(&self) -> Result<&PathBuf> {
         self.suite.as_ref().ok_or_else(|| anyhow::anyhow!("this command needs a suite: give --suite DIR"))
     }
 

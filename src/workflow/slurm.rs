@@ -35,11 +35,13 @@ pub fn submit(settings: &Settings, shards: usize, args: &[OsString]) -> Result<S
             .cloned()
             .collect();
     // A requeued shard finds its own suite again and goes on. Exit status 1 only means findings.
+    // The copy of a suite whose last night was trouble ends with status 2, and has a report all the same.
     let shard = format!(
         r#"#!/bin/sh
 own={home}/shard-$SLURM_ARRAY_TASK_ID
-if [ -n "$(ls {suite} 2>/dev/null)" ]; then
-  {program} merge {suite} --suite "$own/suite" --out "$own" >/dev/null || exit
+if [ -n "$(ls {suite} 2>/dev/null)" ] && [ ! -f "$own/copy/report.json" ]; then
+  said=$({program} merge {suite} --suite "$own/suite" --out "$own/copy" 2>&1 >/dev/null)
+  [ -f "$own/copy/report.json" ] || {{ printf '%s\n' "$said" >&2; exit 2; }}
 fi
 {program} {flags} --shard "$SLURM_ARRAY_TASK_ID/{shards}" --suite "$own/suite" --out "$own" {server_args}
 [ $? -le 1 ]
@@ -50,12 +52,8 @@ fi
     let merge = format!(
         r#"#!/bin/sh
 set --
-for k in $(seq 0 {last}); do
-  own={home}/shard-$k
-  [ -f "$own/report.json" ] || echo "shard $k did not finish; what it stored is merged" >&2
-  [ -z "$(find "$own/suite" -maxdepth 2 -name manifest.json 2>/dev/null)" ] || set -- "$@" "$own/suite"
-done
-exec {program} merge "$@" --suite {suite} --out {out} {settings_files}
+for k in $(seq 0 {last}); do set -- "$@" {home}/shard-$k/suite; done
+exec {program} merge "$@" --shards {shards} --suite {suite} --out {out} {settings_files}
 "#,
         last = shards - 1,
         out = word(&out),

@@ -79,15 +79,6 @@ fn a_full_disk_is_named_and_the_campaign_resumes() {
 }
 
 #[test]
-fn a_damaged_file_is_named_and_set_aside() {
-    let desk = Desk::new();
-    desk.run("record echo --suite s --cases 30").ends(0);
-    desk.write("s/cases/torn.json", "{\"case\": {\"ste");
-    desk.run("check echo --suite s").ends(0).says("torn.json is damaged");
-    assert_eq!(desk.read("s/damaged/torn.json"), "{\"case\": {\"ste");
-}
-
-#[test]
 fn sigterm_ends_with_a_report() {
     let desk = Desk::new();
     let mut child = desk.shell("exec equivfuzz campaign od od --suite s --time 1h >out 2>&1").spawn().unwrap();

@@ -1,0 +1,55 @@
+//! One report over several pairs.
+
+use super::compare::UNEXAMINED;
+use crate::model::text::{abridged, count};
+use crate::model::{Coverage, Report, Verdict};
+
+/// The pairs that one note names. The report's table has them all.
+const MAX_NAMED: usize = 8;
+
+pub fn combine(command: &str, mut pairs: Vec<Report>) -> Report {
+    let mut whole = Report {
+        schema: Report::SCHEMA,
+        command: command.into(),
+        name: count(pairs.len(), "pair"),
+        ..Report::default()
+    };
+    for pair in &mut pairs {
+        whole.findings.append(&mut pair.findings);
+        whole.known.append(&mut pair.known);
+        whole.ignored.append(&mut pair.ignored);
+        whole.fixed.append(&mut pair.fixed);
+        (whole.cases, whole.executions) = (whole.cases + pair.cases, whole.executions + pair.executions);
+        if !pair.sandbox.is_empty() {
+            whole.sandbox.clone_from(&pair.sandbox);
+        }
+    }
+    whole.notes = notes(&pairs);
+    let scores: Vec<f64> = pairs.iter().filter_map(|pair| pair.coverage.equivalence).collect();
+    let equivalence = (!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64);
+    whole.coverage = Coverage {
+        equivalence,
+        behaviours: pairs.iter().map(|pair| pair.coverage.behaviours).sum(),
+        ..Coverage::default()
+    };
+    whole.conclude();
+    if pairs.iter().any(|pair| pair.verdict == Verdict::Trouble) && !whole.is_different() {
+        whole.verdict = Verdict::Trouble;
+    }
+    Report { pairs, ..whole }
+}
+
+/// Each note once, with the pairs that have it. Only the first few are printed, so trouble leads.
+fn notes(pairs: &[Report]) -> Vec<String> {
+    let mut all: Vec<_> =
+        pairs.iter().flat_map(|pair| pair.notes.iter().enumerate().map(move |(at, note)| (pair, at, note))).collect();
+    all.sort_by_key(|(pair, at, _)| (pair.verdict != Verdict::Trouble, *at));
+    let mut shared: Vec<(&String, Vec<&String>)> = Vec::new();
+    for (pair, _, note) in all.into_iter().filter(|(_, _, note)| !note.starts_with(UNEXAMINED)) {
+        match shared.iter_mut().find(|(known, _)| *known == note) {
+            Some((_, names)) => names.push(&pair.name),
+            None => shared.push((note, vec![&pair.name])),
+        }
+    }
+    shared.into_iter().map(|(note, names)| format!("{}: {note}", abridged(&names, MAX_NAMED))).collect()
+}

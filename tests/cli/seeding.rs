@@ -1,0 +1,93 @@
+//! What seeds, docs and dictionaries are taken as, and that the user is told.
+
+use std::time::Duration;
+
+use equivfuzz::Comparison;
+
+use crate::support::{Desk, Ran};
+
+/// The rebuild differs only where it meets the word `needle`.
+fn desk() -> Desk {
+    let desk = Desk::new();
+    desk.script("old", r#"echo "$@"; cat"#);
+    desk.script("new", r#"{ echo "$@"; cat; } | sed s/needle/thread/"#);
+    desk
+}
+
+fn compare(desk: &Desk, flags: &str) -> Ran {
+    desk.run(&format!("compare ./old ./new {flags} --cases 6 --seed 1 --jobs 1"))
+}
+
+#[test]
+fn json_with_steps_is_a_sample_and_a_case_with_comments_is_a_case() {
+    let desk = desk();
+    desk.write("build.json", r#"{"steps": [{"name": "needle", "args": ["build"]}]}"#);
+    let ran = compare(&desk, "--seeds build.json").ends(1).says("1 sample input (build.json)");
+    ran.says("looks like a case: build.json (line 1: unknown key `name`");
+    desk.write("case.json", "// Mine.\n{\"steps\": [ /* one */ {\"args\": [\"needle//\"]},\n]}");
+    compare(&desk, "--seeds case.json").ends(1).says("taken as 1 case (case.json)");
+}
+
+#[test]
+fn a_case_with_a_slip_is_refused_with_its_line() {
+    let desk = desk();
+    for (content, cause) in [
+        (&b"/* a\nb */ {\"steps\":\n[{\"arg\": [\"-x\"]}]}"[..], "line 3: unknown key `arg`; did you mean `args`?"),
+        (br#"{"step": [{"args": ["-x"]}]}"#, "did you mean `steps`?"),
+        (br#"{"Steps": [{"Args": ["-x"]}]}"#, "did you mean `steps`?"),
+        (br#"{"comment": "", "steps": [{"args": ["-x"]}]}"#, "unknown key `comment`; the keys here are files, steps"),
+        (br#"{"steps": [{"args": "-x"}]}"#, "line 1: invalid type"),
+        (b"{\"steps\": [{\"args\": [\"-x\"]\n\"stdin\": \"\"}]}", "line 2: expected `,`"),
+        (b"{\"steps\":\n[{\"args\": [\"caf\xe9\"]}]}", "line 2: this is not UTF-8"),
+        (br#"{"files": [{"path": "/x"}], "steps": [{"args": []}]}"#, "must be relative"),
+    ] {
+        desk.write("case.json", content);
+        compare(&desk, "--seeds case.json").ends(2).says("case.json is not a valid case").says(cause);
+    }
+}
+
+#[test]
+fn linked_folders_are_followed_once_and_what_gives_no_seed_is_named() {
+    let desk = desk();
+    desk.write("elsewhere/one.txt", "needle\n");
+    desk.sh(
+        "mkdir seeds empty; cd seeds; ln -s ../elsewhere a; ln -s a b; ln -s . self; ln -s .. up; ln -s gone broken",
+    )
+    .ends(0);
+    let ran = compare(&desk, "--seeds seeds --seeds empty").ends(1).says("taken as 1 sample input (seeds/a/one.txt)");
+    ran.says("--seeds empty holds no file").says("not regular files: seeds/broken");
+}
+
+#[test]
+fn docs_past_the_limit_are_mentioned() {
+    let desk = desk();
+    (0..502).for_each(|number| desk.write(&format!("docs/{number:03}.md"), "Text.\n"));
+    compare(&desk, "--docs docs").ends(0).says("holds 502 documents").says("docs/500.md");
+}
+
+#[test]
+fn a_stray_byte_spoils_nothing_else_and_is_refused_where_it_would_matter() {
+    let desk = desk();
+    desk.write("manual.md", b"Caf\xe9.\n```sh\n$ old needle-\xc3\xa9\n```\n");
+    desk.run("record ./old --docs manual.md --suite s --cases 20 --seed 1 --jobs 1").ends(0);
+    desk.sh("grep -rq needle-é s/interfaces").ends(0);
+    desk.write("equivfuzz.toml", b"# caf\xe9\n[[ignore]]\nargs = 'needle'\nreason = 'caf\xe9'\n");
+    compare(&desk, "").ends(0);
+    desk.write("equivfuzz.toml", b"seed = 1\nmasks = ['caf\xe9']\n");
+    compare(&desk, "").ends(2).says("line 2: `masks`: this is not UTF-8");
+}
+
+#[test]
+fn the_rust_api_refuses_what_the_command_line_does() {
+    let usual = || Comparison::new("cat", "cat");
+    for (comparison, cause) in [
+        (usual().cases(0), "at least 1"),
+        (usual().time(Duration::ZERO), "above zero"),
+        (usual().time(Duration::MAX), "up to a year"),
+        (usual().name(""), "must not be empty"),
+        (usual().name("a\0b"), "NUL"),
+    ] {
+        let error = comparison.run().unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
