@@ -12,6 +12,7 @@ mod learning;
 mod nights;
 mod programbench;
 mod refusals;
+mod release;
 mod reports;
 mod seeding;
 mod slurm;
