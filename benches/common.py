@@ -1,30 +1,198 @@
-"""What the benchmarks share: running equivfuzz, and building the sample programs."""
+"""What the benchmarks share: running equivfuzz, reading suites and pairs, and building the sample programs."""
 
+import argparse
+import base64
+import hashlib
 import json
 import os
+import random
+import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 EQUIVFUZZ = os.environ.get("EQUIVFUZZ", str(ROOT / "target/release/equivfuzz"))
+# `catches` tries this many cases before the rest, since a gross fault needs no more.
+FIRST_CASES = 40
 
 Report = dict[str, Any]
+Table = dict[str, Any]
+# A case file of a suite, as docs/formats.md describes it.
+Entry = dict[str, Any]
+
+
+class Trouble(SystemExit):
+    """equivfuzz gave no verdict. Unless it is caught, it ends the benchmark with the reason."""
 
 
 def equivfuzz(*args: object) -> Report:
     """Runs a command in an empty folder, and returns its JSON report."""
+    command = [EQUIVFUZZ, "--format", "json", *map(str, args)]
     with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run([EQUIVFUZZ, "--format", "json", *map(str, args)], cwd=folder, capture_output=True)
-    if done.returncode > 1:
-        raise SystemExit(done.stderr.decode())
+        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+    if done.returncode not in (0, 1):
+        raise Trouble(f"{args[0]} ended with status {done.returncode}: {done.stderr.decode(errors='replace').strip()}")
     report: Report = json.loads(done.stdout)
     return report
 
 
+def isolates(case: Table, original: object, faulty: Path, faithful: Path, *flags: object) -> bool:
+    """Does the case tell the original from the faulty program, and not from the same program without the fault?"""
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+        json.dump(case, file)
+        file.flush()
+
+        def verdict(rebuilt: Path) -> str:
+            try:
+                return str(equivfuzz("try", original, rebuilt, "--case", file.name, "--jobs", 1, *flags)["verdict"])
+            except Trouble as trouble:
+                print(f"    {trouble}")
+                return "trouble"
+
+        return verdict(faulty) == "different" and verdict(faithful) == "no_difference"
+
+
+def text(value: str | dict[str, str]) -> str:
+    """A stored string of bytes. What is not UTF-8 is replaced."""
+    return value if isinstance(value, str) else base64.b64decode(value["base64"]).decode(errors="replace")
+
+
+def case_id(case: Table) -> str:
+    """The id that `check` lists a case by, provided that its fields are in the stored order."""
+    return hashlib.sha256(json.dumps(case, ensure_ascii=False, separators=(",", ":")).encode()).hexdigest()[:16]
+
+
+def stored(suite: Path) -> dict[str, Entry]:
+    """The cases of a suite by id, each in its highest revision."""
+    entries = [json.loads(path.read_bytes()) for path in sorted(suite.glob("cases/**/*.json"))]
+    if not entries:
+        raise SystemExit(f"{suite} holds no case")
+    return {case_id(entry["case"]): entry for entry in sorted(entries, key=lambda entry: entry.get("revision", 0))}
+
+
+@dataclass
+class Run:
+    """One command of a stored case, with what the original did."""
+
+    args: list[str]
+    stdin: str
+    files: dict[str, str]
+    status: int | None
+    stdout: str
+    stderr: str
+    wrote: bool
+
+
+def runs(entry: Entry) -> Iterator[Run]:
+    """Commands on a terminal are left out, since a screen mixes results with complaints and echoed keys."""
+    files = {text(file["path"]): text(file.get("content", "")) for file in entry["case"].get("files", [])}
+    changes: list[Table] = []
+    for step, outcome in zip(entry["case"]["steps"], entry["expected"]["outcome"], strict=False):
+        before, changes = changes, outcome.get("files", [])
+        if "terminal" not in step:
+            ending = outcome.get("exit", {"code": 0})
+            status = ending.get("code") if isinstance(ending, dict) else None
+            stdout, stderr = text(outcome.get("stdout", "")), text(outcome.get("stderr", ""))
+            args = [text(arg) for arg in step.get("args", [])]
+            yield Run(args, text(step.get("stdin", "")), files, status, stdout, stderr, changes != before)
+
+
+def failing(rebuilt: object, suite: Path, entries: dict[str, Entry], *flags: object) -> set[str]:
+    """Checks a copy of the suite that holds only these cases, and returns the ids of those that fail."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy, out = Path(folder, "suite"), Path(folder, "out")
+        shutil.copytree(suite, copy, ignore=shutil.ignore_patterns("cases", "findings", "runs"))
+        (copy / "cases").mkdir()
+        for name, entry in entries.items():
+            (copy / f"cases/{name}.json").write_text(json.dumps(entry))
+        report = equivfuzz("check", rebuilt, "--suite", copy, "--out", out, "--jobs", 1, *flags)
+        failed = {name for path in out.glob("failures/*.json") for name in json.loads(path.read_bytes())}
+    if report["suite"]["cases"] != len(entries) or failed - entries.keys() or bool(failed) != bool(report["findings"]):
+        raise SystemExit(f"the failures that `check` listed for {rebuilt} do not fit the cases that it was given")
+    if report["suite"].get("not_run") and not failed:
+        # Time ran out before any case failed, which proves nothing.
+        if not flags:
+            raise SystemExit(f"`check` did not run every case on {rebuilt}")
+        return failing(rebuilt, suite, entries)
+    return failed
+
+
+def catches(faulty: Path, faithful: Path, suite: Path, entries: dict[str, Entry]) -> bool:
+    """Does one of these cases fail on the faulty program, and pass on the same program without the fault?"""
+    names = random.Random(0).sample(sorted(entries), len(entries))
+    for part in filter(None, (names[:FIRST_CASES], names[FIRST_CASES:])):
+        cases = {name: entries[name] for name in part}
+        # The time limit is for a fault that makes many cases hang.
+        failed = sorted(failing(faulty, suite, cases, "--time", f"{3 + len(part) // 100}s"))
+        for witnesses in filter(None, (failed[:1], failed[1:])):
+            if set(witnesses) - failing(faithful, suite, {name: entries[name] for name in witnesses}):
+                return True
+    return False
+
+
+def recording_arguments(description: str | None, budget: str) -> argparse.ArgumentParser:
+    """The flags of a benchmark that records suites."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--time", default=budget, help=f"the budget of each recording [default: {budget}]")
+    parser.add_argument("--suites", type=Path, metavar="DIR", help="keep suites here, and use those already here")
+    return parser
+
+
+@contextmanager
+def recorded(label: str, original: object, options: argparse.Namespace, *flags: object) -> Iterator[Path]:
+    """The suite `label` under --suites, recorded on one worker if it is not there yet."""
+    with tempfile.TemporaryDirectory() as scratch:
+        suite = Path(options.suites or scratch, label).resolve()
+        if suite.exists():
+            print(f"{label}: using the ready suite {suite}", flush=True)
+        else:
+            # A recording that is interrupted must not pass for a ready one.
+            fresh = Path(scratch, ".recording")
+            equivfuzz("record", original, "--suite", fresh, "--time", options.time, "--jobs", 1, *flags)
+            suite.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(fresh, suite)
+        yield suite
+
+
+def chosen(known: Iterable[str], wanted: list[str]) -> list[str]:
+    """The names that were asked for, or all. A misspelt name is an error, lest nothing be measured."""
+    names = list(known)
+    if unknown := set(wanted) - set(names):
+        raise SystemExit(f"unknown: {' '.join(sorted(unknown))}; there are: {' '.join(names)}")
+    if not names:
+        raise SystemExit("there is nothing to measure")
+    return wanted or names
+
+
+@dataclass
+class Pair:
+    """A folder with the programs `original` and `rebuilt`, `pair.json` and perhaps `docs/`."""
+
+    name: str
+    original: Path
+    rebuilt: Path
+    flags: list[object]
+    pass_rate: float
+    note: str
+
+
+def pairs(folder: Path, wanted: list[str]) -> list[Pair]:
+    def read(place: Path) -> Pair:
+        facts = json.loads((place / "pair.json").read_text())
+        flags = ["--name", facts["argv0"], *(["--docs", place / "docs"] if (place / "docs").is_dir() else [])]
+        return Pair(place.name, place / "original", place / "rebuilt", flags, facts["pass_rate"], facts.get("note", ""))
+
+    names = sorted(path.parent.name for path in folder.glob("*/pair.json"))
+    return [read(folder.resolve() / name) for name in chosen(names, wanted)]
+
+
 def build(source: str, suffix: str, program: Path) -> Path:
-    """Makes a program of C or Python source."""
+    """Makes a program of C source or of a script."""
     program.parent.mkdir(parents=True, exist_ok=True)
     if suffix == ".c":
         command = ["cc", "-O1", "-w", "-I", str(ROOT / "targets/planted"), "-x", "c", "-", "-o", str(program)]
