@@ -17,8 +17,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 EQUIVFUZZ = os.environ.get("EQUIVFUZZ", str(ROOT / "target/release/equivfuzz"))
-# `catches` tries this many cases before the rest, since a gross fault needs no more.
-FIRST_CASES = 40
+# Of many cases, `catches` tries a few first, since a gross fault needs no more. Each start of `check` costs too.
+FEW_CASES, MANY_CASES = 60, 500
 
 Report = dict[str, Any]
 Table = dict[str, Any]
@@ -125,10 +125,11 @@ def failing(rebuilt: object, suite: Path, entries: dict[str, Entry], *flags: obj
 def catches(faulty: Path, faithful: Path, suite: Path, entries: dict[str, Entry]) -> bool:
     """Does one of these cases fail on the faulty program, and pass on the same program without the fault?"""
     names = random.Random(0).sample(sorted(entries), len(entries))
-    for part in filter(None, (names[:FIRST_CASES], names[FIRST_CASES:])):
+    first = FEW_CASES if len(names) > MANY_CASES else 0
+    for part in filter(None, (names[:first], names[first:])):
         cases = {name: entries[name] for name in part}
         # The time limit is for a fault that makes many cases hang.
-        failed = sorted(failing(faulty, suite, cases, "--time", f"{3 + len(part) // 100}s"))
+        failed = sorted(failing(faulty, suite, cases, "--time", f"{8 + len(part) // 40}s"))
         for witnesses in filter(None, (failed[:1], failed[1:])):
             if set(witnesses) - failing(faithful, suite, {name: entries[name] for name in witnesses}):
                 return True
@@ -157,6 +158,18 @@ def recorded(label: str, original: object, options: argparse.Namespace, *flags: 
             suite.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(fresh, suite)
         yield suite
+
+
+def recorded_cases(program: str, options: argparse.Namespace) -> list[Entry]:
+    """The cases of an installed program's suite. A recording that fails has none, and so scores nothing."""
+    if not shutil.which(program):
+        raise SystemExit(f"{program} is not installed")
+    try:
+        with recorded(program, program, options) as suite:
+            return list(stored(suite).values())
+    except Trouble as trouble:
+        print(f"{program}: {trouble}")
+        return []
 
 
 def chosen(known: Iterable[str], wanted: list[str]) -> list[str]:

@@ -19,7 +19,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import ROOT, Entry, Run, Table, case_id, chosen, failing, recorded, recording_arguments, runs, stored
+from common import ROOT, Entry, Run, Table, case_id, chosen, failing, recorded_cases, recording_arguments, runs
 
 PROGRAMS: dict[str, Table] = tomllib.loads((ROOT / "benches/examples.toml").read_text())
 
@@ -88,8 +88,7 @@ def main() -> None:
         documented = listed(program)
         wrong = refused(program, documented)
         examples = [example for example in documented if example not in wrong]
-        with recorded(program, program, options) as suite:
-            commands = [run for entry in stored(suite).values() for run in runs(entry)]
+        commands = [run for entry in recorded_cases(program, options) for run in runs(entry)]
         accepted = [run for run in commands if run.status == 0 and not run.stderr]
         missed = [example for example in examples if not any(map(example.is_held_by, accepted))]
         held = len(examples) - len(missed)

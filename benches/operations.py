@@ -16,7 +16,7 @@ import statistics
 import tomllib
 from functools import cache
 
-from common import ROOT, Entry, Run, Table, chosen, recorded, recording_arguments, runs, stored
+from common import ROOT, Entry, Run, Table, chosen, recorded_cases, recording_arguments, runs
 
 PROGRAMS: dict[str, Table] = tomllib.loads((ROOT / "benches/operations.toml").read_text())
 ASKS_FOR_HELP = {"--help", "-help", "--version", "-version"}
@@ -73,9 +73,8 @@ def main() -> None:
     options = parser.parse_intermixed_args()
     shares = {}
     for program in chosen(PROGRAMS, options.programs):
-        with recorded(program, program, options) as suite:
-            entries = stored(suite)
-        worked = {name for entry in entries.values() for name in working(program, entry)}
+        entries = recorded_cases(program, options)
+        worked = {name for entry in entries for name in working(program, entry)}
         names = patterns(program)
         shares[program] = len(worked) / len(names)
         print(f"{program:9} {shares[program]:4.0%}: {len(worked)} of {len(names)} work in {len(entries)} cases")

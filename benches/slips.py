@@ -11,6 +11,7 @@ are of four kinds by turns, each at a place drawn evenly from the whole script, 
 A rebuild has failures of its own, so only the stored cases that it passes are used. A slip is caught when one of them
 fails with the slip and passes again without it. Slips in dead code, in code that only failing cases reach, or with
 no effect count as missed, so 100% is out of reach: compare figures only at the same seed and number of slips.
+A pair whose suite cannot be recorded or checked is named and left out, and makes the exit status 1.
 """
 
 import ast
@@ -134,23 +135,32 @@ def main() -> None:
     parser = recording_arguments(__doc__, "8s")
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help="the pairs [default: all]")
-    parser.add_argument("--slips", type=int, default=8, help="for each pair [default: 8]")
+    parser.add_argument("--slips", type=int, default=6, help="for each pair [default: 6]")
     parser.add_argument("--seed", type=int, default=1, help="of the slips [default: 1]")
     options = parser.parse_intermixed_args()
     made, caught = Counter[str](), Counter[str]()
+    unmeasured = []
     for pair in pairs(options.folder, options.names):
         if not is_python(pair.rebuilt):
             print(f"{pair.name:8} is not a Python script")
             continue
-        with recorded(f"pair-{pair.name}", pair.original, options, *pair.flags) as suite:
-            for slip, is_caught in judge(pair, suite, options.slips, options.seed):
-                made[slip.kind] += 1
-                caught[slip.kind] += is_caught
-                print("" if is_caught else f"    missed, line {slip.line}: {slip.change}\n", end="", flush=True)
+        try:
+            with recorded(f"pair-{pair.name}", pair.original, options, *pair.flags) as suite:
+                verdicts = judge(pair, suite, options.slips, options.seed)
+        except Trouble as trouble:
+            print(f"{pair.name:8} {trouble}", flush=True)
+            unmeasured.append(pair.name)
+            continue
+        for slip, is_caught in verdicts:
+            made[slip.kind] += 1
+            caught[slip.kind] += is_caught
+            print("" if is_caught else f"    missed, line {slip.line}: {slip.change}\n", end="", flush=True)
     if not made:
         raise SystemExit("no slip was made")
     kinds = ", ".join(f"{kind} {caught[kind]} of {made[kind]}" for kind in KINDS)
     print(f"{caught.total()} of {made.total()} caught, {caught.total() / made.total():.0%}: {kinds}")
+    if unmeasured:
+        raise SystemExit(f"left out: {' '.join(unmeasured)}")
 
 
 if __name__ == "__main__":
