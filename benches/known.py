@@ -1,14 +1,15 @@
-"""How many of 17 publicly reported differences does `compare` list unaided, in 20 s a pair?
+"""How many of 17 publicly reported differences does `compare` list, in 20 s a pair?
 
 A difference counts when one finding has its channel and its case matches every pattern. The
-patterns are model-written, from the reports; nothing here reaches equivfuzz itself.
+patterns are model-written, from the reports; nothing here reaches equivfuzz itself. The generator
+was tuned with these cases in view, so expect less on others.
 """
 
 import json
 import re
 import sys
 
-from common import Report, equivfuzz
+from common import Report, chosen, equivfuzz
 
 # By applet and rebuild: a name, the channel, then patterns for the finding as `describe` writes it.
 KNOWN: dict[tuple[str, str], list[tuple[str, ...]]] = {
@@ -55,8 +56,9 @@ def describe(finding: Report) -> str:
 
 def main() -> None:
     listed = total = 0
+    names = chosen(dict.fromkeys(name for name, _ in KNOWN), sys.argv[1:])
     for (name, rebuilt), differences in KNOWN.items():
-        if sys.argv[1:] and name not in sys.argv[1:]:
+        if name not in names:
             continue
         report = equivfuzz("compare", name, rebuilt, "--name", name, "--time", "20s")
         print(f"{name} against {rebuilt}: {len(report['findings'])} findings in {report['cases']} cases")

@@ -50,7 +50,7 @@ def replay(folder: Path, program: str, notes: str, suite: Path) -> float:
     jail = f"bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --bind {folder} {folder} --chdir {folder}"
     check = [EQUIVFUZZ, "check", str(folder / program), "--suite", str(suite), "--sandbox", "seccomp"]
     done = subprocess.run(jail.split() + check, capture_output=True, text=True)
-    if done.returncode > 1:
+    if done.returncode not in (0, 1):
         raise SystemExit(done.stderr)
     counted = subprocess.run(["gcov", "-n", *folder.glob(notes)], cwd=folder, capture_output=True, text=True).stdout
     files = re.findall(r"File '[^']*\.c'\nLines executed:([\d.]+)% of (\d+)", counted)

@@ -1,24 +1,35 @@
 """Reads a campaign's JSON report, lists its causes for each pair, and runs a sample of reproducers in a shell.
 
-The reproducers run without equivfuzz, so bubblewrap confines them.
+The reproducers run without equivfuzz, so bubblewrap confines them. One counts only if both programs start, their
+outputs differ in more than their own paths, and each program repeats its output on a second run.
 """
 
 import json
 import random
+import re
 import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
 
 JAIL = "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp --cap-drop ALL".split()
+# Each program runs in a folder from mktemp.
+SCRATCH = re.compile(rb"/tmp/tmp\.\w{10}")
 
 
-def differs(reproduce: str) -> bool:
+def outputs(reproduce: str) -> list[bytes]:
+    """What each program printed, with its own path taken out."""
     printed = subprocess.run(
         [*JAIL, "sh", "-c", reproduce], capture_output=True, timeout=60, stdin=subprocess.DEVNULL
     ).stdout
-    _, original, rebuilt = (side.partition(b"\n")[2] for side in printed.split(b"== /"))
-    return original != rebuilt
+    sides = [side.partition(b"\n") for side in printed.split(b"== /")[1:]]
+    return [SCRATCH.sub(b"", output.replace(b"/" + path, b"")) for path, _, output in sides]
+
+
+def differs(reproduce: str) -> bool:
+    sides = outputs(reproduce)
+    have_started = len(sides) == 2 and not any(re.search(rb"\[exit 12[67]\]", side) for side in sides)
+    return have_started and sides[0] != sides[1] and outputs(reproduce) == sides
 
 
 def main() -> None:
@@ -29,6 +40,8 @@ def main() -> None:
         print(f"| {pair['name']} | {kinds.total()} | {lacking} | {wording} | {pair['coverage']['equivalence']:.0%} |")
     in_shell = [found for found in report["findings"] if "equivfuzz try" not in found["reproduce"]]
     sample = random.Random(1).sample(in_shell, min(300, len(in_shell)))
+    if not sample:
+        raise SystemExit("the report has no reproducer for a shell")
     failed = [found for found in sample if not differs(found["reproduce"])]
     for found in failed:
         print(f"not reproduced: {found['pair']} {found['id']} {found['title']}")

@@ -14,9 +14,17 @@ from pathlib import Path
 from common import EQUIVFUZZ, ROOT, build, family, resident_mb
 
 
+def is_running(link: Path, program: Path) -> bool:
+    """By inode, since a sandbox may show the program at another path."""
+    try:
+        return link.samefile(program)
+    except OSError:
+        return False
+
+
 def traces(program: Path) -> set[str]:
     """The host's mounts, the folders that workers make, and processes of the program."""
-    processes = [str(link) for link in Path("/proc").glob("[0-9]*/exe") if os.path.realpath(link) == str(program)]
+    processes = [str(link) for link in Path("/proc").glob("[0-9]*/exe") if is_running(link, program)]
     return {*Path("/proc/mounts").read_text().splitlines(), *map(str, Path("/dev/shm").glob("e*")), *processes}
 
 
@@ -34,14 +42,18 @@ def main() -> None:
             for tier in ("namespaces", "landlock")
         }
         samples: dict[str, list[str]] = {tier: [] for tier in runs}
+        kills = dict.fromkeys(runs, 0)
         for _ in range(minutes - 1):
             time.sleep(60)
             for tier, run in runs.items():
                 samples[tier].append(f"{resident_mb(run.pid):.0f} MB/{len(os.listdir(f'/proc/{run.pid}/fd'))} fds")
                 for worker in family(run.pid)[1:2]:
                     os.kill(worker, 9)
+                    kills[tier] += 1
         for tier, run in runs.items():
             report = json.loads(run.communicate()[0])
+            if report["seconds"] < minutes * 54 or kills[tier] < minutes - 1 or not report["executions"]:
+                raise SystemExit(f"{tier}: no soak, with {kills[tier]} workers killed in {report['seconds']:.0f} s")
             reasons = {example["title"] for example in report["unstable"]}
             print(
                 f"{tier}: {report['executions']} runs, {len(report['findings'])} findings; set apart: {sorted(reasons)}"

@@ -56,10 +56,12 @@ def spawning(folder: Path) -> None:
 
     def replay(jobs: int) -> float:
         report = equivfuzz("check", trivial, "--suite", suite, "--jobs", jobs)
+        if report["findings"] or report["cases"] < 5000:
+            raise SystemExit("the trivial program did not pass all its cases")
         return float(report["executions"] / report["seconds"])
 
     def two_loops() -> float:
-        return timed(8000, "sh", "-c", '"$@" & "$@"; wait', "sh", loop, 4000, trivial)
+        return timed(8000, "sh", "-c", '"$@" & "$@" && wait $!', "sh", loop, 4000, trivial)
 
     def afl() -> float:
         with tempfile.TemporaryDirectory(dir="/dev/shm") as out:
@@ -95,9 +97,12 @@ def warm_start() -> None:
         flags: list[list[str]] = [[], ["--no-warm-start"]]
         for rebuilt in mended, draft:
             rounds = [[equivfuzz("check", rebuilt, "--suite", suite, *flag) for flag in flags] for _ in range(3)]
-            ids = {tuple(found["id"] for found in report["findings"]) for pair in rounds for report in pair}
+            reports = [report for pair in rounds for report in pair]
+            ids = {frozenset((found["id"], found["cases"]) for found in report["findings"]) for report in reports}
+            if rebuilt == draft and not all(ids):
+                raise SystemExit("the draft gave no finding, so there is nothing to compare")
             gain = statistics.median(cold["seconds"] / warm["seconds"] for warm, cold in rounds)
-            print(f"{rebuilt.name}: {gain:.1f} times as fast warm as cold; same findings: {len(ids) == 1}")
+            print(f"{rebuilt.name}: {gain:.1f} times as fast warm as cold; same findings and counts: {len(ids) == 1}")
 
 
 def first_finding() -> None:

@@ -1,7 +1,9 @@
 """Tries `compare` on real programs, each against itself and against a variant with one fault.
 
-The variant is a small wrapper that takes one option out of the command line. The suite that the first
-comparison leaves is replayed on the original. Arguments: the budget, then the programs.
+The variant is a small wrapper that takes one option out of the command line. Its fault is found only if
+a finding's case differs on it, and agrees on the same wrapper when that takes nothing out. The suite that the first
+comparison leaves is replayed on the original. A finding there, or against the program itself, is a false one.
+Arguments: the budget, then the programs.
 """
 
 import shutil
@@ -9,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import Report, build, equivfuzz
+from common import Report, build, chosen, equivfuzz, isolates
 
 # The spellings of the option that each variant ignores.
 FAULTS = {
@@ -35,7 +37,8 @@ int main(int argc, char **argv) {
 }"""
 
 
-def tell(label: str, report: Report) -> None:
+def tell(label: str, report: Report) -> list[Report]:
+    """Prints a summary, and returns the findings."""
     options = [feature["status"] for feature in report["coverage"]["features"] if feature["kind"] == "option"]
     reached = len(options) - options.count("not_reached")
     print(
@@ -45,20 +48,29 @@ def tell(label: str, report: Report) -> None:
         print(
             f"      {finding['title'][:110]}  {[step['args'] for step in finding['case']['steps']]}"[:260], flush=True
         )
+    return list(report["findings"])
 
 
 def main() -> None:
     budget, *wanted = sys.argv[1:] or ["30s"]
-    for name in wanted or FAULTS:
+    names, found, false = chosen(FAULTS, wanted), 0, 0
+    for name in names:
         program = shutil.which(name) or sys.exit(f"{name} is not installed")
         keeps = " && ".join(f'strcmp(argv[at], "{spelling}")' for spelling in FAULTS[name])
         with tempfile.TemporaryDirectory() as folder:
-            faulty = build(WRAPPER.replace("KEEPS", keeps).replace("PROGRAM", program), ".c", Path(folder, name))
+            faulty, faithful = (
+                build(WRAPPER.replace("KEEPS", test).replace("PROGRAM", program), ".c", Path(folder, side, name))
+                for side, test in (("faulty", keeps), ("faithful", "1"))
+            )
             suite = Path(folder, "suite")
             print(name, flush=True)
-            tell("itself", equivfuzz("compare", program, program, "--suite", suite, "--time", budget))
-            tell(f"without {FAULTS[name][0]}", equivfuzz("compare", program, faulty, "--time", budget))
-            tell("its suite", equivfuzz("check", program, "--suite", suite))
+            false += len(tell("itself", equivfuzz("compare", program, program, "--suite", suite, "--time", budget)))
+            findings = tell(f"without {FAULTS[name][0]}", equivfuzz("compare", program, faulty, "--time", budget))
+            true = sum(isolates(finding["case"], program, faulty, faithful) for finding in findings)
+            print(f"      {true} of them show the fault")
+            found, false = found + bool(true), false + len(findings) - true
+            false += len(tell("its suite", equivfuzz("check", program, "--suite", suite)))
+    print(f"{found} of {len(names)} faults found; {false} false findings")
 
 
 if __name__ == "__main__":

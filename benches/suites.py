@@ -17,18 +17,22 @@ def kills(folder: Path) -> None:
     stored = lost = 0
     for number in range(10):
         suite = folder / f"killed-{number}"
-        seen: set[Path] = set()
+        seen: dict[Path, bytes] = {}
         for _ in range(10):
             command = [EQUIVFUZZ, "campaign", "od", "od", "--suite", str(suite), "--out", str(folder), "--jobs", "1"]
             process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
             time.sleep(random.uniform(0, 3))
-            seen |= set(suite.glob("cases/*/*.json"))
+            seen |= {path: path.read_bytes() for path in suite.glob("cases/*/*.json") if path not in seen}
             process.kill()
             if process.wait() != -9:
                 raise SystemExit("a campaign did not resume")
         report = equivfuzz("check", "od", "--suite", suite)
         stored += len(seen)
-        lost += len(seen - set(suite.glob("cases/*/*.json"))) + len(report["notes"])
+        lost += sum(not path.exists() or path.read_bytes() != content for path, content in seen.items())
+        # A case that cannot be read gets a note, and one that holds a wrong outcome fails.
+        lost += len(report["notes"]) + sum(finding["cases"] for finding in report["findings"])
+    if not stored:
+        raise SystemExit("no case was stored before a kill")
     print(f"100 kills: {lost} of {stored} stored cases lost or damaged")
 
 
@@ -57,6 +61,8 @@ def growth(folder: Path) -> None:
             path.write_text(json.dumps(entry))
         opening = measured("check", "od", "--suite", suite, "--cases", 1, "--out", folder)
         merging = measured("merge", suite, "--suite", folder / f"merged-{size}", "--out", folder)
+        if (merged := len(list(folder.glob(f"merged-{size}/cases/**/*.json")))) != size:
+            raise SystemExit(f"merging {size} cases gave {merged}")
         print(f"{size} cases: open {opening}; merge {merging}")
 
 
