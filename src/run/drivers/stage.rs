@@ -141,7 +141,7 @@ impl Stage {
     pub fn perform(&mut self, order: &Order) -> Answer {
         let may_trap = order.manner == Manner::Quick && order.case.is_on_pipes();
         let copy = if may_trap { self.trapped_copy(order.side)? } else { None };
-        let Some(copy) = copy else { return self.attempt(order, None) };
+        let Some(copy) = copy else { return self.attempt_warm(order) };
         let is_traced = self.trapped[copy].1.forks;
         let mut ran = self.attempt(order, Some((copy, is_traced)))?;
         if !is_traced && ran.outcome.steps.iter().any(Trapped::was_met) {
@@ -152,6 +152,15 @@ impl Stage {
             };
         }
         Ok(Ran { blocks: self.trapped[copy].1.remove_met()?, ..ran })
+    }
+
+    /// Runs the case again cold if a warm start gives up on it.
+    fn attempt_warm(&mut self, order: &Order) -> Answer {
+        let answer = self.attempt(order, None);
+        let (true, Ok(warm)) = (self.warm.take_given_up(), &answer) else { return answer };
+        let time_left = order.time_left.saturating_sub(warm.took);
+        let cold = Order { manner: Manner::Exact, case: order.case.clone(), time_left, ..*order };
+        Ok(Ran { false_starts: warm.outcome.steps.len(), ..self.attempt(&cold, None)? })
     }
 
     /// The position of this side's copy with traps, which is made when it is first needed.
