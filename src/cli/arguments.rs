@@ -1,4 +1,4 @@
-//! The command line. Help, completions and the manual page all come from this definition.
+//! The command line. Help, completions and the manual page all come from this definition, through help.rs.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -7,36 +7,51 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 use super::options::Options;
 
+const ORIGINAL: &str = "The program to match: a path, or a name in this folder or on PATH";
+const REBUILT: &str = "The rebuild or port: a path, or a name in this folder or on PATH";
+const SERVER_ARGS: &str = "With --mode service or web, the arguments that start the server; $PORT is filled in";
+
 /// Finds minimal differences between a program and its rebuild
 #[derive(Parser)]
 #[command(version, args_override_self = true, max_term_width = 110)]
-#[command(after_help = "Exit status: 0 no difference found, 1 differences, 2 trouble.\n\
-    Example: equivfuzz compare sort busybox --name sort")]
+#[command(after_help = "Examples:\n  \
+    equivfuzz compare sort ./my-sort         look for differences\n  \
+    equivfuzz record sort --suite suite      keep what the original does, and then\n  \
+    equivfuzz check ./my-sort --suite suite  test each new build against it\n\n\
+    `equivfuzz COMMAND --help` lists the settings of a command.\n\
+    Exit status: 0 no difference found, 1 differences, 2 trouble.")]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
     #[command(flatten)]
     pub options: Options,
-    /// The same settings as TOML; flags win [default: equivfuzz.toml, if present]
+    /// Settings as TOML, with the flags' names as keys; flags win [default: equivfuzz.toml, if present]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
+}
+
+fn example(arguments: &str) -> String {
+    format!("Example:\n  equivfuzz {arguments}")
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Generate cases, run both programs, and report differences and coverage
+    #[command(after_help = example("compare sort busybox --name sort --time 10s"))]
     Compare {
+        #[arg(help = ORIGINAL)]
         original: PathBuf,
+        #[arg(help = REBUILT)]
         rebuilt: PathBuf,
-        /// How a server is started; $PORT is filled in
-        #[arg(last = true)]
+        #[arg(last = true, help = SERVER_ARGS)]
         server_args: Vec<OsString>,
     },
     /// Run one given case on both programs and show the diff
-    ///
-    /// What is piped in becomes the case's stdin, and files that the arguments name are copied into its folder.
+    #[command(after_help = example("try sort ./my-sort -- -r names.txt"))]
     Try {
+        #[arg(help = ORIGINAL)]
         original: PathBuf,
+        #[arg(help = REBUILT)]
         rebuilt: PathBuf,
         /// Take the whole case from a JSON file, or from stdin with `-`
         #[arg(long, value_name = "FILE", conflicts_with_all = ["args", "env"])]
@@ -44,23 +59,28 @@ pub enum Command {
         /// Set a variable; repeatable
         #[arg(long, value_name = "NAME=VALUE")]
         env: Vec<String>,
+        /// The case's arguments. Files that they name are copied into its folder, and what is piped in is its stdin
         #[arg(last = true)]
         args: Vec<OsString>,
     },
     /// Show one finding or case in full
+    #[command(after_help = example("show 645a03"))]
     Show {
         /// Its id, or the beginning of it
         id: String,
     },
     /// Mine a suite of verified cases from the original alone; run again, it extends the suite
+    #[command(after_help = example("record sort --suite suite --time 2m"))]
     Record {
+        #[arg(help = ORIGINAL)]
         original: PathBuf,
-        /// How a server is started; $PORT is filled in
-        #[arg(last = true)]
+        #[arg(last = true, help = SERVER_ARGS)]
         server_args: Vec<OsString>,
     },
     /// Replay a suite, with no original present, and score it
+    #[command(after_help = example("check ./my-sort --suite suite --feature=--reverse"))]
     Check {
+        #[arg(help = REBUILT)]
         rebuilt: PathBuf,
         /// Run only the cases of this finding; repeatable
         #[arg(long, value_name = "ID")]
@@ -70,11 +90,14 @@ pub enum Command {
         feature: Vec<String>,
     },
     /// Write a suite for another runner, under --out
+    #[command(after_help = example("export programbench --suite suite --out task"))]
     Export {
-        #[arg(id = "runner", value_name = "FORMAT")]
+        /// The runner to write tests for
+        #[arg(id = "runner", value_name = "RUNNER")]
         runner: Runner,
     },
     /// Build a ProgramBench submission offline, then check it; writes eval.json under --out
+    #[command(after_help = example("grade submission.tar.gz --suite suite"))]
     Grade {
         /// A tar archive or a folder, with compile.sh at its top
         submission: PathBuf,
@@ -83,19 +106,23 @@ pub enum Command {
         reference: Vec<PathBuf>,
     },
     /// A long, resumable compare that grows the suite, for one pair or for those in --config
+    #[command(after_help = example("campaign sort ./my-sort --suite suite --time 1h"))]
     Campaign {
+        /// The program to match; leave both out to run each [[pair]] of the settings file
         #[arg(requires = "rebuilt")]
         original: Option<PathBuf>,
+        #[arg(help = REBUILT)]
         rebuilt: Option<PathBuf>,
         /// Submit N shards and their merge to Slurm
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), conflicts_with = "shard")]
         slurm: Option<u16>,
-        /// How a server is started; $PORT is filled in
-        #[arg(last = true)]
+        #[arg(last = true, help = SERVER_ARGS)]
         server_args: Vec<OsString>,
     },
     /// Join suites, such as those of shards, into --suite
+    #[command(after_help = example("merge shard-0 shard-1 --suite suite"))]
     Merge {
+        /// The suites to join, which are left as they are
         #[arg(required = true, value_name = "DIR")]
         sources: Vec<PathBuf>,
         /// Each of N shards must have finished since the last merge; a DIR that is absent is a missing shard
@@ -103,21 +130,31 @@ pub enum Command {
         shards: Option<u16>,
     },
     /// Shrink a suite without losing coverage or findings
+    #[command(after_help = example("prune --suite suite"))]
     Prune,
     /// Say which behaviours of a suite a removed feature breaks, and whether the whole program restores them
+    #[command(after_help = example("task ./without-search ./app --suite suite"))]
     Task {
         /// The program with the feature removed
         removed: PathBuf,
+        /// The program with the feature
         whole: PathBuf,
     },
     /// Render the last results again in another format
+    #[command(after_help = example("report --format html > report.html"))]
     Report,
     /// Say which sandbox tier works here, why the others don't, and the remedy
+    #[command(after_help = example("doctor --sandbox landlock"))]
     Doctor,
-    /// Serve the self-check loop over the Model Context Protocol, on stdio
+    /// Serve record, check, compare, try and show over the Model Context Protocol, on stdio
+    #[command(after_help = example("mcp"))]
     Mcp,
     /// Print shell completions, the manual page, or the JSON schema of reports
-    Generate { what: Generated },
+    #[command(after_help = example("generate man > equivfuzz.1"))]
+    Generate {
+        /// What to print
+        what: Generated,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -63,6 +63,7 @@ impl Options {
             original_prefix, browser, original, rebuilt, limits, label;
             docs, seeds, dictionary, compare, args, sign_in);
         self.no_warm_start |= base.no_warm_start;
+        self.log |= base.log;
         self.masks.extend(base.masks.iter().cloned());
         self.ignore.extend(base.ignore.iter().cloned());
         self
@@ -143,6 +144,7 @@ impl Options {
             sign_in: self.sign_in.clone(),
             suite: self.suite.clone(),
             out: self.out.clone().unwrap_or(base.out.clone()),
+            log: self.log,
             ..base.clone()
         };
         settings.validate().map(|()| settings)

@@ -3,6 +3,7 @@
 mod arguments;
 mod config;
 mod doctor;
+mod help;
 mod mcp;
 mod options;
 mod output;

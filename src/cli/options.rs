@@ -10,77 +10,91 @@ use serde::Deserialize;
 use crate::model::{Action, Channel, ProgramKind};
 use crate::workflow::{Settings, Tracing};
 
+// The headings in `--help`. help.rs says which commands show each flag.
+const BUDGET: &str = "Budget";
+const INPUTS: &str = "Finding inputs";
+const RUNNING: &str = "Running programs";
+const JUDGING: &str = "What counts as a difference";
+const RESULTS: &str = "Suite and results";
+
 #[derive(Clone, Debug, Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-#[command(next_help_heading = "Settings")]
 pub struct Options {
-    /// Wall budget for the whole command, such as 30s or 5m [default: 30s; 10m for a campaign; none for check]
-    #[arg(long, global = true, value_name = "DURATION")]
+    /// Stop after this long, such as 30s or 5m [default: 30s, unless --cases is given]
+    #[arg(long, global = true, help_heading = BUDGET, value_name = "DURATION")]
     pub time: Option<Span>,
-    /// Budget in cases, in place of time
-    #[arg(long, global = true, value_name = "N")]
+    /// Stop after this many cases
+    #[arg(long, global = true, help_heading = BUDGET, value_name = "N")]
     pub cases: Option<u64>,
-    /// With --cases, gives the same findings at any --jobs [default: random]
-    #[arg(long, global = true, value_name = "N")]
+    /// With --cases, the same seed gives the same findings [default: random]
+    #[arg(long, global = true, help_heading = BUDGET, value_name = "N")]
     pub seed: Option<u64>,
-    /// Workers [default: the cores available]
-    #[arg(long, global = true, value_name = "N")]
+    /// Cases to run at once [default: the cores available]
+    #[arg(long, global = true, help_heading = BUDGET, value_name = "N")]
     pub jobs: Option<usize>,
-    /// argv[0] for both sides; selects the applet of a multi-call binary [default: the original's file name]
-    #[arg(long, global = true)]
-    pub name: Option<String>,
-    /// The suite to read or add to
-    #[arg(long, global = true, value_name = "DIR")]
-    pub suite: Option<PathBuf>,
+    /// Do part K of N independent parts, with K from 0
+    #[arg(long, global = true, help_heading = BUDGET, value_name = "K/N")]
+    pub shard: Option<Shard>,
+
     /// Documentation to learn from, file or folder; repeatable [default: the manual page]
-    #[arg(long, global = true, value_name = "PATH")]
+    #[arg(long, global = true, help_heading = INPUTS, value_name = "PATH")]
     #[serde(deserialize_with = "one_or_many")]
     pub docs: Vec<PathBuf>,
     /// Sample inputs or cases, file or folder; repeatable
-    #[arg(long, global = true, value_name = "PATH")]
+    #[arg(long, global = true, help_heading = INPUTS, value_name = "PATH")]
     #[serde(deserialize_with = "one_or_many")]
     pub seeds: Vec<PathBuf>,
     /// Words and values to try, one a line; repeatable
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, help_heading = INPUTS, value_name = "FILE")]
     #[serde(deserialize_with = "one_or_many")]
     pub dictionary: Vec<PathBuf>,
-    /// Channels that count [default: all four]
-    #[arg(long, global = true, value_delimiter = ',', value_name = "CHANNELS")]
-    #[serde(deserialize_with = "one_or_many")]
-    pub compare: Vec<Channel>,
-    /// Isolation tier [default: auto]
-    #[arg(long, global = true, value_name = "TIER")]
-    pub sandbox: Option<Sandbox>,
-    /// Which programs are read and traced [default: behaviour]
-    #[arg(long, global = true, value_name = "KIND")]
+    /// What guides the search: behaviour (what the programs print and write), blocks (which reads and traces
+    /// both programs) or rebuilt-blocks (only the rebuild) [default: behaviour]
+    #[arg(long, global = true, help_heading = INPUTS, value_name = "KIND", hide_possible_values = true)]
     pub coverage: Option<Tracing>,
+
+    /// argv[0] for the programs; selects the applet of a multi-call binary [default: the original's file name]
+    #[arg(long, global = true, help_heading = RUNNING)]
+    pub name: Option<String>,
     /// Kind of program; a server gets its port in PORT [default: cli]
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = RUNNING)]
     pub mode: Option<ProgramKind>,
-    /// One of N independent parts, K from 0
-    #[arg(long, global = true, value_name = "K/N")]
-    pub shard: Option<Shard>,
-    /// What goes to stdout [default: text]
-    #[arg(long, global = true)]
-    pub format: Option<Format>,
-    /// Where results are kept [default: .equivfuzz]
-    #[arg(long, global = true, value_name = "DIR")]
-    pub out: Option<PathBuf>,
-    /// TOML list of accepted findings, which do not make the exit status 1
-    #[arg(long, global = true, value_name = "FILE")]
-    pub accepted: Option<PathBuf>,
     /// Time limit for one run [default: from the program's usual time]
-    #[arg(long, global = true, value_name = "DURATION")]
+    #[arg(long, global = true, help_heading = RUNNING, value_name = "DURATION")]
     pub timeout: Option<Span>,
+    /// Isolation tier [default: auto]
+    #[arg(long, global = true, help_heading = RUNNING, value_name = "TIER")]
+    pub sandbox: Option<Sandbox>,
     /// Start a Python rebuild's interpreter anew for every case
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = RUNNING)]
     pub no_warm_start: bool,
     /// Command through which the original is reached, such as 'docker exec -i box'
-    #[arg(long, global = true, value_name = "COMMAND")]
+    #[arg(long, global = true, help_heading = RUNNING, value_name = "COMMAND")]
     pub original_prefix: Option<String>,
-    /// Chromium, for --mode web [default: found on PATH]
-    #[arg(long, global = true, value_name = "PROGRAM")]
+    /// Chromium, for web apps [default: found on PATH]
+    #[arg(long, global = true, help_heading = RUNNING, value_name = "PROGRAM")]
     pub browser: Option<PathBuf>,
+
+    /// What must be equal, with commas between [default: all]
+    #[arg(long, global = true, help_heading = JUDGING, value_delimiter = ',', value_name = "CHANNELS")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub compare: Vec<Channel>,
+    /// TOML list of accepted findings, which do not make the exit status 1
+    #[arg(long, global = true, help_heading = JUDGING, value_name = "FILE")]
+    pub accepted: Option<PathBuf>,
+
+    /// A suite to start from and add to
+    #[arg(long, global = true, help_heading = RESULTS, value_name = "DIR")]
+    pub suite: Option<PathBuf>,
+    /// Where results are kept [default: .equivfuzz]
+    #[arg(long, global = true, help_heading = RESULTS, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// What goes to stdout [default: text]
+    #[arg(long, global = true, help_heading = RESULTS)]
+    pub format: Option<Format>,
+    /// Write a debug log to the results folder
+    #[arg(long, global = true, help_heading = RESULTS)]
+    pub log: bool,
 
     #[arg(skip)]
     pub original: Option<PathBuf>,

@@ -5,14 +5,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::arguments::{Arguments, Command, Generated, Runner};
 use super::options::Options;
 use super::output::{Output, TROUBLE, complain, print};
-use super::{config, doctor, mcp, show, trying};
+use super::{config, doctor, help, mcp, show, trying};
 use crate::judge::Rules;
 use crate::model::text::count;
 use crate::model::{ProgramKind, Report, Verdict};
@@ -21,7 +20,7 @@ use crate::store::{Folder, Results, Suite, Unfinished};
 use crate::workflow::{self, Focus, Settings};
 
 pub fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = help::parse();
     let ran = std::panic::catch_unwind(|| run(arguments))
         .unwrap_or_else(|_| Err(anyhow::anyhow!("this is a bug in equivfuzz")));
     ExitCode::from(ran.unwrap_or_else(|error| {
@@ -236,13 +235,13 @@ fn export(settings: &Settings, output: &Output) -> Result<()> {
 
 fn generate(what: Generated) -> Result<String> {
     let mut text = Vec::new();
-    let mut command = Arguments::command();
+    let mut command = help::definition();
     let mut complete = |shell: Shell| clap_complete::generate(shell, &mut command, "equivfuzz", &mut text);
     match what {
         Generated::Bash => complete(Shell::Bash),
         Generated::Zsh => complete(Shell::Zsh),
         Generated::Fish => complete(Shell::Fish),
-        Generated::Man => clap_mangen::Man::new(command).render(&mut text)?,
+        Generated::Man => return help::manual_page(),
         Generated::Schema => return Ok(serde_json::to_string_pretty(&schemars::schema_for!(Report))? + "\n"),
     }
     Ok(String::from_utf8(text)?)

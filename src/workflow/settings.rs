@@ -64,6 +64,9 @@ pub struct Settings {
     pub sign_in: Vec<Action>,
     pub suite: Option<PathBuf>,
     pub out: PathBuf,
+    /// Whether to write a debug log under `out`.
+    #[expect(dead_code, reason = "nothing writes a log yet")]
+    pub log: bool,
     pub interrupt: Arc<AtomicBool>,
     pub on_progress: OnProgress,
 }
@@ -97,6 +100,7 @@ impl Default for Settings {
             sign_in: Vec::new(),
             suite: None,
             out: ".equivfuzz".into(),
+            log: false,
             interrupt: Arc::default(),
             on_progress: Arc::new(|_, _| {}),
         }

@@ -7,6 +7,7 @@ mod comparing;
 mod docs;
 mod drivers;
 mod formats;
+mod help;
 mod isolation;
 mod learning;
 mod nights;
