@@ -42,3 +42,54 @@ fn propose(interface: Interface) {
         Profile::of(&commands.fresh(&mut rng).case, &interface);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HELP: &str = "Usage: x [OPTION]... FILE...\n\nCommands:\n  add  adds\n\nOptions:\n  \
+        -w, --width=N  one of: 1, 2\n  -q             reads $QUIET and `length(é)`\n";
+    const MANUAL: &str =
+        ".TH X 1\n.SH SYNOPSIS\n.B x\n[\\fIOPTION\\fR]...\n.SH OPTIONS\n.TP\n\\fB\\-w\\fR \\fIN\\fR\nwidth\n";
+    const CASE: &str =
+        r#"{"files": [{"path": "a", "content": "1\n"}], "steps": [{"args": ["-w", "a"], "stdin": "b"}]}"#;
+    const ENTRY: &str = include_str!("../tests/fixtures/format-1/suite/cases/03/030108c8ea48608ca007.json");
+    const INTERFACE: &str = include_str!("../tests/fixtures/format-1/suite/interfaces/0e130e5f2bd5498a6517.json");
+    const MUTANTS: usize = 100;
+
+    /// A target asserts for itself, and must not panic.
+    fn exercise(target: fn(&[u8]), sample: &str) {
+        let mut rng = Rng::with_seed(1);
+        target(sample.as_bytes());
+        for _ in 0..MUTANTS {
+            let mut bytes = sample.as_bytes().to_vec();
+            let [at, from] = [(); 2].map(|()| rng.usize(..bytes.len()));
+            match rng.u8(..4) {
+                0 => bytes.truncate(at),
+                1 => bytes[at] = rng.u8(..),
+                2 => bytes.insert(at, bytes[from]),
+                _ => _ = bytes.remove(at),
+            }
+            target(&bytes);
+        }
+    }
+
+    #[test]
+    fn the_targets_for_docs_bear_damaged_samples() {
+        for (target, sample) in [(help as fn(&[u8]), HELP), (manual, MANUAL)] {
+            let learned = interface_from_docs("x", &[Document::parse(sample)]);
+            assert!(learned.commands[0].options.iter().any(|option| option.is_spelled("-w")), "{sample}");
+            exercise(target, sample);
+        }
+    }
+
+    #[test]
+    fn the_targets_for_stored_files_bear_damaged_samples() {
+        store::read_case(CASE.as_bytes()).unwrap();
+        exercise(case, CASE);
+        serde_json::from_str::<Entry>(ENTRY).unwrap().validate().unwrap();
+        exercise(suite, ENTRY);
+        assert!(serde_json::from_str::<Interface>(INTERFACE).unwrap().is_sound());
+        exercise(suite, INTERFACE);
+    }
+}

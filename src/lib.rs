@@ -15,7 +15,7 @@
 
 mod api;
 mod cli;
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 mod judge;
 mod learn;

@@ -32,7 +32,10 @@ fn the_reference_is_never_opened_or_traced() {
     desk.plant("fold-tab-stop");
     desk.sh("mv old reference").ends(0);
     let opens = |args: &str| {
-        desk.sh(&format!("strace -f -o log -e trace=open,openat,openat2,ptrace,process_vm_readv equivfuzz {args}"));
+        let calls = "open,openat,openat2,ptrace,process_vm_readv";
+        let ran = desk.sh(&format!("strace -f -o log -e trace={calls} equivfuzz {args}"));
+        // Under strace, block coverage gets no further than reading the programs.
+        assert!(matches!(ran.status, 0 | 1) || args.contains("blocks"), "{ran:?}");
         let log = desk.read("log");
         assert!(log.contains("openat("), "strace saw nothing");
         log.lines()
@@ -76,7 +79,10 @@ fn check_tells_what_is_fixed_new_and_still_failing() {
     let few = desk.report("check new --suite s --cases 3", 1);
     assert_eq!(few["suite"]["results"]["failed"], 3, "last time's failures go first");
     assert_eq!(few["suite"]["not_run"], first["suite"]["cases"].as_u64().unwrap() - 3);
-    assert!(desk.report("check new --suite s --feature -c", 1)["cases"].as_u64() < first["cases"].as_u64());
+    assert!(
+        desk.report("check new --suite s --feature -c", 1)["cases"].as_u64().unwrap()
+            < first["cases"].as_u64().unwrap()
+    );
 
     desk.plant("uniq-zero-ending");
     let later = desk.report("check new --suite s", 1);
@@ -131,8 +137,8 @@ fn text_stays_under_8000_characters() {
         "check od --suite s",
         "try seq yes --name seq -- 9999",
     ] {
-        let ran = desk.run(&format!("--seed 1 {args}"));
-        assert!(ran.status < 2 && (100..8000).contains(&(ran.stdout.len() + ran.stderr.len())), "{args}: {ran:?}");
+        let ran = desk.run(&format!("--seed 1 {args}")).gives_a_verdict();
+        assert!((100..8000).contains(&(ran.stdout.len() + ran.stderr.len())), "{args}: {ran:?}");
     }
 }
 

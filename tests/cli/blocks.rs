@@ -25,7 +25,7 @@ int main(int argc, char **argv) {
 
 fn reached(report: &serde_json::Value, side: &str) -> u64 {
     let blocks = &report["coverage"]["blocks"][side];
-    assert!(blocks["reached"].as_u64() < blocks["total"].as_u64(), "{blocks}");
+    assert!(blocks["reached"].as_u64().unwrap() < blocks["total"].as_u64().unwrap(), "{blocks}");
     blocks["reached"].as_u64().unwrap()
 }
 

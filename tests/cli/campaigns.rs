@@ -16,7 +16,7 @@ fn a_finding_keeps_its_id_through_new_open_fixed_and_regressed() {
     assert_eq!(each(&first["findings"], "status"), ["new"]);
     let second = desk.report(NIGHT, 1);
     assert_eq!((each(&second["findings"], "id"), each(&second["findings"], "status")), (id.clone(), vec!["open"]));
-    assert!(second["suite"]["cases"].as_u64() >= first["suite"]["cases"].as_u64());
+    assert!(second["suite"]["cases"].as_u64().unwrap() >= first["suite"]["cases"].as_u64().unwrap());
     desk.sh("mv new faulty && cp old new").ends(0);
     assert_eq!(each(&desk.report(NIGHT, 0)["fixed"], "id"), id);
     desk.sh("mv faulty new").ends(0);

@@ -27,6 +27,8 @@ fn a_noisy_program_does_not_differ_from_itself() {
     for name in ["date", "shuf", "mktemp", "ls", "stat", "sort"] {
         let report = Desk::new().report(&format!("compare {name} {name} --cases 60 --seed 2"), 0);
         assert_eq!(report["coverage"]["equivalence"], 1.0, "{name}");
+        let agreeing = each(&report["coverage"]["features"], "status").iter().filter(|is| **is == "agrees").count();
+        assert!(agreeing >= 3, "{name} was hardly judged");
     }
 }
 
@@ -76,7 +78,9 @@ fn a_message_that_follows_a_prompt_on_its_line_is_one_finding() {
         |message: &str| format!(r#"printf '%s' "$(head -c 4 | tr -cd a-z)" >&2; echo 'tool: {message}' >&2; exit 1"#);
     desk.script("old", &program("failed to open the terminal for reading: no such device or address"));
     desk.script("new", &program("no terminal"));
-    assert_eq!(list(&desk.report("compare old new --cases 50 --seed 1", 1)["findings"]).len(), 1);
+    let report = desk.report("compare old new --cases 50 --seed 1", 1);
+    assert_eq!(list(&report["findings"]).len(), 1);
+    assert!(report["findings"][0]["cases"].as_u64().unwrap() > 10, "{report}");
 }
 
 #[test]
@@ -95,6 +99,7 @@ fn a_seed_gives_the_same_findings_at_any_number_of_jobs() {
     let desk = Desk::new();
     let [one, three] = [1, 3]
         .map(|jobs| desk.report(&format!("compare cut busybox --name cut --cases 250 --seed 5 --jobs {jobs}"), 1));
+    assert!(list(&one["findings"]).len() > 1);
     assert_eq!(one["findings"], three["findings"]);
 }
 
@@ -168,8 +173,10 @@ fn the_budget_holds_even_if_the_rebuild_hangs() {
     let desk = Desk::new();
     desk.script("new", "[ $# = 1 ] || sleep 100");
     let began = Instant::now();
-    desk.run("compare cat new --time 5s").ends(1);
-    assert!(began.elapsed() < Duration::from_secs(20), "the sleep was waited for");
+    let report = desk.report("compare cat new --time 5s", 1);
+    // The promise is 10% + 2 s. A loaded machine may add to that in starting and ending the process.
+    assert!(report["seconds"].as_f64().unwrap() < 7.5 && began.elapsed() < Duration::from_secs(12), "{report}");
+    assert!(list(&report["findings"]).iter().any(|finding| finding["cause"]["kind"] == "hang"), "{report}");
 }
 
 #[test]
@@ -186,8 +193,10 @@ fn an_interrupt_prints_what_was_found() {
 #[test]
 fn the_library_runs_a_comparison() {
     let report = equivfuzz::Comparison::new("cat", "tac").name("cat").cases(40).seed(1).run().unwrap();
-    assert!(report.is_different() && report.equivalence() < Some(1.0));
-    assert!(report.findings().all(|finding| report.to_json().contains(finding.id())));
+    assert!(report.is_different() && report.equivalence().unwrap() < 1.0);
+    let json: serde_json::Value = serde_json::from_str(&report.to_json()).unwrap();
+    assert_eq!(report.findings().map(|finding| finding.id()).collect::<Vec<_>>(), each(&json["findings"], "id"));
+    assert!(report.findings().any(|finding| finding.title().contains("order")), "{report}");
     let error = equivfuzz::Comparison::new("cat", "no-such-program").run().unwrap_err();
     assert!(error.to_string().contains("no-such-program"));
 }
@@ -198,8 +207,11 @@ fn the_sample_rebuild_lacks_long_options_and_its_other_bug_is_told_once() {
     let titles = each(&report["findings"], "title");
     assert!(titles.contains(&"lacks the option --zero"), "{titles:?}");
     assert!(
-        list(&report["findings"]).iter().all(|finding| finding["cases"].as_u64() < Some(200)),
+        list(&report["findings"]).iter().all(|finding| finding["cases"].as_u64().unwrap() < 200),
         "one cause ate the budget"
     );
     assert!(titles.iter().all(|title| !title.contains('`')), "{titles:?}");
+    let wrong = list(&report["findings"]).iter().filter(|finding| finding["cause"]["kind"] == "wrong_output");
+    let cases: Vec<_> = wrong.map(|finding| list(&finding["case"]["steps"][0]["args"])).collect();
+    assert_eq!(cases.iter().filter(|args| args.len() == 2 && args[0] == args[1]).count(), 1, "{cases:?}");
 }

@@ -1,7 +1,7 @@
 //! Runs the commands in the docs: each `sh` block, page by page, with a small budget.
 //! Blocks marked `console` are transcripts or need what a test lacks, and are only parsed.
 
-use crate::support::{Desk, needs, needs_tier, project};
+use crate::support::{Desk, Ran, needs, needs_tier, project};
 
 fn pages() -> Vec<String> {
     let paths =
@@ -17,17 +17,20 @@ fn lines_of_blocks(page: &str, language: &str) -> Vec<String> {
 
 #[test]
 fn every_command_in_the_docs_runs() {
-    needs!("busybox", "hexyl", "chromium", "/usr/bin/python3");
+    needs!("bash", "busybox", "hexyl", "chromium", "/usr/bin/python3");
     needs_tier!("namespaces");
     let (mut ran, time) = (0, regex::Regex::new(r" --time \w+").unwrap());
+    let verdict = regex::Regex::new(r"equivfuzz --cases \d+ (compare|try|check|campaign|grade|task) ").unwrap();
     for page in pages() {
         let desk = Desk::new();
         desk.sh("ln -s $PROJECT/targets .").ends(0);
         for line in lines_of_blocks(&page, "sh").iter().filter(|line| !line.starts_with("cargo ")) {
             let cases = if line.contains("--mode") { 2 } else { 15 };
             let line = time.replace(line, "").replace("equivfuzz ", &format!("equivfuzz --cases {cases} "));
-            let result = desk.sh(&line);
-            assert!(result.status < 2, "{line}: {result:?}");
+            // Only a verdict may end with 1; from any other command, or part of a pipe, that is a failure.
+            let result = Ran::of(desk.shell(r#"exec bash -o pipefail -c "$LINE""#).env("LINE", &line));
+            let may_differ = verdict.is_match(&line) && !result.stdout.is_empty();
+            assert!(result.status == 0 || (result.status == 1 && may_differ), "{line}: {result:?}");
             ran += 1;
         }
     }
@@ -41,20 +44,5 @@ fn every_flag_in_a_transcript_exists() {
     assert!(!commands.is_empty());
     for command in commands {
         Desk::new().run(&format!("{} --help", command.split(" -- ").next().unwrap())).ends(0);
-    }
-}
-
-#[test]
-fn layers_import_downward_in_the_order_of_the_architecture_page() {
-    let page = std::fs::read_to_string(project("docs/architecture.md")).unwrap();
-    let layers: Vec<&str> = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
-    let folders = std::fs::read_dir(project("src")).unwrap().flatten().filter(|entry| entry.path().is_dir());
-    assert_eq!(folders.count(), layers.len());
-    for (at, layer) in layers.iter().enumerate() {
-        for file in walkdir::WalkDir::new(project("src").join(layer)) {
-            let source = std::fs::read_to_string(file.unwrap().path()).unwrap_or_default();
-            let above = layers[..at].iter().find(|above| source.contains(&format!("crate::{above}")));
-            assert_eq!(above, None, "{layer} imports from above");
-        }
     }
 }

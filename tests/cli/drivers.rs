@@ -34,7 +34,7 @@ fn a_bug_that_needs_four_steps_is_found_and_scored_by_depth() {
 fn a_bug_that_shows_only_on_a_terminal_is_found() {
     needs!("cc");
     let (desk, report) = find("notes-terminal-only", "--cases 700");
-    desk.run(&format!("show {}", each(&report["findings"], "id")[0])).says("- ‹bold›").says("+ ‹underline›");
+    desk.run(&format!("show {}", each(&report["findings"], "id")[0])).ends(0).says("- ‹bold›").says("+ ‹underline›");
 }
 
 #[test]

@@ -13,6 +13,7 @@ fn a_suite_of_format_1_opens_whole() {
     let desk = with_fixtures();
     let report = desk.report("check original --suite suite --out now", 0);
     assert_eq!(report["suite"]["results"]["passed"], desk.stored("suite/cases").len());
+    assert_eq!(desk.stored("suite/cases").len(), 16);
     assert_eq!(report["notes"], serde_json::json!([]));
     let merged = desk.report("merge suite --suite copy --out now", 0);
     assert_eq!(each(&merged["findings"], "id"), each(&desk.report("report --out results", 0)["findings"], "id"));

@@ -140,7 +140,7 @@ fn letters_that_pass_as_operands_are_not_taken_for_options() {
         r#"case $1 in --help) echo '  -a  one';; *%*) echo 'bad format' >&2; exit 1;; *) echo "$1";; esac"#,
     );
     desk.run("record old --suite s --cases 20 --seed 1").ends(0);
-    desk.sh("grep -c '\"hidden\":true' s/interfaces/*").ends(1);
+    desk.sh(r#"grep -q '"-a"' s/interfaces/* && ! grep '"hidden":true' s/interfaces/*"#).ends(0);
 }
 
 #[test]

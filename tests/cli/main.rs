@@ -9,6 +9,7 @@ mod drivers;
 mod formats;
 mod help;
 mod isolation;
+mod layers;
 mod learning;
 mod nights;
 mod programbench;

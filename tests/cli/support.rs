@@ -2,8 +2,10 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -37,12 +39,18 @@ pub fn skip(reason: &str) {
 /// Ends the test early unless the tier works on this machine.
 macro_rules! needs_tier {
     ($tier:expr) => {
-        if $crate::support::Desk::new().run(&format!("doctor --sandbox {}", $tier)).status != 0 {
+        if !$crate::support::tier_works($tier) {
             return $crate::support::skip(&format!("the {} sandbox does not work here", $tier));
         }
     };
 }
 pub(crate) use needs_tier;
+
+/// A `doctor` that breaks down fails the test, and does not skip it.
+pub fn tier_works(tier: &str) -> bool {
+    static TIERS: LazyLock<Value> = LazyLock::new(|| Desk::new().run("doctor --format json").json()["tiers"].take());
+    list(&TIERS).iter().find(|known| known["tier"] == tier).unwrap()["works"].as_bool().unwrap()
+}
 
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -68,12 +76,21 @@ impl Ran {
         let output = command.output().unwrap();
         let [stdout, stderr] =
             [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-        Ran { status: output.status.code().unwrap_or(-1), stdout, stderr }
+        // As a shell tells it, so that a death by signal is above every status that a test allows.
+        let status = output.status.code().unwrap_or_else(|| 128 + output.status.signal().unwrap());
+        Ran { status, stdout, stderr }
     }
 
     #[track_caller]
     pub fn ends(self, status: i32) -> Ran {
         assert_eq!(self.status, status, "{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Ends with or without differences, but not in trouble or by a signal.
+    #[track_caller]
+    pub fn gives_a_verdict(self) -> Ran {
+        assert!(matches!(self.status, 0 | 1), "{self:?}");
         self
     }
 
