@@ -2,10 +2,11 @@
 
 use fastrand::Rng;
 
-use crate::judge::{Behaviour, Profile, Rules};
+use crate::generate::GeneratorConfig;
+use crate::kinds::target;
 use crate::learn::{Document, interface_from_docs};
-use crate::model::{Entry, Interface, text};
-use crate::search::{Commands, Means, Proposer};
+use crate::model::{Entry, Interface, ProgramKind, text};
+use crate::oracle::{Behaviour, Profile, Rules};
 use crate::{report, store};
 
 pub fn help(bytes: &[u8]) {
@@ -37,7 +38,8 @@ pub fn suite(bytes: &[u8]) {
 }
 
 fn propose(interface: Interface) {
-    let (mut commands, mut rng) = (Commands::new(interface.clone(), Means::default()), Rng::with_seed(0));
+    let (mut commands, mut rng) =
+        (target(ProgramKind::Cli).generator(&interface, GeneratorConfig::default()), Rng::with_seed(0));
     for _ in 0..5 {
         Profile::of(&commands.fresh(&mut rng).case, &interface);
     }

@@ -15,16 +15,20 @@
 
 mod api;
 mod cli;
+mod exec;
+mod fuzz;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
-mod judge;
+mod generate;
+mod kinds;
 mod learn;
 mod model;
+mod oracle;
 mod report;
-mod run;
 mod sandbox;
-mod search;
+mod shrink;
 mod store;
+mod triage;
 mod workflow;
 
 pub use api::{Comparison, Error, Finding, Report};

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use regex::bytes::Regex;
 
 use super::options::{IgnoreRule, Options, Sandbox, Shard};
-use crate::judge::{Ignore, Rules};
 use crate::model::text::pattern;
+use crate::oracle::{Ignore, Rules};
 use crate::sandbox::{Limits, Tier};
 use crate::store::{Table, read_accepted};
 use crate::workflow::Settings;

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::Output;
+use crate::exec::{choose_tier, probe_tier, remedy};
 use crate::model::Report;
-use crate::run::{choose_tier, probe_tier, remedy};
 use crate::sandbox::Tier;
 use crate::workflow::Settings;
 

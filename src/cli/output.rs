@@ -9,10 +9,10 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use super::options::Format;
+use crate::fuzz::Progress;
 use crate::model::text::{clip, visible};
 use crate::model::{Report, Verdict, shell};
 use crate::report;
-use crate::search::Progress;
 use crate::workflow::OnProgress;
 
 /// The exit status of a command that could not do its job.

@@ -11,10 +11,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use super::arguments::{Arguments, Command, Generated, Runner};
 use super::options::Options;
 use super::output::{Output, TROUBLE, complain, print};
-use super::{config, doctor, help, mcp, show, trying};
-use crate::judge::Rules;
+use super::{config, doctor, help, log, mcp, show, trying};
 use crate::model::text::count;
 use crate::model::{ProgramKind, Report, Verdict};
+use crate::oracle::Rules;
 use crate::report;
 use crate::store::{Folder, Results, Suite, Unfinished};
 use crate::workflow::{self, Focus, Settings};
@@ -84,6 +84,9 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
             }
             signal_hook::flag::register(signal, settings.interrupt.clone())?;
         }
+    }
+    if settings.log {
+        log::start(&settings.out)?;
     }
     let publish = |report: Report| {
         // Each is tried, so that a full disk or a broken stdout loses only one copy.

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use nix::poll::{PollFd, PollFlags, poll};
 
 use super::output::{Output, complain};
+use crate::exec::Program;
 use crate::model::text::read_bytes;
 use crate::model::{Case, FileEntry, FileKind, Step};
-use crate::run::Program;
 use crate::store::read_case;
 use crate::workflow::{Settings, try_one};
 

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::model::{Bytes, Interface, Opt, Takes};
+use crate::model::{Bytes, Feature, Interface, Opt, Takes};
 
 /// The position of a command, and of one of its options.
 pub type OptionId = (usize, usize);
@@ -41,19 +41,19 @@ impl Flag {
         &interface.commands[self.id.0].options[self.id.1]
     }
 
-    pub fn feature(&self, interface: &Interface) -> String {
+    pub fn feature(&self, interface: &Interface) -> Feature {
         interface.commands[self.id.0].feature(self.option(interface))
     }
 
     /// The feature of its value, if that is one of the listed ones.
-    pub fn listed_feature(&self, interface: &Interface) -> Option<String> {
+    pub fn listed_feature(&self, interface: &Interface) -> Option<Feature> {
         let value = self
             .option(interface)
             .value
             .listed
             .iter()
             .find(|listed| self.values.first().is_some_and(|value| value == listed.as_str()))?;
-        Some(format!("{}={value}", self.feature(interface)))
+        Some(interface.commands[self.id.0].value_feature(self.option(interface), value))
     }
 
     pub fn is_abbreviated(&self, interface: &Interface) -> bool {
@@ -136,10 +136,10 @@ impl Line {
     }
 
     /// The feature of an option or subcommand such as `--help`, which makes the rest of the line idle.
-    pub fn informative(&self, interface: &Interface) -> Option<String> {
+    pub fn informative(&self, interface: &Interface) -> Option<Feature> {
         let command = &interface.commands[self.command];
         let option = self.flags().find(|flag| flag.option(interface).is_informative());
-        option.map(|flag| flag.feature(interface)).or_else(|| command.is_informative().then(|| command.path.join(" ")))
+        option.map(|flag| flag.feature(interface)).or_else(|| command.verb().filter(|_| command.is_informative()))
     }
 }
 

@@ -1,10 +1,9 @@
-//! Turns help, manuals and probes into a model of the interface, and makes data to fit it.
+//! Turns help, manuals and probes into a model of the interface.
 
 mod bnf;
-mod data;
 mod document;
 mod examples;
-mod grammar;
+mod format_names;
 mod help;
 mod keys;
 mod kinds;
@@ -18,9 +17,8 @@ mod survey;
 mod usage;
 mod vocabulary;
 
-pub use data::{EDGES, data_kinds, give_edge, kind_in_word, make_data, roughen};
 pub use document::Document;
-pub use grammar::{Context, Grammar};
+pub use format_names::kind_in_word;
 pub use keys::{USUAL_KEYS, key_name};
 pub use kinds::kinds_for;
 pub use line::{Flag, Item, Line, OptionId};

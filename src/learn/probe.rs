@@ -7,10 +7,10 @@ use bstr::ByteSlice;
 use super::help::extend_once;
 use super::kinds_for;
 use super::messages::{choices_in, says_unknown_option, says_value_is_missing};
+use crate::exec::{Executor, Halt, Pool, RunMode, Runner, Side};
 use crate::model::text::pattern;
 use crate::model::words::{Echoes, headline};
 use crate::model::{Case, Command, Exit, Limit, Opt, Step, StepOutcome, Takes};
-use crate::run::{Halt, Manner, Pool, Runner, Side};
 
 /// A word that no program knows.
 pub const NONSENSE: &str = "zzqx";
@@ -50,7 +50,7 @@ impl Prober<'_> {
 
     pub fn ask(&self, runner: &mut Runner, path: &[String], args: &[&str]) -> Result<Reply, Halt> {
         let case = Case::single(Step::with_args(path.iter().map(String::as_str).chain(args.iter().copied())));
-        let outcome = runner.run(Side::Original, &case, Manner::Exact, self.patience)?.outcome.last().clone();
+        let outcome = runner.run(Side::Original, &case, RunMode::Exact, self.patience)?.outcome.last().clone();
         let mut reply = Reply { outcome, complaint: None };
         reply.complaint = (!reply.outcome.exit.is_success()).then(|| Echoes::of(&case).template(reply.message()));
         Ok(reply)

@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::help::{self, extend_once};
 use super::probe::{NONSENSE, Prober, Reply};
 use super::{Document, Line, examples, usage, vocabulary};
+use crate::exec::{Halt, Pool, Runner};
 use crate::model::text::pattern;
 use crate::model::{Command, Interface, Opt};
-use crate::run::{Halt, Pool, Runner};
 
 const MAX_COMMANDS: usize = 250;
 const MAX_DEPTH: usize = 3;

@@ -1,6 +1,6 @@
 //! Mines the docs for the pieces of a program's own languages.
 
-use super::{Document, bnf, data, keys, kinds_for};
+use super::{Document, bnf, format_names, keys, kinds_for};
 use crate::model::Vocabulary;
 use crate::model::text::pattern;
 
@@ -59,7 +59,7 @@ pub fn mine(document: &Document, vocabulary: &mut Vocabulary) {
     for (name, choices) in bnf::rules(&document.text) {
         vocabulary.rules.entry(name).or_insert(choices);
     }
-    for kind in data::kinds_named_in(&document.text) {
+    for kind in format_names::kinds_named_in(&document.text) {
         *vocabulary.formats.entry(kind.to_owned()).or_default() += 1;
     }
     vocabulary.speaks_of_git |=

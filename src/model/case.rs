@@ -1,21 +1,19 @@
 //! A test case: the files of a fresh folder, and the steps that run in it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Bytes, Reply, Request, Terminal, Verb, content_id};
+use super::{Bytes, Step, StepKind, Verb, content_id};
 
 const MAX_STEPS: usize = 256;
 const MAX_FILES: usize = 5000;
 const MAX_CASE_BYTES: usize = 32 << 20;
 const MAX_PATH_BYTES: usize = 2048;
 const MAX_NAME_BYTES: usize = 255;
-/// Linux refuses a longer argument or variable.
-const MAX_ARGUMENT_BYTES: usize = (128 << 10) - 1;
-const MAX_COMMAND_LINE_BYTES: usize = 1 << 20;
+const MAX_LOGGED_CHARACTERS: usize = 300;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -23,28 +21,6 @@ pub struct Case {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileEntry>,
     pub steps: Vec<Step>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Step {
-    pub args: Vec<Bytes>,
-    #[serde(skip_serializing_if = "Bytes::is_empty")]
-    pub stdin: Bytes,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub env: BTreeMap<String, Bytes>,
-    /// Run on a pseudo-terminal, and compare the screen.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub terminal: Option<Terminal>,
-    /// What the scripted HTTP server answers, in order; the last one repeats.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub replies: Vec<Reply>,
-    /// The program is a server, and this step is a request to it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub request: Option<Request>,
-    /// The program is a web app, and this step is done in a browser.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub action: Option<Action>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -167,68 +143,27 @@ impl FileEntry {
     }
 }
 
-impl Step {
-    pub fn with_args<T: Into<Bytes>>(args: impl IntoIterator<Item = T>) -> Self {
-        Step { args: args.into_iter().map(Into::into).collect(), ..Step::default() }
-    }
-
-    /// Whether the step starts the program, as opposed to talking to a running one.
-    pub fn is_command(&self) -> bool {
-        self.request.is_none() && self.action.is_none()
-    }
-
-    /// Its stdin, or the body of its request.
-    pub fn input(&self) -> &Bytes {
-        self.request.as_ref().map_or(&self.stdin, |request| &request.body)
-    }
-
-    pub fn input_mut(&mut self) -> &mut Bytes {
-        self.request.as_mut().map_or(&mut self.stdin, |request| &mut request.body)
-    }
-
-    fn validate(&self) -> Result<()> {
-        let strings = || self.args.iter().chain(self.env.values());
-        for string in strings() {
-            ensure!(!string.contains(&0), "an argument or variable holds a NUL byte");
-            ensure!(
-                string.len() <= MAX_ARGUMENT_BYTES - MAX_NAME_BYTES,
-                "an argument or variable is longer than Linux allows (128 KiB)"
-            );
-        }
-        ensure!(
-            strings().map(|string| string.len() + 9).sum::<usize>() <= MAX_COMMAND_LINE_BYTES,
-            "a command line is over 1 MiB"
-        );
-        for name in self.env.keys() {
-            let usable = (1..MAX_NAME_BYTES).contains(&name.len()) && !name.contains(['=', '\0']);
-            ensure!(usable, "{name:?} is not the name of a variable");
-        }
-        self.terminal.iter().try_for_each(Terminal::validate)?;
-        self.request.iter().try_for_each(Request::validate)?;
-        self.replies.iter().try_for_each(Reply::validate)
-    }
-}
-
 impl Case {
     pub fn single(step: Step) -> Self {
         Case { files: Vec::new(), steps: vec![step] }
     }
 
     pub fn kind(&self) -> ProgramKind {
-        match self.last_step() {
-            Step { request: Some(_), .. } => ProgramKind::Service,
-            Step { action: Some(_), .. } => ProgramKind::Web,
-            _ => ProgramKind::Cli,
-        }
+        self.last_step().program_kind()
     }
 
     /// Whether every step is a command without a terminal. Those are quick, and depend least on timing.
     pub fn is_on_pipes(&self) -> bool {
-        self.steps.iter().all(|step| step.is_command() && step.terminal.is_none())
+        self.steps.iter().all(|step| step.kind == StepKind::Pipes)
     }
 
     pub fn id(&self) -> String {
         content_id(&serde_json::to_vec(self).unwrap_or_default(), 16)
+    }
+
+    /// One line for the log.
+    pub fn brief(&self) -> String {
+        super::text::clip(&serde_json::to_string(self).unwrap_or_default(), MAX_LOGGED_CHARACTERS)
     }
 
     /// The case without its last step: what must work before that step can be judged.
@@ -239,7 +174,7 @@ impl Case {
     /// How many things are done one after another. Opening a web app and filling its fields only prepare one.
     pub fn depth(&self) -> usize {
         let prepares =
-            |step: &&Step| step.action.as_ref().is_some_and(|action| matches!(action.verb, Verb::Open | Verb::Fill));
+            |step: &&Step| step.action().is_some_and(|action| matches!(action.verb, Verb::Open | Verb::Fill));
         self.steps.iter().filter(|step| !prepares(step)).count().max(1)
     }
 
@@ -273,16 +208,7 @@ impl Case {
         let files = self.files.iter().map(|file| {
             8 + file.path.len() + file.content.len() + file.target.len() + usize::from(file.mode.is_some())
         });
-        let steps = self.steps.iter().map(|step| {
-            let args: usize = step.args.iter().map(|arg| 4 + arg.len()).sum();
-            let env: usize = step.env.iter().map(|(name, value)| name.len() + value.len()).sum();
-            let terminal = step.terminal.as_ref().map_or(0, Terminal::size);
-            let replies: usize = step.replies.iter().map(Reply::size).sum();
-            let request = step.request.as_ref().map_or(0, Request::size);
-            let action = step.action.as_ref().map_or(0, |action| action.text.len());
-            16 + args + env + step.stdin.len() + terminal + replies + request + action
-        });
-        files.chain(steps).sum()
+        files.chain(self.steps.iter().map(Step::size)).sum()
     }
 
     /// Refuses whatever could not be run, or would be laid outside the run's folder.
@@ -291,9 +217,8 @@ impl Case {
         ensure!(self.files.len() <= MAX_FILES, "a case has more than {MAX_FILES} files");
         ensure!(self.size() <= MAX_CASE_BYTES, "a case is over 32 MiB");
         self.steps.iter().try_for_each(Step::validate)?;
-        let sort = |step: &Step| (step.request.is_some(), step.action.is_some());
         ensure!(
-            self.steps.iter().all(|step| sort(step) == sort(&self.steps[0]) && sort(step) != (true, true)),
+            self.steps.iter().all(|step| step.program_kind() == self.kind()),
             "the steps of a case must be all commands, all requests or all actions"
         );
         let mut paths = BTreeSet::new();

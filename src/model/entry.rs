@@ -1,19 +1,18 @@
 //! A verified case, as a suite keeps it.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Channel, Expectation, Rule, Stream};
+use super::feature::by_label;
+use super::{Case, Channel, Expectation, Features, Rule, Stream};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub case: Case,
     pub expected: Expectation,
     /// The options and variables whose removal changes the outcome.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub effects: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Features::is_empty", serialize_with = "by_label")]
+    pub effects: Features,
     /// The id of the case without its last step.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
@@ -52,7 +51,7 @@ impl Source {
 impl Entry {
     pub fn new(case: Case, expected: Expectation, source: Source) -> Self {
         let parent = case.parent().map(|parent| parent.id());
-        Entry { case, expected, effects: BTreeSet::new(), parent, source, revision: 0 }
+        Entry { case, expected, effects: Features::new(), parent, source, revision: 0 }
     }
 
     /// Whether a program that prints nothing, or only copies its input, must fail it.
@@ -63,7 +62,7 @@ impl Entry {
                 let fixed_bytes = match self.expected.rule(at, stream) {
                     Some(Rule::Anything) => 0,
                     Some(Rule::AnyWordOrder) => text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count(),
-                    Some(Rule::Spans(spans)) => {
+                    Some(Rule::Spans(spans) | Rule::ShuffledSpans(spans)) => {
                         text.len() - spans.iter().map(|span| span.end - span.start).sum::<usize>()
                     }
                     _ => text.len(),

@@ -26,6 +26,8 @@ pub enum Rule {
     Spans(Vec<Span>),
     /// The same lines come in any order.
     AnyLineOrder,
+    /// The lines come in any order, and these byte ranges vary, each within one line.
+    ShuffledSpans(Vec<Span>),
     /// The same words come in any order.
     AnyWordOrder,
     Anything,
@@ -53,7 +55,7 @@ impl Expectation {
     pub fn is_consistent(&self) -> bool {
         self.masks.iter().all(|mask| {
             let Some(step) = self.outcome.steps.get(mask.step) else { return false };
-            let Rule::Spans(spans) = &mask.rule else { return true };
+            let (Rule::Spans(spans) | Rule::ShuffledSpans(spans)) = &mask.rule else { return true };
             let edges = spans.iter().flat_map(|span| [span.start, span.end]);
             edges.chain([step.stream(mask.stream).len()]).is_sorted()
         })

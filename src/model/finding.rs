@@ -1,11 +1,9 @@
-//! A confirmed difference, and the cause under which others like it are grouped.
-
-use std::collections::BTreeSet;
+//! A confirmed difference, as reports and suites hold it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Case, Channel, Exit, content_id};
+use super::{Bytes, Case, Cause, Channel, Exit, Feature};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
@@ -19,7 +17,8 @@ pub struct Finding {
     pub cause: Cause,
     /// The rebuild does just what the original does without this option or variable.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ignores: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub ignores: Option<Feature>,
     /// The first step that differs, from 0.
     pub step: usize,
     /// How that step ended for the original and for the rebuild.
@@ -49,30 +48,6 @@ pub struct Diff {
     pub rebuilt: Bytes,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Cause {
-    pub kind: Kind,
-    /// The wording of the telling message, or the way in which the outputs differ.
-    pub sign: String,
-    /// The options, values, words and traits of the data that bring it about.
-    pub needs: BTreeSet<String>,
-}
-
-/// In the order of reports: the gravest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Crash,
-    Hang,
-    WrongOutput,
-    WrongFiles,
-    Rejects,
-    Accepts,
-    ExitCode,
-    MissingOption,
-    Wording,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -80,44 +55,6 @@ pub enum Status {
     Open,
     Fixed,
     Regressed,
-}
-
-impl Kind {
-    /// What one side says names the cause, so a case of it is only an example.
-    pub fn is_told_by_message(self) -> bool {
-        !matches!(self, Kind::Crash | Kind::Hang | Kind::WrongOutput | Kind::WrongFiles)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Kind::Crash => "crash",
-            Kind::Hang => "hang",
-            Kind::WrongOutput => "wrong output",
-            Kind::WrongFiles => "wrong files",
-            Kind::Rejects => "rejects",
-            Kind::Accepts => "accepts",
-            Kind::ExitCode => "exit code",
-            Kind::MissingOption => "missing option",
-            Kind::Wording => "wording",
-        }
-    }
-}
-
-impl Status {
-    pub fn name(self) -> &'static str {
-        match self {
-            Status::New => "new",
-            Status::Open => "still open",
-            Status::Fixed => "fixed",
-            Status::Regressed => "regressed",
-        }
-    }
-}
-
-impl Cause {
-    pub fn id(&self) -> String {
-        content_id(&serde_json::to_vec(self).unwrap_or_default(), 6)
-    }
 }
 
 impl Finding {

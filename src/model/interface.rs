@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Case;
 use super::text::pattern;
+use super::{Case, Feature};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -137,8 +137,20 @@ impl Command {
             .is_some_and(|word| pattern!("^(help|(gen(erate)?-)?(auto)?completions?|manpage)$").is_match(word))
     }
 
-    /// How reports name one of its options.
-    pub fn feature(&self, option: &Opt) -> String {
+    /// Nothing for the program itself.
+    pub fn verb(&self) -> Option<Feature> {
+        (!self.path.is_empty()).then(|| Feature::Verb(self.path.join(" ")))
+    }
+
+    pub fn feature(&self, option: &Opt) -> Feature {
+        Feature::Option(self.name_of(option))
+    }
+
+    pub fn value_feature(&self, option: &Opt, value: &str) -> Feature {
+        Feature::Value { option: self.name_of(option), value: value.to_owned() }
+    }
+
+    fn name_of(&self, option: &Opt) -> String {
         self.path.iter().map(String::as_str).chain([option.name()]).collect::<Vec<_>>().join(" ")
     }
 }

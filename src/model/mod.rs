@@ -2,30 +2,41 @@
 
 mod bytes;
 mod case;
+mod cause;
 mod control;
 mod digest;
 mod entry;
 mod expectation;
+mod feature;
 mod finding;
+mod grading;
 mod interface;
+mod judged;
+mod label;
 mod outcome;
 mod results;
 pub mod shell;
+mod step;
 mod terminal;
 pub mod text;
 mod web;
 pub mod words;
 
 pub use bytes::Bytes;
-pub use case::{Case, FileEntry, FileKind, Mode, ProgramKind, Step};
+pub use case::{Case, FileEntry, FileKind, Mode, ProgramKind};
+pub use cause::{Cause, General, Kind, Shape, Sign};
 pub use control::Control;
 pub use digest::{content_id, quick_hash};
 pub use entry::{Entry, Source};
 pub use expectation::{Expectation, Mask, Rule, Span};
-pub use finding::{Cause, Diff, Finding, Kind, Status};
+pub use feature::{Feature, Features, Form, Quality, Trait, labels};
+pub use finding::{Diff, Finding, Status};
+pub use grading::{Broken, Grade, Task};
 pub use interface::{Command, Interface, Operand, Opt, Takes, Value, Vocabulary};
+pub use judged::{Counts, Judgement, Unjudged};
 pub use outcome::{Channel, Exit, Limit, Outcome, StepOutcome, Stream};
 pub use results::*;
+pub use step::{Step, StepKind};
 pub use terminal::{Event, Terminal};
 pub use web::{Action, Reply, Request, Verb};
 

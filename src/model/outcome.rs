@@ -30,7 +30,7 @@ pub struct StepOutcome {
     pub files: Vec<FileEntry>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Exit {
     Code(i32),
@@ -43,7 +43,7 @@ pub enum Exit {
     Running,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Limit {
     Time,
@@ -85,6 +85,15 @@ impl Default for Exit {
 impl Exit {
     pub fn is_success(self) -> bool {
         matches!(self, Exit::Code(0) | Exit::Running | Exit::Status(..400))
+    }
+
+    /// The exit that prints as this text.
+    pub(super) fn from_label(label: &str) -> Option<Exit> {
+        let number = label.rsplit(' ').next().and_then(|digits| digits.parse::<i32>().ok());
+        let numbered = number.into_iter().flat_map(|number| [Exit::Code(number), Exit::Status(number as u16)]);
+        let limits = [Limit::Time, Limit::Memory, Limit::Output, Limit::Disk, Limit::Processes].map(Exit::Limit);
+        let signals = (1..=libc::SIGRTMAX()).map(Exit::Signal);
+        numbered.chain(limits).chain([Exit::Running]).chain(signals).find(|exit| exit.to_string() == label)
     }
 
     /// Killed by a fault of its own, not by a signal that a case sent.
@@ -186,6 +195,14 @@ impl Outcome {
             }
         };
         self.steps.iter().find(is_broken).map(|step| step.exit)
+    }
+
+    pub fn ends_like(&self, other: &Outcome) -> bool {
+        self.steps.iter().map(|step| step.exit).eq(other.steps.iter().map(|step| step.exit))
+    }
+
+    pub fn timed_out(&self) -> bool {
+        self.last().exit == Exit::Limit(Limit::Time)
     }
 
     pub fn size(&self) -> usize {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Finding};
+use super::{Case, Counts, Finding, Judgement};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -25,6 +25,8 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
     pub cases: u64,
+    #[serde(flatten)]
+    pub counts: Counts,
     /// Program runs really made.
     pub executions: u64,
     pub seconds: f64,
@@ -38,6 +40,12 @@ pub struct Report {
     pub fixed: Vec<Finding>,
     /// Cases in which the original hangs, crashes or ends differently from run to run.
     pub unstable: Vec<Example>,
+    /// Cases on which a worker died or a program could not be started.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub harness_failures: Vec<Example>,
+    /// Why the run does not vouch for the rebuild, even if it has no finding.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trouble: Vec<String>,
     pub coverage: Coverage,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suite: Option<SuiteScore>,
@@ -63,7 +71,7 @@ pub enum Verdict {
     #[default]
     NoDifference,
     Recorded,
-    /// A pair of a campaign that could not be run.
+    /// Nothing differs, but part of what was asked for could not be tested.
     Trouble,
 }
 
@@ -84,7 +92,7 @@ pub struct Coverage {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub equivalence: Option<f64>,
     pub behaviours: u64,
-    pub features: Vec<Feature>,
+    pub features: Vec<FeatureScore>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample: Option<Sample>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -96,7 +104,8 @@ pub struct Coverage {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Feature {
+#[schemars(rename = "Feature")]
+pub struct FeatureScore {
     pub name: String,
     pub kind: FeatureKind,
     pub status: FeatureStatus,
@@ -218,7 +227,11 @@ impl Report {
     /// Sorts the findings, and sets the verdict by them.
     pub fn conclude(&mut self) {
         Finding::sort(&mut self.findings);
-        self.verdict = if self.is_different() { Verdict::Different } else { Verdict::NoDifference };
+        self.verdict = match (self.is_different(), self.trouble.is_empty()) {
+            (true, _) => Verdict::Different,
+            (false, true) => Verdict::NoDifference,
+            (false, false) => Verdict::Trouble,
+        };
     }
 
     /// The name under which the programs of a finding ran.
@@ -238,18 +251,16 @@ impl Report {
 }
 
 impl Tally {
+    pub fn count(&mut self, judgement: Judgement) {
+        match judgement {
+            Judgement::Unjudged(_) => {}
+            Judgement::Agreed | Judgement::Ignored => self.passed += 1,
+            Judgement::Blocked => self.blocked += 1,
+            Judgement::Differed => self.failed += 1,
+        }
+    }
+
     pub fn total(&self) -> u64 {
         self.passed + self.failed + self.blocked
-    }
-}
-
-impl FeatureStatus {
-    pub fn name(self) -> &'static str {
-        match self {
-            FeatureStatus::Agrees => "agrees",
-            FeatureStatus::Differs => "differs",
-            FeatureStatus::Reached => "reached",
-            FeatureStatus::NotReached => "not reached",
-        }
     }
 }

@@ -21,6 +21,26 @@ pub fn is_word(token: &[u8]) -> bool {
     token.first().is_some_and(|byte| is_word_byte(*byte))
 }
 
+/// Where `word` stands in `text` other than inside a longer word or file name.
+pub fn whole_words<'a>(text: &'a [u8], word: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
+    let joins = |byte: Option<&u8>| byte.is_some_and(|byte| is_word_byte(*byte) || *byte == b'_');
+    // A colour code ends in a letter.
+    let follows_colour =
+        |before: &[u8]| before.trim_end_with(|letter| "0123456789;m".contains(letter)).ends_with(b"\x1b[");
+    text.find_iter(word).filter(move |at| {
+        (!joins(text[..*at].last()) || follows_colour(&text[..*at])) && !joins(text.get(at + word.len()))
+    })
+}
+
+pub fn replace_word(text: &[u8], from: &str, to: &str) -> Vec<u8> {
+    let (mut replaced, mut done) = (Vec::new(), 0);
+    for at in whole_words(text, from.as_bytes()) {
+        replaced.extend([&text[done..at], to.as_bytes()].concat());
+        done = at + from.len();
+    }
+    [&replaced, &text[done..]].concat()
+}
+
 pub fn is_usage(text: &[u8]) -> bool {
     text.get(..6).is_some_and(|start| start.eq_ignore_ascii_case(b"usage:"))
 }

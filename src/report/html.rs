@@ -4,9 +4,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::diff::{label, rows};
+use super::names::{feature_status_name, kind_name, status_name};
 use super::phrases::{self, percent, safe};
 use crate::model::text::clip;
-use crate::model::{Diff, Feature, Finding, Report};
+use crate::model::{Diff, FeatureScore, Finding, Report};
 
 const MAX_ROWS: usize = 150;
 
@@ -20,11 +21,11 @@ fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
     json!({
         "id": safe(&finding.id),
         "title": safe(&finding.title),
-        "kind": finding.cause.kind.name(),
-        "status": if list.is_empty() { finding.status.map_or("", |status| status.name()) } else { list },
+        "kind": kind_name(finding.cause.kind),
+        "status": if list.is_empty() { finding.status.map_or("", status_name) } else { list },
         "pair": finding.pair.as_deref().map(safe),
         "cases": finding.cases,
-        "needs": finding.cause.needs,
+        "needs": crate::model::labels(&finding.cause.needs),
         "reason": finding.reason.as_deref().map(safe),
         "steps": steps.iter().map(|line| clip(line, 2000)).collect::<Vec<_>>(),
         "exits": phrases::exits(finding),
@@ -35,7 +36,8 @@ fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
 }
 
 fn part(report: &Report) -> Value {
-    let feature = |feature: &Feature| json!([safe(&feature.name), feature.kind, feature.status.name()]);
+    let feature =
+        |feature: &FeatureScore| json!([safe(&feature.name), feature.kind, feature_status_name(feature.status)]);
     json!({
         "name": safe(&report.name),
         "subject": phrases::subject(report),

@@ -1,8 +1,11 @@
 //! The sentences that every format shares. They are plain text, free of control codes.
 
+use super::names::{kind_name, status_name, unjudged_reason};
 use crate::learn::key_name;
 use crate::model::text::{clip, count, visible};
-use crate::model::{Case, Depth, Event, FeatureKind, FeatureStatus, Finding, Report, Step, Tally, Verdict, shell};
+use crate::model::{
+    Case, Counts, Depth, Event, FeatureKind, FeatureStatus, Finding, Report, Step, Tally, Verdict, shell,
+};
 
 pub fn safe(text: &str) -> String {
     visible(text.as_bytes())
@@ -39,6 +42,19 @@ fn tally(tally: &Tally) -> String {
     format!("{} of {} pass{blocked}", tally.passed, tally.total())
 }
 
+/// How the cases ended, and why some were not judged.
+fn judged(report: &Report) -> Vec<String> {
+    let Counts { judged, not_judged } = &report.counts;
+    if report.verdict == Verdict::Recorded || report.counts.total() == 0 {
+        return Vec::new();
+    }
+    let counts =
+        format!("Cases: {} agreed, {} differed, {} not judged.", judged.agreed, judged.differed, judged.unjudged);
+    let reasons = not_judged.iter().map(|gap| format!("{} because {}", gap.cases, unjudged_reason(gap.reason)));
+    let reasons = Vec::from_iter(reasons).join("; ");
+    [counts].into_iter().chain((!reasons.is_empty()).then(|| format!("Not judged: {reasons}."))).collect()
+}
+
 /// The score, the effort and the suite, a sentence each.
 pub fn summary(report: &Report) -> Vec<String> {
     let coverage = &report.coverage;
@@ -50,6 +66,8 @@ pub fn summary(report: &Report) -> Vec<String> {
             count(coverage.behaviours, "distinct behaviour")
         )
     }));
+    lines.extend(report.trouble.iter().map(|trouble| format!("Trouble: {}.", safe(trouble))));
+    lines.extend(judged(report));
     if let Some(suite) = &report.suite {
         let parts = [
             Some(suite.results.as_ref().map_or(count(suite.cases, "case"), tally)),
@@ -168,10 +186,10 @@ pub fn not_reached(report: &Report) -> Vec<String> {
 
 /// The kind, the status and how many cases it accounts for.
 pub fn tags(finding: &Finding) -> String {
-    let status = finding.status.map(|status| status.name().to_owned());
+    let status = finding.status.map(|status| status_name(status).to_owned());
     let parts = [
         finding.pair.as_deref().map(safe),
-        Some(finding.cause.kind.name().to_owned()),
+        Some(kind_name(finding.cause.kind).to_owned()),
         status,
         (finding.cases > 1).then(|| count(finding.cases, "case")),
     ];
@@ -188,9 +206,9 @@ pub fn steps(case: &Case, name: &str) -> Vec<String> {
     let files = shell::make_files(case);
     let mut lines: Vec<String> = (!files.is_empty()).then(|| format!("$ {}", files.join("; "))).into_iter().collect();
     for (at, step) in case.steps.iter().enumerate() {
-        if let Some(action) = &step.action {
+        if let Some(action) = step.action() {
             lines.push(format!("{}. {action}", at + 1));
-        } else if let Some(request) = &step.request {
+        } else if let Some(request) = step.request() {
             let headers: String = request.headers.iter().map(|(name, value)| format!(" [{name}: {value}]")).collect();
             lines.push(
                 format!("{}. {} {}{headers} {}", at + 1, request.method, request.path, visible(&request.body))
@@ -207,7 +225,7 @@ pub fn steps(case: &Case, name: &str) -> Vec<String> {
 }
 
 fn circumstances(step: &Step) -> impl Iterator<Item = String> {
-    let terminal = step.terminal.as_ref().map(|terminal| {
+    let terminal = step.terminal().map(|terminal| {
         let events = terminal.events.iter().map(|event| match event {
             Event::Keys(keys) => format!(", press {}", key_name(keys)),
             Event::Resize { rows, cols } => format!(", resize to {cols}×{rows}"),

@@ -5,9 +5,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
-use crate::judge::Rules;
+use crate::model::Grade;
 use crate::model::{Bytes, Channel, Entry, content_id};
-use crate::workflow::Grade;
+use crate::oracle::Rules;
 
 const RUN: &str = "#!/bin/sh\ncd \"$(dirname \"$0\")/..\" || exit\n\
     exec python3 -m pytest -c eval/pytest.ini --rootdir eval --junitxml eval/results.xml -q eval/tests\n";
@@ -23,7 +23,7 @@ pub struct Export {
 }
 
 fn is_exportable(entry: &Entry) -> bool {
-    entry.case.steps.iter().all(|step| step.terminal.is_none() && step.action.is_none())
+    entry.case.steps.iter().all(|step| step.terminal().is_none() && step.action().is_none())
 }
 
 fn test_name(entry: &Entry) -> String {

@@ -44,7 +44,7 @@ fn listing(items: &[String], room: usize) -> String {
 
 fn head(report: &Report) -> String {
     let colour = if matches!(report.verdict, Verdict::Different | Verdict::Trouble) { RED } else { GREEN };
-    let summary: String = phrases::summary(report).iter().map(|line| clip(line, 300) + "\n").collect();
+    let summary: String = phrases::summary(report).iter().map(|line| clip(line, 500) + "\n").collect();
     format!(
         "{}\n{}\n{summary}",
         paint(BOLD, &clip(&phrases::subject(report), 300)),
@@ -137,12 +137,14 @@ pub fn text(report: &Report, show: &str) -> String {
     if !not_reached.is_empty() {
         foot += &format!("  not reached: {}\n", listing(&not_reached, 500));
     }
-    if let Some(first) = report.unstable.first() {
+    for (what, first) in [("set apart", report.unstable.first()), ("harness failures", report.harness_failures.first())]
+    {
+        let Some(first) = first else { continue };
         let steps = phrases::steps(&first.case, &report.name);
         let last = steps.iter().rposition(|line| !line.starts_with(' ')).unwrap_or(0);
         let example = steps[last..].join("");
         foot += &format!(
-            "  set apart, such as {}: {}\n    {}\n",
+            "  {what}, such as {}: {}\n    {}\n",
             safe(&first.id[..first.id.floor_char_boundary(8)]),
             safe(&first.title),
             clip(&example, 120)
@@ -185,7 +187,7 @@ fn findings(report: &Report, room: usize) -> String {
     let lacking: Vec<String> = ordered
         .iter()
         .filter(|finding| finding.cause.kind == Kind::MissingOption)
-        .map(|finding| format!("{} ({})", safe(&finding.cause.sign), safe(&finding.id)))
+        .map(|finding| format!("{} ({})", safe(&finding.cause.sign.to_string()), safe(&finding.id)))
         .collect();
     let mut tail = String::new();
     if lacking.len() > 2 && report.pairs.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::phrases::{percent, safe, steps};
 use crate::model::text::{clip, count};
-use crate::workflow::{Grade, Task};
+use crate::model::{Grade, Task};
 
 const MAX_LISTED: usize = 25;
 

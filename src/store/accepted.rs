@@ -24,8 +24,12 @@ struct List {
 }
 
 impl Accepted {
+    pub fn id_for(&self, pair: Option<&str>) -> Option<&str> {
+        (self.pair.is_none() || self.pair.as_deref() == pair).then(|| self.id.trim())
+    }
+
     pub fn covers(&self, finding: &Finding) -> bool {
-        self.id.trim().eq_ignore_ascii_case(&finding.id) && (self.pair.is_none() || self.pair == finding.pair)
+        self.id_for(finding.pair.as_deref()).is_some_and(|id| id.eq_ignore_ascii_case(&finding.id))
     }
 }
 

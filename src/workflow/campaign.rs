@@ -9,10 +9,10 @@ use anyhow::{Result, anyhow};
 use super::Settings;
 use super::compare::{Explored, UNEXAMINED, explore};
 use super::pairs::combine;
-use crate::judge::regroup;
 use crate::model::text::{abridged, count};
 use crate::model::{Discovery, Finding, Night, Report, Status, Verdict};
 use crate::store::{Attempt, History, Run, Suite};
+use crate::triage::regroup;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(600);
 /// The share of the budget that the first round divides evenly.
@@ -143,6 +143,11 @@ fn go_on(first: &mut Explored, second: Explored) {
     report.curve = earlier.curve.iter().copied().chain(later).collect();
     (report.cases, report.executions, report.seconds) =
         (report.cases + earlier.cases, report.executions + earlier.executions, report.seconds + earlier.seconds);
+    report.counts.add(&earlier.counts);
+    report
+        .trouble
+        .extend(earlier.trouble.into_iter().filter(|trouble| !report.trouble.contains(trouble)).collect::<Vec<_>>());
+    report.harness_failures.extend(earlier.harness_failures);
     if let (Some(suite), Some(before)) = (&mut report.suite, earlier.suite) {
         (suite.added, suite.stale) = (suite.added + before.added, suite.stale + before.stale);
     }
@@ -161,7 +166,9 @@ fn close(turn: Turn, attempt: Option<Attempt>) -> Result<Report> {
             report.verdict = Verdict::Trouble;
         }
     }
-    let failure = closed.as_ref().err().map(|error| format!("{error:#}")).or(second_failure);
+    let failure =
+        closed.as_ref().map_or_else(|error| Some(format!("{error:#}")), |report| report.trouble.first().cloned());
+    let failure = failure.or(second_failure);
     let entered = attempt.map_or(Ok(()), |attempt| attempt.end(failure));
     closed.and_then(|report| entered.map(|()| report))
 }
@@ -224,9 +231,11 @@ fn carry_over(unreplayed: Vec<Finding>, settings: &Settings, history: &History, 
     if open.is_empty() {
         return;
     }
+    let waivers = settings.waivers(&history.findings());
     let shown = ids(&report.findings);
     let reported = ids(open.iter().filter(|finding| history.status(&finding.id).is_some()));
-    report.findings = regroup([std::mem::take(&mut report.findings), open].concat(), &(&shown | &reported), &[]);
+    report.findings =
+        regroup([std::mem::take(&mut report.findings), open].concat(), &(&shown | &reported), &[], &waivers);
     let carried: Vec<Finding> = report.findings.iter().filter(|found| !shown.contains(&found.id)).cloned().collect();
     if !carried.is_empty() {
         report

@@ -2,16 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::Settings;
-use super::replay::{Replayed, referee_for, replay};
+use super::replay::{Replayed, oracle_for, replay};
 use super::session::Session;
-use crate::judge::{Behaviour, Dispute, Failure, Judgement, Ledger, Profile, Referee, blame, sample_bound};
+use crate::exec::{Executor, RunMode, Side};
 use crate::model::text::count;
-use crate::model::{Change, Entry, Finding, Interface, Report, Source, Status, SuiteScore, Tally};
-use crate::run::{Manner, Side};
+use crate::model::{
+    Cause, Change, Counts, Entry, Feature, Finding, Interface, Judgement, Report, Source, Status, SuiteScore, Tally,
+    Unjudged,
+};
+use crate::oracle::{Behaviour, Mismatch, Oracle, Profile, Scoreboard, sample_bound};
+use crate::report::unjudged_reason;
 use crate::store::{Results, Suite};
+use crate::triage::{self, Failure, Waivers, blame};
+
+/// In choosing the simplest failure, this many bytes of output weigh as much as one of the case.
+const OUTPUT_BYTES: usize = 20;
 
 /// The ids of failing cases, each with that of its finding.
 type Failures = BTreeMap<String, String>;
@@ -35,13 +43,22 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     narrow(&mut entries, focus, &earlier, last_report.as_ref(), &interface)?;
     entries.sort_by_cached_key(|entry| (!earlier.contains_key(&entry.case.id()), entry.case.size()));
     entries.truncate(settings.cases.map_or(usize::MAX, |cases| cases as usize));
-    let referee = referee_for(&session, interface, &entries)?;
-    let replayed = replay(&session, &referee, &entries)?;
-    let (mut report, now) = assess(&session, &referee, &entries, &replayed, &earlier)?;
+    let oracle = oracle_for(&session, interface, &entries)?;
+    let replayed = replay(&session, &oracle, &entries)?;
+    let mut known = suite.history()?.findings();
+    known.extend(
+        last_report
+            .iter()
+            .flat_map(|last| &last.known)
+            .filter(|one| known.iter().all(|other| other.id != one.id))
+            .cloned()
+            .collect::<Vec<_>>(),
+    );
+    let (mut report, now) = assess(&session, &oracle, &entries, &replayed, &earlier, settings.waivers(&known))?;
     let passed: BTreeSet<String> = entries
         .iter()
         .zip(&replayed)
-        .filter(|(_, result)| !matches!(result, Replayed::NotRun))
+        .filter(|(_, result)| !matches!(result, Replayed::Unjudged(_)))
         .map(|(entry, _)| entry.case.id())
         .filter(|id| !now.contains_key(id))
         .collect();
@@ -72,10 +89,16 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     report.suite = Some(SuiteScore {
         path: suite.folder.path.display().to_string(),
         cases: total,
-        not_run: total - report.cases,
+        not_run: total - report.cases + report.counts.because(Unjudged::NotRun),
         change: before.map(|_| change),
         ..score
     });
+    let damaged = suite.damaged_cases().len() as u64;
+    report.counts.count(Judgement::Unjudged(Unjudged::Damaged), damaged);
+    report.cases += damaged;
+    report.trouble.extend((damaged > 0).then(|| {
+        format!("{} of the suite cannot be read; mend or remove what the notes name", count(damaged, "case"))
+    }));
     report.notes.extend(suite.folder.take_notes());
     settings.conclude(&mut report);
     Ok(report)
@@ -116,11 +139,12 @@ fn narrow(
                 .filter(|option| focus.features.iter().any(|name| option.is_spelled(name)))
                 .map(|option| command.feature(option))
         });
-        let names: Vec<String> = spelled.chain(focus.features.iter().cloned()).collect();
+        let names: Vec<String> =
+            spelled.map(|feature| feature.to_string()).chain(focus.features.iter().cloned()).collect();
         entries.retain(|entry| {
             let features = Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, interface).features;
             let profile = Profile::of(&entry.case, interface);
-            names.iter().any(|name| profile.has(name) || features.iter().any(|(_, feature)| feature == name))
+            profile.all().chain(&features).map(Feature::to_string).any(|label| names.contains(&label))
         });
         ensure!(!entries.is_empty(), "the suite has no case that uses {}", focus.features.join(" or "));
     }
@@ -130,58 +154,86 @@ fn narrow(
 /// Scores a replay and groups its failures.
 pub fn assess(
     session: &Session,
-    referee: &Referee,
+    oracle: &Oracle,
     entries: &[Entry],
     replayed: &[Replayed],
     earlier: &Failures,
+    mut waivers: Waivers,
 ) -> Result<(Report, Failures)> {
-    let interface = &referee.interface;
+    let interface = &oracle.interface;
     let profiles: Vec<Profile> = entries.iter().map(|entry| Profile::of(&entry.case, interface)).collect();
     let behaviours: Vec<_> = entries
         .iter()
         .map(|entry| Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, interface))
         .collect();
-    let failed: Vec<(usize, &Dispute)> = replayed
+    let failed: Vec<(usize, &Mismatch)> = replayed
         .iter()
         .enumerate()
-        .filter_map(|(at, result)| if let Replayed::Failed(dispute) = result { Some((at, &**dispute)) } else { None })
+        .filter_map(|(at, result)| if let Replayed::Failed(mismatch) = result { Some((at, &**mismatch)) } else { None })
         .collect();
     let failures: Vec<_> = failed
         .iter()
-        .map(|(at, dispute)| Failure {
+        .map(|(at, mismatch)| Failure {
             profile: &profiles[*at],
-            symptom: &dispute.symptom,
-            size: entries[*at].case.size() + entries[*at].expected.outcome.size() / 20,
+            symptom: &mismatch.symptom,
+            size: entries[*at].case.size() + entries[*at].expected.outcome.size() / OUTPUT_BYTES,
         })
         .collect();
     let passing: Vec<&Profile> = (0..entries.len())
         .filter(|at| matches!(replayed[*at], Replayed::Passed) && behaviours[*at].does_work())
         .map(|at| &profiles[at])
         .collect();
-    let mut judgements: Vec<Judgement> = replayed
-        .iter()
-        .map(|result| if matches!(result, Replayed::NotRun) { Judgement::Unjudged } else { Judgement::Passed })
-        .collect();
-    let (mut findings, mut ignored, mut now) = (Vec::<Finding>::new(), Vec::new(), Failures::new());
+    let judgement = |result: &Replayed| {
+        if let Replayed::Unjudged(reason) = result {
+            Judgement::Unjudged(*reason)
+        } else if let Replayed::Passed = result {
+            Judgement::Agreed
+        } else {
+            Judgement::Ignored
+        }
+    };
+    let mut judgements: Vec<Judgement> = replayed.iter().map(judgement).collect();
+    let reproducer = session.reproducer();
+    let finding_of = |member: usize, cause: Cause| {
+        let (at, mismatch) = failed[member];
+        triage::finding(&entries[at].case, mismatch, cause, &reproducer)
+    };
+    // A waived id covers the bug that it was given for, and the rest of its failures are a cause of their own.
+    let mut groups: Vec<(Cause, Vec<usize>)> = Vec::new();
     for (cause, members) in blame(&failures, &passing) {
-        let (at, dispute) = failed[members[0]];
-        let mut finding =
-            Finding { cases: members.len() as u64, ..referee.finding(&entries[at].case, dispute, Some(cause)) };
-        if let Some(reason) = referee.rules.reason_to_ignore(&finding) {
+        let first = groups.len();
+        for member in members {
+            let (at, mismatch) = failed[member];
+            let cause = waivers.distinguish(cause.clone(), &entries[at].case, &mismatch.difference.diffs);
+            if let Some((_, members)) = groups[first..].iter_mut().find(|(own, _)| *own == cause) {
+                members.push(member);
+                continue;
+            }
+            if !waivers.has_pinned(&cause) {
+                let finding = finding_of(member, cause.clone());
+                waivers.pin(&finding, oracle.rules.reason_to_ignore(&finding).is_some());
+            }
+            groups.push((cause, vec![member]));
+        }
+    }
+    let (mut findings, mut ignored, mut now) = (Vec::<Finding>::new(), Vec::new(), Failures::new());
+    for (cause, members) in groups {
+        let mut finding = Finding { cases: members.len() as u64, ..finding_of(members[0], cause) };
+        if let Some(reason) = oracle.rules.reason_to_ignore(&finding) {
             ignored.push(Finding { reason: Some(reason.to_owned()), ..finding });
             continue;
         }
         let ids: Vec<String> = members.iter().map(|member| entries[failed[*member].0].case.id()).collect();
         finding.status = Some(if ids.iter().any(|id| earlier.contains_key(id)) { Status::Open } else { Status::New });
-        if entries[at].case.last_step().action.is_some() {
+        if finding.case.last_step().action().is_some() {
             let photograph = session.pool.with_runner(|runner| {
-                runner.run(Side::Rebuilt, &finding.case, Manner::Photographed, referee.patience.rebuilt)
+                runner.run(Side::Rebuilt, &finding.case, RunMode::Photographed, oracle.timeouts.rebuilt)
             });
             finding.screenshots.extend(photograph.ok().and_then(|ran| ran.screenshot));
         }
         for (member, id) in members.iter().zip(ids) {
-            let (at, dispute) = failed[*member];
-            judgements[at] = Judgement::differing_at(dispute.difference.step, entries[at].case.steps.len());
+            let (at, mismatch) = failed[*member];
+            judgements[at] = Judgement::differing_at(mismatch.difference.step, entries[at].case.steps.len());
             now.insert(id, finding.id.clone());
         }
         match findings.iter_mut().find(|known| known.id == finding.id) {
@@ -189,23 +241,30 @@ pub fn assess(
             None => findings.push(finding),
         }
     }
-    let (mut ledger, mut tally, mut sample) = (Ledger::default(), Tally::default(), Tally::default());
+    let (mut scoreboard, mut tally, mut sample) = (Scoreboard::default(), Tally::default(), Tally::default());
+    let mut counts = Counts::default();
     for ((entry, behaviour), judgement) in entries.iter().zip(&behaviours).zip(judgements) {
-        ledger.note(&entry.case, behaviour, judgement, true);
-        judgement.count_in(&mut tally);
+        scoreboard.note(&entry.case, behaviour, judgement, true);
+        tally.count(judgement);
+        counts.count(judgement, 1);
         if entry.source == Source::Sample {
-            judgement.count_in(&mut sample);
+            sample.count(judgement);
         }
     }
-    ensure!(
-        tally.total() > 0,
-        "time ran out before any of {} was run; allow more with --time",
-        count(entries.len(), "case")
-    );
-    let mut coverage = ledger.coverage(interface, &findings);
+    if let Some(gap) = counts.not_judged.first().filter(|_| tally.total() == 0) {
+        let cases = count(entries.len(), "case");
+        match gap.reason {
+            Unjudged::NotRun => bail!(session.pool.clock.stop().before(&format!("any of {cases} was run"))),
+            reason => bail!("none of {cases} could be judged, because {}", unjudged_reason(reason)),
+        }
+    }
+    let mut coverage = scoreboard.coverage(interface, &findings);
     // A part of the sample, taken in the order of last time's failures, is no sample.
-    let is_whole = replayed.iter().all(|result| !matches!(result, Replayed::NotRun));
+    let is_whole = counts.because(Unjudged::NotRun) == 0;
     coverage.sample = sample_bound(sample.total(), sample.total() - sample.passed).filter(|_| is_whole);
     let suite = Some(SuiteScore { results: Some(tally), ..SuiteScore::default() });
-    Ok((Report { cases: tally.total(), findings, ignored, coverage, suite, ..session.report("check", referee) }, now))
+    Ok((
+        Report { cases: counts.total(), counts, findings, ignored, coverage, suite, ..session.report("check", oracle) },
+        now,
+    ))
 }

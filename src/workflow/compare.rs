@@ -7,20 +7,25 @@ use anyhow::{Result, bail, ensure};
 
 use super::session::Session;
 use super::{Settings, knowledge, preflight};
+use crate::exec::{Side, Stop};
+use crate::fuzz::{FuzzConfig, FuzzResult, Listener, Progress, fuzz};
 use crate::model::text::count;
-use crate::model::{BlockCoverage, Entry, FeatureKind, Finding, ProgramKind, Report, SuiteScore, Verdict, quick_hash};
-use crate::run::Side;
-use crate::search::{Harvest, Listener, Mission, Progress, search};
+use crate::model::{
+    BlockCoverage, Entry, FeatureKind, Finding, ProgramKind, Report, SuiteScore, Unjudged, Verdict, quick_hash,
+};
 use crate::store::{Manifest, Origin, Suite};
+use crate::triage::TriageResult;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(30);
+/// With no finding, a run in which more than one case in this many seemed to differ is no pass.
+const CASES_AN_UNCONFIRMED: u64 = 20;
 /// Begins a note that holds for one search, and not for a campaign that goes on from it.
 pub const UNEXAMINED: &str = "time ran out before";
 
 /// A search's report, and what a campaign needs besides.
 pub struct Explored {
     pub report: Report,
-    /// The earlier findings that no longer show.
+    /// The earlier findings on whose cases the programs now agree.
     pub gone: BTreeSet<String>,
     /// Those that turned out to have the cause of another.
     pub folded: BTreeSet<String>,
@@ -61,7 +66,7 @@ pub fn record(settings: &Settings) -> Result<Report> {
         report.suite.as_ref().is_some_and(|suite| suite.cases > 0),
         "no case of the original was stable enough to record"
     );
-    Ok(Report { verdict: Verdict::Recorded, ..report })
+    Ok(Report { verdict: if report.trouble.is_empty() { Verdict::Recorded } else { Verdict::Trouble }, ..report })
 }
 
 pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
@@ -72,7 +77,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let manifest = Manifest::new(&session.subjects.name, session.mode, session.channels.clone());
     let suite = settings.suite.as_deref().map(|path| Suite::open_or_create(path, manifest)).transpose()?;
     let has_rebuild = session.subjects.rebuilt.is_some();
-    let (mut entries, mut earlier, mut established) = Default::default();
+    let (mut entries, mut earlier, mut established): (_, Vec<Finding>, _) = Default::default();
     if let Some(suite) = &suite {
         let origin = session
             .subjects
@@ -92,9 +97,9 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         earlier = history.findings().into_iter().filter(|_| has_rebuild).collect();
     }
     let stored = Vec::len(&entries) as u64;
-    let referee = session.referee(known.interface, patience);
-    let mission = Mission {
-        proposer: known.proposer,
+    let oracle = session.oracle(known.interface, patience);
+    let config = FuzzConfig {
+        generator: known.generator,
         // A suite that has grown is explored further, not again.
         seed: if settings.shard.is_none() && stored == 0 {
             settings.seed
@@ -107,88 +112,114 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         tokens: known.dictionary,
         seeds: known.seeds,
         suite: entries,
+        waivers: settings.waivers(&earlier),
+        reproducer: session.reproducer(),
         earlier,
         established,
         shard: settings.shard,
     };
     let name = settings.label.as_ref().unwrap_or(&session.subjects.name);
     let mut recorder = Recorder { settings, name, suite: suite.as_ref(), added: 0 };
-    let harvest = search(&session.pool, &referee, mission, &mut recorder)?;
-    ensure_tested(&harvest, has_rebuild)?;
-    let mut report = Report { seed: Some(settings.seed), cases: harvest.cases, ..session.report(command, &referee) };
+    let mut result = fuzz(&session.pool, &oracle, config, &mut recorder)?;
+    ensure_tested(&mut result, has_rebuild, session.pool.clock.stop())?;
+    let mut report = Report { seed: Some(settings.seed), cases: result.cases, ..session.report(command, &oracle) };
     if let Some(suite) = &suite {
         let path = suite.folder.path.display().to_string();
         report.suite = Some(SuiteScore {
             path,
             cases: stored + recorder.added,
             added: recorder.added,
-            not_run: harvest.not_replayed,
-            stale: harvest.stale,
+            not_run: result.not_replayed,
+            stale: result.stale,
             ..SuiteScore::default()
         });
         report.notes.extend(suite.folder.take_notes());
     }
+    report.trouble.extend(result.failure.as_ref().map(|error| format!("the search ended early: {error:#}")));
+    if result.seeds_not_run > 0 {
+        let cases = count(result.seeds_not_run, "case");
+        // A recording vouches for nothing, and can be run again to go on.
+        let list = if has_rebuild { &mut report.trouble } else { &mut report.notes };
+        list.push(format!("{cases} from the seeds did not run; allow more with --time or --cases"));
+    }
     report.notes.extend(notes(
-        &harvest,
+        &result,
         &session,
-        referee.interface.option_count() == 0 && referee.interface.commands.len() == 1,
+        oracle.interface.option_count() == 0 && oracle.interface.commands.len() == 1,
     ));
     let blocks = |side: Side| {
         let (_, blueprint) = session.blueprints.iter().find(|(own, _)| *own == side)?;
-        Some(blueprint.coverage(harvest.blocks.iter().filter(|(own, _)| *own == side).map(|(_, block)| *block)))
+        Some(blueprint.coverage(result.blocks.iter().filter(|(own, _)| *own == side).map(|(_, block)| *block)))
     };
     let blocks = (!session.blueprints.is_empty())
         .then(|| BlockCoverage { original: blocks(Side::Original), rebuilt: blocks(Side::Rebuilt) });
-    let Harvest { findings, ignored, unstable, behaviours, mut coverage, curve, gone, folded, .. } = harvest;
+    let FuzzResult { triage, behaviours, curve, harness_failures, .. } = result;
+    let TriageResult { counts, findings, ignored, unstable, mut coverage, fixed: gone, folded, .. } = triage;
     coverage.blocks = blocks;
     let behaviours = if has_rebuild { Vec::new() } else { behaviours };
-    Ok(Explored { report: Report { findings, ignored, unstable, behaviours, coverage, curve, ..report }, gone, folded })
+    Ok(Explored {
+        report: Report { counts, findings, ignored, unstable, harness_failures, behaviours, coverage, curve, ..report },
+        gone,
+        folded,
+    })
 }
 
 /// A run that tested nothing must not look like one that found nothing.
-fn ensure_tested(harvest: &Harvest, has_rebuild: bool) -> Result<()> {
-    if !harvest.findings.is_empty() {
+fn ensure_tested(result: &mut FuzzResult, has_rebuild: bool, stop: Stop) -> Result<()> {
+    let TriageResult { counts, findings, ignored, unstable, coverage, replayed, .. } = &result.triage;
+    if !findings.is_empty() {
         return Ok(());
     }
-    if harvest.ended == 0 || (has_rebuild && harvest.compared == 0) {
-        bail!(
-            "nothing could be tested: {}",
-            harvest.unstable.first().map_or("time ran out; allow more with --time", |example| &example.title)
-        );
+    let (compared, unconfirmed) = (counts.compared() + replayed, counts.because(Unjudged::Unconfirmed));
+    ensure!(
+        unconfirmed == 0 || !ignored.is_empty() || unconfirmed * CASES_AN_UNCONFIRMED < compared,
+        "{} seemed to differ, but {}",
+        count(unconfirmed, "case"),
+        stop.before("any was confirmed")
+    );
+    if result.ended == 0 || (has_rebuild && compared == 0) {
+        let example = result.harness_failures.iter().chain(unstable).next().map(|example| example.title.clone());
+        let commonest = counts.not_judged.first().map(|gap| crate::report::unjudged_reason(gap.reason).to_owned());
+        let reason = result.failure.take().map(|error| format!("{error:#}")).or(example).or(commonest);
+        bail!("nothing could be tested: {}", reason.unwrap_or_else(|| stop.before("any case had run")));
     }
     if let [only] =
-        harvest.coverage.features.iter().filter(|feature| feature.kind == FeatureKind::Error).collect::<Vec<_>>()[..]
-        && harvest.accepted == 0
+        coverage.features.iter().filter(|feature| feature.kind == FeatureKind::Error).collect::<Vec<_>>()[..]
+        && result.accepted == 0
     {
         bail!("nothing could be tested: the original fails in the same way on every case ({})", only.name);
     }
-    ensure!(
-        harvest.unexamined == 0 || !harvest.ignored.is_empty() || harvest.unexamined * 20 < harvest.compared,
-        "{} seemed to differ, but time ran out before any was confirmed; allow more with --time",
-        count(harvest.unexamined, "case")
-    );
     Ok(())
 }
 
-fn notes(harvest: &Harvest, session: &Session, knows_nothing: bool) -> Vec<String> {
+fn notes(result: &FuzzResult, session: &Session, knows_nothing: bool) -> Vec<String> {
+    let counts = &result.triage.counts;
+    let unconfirmed = counts.because(Unjudged::Unconfirmed);
     let notes = [
         (
-            harvest.stale > 0,
+            result.stale > 0,
             format!(
                 "the original no longer gives the stored outcome in {}: \
                  recorded anew, and not held against the rebuild",
-                count(harvest.stale, "case")
+                count(result.stale, "case")
             ),
         ),
         (
-            harvest.unexamined > 0,
+            unconfirmed > 0,
             format!(
                 "{UNEXAMINED} {} could be looked into; a longer --time may find more causes",
-                count(harvest.unexamined, "differing case")
+                count(unconfirmed, "differing case")
             ),
         ),
         (
-            harvest.accepted == 0,
+            counts.because(Unjudged::SandboxRefused) > 0,
+            format!(
+                "the {} sandbox refused a program something, so its case was not judged; see `equivfuzz doctor`",
+                session.tier
+            ),
+        ),
+        (
+            result.accepted == 0,
             "the original accepted no case; give sample inputs or cases with --seeds, or its documentation with --docs"
                 .into(),
         ),

@@ -8,11 +8,11 @@ use bstr::ByteSlice;
 
 use super::Settings;
 use super::check::assess;
-use super::replay::{Replayed, referee_for, replay};
+use super::replay::{Replayed, oracle_for, replay};
 use super::session::Session;
+use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Side, Subjects, choose_tier};
 use crate::model::text::{clip, read_bytes};
-use crate::model::{Case, Entry, Report, Step, content_id};
-use crate::run::{Clock, Halt, Manner, Pool, Program, Side, Subjects, choose_tier};
+use crate::model::{Case, Grade, Report, Step, Unjudged, content_id};
 use crate::sandbox::{Limits, Plan, remove_tree};
 use crate::store::{Origin, Suite, unpack};
 
@@ -28,32 +28,11 @@ const TOOLCHAIN_VARIABLES: [(&str, Option<&str>); 6] = [
     ("CXX", None),
 ];
 
-#[derive(Default)]
-pub struct Grade {
-    /// What the first stage that failed calls it, and why.
-    pub failure: Option<(&'static str, String)>,
-    pub build_log: String,
-    pub executable_hash: Option<String>,
-    /// The cases that count, and whether each passed.
-    pub tests: Vec<(Entry, Option<bool>)>,
-    pub report: Option<Report>,
-}
-
 struct Workspace(PathBuf);
 
 impl Drop for Workspace {
     fn drop(&mut self) {
         _ = remove_tree(&self.0);
-    }
-}
-
-impl Grade {
-    pub fn passed(&self) -> usize {
-        self.tests.iter().filter(|(_, passed)| *passed == Some(true)).count()
-    }
-
-    pub fn score(&self) -> f64 {
-        self.passed() as f64 / self.tests.len() as f64
     }
 }
 
@@ -93,9 +72,9 @@ pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> 
     choose_tier(settings.tier)?;
     let start = || {
         let session = Session::open(settings, Some(&suite), &references)?;
-        Ok((referee_for(&session, suite.interface()?, &entries)?, session))
+        Ok((oracle_for(&session, suite.interface()?, &entries)?, session))
     };
-    let (referee, session) = match built.and_then(|()| start().map_err(|error| ("start_failed", error))) {
+    let (oracle, session) = match built.and_then(|()| start().map_err(|error| ("start_failed", error))) {
         Ok(started) => started,
         Err((code, error)) => return Ok(Grade { failure: Some((code, format!("{error:#}"))), ..grade }),
     };
@@ -103,12 +82,19 @@ pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> 
         .ok()
         .filter(|_| !executable.is_symlink())
         .map(|bytes| content_id(&bytes, 64));
-    let replayed = replay(&session, &referee, &entries)?;
+    let replayed = replay(&session, &oracle, &entries)?;
     for ((_, passed), result) in grade.tests.iter_mut().zip(&replayed) {
-        *passed = (!matches!(result, Replayed::NotRun)).then_some(matches!(result, Replayed::Passed));
+        *passed = match result {
+            // As in the exported test, which passes on what it can compare.
+            Replayed::Passed | Replayed::Unjudged(Unjudged::StreamVaries) => Some(true),
+            Replayed::Failed(_) => Some(false),
+            Replayed::Unjudged(_) => None,
+        };
     }
-    let mut report =
-        Report { command: "grade".into(), ..assess(&session, &referee, &entries, &replayed, &Default::default())?.0 };
+    let mut report = Report {
+        command: "grade".into(),
+        ..assess(&session, &oracle, &entries, &replayed, &Default::default(), Default::default())?.0
+    };
     report.findings.iter_mut().for_each(|finding| finding.status = None);
     report.conclude();
     Ok(Grade { report: Some(report), ..grade })
@@ -179,7 +165,7 @@ fn build(settings: &Settings, workspace: &Path, references: &[PathBuf], log: &mu
     }
     let pool = Pool::new(plan, subjects, 1, Clock::start(None, settings.interrupt.clone()))?;
     let ran = pool
-        .with_runner(|runner| runner.run(Side::Rebuilt, &Case::single(step), Manner::Exact, BUILD_TIME))
+        .with_runner(|runner| runner.run(Side::Rebuilt, &Case::single(step), RunMode::Exact, BUILD_TIME))
         .map_err(Halt::into_error)?;
     let result = ran.outcome.last();
     *log = format!("{}{}", result.stdout.text(), result.stderr.text());

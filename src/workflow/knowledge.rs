@@ -6,12 +6,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::session::Session;
-use crate::judge::Patience;
+use crate::exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects};
+use crate::generate::{Generator, GeneratorConfig};
+use crate::kinds::target;
 use crate::learn::{Document, installed_manual, interface_from_docs, survey};
 use crate::model::{Case, FileEntry, Interface, ProgramKind, Step};
-use crate::run::{Halt, Manner, Pool, Program, Side, Subjects};
+use crate::oracle::Timeouts;
 use crate::sandbox::{Limits, Plan, Tier};
-use crate::search::{Commands, Means, Pages, Proposer, Requests};
 use crate::store::{files_under, read_dictionary, read_seeds};
 
 const DOCUMENT_ENDINGS: [&str; 12] =
@@ -20,12 +21,12 @@ const MAX_DOCUMENTS: usize = 500;
 
 pub struct Knowledge {
     pub interface: Interface,
-    pub proposer: Box<dyn Proposer>,
+    pub generator: Box<dyn Generator>,
     pub seeds: Vec<Case>,
     pub dictionary: Vec<String>,
 }
 
-pub fn gather(session: &Session, patience: &Patience) -> Result<Knowledge> {
+pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
     let settings = session.settings;
     let name = session.subjects.name.clone();
     let documents = documents(session)?;
@@ -42,9 +43,13 @@ pub fn gather(session: &Session, patience: &Patience) -> Result<Knowledge> {
         ProgramKind::Web => Interface::blank(),
     };
     let is_remote = settings.original_prefix.is_some();
-    let proposer: Box<dyn Proposer> = match session.mode {
-        ProgramKind::Service => Box::new(Requests::new(&interface, session.launch(), &dictionary)),
-        ProgramKind::Web => Box::new(Pages::new(session.launch(), settings.sign_in.clone())),
+    let config = match session.mode {
+        ProgramKind::Service | ProgramKind::Web => GeneratorConfig {
+            dictionary: dictionary.clone(),
+            launch: session.launch(),
+            sign_in: settings.sign_in.clone(),
+            ..GeneratorConfig::default()
+        },
         ProgramKind::Cli => {
             let has_loopback = session.tier == Tier::Namespaces && !is_remote;
             let takes_url = interface
@@ -68,7 +73,7 @@ pub fn gather(session: &Session, patience: &Patience) -> Result<Knowledge> {
                     steps: vec![Step::with_args([[dot, file_name].concat()])],
                 });
             }
-            let means = Means {
+            GeneratorConfig {
                 dictionary: dictionary.clone(),
                 constants: session.blueprints.iter().flat_map(|(_, blueprint)| blueprint.constants.clone()).collect(),
                 samples: seeds.samples.into_iter().map(|(_, content)| content).collect(),
@@ -82,12 +87,13 @@ pub fn gather(session: &Session, patience: &Patience) -> Result<Knowledge> {
                 has_loopback,
                 has_terminal: !is_remote,
                 shard: settings.shard,
-            };
-            Box::new(Commands::new(interface.clone(), means))
+                ..GeneratorConfig::default()
+            }
         }
     };
+    let generator = target(session.mode).generator(&interface, config);
     seeds.cases.iter().try_for_each(Case::validate).context("a seed cannot be run")?;
-    Ok(Knowledge { interface, proposer, seeds: seeds.cases, dictionary })
+    Ok(Knowledge { interface, generator, seeds: seeds.cases, dictionary })
 }
 
 /// In a folder only what is named like documentation counts, since the programs may lie there too.
@@ -152,7 +158,7 @@ fn git_repository(session: &Session) -> Option<Vec<FileEntry>> {
             runner.run(
                 Side::Rebuilt,
                 &Case::single(Step::with_args(["-c", SCRIPT])),
-                Manner::Exact,
+                RunMode::Exact,
                 Duration::from_secs(5),
             )
         })

@@ -7,10 +7,10 @@ use anyhow::{Result, ensure};
 
 use super::Settings;
 use super::pairs::combine;
-use crate::judge::regroup;
 use crate::model::text::{abridged, count};
 use crate::model::{Finding, Report, Status, SuiteScore, Verdict};
 use crate::store::{Absence, History, Journal, RollCall, Suite};
+use crate::triage::regroup;
 
 /// The shards that one note names.
 const MAX_NAMED: usize = 32;
@@ -140,8 +140,10 @@ fn sort_out(history: &History, settings: &Settings, report: &mut Report) {
             reason => ignored.push(Finding { reason, status: None, ..finding }),
         }
     }
+    let waivers = settings.waivers(&history.findings());
     let established = history.established();
-    (report.findings, report.ignored) = (regroup(open, &established, &[]), regroup(ignored, &established, &[]));
+    (report.findings, report.ignored) =
+        (regroup(open, &established, &[], &waivers), regroup(ignored, &established, &[], &waivers));
     report.trend = history.trend();
     report.coverage.equivalence = report.trend.last().and_then(|night| night.equivalence);
 }

@@ -20,6 +20,8 @@ pub fn combine(command: &str, mut pairs: Vec<Report>) -> Report {
         whole.ignored.append(&mut pair.ignored);
         whole.fixed.append(&mut pair.fixed);
         (whole.cases, whole.executions) = (whole.cases + pair.cases, whole.executions + pair.executions);
+        whole.counts.add(&pair.counts);
+        whole.trouble.extend(pair.trouble.iter().map(|trouble| format!("{}: {trouble}", pair.name)));
         if !pair.sandbox.is_empty() {
             whole.sandbox.clone_from(&pair.sandbox);
         }

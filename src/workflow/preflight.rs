@@ -5,11 +5,12 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::session::Session;
-use crate::judge::Patience;
+use crate::exec::{Executor, Halt, RunMode, Runner, Side, Subjects};
+use crate::kinds::target;
 use crate::model::text::{pattern, visible};
 use crate::model::words::headline;
-use crate::model::{Action, Case, Exit, Limit, ProgramKind, Request, Step, StepOutcome, Verb};
-use crate::run::{Halt, Manner, Runner, Side, Subjects};
+use crate::model::{Case, Exit, Limit, ProgramKind, Step, StepOutcome};
+use crate::oracle::Timeouts;
 use crate::sandbox::Tier;
 
 /// What a program that never ends is assumed to need for the cases in which it does.
@@ -45,7 +46,7 @@ pub fn warnings(subjects: &Subjects, tier: Tier) -> Vec<String> {
 }
 
 /// `start` is how a server is started.
-pub fn measure(session: &Session, start: &Step) -> Result<Patience> {
+pub fn measure(session: &Session, start: &Step) -> Result<Timeouts> {
     let sides: Vec<Side> =
         [Side::Original, Side::Rebuilt].into_iter().filter(|side| session.subjects.program(*side).is_some()).collect();
     let times = session
@@ -60,19 +61,11 @@ pub fn measure(session: &Session, start: &Step) -> Result<Patience> {
     let original =
         session.settings.timeout.unwrap_or((usual_original * 20).clamp(least, least.max(usual_original * 4) * 5));
     let rebuilt = session.settings.timeout.unwrap_or((usual_rebuilt * 10).max(original * 2));
-    Ok(Patience { original, rebuilt, usual_original, usual_rebuilt })
+    Ok(Timeouts { original, rebuilt, usual_original, usual_rebuilt })
 }
 
 fn usual_time(session: &Session, start: &Step, runner: &mut Runner, side: Side) -> Result<Duration> {
-    let probes = match session.mode {
-        ProgramKind::Cli => vec![
-            Step::with_args(["--help"]),
-            Step::with_args(["--version"]),
-            Step { stdin: "1\n".into(), ..Step::default() },
-        ],
-        ProgramKind::Service => vec![Step { request: Some(Request::new("GET", "/")), ..start.clone() }],
-        ProgramKind::Web => vec![Step { action: Some(Action::on_page(Verb::Open)), ..start.clone() }; 2],
-    };
+    let probes = target(session.mode).probes(start);
     let for_commands = session
         .settings
         .time
@@ -84,7 +77,7 @@ fn usual_time(session: &Session, start: &Step, runner: &mut Runner, side: Side) 
     });
     let (mut quickest, mut failures) = (None::<Duration>, Vec::new());
     for (at, probe) in probes.iter().enumerate() {
-        let ran = runner.run(side, &Case::single(probe.clone()), Manner::Exact, patience).map_err(Halt::into_error)?;
+        let ran = runner.run(side, &Case::single(probe.clone()), RunMode::Exact, patience).map_err(Halt::into_error)?;
         if ran.outcome.last().exit == Exit::Limit(Limit::Time) {
             break;
         }

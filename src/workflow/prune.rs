@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use foldhash::HashSet;
 
-use crate::judge::Behaviour;
 use crate::model::{Entry, Source, quick_hash};
+use crate::oracle::Behaviour;
 use crate::store::Suite;
 
 /// Returns how many cases are kept and removed, and notes.

@@ -1,16 +1,19 @@
 //! Finds the programs and starts the workers: what every command that runs something begins with.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Settings, Tracing, preflight};
-use crate::judge::{Patience, Referee, Reproducer};
+use crate::exec::{Blueprint, Clock, Pool, Program, Side, Subjects, choose_tier};
 use crate::model::{Channel, Interface, ProgramKind, Report, Step};
-use crate::run::{Blueprint, Clock, Pool, Program, Side, Subjects, choose_tier};
+use crate::oracle::{Oracle, Timeouts};
 use crate::sandbox::{Limits, Plan, Tier};
 use crate::store::Suite;
+use crate::triage::Reproducer;
 
 const BROWSERS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "chrome"];
 
@@ -23,6 +26,11 @@ pub struct Session<'a> {
     pub channels: Vec<Channel>,
     pub blueprints: Vec<(Side, Blueprint)>,
     notes: Mutex<Vec<String>>,
+    trouble: Mutex<Vec<String>>,
+    /// The programs' files, as they were at the start.
+    stamps: Vec<(Side, PathBuf, Option<Stamp>)>,
+    /// The file name of a recorded original that is now the rebuild.
+    recorded_as: Option<String>,
     /// Holds the copies with traps, and the browser's profiles.
     _scratch: Option<tempfile::TempDir>,
 }
@@ -86,7 +94,32 @@ impl<'a> Session<'a> {
             Plan { tier, limits, visible, writable, hidden: hidden.to_vec(), for_browser: mode == ProgramKind::Web };
         let pool = Pool::new(plan, subjects.clone(), settings.jobs, clock)?;
         let notes = Mutex::new(preflight::warnings(&subjects, tier));
-        Ok(Session { settings, pool, subjects, mode, tier, channels, blueprints, notes, _scratch: scratch })
+        let files = [Side::Original, Side::Rebuilt].into_iter().filter_map(|side| {
+            subjects
+                .program(side)
+                .filter(|program| program.prefix.is_empty())
+                .map(|program| (side, program.path.clone()))
+        });
+        let script = subjects.warm_script().map(|script| (Side::Rebuilt, script.path));
+        let stamps = files.chain(script).map(|(side, path)| (side, path.clone(), stamp(&path))).collect();
+        let origins =
+            suite.filter(|_| subjects.original.is_none()).map(Suite::origins).transpose()?.unwrap_or_default();
+        let was_recorded = |name: &String| origins.iter().any(|origin| Path::new(&origin.path).ends_with(name));
+        let recorded_as = subjects.rebuilt.as_ref().map(Program::file_name).filter(was_recorded);
+        Ok(Session {
+            trouble: Mutex::default(),
+            stamps,
+            recorded_as,
+            settings,
+            pool,
+            subjects,
+            mode,
+            tier,
+            channels,
+            blueprints,
+            notes,
+            _scratch: scratch,
+        })
     }
 
     /// Tells the user, with the report.
@@ -94,24 +127,42 @@ impl<'a> Session<'a> {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(note);
     }
 
+    /// Tells the user why the run is no pass.
+    pub fn trouble(&self, trouble: String) {
+        self.trouble.lock().unwrap_or_else(PoisonError::into_inner).push(trouble);
+    }
+
     /// The part of every step that starts a server.
     pub fn launch(&self) -> Step {
         Step::with_args(self.settings.args.clone())
     }
 
-    pub fn referee(&self, interface: Interface, patience: Patience) -> Arc<Referee> {
+    pub fn oracle(&self, interface: Interface, timeouts: Timeouts) -> Arc<Oracle> {
         let mut rules = self.settings.rules.clone();
         rules.channels.retain(|channel| self.channels.contains(channel));
         rules.name.clone_from(&self.subjects.name);
-        rules.aliases = self.subjects.programs().map(Program::file_name).filter(|alias| *alias != rules.name).collect();
-        Arc::new(Referee::new(rules, interface, patience, Reproducer { subjects: self.subjects.clone() }))
+        rules.recorded_as.clone_from(&self.recorded_as);
+        Arc::new(Oracle::new(rules, interface, timeouts, self.tier))
+    }
+
+    pub fn reproducer(&self) -> Reproducer {
+        Reproducer { subjects: self.subjects.clone() }
+    }
+
+    /// A verdict that is partly on another build is one on neither.
+    fn replaced_programs(&self) -> Vec<String> {
+        let replaced = self.stamps.iter().find(|(_, path, then)| stamp(path) != *then);
+        let say = |(side, path, _): &(Side, PathBuf, _)| {
+            format!("the {} `{}` was replaced or changed during the run; run again", side.noun(), path.display())
+        };
+        replaced.into_iter().map(say).collect()
     }
 
     /// A report with all that does not depend on what was found.
-    pub fn report(&self, command: &str, referee: &Referee) -> Report {
+    pub fn report(&self, command: &str, oracle: &Oracle) -> Report {
         let shown = |program: &Option<Program>| program.as_ref().map(|program| program.path.display().to_string());
         let mut notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        if referee.warm_start_failed() {
+        if oracle.warm_start_failed() {
             notes.push(
                 "a warm start of the rebuild gave another outcome than a cold one, so warm starts were turned off"
                     .into(),
@@ -128,9 +179,18 @@ impl<'a> Session<'a> {
             executions: self.pool.executions(),
             seconds: Report::seconds_in(self.pool.clock.elapsed()),
             notes,
+            trouble: [self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone(), self.replaced_programs()]
+                .concat(),
             ..Report::default()
         }
     }
+}
+
+/// Device, inode, size and time of the last write. The file is not opened.
+type Stamp = (u64, u64, u64, Option<SystemTime>);
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    path.metadata().ok().map(|found| (found.dev(), found.ino(), found.len(), found.modified().ok()))
 }
 
 fn find_browser(settings: &Settings) -> Result<PathBuf> {

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use crate::judge::Rules;
-use crate::model::{Action, Bytes, ProgramKind, Report};
+use crate::fuzz::Progress;
+use crate::model::{Action, Bytes, Finding, ProgramKind, Report};
+use crate::oracle::Rules;
 use crate::sandbox::{Limits, Tier};
-use crate::search::Progress;
 use crate::store::Accepted;
+use crate::triage::Waivers;
 
 const MAX_JOBS: usize = 1024;
 
@@ -65,7 +66,6 @@ pub struct Settings {
     pub suite: Option<PathBuf>,
     pub out: PathBuf,
     /// Whether to write a debug log under `out`.
-    #[expect(dead_code, reason = "nothing writes a log yet")]
     pub log: bool,
     pub interrupt: Arc<AtomicBool>,
     pub on_progress: OnProgress,
@@ -136,6 +136,14 @@ impl Settings {
 
     pub fn suite(&self) -> Result<&PathBuf> {
         self.suite.as_ref().ok_or_else(|| anyhow::anyhow!("this command needs a suite: give --suite DIR"))
+    }
+
+    /// `earlier` findings say which bugs the accepted and ignored ids stand for.
+    pub fn waivers(&self, earlier: &[Finding]) -> Waivers {
+        let ids = self.accepted.iter().filter_map(|accepted| accepted.id_for(self.label.as_deref()));
+        let mut waivers = Waivers::new(ids.map(str::to_owned));
+        earlier.iter().for_each(|finding| waivers.pin(finding, self.rules.reason_to_ignore(finding).is_some()));
+        waivers
     }
 
     /// Moves the accepted findings to their own list, and sets the verdict by the rest.

@@ -6,12 +6,14 @@ use anyhow::{Result, bail};
 
 use super::session::Session;
 use super::{Settings, preflight};
-use crate::judge::{Profile, Ruling};
+use crate::exec::{Halt, RunMode, Runner};
+use crate::fuzz::RIPENING;
 use crate::learn::{installed_manual, interface_from_docs};
-use crate::model::{Case, Entry, Outcome, Report, Source, Step, SuiteScore};
-use crate::run::{Halt, Manner, Runner};
-use crate::search::{RIPENING, effects_of};
+use crate::model::{Case, Entry, Judgement, Outcome, Report, Source, Step, SuiteScore};
+use crate::oracle::{Comparison, Profile};
+use crate::report::{unjudged_reason, unstable_title};
 use crate::store::{Manifest, Suite};
+use crate::triage::finding;
 
 /// Also gives what the original did, for the user to see when the rebuild does the same.
 pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
@@ -26,31 +28,37 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
     let interface = existing
         .as_ref()
         .map_or_else(|| Ok(interface_from_docs(name, installed_manual(name).as_slice())), Suite::interface)?;
-    let referee = session.referee(interface, patience);
+    let oracle = session.oracle(interface, patience);
     let run = |runner: &mut Runner| -> Result<_, Halt> {
-        let outcome = referee.original(runner, case, Manner::Exact)?.outcome;
-        let ruling = outcome
-            .breakdown()
-            .map_or_else(|| referee.confirm(runner, case), |exit| Ok(Ruling::Void(exit.to_string())))?;
+        let outcome = oracle.original(runner, case, RunMode::Exact)?.outcome;
+        let comparison = oracle.confirm(runner, case)?;
         let mut entry = None;
-        if settings.suite.is_some() && !matches!(ruling, Ruling::Void(_)) {
-            let features: Vec<String> = Profile::of(case, &referee.interface).features.into_iter().collect();
-            let effects = effects_of(&referee, runner, case, &outcome, &features)?;
+        if settings.suite.is_some() && !matches!(comparison, Comparison::Inconclusive(_)) {
+            let features: Vec<_> = Profile::of(case, &oracle.interface).features.into_iter().collect();
+            let effects = oracle.effects(runner, case, &outcome, &features)?;
             std::thread::sleep(RIPENING);
-            entry = referee
+            entry = oracle
                 .settle(runner, case, outcome.clone())?
                 .map(|expected| Entry { effects, ..Entry::new(case.clone(), expected, Source::User) });
         }
-        Ok((outcome, ruling, entry))
+        Ok((outcome, comparison, entry))
     };
-    let (outcome, ruling, entry) = session.pool.with_runner(run).map_err(Halt::into_error)?;
-    let mut report = Report { cases: 1, ..session.report("try", &referee) };
-    match ruling {
-        Ruling::Void(reason) => bail!("this case cannot be judged: the original gives nothing to go by ({reason})"),
-        Ruling::Same => {}
-        Ruling::Differs(dispute) => {
-            let mut finding = referee.finding(case, &dispute, None);
-            finding.reason = referee.rules.reason_to_ignore(&finding).map(str::to_owned);
+    let (outcome, comparison, entry) = session.pool.with_runner(run).map_err(Halt::into_error)?;
+    let mut report = Report { cases: 1, ..session.report("try", &oracle) };
+    match comparison {
+        Comparison::Inconclusive(why) => {
+            bail!("this case cannot be judged: {}", unstable_title(why).unwrap_or(unjudged_reason(why.reason).into()))
+        }
+        Comparison::Agrees => report.counts.count(Judgement::Agreed, 1),
+        Comparison::Differs(mismatch) => {
+            report.counts.count(Judgement::Differed, 1);
+            let earlier = existing.as_ref().map(Suite::history).transpose()?.map(|history| history.findings());
+            let case = case.up_to(mismatch.difference.step);
+            let cause = mismatch.symptom.cause(&Profile::of(&case, &oracle.interface));
+            let cause =
+                settings.waivers(&earlier.unwrap_or_default()).distinguish(cause, &case, &mismatch.difference.diffs);
+            let mut finding = finding(&case, &mismatch, cause, &session.reproducer());
+            finding.reason = oracle.rules.reason_to_ignore(&finding).map(str::to_owned);
             if finding.reason.is_some() { &mut report.ignored } else { &mut report.findings }.push(finding);
         }
     }

@@ -4,36 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use serde::Serialize;
 
 use super::Settings;
-use super::replay::{Replayed, referee_for, replay};
+use super::replay::{Replayed, oracle_for, replay};
 use super::session::Session;
-use crate::model::{Case, Entry};
+use crate::model::{Broken, Entry, Task, Unjudged};
+use crate::report::unjudged_reason;
 use crate::store::Suite;
-
-#[derive(Serialize)]
-pub struct Task {
-    pub schema: u32,
-    /// Something breaks, and the whole program passes every case.
-    pub valid: bool,
-    pub cases: usize,
-    pub unaffected: usize,
-    /// Cases that go on past a broken behaviour.
-    pub blocked: usize,
-    /// Cases that the whole program fails.
-    pub not_restored: usize,
-    pub broken: Vec<Broken>,
-}
-
-/// A behaviour that the removal breaks. All its earlier steps still pass.
-#[derive(Serialize)]
-pub struct Broken {
-    pub id: String,
-    pub depth: usize,
-    pub restored: bool,
-    pub case: Case,
-}
 
 pub fn verify_task(settings: &Settings, removed: &Path, whole: &Path) -> Result<Task> {
     let suite = Suite::open(settings.suite()?)?;
@@ -42,13 +19,16 @@ pub fn verify_task(settings: &Settings, removed: &Path, whole: &Path) -> Result<
     let first_differences = |program: &Path| -> Result<Vec<Option<usize>>> {
         let settings = Settings { original: None, rebuilt: Some(program.to_owned()), time: None, ..settings.clone() };
         let session = Session::open(&settings, Some(&suite), &[])?;
-        let referee = referee_for(&session, suite.interface()?, &entries)?;
+        let oracle = oracle_for(&session, suite.interface()?, &entries)?;
         let step = |result| match result {
             Replayed::Passed => Ok(None),
-            Replayed::Failed(dispute) => Ok(Some(dispute.difference.step)),
-            Replayed::NotRun => Err(anyhow::anyhow!("interrupted")),
+            Replayed::Failed(mismatch) => Ok(Some(mismatch.difference.step)),
+            Replayed::Unjudged(Unjudged::StreamVaries) => Ok(None),
+            Replayed::Unjudged(reason) => {
+                Err(anyhow::anyhow!("a case was not judged, because {}", unjudged_reason(reason)))
+            }
         };
-        replay(&session, &referee, &entries)?.into_iter().map(step).collect()
+        replay(&session, &oracle, &entries)?.into_iter().map(step).collect()
     };
     let (without, with) = (first_differences(removed)?, first_differences(whole)?);
     let mut broken = BTreeMap::new();

@@ -32,9 +32,31 @@ def fits_around(expected: bytes, spans: list[dict[str, Any]], actual: bytes) -> 
     return len(actual) in starts
 
 
+def fits_shuffled(expected: bytes, spans: list[dict[str, Any]], actual: bytes) -> bool:
+    """Each expected line takes an actual one that fits it. Those with the least that varies choose first."""
+    lines = []
+    start = 0
+    for line in re.split(rb"[\n\0]", expected):
+        end = start + len(line)
+        touching = [span for span in spans if span["start"] <= end and start <= span["end"]]
+        own = [{"start": max(span["start"], start) - start, "end": min(span["end"], end) - start} for span in touching]
+        lines.append((line, own))
+        start = end + 1
+    lines.sort(key=lambda item: (bool(item[1]), sum(span["end"] - span["start"] for span in item[1]) - len(item[0])))
+    left = re.split(rb"[\n\0]", actual)
+    for line, own in lines:
+        fitting = [other for other in left if other == line or (own and fits_around(line, own, other))]
+        if not fitting:
+            return False
+        left.remove(fitting[0])
+    return not left
+
+
 def fits(expected: bytes, rule: Any, actual: bytes) -> bool:
     if rule is None or expected == actual:
         return expected == actual
+    if isinstance(rule, dict) and "shuffled_spans" in rule:
+        return fits_shuffled(expected, rule["shuffled_spans"], actual)
     if isinstance(rule, dict):
         return fits_around(expected, rule["spans"], actual)
     if rule == "anything":
@@ -51,7 +73,7 @@ def test_case(test: dict[str, Any]) -> None:
         for stream in expected["streams"]:
             wanted, actual = decode(stream["text"]), outcome.stream(stream["stream"])
             # A script prints the name of its file, whatever argv[0] is.
-            renamed = actual.replace(b"executable", test["name"].encode())
+            renamed = re.sub(rb"\bexecutable\b", test["name"].encode().replace(b"\\", rb"\\"), actual)
             is_usage = wanted[:6].lower() == b"usage:" and renamed != actual and renamed.split() == wanted.split()
             if not (is_usage or fits(wanted, stream["rule"], actual) or fits(wanted, stream["rule"], renamed)):
                 assert actual == wanted, f"step {number}: {stream['stream']}"

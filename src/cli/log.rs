@@ -1,0 +1,21 @@
+//! `--log`: where each case came from, why it was kept, each shrink step and merge, and why the search ended.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::fmt::time::uptime;
+use tracing_subscriber::prelude::*;
+
+const FILE: &str = "debug.log";
+
+pub fn start(out: &Path) -> Result<()> {
+    let path = out.join(FILE);
+    let file = std::fs::create_dir_all(out).and_then(|()| File::create(&path));
+    let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(file).with_timer(uptime()).with_level(false).with_target(false);
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::DEBUG);
+    Ok(tracing_subscriber::registry().with(lines).with(ours).try_init()?)
+}

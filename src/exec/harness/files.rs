@@ -1,0 +1,141 @@
+//! Lays a case's files, and reads back how a run changed them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::Path;
+
+use crate::exec::RunMode;
+use crate::exec::protocol::Order;
+use crate::model::{Bytes, Case, FileEntry, FileKind, Mode};
+use crate::sandbox::{Folders, Jail, remove_tree};
+
+fn implied_folders(case: &Case) -> BTreeSet<&[u8]> {
+    case.files.iter().flat_map(FileEntry::parents).collect()
+}
+
+/// The case is validated and the folder is empty, so no path leads through a link.
+pub fn lay(folders: &Folders, order: &Order) -> io::Result<()> {
+    let case = &order.case;
+    if case.files.is_empty() {
+        return Ok(());
+    }
+    let place = |path: &[u8]| folders.work.path.join(OsStr::from_bytes(path));
+    // A tmpfs lists entries by age, so the order of making them is the order of reading them.
+    let mut entries: Vec<&FileEntry> = case.files.iter().collect();
+    if order.mode == RunMode::Shaken {
+        entries.reverse();
+    }
+    for file in &entries {
+        let path = place(&file.path);
+        if let Some(parent) = file.parents().last() {
+            fs::create_dir_all(place(parent))?;
+        }
+        match file.kind {
+            FileKind::Dir => fs::create_dir_all(path)?,
+            FileKind::Symlink => symlink(file.target.as_path(), path)?,
+            _ => File::create_new(path)?.write_all(&file.content)?,
+        }
+    }
+    implied_folders(case).into_iter().try_for_each(|folder| Folders::backdate(&place(folder)))?;
+    // Innermost first, since a folder's mode may lock out what is in it.
+    entries.sort_by(|a, b| b.path.cmp(&a.path));
+    for file in entries {
+        let path = place(&file.path);
+        Folders::backdate(&path)?;
+        if let Some(Mode(bits)) = file.mode.filter(|_| file.kind != FileKind::Symlink) {
+            fs::set_permissions(path, Permissions::from_mode(bits))?;
+        }
+    }
+    Folders::backdate(&folders.work.path)
+}
+
+/// Lets the next step start, though the last one removed or locked the work folder.
+pub fn reopen(folders: &Folders) -> io::Result<()> {
+    let work = &folders.work.path;
+    if work.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        return fs::set_permissions(work, Permissions::from_mode(0o755));
+    }
+    remove_tree(work)?;
+    fs::create_dir_all(work)
+}
+
+/// Nothing if there is more than the limits allow. The run's processes are gone by now.
+pub fn changes(jail: &Jail, case: &Case) -> Option<Vec<FileEntry>> {
+    let folders = &jail.folders;
+    let given: usize = case.files.iter().map(|file| file.content.len()).sum();
+    let mut reader =
+        Reader { found: Vec::new(), bytes_left: jail.limits.output * 4 + given * 2, files_left: jail.limits.files() };
+    for (folder, prefix) in [(&folders.work, ""), (&folders.home, "~/")] {
+        if !folder.is_untouched()
+            && let Some(found) = folder.path.symlink_metadata().ok().filter(Metadata::is_dir)
+        {
+            unlocked(&folder.path, &found, 0o500, || reader.read_folder(&folder.path, prefix.as_bytes())).ok()?;
+        }
+    }
+    let implied: Vec<_> =
+        implied_folders(case).into_iter().map(|path| FileEntry::of_kind(path, FileKind::Dir)).collect();
+    let mut before: BTreeMap<&Bytes, &FileEntry> =
+        implied.iter().chain(&case.files).map(|file| (&file.path, file)).collect();
+    let mut changed = reader.found;
+    changed.retain(|now| !before.remove(&now.path).is_some_and(|was| is_unchanged(was, now)));
+    changed.extend(before.into_keys().map(|path| FileEntry::of_kind(path.clone(), FileKind::Removed)));
+    changed.sort_by(|a, b| a.path.cmp(&b.path));
+    Some(changed)
+}
+
+fn is_unchanged(was: &FileEntry, now: &FileEntry) -> bool {
+    was.kind == now.kind
+        && match now.kind {
+            FileKind::Symlink => was.target == now.target,
+            FileKind::File => was.content == now.content && was.permissions() == now.permissions(),
+            _ => was.permissions() == now.permissions(),
+        }
+}
+
+/// Grants the owner `needed` while `read` runs.
+fn unlocked(path: &Path, found: &Metadata, needed: u32, read: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    if found.mode() & needed == needed {
+        return read();
+    }
+    fs::set_permissions(path, Permissions::from_mode(found.mode() | needed))?;
+    read().and(fs::set_permissions(path, found.permissions()))
+}
+
+struct Reader {
+    found: Vec<FileEntry>,
+    bytes_left: usize,
+    files_left: u64,
+}
+
+impl Reader {
+    /// The kernel's limit on paths bounds the depth: past it, reading fails.
+    fn read_folder(&mut self, folder: &Path, prefix: &[u8]) -> io::Result<()> {
+        let names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+        for name in names {
+            let path = folder.join(&name);
+            let found = path.symlink_metadata()?;
+            let mut entry = FileEntry::of_kind([prefix, name.as_bytes()].concat(), FileKind::Special);
+            let size = entry.path.len() + if found.is_file() { found.len() as usize } else { 0 };
+            self.bytes_left = self.bytes_left.checked_sub(size).ok_or(io::ErrorKind::FileTooLarge)?;
+            self.files_left = self.files_left.checked_sub(1).ok_or(io::ErrorKind::FileTooLarge)?;
+            if found.is_symlink() {
+                entry = FileEntry::symlink(entry.path, fs::read_link(&path)?.as_os_str());
+            } else if found.is_dir() {
+                entry.kind = FileKind::Dir;
+                unlocked(&path, &found, 0o500, || self.read_folder(&path, &[&entry.path, &b"/"[..]].concat()))?;
+            } else if found.is_file() {
+                entry.kind = FileKind::File;
+                entry.content.resize(found.len() as usize, 0);
+                unlocked(&path, &found, 0o400, || File::open(&path)?.read_exact(&mut entry.content))?;
+            }
+            let bits = found.mode() & 0o7777;
+            entry.mode = (!found.is_symlink() && bits != entry.permissions()).then_some(Mode(bits));
+            self.found.push(entry);
+        }
+        Ok(())
+    }
+}

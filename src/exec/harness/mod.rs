@@ -1,0 +1,14 @@
+//! What happens inside a worker: fresh folders, pipes, warm starts and traps, around a kind's driver.
+
+mod context;
+mod dispatch;
+pub mod files;
+mod own_name;
+mod piped;
+pub mod pipes;
+mod prefix;
+mod trapped;
+mod warm;
+
+pub use context::{Driven, Driver, Drivers, OnPipes, RunContext, c_path, c_string};
+pub use dispatch::Harness;

@@ -1,0 +1,23 @@
+//! Case in, outcome out: the worker pool, and the harness that runs inside each worker.
+
+mod blocks;
+mod clock;
+mod executor;
+pub mod harness;
+mod pool;
+mod program;
+mod protocol;
+mod python;
+mod runner;
+mod tiers;
+mod worker;
+
+pub use blocks::Blueprint;
+pub use clock::{Clock, Halt, Stop};
+pub use executor::Executor;
+pub use pool::Pool;
+pub use program::{Program, Side, Subjects};
+pub use protocol::{Failure, Ran, RunMode};
+pub use runner::Runner;
+pub use tiers::{choose_tier, probe_tier, remedy};
+pub use worker::serve;

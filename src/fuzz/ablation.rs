@@ -1,0 +1,102 @@
+//! Decides which features of a case are taken out to see their effect. Each test costs a run.
+
+use fastrand::Rng;
+use foldhash::HashMap;
+
+use crate::generate::one_in;
+use crate::model::{Case, Feature, Features, quick_hash};
+use crate::oracle::{Profile, Scoreboard};
+
+/// Tests for each case tried. A search with no rebuild has nothing better to spend them on.
+const CREDIT: f64 = 0.5;
+const CREDIT_WHEN_RECORDING: f64 = 0.8;
+/// Every feature gets this many, and afterwards one chance in so many when there is no credit.
+const FREE_TESTS: u32 = 12;
+const WITHOUT_CREDIT_ONE_IN: u32 = 4;
+/// A feature that has shown its effect only where the rebuild differs needs more chances to agree.
+const UNPROVEN_ONE_IN: u32 = 3;
+const PAIR_TESTS: u32 = 2;
+const PAIRED_FEATURES: usize = 3;
+/// A recorded case this small may become a feature's example, which must show the effect.
+const EXAMPLE_FEATURES: usize = 2;
+const EXAMPLE_SIZE: usize = 70;
+const STDIN_TESTS: u32 = 100;
+const STDIN_TESTS_WITHOUT_CREDIT: u32 = 30;
+/// Stands for the number of tests once an effect was seen.
+const SHOWN: u32 = u32::MAX;
+
+#[derive(Default)]
+pub struct Ablation {
+    has_rebuild: bool,
+    /// How often the effect of a feature or of a pair was looked for.
+    tests: HashMap<u64, u32>,
+    total: usize,
+}
+
+impl Ablation {
+    pub fn new(has_rebuild: bool) -> Self {
+        Ablation { has_rebuild, ..Ablation::default() }
+    }
+
+    fn tests_of(&self, one: &Feature, other: &Feature) -> u32 {
+        self.tests.get(&quick_hash((one, other))).copied().unwrap_or(0)
+    }
+
+    /// Features and pairs are tested until they have shown an effect. `tried` is the number of cases so far.
+    pub fn wanted(
+        &self,
+        case: &Case,
+        profile: &Profile,
+        tried: u64,
+        scoreboard: &Scoreboard,
+        rng: &mut Rng,
+    ) -> Vec<Feature> {
+        let is_removable = |feature: &&Feature| !matches!(feature, Feature::Verb(_));
+        let features: Vec<&Feature> = profile.features.iter().filter(is_removable).collect();
+        let has_credit =
+            (self.total as f64) < tried as f64 * if self.has_rebuild { CREDIT } else { CREDIT_WHEN_RECORDING };
+        let is_example =
+            !self.has_rebuild && features.len() <= EXAMPLE_FEATURES && case.size() < EXAMPLE_SIZE && has_credit;
+        let mut wanted = Features::new();
+        for feature in &features {
+            let is_wanted = match self.tests_of(feature, feature) {
+                ..FREE_TESTS => true,
+                SHOWN => self.has_rebuild && !scoreboard.has_agreed(feature) && one_in(UNPROVEN_ONE_IN, rng),
+                _ => has_credit || one_in(WITHOUT_CREDIT_ONE_IN, rng),
+            };
+            let is_paired = |other: &&&Feature| {
+                has_credit
+                    && features.len() <= PAIRED_FEATURES
+                    && *other < feature
+                    && self.tests_of(other, feature) < PAIR_TESTS
+            };
+            wanted.extend((is_wanted || is_example).then(|| feature.without_value()));
+            wanted.extend(
+                features.iter().filter(is_paired).flat_map(|other| [feature, other].map(|one| one.without_value())),
+            );
+        }
+        let stdin_tests = if has_credit { STDIN_TESTS } else { STDIN_TESTS_WITHOUT_CREDIT };
+        if !case.last_step().stdin.is_empty() && self.tests_of(&Feature::Stdin, &Feature::Stdin) < stdin_tests {
+            wanted.insert(Feature::Stdin);
+        }
+        wanted.into_iter().collect()
+    }
+
+    pub fn note_tests(&mut self, profile: &Profile, tested: &[Feature]) {
+        self.total += tested.len();
+        let with_values = profile.features.iter().filter(|feature| tested.contains(&feature.without_value()));
+        for key in combinations(&tested.iter().chain(with_values).cloned().collect()) {
+            let tests = self.tests.entry(key).or_default();
+            *tests = tests.saturating_add(1);
+        }
+    }
+
+    pub fn note_effects(&mut self, effects: &Features) {
+        self.tests.extend(combinations(effects).map(|key| (key, SHOWN)));
+    }
+}
+
+/// The keys of each feature and of each pair.
+fn combinations(features: &Features) -> impl Iterator<Item = u64> {
+    features.iter().flat_map(|one| features.range(one..).map(move |other| quick_hash((one, other))))
+}

@@ -1,0 +1,58 @@
+//! What a search is given, and what it gives back.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Progress;
+use crate::exec::Side;
+use crate::generate::Generator;
+use crate::model::{Case, Discovery, Entry, Example, Finding};
+use crate::triage::{Reproducer, TriageResult, Waivers};
+
+pub struct FuzzConfig {
+    pub generator: Box<dyn Generator>,
+    pub seed: u64,
+    /// A budget in cases makes the search independent of speed and of the number of workers.
+    pub cases: Option<u64>,
+    pub has_rebuild: bool,
+    /// Whether cases are verified and handed to the listener.
+    pub stores: bool,
+    pub tokens: Vec<String>,
+    /// The user's own cases.
+    pub seeds: Vec<Case>,
+    pub suite: Vec<Entry>,
+    /// Findings of earlier runs, to replay first.
+    pub earlier: Vec<Finding>,
+    /// The ids among them that people have seen, and that are therefore kept.
+    pub established: BTreeSet<String>,
+    pub waivers: Waivers,
+    pub reproducer: Reproducer,
+    pub shard: Option<(usize, usize)>,
+}
+
+/// Is told of things as they happen, so that nothing is lost if the run is killed.
+pub trait Listener {
+    fn case(&mut self, entry: &Entry) -> Result<()>;
+    fn finding(&mut self, finding: &Finding) -> Result<()>;
+    fn progress(&mut self, progress: Progress);
+}
+
+#[derive(Default)]
+pub struct FuzzResult {
+    pub cases: u64,
+    /// Of those, the ones that the original ran to an end, and that it accepted.
+    pub ended: u64,
+    pub accepted: u64,
+    pub triage: TriageResult,
+    pub behaviours: Vec<Example>,
+    pub curve: Vec<Discovery>,
+    pub blocks: Vec<(Side, u32)>,
+    /// Stored cases whose outcome the original no longer gives.
+    pub stale: u64,
+    pub not_replayed: u64,
+    pub seeds_not_run: usize,
+    pub harness_failures: Vec<Example>,
+    /// What ended the search before its budget did.
+    pub failure: Option<anyhow::Error>,
+}

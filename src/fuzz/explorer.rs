@@ -1,0 +1,282 @@
+//! Chooses the next case to try, and learns from what the original did with the last.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use anyhow::Result;
+use fastrand::Rng;
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::FuzzConfig;
+use super::ablation::Ablation;
+use super::engine::Engine;
+use super::recorder::SuiteRecorder;
+use super::trial::{Origin, Trial, Tried};
+use crate::exec::Clock;
+use crate::generate::{FuzzInput, Generator, Observation, reaches_host};
+use crate::model::{Case, Entry, Feature, Features, Judgement, Kind, Source, Unjudged, quick_hash};
+use crate::oracle::{Behaviour, Comparison, Family, Oracle, Profile, Scoreboard, Signal, without};
+use crate::triage::Triage;
+
+/// The sample is drawn once this many cases, or this share of the time, have taught the generator what the program accepts.
+const WARM_UP: u64 = 300;
+const WARM_UP_SHARE: f64 = 0.4;
+/// One case in twelve is for the sample until it gives a bound of 1%, and one in forty after that.
+const SAMPLE_SPACING: u64 = 12;
+const ENOUGH_SAMPLE: u64 = 300;
+const LATE_SAMPLE_SPACING: u64 = 40;
+const MAX_SAMPLE: u64 = 3000;
+const MAX_REMEMBERED: usize = 1 << 20;
+/// After this share of a budget, stored cases get only one turn in so many.
+const REPLAY_SHARE: f64 = 0.5;
+const LATE_REPLAY_SPACING: u64 = 4;
+/// Stored cases are described in batches, which bounds the memory that it takes.
+const BATCH: usize = 1000;
+/// After this many cases in a row that were tried before, the generator has nothing new.
+const MAX_ATTEMPTS: usize = 2000;
+/// Cases that a known cause would spoil are drawn again, but not for ever and not always: it may hide another.
+const AVOIDING_ATTEMPTS: usize = 30;
+const MOST_AVOIDED: f64 = 0.93;
+/// A rebuild that takes this many times as long as the original gets at most half of the time.
+const SLOW_REBUILD: f64 = 5.0;
+/// The usual time of a run moves by this much towards each new one, and so follows the median.
+const DRIFT: f64 = 0.02;
+/// Costs, in ordinary runs. A run may take this many times the usual for free.
+const FREE_DELAY: f64 = 2.0;
+const TIMEOUT_COST: f64 = 100.0;
+/// A case that the rebuild refuses can show no other bug, and no profile tells which value it minds.
+const REFUSAL_COST: f64 = 3.0;
+/// The cost that halves a case's appeal as a parent.
+const HALVING_COST: f64 = 4.0;
+/// The appeal of a refused case and of a user's own, beside 1 for any that does the program's job.
+const REFUSED_APPEAL: f64 = 0.08;
+const SEED_APPEAL: f64 = 8.0;
+
+pub struct Explorer {
+    engine: Engine,
+    ablation: Ablation,
+    rng: Rng,
+    pub proposed: u64,
+    sampler: Option<(Box<dyn Generator>, Rng)>,
+    sampled: u64,
+    has_rebuild: bool,
+    /// Speed may steer the search, since the budget is in time.
+    is_timed: bool,
+    seeds: VecDeque<Case>,
+    stored: VecDeque<Entry>,
+    deferred: VecDeque<(Case, Features)>,
+    /// New cases again, without the option for which the rebuild refused them.
+    eased: Vec<Case>,
+    tried: HashSet<u64>,
+    /// Seconds: a usual run of the original and of the rebuild, then all runs of each.
+    usual: [f64; 2],
+    total: [f64; 2],
+}
+
+impl Explorer {
+    pub fn new(
+        config: FuzzConfig,
+        oracle: &Oracle,
+        scoreboard: &mut Scoreboard,
+        recorder: &mut SuiteRecorder,
+    ) -> Result<Self> {
+        let mut explorer = Explorer {
+            engine: Engine::new(config.generator, config.seed, &config.tokens)?,
+            ablation: Ablation::new(config.has_rebuild),
+            rng: Rng::with_seed(config.seed),
+            proposed: 0,
+            sampler: None,
+            sampled: 0,
+            has_rebuild: config.has_rebuild,
+            is_timed: config.cases.is_none(),
+            seeds: config.seeds.into(),
+            stored: VecDeque::new(),
+            deferred: VecDeque::new(),
+            eased: Vec::new(),
+            tried: HashSet::default(),
+            usual: [oracle.timeouts.usual_original, oracle.timeouts.usual_rebuilt].map(|usual| usual.as_secs_f64()),
+            total: [0.0; 2],
+        };
+        for entries in config.suite.chunks(BATCH) {
+            let describe =
+                |entry: &Entry| Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &oracle.interface);
+            for (entry, behaviour) in entries.iter().zip(entries.par_iter().map(describe).collect::<Vec<_>>()) {
+                scoreboard.note(&entry.case, &behaviour, Judgement::Unjudged(Unjudged::NotRun), true);
+                recorder.illustrate(&entry.case, &entry.expected.outcome, &behaviour.features);
+                explorer.recall(entry, behaviour)?;
+            }
+        }
+        let (number, count) = config.shard.unwrap_or((0, 1));
+        let is_ours = |entry: &Entry| quick_hash(&entry.case) as usize % count == number;
+        explorer.stored = config.suite.into_iter().filter(is_ours).collect();
+        // If time does not allow them all, another run replays others.
+        explorer.rng.shuffle(explorer.stored.make_contiguous());
+        Ok(explorer)
+    }
+
+    /// Learns from a stored case as if it had just been run.
+    fn recall(&mut self, entry: &Entry, mut behaviour: Behaviour) -> Result<()> {
+        let (input, outcome) = (FuzzInput::of(entry.case.clone()), &entry.expected.outcome);
+        if matches!(entry.source, Source::User | Source::Blocks) {
+            behaviour.signals.push(own_signal(&entry.case));
+        }
+        let novelty =
+            self.engine.evaluate(&input, outcome, &behaviour, appeal(&behaviour, entry.source == Source::User))?;
+        let novelty = if behaviour.accepted { novelty } else { 0.0 };
+        let (accepted, effects) = (behaviour.does_work(), &entry.effects);
+        self.engine.learn(&input, &Observation { outcome, accepted, novelty, cost: 0.0, tested: &[], effects });
+        self.ablation.note_effects(effects);
+        self.tried.insert(quick_hash(&entry.case));
+        Ok(())
+    }
+
+    /// Of one case on both sides.
+    pub fn usual_time(&self) -> Duration {
+        Duration::from_secs_f64(self.usual[0] + self.usual[1])
+    }
+
+    pub fn not_replayed(&self) -> u64 {
+        self.stored.len() as u64
+    }
+
+    pub fn next_deferred(&mut self, oracle: &Oracle) -> Option<Trial> {
+        let (case, effects) = self.deferred.pop_front()?;
+        let profile = Profile::of(&case, &oracle.interface);
+        let (input, origin) = (FuzzInput::of(case), Origin::Deferred(effects));
+        Some(Trial { input, profile, origin, tested: Vec::new(), with_rebuild: true })
+    }
+
+    pub fn next(&mut self, oracle: &Oracle, triage: &Triage, clock: &Clock) -> Option<Trial> {
+        if let Some(trial) = self.next_deferred(oracle) {
+            return Some(trial);
+        }
+        let replays =
+            clock.spent().is_none_or(|spent| spent < REPLAY_SHARE) || self.proposed.is_multiple_of(LATE_REPLAY_SPACING);
+        let (input, origin) = if let Some(case) = self.seeds.pop_front() {
+            (FuzzInput::of(case), Origin::Seed)
+        } else if let Some(entry) = self.stored.pop_front_if(|_| replays) {
+            (FuzzInput::of(entry.case.clone()), Origin::Stored(Box::new(entry)))
+        } else if let Some(input) = self.next_sample(clock) {
+            (input, Origin::Sample)
+        } else {
+            self.propose(oracle, triage)?
+        };
+        self.proposed += 1;
+        let profile = Profile::of(&input.case, &oracle.interface);
+        let tested = match origin {
+            Origin::Stored(_) => Vec::new(),
+            _ => self.ablation.wanted(&input.case, &profile, self.proposed, &triage.scoreboard, &mut self.rng),
+        };
+        let is_affordable =
+            !self.is_timed || self.usual[1] < SLOW_REBUILD * self.usual[0] || self.total[1] < self.total[0];
+        let with_rebuild = self.has_rebuild && (is_affordable || !matches!(origin, Origin::Planned | Origin::Stage(_)));
+        Some(Trial { input, profile, origin, tested, with_rebuild })
+    }
+
+    fn next_sample(&mut self, clock: &Clock) -> Option<FuzzInput> {
+        let is_warm = self.proposed > WARM_UP || clock.spent() > Some(WARM_UP_SHARE);
+        let spacing = if self.sampled < ENOUGH_SAMPLE { SAMPLE_SPACING } else { LATE_SAMPLE_SPACING };
+        if !is_warm || self.sampled >= MAX_SAMPLE || !self.proposed.is_multiple_of(spacing) {
+            return None;
+        }
+        if self.sampler.is_none() {
+            self.sampler = Some((self.engine.frozen_generator()?, self.rng.fork()));
+        }
+        let (sampler, rng) = self.sampler.as_mut()?;
+        self.sampled += 1;
+        Some(sampler.fresh(rng)).filter(|input| is_runnable(&input.case))
+    }
+
+    /// Nothing if every case that comes up has been tried, for now.
+    fn propose(&mut self, oracle: &Oracle, triage: &Triage) -> Option<(FuzzInput, Origin)> {
+        if self.tried.len() > MAX_REMEMBERED {
+            self.tried.clear();
+        }
+        for attempt in 0..MAX_ATTEMPTS {
+            let planned = self.eased.pop().map(FuzzInput::of).or_else(|| self.engine.planned(&mut self.rng));
+            let drawn = match planned {
+                Some(input) => Some((input, Origin::Planned)),
+                None => self.engine.draw(&mut self.rng).map(|(input, stage)| (input, Origin::Stage(stage))),
+            };
+            let is_new = |case: &Case| !self.tried.contains(&quick_hash(case)) && is_runnable(case);
+            let Some((input, origin)) = drawn.filter(|(input, _)| is_new(&input.case)) else { continue };
+            let may_avoid =
+                matches!(origin, Origin::Stage(_)) && attempt < AVOIDING_ATTEMPTS && !triage.buckets.all.is_empty();
+            let risk = || triage.buckets.risk(&Profile::of(&input.case, &oracle.interface)).min(MOST_AVOIDED);
+            if !(may_avoid && self.rng.f64() < risk()) {
+                self.tried.insert(quick_hash(&input.case));
+                return Some((input, origin));
+            }
+        }
+        None
+    }
+
+    /// Says whether the case is a behaviour of its own.
+    pub fn learn(&mut self, trial: &Trial, tried: &mut Tried, oracle: &Oracle) -> Result<bool> {
+        let Trial { input, origin, .. } = trial;
+        let cost = self.cost(&input.case, tried);
+        if matches!(origin, Origin::Stored(_) | Origin::Deferred(_)) {
+            return Ok(true);
+        }
+        let is_seed = matches!(origin, Origin::Seed);
+        let has_ended = tried.outcome.breakdown().is_none();
+        tried.behaviour.signals.retain(|_| has_ended);
+        tried.behaviour.signals.extend(is_seed.then(|| own_signal(&input.case)));
+        let Tried { outcome, behaviour, effects, .. } = &*tried;
+        let appeal = appeal(behaviour, is_seed) / (1.0 + cost / HALVING_COST);
+        let novelty = self.engine.evaluate(input, outcome, behaviour, appeal)?;
+        let accepted = behaviour.accepted && has_ended;
+        let tested = if accepted { trial.tested.as_slice() } else { &[] };
+        let does_work = behaviour.does_work() && has_ended;
+        self.engine.learn(input, &Observation { outcome, accepted: does_work, novelty, cost, tested, effects });
+        self.ablation.note_tests(&trial.profile, tested);
+        self.ablation.note_effects(effects);
+        tried.effects.remove(&Feature::Stdin);
+        if let Some(Comparison::Differs(mismatch)) = tried.rebuilt.as_ref().map(|glance| &glance.comparison)
+            && mismatch.symptom.kind == Kind::MissingOption
+            && accepted
+            && novelty > 0.0
+        {
+            let lacking = mismatch.symptom.needs.iter().flatten();
+            self.eased.extend(lacking.filter_map(|option| without(&input.case, option, &oracle.interface)));
+        }
+        if novelty > 0.0 && self.has_rebuild && !trial.with_rebuild {
+            self.deferred.push_back((input.case.clone(), tried.effects.clone()));
+        }
+        Ok(novelty > 0.0)
+    }
+
+    /// What a case cost beyond an ordinary one. Also notes how long it took.
+    fn cost(&mut self, case: &Case, tried: &Tried) -> f64 {
+        let times = [Some(tried.took), tried.rebuilt.as_ref().map(|glance| glance.took)];
+        let (mut spent, mut usual) = (0.0, 0.0);
+        for (side, took) in times.into_iter().flatten().map(|took| took.as_secs_f64()).enumerate() {
+            self.usual[side] *= if took > self.usual[side] { 1.0 + DRIFT } else { 1.0 - DRIFT };
+            self.total[side] += took;
+            (spent, usual) = (spent + took / case.steps.len() as f64, usual + self.usual[side]);
+        }
+        let delay = match self.is_timed {
+            true => (spent / usual - FREE_DELAY).max(0.0),
+            false => TIMEOUT_COST * f64::from(tried.outcome.timed_out()),
+        };
+        let comparison = tried.rebuilt.as_ref().map(|glance| &glance.comparison);
+        let is_refused =
+            matches!(comparison, Some(Comparison::Differs(mismatch)) if mismatch.symptom.kind == Kind::Rejects);
+        delay + if is_refused { REFUSAL_COST } else { 0.0 }
+    }
+}
+
+fn is_runnable(case: &Case) -> bool {
+    case.validate().is_ok() && !reaches_host(case)
+}
+
+fn appeal(behaviour: &Behaviour, is_seed: bool) -> f64 {
+    let standing = if behaviour.does_work() { 1.0 } else { REFUSED_APPEAL };
+    standing * if is_seed { SEED_APPEAL } else { 1.0 }
+}
+
+/// Makes a case new whatever it does, so that it is kept and mutated.
+fn own_signal(case: &Case) -> Signal {
+    Signal::new(Family::Effect, case)
+}

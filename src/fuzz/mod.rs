@@ -1,0 +1,15 @@
+//! The fuzzing loop: chooses cases, hands them to the workers, and keeps to the budget.
+
+mod ablation;
+mod config;
+mod dispatch;
+mod engine;
+mod explorer;
+mod progress;
+mod recorder;
+mod trial;
+
+pub use config::{FuzzConfig, FuzzResult, Listener};
+pub use dispatch::fuzz;
+pub use progress::Progress;
+pub use recorder::RIPENING;

@@ -1,0 +1,100 @@
+//! Runs one case, finds which of its options matter, and takes a first look at the rebuild.
+
+use std::time::Duration;
+
+use super::engine::Stage;
+use crate::exec::{Executor, Halt, Ran, RunMode, Side};
+use crate::generate::FuzzInput;
+use crate::model::{Entry, Feature, Features, Outcome, quick_hash};
+use crate::oracle::{Behaviour, Comparison, Family, Oracle, Profile, Signal};
+
+/// Until the original has been seen to vary, it is run again on one differing case in this many.
+const NOISE_CHECK_EVERY: u64 = 4;
+
+/// Where a case came from.
+#[derive(Debug)]
+pub enum Origin {
+    Seed,
+    Stored(Box<Entry>),
+    /// Drawn without feedback.
+    Sample,
+    /// The generator asked for it, or it steers round an option that the rebuild lacks.
+    Planned,
+    Stage(Stage),
+    /// It was new on the original, with these effects, and now goes to a slow rebuild.
+    Deferred(Features),
+}
+
+pub struct Trial {
+    pub input: FuzzInput,
+    pub profile: Profile,
+    pub origin: Origin,
+    /// The features whose effect is wanted.
+    pub tested: Vec<Feature>,
+    pub with_rebuild: bool,
+}
+
+pub struct Tried {
+    pub outcome: Outcome,
+    pub took: Duration,
+    pub effects: Features,
+    pub behaviour: Behaviour,
+    pub blocks: Vec<(Side, u32)>,
+    pub rebuilt: Option<Glance>,
+}
+
+/// A first look at the rebuild.
+pub struct Glance {
+    pub comparison: Comparison,
+    pub took: Duration,
+    /// It started cold on pipes, and ended by itself.
+    pub is_real: bool,
+}
+
+impl Origin {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Origin::Seed => "seed",
+            Origin::Stored(_) => "suite",
+            Origin::Sample => "sample",
+            Origin::Planned => "plan",
+            Origin::Stage(Stage::Generation) => "generation",
+            Origin::Stage(Stage::Mutation) => "mutation",
+            Origin::Stage(Stage::Havoc) => "havoc",
+            Origin::Deferred(_) => "deferred",
+        }
+    }
+}
+
+impl Trial {
+    pub fn run(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Tried, Halt> {
+        let case = &self.input.case;
+        let Ran { outcome, took, blocks, .. } = oracle.original(executor, case, RunMode::Quick)?;
+        let mut blocks: Vec<_> = blocks.into_iter().map(|block| (Side::Original, block)).collect();
+        let mut rebuilt = None;
+        if self.with_rebuild && outcome.breakdown().is_none() {
+            let ran = oracle.rebuilt(executor, case, RunMode::Quick)?;
+            blocks.extend(ran.blocks.iter().map(|block| (Side::Rebuilt, *block)));
+            let mut comparison = oracle.glance(executor, case, &outcome, &ran.outcome)?;
+            if matches!(comparison, Comparison::Differs(_))
+                && !oracle.is_noisy()
+                && quick_hash(case).is_multiple_of(NOISE_CHECK_EVERY)
+                && oracle.varies(executor, case, &outcome)?
+            {
+                comparison = oracle.glance(executor, case, &outcome, &ran.outcome)?;
+            }
+            let is_real = !ran.was_warm && case.is_on_pipes() && !ran.outcome.timed_out();
+            rebuilt = Some(Glance { comparison, took: ran.took, is_real });
+        }
+        let mut effects = match &self.origin {
+            Origin::Stored(entry) => entry.effects.clone(),
+            Origin::Deferred(effects) => effects.clone(),
+            _ => oracle.effects(executor, case, &outcome, &self.tested)?,
+        };
+        let reads_stdin = effects.take(&Feature::Stdin);
+        let mut behaviour = Behaviour::of(case, &outcome, &effects, &oracle.interface);
+        effects.extend(reads_stdin);
+        behaviour.signals.extend(blocks.iter().map(|(side, block)| Signal::new(Family::Block, (side.noun(), block))));
+        Ok(Tried { outcome, took, effects, behaviour, blocks, rebuilt })
+    }
+}

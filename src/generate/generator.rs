@@ -1,0 +1,84 @@
+//! What the search asks of a source of cases.
+
+use std::hash::Hash;
+
+use fastrand::Rng;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Action, Bytes, Case, Feature, Features, FileEntry, Outcome, Step, quick_hash};
+
+/// What the run has to work with besides the interface.
+#[derive(Clone, Default)]
+pub struct GeneratorConfig {
+    pub dictionary: Vec<String>,
+    /// Strings and numbers from the programs themselves, where they may be read.
+    pub constants: Vec<String>,
+    pub samples: Vec<Bytes>,
+    /// Ready-made folders, such as a Git repository.
+    pub fixtures: Vec<Vec<FileEntry>>,
+    /// How a server is started.
+    pub launch: Step,
+    /// What is done in a web app before anything else.
+    pub sign_in: Vec<Action>,
+    pub has_loopback: bool,
+    pub has_terminal: bool,
+    /// This shard's number, and how many there are.
+    pub shard: Option<(usize, usize)>,
+}
+
+/// A case, with the decisions that made it.
+#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
+pub struct FuzzInput {
+    pub case: Case,
+    pub choices: Vec<u64>,
+    /// Decide as the docs suggest. What has always failed so far may only have lacked its setting.
+    pub by_the_book: bool,
+    /// Values to remember for their slots if the case is accepted.
+    pub values: Vec<(u64, Bytes)>,
+}
+
+/// A kept case to go on from.
+pub struct Parent<'a> {
+    /// Cut short where it was large.
+    pub outcome: &'a Outcome,
+    /// Another kept case, to borrow from.
+    pub donor: &'a Case,
+}
+
+/// What became of a draft.
+pub struct Observation<'a> {
+    pub outcome: &'a Outcome,
+    /// And did more than print its help.
+    pub accepted: bool,
+    /// The worth of its new signals.
+    pub novelty: f64,
+    /// In ordinary runs, beyond the first.
+    pub cost: f64,
+    pub tested: &'a [Feature],
+    pub effects: &'a Features,
+}
+
+pub trait Generator {
+    /// A case that should be tried before any random one.
+    fn pressing(&mut self, rng: &mut Rng) -> Option<FuzzInput>;
+
+    fn fresh(&mut self, rng: &mut Rng) -> FuzzInput;
+
+    /// Changes a kept case. False if it found nothing to change.
+    fn vary(&mut self, draft: &mut FuzzInput, parent: &Parent, rng: &mut Rng) -> bool;
+
+    fn learn(&mut self, draft: &FuzzInput, observed: &Observation);
+
+    /// A copy that learns no more, from which an independent sample can be drawn.
+    fn frozen(&self) -> Option<Box<dyn Generator>>;
+}
+
+impl FuzzInput {
+    pub fn of(case: Case) -> Self {
+        FuzzInput { case, ..FuzzInput::default() }
+    }
+
+    pub fn chose(&mut self, choice: impl Hash) {
+        self.choices.push(quick_hash(choice));
+    }
+}

@@ -1,0 +1,41 @@
+//! Starts the program for each step, and notes what it did to its folder.
+
+use super::scripted;
+use crate::exec::Failure;
+use crate::exec::harness::{Driven, Driver, OnPipes, RunContext, files};
+use crate::kinds::terminal;
+use crate::model::{Exit, FileEntry, Limit, StepOutcome};
+
+pub struct CommandDriver;
+
+impl Driver for CommandDriver {
+    fn drive(&mut self, context: &RunContext, on_pipes: OnPipes) -> Result<Driven, Failure> {
+        let case = &context.order.case;
+        let mut outcomes = Vec::new();
+        for step in &case.steps {
+            if !outcomes.is_empty() {
+                files::reopen(&context.jail.folders)?;
+            }
+            let (outcome, requests) = scripted::serve_during(context, &step.replies, || match step.terminal() {
+                Some(settings) => terminal::run(context, step, settings),
+                None => on_pipes(step),
+            })?;
+            let mut outcome = outcome?;
+            if !matches!(outcome.exit, Exit::Limit(_)) {
+                match files::changes(context.jail, case) {
+                    Some(changes) => outcome.files = changes,
+                    None => outcome.exit = Exit::Limit(Limit::Disk),
+                }
+            }
+            if !requests.is_empty() {
+                outcome.files.insert(0, FileEntry::file(StepOutcome::REQUESTS, requests));
+            }
+            let is_cut_short = matches!(outcome.exit, Exit::Limit(_));
+            outcomes.push(outcome);
+            if is_cut_short {
+                break;
+            }
+        }
+        Ok(outcomes.into())
+    }
+}

@@ -1,0 +1,259 @@
+//! Next moves that are tried one by one, since chance would take too long to get to them all.
+
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+use bstr::ByteSlice;
+use fastrand::Rng;
+use foldhash::{HashMap, HashSet};
+
+use super::CommandGenerator;
+use super::mutator::{Addition, Division};
+use super::{mutator, workflows};
+use crate::generate::paths;
+use crate::generate::{Context, EDGES, give_edge};
+use crate::generate::{FuzzInput, Observation};
+use crate::learn::{Item, Line, OptionId};
+use crate::model::text::pattern;
+use crate::model::{
+    Bytes, Case, Event, Exit, Interface, Opt, Outcome, Step, StepKind, StepOutcome, Terminal, quick_hash,
+};
+
+const MAX_WAITING: usize = 600;
+const MAX_MOVES: usize = 16;
+const MAX_DEPTH: usize = 6;
+const FIRST_TRIES: usize = 5;
+/// How many cases of a command each of its options is added to, unless it has shown an effect.
+const MAX_BASES: usize = 4;
+const NUMBERS: [&str; 6] = ["huge", "huge", "huge", "fraction", "odd-number", "odd-number"];
+
+#[derive(Clone)]
+enum Move {
+    Add(Addition),
+    /// Adds an option, unless it has shown an effect meanwhile.
+    Probe(OptionId),
+    /// A step of this subcommand, with the names that earlier steps have shown.
+    Step(usize, Vec<Bytes>),
+    Terminal,
+    Key(Bytes),
+    Edge(u8),
+    Number(&'static str),
+    /// The input in two files, divided in this way.
+    Divide(Division),
+}
+
+#[derive(Clone, Default)]
+pub struct Frontier {
+    waiting: VecDeque<(Case, Move)>,
+    visited: HashSet<u64>,
+    /// For each command that was accepted, the cases that its options were added to.
+    bases: HashMap<usize, usize>,
+    fewest_options: HashMap<usize, usize>,
+    has_seen_archive: bool,
+}
+
+impl Frontier {
+    /// Starts with a few tries of each subcommand.
+    pub fn opening(interface: &Interface) -> Self {
+        let mut frontier = Frontier::default();
+        let tries = (0..FIRST_TRIES).flat_map(|_| 1..interface.commands.len()).take(MAX_WAITING / 2);
+        frontier.plan(&Case::default(), tries.map(|command| Move::Step(command, Vec::new())));
+        frontier
+    }
+
+    pub fn add_option(&mut self, case: &Case, option: OptionId) {
+        self.waiting.push_front((case.clone(), Move::Add(Addition::Option(option))));
+    }
+
+    /// `place` tells states apart, so that each is gone on from once.
+    fn is_new(&mut self, place: impl Hash) -> bool {
+        self.waiting.len() < MAX_WAITING && self.visited.insert(quick_hash(place))
+    }
+
+    fn plan(&mut self, case: &Case, moves: impl IntoIterator<Item = Move>) {
+        self.waiting.extend(moves.into_iter().map(|next| (case.clone(), next)));
+    }
+
+    /// Goes on from an accepted case that shows a new screen or state, or is the first to read input.
+    pub fn extend(&mut self, generator: &CommandGenerator, case: &Case, observed: &Observation) {
+        let (step, result) = (case.last_step(), observed.outcome.last());
+        if let Some(terminal) = step.terminal().filter(|_| result.exit == Exit::Running) {
+            if observed.novelty > 0.0 && terminal.events.len() < MAX_DEPTH && self.is_new(&result.stdout) {
+                let keys = generator.screens.likely_keys(&mut Rng::with_seed(quick_hash(case)));
+                self.plan(case, keys.into_iter().map(Move::Key));
+            }
+        } else if generator.interface.commands.len() > 1 && !result.files.is_empty() {
+            self.go_on_from_state(generator, case, observed.outcome);
+        } else if is_plain_filtering(case, result) {
+            self.go_on_from_input(&generator.interface, case, &result.stdout);
+        } else if !self.has_seen_archive && is_archive_of_files(case, &result.stdout) {
+            self.has_seen_archive = true;
+            self.feed_back(&generator.interface, &Step::default(), &result.stdout);
+        }
+        if observed.novelty > 0.0 && case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
+            self.try_each_option(generator, case, result);
+            self.try_to_undo(&generator.interface, case, &result.stdout);
+            self.try_on_terminal(generator, case, result);
+        }
+    }
+
+    fn try_each_option(&mut self, generator: &CommandGenerator, case: &Case, result: &StepOutcome) {
+        let interface = &generator.interface;
+        let line = Line::parse(&case.last_step().args, interface);
+        // Some commands need an option or two, and have no case without them.
+        let fewest = self.fewest_options.entry(line.command).or_insert(2);
+        if line.flags().count() < *fewest {
+            *fewest = line.flags().count();
+            self.bases.entry(line.command).and_modify(|bases| *bases = 0);
+        }
+        let is_plain = line.flags().count() == *fewest;
+        let has_lines = |text: &Bytes| text.lines().nth(2).is_some();
+        let is_rich = if result.stdout.is_utf8() && !result.stdout.is_empty() {
+            has_lines(&result.stdout)
+        } else {
+            case.data().any(has_lines)
+        };
+        let has_input =
+            !generator.reads_stdin() || line.operands().next().is_some() || case.data().any(|data| !data.is_empty());
+        for command in interface.lineage(line.command).filter(|_| is_plain && has_input && case.size() <= 2000) {
+            let bases = self.bases.get(&command).copied().unwrap_or(0);
+            let is_fit = is_rich || (bases == 0 && command == line.command);
+            if bases < MAX_BASES && is_fit && self.is_new((command, case.data().collect::<Vec<_>>())) {
+                self.bases.insert(command, bases + 1);
+                let options = interface.commands[command].options.iter().enumerate();
+                let ids = options.filter(|(_, option)| !option.is_informative()).map(|(at, _)| (command, at));
+                let open = ids.filter(|id| !generator.settled.contains(id)).take(MAX_WAITING / 4);
+                self.plan(case, open.map(Move::Probe));
+            }
+        }
+    }
+
+    fn go_on_from_state(&mut self, generator: &CommandGenerator, case: &Case, outcome: &Outcome) {
+        let states: Vec<_> = [&[][..]].into_iter().chain(outcome.steps.iter().map(|step| &step.files[..])).collect();
+        let each_step_counts = states.windows(2).all(|pair| pair[0] != pair[1]);
+        let mut used = HashSet::default();
+        let history = case.steps.iter().map(|step| Line::parse(&step.args, &generator.interface).command);
+        let place: Vec<usize> = history.filter(|command| used.insert(*command)).collect();
+        if case.steps.len() < MAX_DEPTH && each_step_counts && self.is_new(place) {
+            let seen = workflows::seen(case, outcome, case.steps.len());
+            let subcommands = 1..generator.interface.commands.len();
+            let next = Rng::with_seed(quick_hash(case)).choose_multiple(subcommands, MAX_MOVES).repeat(3);
+            self.plan(case, next.into_iter().map(|command| Move::Step(command, seen.clone())));
+        }
+    }
+
+    fn go_on_from_input(&mut self, interface: &Interface, case: &Case, output: &Bytes) {
+        let step = case.last_step();
+        if self.is_new(("input", step.args.len())) {
+            let edges = (0..EDGES).map(Move::Edge);
+            self.plan(case, NUMBERS.map(Move::Number).into_iter().chain(Division::ALL.map(Move::Divide)).chain(edges));
+        }
+        if self.is_new("variables") {
+            let variables = interface.variables.iter().take(MAX_MOVES).cloned();
+            self.plan(case, variables.map(Addition::Variable).map(Move::Add));
+        }
+        if *output != step.stdin && self.is_new(("output", step.args.len())) {
+            self.feed_back(interface, step, output);
+        }
+    }
+
+    /// What the program wrote, it may also read: from stdin or from a file.
+    fn feed_back(&mut self, interface: &Interface, step: &Step, output: &Bytes) {
+        let piped = Case::single(Step { stdin: output.clone(), ..step.clone() });
+        let mut filed = Case::single(Step { stdin: Bytes::default(), ..step.clone() });
+        let name = paths::plain_file(&mut filed, ".bin", output);
+        filed.last_step_mut().args.push(name);
+        for fed in [piped, filed] {
+            let undoing = interface.commands[0].options.iter().enumerate().filter(|(_, option)| may_undo(option));
+            self.plan(&fed, undoing.take(MAX_MOVES).map(|(at, _)| Move::Add(Addition::Option((0, at)))));
+        }
+    }
+
+    /// Each subcommand may be the one that colours its output, and only once there is state to show.
+    fn try_on_terminal(&mut self, generator: &CommandGenerator, case: &Case, result: &StepOutcome) {
+        let command = Line::parse(&case.last_step().args, &generator.interface).command;
+        let prints = command != 0 && !result.stdout.is_empty() && generator.screens.is_possible;
+        if prints && case.size() < 2000 && self.is_new(("terminal", command, case.steps.len() > 1)) {
+            self.plan(case, [Move::Terminal]);
+        }
+    }
+
+    /// What was encoded or summed under some options is decoded or checked only under the same ones.
+    fn try_to_undo(&mut self, interface: &Interface, case: &Case, output: &Bytes) {
+        let mut line = Line::parse(&case.last_step().args, interface);
+        let options = interface.commands[line.command].options.iter().enumerate();
+        let undoing: Vec<OptionId> =
+            options.filter(|(_, option)| surely_undoes(option)).map(|(at, _)| (line.command, at)).collect();
+        let used: Vec<OptionId> = line.flags().map(|flag| flag.id).collect();
+        if used.iter().any(|id| undoing.contains(id)) {
+            // Many options are for this direction alone.
+            if !output.is_empty() && self.is_new(("undone", line.command)) {
+                let options = 0..interface.commands[line.command].options.len().min(4 * MAX_MOVES);
+                self.plan(case, options.map(|at| Move::Probe((line.command, at))));
+            }
+            return;
+        }
+        let is_fit = used.len() < 3 && (2..2000).contains(&output.len());
+        let reads_file = line.operands().next().is_some_and(|name| case.file(name).is_some());
+        let has_data = reads_file || !case.last_step().stdin.is_empty();
+        if !undoing.is_empty() && is_fit && has_data && self.is_new(("undo", used, reads_file)) {
+            line.items.retain(|item| !matches!(item, Item::Operand(_)));
+            let mut fed = case.clone();
+            (fed.last_step_mut().args, fed.last_step_mut().stdin) = (line.render(), output.clone());
+            self.plan(&fed, undoing.into_iter().map(Addition::Option).map(Move::Add));
+        }
+    }
+
+    pub fn next(&mut self, generator: &CommandGenerator, rng: &mut Rng) -> Option<FuzzInput> {
+        let is_needless = |(case, next): &(Case, Move)| match next {
+            Move::Step(command, _) => case.steps.is_empty() && self.bases.contains_key(command),
+            Move::Probe(id) => generator.settled.contains(id),
+            _ => false,
+        };
+        let (case, next) = std::iter::from_fn(|| self.waiting.pop_front()).find(|planned| !is_needless(planned))?;
+        let mut draft = FuzzInput { by_the_book: true, ..FuzzInput::of(case) };
+        let grammar = &generator.values.grammar;
+        match next {
+            Move::Add(addition) => mutator::add(generator, &mut draft, &addition, rng),
+            Move::Probe(id) => mutator::add(generator, &mut draft, &Addition::Option(id), rng),
+            Move::Step(command, seen) => {
+                let step = generator.step_of(command, &seen, &mut draft, rng);
+                draft.case.steps.push(step);
+            }
+            Move::Terminal => draft.case.last_step_mut().kind = StepKind::Terminal(Terminal::default()),
+            Move::Key(keys) => draft.case.last_step_mut().terminal_mut()?.events.push(Event::Keys(keys)),
+            Move::Divide(division) => mutator::move_to_files(&mut draft.case, division, rng),
+            Move::Edge(edge) => give_edge(edge, &mut draft.case.last_step_mut().stdin, grammar, rng),
+            Move::Number(rule) => {
+                draft.case.last_step_mut().stdin =
+                    grammar.fill(&format!("<{rule}>\n"), "", Context::default(), rng).into();
+            }
+        }
+        Some(draft)
+    }
+}
+
+/// Stdin in and stdout out, with next to no arguments.
+fn is_plain_filtering(case: &Case, result: &StepOutcome) -> bool {
+    let step = case.last_step();
+    let has_few_args = step.args.len() < 3 && step.args.iter().all(|arg| arg.len() < 4);
+    let filters = !step.stdin.is_empty() && !result.stdout.is_empty();
+    let is_bare = case.files.is_empty() && step.terminal().is_none();
+    has_few_args && filters && is_bare
+}
+
+fn is_archive_of_files(case: &Case, output: &[u8]) -> bool {
+    output.contains(&0)
+        && case
+            .files
+            .iter()
+            .any(|file| file.content.len() > 2 && output.contains_str(&file.path) && output.contains_str(&file.content))
+}
+
+fn may_undo(option: &Opt) -> bool {
+    option.names.iter().any(|name| pattern!("^-[dlrtx]$|^--?(de[cs]|un|from|list|test|extract|revers)").is_match(name))
+}
+
+fn surely_undoes(option: &Opt) -> bool {
+    pattern!("^--?(de(code|compress|crypt)|un(compress|pack)|inflate|revert|check|verify)$").is_match(option.name())
+}

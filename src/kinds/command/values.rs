@@ -1,0 +1,276 @@
+//! Fills the slots of a command line and its input, and learns what each one accepts.
+
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use fastrand::Rng;
+use foldhash::HashMap;
+
+use crate::generate::{Bandit, one_in, remember};
+use crate::generate::{Context, Grammar, data_kinds, make_data, roughen};
+use crate::generate::{FuzzInput, Observation, paths, trees};
+use crate::learn::choices_in;
+use crate::model::words::{is_word, tokens};
+use crate::model::{Bytes, Interface, Opt, Value, quick_hash};
+
+const POOL: usize = 60;
+const MAX_POOLED_BYTES: usize = 4000;
+/// Tried for every slot, however seldom, since the docs may say nothing or mislead.
+const ANY_KINDS: [&str; 18] = [
+    "letter",
+    "number",
+    "text",
+    "file",
+    "output",
+    "folder",
+    "delimiter",
+    "list",
+    "size",
+    "regex",
+    "printf",
+    "names",
+    "switch",
+    "filter",
+    "edit-script",
+    "script",
+    "sql",
+    "fragment",
+];
+/// Data that names the files of its own case.
+const LISTING: &str = "listing";
+const DATA_SLOT: u64 = 0;
+
+#[derive(Clone)]
+pub struct Values {
+    pub grammar: Rc<Grammar>,
+    pub bandit: Bandit,
+    interface: Rc<Interface>,
+    data_kinds: Vec<(&'static str, f64)>,
+    /// What each slot has accepted.
+    accepted: HashMap<u64, Vec<Bytes>>,
+    /// What error messages have offered for each slot.
+    offered: HashMap<u64, Vec<Bytes>>,
+    /// What the program printed or wrote, which it may also read.
+    outputs: Vec<Bytes>,
+    /// The user's sample inputs.
+    samples: Rc<Vec<Bytes>>,
+    has_loopback: bool,
+    pub walks: trees::Walks,
+}
+
+/// What a value is made for.
+pub struct Setting<'a> {
+    pub data: &'a [u8],
+    pub ending: &'a str,
+    pub seen: &'a [Bytes],
+}
+
+/// Subcommands that spell an option alike mostly want the same values for it.
+pub fn option_slot(option: &Opt, position: usize) -> u64 {
+    quick_hash((&option.names, &option.value.name, position))
+}
+
+impl Values {
+    pub fn new(interface: Rc<Interface>, grammar: Grammar, samples: Vec<Bytes>, has_loopback: bool) -> Self {
+        let (bandit, accepted, offered, outputs) = Default::default();
+        Values {
+            data_kinds: data_kinds(&interface.vocabulary, &grammar),
+            grammar: Rc::new(grammar),
+            bandit,
+            interface,
+            accepted,
+            offered,
+            outputs,
+            samples: Rc::new(samples),
+            has_loopback,
+            walks: Default::default(),
+        }
+    }
+
+    /// Input, and the ending for a file that holds it.
+    pub fn data(&self, command: usize, draft: &mut FuzzInput, rng: &mut Rng) -> (Vec<u8>, &'static str) {
+        // What one subcommand reads, the others mostly read too.
+        let is_shared = self.interface.commands.len() > 1 && !draft.by_the_book;
+        let shared = |kind: &str| if is_shared { self.bandit.weight(("data", kind)) } else { 1.0 };
+        let usual = self.data_kinds.iter().chain(&[(LISTING, 0.5)]).map(|(kind, prior)| (*kind, prior * shared(kind)));
+        let pools = [
+            ("sample", &*self.samples, 8.0),
+            ("own output", &self.outputs, 1.0),
+            ("accepted", self.pool(DATA_SLOT), 1.0),
+        ];
+        let stocked = pools.iter().filter(|(_, pool, _)| !pool.is_empty()).map(|(kind, _, prior)| (*kind, *prior));
+        let kind = self.bandit.decide(("data", command), usual.chain(stocked), draft, rng).unwrap_or("lines");
+        draft.chose(("data", kind));
+        let mut data = match pools.iter().find(|(name, ..)| *name == kind) {
+            Some((_, pool, _)) => pool[rng.usize(..pool.len())].to_vec(),
+            None if kind == LISTING => trees::listing(&mut draft.case, rng),
+            None => make_data(kind, &self.grammar, rng),
+        };
+        if self.bandit.decide(("rough", command), [(true, 1.0), (false, 2.5)], draft, rng) == Some(true) {
+            roughen(&mut data, &self.grammar, rng);
+        }
+        draft.values.push((DATA_SLOT, data.clone().into()));
+        (data, paths::ending_for(kind))
+    }
+
+    fn pool(&self, slot: u64) -> &Vec<Bytes> {
+        static EMPTY: Vec<Bytes> = Vec::new();
+        self.accepted.get(&slot).unwrap_or(&EMPTY)
+    }
+
+    /// One argument, or several for a phrase such as `1 + 2`.
+    pub fn make(
+        &self,
+        slot: u64,
+        value: &Value,
+        setting: &Setting,
+        draft: &mut FuzzInput,
+        rng: &mut Rng,
+    ) -> Vec<Bytes> {
+        let offered = self.offered.get(&slot).map_or(&[][..], Vec::as_slice);
+        let is_open = if value.listed.is_empty() { 1.0 } else { 0.1 };
+        let stock = |is_stocked: bool, prior: f64| if is_stocked { prior } else { 0.0 };
+        let phrases = self.interface.vocabulary.phrases.len();
+        let guessed = value.kinds.iter().enumerate().map(|(rank, kind)| {
+            let prior = match kind.as_str() {
+                "url" if !self.has_loopback => 0.0,
+                // The more of them the docs show, the likelier they are the program's own language.
+                "phrase-args" => (phrases as f64 / 2.0).min(12.0),
+                _ => 8.0 / (1.0 + rank as f64).powf(1.2),
+            };
+            (kind.as_str(), is_open * prior)
+        });
+        let takes_path = value.kinds.iter().any(|kind| kind == "file");
+        let blind = is_open * if value.kinds.is_empty() { 0.5 } else { 0.03 };
+        let special = [
+            ("folder", stock(takes_path, is_open * if self.walks.operands { 4.0 } else { 0.2 })),
+            ("listed", stock(!value.listed.is_empty(), 12.0)),
+            ("offered", stock(!offered.is_empty(), 6.0)),
+            ("hint", stock(!value.hints.is_empty(), is_open * 1.5)),
+            ("accepted", stock(!self.pool(slot).is_empty(), is_open * 2.0)),
+            ("tweaked", stock(!self.pool(slot).is_empty(), is_open * 2.0)),
+            ("seen", stock(!setting.seen.is_empty(), is_open * 14.0)),
+            ("dictionary", stock(self.grammar.has_learned("dictionary"), 2.5)),
+            ("constant", stock(self.grammar.has_learned("constant"), 0.7)),
+            ("anything", blind * 3.0),
+            ("unfit", 0.8),
+        ];
+        let kinds = guessed.chain(ANY_KINDS.map(|kind| (kind, blind))).chain(special);
+        let kind = self.bandit.decide(slot, kinds, draft, rng).unwrap_or("text");
+        let context = Context { data: setting.data, seen: setting.seen };
+        let mut any_of = |texts: &[String]| Bytes::from(texts[rng.usize(..texts.len())].as_str());
+        let made = match kind {
+            "file" => return vec![paths::input(&mut draft.case, setting.ending, setting.data, rng)],
+            "output" => return vec![paths::output(&mut draft.case, rng)],
+            "folder" => return vec![trees::folder(&mut draft.case, setting.data, rng)],
+            "phrase-args" => return self.phrase(context, 0, rng),
+            "seen" => {
+                let wants_number = value.kinds.first().is_some_and(|kind| kind == "number");
+                let fitting =
+                    setting.seen.iter().filter(|word| !wants_number || word.first().is_some_and(u8::is_ascii_digit));
+                return rng.choice(fitting.collect::<Vec<_>>()).into_iter().cloned().collect();
+            }
+            "listed" => return vec![any_of(&value.listed)],
+            "hint" => any_of(&value.hints),
+            "offered" => offered[rng.usize(..offered.len())].clone(),
+            "accepted" | "tweaked" => {
+                let known = &self.pool(slot)[rng.usize(..self.pool(slot).len())];
+                if kind == "tweaked" { self.tweak(known, slot, context, rng) } else { known.clone() }
+            }
+            rule => self.grammar.expand(rule, context, rng).into(),
+        };
+        let made = Bytes(made.replace("\0", ""));
+        draft.values.push((slot, made.clone()));
+        vec![made]
+    }
+
+    fn phrase(&self, context: Context, depth: usize, rng: &mut Rng) -> Vec<Bytes> {
+        let Some(words) = rng.choice(&self.interface.vocabulary.phrases) else { return Vec::new() };
+        let args = words.iter().flat_map(|word| {
+            match word.starts_with('<') && word.len() > 2 && depth < 2 && one_in(6, rng) {
+                true => self.phrase(context, depth + 1, rng),
+                false => {
+                    let template =
+                        if word == "<text>" || word == "<set>" || word == "<phrase-args>" || word == "<filter>" {
+                            "<operand>"
+                        } else {
+                            word
+                        };
+                    vec![self.grammar.fill(template, "", context, rng).replace("\0", "").into()]
+                }
+            }
+        });
+        args.collect()
+    }
+
+    /// Changes one token of a value or of data for another of its sort, or joins two values.
+    pub fn tweak(&self, value: &[u8], slot: u64, context: Context, rng: &mut Rng) -> Bytes {
+        let mut parts: Vec<Vec<u8>> = tokens(value).map(<[u8]>::to_vec).collect();
+        let other = rng.choice(self.pool(slot)).map_or(value, |other| other.as_slice());
+        let words: Vec<usize> = (0..parts.len()).filter(|at| is_word(&parts[*at])).collect();
+        let Some(at) = rng.choice(words).filter(|_| !one_in(5, rng)).or(rng.choice(0..parts.len())) else {
+            return other.into();
+        };
+        let number = parts[at].to_str().ok().and_then(|digits| digits.parse::<u64>().ok());
+        let is_keyword = parts[at].to_str().is_ok_and(|word| self.interface.vocabulary.keywords.contains(word));
+        let roll = rng.u8(..12);
+        let mut expand = |rule: &str| self.grammar.expand(rule, context, rng);
+        parts[at] = match (number, roll) {
+            (_, 0) => return [value, &expand("joint"), other].concat().into(),
+            (_, 1) => Vec::new(),
+            (_, 2) => [parts[at].clone(), expand("documented-keyword")].concat(),
+            (_, 3) => other.to_vec(),
+            (Some(number), 4..=6) => [number.saturating_add(1), number.saturating_sub(1), number.saturating_mul(2)]
+                [usize::from(roll - 4)]
+            .to_string()
+            .into(),
+            (Some(_), 7..=9) => expand("number"),
+            (Some(_), _) => expand("any-number"),
+            (None, 4..=9) if is_keyword && is_word(&parts[at]) => expand("documented-name"),
+            (None, 4..=9) if !is_word(&parts[at]) => expand("documented-operator"),
+            (None, 4..=6) => expand("data-word"),
+            (None, 7) => expand("data-key"),
+            (None, _) => expand("text"),
+        };
+        parts.concat().into()
+    }
+
+    pub fn tweak_data(&self, data: &[u8], rng: &mut Rng) -> Bytes {
+        self.tweak(data, DATA_SLOT, Context { data, seen: &[] }, rng)
+    }
+
+    pub fn learn(&mut self, draft: &FuzzInput, observed: &Observation) {
+        self.bandit.learn(draft, observed);
+        let result = observed.outcome.last();
+        if observed.accepted {
+            self.walks.learn(&draft.case, &result.stdout);
+        }
+        let rng = &mut Rng::with_seed(quick_hash(&draft.choices));
+        for (slot, value) in draft.values.iter().filter(|(_, value)| value.len() <= MAX_POOLED_BYTES) {
+            if observed.accepted && (observed.novelty > 0.0 || self.pool(*slot).len() < 4) {
+                remember(
+                    self.accepted.entry(*slot).or_default(),
+                    value.clone(),
+                    POOL * if *slot == DATA_SLOT { 4 } else { 1 },
+                    rng,
+                );
+            } else if !observed.accepted
+                && observed.novelty > 0.0
+                && *slot != DATA_SLOT
+                && !value.is_empty()
+                && result.stderr.contains_str(value)
+            {
+                let complaint = result.stderr.split_str("sage:").next().unwrap_or_default();
+                choices_in(&complaint.to_str_lossy())
+                    .into_iter()
+                    .for_each(|choice| remember(self.offered.entry(*slot).or_default(), choice.into(), POOL, rng));
+            }
+        }
+        if observed.accepted && observed.novelty > 0.0 {
+            let written = [&result.stdout].into_iter().chain(result.files.iter().map(|file| &file.content));
+            written
+                .filter(|output| (1..=8 * MAX_POOLED_BYTES).contains(&output.len()))
+                .for_each(|output| remember(&mut self.outputs, output.clone(), POOL, rng));
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! What a kind of program must supply, and the list of kinds.
+
+use super::{command, service, web};
+use crate::exec::harness::Driver;
+use crate::generate::{Generator, GeneratorConfig};
+use crate::model::{Interface, ProgramKind, Step};
+use crate::shrink::Pass;
+
+pub trait TargetKind {
+    /// Steps that any program of the kind should answer, to see that it starts and how long it takes.
+    /// `launch` starts a server.
+    fn probes(&self, launch: &Step) -> Vec<Step>;
+
+    fn generator(&self, interface: &Interface, config: GeneratorConfig) -> Box<dyn Generator>;
+
+    /// Is called inside a worker.
+    fn driver(&self) -> Box<dyn Driver>;
+
+    /// Beside those that all kinds share.
+    fn passes(&self) -> &'static [Pass];
+}
+
+pub fn target(kind: ProgramKind) -> &'static dyn TargetKind {
+    match kind {
+        ProgramKind::Cli => &command::Command,
+        ProgramKind::Service => &service::Service,
+        ProgramKind::Web => &web::Web,
+    }
+}
+
+crate::sandbox::worker_entry!(serve);
+
+fn serve() -> i32 {
+    crate::exec::serve(|kind| target(kind).driver())
+}

@@ -1,0 +1,211 @@
+//! Runs a case on both sides as often as it takes to tell a difference from noise.
+
+use std::time::Duration;
+
+use super::noise::expectation_of;
+use super::{Comparison, Inconclusive, Mismatch, Oracle};
+use crate::exec::{Executor, Halt, RunMode};
+use crate::model::{Case, Kind, Outcome, Unjudged};
+
+/// A case that takes longer gets fewer rounds.
+const SLOW: Duration = Duration::from_millis(15);
+/// Runs of a rebuild that was wrong once: until it is given up on, and at most once it is wrong again.
+const FLAKY_PATIENCE: usize = 30;
+const FLAKY_RUNS: usize = 100;
+/// Seen this often, a slip is no accident.
+const FLAKY_SLIPS: usize = 4;
+/// The original then runs this many times as often as the rebuild. If both slipped alike, the
+/// chance that all four slips fell on the rebuild's tenth of the runs is 1 in 10,000.
+const FLAKY_CONTROL: usize = 9;
+const FLAKY_LEAST_CONTROL: usize = 60;
+
+/// A round is one run of the rebuild, then some of the original.
+struct Effort {
+    rounds: usize,
+    originals: usize,
+}
+
+const STEADY: Effort = Effort { rounds: 3, originals: 3 };
+const NOISY: Effort = Effort { rounds: 8, originals: 5 };
+const STEADY_AND_SLOW: Effort = Effort { rounds: 2, originals: 2 };
+const NOISY_AND_SLOW: Effort = Effort { rounds: 5, originals: 3 };
+
+impl Oracle {
+    /// The verdict. Runs alternate, so that the original sees whatever tick of the clock the rebuild saw.
+    pub fn confirm(&self, executor: &mut dyn Executor, case: &Case) -> Result<Comparison, Halt> {
+        self.alternate(executor, case, |is_slow| match (self.is_noisy(), is_slow) {
+            (false, false) => STEADY,
+            (true, false) => NOISY,
+            (false, true) => STEADY_AND_SLOW,
+            (true, true) => NOISY_AND_SLOW,
+        })
+    }
+
+    /// One round: enough to go on with, and too little for a finding.
+    pub fn screen(&self, executor: &mut dyn Executor, case: &Case) -> Result<Comparison, Halt> {
+        self.alternate(executor, case, |_| Effort { rounds: 1, originals: 1 + usize::from(self.is_noisy()) })
+    }
+
+    fn alternate(
+        &self,
+        executor: &mut dyn Executor,
+        case: &Case,
+        effort: impl Fn(bool) -> Effort,
+    ) -> Result<Comparison, Halt> {
+        let first = self.original(executor, case, RunMode::Exact)?;
+        if let Some(broken) = Inconclusive::by_breakdown(&first.outcome) {
+            return Ok(Comparison::Inconclusive(broken));
+        }
+        let (mut samples, mut actuals) = (vec![first.outcome], Vec::new());
+        loop {
+            let Effort { rounds, originals } = effort(first.took > SLOW);
+            let actual = self.exact_rebuilt(executor, case)?;
+            for _ in 0..originals {
+                self.sample_original(executor, case, &mut samples)?;
+            }
+            let comparison = self.compare_with_samples(case, &samples, &actual);
+            let Comparison::Differs(mismatch) = &comparison else {
+                let has_slipped = actuals.iter().any(|earlier| *earlier != actual) && is_steady(&samples);
+                return if has_slipped { self.confirm_flaky(executor, case, true) } else { Ok(comparison) };
+            };
+            // Each wait for a hang is long, and allows for the machine's load by itself.
+            let hangs = actual.timed_out();
+            // No noise makes a program refuse an option that it knows.
+            let is_plain = mismatch.symptom.kind == Kind::MissingOption && !actuals.is_empty();
+            actuals.push(actual);
+            if hangs || is_plain || actuals.len() >= rounds {
+                let stands = actuals.iter().all(|actual| self.rules.difference(&mismatch.expected, actual).is_some());
+                let is_sure = stands && self.masks_foretell(&samples, mismatch);
+                return Ok(if is_sure { comparison } else { Comparison::unjudged(Unjudged::OriginalVaries) });
+            }
+        }
+    }
+
+    /// Every other run is shaken.
+    pub(super) fn sample_original(
+        &self,
+        executor: &mut dyn Executor,
+        case: &Case,
+        samples: &mut Vec<Outcome>,
+    ) -> Result<(), Halt> {
+        let mode = if samples.len() % 2 == 1 { RunMode::Shaken } else { RunMode::Exact };
+        samples.push(self.original(executor, case, mode)?.outcome);
+        Ok(())
+    }
+
+    /// Masks from half of the runs must fit the other half wherever the rebuild is said to differ.
+    /// If they don't, the original has more variety than was seen.
+    fn masks_foretell(&self, samples: &[Outcome], mismatch: &Mismatch) -> bool {
+        let (early, late) = samples.split_at(samples.len().div_ceil(2));
+        let Some(expected) = expectation_of(early) else { return false };
+        let surprises: Vec<_> = late.iter().filter_map(|sample| self.rules.difference(&expected, sample)).collect();
+        // A clock that ticks once is no surprise twice.
+        let ticks_once = late.windows(2).filter(|pair| pair[0] != pair[1]).count() <= 1;
+        let is_foretold = |channel| !surprises.iter().any(|surprise| surprise.channels.contains(channel));
+        ticks_once || mismatch.difference.channels.iter().any(is_foretold)
+    }
+
+    /// For a rebuild that is right in some runs. It is flaky if it slips repeatedly on a case in which
+    /// the original never varies. `is_expected` says that it has slipped before, and is worth more runs.
+    pub fn confirm_flaky(
+        &self,
+        executor: &mut dyn Executor,
+        case: &Case,
+        is_expected: bool,
+    ) -> Result<Comparison, Halt> {
+        let (mut samples, mut slips, mut runs) = (Vec::new(), Vec::new(), 0);
+        // A screen or a page may be caught between two drawings, on either side.
+        let is_timing_free = case.is_on_pipes() || case.last_step().request().is_some();
+        loop {
+            self.sample_original(executor, case, &mut samples)?;
+            let actual = self.exact_rebuilt(executor, case)?;
+            let comparison = self.compare_with_samples(case, &samples, &actual);
+            runs += 1;
+            match comparison {
+                Comparison::Differs(_) if !is_steady(&samples) || !is_timing_free => {
+                    return Ok(Comparison::unjudged(Unjudged::OriginalVaries));
+                }
+                Comparison::Differs(mismatch) => slips.push(mismatch),
+                Comparison::Agrees if is_steady(&samples) && is_timing_free => {}
+                _ => return Ok(comparison),
+            }
+            if slips.len() == FLAKY_SLIPS
+                || runs >= if is_expected || !slips.is_empty() { FLAKY_RUNS } else { FLAKY_PATIENCE }
+            {
+                break;
+            }
+            if slips.last().is_some_and(|slip| slip.actual.timed_out()) {
+                break;
+            }
+        }
+        let has_enough = slips.len() == FLAKY_SLIPS;
+        let Some(mut mismatch) = slips.pop() else { return Ok(Comparison::Agrees) };
+        if !has_enough {
+            return Ok(Comparison::unjudged(Unjudged::NotRepeated));
+        }
+        for _ in samples.len()..(runs * FLAKY_CONTROL).max(FLAKY_LEAST_CONTROL) {
+            if self.original(executor, case, RunMode::Shaken)?.outcome != samples[0] {
+                self.noise.note_noise(true);
+                return Ok(Comparison::unjudged(Unjudged::OriginalVaries));
+            }
+        }
+        mismatch.symptom.mark_flaky();
+        Ok(Comparison::Differs(mismatch))
+    }
+}
+
+fn is_steady(samples: &[Outcome]) -> bool {
+    samples.iter().all(|sample| *sample == samples[0])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::Side;
+    use crate::model::{Exit, General, Limit, StepOutcome};
+    use crate::oracle::fakes::{case, oracle, prints};
+
+    /// Each side is given the number of its own runs so far.
+    fn verdict(original: impl Fn(u32) -> StepOutcome, rebuilt: impl Fn(u32) -> StepOutcome) -> String {
+        let mut runs = [0, 0];
+        let mut programs = |side: Side, _: &Case| {
+            runs[side as usize] += 1;
+            if side == Side::Original { original(runs[0]) } else { rebuilt(runs[1]) }
+        };
+        match oracle("").confirm(&mut programs, &case(&[], "")).unwrap() {
+            Comparison::Agrees => "agrees".into(),
+            Comparison::Differs(mismatch) => mismatch.symptom.sign.to_string(),
+            Comparison::Inconclusive(inconclusive) => format!("{:?}", inconclusive.reason),
+        }
+    }
+
+    #[test]
+    fn noise_is_masked_and_what_stands_beside_it_is_judged() {
+        let original = |run| prints(format!("pid {run} total 3\n"));
+        assert_eq!(verdict(original, |run| prints(format!("pid 9{run} total 3\n"))), "agrees");
+        assert_eq!(verdict(original, |run| prints(format!("pid 9{run} total 4\n"))), "has other numbers");
+    }
+
+    #[test]
+    fn a_rebuild_that_slips_now_and_then_is_flaky() {
+        let flaky = |run| prints(if run % 7 == 1 { "wrong\n" } else { "right\n" });
+        assert_eq!(verdict(|_| prints("right\n"), flaky), General::Flaky.label());
+    }
+
+    #[test]
+    fn a_slip_that_the_original_makes_too_or_that_never_recurs_is_not_judged() {
+        let slips = |period: u32, at| move |run| prints(if run % period == at { "wrong\n" } else { "right\n" });
+        assert_eq!(verdict(slips(90, 0), slips(7, 1)), "OriginalVaries");
+        assert_eq!(verdict(|_| prints("right\n"), slips(60, 1)), "NotRepeated");
+    }
+
+    #[test]
+    fn equal_outcomes_that_could_not_be_compared_whole_do_not_agree() {
+        let ends = |exit| move |_| StepOutcome { exit, ..prints("y\n") };
+        assert_eq!(verdict(ends(Exit::Limit(Limit::Output)), ends(Exit::Limit(Limit::Output))), "OutputLimit");
+        assert_eq!(verdict(ends(Exit::Signal(libc::SIGSEGV)), ends(Exit::Signal(libc::SIGSEGV))), "OriginalBroke");
+        assert_eq!(verdict(|run| ends(Exit::Code(run as i32))(0), ends(Exit::Code(1))), "OriginalVaries");
+        let random = |run: u32| prints(format!("{run}\n").repeat(run as usize));
+        assert_eq!(verdict(random, |_| prints("anything\n")), "StreamVaries");
+    }
+}

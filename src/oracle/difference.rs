@@ -1,0 +1,188 @@
+//! Compares an outcome with what is expected, under the user's rules.
+
+use regex::bytes::Regex;
+
+use super::masks::{fits, join, without_noise};
+use crate::model::words::replace_word;
+use crate::model::{
+    Channel, Diff, Exit, Expectation, Finding, Limit, Mask, Outcome, Rule, Span, StepOutcome, Stream, Unjudged, text,
+};
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub channels: Vec<Channel>,
+    /// What these match may differ.
+    pub masks: Vec<Regex>,
+    pub ignores: Vec<Ignore>,
+    /// `argv[0]`.
+    pub name: String,
+    /// The file name of the recorded original, if that very program is checked. A script's older recordings hold it in place of `name`.
+    pub recorded_as: Option<String>,
+}
+
+/// Covers the findings that meet every condition it has.
+#[derive(Clone, Debug, Default)]
+pub struct Ignore {
+    pub id: Option<String>,
+    pub args: Option<Regex>,
+    pub output: Option<Regex>,
+    pub reason: String,
+}
+
+/// The first step that differs.
+#[derive(Clone, Debug)]
+pub struct Difference {
+    pub step: usize,
+    pub channels: Vec<Channel>,
+    pub diffs: Vec<Diff>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Rules {
+            channels: Channel::ALL.into(),
+            masks: Vec::new(),
+            ignores: Vec::new(),
+            name: String::new(),
+            recorded_as: None,
+        }
+    }
+}
+
+impl Difference {
+    pub fn diff(&self, channel: Channel) -> Option<&Diff> {
+        self.diffs.iter().find(|diff| diff.channel == channel)
+    }
+}
+
+impl Ignore {
+    fn covers(&self, finding: &Finding) -> bool {
+        let mut lines = finding.case.steps.iter().map(|step| bstr::join(" ", &step.args));
+        let mut outputs = finding.diffs.iter().flat_map(|diff| [&diff.original, &diff.rebuilt]);
+        self.id.as_ref().is_none_or(|id| id.eq_ignore_ascii_case(&finding.id))
+            && self.args.as_ref().is_none_or(|pattern| lines.any(|line| pattern.is_match(&line)))
+            && self.output.as_ref().is_none_or(|pattern| outputs.any(|output| pattern.is_match(output)))
+    }
+}
+
+impl Rules {
+    pub fn reason_to_ignore(&self, finding: &Finding) -> Option<&str> {
+        self.ignores.iter().find(|rule| rule.covers(finding)).map(|rule| rule.reason.as_str())
+    }
+
+    pub fn difference(&self, expected: &Expectation, actual: &Outcome) -> Option<Difference> {
+        if expected.outcome == *actual {
+            return None;
+        }
+        let steps = expected.outcome.steps.iter().zip(&actual.steps).enumerate();
+        steps.into_iter().find_map(|(step, (wanted, got))| self.in_step(expected, step, wanted, got))
+    }
+
+    /// Why an outcome that fits the expectation has not been shown to agree with it.
+    pub fn left_unchecked(&self, expected: &Expectation) -> Option<Unjudged> {
+        let steps = &expected.outcome.steps;
+        let hides_all = |mask: &Mask| match &mask.rule {
+            Rule::Anything => true,
+            Rule::Spans(spans) => {
+                let length = steps.get(mask.step).map_or(0, |step| step.stream(mask.stream).len());
+                // But for a final line break.
+                matches!(spans[..], [Span { start: 0, end, multiline: true }] if end + 1 >= length)
+            }
+            _ => false,
+        };
+        let mut compared = expected.masks.iter().filter(|mask| self.channels.contains(&mask.stream.channel()));
+        if steps.iter().any(|step| step.exit == Exit::Limit(Limit::Output)) {
+            Some(Unjudged::OutputLimit)
+        } else {
+            compared.any(hides_all).then_some(Unjudged::StreamVaries)
+        }
+    }
+
+    fn in_step(
+        &self,
+        expected: &Expectation,
+        step: usize,
+        wanted: &StepOutcome,
+        got: &StepOutcome,
+    ) -> Option<Difference> {
+        let is_endless = wanted.exit == Exit::Limit(Limit::Output);
+        if is_endless && got.exit == Exit::Limit(Limit::Time) {
+            // Slower, and so far the same.
+            if wanted.stdout.starts_with(&got.stdout) {
+                return None;
+            }
+        } else if matches!(got.exit, Exit::Limit(_)) && got.exit != wanted.exit {
+            // A run that never ended has no outcome, whichever channels count.
+            return Some(Difference { step, channels: vec![Channel::Exit], diffs: Vec::new() });
+        }
+        let mut diffs = Vec::new();
+        let mut compare = |stream: Stream, label: String, actual: &[u8]| {
+            let (channel, text) = (stream.channel(), wanted.stream(stream));
+            let rule = self.with_user_masks(&text, expected.rule(step, stream));
+            let is_same = !self.channels.contains(&channel) || self.matches(&text, rule.as_ref(), actual);
+            if !is_same {
+                let [original, rebuilt] = without_noise(&text, rule.as_ref(), actual).map(Into::into);
+                diffs.push(Diff { channel, label, original, rebuilt });
+            }
+            is_same
+        };
+        compare(Stream::Stdout, "stdout".into(), &got.stdout);
+        if !is_endless {
+            compare(Stream::Stderr, "stderr".into(), &got.stderr);
+            let same_listing = compare(Stream::Listing, "changed files".into(), &got.stream(Stream::Listing));
+            for (at, file) in wanted.files.iter().enumerate() {
+                let by_name = got.files.iter().find(|other| other.path == file.path && other.kind == file.kind);
+                if let Some(other) = by_name.or(got.files.get(at).filter(|_| same_listing)) {
+                    let label = file
+                        .path
+                        .strip_prefix(b"/")
+                        .map_or_else(|| format!("file {}", text::visible(&file.path)), text::visible);
+                    compare(Stream::Content(at), label, &other.content);
+                }
+            }
+        }
+        let mut channels: Vec<Channel> = diffs.iter().map(|diff| diff.channel).collect();
+        if wanted.exit != got.exit && self.channels.contains(&Channel::Exit) {
+            channels.push(Channel::Exit);
+        }
+        channels.sort();
+        channels.dedup();
+        (!channels.is_empty()).then_some(Difference { step, channels, diffs })
+    }
+
+    /// The rule of a stream, with what the user's masks match added to it.
+    pub fn with_user_masks(&self, text: &[u8], rule: Option<&Rule>) -> Option<Rule> {
+        let found = self.masks.iter().flat_map(|mask| mask.find_iter(text)).filter(|found| !found.is_empty());
+        let mut spans: Vec<_> = found
+            .map(|found| Span { start: found.start(), end: found.end(), multiline: found.as_bytes().contains(&b'\n') })
+            .collect();
+        match rule {
+            Some(Rule::Spans(known)) => spans.extend(known),
+            Some(Rule::ShuffledSpans(known)) => {
+                return Some(Rule::ShuffledSpans(join([spans, known.clone()].concat())));
+            }
+            Some(other) => return Some(other.clone()),
+            None => {}
+        }
+        (!spans.is_empty()).then(|| Rule::Spans(join(spans)))
+    }
+
+    fn matches(&self, expected: &[u8], rule: Option<&Rule>, actual: &[u8]) -> bool {
+        if fits(expected, rule, actual) {
+            return true;
+        }
+        let unmasked = |text: &[u8]| {
+            self.masks.iter().fold(text.to_vec(), |text, mask| mask.replace_all(&text, &b""[..]).into_owned())
+        };
+        if !self.masks.is_empty()
+            && fits(
+                &unmasked(expected),
+                rule.filter(|rule| !matches!(rule, Rule::Spans(_) | Rule::ShuffledSpans(_))),
+                &unmasked(actual),
+            )
+        {
+            return true;
+        }
+        self.recorded_as.as_ref().is_some_and(|recorded| replace_word(expected, recorded, &self.name) == actual)
+    }
+}

@@ -1,0 +1,30 @@
+//! Turns outcomes into a verdict on one case, and verdicts into coverage and a score.
+
+mod behaviour;
+mod confirm;
+mod difference;
+mod effects;
+#[cfg(test)]
+pub mod fakes;
+mod identity;
+mod masks;
+mod moment;
+mod noise;
+mod noise_model;
+mod profile;
+mod refusal;
+mod scoreboard;
+mod settling;
+mod shape;
+mod stopwatch;
+mod symptom;
+mod verdict;
+
+pub use behaviour::{Behaviour, Family, Signal};
+pub use difference::{Ignore, Rules};
+pub use effects::without;
+pub use noise::changes;
+pub use profile::Profile;
+pub use scoreboard::{Scoreboard, sample_bound};
+pub use symptom::Symptom;
+pub use verdict::{Comparison, Inconclusive, Mismatch, Oracle, Timeouts};

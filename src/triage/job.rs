@@ -1,0 +1,259 @@
+//! The part of triage that runs programs: confirms a difference, shrinks it and names its cause.
+
+use std::time::{Duration, Instant};
+
+use super::sameness::{have_one_sign, may_shrink_to};
+use super::{Candidate, Reproducer, Waivers, finding};
+use crate::exec::{Executor, Halt, RunMode, Side};
+use crate::kinds::target;
+use crate::model::{Case, Cause, Feature, Finding, General, Kind, Outcome, Sign, Step, Unjudged};
+use crate::oracle::{Comparison, Inconclusive, Mismatch, Oracle, Profile, Symptom, without};
+use crate::shrink::shrink;
+
+const MAX_TRIES: usize = 600;
+/// For a case that is only an example of a message, and for one that needs a server each time.
+const FEW_TRIES: usize = 40;
+/// Such a case also gets only this part of the time.
+const EXAMPLE_SHARE: u32 = 4;
+/// Each try that hangs waits for the whole time limit.
+const MAX_WAITS: usize = 8;
+/// A case of this size is no use to a reader and its cause cannot be told, so it gets more time.
+const UNWIELDY: usize = 400;
+const UNWIELDY_EXTENSION: u32 = 3;
+/// A rebuild that is this many times quicker goes first, since how it ends may settle a try.
+const QUICKER: u32 = 3;
+/// A screenshot takes longer than a run.
+const PHOTOGRAPH_SLACK: u32 = 4;
+
+pub struct TriageJob {
+    pub case: Case,
+    pub subject: Subject,
+    /// The cause of each bucket. Shrinking must not end in one of these if it can help it.
+    pub known: Vec<Cause>,
+    pub waivers: Waivers,
+    /// For shrinking; none where results must not depend on speed.
+    pub allowance: Option<Duration>,
+}
+
+/// Why a case is looked into.
+pub enum Subject {
+    /// No bucket explains it, and its judgement waits for this job.
+    Candidate(Box<Candidate>),
+    /// It is counted under a bucket already, and may hide another bug.
+    Doubted,
+    /// It is the case of an earlier finding with this cause.
+    Earlier(Cause),
+}
+
+pub enum Triaged {
+    /// With the sign before shrinking, and the symptom after.
+    Confirmed(Box<Finding>, Sign, Symptom),
+    /// It belongs to the bucket at this position. It came with this sign, if that tells its like.
+    Known(usize, Option<Sign>),
+    Agrees,
+    Inconclusive(Inconclusive),
+}
+
+impl TriageJob {
+    pub fn run(&self, oracle: &Oracle, reproducer: &Reproducer, executor: &mut dyn Executor) -> Result<Triaged, Halt> {
+        let (case, comparison) = self.screen(oracle, executor)?;
+        let first = match comparison {
+            Comparison::Differs(mismatch) => mismatch,
+            Comparison::Inconclusive(inconclusive) => return Ok(Triaged::Inconclusive(inconclusive)),
+            Comparison::Agrees => return self.unrepeated(oracle, reproducer, executor),
+        };
+        let start = case.up_to(first.difference.step);
+        let earlier = self.earlier().filter(|cause| cause.kind == first.symptom.kind);
+        let (small, last) = match earlier {
+            Some(_) => (start.clone(), first.clone()),
+            None => self.shrink(oracle, executor, &start, &first)?,
+        };
+        let cause = self.cause(oracle, &small, &last);
+        if earlier.is_none() {
+            let has_kind = self.known.iter().any(|known| known.kind == cause.kind);
+            if small.size() > UNWIELDY && executor.is_over() && has_kind {
+                return Ok(Triaged::Inconclusive(Unjudged::Unconfirmed.into()));
+            }
+            // A lacking option may have found a better example.
+            if let Some(at) = self.known.iter().position(|known| *known == cause && cause.kind != Kind::MissingOption) {
+                return Ok(Triaged::Known(at, Some(first.symptom.sign)));
+            }
+        }
+        let (case, comparison) = match oracle.confirm(executor, &small)? {
+            comparison @ Comparison::Differs(_) => (small, comparison),
+            // Shrinking may have slid into noise.
+            _ => (start.clone(), oracle.confirm(executor, &start)?),
+        };
+        let mismatch = match comparison {
+            Comparison::Differs(mismatch) => mismatch,
+            Comparison::Inconclusive(inconclusive) => return Ok(Triaged::Inconclusive(inconclusive)),
+            Comparison::Agrees => return self.unrepeated(oracle, reproducer, executor),
+        };
+        let mut finding = finding(&case, &mismatch, self.cause(oracle, &case, &mismatch), reproducer);
+        finding.ignores = ignored_feature(oracle, executor, &case, &mismatch).unwrap_or_default();
+        if case.last_step().action().is_some() {
+            let timeout = oracle.timeouts.rebuilt * PHOTOGRAPH_SLACK;
+            let runs =
+                [Side::Original, Side::Rebuilt].map(|side| executor.run(side, &case, RunMode::Photographed, timeout));
+            finding.screenshots = runs.into_iter().filter_map(|ran| ran.ok()?.screenshot).collect();
+        }
+        Ok(Triaged::Confirmed(Box::new(finding), first.symptom.sign, mismatch.symptom))
+    }
+
+    pub fn earlier(&self) -> Option<&Cause> {
+        if let Subject::Earlier(cause) = &self.subject { Some(cause) } else { None }
+    }
+
+    /// An earlier finding keeps its cause, and so its id, as long as its case differs in the same kind.
+    fn cause(&self, oracle: &Oracle, case: &Case, mismatch: &Mismatch) -> Cause {
+        let earlier = self.earlier().filter(|cause| cause.kind == mismatch.symptom.kind).cloned();
+        let cause = earlier.unwrap_or_else(|| mismatch.symptom.cause(&Profile::of(case, &oracle.interface)));
+        self.waivers.distinguish(cause, case, &mismatch.difference.diffs)
+    }
+
+    /// A screen mixes the streams and wraps them, so a difference is better told without one.
+    fn screen(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<(Case, Comparison), Halt> {
+        let mut piped = self.case.clone();
+        piped.steps.iter_mut().for_each(Step::drop_terminal);
+        if piped != self.case
+            && self.earlier().is_none()
+            && let comparison @ Comparison::Differs(_) = oracle.screen(executor, &piped)?
+        {
+            return Ok((piped, comparison));
+        }
+        Ok((self.case.clone(), oracle.screen(executor, &self.case)?))
+    }
+
+    /// The difference did not come again: a warm start or noise may have caused it, or the rebuild is flaky.
+    fn unrepeated(
+        &self,
+        oracle: &Oracle,
+        reproducer: &Reproducer,
+        executor: &mut dyn Executor,
+    ) -> Result<Triaged, Halt> {
+        oracle.distrust_warm_start(executor, &self.case)?;
+        let is_flaky = |cause: &Cause| cause.sign.is(General::Flaky);
+        let is_real = matches!(&self.subject, Subject::Candidate(candidate) if candidate.is_real);
+        if let Subject::Candidate(candidate) = &self.subject
+            && let Some(at) =
+                self.known.iter().position(|known| is_flaky(known) && known.kind == candidate.symptom.kind)
+        {
+            return Ok(Triaged::Known(at, None));
+        }
+        Ok(match oracle.confirm_flaky(executor, &self.case, self.earlier().is_some_and(is_flaky))? {
+            Comparison::Differs(mismatch) => {
+                let finding = finding(&self.case, &mismatch, self.cause(oracle, &self.case, &mismatch), reproducer);
+                Triaged::Confirmed(Box::new(finding), mismatch.symptom.sign.clone(), mismatch.symptom)
+            }
+            Comparison::Agrees if is_real && !oracle.is_noisy() => Triaged::Inconclusive(Unjudged::NotRepeated.into()),
+            Comparison::Agrees => Triaged::Agrees,
+            Comparison::Inconclusive(inconclusive) => Triaged::Inconclusive(inconclusive),
+        })
+    }
+
+    fn shrink(
+        &self,
+        oracle: &Oracle,
+        executor: &mut dyn Executor,
+        start: &Case,
+        first: &Mismatch,
+    ) -> Result<(Case, Box<Mismatch>), Halt> {
+        let began = Instant::now();
+        let is_example = first.symptom.needs.is_some() && first.symptom.kind.is_told_by_message();
+        let mut tries = match first.symptom.kind {
+            Kind::MissingOption => FEW_TRIES / 2,
+            _ if is_example || !start.last_step().is_command() => FEW_TRIES,
+            _ => MAX_TRIES,
+        };
+        let allowance = self.allowance.map(|allowance| if is_example { allowance / EXAMPLE_SHARE } else { allowance });
+        let is_beyond_waivers =
+            |case: &Case, mismatch: &Mismatch| self.waivers.uncovered(case, &mismatch.difference.diffs).is_some();
+        let must_stay_beyond = is_beyond_waivers(start, first);
+        let (mut last, mut waits, mut trouble) = (Box::new(first.clone()), 0, None);
+        let mut case = start.clone();
+        // A case may hold a known bug and a new one. The first pass makes for the new one; if
+        // what is left has no mark of its own, it may be two known ones, and the second lets it slide.
+        for avoids_known in [true, false] {
+            let mut turned_away = false;
+            let mut test = |smaller: &Case| {
+                let extension = if smaller.size() > UNWIELDY { UNWIELDY_EXTENSION } else { 1 };
+                let is_late =
+                    allowance.is_some_and(|allowed| began.elapsed() > allowed * extension) || executor.is_over();
+                tries = tries.checked_sub(1).filter(|_| !is_late && waits < MAX_WAITS)?;
+                let next =
+                    glance(oracle, executor, smaller, &last, &mut waits).map_err(|halt| trouble = Some(halt)).ok()?;
+                let is_same = |next: &Mismatch| {
+                    may_shrink_to(&last.symptom, &next.symptom)
+                        && (!must_stay_beyond || is_beyond_waivers(smaller, next))
+                };
+                let Some(next) = next.filter(|next| is_same(next)) else { return Some(false) };
+                let is_known = |cause: &Cause| {
+                    (cause.kind, &cause.sign) == (next.symptom.kind, &next.symptom.sign)
+                        && Profile::of(smaller, &oracle.interface).meets(&cause.needs)
+                };
+                let slides = !have_one_sign(&last.symptom, &next.symptom) && !next.symptom.sign.is_vague();
+                if avoids_known && slides && self.known.iter().any(is_known) {
+                    turned_away = true;
+                    return Some(false);
+                }
+                last = next;
+                Some(true)
+            };
+            case = shrink(case, &oracle.interface, target(start.kind()).passes(), &mut test);
+            if !turned_away || !last.symptom.sign.is_vague() {
+                break;
+            }
+        }
+        match trouble {
+            Some(halt @ Halt::Trouble(_)) => Err(halt),
+            _ => Ok((case, last)),
+        }
+    }
+}
+
+/// The option or variable without which the original does just what the rebuild does with it.
+fn ignored_feature(
+    oracle: &Oracle,
+    executor: &mut dyn Executor,
+    case: &Case,
+    mismatch: &Mismatch,
+) -> Result<Option<Feature>, Halt> {
+    let features = Profile::of(case, &oracle.interface).features;
+    let is_optional = |feature: &Feature| matches!(feature, Feature::Option(_) | Feature::Variable(_));
+    for feature in features.into_iter().filter(is_optional) {
+        let Some(smaller) = without(case, &feature, &oracle.interface) else { continue };
+        let outcome = oracle.cached_original(executor, &smaller)?;
+        if matches!(oracle.glance(executor, &smaller, &outcome, &mismatch.actual)?, Comparison::Agrees) {
+            return Ok(Some(feature));
+        }
+    }
+    Ok(None)
+}
+
+/// One try of shrinking, with as few runs as will do.
+fn glance(
+    oracle: &Oracle,
+    executor: &mut dyn Executor,
+    case: &Case,
+    last: &Mismatch,
+    waits: &mut usize,
+) -> Result<Option<Box<Mismatch>>, Halt> {
+    let succeeds = |outcome: &Outcome| outcome.steps.iter().any(|step| step.exit.is_success());
+    let mut rebuilt = |executor: &mut dyn Executor| -> Result<Outcome, Halt> {
+        let outcome = oracle.rebuilt(executor, case, RunMode::Plain)?.outcome;
+        *waits += usize::from(outcome.timed_out());
+        Ok(outcome)
+    };
+    let is_quicker = oracle.timeouts.usual_rebuilt * QUICKER < oracle.timeouts.usual_original && case.steps.len() == 1;
+    let early = is_quicker.then(|| rebuilt(executor)).transpose()?;
+    if early.as_ref().is_some_and(|actual| succeeds(actual) != last.steps()[1].exit.is_success()) {
+        return Ok(None);
+    }
+    let original = oracle.cached_original(executor, case)?;
+    if original.breakdown().is_some() || (last.symptom.original_succeeds && !succeeds(&original)) {
+        *waits += usize::from(original.timed_out());
+        return Ok(None);
+    }
+    let actual = early.map_or_else(|| rebuilt(executor), Ok)?;
+    Ok(oracle.glance(executor, case, &original, &actual)?.mismatch())
+}

@@ -1,0 +1,110 @@
+//! Keeps an accepted or ignored finding from covering another bug.
+//!
+//! A wrong result that needs nothing has the same cause, and so the same id, whatever is wrong. Such a
+//! finding is therefore waived only for the lines that were wrong in it, known by their fixed words.
+
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+use similar::{Algorithm, DiffTag};
+
+use crate::model::words::tokens;
+use crate::model::{Case, Cause, Channel, Diff, Finding};
+
+/// A longer word is a hash or an encoding.
+const MAX_WORD_BYTES: usize = 14;
+const MAX_LINES: usize = 400;
+const MAX_VARIANT_WORDS: usize = 4;
+
+#[derive(Clone, Default)]
+pub struct Waivers {
+    /// The ids that the user has accepted.
+    accepted: BTreeSet<String>,
+    /// The waived findings that need nothing, each with its wrong lines.
+    waived: Vec<(Cause, Vec<WrongLine>)>,
+}
+
+/// A line that differs, from the original's side where that has one.
+#[derive(Clone)]
+struct WrongLine {
+    text: Vec<u8>,
+    /// Its words that cannot have come from the case.
+    fixed: Vec<String>,
+}
+
+impl Waivers {
+    pub fn new(accepted: impl IntoIterator<Item = String>) -> Self {
+        Waivers { accepted: accepted.into_iter().map(|id| id.trim().to_lowercase()).collect(), waived: Vec::new() }
+    }
+
+    pub fn accepts(&self, id: &str) -> bool {
+        self.accepted.contains(id)
+    }
+
+    /// Takes a finding's lines as the bug that its id waives. The stored form of a finding goes first.
+    pub fn pin(&mut self, finding: &Finding, is_ignored: bool) {
+        let cause = &finding.cause;
+        let is_general = cause.kind.is_result() && cause.needs.is_empty();
+        if is_general && (is_ignored || self.accepts(&finding.id)) {
+            self.waived.push((cause.clone(), wrong_lines(&finding.case, &finding.diffs)));
+        }
+    }
+
+    pub fn has_pinned(&self, cause: &Cause) -> bool {
+        self.waived.iter().any(|(own, _)| own == cause)
+    }
+
+    /// The fixed words of the first wrong line that no waiver covers, if there is any waiver.
+    pub fn uncovered(&self, case: &Case, diffs: &[Diff]) -> Option<String> {
+        self.waived.first()?;
+        let is_covered = |line: &WrongLine| self.waived.iter().flat_map(|(_, lines)| lines).any(|own| own.covers(line));
+        let line = wrong_lines(case, diffs).into_iter().find(|line| !is_covered(line))?;
+        Some(line.fixed[..line.fixed.len().min(MAX_VARIANT_WORDS)].join(" "))
+    }
+
+    /// Makes a cause that would have a waived id a variant, if the difference goes beyond the waiver.
+    pub fn distinguish(&self, cause: Cause, case: &Case, diffs: &[Diff]) -> Cause {
+        let plain = Cause { variant: None, ..cause.clone() };
+        let variant = self.has_pinned(&plain).then(|| self.uncovered(case, diffs)).flatten();
+        Cause { variant: variant.or(cause.variant), ..plain }
+    }
+}
+
+impl WrongLine {
+    /// A line of data covers other lines of data, and a line of words those that have half of its words.
+    fn covers(&self, other: &WrongLine) -> bool {
+        let shared = self.fixed.iter().filter(|word| tokens(&other.text).any(|token| token == word.as_bytes()));
+        let has_words =
+            if self.fixed.is_empty() { other.fixed.is_empty() } else { shared.count() * 2 >= self.fixed.len() };
+        has_words || self.text == other.text
+    }
+}
+
+fn wrong_lines(case: &Case, diffs: &[Diff]) -> Vec<WrongLine> {
+    let args = case.steps.iter().flat_map(|step| &step.args).filter(|arg| !arg.starts_with(b"-"));
+    let given = args.chain(case.data()).chain(case.files.iter().map(|file| &file.path));
+    let letters: BTreeSet<u8> = given.flat_map(|text| text.iter()).map(u8::to_ascii_lowercase).collect();
+    // A word of the case's own letters may be its data, turned round or cut.
+    let is_fixed = |word: &&[u8]| {
+        (2..=MAX_WORD_BYTES).contains(&word.len())
+            && word[0].is_ascii_alphabetic()
+            && word[1..].iter().all(u8::is_ascii_lowercase)
+            && word.iter().any(|letter| !letters.contains(&letter.to_ascii_lowercase()))
+    };
+    let mut wrong = Vec::new();
+    for diff in diffs.iter().filter(|diff| diff.channel != Channel::Stderr) {
+        let [old, new] =
+            [&diff.original, &diff.rebuilt].map(|text| Vec::from_iter(text.lines_with_terminator().take(MAX_LINES)));
+        for edit in similar::capture_diff_slices(Algorithm::Myers, &old, &new)
+            .iter()
+            .filter(|edit| edit.tag() != DiffTag::Equal)
+        {
+            let lines = if edit.tag() == DiffTag::Insert { &new[edit.new_range()] } else { &old[edit.old_range()] };
+            wrong.extend(lines.iter().map(|line| WrongLine {
+                text: line.to_vec(),
+                fixed: tokens(line).filter(is_fixed).map(|word| word.to_str_lossy().into_owned()).collect(),
+            }));
+        }
+    }
+    wrong
+}
