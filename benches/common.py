@@ -189,16 +189,32 @@ class Pair:
     name: str
     original: Path
     rebuilt: Path
+    argv0: str
     flags: list[object]
     pass_rate: float
     note: str
+
+    def install(self, folder: Path) -> Path:
+        """Copies the rebuild and the files beside it. It is named `argv0`, since a script sees only its file's name."""
+        shutil.copytree(
+            self.rebuilt.parent, folder, ignore=shutil.ignore_patterns("original", "docs"), dirs_exist_ok=True
+        )
+        return (folder / "rebuilt").rename(folder / self.argv0)
 
 
 def pairs(folder: Path, wanted: list[str]) -> list[Pair]:
     def read(place: Path) -> Pair:
         facts = json.loads((place / "pair.json").read_text())
         flags = ["--name", facts["argv0"], *(["--docs", place / "docs"] if (place / "docs").is_dir() else [])]
-        return Pair(place.name, place / "original", place / "rebuilt", flags, facts["pass_rate"], facts.get("note", ""))
+        return Pair(
+            place.name,
+            place / "original",
+            place / "rebuilt",
+            facts["argv0"],
+            flags,
+            facts["pass_rate"],
+            facts.get("note", ""),
+        )
 
     names = sorted(path.parent.name for path in folder.glob("*/pair.json"))
     return [read(folder.resolve() / name) for name in chosen(names, wanted)]

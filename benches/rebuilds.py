@@ -14,6 +14,7 @@ is named, left out of both, and makes the exit status 1.
 
 import argparse
 import statistics
+import tempfile
 from pathlib import Path
 
 from common import Report, Trouble, equivfuzz, pairs
@@ -44,7 +45,9 @@ def main() -> None:
     scores, rates, unscored = [], [], []
     for pair in pairs(options.folder, options.names):
         try:
-            report = equivfuzz("compare", pair.original, pair.rebuilt, "--time", options.time, "--jobs", 1, *pair.flags)
+            with tempfile.TemporaryDirectory() as folder:
+                rebuilt = pair.install(Path(folder))
+                report = equivfuzz("compare", pair.original, rebuilt, "--time", options.time, "--jobs", 1, *pair.flags)
             if report["coverage"].get("equivalence") is None:
                 raise Trouble("the report has no equivalence")
         except Trouble as trouble:

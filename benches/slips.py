@@ -16,7 +16,6 @@ A pair whose suite cannot be recorded or checked is named and left out, and make
 
 import ast
 import random
-import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -109,9 +108,7 @@ def judge(pair: Pair, suite: Path, count: int, seed: int) -> list[tuple[Slip, bo
     with tempfile.TemporaryDirectory() as scratch:
 
         def copy(name: str, code: str) -> Path:
-            folder, spared = Path(scratch, name), shutil.ignore_patterns("original", "rebuilt", "docs")
-            shutil.copytree(pair.rebuilt.parent, folder, ignore=spared, dirs_exist_ok=True)
-            return build(f"{source.splitlines()[0]}\n{code}\n", ".py", folder / "rebuilt")
+            return build(f"{source.splitlines()[0]}\n{code}\n", ".py", pair.install(Path(scratch, name)))
 
         # It too is written anew from its syntax tree, so that the slip is the only difference.
         faithful = copy("faithful", ast.unparse(ast.parse(source)))
