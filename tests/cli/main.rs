@@ -20,5 +20,6 @@ mod seeding;
 mod slurm;
 mod support;
 mod upkeep;
+mod verdicts;
 mod warm;
 mod web;
