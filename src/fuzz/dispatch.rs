@@ -15,7 +15,7 @@ use super::trial::{Glance, Origin, Trial, Tried};
 use super::{FuzzConfig, FuzzResult, Listener, Progress};
 use crate::exec::{Executor, Halt, Pool};
 use crate::model::{Case, Entry, Example, Judgement, Source, Unjudged};
-use crate::oracle::{Comparison, Inconclusive, Oracle};
+use crate::oracle::{AcceptanceCounter, Comparison, Inconclusive, Oracle};
 use crate::triage::{Candidate, Reproducer, Triage, TriageJob, Triaged};
 
 /// With a budget in cases, up to this many jobs are under way whatever the number of workers.
@@ -78,6 +78,7 @@ struct Search<'a> {
     explorer: Explorer,
     triage: Triage<'a>,
     recorder: SuiteRecorder,
+    acceptance: AcceptanceCounter,
     result: FuzzResult,
     case_budget: Option<u64>,
     has_rebuild: bool,
@@ -132,6 +133,7 @@ pub fn fuzz(
         explorer: Explorer::new(config, oracle, &mut triage.scoreboard, &mut recorder)?,
         triage,
         recorder,
+        acceptance: AcceptanceCounter::default(),
         is_exhausted: false,
         triage_jobs_open: 0,
         work: (0.0, 0.0),
@@ -143,6 +145,7 @@ pub fn fuzz(
     tracing::info!(why = ?search.end(), failure = failure.as_ref().map(ToString::to_string), cases = search.result.cases, "the search ended");
     search.time.log();
     let mut triage = search.triage.finish();
+    triage.coverage.acceptance = Some(search.acceptance.finish());
     // These were new on the original and waited for a slow rebuild, or were under way when the search failed.
     triage.counts.count(Judgement::Unjudged(Unjudged::NotRun), search.result.cases - triage.counts.total());
     let (behaviours, not_replayed) = (search.recorder.examples(), search.explorer.not_replayed());
@@ -341,6 +344,7 @@ impl Search<'_> {
             return Ok(());
         }
         self.result.ended += 1;
+        self.acceptance.note(&tried.behaviour, &tried.outcome);
         self.result.accepted += u64::from(tried.behaviour.accepted);
         if self.stores {
             let is_stale = matches!(&origin, Origin::Stored(entry) if self.oracle.rules.difference(&entry.expected, &tried.outcome).is_some());

@@ -1,4 +1,4 @@
-//! Learns which decisions lead to cases that are accepted, new and quick.
+//! A bandit over all of the generator's decisions. It learns which decisions lead to cases that are accepted, new and quick.
 
 use std::hash::Hash;
 
@@ -10,6 +10,17 @@ use crate::model::quick_hash;
 
 /// Past this many tries, older ones count for half.
 const MEMORY: f64 = 300.0;
+/// One lucky case must not decide, so its novelty counts up to this.
+const MOST_NOVELTY: f64 = 3.0;
+/// An untried decision counts as new in one try of ten, on the strength of three tries.
+const PRIOR_TRIES: f64 = 3.0;
+const PRIOR_NOVELTY: f64 = 0.3;
+/// A decision that is always refused keeps this weight, since errors are behaviour too.
+const REFUSED_WEIGHT: f64 = 0.02;
+/// These make the weight of an untried decision about 1, and of one that is always new eleven times that of a stale one.
+const ACCEPTED_WEIGHT: f64 = 2.0;
+const STALE_WEIGHT: f64 = 0.6;
+const NOVEL_WEIGHT: f64 = 6.0;
 
 #[derive(Clone, Copy, Default)]
 struct Record {
@@ -29,7 +40,7 @@ impl Bandit {
             let kept = if record.tries > MEMORY { 0.5 } else { 1.0 };
             record.tries = record.tries * kept + 1.0;
             record.accepted = record.accepted * kept + f64::from(observed.accepted);
-            record.novelty = record.novelty * kept + observed.novelty.min(3.0) / 3.0;
+            record.novelty = record.novelty * kept + observed.novelty.min(MOST_NOVELTY) / MOST_NOVELTY;
             record.cost = record.cost * kept + observed.cost;
         }
     }
@@ -38,8 +49,9 @@ impl Bandit {
     pub fn weight(&self, choice: impl Hash) -> f64 {
         let Record { tries, accepted, novelty, cost } = self.0.get(&quick_hash(choice)).copied().unwrap_or_default();
         let acceptance = (accepted + 1.0) / (tries + 2.0);
-        let promise = (novelty + 0.3) / (tries + 3.0);
-        (0.02 + 2.0 * acceptance * acceptance.sqrt()) * (0.6 + 6.0 * promise) / (1.0 + cost / (tries + 1.0))
+        let promise = (novelty + PRIOR_NOVELTY) / (tries + PRIOR_TRIES);
+        (REFUSED_WEIGHT + ACCEPTED_WEIGHT * acceptance * acceptance.sqrt()) * (STALE_WEIGHT + NOVEL_WEIGHT * promise)
+            / (1.0 + cost / (tries + 1.0))
     }
 
     pub fn tries(&self, choice: impl Hash) -> f64 {

@@ -94,6 +94,8 @@ pub struct Coverage {
     pub behaviours: u64,
     pub features: Vec<FeatureScore>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub acceptance: Option<Acceptance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub sample: Option<Sample>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub depths: Vec<Depth>,
@@ -132,6 +134,16 @@ pub enum FeatureStatus {
     /// Shown on the original, and not judged on a rebuild.
     Reached,
     NotReached,
+}
+
+/// How often the original did its job, and neither refused the case nor printed its help.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Acceptance {
+    pub cases: u64,
+    pub worked: u64,
+    /// An example of its commonest error, and how often that came.
+    pub complaint: String,
+    pub complaints: u64,
 }
 
 /// Cases drawn without feedback, apart from the search.

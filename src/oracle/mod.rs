@@ -1,5 +1,6 @@
 //! Turns outcomes into a verdict on one case, and verdicts into coverage and a score.
 
+mod acceptance;
 mod behaviour;
 mod confirm;
 mod difference;
@@ -20,6 +21,7 @@ mod stopwatch;
 mod symptom;
 mod verdict;
 
+pub use acceptance::AcceptanceCounter;
 pub use behaviour::{Behaviour, Family, Signal};
 pub use difference::{Ignore, Rules};
 pub use effects::without;

@@ -6,10 +6,13 @@ use serde_json::{Value, json};
 use super::diff::{label, rows};
 use super::names::{feature_status_name, kind_name, status_name};
 use super::phrases::{self, percent, safe};
+use super::reach;
 use crate::model::text::clip;
 use crate::model::{Diff, FeatureScore, Finding, Report};
 
 const MAX_ROWS: usize = 150;
+/// For the names of what was not reached. All of them are further down the page.
+const NAMES_BYTES: usize = 800;
 
 fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
     let diff = |diff: &Diff| {
@@ -39,20 +42,21 @@ fn part(report: &Report) -> Value {
     let feature =
         |feature: &FeatureScore| json!([safe(&feature.name), feature.kind, feature_status_name(feature.status)]);
     json!({
-        "name": safe(&report.name),
-        "subject": phrases::subject(report),
-        "verdict": report.verdict,
-        "headline": phrases::verdict(report),
-        "score": report.coverage.equivalence.map(percent),
-        "equivalence": report.coverage.equivalence,
-        "cases": report.cases,
-        "summary": phrases::summary(report),
-        "coverage": phrases::coverage(report),
-        "features": report.coverage.features.iter().map(feature).collect::<Vec<_>>(),
-        "curve": report.curve,
-        "trend": report.trend,
-        "notes": report.notes.iter().map(|note| safe(note)).collect::<Vec<_>>(),
-    })
+           "name": safe(&report.name),
+           "subject": phrases::subject(report),
+           "verdict": report.verdict,
+           "headline": phrases::verdict(report),
+           "score": report.coverage.equivalence.map(percent),
+           "equivalence": report.coverage.equivalence,
+           "cases": report.cases,
+           "summary": phrases::summary(report, NAMES_BYTES),
+    "worked": reach::total(report),
+           "coverage": phrases::coverage(report),
+           "features": report.coverage.features.iter().map(feature).collect::<Vec<_>>(),
+           "curve": report.curve,
+           "trend": report.trend,
+           "notes": report.notes.iter().map(|note| safe(note)).collect::<Vec<_>>(),
+       })
 }
 
 pub fn html(report: &Report) -> String {

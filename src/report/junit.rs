@@ -40,11 +40,11 @@ pub fn junit(report: &Report) -> Result<String> {
         } else {
             TestCaseStatus::success()
         };
-        ran.set_message(safe(&part.notes.join("; ")));
+        ran.set_message(safe(&[part.trouble.clone(), part.notes.clone()].concat().join("; ")));
         add("the programs could be tested".into(), ran);
         suite
             .set_time(std::time::Duration::try_from_secs_f64(part.seconds).unwrap_or_default())
-            .set_system_out(phrases::summary(part).join("\n"));
+            .set_system_out(phrases::summary(part, usize::MAX).join("\n"));
         whole.add_test_suite(suite);
     }
     Ok(whole.to_string()?)

@@ -2,11 +2,14 @@
 
 use super::diff::{label, unified};
 use super::phrases::{self, percent, safe};
+use super::reach;
 use crate::model::text::clip;
 use crate::model::{Finding, Report};
 
 /// GitHub cuts a comment at 65,536 characters.
 const LIMIT: usize = 56_000;
+/// For the names of what was not reached.
+const NAMES_BYTES: usize = 2500;
 
 /// Entities keep text from being read as Markdown, HTML, a mention or a link.
 fn escaped(text: &str) -> String {
@@ -57,14 +60,15 @@ pub fn markdown(report: &Report) -> String {
         "## equivfuzz: {}\n\n{}\n\n{}",
         escaped(&phrases::verdict(report)),
         escaped(&phrases::subject(report)),
-        bullets(phrases::summary(report))
+        bullets([phrases::summary(report, NAMES_BYTES), reach::by_pair(report, 2 * NAMES_BYTES)].concat())
     );
     if !report.pairs.is_empty() {
-        text += "| Pair | Equivalence | Findings | Cases |\n|---|--:|--:|--:|\n";
+        text += "| Pair | Equivalence | Features that worked | Findings | Cases |\n|---|--:|--:|--:|--:|\n";
         for pair in &report.pairs {
             let findings = report.findings.iter().filter(|finding| finding.pair.as_ref() == Some(&pair.name)).count();
+            let (worked, all) = reach::total(pair);
             text += &format!(
-                "| {} | {} | {findings} | {} |\n",
+                "| {} | {} | {worked} of {all} | {findings} | {} |\n",
                 escaped(&pair.name),
                 pair.coverage.equivalence.map_or("not tested".into(), percent),
                 pair.cases
@@ -79,13 +83,10 @@ pub fn markdown(report: &Report) -> String {
         }
         text += &section(report, finding);
     }
-    let not_reached = Some(phrases::not_reached(report))
-        .filter(|names| !names.is_empty())
-        .map(|names| format!("not reached: {}", clip(&names.join(", "), 1000)));
     let fixed = report.fixed.iter().take(30).map(|finding| format!("{} {}", finding.id, finding.title)).collect();
     for (title, lines) in [
         ("Fixed", fixed),
-        ("Coverage", phrases::coverage(report).into_iter().chain(not_reached).collect()),
+        ("Coverage", phrases::coverage(report)),
         ("Notes", report.notes.iter().take(20).cloned().collect::<Vec<_>>()),
     ] {
         if !lines.is_empty() {

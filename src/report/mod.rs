@@ -7,6 +7,8 @@ mod markdown;
 mod names;
 mod phrases;
 mod programbench;
+mod reach;
+mod recorded;
 mod text;
 mod title;
 mod verdicts;

@@ -1,6 +1,6 @@
 //! What reports call the values of the model's enums.
 
-use crate::model::{FeatureStatus, Kind, Status, Unjudged};
+use crate::model::{FeatureKind, FeatureStatus, Kind, Status, Unjudged};
 
 pub fn kind_name(kind: Kind) -> &'static str {
     match kind {
@@ -22,6 +22,19 @@ pub fn status_name(status: Status) -> &'static str {
         Status::Open => "still open",
         Status::Fixed => "fixed",
         Status::Regressed => "regressed",
+    }
+}
+
+pub fn plural(kind: FeatureKind) -> &'static str {
+    match kind {
+        FeatureKind::Subcommand => "subcommands",
+        FeatureKind::Option => "options",
+        FeatureKind::Value => "listed values",
+        FeatureKind::Variable => "variables",
+        FeatureKind::Terminal => "terminals",
+        FeatureKind::Route => "routes",
+        FeatureKind::Action => "actions",
+        FeatureKind::Error => "error classes",
     }
 }
 

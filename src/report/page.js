@@ -91,10 +91,10 @@ function drawPairs() {
       shownPair = shownPair === pair ? null : pair;
       draw();
     });
-    const cells = [[choose], pair.score ? [meter, pair.score] : ["not tested"], [number("new", "regressed", "")], [number("still open")], [number("fixed")], [pair.cases.toLocaleString("en")]];
+    const cells = [[choose], pair.score ? [meter, pair.score] : ["not tested"], [pair.worked.join(" of ")], [number("new", "regressed", "")], [number("still open")], [number("fixed")], [pair.cases.toLocaleString("en")]];
     return make("tr", pair === shownPair ? "chosen" : "", ...cells.map((cell) => make("td", "", ...cell)));
   };
-  const head = make("tr", "", ...["Pair", "Equivalence", "New", "Still open", "Fixed", "Cases"].map((name) => make("th", "", name)));
+  const head = make("tr", "", ...["Pair", "Equivalence", "Features that worked", "New", "Still open", "Fixed", "Cases"].map((name) => make("th", "", name)));
   byId("pairs").replaceChildren(make("h2", "", "Pairs"), make("table", "", head, ...data.pairs.map(row)));
 }
 

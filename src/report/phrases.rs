@@ -1,6 +1,7 @@
 //! The sentences that every format shares. They are plain text, free of control codes.
 
-use super::names::{kind_name, status_name, unjudged_reason};
+use super::names::{kind_name, plural, status_name, unjudged_reason};
+use super::reach;
 use crate::learn::key_name;
 use crate::model::text::{clip, count, visible};
 use crate::model::{
@@ -14,6 +15,18 @@ pub fn safe(text: &str) -> String {
 /// Rounded down, so that 100% means all.
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", (share * 1000.0 + 1e-9).floor() / 10.0).replace(".0%", "%")
+}
+
+/// As many of the items as fit, and how many are left out.
+pub fn listing(items: &[String], room: usize) -> String {
+    let mut used = 0;
+    let shown = items.iter().take_while(|item| {
+        used += item.len() + 2;
+        used <= room
+    });
+    let shown: Vec<&str> = shown.map(String::as_str).collect();
+    let rest = items.len() - shown.len();
+    shown.join(", ") + &if rest > 0 { format!(" and {rest} more") } else { String::new() }
 }
 
 pub fn subject(report: &Report) -> String {
@@ -55,10 +68,10 @@ fn judged(report: &Report) -> Vec<String> {
     [counts].into_iter().chain((!reasons.is_empty()).then(|| format!("Not judged: {reasons}."))).collect()
 }
 
-/// The score, the effort and the suite, a sentence each.
-pub fn summary(report: &Report) -> Vec<String> {
+/// The score, what it leaves out, the effort and the suite, a sentence each. `room` is for names, in bytes.
+pub fn summary(report: &Report, room: usize) -> Vec<String> {
     let coverage = &report.coverage;
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(reach::warning(report));
     lines.extend(coverage.equivalence.filter(|_| coverage.behaviours > 0).map(|share| {
         format!(
             "Equivalence {} of {} seen in the original.",
@@ -66,6 +79,7 @@ pub fn summary(report: &Report) -> Vec<String> {
             count(coverage.behaviours, "distinct behaviour")
         )
     }));
+    lines.extend(reach::worked(report).into_iter().chain(reach::not_reached(report, room)));
     lines.extend(report.trouble.iter().map(|trouble| format!("Trouble: {}.", safe(trouble))));
     lines.extend(judged(report));
     if let Some(suite) = &report.suite {
@@ -108,17 +122,7 @@ pub fn summary(report: &Report) -> Vec<String> {
 
 /// What was covered, and how far that can be trusted.
 pub fn coverage(report: &Report) -> Vec<String> {
-    use FeatureKind::{Action, Error, Option, Route, Subcommand, Value, Variable};
     let coverage = &report.coverage;
-    let kinds = [
-        (Subcommand, "subcommands"),
-        (Option, "options"),
-        (Value, "listed values"),
-        (Variable, "variables"),
-        (Route, "routes"),
-        (Action, "actions"),
-        (Error, "error classes"),
-    ];
     let statuses = [
         (FeatureStatus::Agrees, "agree"),
         (FeatureStatus::Differs, "differ"),
@@ -126,16 +130,16 @@ pub fn coverage(report: &Report) -> Vec<String> {
         (FeatureStatus::NotReached, "not reached"),
     ];
     let mut lines = Vec::new();
-    for (kind, plural) in kinds {
-        let number = |status| {
-            coverage.features.iter().filter(|feature| (feature.kind, feature.status) == (kind, status)).count()
-        };
+    for features in
+        coverage.features.chunk_by(|a, b| a.kind == b.kind).filter(|all| all[0].kind != FeatureKind::Terminal)
+    {
+        let number = |status| features.iter().filter(|feature| feature.status == status).count();
         let parts: Vec<String> = statuses
             .iter()
             .filter(|(status, _)| number(*status) > 0)
             .map(|(status, word)| format!("{} {word}", number(*status)))
             .collect();
-        lines.extend((!parts.is_empty()).then(|| format!("{plural}: {}", parts.join(", "))));
+        lines.push(format!("{}: {}", plural(features[0].kind), parts.join(", ")));
     }
     if let Some(workflows) = &coverage.workflows {
         lines.push(format!("whole workflows: {}", tally(workflows)));
@@ -172,16 +176,6 @@ pub fn coverage(report: &Report) -> Vec<String> {
         ));
     }
     lines
-}
-
-pub fn not_reached(report: &Report) -> Vec<String> {
-    report
-        .coverage
-        .features
-        .iter()
-        .filter(|feature| feature.status == FeatureStatus::NotReached)
-        .map(|feature| safe(&feature.name))
-        .collect()
 }
 
 /// The kind, the status and how many cases it accounts for.

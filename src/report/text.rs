@@ -3,12 +3,16 @@
 use anstyle::{AnsiColor, Style};
 
 use super::diff::{label, plain_lines, unified};
-use super::phrases::{self, percent, safe};
+use super::phrases::{self, listing, percent, safe};
+use super::{reach, recorded};
 use crate::model::text::{clip, count, visible};
-use crate::model::{Case, Example, Finding, Kind, Outcome, Report, Status, Stream, Verdict};
+use crate::model::{Case, Finding, Kind, Outcome, Report, Status, Stream, Verdict};
 
 /// In bytes, which also bounds the characters. Notes on stderr must fit beside it.
 const LIMIT: usize = 7400;
+/// For the names of what was not reached, and for any other line above the findings.
+const NAMES_BYTES: usize = 1100;
+const PAIRS_BYTES: usize = 2400;
 const DETAILED: usize = 6;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -30,26 +34,16 @@ fn paint(style: Style, text: &str) -> String {
     format!("{style}{text}{style:#}")
 }
 
-/// As many of the items as fit, and how many are left out.
-fn listing(items: &[String], room: usize) -> String {
-    let mut used = 0;
-    let shown = items.iter().take_while(|item| {
-        used += item.len() + 2;
-        used <= room
-    });
-    let shown: Vec<&str> = shown.map(String::as_str).collect();
-    let rest = items.len() - shown.len();
-    shown.join(", ") + &if rest > 0 { format!(" and {rest} more") } else { String::new() }
-}
-
 fn head(report: &Report) -> String {
     let colour = if matches!(report.verdict, Verdict::Different | Verdict::Trouble) { RED } else { GREEN };
-    let summary: String = phrases::summary(report).iter().map(|line| clip(line, 500) + "\n").collect();
-    format!(
-        "{}\n{}\n{summary}",
-        paint(BOLD, &clip(&phrases::subject(report), 300)),
-        paint(colour.bold(), &phrases::verdict(report))
-    )
+    let mut lines =
+        vec![paint(BOLD, &clip(&phrases::subject(report), 300)), paint(colour.bold(), &phrases::verdict(report))];
+    let mut summary = phrases::summary(report, NAMES_BYTES * 3 / 4).into_iter().map(|line| clip(&line, NAMES_BYTES));
+    lines.splice(
+        1..1,
+        reach::warning(report).and_then(|_| summary.next()).map(|warning| paint(YELLOW.bold(), &warning)),
+    );
+    lines.into_iter().chain(summary).map(|line| line + "\n").collect()
 }
 
 fn heading(finding: &Finding, width: usize) -> String {
@@ -133,10 +127,6 @@ pub fn text(report: &Report, show: &str) -> String {
         foot += &format!("\n{}\n", paint(BOLD, "Coverage"));
         foot.extend(coverage.iter().map(|line| format!("  {line}\n")));
     }
-    let not_reached = phrases::not_reached(report);
-    if !not_reached.is_empty() {
-        foot += &format!("  not reached: {}\n", listing(&not_reached, 500));
-    }
     for (what, first) in [("set apart", report.unstable.first()), ("harness failures", report.harness_failures.first())]
     {
         let Some(first) = first else { continue };
@@ -155,9 +145,11 @@ pub fn text(report: &Report, show: &str) -> String {
             "More: `equivfuzz show ID{show}` for one in full, `equivfuzz report --format html{show}` or `--format json` for all.\n"
         );
     }
-    let head = head(report) + &within(&pairs(report), 3600);
+    let head = head(report) + &within(&pairs(report), PAIRS_BYTES);
+    let by_pair: String = reach::by_pair(report, NAMES_BYTES / 2).iter().map(|line| format!("  {line}\n")).collect();
+    let head = head + &within(&by_pair, NAMES_BYTES);
     let room = LIMIT.saturating_sub(head.len() + foot.len());
-    let body = if report.verdict == Verdict::Recorded { behaviours(report) } else { findings(report, room) };
+    let body = if report.verdict == Verdict::Recorded { behaviours(report, room) } else { findings(report, room) };
     within(&format!("{head}{}{foot}", within(&body, room)), LIMIT)
 }
 
@@ -170,7 +162,8 @@ fn pairs(report: &Report) -> String {
         let state = if pair.verdict == Verdict::Trouble {
             "could not be tested".to_owned()
         } else {
-            format!("{score:>6}  {}, {fresh} new", count(own().count(), "finding"))
+            let (worked, all) = reach::total(pair);
+            format!("{score:>6}  {}, {fresh} new; {worked} of {all} features worked", count(own().count(), "finding"))
         };
         format!("  {:width$}  {state}\n", clip(&safe(&pair.name), 40))
     };
@@ -237,23 +230,8 @@ fn findings(report: &Report, room: usize) -> String {
     text + &tail
 }
 
-/// Errors come last, and every behaviour gets its share of the room.
-fn behaviours(report: &Report) -> String {
-    let width = (5600 / report.behaviours.len().max(1)).clamp(70, 200);
-    let line = |example: &Example| {
-        let call = phrases::steps(&example.case, &report.name).join(" ");
-        let call = call.strip_prefix("$ ").unwrap_or(&call);
-        // The command is at the end, after its input.
-        let cut = call.ceil_char_boundary(call.len().saturating_sub(width / 2));
-        let call = format!("{}{}", if cut > 0 { "…" } else { "" }, &call[cut..]);
-        let title = example.title.split_once(": ").map_or(example.title.as_str(), |(exit, _)| exit);
-        let output = example.output.split_whitespace().collect::<Vec<_>>().join(" ");
-        format!(
-            "{} {}  {call}  → {}\n",
-            paint(YELLOW, &safe(&example.id[..example.id.floor_char_boundary(6)])),
-            clip(&safe(title), 40),
-            clip(&safe(&output), width.saturating_sub(call.len()).max(width / 3))
-        )
-    };
-    format!("\n{}", report.behaviours.iter().map(line).collect::<String>())
+fn behaviours(report: &Report, room: usize) -> String {
+    let (lines, rest) = recorded::lines(report, room);
+    let lines = lines.into_iter().map(|(id, line)| format!("{} {line}", paint(YELLOW, &id))).chain(rest);
+    format!("\n{}", lines.map(|line| line + "\n").collect::<String>())
 }

@@ -13,7 +13,7 @@ use crate::model::{
     Cause, Change, Counts, Entry, Feature, Finding, Interface, Judgement, Report, Source, Status, SuiteScore, Tally,
     Unjudged,
 };
-use crate::oracle::{Behaviour, Mismatch, Oracle, Profile, Scoreboard, sample_bound};
+use crate::oracle::{AcceptanceCounter, Behaviour, Mismatch, Oracle, Profile, Scoreboard, sample_bound};
 use crate::report::unjudged_reason;
 use crate::store::{Results, Suite};
 use crate::triage::{self, Failure, Waivers, blame};
@@ -93,6 +93,14 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
         change: before.map(|_| change),
         ..score
     });
+    if entries.len() as u64 != total {
+        // The chosen cases may all be refusals, and what they leave out was not left out of the suite.
+        report.coverage.acceptance = None;
+        report.notes.push(format!(
+            "only {} of the suite's {total} were chosen, so the score is for those",
+            count(entries.len(), "case")
+        ));
+    }
     let damaged = suite.damaged_cases().len() as u64;
     report.counts.count(Judgement::Unjudged(Unjudged::Damaged), damaged);
     report.cases += damaged;
@@ -242,11 +250,12 @@ pub fn assess(
         }
     }
     let (mut scoreboard, mut tally, mut sample) = (Scoreboard::default(), Tally::default(), Tally::default());
-    let mut counts = Counts::default();
+    let (mut counts, mut acceptance) = (Counts::default(), AcceptanceCounter::default());
     for ((entry, behaviour), judgement) in entries.iter().zip(&behaviours).zip(judgements) {
         scoreboard.note(&entry.case, behaviour, judgement, true);
         tally.count(judgement);
         counts.count(judgement, 1);
+        acceptance.note(behaviour, &entry.expected.outcome);
         if entry.source == Source::Sample {
             sample.count(judgement);
         }
@@ -259,6 +268,7 @@ pub fn assess(
         }
     }
     let mut coverage = scoreboard.coverage(interface, &findings);
+    coverage.acceptance = Some(acceptance.finish());
     // A part of the sample, taken in the order of last time's failures, is no sample.
     let is_whole = counts.because(Unjudged::NotRun) == 0;
     coverage.sample = sample_bound(sample.total(), sample.total() - sample.passed).filter(|_| is_whole);

@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 use super::Settings;
 use super::pairs::combine;
 use crate::model::text::{abridged, count};
-use crate::model::{Finding, Report, Status, SuiteScore, Verdict};
+use crate::model::{Entry, FeatureScore, Finding, Judgement, Report, Status, SuiteScore, Unjudged, Verdict};
+use crate::oracle::{Behaviour, Scoreboard};
 use crate::store::{Absence, History, Journal, RollCall, Suite};
 use crate::triage::regroup;
 
@@ -108,6 +109,7 @@ fn join(path: &Path, sources: &[Source], settings: &Settings, shards: Option<usi
         let history = suite.history()?;
         journal = journal.or_from(history.runs());
         sort_out(&history, settings, &mut report);
+        report.coverage.features = features(&suite, &report.findings)?;
         let cases = suite.folder.list("cases")?.len() as u64;
         report.suite = Some(SuiteScore { path: path.display().to_string(), cases, added, ..SuiteScore::default() });
         report.notes.extend(suite.folder.take_notes());
@@ -121,6 +123,17 @@ fn join(path: &Path, sources: &[Source], settings: &Settings, shards: Option<usi
         && sources.iter().all(|source| source.journal.merged_through() == journal.merged_through());
     let expected = shards.or_else(|| journal.roll_call(None).shards.filter(|_| are_unused_copies));
     Ok((report, journal.roll_call(expected)))
+}
+
+/// What the stored cases reach. Which of them agreed is not stored.
+fn features(suite: &Suite, findings: &[Finding]) -> Result<Vec<FeatureScore>> {
+    let (interface, entries) = (suite.interface()?, suite.entries()?);
+    let describe = |entry: &Entry| Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &interface);
+    let mut scoreboard = Scoreboard::default();
+    entries
+        .iter()
+        .for_each(|entry| scoreboard.note(&entry.case, &describe(entry), Judgement::Unjudged(Unjudged::NotRun), true));
+    Ok(scoreboard.coverage(&interface, findings).features)
 }
 
 /// Lists the stored findings as fixed, ignored or open, each cause once.

@@ -16,6 +16,13 @@ use crate::sandbox::Tier;
 /// What a program that never ends is assumed to need for the cases in which it does.
 const UNKNOWN: Duration = Duration::from_millis(5);
 
+/// A run of the original may take this many times its usual time, and one of the rebuild this many times its own.
+const ORIGINAL_SLACK: u32 = 20;
+const REBUILT_SLACK: u32 = 10;
+/// The least time limit for a command and for a server, since a quick probe says little about real work.
+const LEAST_FOR_COMMAND: Duration = Duration::from_millis(200);
+const LEAST_FOR_SERVER: Duration = Duration::from_secs(1);
+
 pub fn warnings(subjects: &Subjects, tier: Tier) -> Vec<String> {
     let mut warnings = Vec::new();
     let Some(original) = &subjects.original else { return warnings };
@@ -57,10 +64,9 @@ pub fn measure(session: &Session, start: &Step) -> Result<Timeouts> {
     let of =
         |side: Side| sides.iter().position(|other| *other == side).map_or(Duration::from_micros(1), |at| times[at]);
     let (usual_original, usual_rebuilt) = (of(Side::Original), of(Side::Rebuilt));
-    let least = Duration::from_millis(if session.mode == ProgramKind::Cli { 200 } else { 1000 });
-    let original =
-        session.settings.timeout.unwrap_or((usual_original * 20).clamp(least, least.max(usual_original * 4) * 5));
-    let rebuilt = session.settings.timeout.unwrap_or((usual_rebuilt * 10).max(original * 2));
+    let least = if session.mode == ProgramKind::Cli { LEAST_FOR_COMMAND } else { LEAST_FOR_SERVER };
+    let original = session.settings.timeout.unwrap_or((usual_original * ORIGINAL_SLACK).max(least));
+    let rebuilt = session.settings.timeout.unwrap_or((usual_rebuilt * REBUILT_SLACK).max(original * 2));
     Ok(Timeouts { original, rebuilt, usual_original, usual_rebuilt })
 }
 

@@ -75,7 +75,9 @@ fn the_users_name_is_masked_only_where_the_program_looked_it_up() {
 fn output_past_the_limit_and_a_stream_that_varies_wholly_are_not_judged() {
     let desk = with_seed();
     let random = "od -An -N$(($$ % 50 + 40)) /dev/urandom | tr -d ' '";
-    for (old, new, reason) in [("seq 200000; echo 1", "seq 200000; echo 2", "output_limit"), (random, "echo", "stream_varies")] {
+    for (old, new, reason) in
+        [("seq 200000; echo 1", "seq 200000; echo 2", "output_limit"), (random, "echo", "stream_varies")]
+    {
         desk.script("old", &tool(old));
         desk.script("new", &tool(new));
         assert!(not_judged(&desk.report("compare old new --cases 8", 0), reason) > 0, "{reason}");
@@ -90,10 +92,13 @@ fn a_flaky_rebuild_is_a_finding_even_if_the_original_is_noisy_elsewhere() {
     let program = |answer: &str| format!(r#"[ "$1" = -x ] && echo $$ || {answer}"#);
     desk.script("old", &program("echo right"));
     desk.script("new", &program("{ [ $(od -An -N1 -tu1 /dev/urandom) -lt 50 ] && echo wrong || echo right; }"));
-    let signs = |report: Value| Vec::from_iter(list(&report["findings"]).iter().map(|found| found["cause"]["sign"].clone()));
+    let signs =
+        |report: Value| Vec::from_iter(list(&report["findings"]).iter().map(|found| found["cause"]["sign"].clone()));
     assert!(signs(desk.report("compare old new --cases 80", 1)).contains(&json!("varies from run to run")));
     desk.write("equivfuzz.toml", "seeds = 'seeds'");
-    (0..80).for_each(|n| desk.write(&format!("seeds/{n}.json"), json!({"steps": [{"args": [format!("w{n}")]}]}).to_string()));
+    (0..80).for_each(|n| {
+        desk.write(&format!("seeds/{n}.json"), json!({"steps": [{"args": [format!("w{n}")]}]}).to_string())
+    });
     desk.sh("cp x.json seeds/ && equivfuzz record old --suite s --cases 81").ends(0);
     assert!(signs(desk.report("check new --suite s", 1)).contains(&json!("varies from run to run")));
 }
@@ -101,12 +106,14 @@ fn a_flaky_rebuild_is_a_finding_even_if_the_original_is_noisy_elsewhere() {
 #[test]
 fn an_accepted_id_covers_its_own_bug_and_no_other() {
     let desk = Desk::new();
-    let program = |banner: &str, answer: &str| format!(r#"[ $# = 0 ] && echo made by {banner} || echo answer {answer}"#);
+    let program =
+        |banner: &str, answer: &str| format!(r#"[ $# = 0 ] && echo made by {banner} || echo answer {answer}"#);
     desk.script("old", &program("us", "yes"));
     desk.script("new", &program("them", "yes"));
     desk.write("accepted.toml", "[[accept]]\nid = '645a03'\nreason = 'our own banner'");
     let commands = ["campaign old new --suite s --cases 20", "check new --suite s", "compare old new --cases 20"];
-    let run = |status| commands.map(|command| desk.report(&format!("{command} --seed 1 --accepted accepted.toml"), status));
+    let run =
+        |status| commands.map(|command| desk.report(&format!("{command} --seed 1 --accepted accepted.toml"), status));
     assert!(run(0).iter().all(|report| each(&report["known"], "id") == ["645a03"]));
     desk.script("new", &program("them", "no"));
     for report in run(1) {
@@ -121,12 +128,16 @@ fn what_the_landlock_sandbox_refuses_is_not_judged() {
     needs_tier!("landlock");
     let desk = with_seed();
     for name in ["right", "wrong"] {
-        let body = format!(r#"if (n > 1 && !tmpfile()) return perror("tmpfile"), 1; puts(n > 1 ? "{name}" : "plain");"#);
+        let body =
+            format!(r#"if (n > 1 && !tmpfile()) return perror("tmpfile"), 1; puts(n > 1 ? "{name}" : "plain");"#);
         desk.compile(name, &format!("#include <stdio.h>\nint main(int n) {{ {body} return 0; }}"), "");
     }
     let report = desk.report("compare right wrong --sandbox landlock --cases 8", 0);
     assert!(not_judged(&report, "sandbox_refused") > 0 && report["notes"].to_string().contains("landlock"));
-    assert_eq!(report["coverage"]["behaviours"].as_u64().map(|count| count <= report["judged"]["agreed"].as_u64().unwrap()), Some(true));
+    assert_eq!(
+        report["coverage"]["behaviours"].as_u64().map(|count| count <= report["judged"]["agreed"].as_u64().unwrap()),
+        Some(true)
+    );
 }
 
 #[test]
@@ -134,13 +145,16 @@ fn seeds_that_did_not_run_are_trouble() {
     let desk = with_seed();
     desk.script("old", &tool("echo right"));
     desk.write("y.json", r#"{"steps": [{"args": ["y"]}]}"#);
-    desk.run("compare old old --seeds x.json --seeds y.json --cases 1").ends(2).says("1 case from the seeds did not run");
+    desk.run("compare old old --seeds x.json --seeds y.json --cases 1")
+        .ends(2)
+        .says("1 case from the seeds did not run");
     desk.run("compare old old --seeds x.json --seeds y.json --cases 2").ends(0);
 }
 
 /// Starts a long `compare`, does something to it once `part` of its suite has a file, and gives its report.
 fn disturbed(desk: &Desk, part: &str, disturb: impl FnOnce(u32)) -> (i32, Value) {
-    let mut child = desk.shell("exec equivfuzz compare old new --suite s --time 1h --format json > out").spawn().unwrap();
+    let mut child =
+        desk.shell("exec equivfuzz compare old new --suite s --time 1h --format json > out").spawn().unwrap();
     wait_until("the search is under way", || !desk.stored(&format!("s/{part}")).is_empty());
     disturb(child.id());
     (child.wait().unwrap().code().unwrap(), serde_json::from_str(&desk.read("out")).unwrap())
@@ -150,7 +164,8 @@ fn disturbed(desk: &Desk, part: &str, disturb: impl FnOnce(u32)) -> (i32, Value)
 fn a_rebuild_that_is_replaced_midway_is_trouble() {
     let desk = with_seed();
     ["old", "new", "next"].into_iter().for_each(|name| desk.script(name, &tool("echo right")));
-    let (status, report) = disturbed(&desk, "cases", |id| drop(desk.sh(&format!("mv next new; kill -INT {id}")).ends(0)));
+    let (status, report) =
+        disturbed(&desk, "cases", |id| drop(desk.sh(&format!("mv next new; kill -INT {id}")).ends(0)));
     assert_eq!((status, &report["verdict"]), (2, &json!("trouble")));
     assert!(report["trouble"][0].as_str().unwrap().contains("was replaced"));
 }
@@ -162,7 +177,10 @@ fn a_harness_that_keeps_failing_ends_the_search_with_what_was_found() {
     desk.script("new", &tool("echo wrong"));
     let (status, report) = disturbed(&desk, "findings", |_| drop(desk.sh("chmod -x new").ends(0)));
     assert_eq!((status, list(&report["findings"]).len()), (1, 1));
-    assert!(not_judged(&report, "harness_failed") > 0 && each(&report["harness_failures"], "title")[0].contains("cannot start"));
+    assert!(
+        not_judged(&report, "harness_failed") > 0
+            && each(&report["harness_failures"], "title")[0].contains("cannot start")
+    );
 }
 
 #[test]
@@ -186,7 +204,8 @@ fn a_recording_ends_when_the_generator_has_nothing_new() {
 fn an_early_interrupt_is_called_one() {
     let desk = Desk::new();
     desk.script("slow", "sleep 100");
-    let mut child = desk.shell("exec equivfuzz compare slow slow --time 1h --timeout 20s --out o 2> err").spawn().unwrap();
+    let mut child =
+        desk.shell("exec equivfuzz compare slow slow --time 1h --timeout 20s --out o 2> err").spawn().unwrap();
     let handles_signals = || {
         let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
         status.lines().any(|line| line.starts_with("Threads:") && !line.ends_with("\t1"))
@@ -215,7 +234,14 @@ fn the_log_says_how_each_case_and_finding_came_about() {
     desk.write("x.json", r#"{"steps": [{"args": ["-x"], "stdin": "pear\nfig\nplum\n"}]}"#);
     desk.run("compare old new --cases 20 --log --out o").ends(1);
     let log = desk.read("o/debug.log");
-    for told in ["tried from=\"seed\"", "kept new=[", "shrunk pass=\"cut lines\"", "bucketed", "why=Some(CasesSpent)", "where the time went"] {
+    for told in [
+        "tried from=\"seed\"",
+        "kept new=[",
+        "shrunk pass=\"cut lines\"",
+        "bucketed",
+        "why=Some(CasesSpent)",
+        "where the time went",
+    ] {
         assert!(log.contains(told), "no {told} in {log}");
     }
 }

@@ -15,6 +15,23 @@ use crate::model::{Case, Exit, FileEntry, Interface, Reply, Request, Step, StepK
 const MAX_STEPS: usize = 8;
 /// Requests that are added at once to stir the state.
 const BURST: usize = 16;
+const FEW_REQUESTS: usize = 3;
+/// How seldom, as one in so many: a path is guessed and not taken from the docs, a request gets a query
+/// or a header, a request that succeeded is replaced, a burst is sent, and the last request is sent again.
+const GUESSED: u32 = 4;
+const EXTRA: u32 = 6;
+const REPLACED: u32 = 5;
+const BURSTS: u32 = 3;
+const AGAIN: u32 = 6;
+/// A route with an id mostly fails until something was created.
+const BEFORE_CREATING: f64 = 0.1;
+/// What is remembered of replies, which may hold endless links and fields.
+const MAX_READ: usize = 40;
+const MAX_PATHS: usize = 200;
+const MAX_FIELDS: usize = 60;
+const MAX_ACCEPTED: usize = 60;
+/// The ids that the server gave out are the likeliest to exist.
+const IDS: [(&str, f64); 6] = [("{{1}}", 4.0), ("{{2}}", 1.5), ("1", 1.0), ("a", 0.5), ("99", 0.3), ("-1", 0.1)];
 const METHODS: [(&str, f64); 7] =
     [("GET", 4.0), ("POST", 2.0), ("PUT", 1.0), ("DELETE", 1.0), ("PATCH", 0.5), ("HEAD", 0.3), ("OPTIONS", 0.1)];
 const HEADERS: [(&str, &str); 7] = [
@@ -98,25 +115,25 @@ impl RequestGenerator {
         for link in
             pattern!(r#"(?:href|action|src)="/?([\w./?=&%-]+)"|(?:"|location: |127\.0\.0\.1:8080)/([\w./?=&%-]*)"#)
                 .captures_iter(text)
-                .take(40)
+                .take(MAX_READ)
         {
             let path = format!("/{}", pattern!(r"(^|/)\d+\b").replace_all(link.extract::<1>().1[0], "${1}{id}"));
-            remember(&mut self.paths, path, 200, rng);
+            remember(&mut self.paths, path, MAX_PATHS, rng);
         }
         for field in
             pattern!(r#""(\w+)"\s*:|\bname="(\w+)"|(?:missing|field|parameter) ['`]?(\w+)|(\w+)['`]? is required"#)
                 .captures_iter(text)
-                .take(40)
+                .take(MAX_READ)
         {
-            remember(&mut self.fields, field.extract::<1>().1[0].to_owned(), 60, rng);
+            remember(&mut self.fields, field.extract::<1>().1[0].to_owned(), MAX_FIELDS, rng);
         }
     }
 
     fn request(&self, draft: &mut FuzzInput, rng: &mut Rng) -> Step {
-        let is_documented = !one_in(4, rng);
+        let is_documented = !one_in(GUESSED, rng);
         let has_created = draft.case.steps.iter().any(|step| step.request().is_some_and(|sent| sent.method == "POST"));
         let weight = |route: &(String, String)| {
-            f64::from(is_documented) * if has_created || !route.1.contains("{id}") { 1.0 } else { 0.1 }
+            f64::from(is_documented) * if has_created || !route.1.contains("{id}") { 1.0 } else { BEFORE_CREATING }
         };
         let (method, path) = match weighted(self.documented.iter().map(|route| (route, weight(route))), rng) {
             Some((method, path)) => (method.as_str(), path),
@@ -128,21 +145,13 @@ impl RequestGenerator {
                 (self.bandit.decide(("method", path), METHODS, draft, rng).unwrap_or("GET"), path)
             }
         };
-        let id = self
-            .bandit
-            .decide(
-                "id",
-                [("{{1}}", 4.0), ("{{2}}", 1.5), ("1", 1.0), ("a", 0.5), ("99", 0.3), ("-1", 0.1)],
-                draft,
-                rng,
-            )
-            .unwrap_or("1");
+        let id = self.bandit.decide("id", IDS, draft, rng).unwrap_or("1");
         let mut request = Request::new(method, &path.replace("{id}", id));
         let mut expand = |rule: &str| self.grammar.expand(rule, Context::default(), rng).to_str_lossy().into_owned();
         let (plain, values) =
             (expand("word").replace('\'', ""), [expand("field-value"), expand("field-value"), expand("field-value")]);
         let field = |rng: &mut Rng| self.fields[rng.usize(..self.fields.len())].as_str();
-        if one_in(6, rng) {
+        if one_in(EXTRA, rng) {
             let value = [plain.as_str(), "1", "0", "true", "%20"][rng.usize(..5)];
             request.path = format!("{}?{}={value}", request.path.split('?').next().unwrap_or_default(), field(rng));
         }
@@ -172,7 +181,7 @@ impl RequestGenerator {
             request.body = body.into();
         }
         request.headers.extend(
-            rng.choice(HEADERS).filter(|_| one_in(6, rng)).map(|(name, value)| (name.to_owned(), value.to_owned())),
+            rng.choice(HEADERS).filter(|_| one_in(EXTRA, rng)).map(|(name, value)| (name.to_owned(), value.to_owned())),
         );
         Step { kind: StepKind::Request(request), ..self.launch.clone() }
     }
@@ -197,12 +206,12 @@ impl Generator for RequestGenerator {
 
     /// A start costs far more than a request, so several are added at once.
     fn vary(&mut self, draft: &mut FuzzInput, parent: &Parent, rng: &mut Rng) -> bool {
-        if !parent.outcome.last().exit.is_success() || one_in(5, rng) {
+        if !parent.outcome.last().exit.is_success() || one_in(REPLACED, rng) {
             draft.case.steps.pop();
         }
-        draft.case.steps.truncate(MAX_STEPS - 3);
-        for _ in 0..if one_in(3, rng) { BURST } else { rng.usize(1..=3) } {
-            let step = if let Some(again) = draft.case.steps.last().filter(|_| one_in(6, rng)) {
+        draft.case.steps.truncate(MAX_STEPS - FEW_REQUESTS);
+        for _ in 0..if one_in(BURSTS, rng) { BURST } else { rng.usize(1..=FEW_REQUESTS) } {
+            let step = if let Some(again) = draft.case.steps.last().filter(|_| one_in(AGAIN, rng)) {
                 again.clone()
             } else if let Some(known) = rng.choice(self.accepted.values()).filter(|_| rng.bool()) {
                 known.clone()
@@ -222,7 +231,7 @@ impl Generator for RequestGenerator {
             draft.case.steps.iter().zip(&observed.outcome.steps).filter(|(_, reply)| reply.exit.is_success())
         {
             if let Some(Request { method, path, .. }) =
-                step.request().filter(|sent| !sent.path.contains('?') && self.accepted.len() < 60)
+                step.request().filter(|sent| !sent.path.contains('?') && self.accepted.len() < MAX_ACCEPTED)
             {
                 self.accepted.entry((method.clone(), path.clone())).or_insert_with(|| step.clone());
             }

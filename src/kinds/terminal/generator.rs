@@ -8,7 +8,31 @@ use crate::learn::USUAL_KEYS;
 use crate::model::{Bytes, Case, Event, Exit, Feature, FileEntry, Step, StepKind, Terminal, Vocabulary};
 
 const MAX_EVENTS: usize = 12;
+const EVENTS_AT_ONCE: usize = 3;
+/// A terminal costs many ordinary runs. It gets this share of the cases of a program that waits for
+/// keys, of one that only prints otherwise on it, and of one that has shown no interest.
+const INTERACTIVE_SHARE: f64 = 0.4;
+const AWARE_SHARE: f64 = 0.08;
+const UNAWARE_SHARE: f64 = 0.008;
+/// A program is interactive if it waits in more than one run in this many.
+const RUNS_A_WAIT: u32 = 3;
+/// More data only scrolls past.
+const MAX_DATA_BYTES: usize = 4000;
+/// More than fit a screen, so that a pager must page.
+const PAGED_LINES: usize = 30;
+/// On a new screen, this many keys from the docs are tried, and this many of the first usual ones.
+const DOCUMENTED_KEYS: usize = 8;
+const OTHER_KEYS: usize = 3;
+const COMMONEST_KEYS: usize = 7;
+/// How seldom, as one in so many: a waiting screen gets another change than an event, a case leaves
+/// its terminal, an event is repeated, the window is resized, and a signal is sent.
+const OTHER_CHANGE: u32 = 4;
+const LEAVE: u32 = 6;
+const REPEAT: u32 = 5;
+const RESIZE: u32 = 20;
+const SIGNAL: u32 = 40;
 const SIZES: [(u16, u16); 5] = [(10, 40), (5, 20), (24, 60), (40, 132), (12, 79)];
+const SIGNALS: [i32; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 const TYPED: [&str; 10] = ["q", "j", "k", "y\r", "n\r", "a", "1\r", "/a\r", "\x04", "\x03"];
 
 #[derive(Clone)]
@@ -42,7 +66,7 @@ impl TerminalGenerator {
 
     /// The first looks at the program on a terminal: bare, with input, with a file, and its help.
     pub fn openers(&self) -> Vec<Case> {
-        let text: String = (1..=30).map(|number| format!("line {number}\n")).collect();
+        let text: String = (1..=PAGED_LINES).map(|number| format!("line {number}\n")).collect();
         let bare = Step { kind: StepKind::Terminal(Terminal::default()), ..Step::default() };
         let with_file = Case {
             files: vec![FileEntry::file("a.txt", text)],
@@ -60,28 +84,39 @@ impl TerminalGenerator {
     /// A few keys to try on a new screen; none for a program that only waits for input.
     pub fn likely_keys(&self, rng: &mut Rng) -> Vec<Bytes> {
         let (documented, usual) = self.keys.split_at(self.documented);
-        let keys = [rng.choose_multiple(documented, 8), rng.choose_multiple(&usual[..7], 3)].concat();
+        let keys = [
+            rng.choose_multiple(documented, DOCUMENTED_KEYS),
+            rng.choose_multiple(&usual[..COMMONEST_KEYS], OTHER_KEYS),
+        ]
+        .concat();
         keys.into_iter().filter(|_| self.is_interactive()).cloned().collect()
     }
 
     fn is_interactive(&self) -> bool {
-        self.matters && self.waits * 3 > self.runs
+        self.matters && self.waits * RUNS_A_WAIT > self.runs
     }
 
     /// A filter without input would only wait for the keyboard.
     fn share(&self, step: &Step, files: &[FileEntry]) -> f64 {
         match (self.is_possible, self.is_interactive(), self.matters) {
             (false, ..) => 0.0,
-            _ if files.iter().map(|file| &file.content).chain([&step.stdin]).any(|data| data.len() > 4000) => 0.0,
-            (_, true, _) => 0.4,
+            _ if files
+                .iter()
+                .map(|file| &file.content)
+                .chain([&step.stdin])
+                .any(|data| data.len() > MAX_DATA_BYTES) =>
+            {
+                0.0
+            }
+            (_, true, _) => INTERACTIVE_SHARE,
             _ if self.reads_keyboard
                 && step.stdin.is_empty()
                 && (files.is_empty() || step.args.contains(&"-".into())) =>
             {
                 0.0
             }
-            (_, _, true) => 0.08,
-            _ => 0.008,
+            (_, _, true) => AWARE_SHARE,
+            _ => UNAWARE_SHARE,
         }
     }
 
@@ -109,9 +144,9 @@ impl TerminalGenerator {
         };
         let is_waiting = result.exit == Exit::Running
             && !result.stdout.is_empty()
-            && (self.is_interactive() || (self.matters && one_in(4, rng)));
-        if !is_waiting || one_in(4, rng) {
-            if !self.matters || share == 0.0 || one_in(6, rng) {
+            && (self.is_interactive() || (self.matters && one_in(OTHER_CHANGE, rng)));
+        if !is_waiting || one_in(OTHER_CHANGE, rng) {
+            if !self.matters || share == 0.0 || one_in(LEAVE, rng) {
                 step.drop_terminal();
             }
             return false;
@@ -119,14 +154,18 @@ impl TerminalGenerator {
         if terminal.events.len() >= MAX_EVENTS {
             terminal.events.truncate(rng.usize(..MAX_EVENTS / 2));
         }
-        for _ in 0..rng.usize(1..=3) {
+        for _ in 0..rng.usize(1..=EVENTS_AT_ONCE) {
             let (rows, cols) = SIZES[rng.usize(..SIZES.len())];
-            let again = rng.choice(&terminal.events).filter(|_| one_in(5, rng)).cloned();
-            terminal.events.push(again.unwrap_or_else(|| match rng.u8(..40) {
-                0 | 1 => Event::Resize { rows, cols },
-                2 => Event::Signal([libc::SIGINT, libc::SIGTERM, libc::SIGHUP][rng.usize(..3)]),
-                _ => Event::Keys(self.keys[rng.usize(..self.keys.len())].clone()),
-            }));
+            let again = rng.choice(&terminal.events).filter(|_| one_in(REPEAT, rng)).cloned();
+            terminal.events.push(if let Some(again) = again {
+                again
+            } else if one_in(RESIZE, rng) {
+                Event::Resize { rows, cols }
+            } else if one_in(SIGNAL, rng) {
+                Event::Signal(SIGNALS[rng.usize(..SIGNALS.len())])
+            } else {
+                Event::Keys(self.keys[rng.usize(..self.keys.len())].clone())
+            });
         }
         true
     }

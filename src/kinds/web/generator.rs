@@ -11,6 +11,9 @@ use crate::model::{Action, Case, Control, Outcome, Step, StepKind, Verb};
 
 /// Behaviours in a trace; filling a form's fields does not count.
 const MAX_DEPTH: usize = 8;
+/// How seldom, as one in so many, a field gets an odd text, and the page is reloaded to see what was kept.
+const ODD_TEXT: u32 = 4;
+const RELOAD: u32 = 12;
 const EDGE_TEXTS: [&str; 6] =
     ["", "  ", "<b>é & x</b>", "-1", "Pear", "a very long line of text that goes on and on and on and on and on"];
 
@@ -60,7 +63,7 @@ impl PageGenerator {
     fn actions(controls: &[Control], at: usize, is_plain: bool, rng: &mut Rng) -> Vec<Action> {
         let control = &controls[at];
         let mut text = |field: &Control| {
-            if !is_plain && one_in(4, rng) {
+            if !is_plain && one_in(ODD_TEXT, rng) {
                 EDGE_TEXTS[rng.usize(..EDGE_TEXTS.len())]
             } else {
                 fitting_text(field, rng.usize(..3))
@@ -112,7 +115,7 @@ impl Generator for PageGenerator {
             .iter()
             .enumerate()
             .map(|(at, control)| (at, 1.0 / f64::from(2 + self.uses.get(&key(control)).unwrap_or(&0))));
-        let actions = match weighted(weights, rng).filter(|_| !one_in(12, rng)) {
+        let actions = match weighted(weights, rng).filter(|_| !one_in(RELOAD, rng)) {
             Some(at) => {
                 *self.uses.entry(key(&controls[at])).or_default() += 1;
                 Self::actions(&controls, at, false, rng)
