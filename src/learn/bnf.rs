@@ -6,6 +6,7 @@ use std::vec::IntoIter;
 
 use crate::model::text::pattern;
 
+/// Bounds the recursion; no grammar that people read nests so deep.
 const MAX_NESTING: usize = 12;
 
 type Rules = BTreeMap<String, Vec<String>>;

@@ -1,46 +1,55 @@
 //! Documentation in any format, as plain text with its code set apart.
 
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
+use super::markup::Markup;
 use crate::model::text::{self, pattern};
 
 const MAX_BYTES: u64 = 16 << 20;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 #[derive(Clone, Debug, Default)]
 pub struct Document {
+    /// Laid out like help text: headings at the margin, and lists and tables as indented columns.
     pub text: String,
     /// Code inside sentences.
     pub spans: Vec<String>,
     /// Code that stands by itself.
     pub blocks: Vec<String>,
+    /// Where each of those blocks lies in `text`.
+    pub block_ranges: Vec<Range<usize>>,
 }
 
 impl Document {
     /// Gives nothing for a file that is not text.
     pub fn read(path: &Path) -> Result<Option<Document>> {
         let mut bytes = text::read_bytes(path, MAX_BYTES)?;
-        if bytes.starts_with(&[0x1f, 0x8b]) {
-            let mut unpacked = Vec::new();
-            let unpack = flate2::read::GzDecoder::new(bytes.as_slice()).take(MAX_BYTES).read_to_end(&mut unpacked);
+        if bytes.starts_with(&GZIP_MAGIC) {
+            let packed = std::mem::take(&mut bytes);
+            let unpack = flate2::read::MultiGzDecoder::new(&*packed).take(MAX_BYTES + 1).read_to_end(&mut bytes);
             unpack.with_context(|| format!("cannot unpack {}", path.display()))?;
-            bytes = unpacked;
         }
         let source = text::decode(&bytes);
-        Ok((!source.contains('\0')).then(|| Self::parse(&source)))
+        if source.contains('\0') {
+            return Ok(None);
+        }
+        ensure!(
+            bytes.len() as u64 <= MAX_BYTES,
+            "cannot read {}: unpacked, it is over the limit of {} MiB",
+            path.display(),
+            MAX_BYTES >> 20
+        );
+        Ok(Some(Markup::named_by(path).unwrap_or_else(|| Markup::seen_in(&source)).read(&source)))
     }
 
     /// Tells the format by the content.
+    #[cfg(any(test, fuzzing))]
     pub fn parse(source: &str) -> Document {
-        if pattern!(r"(?m)^\.(TH|SH|Dd|Sh) ").is_match(source) {
-            super::roff::read(source)
-        } else if pattern!(r"(?i)<(html|body)[ >]").is_match(source) {
-            Self::from_html(source)
-        } else {
-            Self::from_markdown(source)
-        }
+        Markup::seen_in(source).read(source)
     }
 
     /// What a program printed: colours and overstriking go.
@@ -52,46 +61,6 @@ impl Document {
             .captures_iter(&text)
             .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().to_owned()))
             .collect();
-        Document { text, spans, blocks: Vec::new() }
-    }
-
-    fn from_markdown(source: &str) -> Document {
-        let mut document = Document { spans: Self::plain(source).spans, ..Document::default() };
-        let mut fenced: Option<String> = None;
-        for line in source.lines() {
-            if line.trim_start().starts_with("```") || line.starts_with("~~~") {
-                match fenced.take() {
-                    Some(block) => document.blocks.push(block),
-                    None => fenced = Some(String::new()),
-                }
-                document.text.push('\n');
-            } else if let Some(block) = &mut fenced {
-                *block += &format!("{line}\n");
-                document.text += &format!("{line}\n");
-            } else {
-                let bare = line.replace("**", "").replace('`', "");
-                let bare = pattern!(r"^(\s*)[*+-] ").replace(&bare, "$1  ");
-                let bare = if bare.starts_with('|') {
-                    bare.replace("\\|", "¦").replace('|', "  ").replace('¦', "|")
-                } else {
-                    bare.into_owned()
-                };
-                document.text += &format!("{}\n", pattern!("^#+ +").replace(&bare, ""));
-            }
-        }
-        document
-    }
-
-    fn from_html(source: &str) -> Document {
-        let plain = |markup: &str| {
-            html_escape::decode_html_entities(&pattern!("<[^>]*>").replace_all(markup, "")).replace('\u{a0}', " ")
-        };
-        let inside = |element: &regex::Regex| element.captures_iter(source).map(|found| plain(&found[1])).collect();
-        let shown = pattern!(r"(?is)<script.*?</script>|<style.*?</style>").replace_all(source, "");
-        Document {
-            text: plain(&pattern!(r"(?i)<(dd|td)\b[^>]*>").replace_all(&shown, "          ")),
-            spans: inside(pattern!(r"(?is)<(?:code|kbd|tt)\b[^>]*>(.*?)</(?:code|kbd|tt)>")),
-            blocks: inside(pattern!(r"(?is)<pre\b[^>]*>(.*?)</pre>")),
-        }
+        Document { text, spans, ..Document::default() }
     }
 }

@@ -1,49 +1,34 @@
-//! Reads a help text or a manual as a whole: options with their descriptions, and subcommands.
+//! Reads what descriptions say in any dialect: values, related options, variables and files.
 
+use super::limits::{self, Notes};
 use super::messages::{choices_in, options_named_in};
-use super::{kinds_for, option_line};
+use super::{dialects, kinds_for, stated_shapes};
 use crate::model::text::pattern;
 use crate::model::{Command, Opt, Takes, Value};
 
-const MAX_OPTIONS: usize = 2000;
+/// Hints and related options are guesses from prose, and the first are the best.
 const MAX_HINTS: usize = 40;
-const MAX_DESCRIPTION_BYTES: usize = 3000;
+const MAX_RELATED: usize = 6;
+/// How much of the paragraph that explains a placeholder, and of an operand's entry, is about the value.
+const EXPLANATION_CHARS: usize = 500;
+const OPERAND_LINES: usize = 6;
+/// A table about a value begins this soon after the value is named.
+const INTRODUCTION_LINES: usize = 3;
+/// A longer line is a sentence.
+const MAX_HEADING_BYTES: usize = 40;
+const TAB_WIDTH: usize = 8;
 
 pub fn indent_of(line: &str) -> usize {
-    line.chars().take_while(|letter| letter.is_whitespace()).map(|letter| if letter == '\t' { 8 } else { 1 }).sum()
+    line.chars()
+        .take_while(|letter| letter.is_whitespace())
+        .map(|letter| if letter == '\t' { TAB_WIDTH } else { 1 })
+        .sum()
 }
 
-pub fn options(text: &str) -> Vec<Opt> {
-    let mut entries: Vec<(usize, option_line::OptionLine)> = Vec::new();
-    let mut is_open = false;
-    // Long spellings of one option may each have a line.
-    let joined = pattern!(r"(?m)^([ \t]*-\S+(?: \S+)?,)\n[ \t]*(--)").replace_all(text, "$1 $2");
-    for line in joined.lines().filter(|line| !line.trim().is_empty()) {
-        let indent = indent_of(line);
-        let owner = entries.last_mut().filter(|(own, _)| is_open && indent > *own);
-        let is_deep = owner.as_ref().is_some_and(|(own, _)| indent >= own + 8);
-        match (option_line::read(line).filter(|_| !is_deep), owner) {
-            (Some(mut entry), _) => {
-                // Some manuals give the short and the long name a tag each, and describe the second.
-                let is_long = entry.options[0].names.iter().all(|name| name.starts_with("--"));
-                let is_twin = |(own, last): &mut (usize, option_line::OptionLine)| {
-                    is_open && *own == indent && last.description.is_empty() && last.options[0].name().len() == 2
-                };
-                if let Some((_, short)) =
-                    entries.pop_if(|last| is_long && entry.description.is_empty() && is_twin(last))
-                {
-                    entry.options[0].names.splice(0..0, short.options[0].names.clone());
-                }
-                entries.push((indent, entry));
-                is_open = true;
-            }
-            (None, Some((_, entry))) if entry.description.len() < MAX_DESCRIPTION_BYTES => {
-                entry.description += &format!("\n{}", line.trim())
-            }
-            (None, owner) => is_open = owner.is_some(),
-        }
-    }
-    let described = entries.into_iter().take(MAX_OPTIONS).flat_map(|(_, mut entry)| {
+/// The options that any dialect finds in the text.
+pub fn options(text: &str, notes: &mut Notes) -> Vec<Opt> {
+    let entries: Vec<_> = limits::OPTIONS.take(dialects::options(text), notes);
+    let described = entries.into_iter().flat_map(|mut entry| {
         describe(&mut entry.options[0], &entry.description, text);
         entry.options
     });
@@ -51,8 +36,11 @@ pub fn options(text: &str) -> Vec<Opt> {
 }
 
 fn describe(option: &mut Opt, description: &str, whole: &str) {
-    option.related =
-        options_named_in(description).filter(|name| !option.is_spelled(name)).take(6).map(str::to_owned).collect();
+    option.related = options_named_in(description)
+        .filter(|name| !option.is_spelled(name))
+        .take(MAX_RELATED)
+        .map(str::to_owned)
+        .collect();
     // It may turn out to take a value after all, and its name may tell more than that of the value.
     describe_value(&mut option.value, description, whole);
     let by_name = kinds_for(option.name(), "");
@@ -71,20 +59,26 @@ pub fn describe_value(value: &mut Value, description: &str, whole: &str) {
     let is_named =
         value.name.len() > 2 && value.name.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_');
     let mut about = description.to_owned();
+    let mut rows = Vec::new();
     for verb in [" is ", " may be", " can be", " must be", " argument ", " defaults "].into_iter().filter(|_| is_named)
     {
         if let Some(at) = whole.find(&format!("{}{verb}", value.name)) {
             let tags = table_after(&whole[at..]);
             let choices = tags.iter().filter(|tag| pattern!(r"^[a-z][\w-]*$").is_match(tag));
             extend_once(&mut value.listed, choices.map(|tag| tag.to_string()));
-            extend_once(&mut value.hints, tags.into_iter().filter_map(with_numbers));
+            rows.extend(tags);
             about += &format!(
                 "\n{}",
-                whole[at..].split("\n\n").next().unwrap_or_default().chars().take(500).collect::<String>()
+                whole[at..]
+                    .split("\n\n")
+                    .next()
+                    .unwrap_or_default()
+                    .chars()
+                    .take(EXPLANATION_CHARS)
+                    .collect::<String>()
             );
         }
     }
-    extend_once(&mut value.hints, with_numbers(&value.name).filter(|hint| hint.len() > 1));
     extend_once(&mut value.listed, choices_in(&about));
     let hint = pattern!(concat!(
         r#"(?i)default(?:s to|\s*[:=]| is|)\s*"?([^\s\])",;]+)"#,
@@ -103,25 +97,18 @@ pub fn describe_value(value: &mut Value, description: &str, whole: &str) {
         hints.filter(|hint| !pattern!("^(|and|or|the|not|that|is|it|to|of)$").is_match(hint)).take(MAX_HINTS),
     );
     extend_once(&mut value.kinds, kinds_for(&value.name, &about));
+    let shapes = stated_shapes::shapes(value, &about, &rows, whole);
+    extend_once(&mut value.shapes, shapes);
 }
 
-/// The left column of the table that follows a line such as "STYLE is one of:".
+/// The left column of the table that follows a sentence such as "STYLE is one of:".
 fn table_after(text: &str) -> Vec<&str> {
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());
-    if !lines.next().is_some_and(|first| first.ends_with(':')) {
+    if !lines.by_ref().take(INTRODUCTION_LINES).any(|line| line.ends_with(':')) {
         return Vec::new();
     }
     let tags = lines.map_while(|line| pattern!(r"^\s+(\S+)(?:  |\t)").captures(line)?.get(1));
-    tags.map(|tag| tag.as_str()).take(MAX_HINTS).collect()
-}
-
-/// An instance of a shape such as `l/K/N` or `START:END`, with rising numbers.
-fn with_numbers(shape: &str) -> Option<String> {
-    let placeholder = pattern!(r"\b(?:[A-Z]|NUM|START|END|FROM|TO|MIN|MAX|FIRST|LAST|WIDTH|HEIGHT|LINE|COL|LO|HI)\b");
-    let mut numbers = 2..;
-    let bare = shape.replace(['[', ']', '<', '>'], "");
-    let filled = placeholder.replace_all(&bare, |_: &regex::Captures| numbers.next().unwrap_or(0).to_string());
-    (filled != bare && !filled.contains(char::is_uppercase)).then(|| filled.into_owned())
+    tags.map(|tag| tag.as_str()).take(limits::CHOICES.most + 1).collect()
 }
 
 pub fn extend_once(list: &mut Vec<String>, more: impl IntoIterator<Item = String>) {
@@ -158,48 +145,8 @@ pub fn merge(command: &mut Command, mut option: Opt) {
     }
     extend_once(&mut known.value.kinds, option.value.kinds);
     extend_once(&mut known.value.hints, option.value.hints);
+    extend_once(&mut known.value.shapes, option.value.shapes);
     extend_once(&mut known.related, option.related);
-}
-
-/// Each candidate with its aliases, from sections whose heading speaks of commands.
-pub fn subcommands(text: &str) -> Vec<Vec<String>> {
-    let heading = pattern!(r"(?i)^(?:[\w -]{0,30}\b)?(?:sub-?)?(?:commands?|verbs?|actions?)\b[\w ()]{0,30}:?$");
-    let entry = pattern!(concat!(
-        // A name, and aliases after commas or in brackets.
-        r"^([a-z][a-z0-9_-]+)((?:(?:, ?|\|)[a-z][a-z0-9_-]*)*)(?: \(([a-z, ]+)\))?",
-        // Its operands, and what parts it from the description.
-        r"(?: [A-Z<\[][^ ]*)*(?:$|:?\s{2,}|\t|:? [-–:] |: )",
-    ));
-    let bare_names = pattern!(r"^[a-z][a-z0-9_-]*((, | {2,})[a-z][a-z0-9_-]*){3,},?$");
-    let mut found: Vec<Vec<String>> = Vec::new();
-    let mut section: Option<Option<usize>> = None;
-    for line in text.lines().filter(|line| !line.trim().is_empty()) {
-        let (indent, line) = (indent_of(line), line.trim());
-        if let Some(list) = pattern!(r"^\{([a-z][\w,-]+)\}").captures(line) {
-            found.extend(list[1].split(',').map(|name| vec![name.to_owned()]));
-        }
-        if heading.is_match(line) && (line.ends_with(':') || indent == 0) {
-            section = Some(None);
-        } else if indent == 0 && (line.ends_with(':') || !line.contains(char::is_lowercase)) {
-            section = None;
-        } else if section.is_some() && bare_names.is_match(line) {
-            found.extend(line.split([' ', ',']).filter(|name| !name.is_empty()).map(|name| vec![name.to_owned()]));
-        } else if let Some(level) = section.as_mut().filter(|level| level.is_none_or(|level| indent <= level))
-            && let Some(names) = entry.captures(line)
-        {
-            *level = Some(indent);
-            let aliases = pattern!(r"\[aliases?: ([^\]]+)\]").captures(line).and_then(|found| found.get(1));
-            let lists = names.iter().skip(1).chain([aliases]).flatten();
-            found.push(
-                lists
-                    .flat_map(|list| list.as_str().split([',', '|', ' ']))
-                    .filter(|name| !name.is_empty())
-                    .map(str::to_owned)
-                    .collect(),
-            );
-        }
-    }
-    found
 }
 
 /// The description under an operand's name, in sections such as `ARGS:`.
@@ -210,7 +157,7 @@ pub fn operand_description(text: &str, name: &str) -> String {
     };
     let mut lines = text.lines().skip_while(|line| !is_entry(line));
     let Some(first) = lines.next() else { return String::new() };
-    let below = lines.take_while(|line| indent_of(line) > indent_of(first)).take(6);
+    let below = lines.take_while(|line| indent_of(line) > indent_of(first)).take(OPERAND_LINES);
     [first].into_iter().chain(below).collect::<Vec<_>>().join("\n")
 }
 
@@ -227,7 +174,7 @@ pub fn variables(text: &str) -> Vec<String> {
     let mut is_inside = false;
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
         if indent_of(line) == 0 {
-            is_inside = line.len() < 40 && line.to_lowercase().contains("environment");
+            is_inside = line.len() < MAX_HEADING_BYTES && line.to_lowercase().contains("environment");
         } else if is_inside {
             names.extend(
                 pattern!(r"^\s+<?([A-Z][A-Z0-9_]{2,})>?(?:$|\s\s|\t|:)")
@@ -236,11 +183,13 @@ pub fn variables(text: &str) -> Vec<String> {
             );
         }
     }
-    // These would break a run, or are the sandbox's to set.
-    names.retain(|name| {
-        !pattern!(r"^(LD_.*|PYTHON.*|PATH|HOME|PWD|TMPDIR|SHELL|USER|PORT|EQUIVFUZZ.*)$").is_match(name)
-    });
+    names.retain(|name| !is_reserved_variable(name));
     names
+}
+
+/// These would break a run, or are the sandbox's to set.
+pub fn is_reserved_variable(name: &str) -> bool {
+    pattern!(r"^(LD_.*|PYTHON.*|PATH|HOME|PWD|TMPDIR|SHELL|USER|PORT|EQUIVFUZZ.*)$").is_match(name)
 }
 
 /// Relative to the work folder, which a case may also make its home.
@@ -261,28 +210,15 @@ pub fn config_files(text: &str) -> Vec<String> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn subcommands_are_found_in_clap_cobra_and_argparse_help() {
-        assert_eq!(
-            subcommands("Commands:\n  add   Adds [aliases: a]\n  list\n          shows all\n\nOptions:\n  none  x"),
-            [vec!["add", "a"], vec!["list"]]
-        );
-        assert_eq!(subcommands("Available Commands:\n  get, g    Gets\n\nFlags:\n"), [["get", "g"]]);
-        assert_eq!(subcommands("Standard commands\nab   cd   ef   gh\n"), [["ab"], ["cd"], ["ef"], ["gh"]]);
-        assert_eq!(subcommands("positional arguments:\n  {up,down}\n"), [["up"], ["down"]]);
+    fn options(text: &str) -> Vec<Opt> {
+        super::options(text, &mut Notes::new())
     }
 
     #[test]
-    fn the_shape_of_a_value_gives_an_instance() {
+    fn a_placeholder_or_a_table_gives_shapes() {
         let found = options("  -r <N:M>  which\n  -n PARTS  how\nPARTS may be:\n  all  each\n  l/K/N  the Kth\n");
-        assert!(found[0].value.hints.contains(&"2:3".into()) && found[1].value.hints.contains(&"l/2/3".into()));
+        assert!(found[0].value.shapes == ["N:M"] && found[1].value.shapes == ["l/K/N"]);
         assert_eq!(found[1].value.listed, ["all"]);
-    }
-
-    #[test]
-    fn spellings_on_two_lines_are_one_option() {
-        assert_eq!(options("  -k {a,b},\n  --kind={a,b}\n        The kind.\n")[0].names, ["-k", "--kind"]);
-        assert_eq!(options("  -k\n\n  --kind\n        The kind.\n")[0].names, ["-k", "--kind"]);
     }
 
     #[test]

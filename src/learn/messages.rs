@@ -5,8 +5,6 @@ use bstr::ByteSlice;
 use crate::model::text::pattern;
 use crate::model::words::headline;
 
-const MAX_CHOICES: usize = 60;
-
 pub fn says_unknown_option(message: &[u8]) -> bool {
     let phrases = pattern!(concat!(
         r"(?i)(unknown|unrecogni[sz]ed|invalid|illegal|bad|unsupported|no such|unexpected) (\w+ )?(option|flag|switch)",
@@ -60,7 +58,8 @@ pub fn choices_in(text: &str) -> Vec<String> {
     }
     let mut seen = std::collections::HashSet::new();
     choices.retain(|choice| seen.insert(choice.clone()));
-    choices.truncate(MAX_CHOICES);
+    // One more than is kept, so that the survey can tell that some were left out.
+    choices.truncate(super::limits::CHOICES.most + 1);
     choices
 }
 

@@ -1,28 +1,33 @@
 //! Turns help, manuals and probes into a model of the interface.
 
 mod bnf;
+mod dialects;
 mod document;
 mod examples;
 mod format_names;
 mod help;
 mod keys;
 mod kinds;
+mod limits;
 mod line;
 mod manual;
+mod markup;
 mod messages;
 mod option_line;
 mod probe;
-mod roff;
+mod shape;
+mod stated_shapes;
 mod survey;
-mod usage;
 mod vocabulary;
 
 pub use document::Document;
+pub use examples::Sample;
 pub use format_names::kind_in_word;
 pub use keys::{USUAL_KEYS, key_name};
 pub use kinds::kinds_for;
 pub use line::{Flag, Item, Line, OptionId};
 pub use manual::installed_manual;
 pub use messages::{choices_in, options_named_in, says_unknown_option};
+pub use shape::Shape;
 pub use survey::{interface_from_docs, survey};
 pub use vocabulary::keywords_in;

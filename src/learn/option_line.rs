@@ -1,5 +1,6 @@
 //! Reads a line of help that introduces an option, in whichever style it is written.
 
+use super::Shape;
 use super::messages::choices_in;
 use crate::model::text::pattern;
 use crate::model::{Opt, Takes};
@@ -61,12 +62,18 @@ pub fn read(line: &str) -> Option<OptionLine> {
     Some(OptionLine { options: [option].into_iter().chain(others).collect(), description })
 }
 
+/// A placeholder without the brackets or quotes that stand around the whole of it.
+pub fn unwrapped(name: &str) -> &str {
+    let whole = pattern!(r#"^[<{'"]*([^<>{}]*?)[>}'".]*$"#).captures(name);
+    whole.and_then(|found| found.get(1)).map_or(name, |inside| inside.as_str())
+}
+
 /// Reads what stands for the value after a name, and returns the rest.
 fn read_value<'a>(head: &'a str, option: &mut Opt) -> &'a str {
     let optional = pattern!(r"^(?:\[=?((?:[^\[\]]|\[[^\]]*\])+)\]|(#)| \[=?([^\]\s-][^\]\s]*)\])");
-    let attached = pattern!(r"^(?:=(<[^>]*>|\{[^}]*\}|\S*[^\s,]|)|(<[^>]*>))");
+    let attached = pattern!(r"^(?:=(<[^>]*>(?:[^\s,]|,<)*|\{[^}]*\}|\S*[^\s,]|)|(<[^>]*>))");
     let placeholder = pattern!(
-        r#"^ (<[^>]+>[^\s,]*|\{[^}]+\}|'[^']+'|"[^"]+"|#|[A-Z][A-Z0-9_-]*(?:[^\sa-z]*[^\sa-z,])?)(?:$|[\s,])"#
+        r#"^ (<[^>]+>(?:[^\s,]|,<)*|\{[^}]+\}|'[^']+'|"[^"]+"|#|[A-Z][A-Z0-9_-]*(?:[^\sa-z]*[^\sa-z,])?)(?:$|[\s,])"#
     );
     let plain_word = pattern!(r"^ ([a-z][\w:=|/.,\[\]-]*[\w\]]|[a-z])(?:$|, ?-| / -| [a-z][\w-]*$)");
     let mut set = |takes: Takes, name: &str| {
@@ -77,11 +84,21 @@ fn read_value<'a>(head: &'a str, option: &mut Opt) -> &'a str {
                 .filter(|choice| !choice.chars().all(char::is_uppercase)),
         );
         if option.value.name.is_empty() {
-            option.value.name = name.trim_matches(['<', '>', '{', '}', '\'', '"', '.']).to_owned();
+            option.value.name = unwrapped(name).to_owned();
         } else if takes != Takes::Two && pattern!("^[a-z-]+$").is_match(name) && name != option.value.name {
             option.value.hints.push(name.to_owned());
         }
     };
+    // A shape may begin with a bracket or a sign, and hold small letters, as `[+]N` and `WxH+X+Y` do.
+    let word = pattern!(r"^ ([^\s-]\S*[^\s,])(?:$|,? )").captures(head).and_then(|found| found.get(1));
+    let is_shape = |word: &str| {
+        pattern!(r"[A-Z]x[A-Z]|^\[[^\]]+\][\w<\[]|^[+@][A-Z]|^[a-z]+[:=][A-Z]|^[A-Z]+[:=\[]\S*[a-z]").is_match(word)
+            && Shape::parse(word).is_some()
+    };
+    if let Some(shape) = word.filter(|word| is_shape(word.as_str())) {
+        set(Takes::One, shape.as_str());
+        return &head[shape.end()..];
+    }
     for (form, takes) in [(optional, Takes::Optional), (attached, Takes::One)] {
         if let Some(found) = form.captures(head) {
             set(takes, found.iter().skip(1).flatten().next().map_or("", |name| name.as_str()));
@@ -130,6 +147,8 @@ mod tests {
             ("--in or -i {name} Reads it.", "--in -i", Takes::One),
             ("-Ldir / -L dir:", "-L", Takes::One),
             ("-f file / --from file:", "-f --from", Takes::One),
+            ("--key=<a>[,<b>]  which", "--key", Takes::One),
+            ("-crop WxH+X+Y  cut", "-crop", Takes::One),
             ("-q be quiet about it all", "-q", Takes::Nothing),
         ] {
             let option = read(line).unwrap().options.remove(0);

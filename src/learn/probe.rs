@@ -14,7 +14,10 @@ use crate::model::{Case, Command, Exit, Limit, Opt, Step, StepOutcome, Takes};
 
 /// A word that no program knows.
 pub const NONSENSE: &str = "zzqx";
+/// Of the 52 letters, no program has more than this many as options that its docs leave out.
 const MAX_HIDDEN: usize = 36;
+/// At most one option in this many only prints something and ends the run.
+const OPTIONS_PER_INFORMING: usize = 12;
 
 pub struct Prober<'a> {
     pub pool: &'a Pool,
@@ -56,6 +59,12 @@ impl Prober<'_> {
         Ok(reply)
     }
 
+    /// What the last step did. Nothing if time is up or the run broke, which the search will find out too.
+    pub fn outcome_of(&self, case: &Case) -> Option<StepOutcome> {
+        let run = |runner: &mut Runner| runner.run(Side::Original, case, RunMode::Exact, self.patience).ok();
+        Some(self.has_time().then(|| self.pool.with_runner(run))??.outcome.last().clone())
+    }
+
     /// Drops the options that the program does not know, mends the rest, and finds hidden ones.
     pub fn check_options(&self, command: &mut Command) -> Result<(), Halt> {
         let path = &command.path;
@@ -90,7 +99,7 @@ impl Prober<'_> {
         }
         // If many seem only to inform, or nonsense passes anyway, the program just ignores some arguments.
         let informing = command.options.iter().filter(|option| option.informs).count();
-        if informing * 12 > command.options.len() || usual[1].complaint.is_none() {
+        if informing * OPTIONS_PER_INFORMING > command.options.len() || usual[1].complaint.is_none() {
             command.options.iter_mut().for_each(|option| option.informs = false);
         }
         Ok(())

@@ -4,40 +4,61 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::help::{self, extend_once};
+use super::limits::{self, Notes};
 use super::probe::{NONSENSE, Prober, Reply};
-use super::{Document, Line, examples, usage, vocabulary};
+use super::{Document, Line, dialects, examples, vocabulary};
 use crate::exec::{Halt, Pool, Runner};
 use crate::model::text::pattern;
 use crate::model::{Command, Interface, Opt};
 
-const MAX_COMMANDS: usize = 250;
-const MAX_DEPTH: usize = 3;
-const MAX_FORMS: usize = 12;
+/// The share of the time after which options are taken as documented, without probing.
+const PROBING_SHARE: f64 = 0.25;
+/// The share of the time for finding input with which the examples work.
+const EXAMPLES_SHARE: f64 = 0.1;
+/// Help may point to more help, which may point to more.
+const MAX_HELP_REQUESTS: usize = 8;
+/// A shorter answer to `--help` is only a reminder, so other ways to ask are tried.
+const MIN_HELP_BYTES: usize = 300;
 
 /// For a program that cannot be asked, such as a server.
 pub fn interface_from_docs(name: &str, documents: &[Document]) -> Interface {
     let mut interface = Interface::blank();
-    documents.iter().for_each(|document| read_options(&mut interface.commands[0], &document.text));
+    documents
+        .iter()
+        .for_each(|document| read_options(&mut interface.commands[0], &document.text, &mut interface.notes));
     finish(name, &mut interface, documents);
+    examples::add(name, documents, &[], &|_| None, &mut interface);
     interface
 }
 
 pub fn survey(pool: &Pool, name: &str, given: &[Document], patience: Duration) -> Result<Interface, Halt> {
-    let prober = Prober { pool, patience, share: 0.25 };
+    let prober = Prober { pool, patience, share: PROBING_SHARE };
     let mut documents = own_help(&prober)?;
     let root_help = documents.first().map(|document| document.text.clone()).unwrap_or_default();
     documents.extend_from_slice(given);
     let mut interface = Interface::blank();
-    documents.iter().for_each(|document| read_options(&mut interface.commands[0], &document.text));
+    documents
+        .iter()
+        .for_each(|document| read_options(&mut interface.commands[0], &document.text, &mut interface.notes));
     let mut helps = vec![root_help];
     let mut parent = 0;
-    while parent < interface.commands.len() && interface.commands.len() < MAX_COMMANDS {
+    while parent < interface.commands.len() {
+        if interface.commands.len() > limits::SUBCOMMANDS.most {
+            limits::SUBCOMMANDS.note(&mut interface.notes);
+            break;
+        }
         let texts: Vec<&str> = if parent == 0 {
             documents.iter().map(|document| document.text.as_str()).collect()
         } else {
             vec![&helps[parent]]
         };
-        for (command, text) in subcommands(&prober, &interface.commands[parent].path, &texts)? {
+        for (mut command, text) in subcommands(&prober, &interface.commands[parent].path, &texts, &mut interface.notes)?
+        {
+            if command.path.len() > limits::LEVELS.most {
+                limits::LEVELS.note(&mut interface.notes);
+                break;
+            }
+            read_options(&mut command, &text, &mut interface.notes);
             interface.commands.push(command);
             helps.push(text);
         }
@@ -64,16 +85,15 @@ pub fn survey(pool: &Pool, name: &str, given: &[Document], patience: Duration) -
     }
     // A command-line program is sent no requests, whatever its docs mention.
     interface.vocabulary.routes.clear();
+    let fitter = Prober { share: pool.clock.spent().unwrap_or(0.0) + EXAMPLES_SHARE, ..prober };
+    examples::add(name, &documents, &[], &|case| fitter.outcome_of(case), &mut interface);
     mine_examples(&mut interface);
+    limits::enforce(&mut interface);
     Ok(interface)
 }
 
-fn read_options(command: &mut Command, text: &str) {
-    help::options(text).into_iter().for_each(|option| help::merge(command, option));
-}
-
-fn looks_like_help(text: &str) -> bool {
-    pattern!(r"(?im)usage|^\s+--?[a-z]\w*\b.*(\s\s|\t)|^\w*\s*commands(:|$)").is_match(text)
+fn read_options(command: &mut Command, text: &str, notes: &mut Notes) {
+    help::options(text, notes).into_iter().for_each(|option| help::merge(command, option));
 }
 
 /// Also follows a help text that points to a longer one.
@@ -81,10 +101,10 @@ fn own_help(prober: &Prober) -> Result<Vec<Document>, Halt> {
     let mut documents: Vec<Document> = Vec::new();
     let mut requests: Vec<String> = vec!["--help".into(), "-h".into()];
     let mut at = 0;
-    while let Some(request) = requests.get(at).cloned().filter(|_| at < 8) {
+    while let Some(request) = requests.get(at).cloned().filter(|_| at < MAX_HELP_REQUESTS) {
         let args: Vec<&str> = request.split_whitespace().collect();
         let document = Document::plain(&prober.pool.with_runner(|runner| prober.ask(runner, &[], &args))?.printed());
-        if looks_like_help(&document.text) && !documents.iter().any(|known| known.text == document.text) {
+        if dialects::is_help(&document.text) && !documents.iter().any(|known| known.text == document.text) {
             let pointer =
                 pattern!(r"(?im)(--help[ =-](?:all|full|long)|--(?:long|full|all)-help)\b|^\s*(?:-h/)?(-H)\b.*help");
             extend_once(
@@ -93,7 +113,7 @@ fn own_help(prober: &Prober) -> Result<Vec<Document>, Halt> {
             );
             documents.push(document);
         }
-        if at == 1 && documents.iter().all(|document| document.text.len() < 300) {
+        if at == 1 && documents.iter().all(|document| document.text.len() < MIN_HELP_BYTES) {
             extend_once(&mut requests, ["help", "-help", ""].map(String::from));
         }
         at += 1;
@@ -102,17 +122,22 @@ fn own_help(prober: &Prober) -> Result<Vec<Document>, Halt> {
 }
 
 /// The candidates to which the program answers otherwise than to a made-up word, each with its help.
-fn subcommands(prober: &Prober, path: &[String], texts: &[&str]) -> Result<Vec<(Command, String)>, Halt> {
+fn subcommands(
+    prober: &Prober,
+    path: &[String],
+    texts: &[&str],
+    notes: &mut Notes,
+) -> Result<Vec<(Command, String)>, Halt> {
     let in_usage = texts
         .iter()
-        .flat_map(|text| usage::read_all(text))
+        .flat_map(|text| dialects::usages(text))
         .filter_map(|usage| Some(vec![usage.words.strip_prefix(path)?.first()?.clone()]));
     let mut candidates: Vec<Vec<String>> =
-        texts.iter().flat_map(|text| help::subcommands(text)).chain(in_usage).collect();
+        texts.iter().flat_map(|text| dialects::subcommands(text)).chain(in_usage).collect();
     let mut seen: HashSet<String> = path.iter().cloned().collect();
     candidates.retain(|names| names.first().is_some_and(|name| seen.insert(name.clone())));
-    candidates.truncate(MAX_COMMANDS);
-    if candidates.is_empty() || path.len() >= MAX_DEPTH {
+    let candidates: Vec<_> = limits::SUBCOMMANDS.take(candidates, notes);
+    if candidates.is_empty() {
         return Ok(Vec::new());
     }
     let ways = |word: &str| {
@@ -130,12 +155,11 @@ fn subcommands(prober: &Prober, path: &[String], texts: &[&str]) -> Result<Vec<(
             let text = Document::plain(&reply.printed()).text;
             let is_own = reply.printed() != other.printed().replace(NONSENSE, word)
                 && (reply.complaint.is_none() || reply.complaint != other.complaint);
-            let has_help = looks_like_help(&text) && !texts.contains(&text.as_str());
+            let has_help = dialects::is_help(&text) && !texts.contains(&text.as_str());
             if is_own && (has_help || (way == 2 && other.complaint.is_some())) {
-                let mut command =
+                let command =
                     Command { path: [path, &names[..1]].concat(), aliases: names[1..].to_vec(), ..Command::default() };
                 let text = if has_help && word != "help" { text } else { String::new() };
-                read_options(&mut command, &text);
                 return Ok(Some((command, text)));
             }
         }
@@ -144,11 +168,11 @@ fn subcommands(prober: &Prober, path: &[String], texts: &[&str]) -> Result<Vec<(
     found.into_iter().filter_map(Result::transpose).collect()
 }
 
-/// Adds all that needs no run: operands, variables, files, examples and vocabulary.
+/// Adds all that needs no run: operands, variables, files and vocabulary.
 fn finish(name: &str, interface: &mut Interface, documents: &[Document]) {
     for document in documents {
         let text = &document.text;
-        for mut usage in usage::read_all(text) {
+        for mut usage in limits::USAGE_LINES.take::<_, Vec<_>>(dialects::usages(text), &mut interface.notes) {
             let mut at = 0;
             for word in &usage.words {
                 let Some(child) = interface.child(at, word) else { break };
@@ -168,24 +192,22 @@ fn finish(name: &str, interface: &mut Interface, documents: &[Document]) {
                 let description = help::operand_description(text, &operand.value.name);
                 help::describe_value(&mut operand.value, &description, text);
             }
-            if command.forms.len() < MAX_FORMS && !command.forms.contains(&usage.operands) {
+            if !command.forms.contains(&usage.operands) {
                 command.forms.push(usage.operands);
             }
         }
-        extend_once(&mut interface.variables, help::variables(text).into_iter().take(60));
-        extend_once(&mut interface.config_files, help::config_files(text).into_iter().take(12));
-        interface.examples.extend(examples::examples(name, document));
+        interface.variables.extend(help::variables(text));
+        interface.config_files.extend(help::config_files(text));
         vocabulary::mine(document, &mut interface.vocabulary);
     }
     interface.vocabulary.keywords.remove(name);
-    let mut seen = HashSet::new();
-    interface.examples.retain(|example| seen.insert(example.clone()));
+    limits::enforce(interface);
 }
 
 /// The values in the examples are code and hints too.
 fn mine_examples(interface: &mut Interface) {
     for example in interface.examples.clone() {
-        let line = Line::parse(&example.steps[0].args, interface);
+        let line = Line::parse(&example.last_step().args, interface);
         line.operands()
             .filter(|operand| example.file(operand).is_none())
             .for_each(|operand| vocabulary::add_code(&operand.text(), &mut interface.vocabulary));

@@ -1,11 +1,17 @@
 //! Mines the docs for the pieces of a program's own languages.
 
-use super::{Document, bnf, format_names, keys, kinds_for};
+use super::{Document, bnf, format_names, keys, kinds_for, limits};
 use crate::model::Vocabulary;
 use crate::model::text::pattern;
 
-const MAX_PIECES: usize = 3000;
+/// Longer code is a whole program or a listing, and too big to vary as one value.
 const MAX_FRAGMENT_BYTES: usize = 1500;
+const MAX_SPAN_BYTES: usize = 200;
+/// The start of a value is enough to tell which parts of a language it uses.
+const MAX_TOKENS: usize = 60;
+/// Docs that list this many single letters describe a language of one-letter commands.
+const MIN_COMMAND_LETTERS: usize = 10;
+const MAX_PARAMETERS: usize = 8;
 
 /// The words of a value or of data that tell which part of a language it uses.
 pub fn keywords_in<'a>(text: &'a str, vocabulary: &'a Vocabulary, is_argument: bool) -> impl Iterator<Item = &'a str> {
@@ -18,7 +24,7 @@ pub fn keywords_in<'a>(text: &'a str, vocabulary: &'a Vocabulary, is_argument: b
         r"|[-+*/<>=!|&^$?%~]{1,3}",
     ));
     let is_code = is_argument || text.contains('(') || text.starts_with('.');
-    token.find_iter(if is_code { text } else { "" }).take(60).filter_map(move |found| {
+    token.find_iter(if is_code { text } else { "" }).take(MAX_TOKENS).filter_map(move |found| {
         let token = found.as_str();
         match token.as_bytes() {
             [b'\\', ..] | [b'[', b':', ..] | [b'(', ..] => is_argument.then_some(token),
@@ -30,8 +36,11 @@ pub fn keywords_in<'a>(text: &'a str, vocabulary: &'a Vocabulary, is_argument: b
                 let letters = || {
                     vocabulary.keywords.iter().filter(|word| word.len() == 1 && word.as_bytes()[0].is_ascii_lowercase())
                 };
-                (is_argument && begins_command && vocabulary.keywords.contains(token) && letters().nth(9).is_some())
-                    .then_some(token)
+                (is_argument
+                    && begins_command
+                    && vocabulary.keywords.contains(token)
+                    && letters().nth(MIN_COMMAND_LETTERS - 1).is_some())
+                .then_some(token)
             }
             _ => vocabulary.keywords.get(token).map(String::as_str).filter(|_| is_argument || token.len() > 2),
         }
@@ -75,15 +84,10 @@ pub fn mine(document: &Document, vocabulary: &mut Vocabulary) {
             pattern!(r"\{\w*\}|<\w+>|(/):\w+|\b(?:ID|N)\b").replace_all(path.trim_end_matches(['.', ':']), "${1}{id}");
         (if method.is_empty() { "GET" } else { method }.to_owned(), path.into_owned())
     }));
-    for pieces in [&mut vocabulary.keywords, &mut vocabulary.fragments] {
-        while pieces.len() > MAX_PIECES {
-            pieces.pop_first();
-        }
-    }
 }
 
 pub fn add_code(code: &str, vocabulary: &mut Vocabulary) {
-    if code.is_empty() || code.len() > 200 || pattern!("^--?[A-Za-z]").is_match(code) {
+    if code.is_empty() || code.len() > MAX_SPAN_BYTES || pattern!("^--?[A-Za-z]").is_match(code) {
         return;
     }
     if let Some(call) = pattern!(r"^([A-Za-z_@][\w.:]*) ?\(([\w\s,;.\[\]$·…]*)\)$").captures(code) {
@@ -99,7 +103,7 @@ pub fn add_code(code: &str, vocabulary: &mut Vocabulary) {
 
 fn add_rule(name: &str, choice: String, vocabulary: &mut Vocabulary) {
     let choices = vocabulary.rules.entry(name.to_owned()).or_default();
-    if choices.len() < MAX_PIECES && !choices.contains(&choice) {
+    if choices.len() <= limits::PIECES.most && !choices.contains(&choice) {
         choices.push(choice);
     }
 }
@@ -115,7 +119,7 @@ fn add_signature(name: &str, parameters: &str, vocabulary: &mut Vocabulary) {
         .filter(|part| !part.trim().is_empty())
         .count();
     let names = parameters.split([',', ';', '[', ']']).map(str::trim).filter(|part| !part.is_empty());
-    let arguments: Vec<&str> = names.map(argument_rule).take(8).collect();
+    let arguments: Vec<&str> = names.map(argument_rule).take(MAX_PARAMETERS).collect();
     for count in required.min(arguments.len())..=arguments.len() {
         add_rule("documented-call", format!("{name}({})", arguments[..count].join(separator)), vocabulary);
     }

@@ -17,7 +17,13 @@ pub struct Interface {
     pub config_files: Vec<String>,
     /// Cases made from the examples in the docs.
     pub examples: Vec<Case>,
+    /// Where each of `examples` comes from, in the same order. Older suites have none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub example_sources: Vec<ExampleSource>,
     pub vocabulary: Vocabulary,
+    /// What was left out for lying past a limit, for the run that learned it to tell.
+    #[serde(skip)]
+    pub notes: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -76,6 +82,31 @@ pub struct Value {
     pub listed: Vec<String>,
     /// Defaults, and whatever its description quotes.
     pub hints: Vec<String>,
+    /// How the docs say that it is built, such as `WxH` or `<1..9>`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shapes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ExampleSource {
+    /// The whole command line as the docs write it, without the prompt.
+    pub line: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caveat: Option<Caveat>,
+}
+
+/// Why an example may not do what the docs show. The gravest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Caveat {
+    NeedsNetwork,
+    /// The docs show that it fails.
+    ShowsFailure,
+    /// Its input or an argument comes from a command or a variable that is not known, and was made up.
+    UnknownProducer,
+    /// The docs do not show its input, which was made up.
+    InventedInput,
 }
 
 /// Pieces of the program's own languages, mined from its docs.
@@ -163,7 +194,7 @@ impl Interface {
 
     /// The user says how a server is started, so its options are not explored.
     pub fn for_server(self) -> Self {
-        Interface { vocabulary: self.vocabulary, ..Interface::blank() }
+        Interface { vocabulary: self.vocabulary, notes: self.notes, ..Interface::blank() }
     }
 
     /// The commands whose options apply to the one at `index`: itself, then those above it.

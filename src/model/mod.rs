@@ -32,7 +32,7 @@ pub use expectation::{Expectation, Mask, Rule, Span};
 pub use feature::{Feature, Features, Form, Quality, Trait, labels};
 pub use finding::{Diff, Finding, Status};
 pub use grading::{Broken, Grade, Task};
-pub use interface::{Command, Interface, Operand, Opt, Takes, Value, Vocabulary};
+pub use interface::{Caveat, Command, ExampleSource, Interface, Operand, Opt, Takes, Value, Vocabulary};
 pub use judged::{Counts, Judgement, Unjudged};
 pub use outcome::{Channel, Exit, Limit, Outcome, StepOutcome, Stream};
 pub use results::*;

@@ -42,6 +42,7 @@ pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
         ProgramKind::Service => interface_from_docs(&name, &documents).for_server(),
         ProgramKind::Web => Interface::blank(),
     };
+    interface.notes.iter().for_each(|note| session.note(note.clone()));
     let is_remote = settings.original_prefix.is_some();
     let config = match session.mode {
         ProgramKind::Service | ProgramKind::Web => GeneratorConfig {
@@ -100,7 +101,9 @@ pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
 fn documents(session: &Session) -> Result<Vec<Document>> {
     let settings = session.settings;
     if settings.docs.is_empty() {
-        return Ok(installed_manual(&session.subjects.name).into_iter().collect());
+        let manual = installed_manual(&session.subjects.name);
+        let manual = manual.inspect_err(|error| session.note(format!("the manual page was not learned: {error:#}")));
+        return Ok(manual.into_iter().flatten().collect());
     }
     let is_document = |path: &Path| match path.extension().and_then(|ending| ending.to_str()) {
         Some(ending) => {

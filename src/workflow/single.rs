@@ -27,7 +27,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
     let name = &session.subjects.name;
     let interface = existing
         .as_ref()
-        .map_or_else(|| Ok(interface_from_docs(name, installed_manual(name).as_slice())), Suite::interface)?;
+        .map_or_else(|| Ok(interface_from_docs(name, installed_manual(name).ok().flatten().as_slice())), Suite::interface)?;
     let oracle = session.oracle(interface, patience);
     let run = |runner: &mut Runner| -> Result<_, Halt> {
         let outcome = oracle.original(runner, case, RunMode::Exact)?.outcome;

@@ -1,5 +1,7 @@
 //! What is learned from help, docs, probes and the user's own files.
 
+use serde_json::{Value, json};
+
 use crate::support::{Desk, each, list, needs, needs_tier, status_of};
 
 #[test]
@@ -149,4 +151,63 @@ fn a_program_that_walks_folders_gets_trees() {
     for option in ["--almost-all", "--ignore-backups", "-S", "-v", "--group-directories-first"] {
         assert_eq!(status_of(&report, option), "reached", "{option}");
     }
+}
+
+#[test]
+fn markdown_that_mentions_html_is_not_read_as_html() {
+    let desk = Desk::new();
+    desk.script("old", r#"[ "$1" = --loud ] && echo HI; exit 0"#);
+    for name in ["a.md", "a.txt"] {
+        desk.write(name, "Usage: old <subject> <body>\n\n  --width <N>  unless N < 3\n  --loud  to <subject>.txt\n");
+        let report = desk.report(&format!("compare old old --docs {name} --cases 40 --seed 1"), 0);
+        assert_eq!(status_of(&report, "--loud"), "agrees");
+    }
+}
+
+#[test]
+fn docs_past_a_limit_are_refused_or_named_in_a_note() {
+    let desk = Desk::new();
+    desk.script("old", "echo hi");
+    desk.sh("yes text | head -c 17000000 | gzip -1 > big.1.gz").ends(0);
+    desk.run("compare old old --docs big.1.gz --cases 5").ends(2).says("unpacked, it is over the limit of 16 MiB");
+    desk.write("many.txt", format!("{}{}", "  --same  x\n".repeat(2000), "  --last  x\n"));
+    desk.run("compare old old --docs many.txt --cases 5").ends(0).says("more than 2000 options on one page");
+}
+
+/// The stored examples, each with its source.
+fn examples_in(desk: &Desk, suite: &str) -> Vec<(Value, Value)> {
+    let interface: Value = desk.sh(&format!("cat {suite}/interfaces/*")).json();
+    list(&interface["examples"]).iter().cloned().zip(list(&interface["example_sources"]).iter().cloned()).collect()
+}
+
+#[test]
+fn an_example_is_stored_with_the_input_that_the_help_gives_it() {
+    let desk = Desk::new();
+    desk.script("old", r#"[ "$1" = --help ] && printf 'Usage: old OP\n  $ seq 10 | old sum 1\n' || paste -sd+"#);
+    desk.run("record old --suite s --cases 30 --seed 1").ends(0);
+    let step = json!({"args": ["sum", "1"], "stdin": "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n"});
+    assert_eq!(examples_in(&desk, "s"), [(json!({"steps": [step]}), json!({"line": "seq 10 | old sum 1"}))]);
+    desk.sh("grep -rqF '1+2+3+4+5+6+7+8+9+10' s/cases").ends(0);
+}
+
+#[test]
+fn examples_build_on_each_other_and_get_input_that_works() {
+    let desk = Desk::new();
+    desk.script(
+        "old",
+        r#"case $1 in put) echo "$2" >> ~/db;; get) cat ~/db;; pack) base64;; unpack) base64 -d "$2";;
+        second) cut -sf2 | grep .;; keys) grep '"size"' "$3";; *) exit 2;; esac"#,
+    );
+    desk.write(
+        "a.md",
+        "```\n$ old put fig\n$ old get\n```\n\n```\n$ echo hi | old pack > p\n$ old unpack p\n$ cat t\na   b\n\
+        $ old second < t\n$ old keys .size records\n```\n",
+    );
+    desk.run("record old --docs a.md --suite s --cases 5 --seed 1").ends(0);
+    let examples = examples_in(&desk, "s");
+    assert_eq!(examples[1].0, json!({"steps": [{"args": ["put", "fig"]}, {"args": ["get"]}]}));
+    assert_eq!(examples[3].0["files"], json!([{"path": "p", "content": "aGkK\n"}]));
+    assert_eq!(examples[4].0["steps"][0]["stdin"], "a\tb\n");
+    assert!(examples[5].0["files"][0]["content"].as_str().unwrap().contains("\"size\": "));
+    assert_eq!(examples[5].1["caveat"], "invented_input");
 }

@@ -1,23 +1,32 @@
-//! Reads usage lines: the operands of each form, and the options that they mention.
+//! Usage lines: the operands of each form, and the options that they mention.
 
-use super::{kinds_for, option_line};
+use super::{Dialect, Usage};
+use crate::learn::{choices_in, kinds_for, option_line};
 use crate::model::text::pattern;
 use crate::model::{Operand, Opt, Value};
 
+/// Brackets nested deeper than this are read as one operand, which bounds the recursion.
 const MAX_NESTING: usize = 6;
 
-#[derive(Default)]
-pub struct Usage {
-    /// Bare words after the program's name: subcommands, or operands in the BSD style.
-    pub words: Vec<String>,
-    /// With those words first.
-    pub operands: Vec<Operand>,
-    pub options: Vec<Opt>,
+pub struct Synopsis;
+
+impl Dialect for Synopsis {
+    fn recognises(&self, text: &str) -> bool {
+        pattern!("(?i)usage").is_match(text)
+    }
+
+    fn is_common(&self) -> bool {
+        true
+    }
+
+    fn usages(&self, text: &str) -> Vec<Usage> {
+        read_all(text)
+    }
 }
 
 /// Every usage line of a text, with its continuation lines joined.
-pub fn read_all(text: &str) -> Vec<Usage> {
-    let mut lines: Vec<String> = Vec::new();
+fn read_all(text: &str) -> Vec<Usage> {
+    let mut lines: Vec<(&str, String)> = Vec::new();
     let mut program: Option<String> = None;
     let mut is_inside = false;
     for line in text.lines() {
@@ -32,10 +41,9 @@ pub fn read_all(text: &str) -> Vec<Usage> {
         }
         if program.as_deref().is_none_or(|program| program == first) && !first.starts_with('-') {
             program = Some(first.to_owned());
-            lines.push(
-                pattern!(r"\s{3,}[A-Za-z][a-z]+ ").split(&rest[first.len()..]).next().unwrap_or_default().to_owned(),
-            );
-        } else if let Some(last) = lines.last_mut().filter(|_| {
+            let before_comment = pattern!(r"\s{3,}[A-Za-z][a-z]+ ").split(&rest[first.len()..]).next();
+            lines.push((first, before_comment.unwrap_or_default().to_owned()));
+        } else if let Some((_, last)) = lines.last_mut().filter(|_| {
             line.starts_with([' ', '\t'])
                 && pattern!(r"^([\[{<]|[A-Z_]+\b[^:]*$|\S+( \[\S+ \.\.\.\])?$)").is_match(rest)
                 && !rest.ends_with(':')
@@ -45,7 +53,7 @@ pub fn read_all(text: &str) -> Vec<Usage> {
             is_inside = false;
         }
     }
-    lines.iter().filter(|line| !is_prose(line)).take(300).map(|line| read(line)).collect()
+    lines.iter().filter(|(_, line)| !is_prose(line)).map(|(program, line)| read(program, line)).collect()
 }
 
 /// A sentence may begin with the program's name, right under its usage.
@@ -55,8 +63,8 @@ fn is_prose(line: &str) -> bool {
     groups(line).into_iter().filter(is_filler).count() > 1
 }
 
-fn read(line: &str) -> Usage {
-    let mut usage = Usage::default();
+fn read(program: &str, line: &str) -> Usage {
+    let mut usage = Usage { program: program.to_owned(), ..Usage::default() };
     read_into(line, 0, &mut usage);
     // Where placeholders stand in angle brackets, a bare word is meant as it is.
     for (word, operand) in usage.words.iter().zip(&mut usage.operands).filter(|_| line.contains('<')) {
@@ -91,12 +99,12 @@ fn read_into(text: &str, nesting: usize, usage: &mut Usage) {
             {
                 usage.words.push(bare.to_owned());
             }
-            let name = bare.trim_matches(['<', '>', '{', '}']).to_owned();
-            let listed = super::choices_in(&format!("{{{name}}}"))
+            let name = option_line::unwrapped(bare).to_owned();
+            let listed = choices_in(&format!("{{{name}}}"))
                 .into_iter()
                 .filter(|choice| !choice.chars().all(char::is_uppercase))
                 .collect();
-            let value = Value { kinds: kinds_for(&name, ""), name, listed, hints: Vec::new() };
+            let value = Value { kinds: kinds_for(&name, ""), name, listed, ..Value::default() };
             usage.operands.push(Operand {
                 value,
                 optional: nesting > 0,

@@ -1,10 +1,12 @@
 //! Lays out a manual page, in the man or the mdoc macros, like help text.
 
-use super::Document;
+use crate::learn::Document;
 use crate::model::text::pattern;
 
 const MARGIN: usize = 4;
 const BODY: usize = 8;
+/// Nesting without end must not make the text grow with its square.
+const MAX_SHIFT: usize = 64;
 
 #[derive(Default)]
 struct Page {
@@ -16,8 +18,8 @@ struct Page {
     wants_tag: bool,
     in_synopsis: bool,
     line_is_open: bool,
-    /// Set while lines are kept as they are.
-    block: Option<String>,
+    /// Set while lines are kept as they are: where they begin in the text, and those so far.
+    block: Option<(usize, String)>,
 }
 
 pub fn read(source: &str) -> Document {
@@ -41,6 +43,7 @@ pub fn read(source: &str) -> Document {
             None => {}
         }
     }
+    page.end_block();
     page.document
 }
 
@@ -48,6 +51,7 @@ impl Page {
     fn obey(&mut self, request: &str, args: &[&str]) {
         match request {
             "SH" | "SS" | "Sh" | "Ss" => {
+                self.end_block();
                 self.paragraph(false);
                 let heading = self.resolve(&args.join(" "), false);
                 self.document.spans.extend(heading.split(", ").filter(|part| part.contains('(')).map(str::to_owned));
@@ -76,13 +80,14 @@ impl Page {
             "RS" | "RE" => {
                 self.end_line();
                 self.shift =
-                    if request == "RS" { (self.shift + BODY).min(64) } else { self.shift.saturating_sub(BODY) };
+                    if request == "RS" { (self.shift + BODY).min(MAX_SHIFT) } else { self.shift.saturating_sub(BODY) };
             }
             "nf" | "EX" | "Bd" | "Vb" => {
                 self.end_line();
-                self.block = Some(String::new());
+                self.end_block();
+                self.block = Some((self.document.text.len(), String::new()));
             }
-            "fi" | "EE" | "Ed" | "Ve" => self.document.blocks.extend(self.block.take()),
+            "fi" | "EE" | "Ed" | "Ve" => self.end_block(),
             "B" | "I" => self.write(&format!("\\f{request}{}\\fR", args.join(" "))),
             "BI" | "BR" | "IB" | "IR" | "RB" | "RI" => {
                 let parts = args.iter().zip(request.chars().cycle()).map(|(arg, font)| format!("\\f{font}{arg}"));
@@ -129,6 +134,13 @@ impl Page {
         text + &closing
     }
 
+    fn end_block(&mut self) {
+        if let Some((start, block)) = self.block.take() {
+            self.document.block_ranges.push(start..self.document.text.len());
+            self.document.blocks.push(block);
+        }
+    }
+
     fn end_line(&mut self) {
         if std::mem::take(&mut self.line_is_open) {
             self.document.text.push('\n');
@@ -149,7 +161,7 @@ impl Page {
         self.document.text += &if self.line_is_open { " ".to_owned() } else { " ".repeat(indent) };
         self.document.text += &text;
         self.line_is_open = true;
-        if let Some(block) = &mut self.block {
+        if let Some((_, block)) = &mut self.block {
             *block += &format!("{text}\n");
         }
         if is_tag || self.block.is_some() || text.is_empty() {
@@ -207,7 +219,7 @@ fn glyph(name: &str) -> &str {
         "ha" => "^",
         "ti" => "~",
         "ba" | "bv" | "or" => "|",
-        "." => ".",
+        "." | ";" | "$" | "=" | "+" | "_" | "<" | ">" | "@" | "#" => name,
         _ => "",
     }
 }
