@@ -17,6 +17,7 @@ register! {
     command_list::CommandList,
     argparse::Argparse,
     synopsis::Synopsis,
+    boxed::Boxed,
 }
 
 /// One text may be in several styles, each of which describes a part of the interface. What a dialect
