@@ -6,14 +6,19 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use fastrand::Rng;
 
+use super::computed;
 use crate::model::text::pattern;
 use crate::model::words::{is_word, tokens};
 use crate::model::{Bytes, Vocabulary};
 
 /// Past this depth each rule takes its first choice, which is the simplest.
 const FREE_DEPTH: usize = 6;
+/// A grammar from the docs may have no choice that ends.
 const MAX_DEPTH: usize = 24;
+/// Past this length each rule takes its first choice too.
 const MAX_BYTES: usize = 4000;
+/// Values are tied to the start of the data, which a shrunk case keeps.
+const TIED_BYTES: usize = 400;
 
 type Rules = BTreeMap<String, Vec<String>>;
 
@@ -112,9 +117,15 @@ impl Expansion<'_> {
 
     /// False if there is no such rule.
     fn rule(&mut self, name: &str, depth: usize) -> bool {
-        if let Some(piece) = self.tied(name) {
+        if let Some(piece) = self.tied(name).or_else(|| computed::rule(name, self.rng)) {
             self.text.extend(piece);
             return true;
+        }
+        if let Some(inner) = name.strip_prefix("twice.").filter(|inner| BUILT_IN.contains_key(*inner)) {
+            let start = self.text.len();
+            let exists = self.rule(inner, depth + 1);
+            self.text.extend_from_within(start..);
+            return exists;
         }
         let grammar = self.grammar;
         let Some(choices) = grammar.choices(&format!("{}.{name}", self.dialect)).or_else(|| grammar.choices(name))
@@ -131,7 +142,7 @@ impl Expansion<'_> {
 
     /// The rules that draw on the case. Where it has nothing to offer, corpora/ has a fallback.
     fn tied(&mut self, name: &str) -> Option<Vec<u8>> {
-        let data = &self.context.data[..self.context.data.len().min(400)];
+        let data = &self.context.data[..self.context.data.len().min(TIED_BYTES)];
         let pieces: Vec<&[u8]> = match name {
             "data-word" => tokens(data).filter(|token| is_word(token)).collect(),
             "data-letter" => {
@@ -157,9 +168,9 @@ impl Expansion<'_> {
                 return Some((data.lines().count() + self.rng.usize(..3)).saturating_sub(1).to_string().into());
             }
             "data-hex" => return Some(format!("{:02x}", self.rng.choice(data)?).into()),
+            "data-decimal" => return Some(format!("{:03}", self.rng.choice(data)?).into()),
             "data-octal" => return Some(format!("{:03o}", self.rng.choice(data)?).into()),
             "seen" => self.context.seen.iter().map(|word| word.as_slice()).collect(),
-            "byte" => return Some(vec![self.rng.u8(0x80..)]),
             _ => return None,
         };
         self.rng.choice(pieces).map(<[u8]>::to_vec)
@@ -174,12 +185,15 @@ mod tests {
     fn every_reference_in_the_corpora_names_a_rule() {
         let markup = [
             "a", "p", "b", "li", "ul", "item", "name", "root", "html", "body", "h1", "title", "head", "br", "td", "tr",
-            "table", "n", "byte",
+            "table", "n",
         ];
         for (rule, choices) in BUILT_IN.iter() {
             for found in choices.iter().flat_map(|choice| pattern!("<([a-z][a-z0-9.-]*)>").captures_iter(choice)) {
+                let name = found[1].trim_start_matches("twice.");
                 assert!(
-                    BUILT_IN.contains_key(&found[1]) || markup.contains(&&found[1]),
+                    BUILT_IN.contains_key(name)
+                        || computed::rule(name, &mut Rng::with_seed(0)).is_some()
+                        || markup.contains(&&found[1]),
                     "{rule} refers to {}",
                     &found[0]
                 );

@@ -31,22 +31,6 @@ fn unused_name(case: &Case, ending: &str) -> String {
         .unwrap_or_else(|| format!("f{}{ending}", case.files.len()))
 }
 
-/// The ending that programs which look at names expect for data of this kind.
-pub fn ending_for(kind: &str) -> &'static str {
-    match kind {
-        "csv" => ".csv",
-        "json" => ".json",
-        "yaml" => ".yaml",
-        "toml" => ".toml",
-        "xml" => ".xml",
-        "markdown" => ".md",
-        "source" => ".c",
-        "shell" => ".sh",
-        "binary" | "bulk" => ".bin",
-        _ => ".txt",
-    }
-}
-
 pub fn plain_file(case: &mut Case, ending: &str, content: &[u8]) -> Bytes {
     put(case, FileEntry::file(unused_name(case, ending), content))
 }

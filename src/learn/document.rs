@@ -33,7 +33,8 @@ impl Document {
             let unpack = flate2::read::MultiGzDecoder::new(&*packed).take(MAX_BYTES + 1).read_to_end(&mut bytes);
             unpack.with_context(|| format!("cannot unpack {}", path.display()))?;
         }
-        let source = text::decode(&bytes);
+        // Info pages mark their indexes with NUL.
+        let source = text::decode(&bytes).replace("\0\u{8}", "");
         if source.contains('\0') {
             return Ok(None);
         }

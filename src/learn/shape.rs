@@ -131,7 +131,7 @@ impl Parser<'_> {
                 None | Some("[" | "]" | "{" | "}" | "(" | ")" | "<" | ">") => return None,
                 Some(token) => {
                     let is_choice = parts.is_empty() && (!choices.is_empty() || self.tokens.peek() == Some(&"|"));
-parts.push(self.piece(token, closing == Some("]"), is_choice));
+                    parts.push(self.piece(token, closing == Some("]"), is_choice));
                 }
             }
         }

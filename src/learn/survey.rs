@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::help::{self, extend_once};
 use super::limits::{self, Notes};
 use super::probe::{NONSENSE, Prober, Reply};
-use super::{Document, Line, dialects, examples, vocabulary};
+use super::{Document, Line, Sample, dialects, examples, vocabulary};
 use crate::exec::{Halt, Pool, Runner};
 use crate::model::text::pattern;
-use crate::model::{Command, Interface, Opt};
+use crate::model::{Command, Interface, Opt, Vocabulary};
 
 /// The share of the time after which options are taken as documented, without probing.
 const PROBING_SHARE: f64 = 0.25;
@@ -19,6 +19,14 @@ const EXAMPLES_SHARE: f64 = 0.1;
 const MAX_HELP_REQUESTS: usize = 8;
 /// A shorter answer to `--help` is only a reminder, so other ways to ask are tried.
 const MIN_HELP_BYTES: usize = 300;
+
+/// What the generator knows of formats of data.
+pub trait DataFormats {
+    /// A format's name, for each time that the text speaks of it.
+    fn named_in(&self, text: &str) -> Vec<&'static str>;
+
+    fn samples(&self, vocabulary: &Vocabulary) -> Vec<Sample>;
+}
 
 /// For a program that cannot be asked, such as a server.
 pub fn interface_from_docs(name: &str, documents: &[Document]) -> Interface {
@@ -31,7 +39,13 @@ pub fn interface_from_docs(name: &str, documents: &[Document]) -> Interface {
     interface
 }
 
-pub fn survey(pool: &Pool, name: &str, given: &[Document], patience: Duration) -> Result<Interface, Halt> {
+pub fn survey(
+    pool: &Pool,
+    name: &str,
+    given: &[Document],
+    formats: &dyn DataFormats,
+    patience: Duration,
+) -> Result<Interface, Halt> {
     let prober = Prober { pool, patience, share: PROBING_SHARE };
     let mut documents = own_help(&prober)?;
     let root_help = documents.first().map(|document| document.text.clone()).unwrap_or_default();
@@ -85,8 +99,12 @@ pub fn survey(pool: &Pool, name: &str, given: &[Document], patience: Duration) -
     }
     // A command-line program is sent no requests, whatever its docs mention.
     interface.vocabulary.routes.clear();
+    for format in documents.iter().flat_map(|document| formats.named_in(&document.text)) {
+        *interface.vocabulary.formats.entry(format.to_owned()).or_default() += 1;
+    }
+    let samples = formats.samples(&interface.vocabulary);
     let fitter = Prober { share: pool.clock.spent().unwrap_or(0.0) + EXAMPLES_SHARE, ..prober };
-    examples::add(name, &documents, &[], &|case| fitter.outcome_of(case), &mut interface);
+    examples::add(name, &documents, &samples, &|case| fitter.outcome_of(case), &mut interface);
     mine_examples(&mut interface);
     limits::enforce(&mut interface);
     Ok(interface)

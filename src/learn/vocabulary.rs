@@ -1,6 +1,6 @@
 //! Mines the docs for the pieces of a program's own languages.
 
-use super::{Document, bnf, format_names, keys, kinds_for, limits};
+use super::{Document, bnf, keys, kinds_for, limits};
 use crate::model::Vocabulary;
 use crate::model::text::pattern;
 
@@ -67,9 +67,6 @@ pub fn mine(document: &Document, vocabulary: &mut Vocabulary) {
     }
     for (name, choices) in bnf::rules(&document.text) {
         vocabulary.rules.entry(name).or_insert(choices);
-    }
-    for kind in format_names::kinds_named_in(&document.text) {
-        *vocabulary.formats.entry(kind.to_owned()).or_default() += 1;
     }
     vocabulary.speaks_of_git |=
         pattern!(r"(?i)gitignore|git (repo|diff|commit|branch|status|log|index)|usage: git").is_match(&document.text);

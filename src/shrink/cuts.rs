@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 
 use super::places::Place;
 use super::shrinker::{FINE_BYTES, Shrinker};
+use crate::generate::formats;
 use crate::model::words::tokens;
 
 /// Each piece costs a run, so a text is never cut into more at once.
@@ -15,6 +16,22 @@ const WORDS_BYTES: usize = 4 * FINE_BYTES;
 const HEADS: [usize; 3] = [FINE_BYTES, 16 * FINE_BYTES, 256 * FINE_BYTES];
 
 impl Shrinker<'_> {
+    /// Data in a format such as PNG is no longer valid once bytes are cut from it.
+    pub(super) fn simplify_by_format(&mut self) -> Option<()> {
+        for place in self.places() {
+            'again: loop {
+                let data = self.text(place);
+                for simpler in formats::of(&data).shrink(&data) {
+                    if self.put(place, simpler)? {
+                        continue 'again;
+                    }
+                }
+                break;
+            }
+        }
+        Some(())
+    }
+
     /// Every later try is quicker once long data is gone.
     pub(super) fn keep_heads(&mut self) -> Option<()> {
         for place in self.places() {

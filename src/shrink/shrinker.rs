@@ -18,8 +18,11 @@ pub type Test<'a> = &'a mut dyn FnMut(&Case) -> Option<bool>;
 pub struct Pass(pub &'static str, pub fn(&mut Shrinker) -> Option<()>);
 
 /// Cheap passes that remove much come first, since time may run out. Those of the case's kind follow these.
-const FIRST: [Pass; 2] =
-    [Pass("drop steps", |shrinker| shrinker.drop_steps()), Pass("keep heads", |shrinker| shrinker.keep_heads())];
+const FIRST: [Pass; 3] = [
+    Pass("drop steps", |shrinker| shrinker.drop_steps()),
+    Pass("by format", |shrinker| shrinker.simplify_by_format()),
+    Pass("keep heads", |shrinker| shrinker.keep_heads()),
+];
 const LAST: [Pass; 10] = [
     Pass("drop files", |shrinker| shrinker.drop_files()),
     Pass("file to stdin", |shrinker| shrinker.inline_file()),

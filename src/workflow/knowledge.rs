@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::session::Session;
 use crate::exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects};
+use crate::generate::formats::Formats;
 use crate::generate::{Generator, GeneratorConfig};
 use crate::kinds::target;
 use crate::learn::{Document, installed_manual, interface_from_docs, survey};
@@ -38,7 +39,9 @@ pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
     let dictionary =
         settings.dictionaries.iter().map(|path| read_dictionary(path)).collect::<Result<Vec<_>>>()?.concat();
     let interface = match session.mode {
-        ProgramKind::Cli => survey(&session.pool, &name, &documents, patience.original).map_err(Halt::into_error)?,
+        ProgramKind::Cli => {
+            survey(&session.pool, &name, &documents, &Formats, patience.original).map_err(Halt::into_error)?
+        }
         ProgramKind::Service => interface_from_docs(&name, &documents).for_server(),
         ProgramKind::Web => Interface::blank(),
     };

@@ -25,9 +25,10 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
     patience.original = settings.timeout.unwrap_or(patience.original.max(Duration::from_millis(1250)));
     patience.rebuilt = patience.rebuilt.max(patience.original * 2);
     let name = &session.subjects.name;
-    let interface = existing
-        .as_ref()
-        .map_or_else(|| Ok(interface_from_docs(name, installed_manual(name).ok().flatten().as_slice())), Suite::interface)?;
+    let interface = existing.as_ref().map_or_else(
+        || Ok(interface_from_docs(name, installed_manual(name).ok().flatten().as_slice())),
+        Suite::interface,
+    )?;
     let oracle = session.oracle(interface, patience);
     let run = |runner: &mut Runner| -> Result<_, Halt> {
         let outcome = oracle.original(runner, case, RunMode::Exact)?.outcome;

@@ -6,9 +6,9 @@ use fastrand::Rng;
 use super::values::{Setting, option_slot};
 use super::{CommandGenerator, workflows};
 use crate::generate::one_in;
-use crate::generate::{Context, make_data, roughen};
+use crate::generate::{Context, formats};
 use crate::generate::{FuzzInput, Parent, paths};
-use crate::learn::{Flag, Item, Line, OptionId, kind_in_word, kinds_for};
+use crate::learn::{Flag, Item, Line, OptionId, kinds_for};
 use crate::model::{Bytes, Case, FileEntry, Value, quick_hash};
 
 /// A longer line has so many ways to fail that it teaches little.
@@ -193,7 +193,10 @@ impl<'a> Editor<'a> {
                 self.data.clone_from(&data);
                 self.rng.choice(inputs(&mut self.draft.case))?.0 = data;
             }
-            Edit::Roughen => roughen(self.rng.choice(inputs(&mut self.draft.case))?, &values.grammar, self.rng),
+            Edit::Roughen => {
+                let data = self.rng.choice(inputs(&mut self.draft.case))?;
+                formats::of(data).mutate(data, &values.grammar, self.rng);
+            }
             Edit::TweakData => {
                 let data = self.rng.choice(inputs(&mut self.draft.case))?;
                 *data = values.tweak_data(data, self.rng);
@@ -218,7 +221,7 @@ impl<'a> Editor<'a> {
     }
 
     fn add(&mut self, id: OptionId) {
-        let setting = Setting { data: &self.data, ending: ".txt", seen: &self.seen };
+        let setting = Setting { data: &self.data, ending: formats::of(&self.data).endings()[0], seen: &self.seen };
         let flag = self.generator.add_option(&mut self.line, id, &setting, self.draft, self.rng);
         self.fit_data(&flag);
     }
@@ -227,9 +230,9 @@ impl<'a> Editor<'a> {
     fn fit_data(&mut self, flag: &Flag) -> Option<()> {
         let values = &self.generator.values;
         let name = flag.option(&self.generator.interface).name();
-        let kind = kind_in_word(name).or_else(|| kind_in_word(&flag.values.first()?.text()))?;
+        let format = formats::named_by(name).or_else(|| formats::named_by(&flag.values.first()?.text()))?;
         if values.bandit.decide((flag.id, "fits data"), [(true, 2.0), (false, 1.0)], self.draft, self.rng)? {
-            self.data = make_data(kind, &values.grammar, self.rng);
+            self.data = format.make(&values.grammar, self.rng);
             inputs(&mut self.draft.case).into_iter().for_each(|input| input.0.clone_from(&self.data));
         }
         Some(())
@@ -290,7 +293,7 @@ impl<'a> Editor<'a> {
             self.draft.values.push((slot, old.clone()));
             return Some(());
         }
-        let setting = Setting { data: &self.data, ending: ".txt", seen: &self.seen };
+        let setting = Setting { data: &self.data, ending: formats::of(&self.data).endings()[0], seen: &self.seen };
         let mut made = generator.values.make(slot, value, &setting, self.draft, self.rng).into_iter();
         *old = made.next()?;
         if matches!(self.line.items[at], Item::Operand(_)) {
@@ -367,7 +370,7 @@ impl<'a> Editor<'a> {
                 .make(
                     quick_hash(name),
                     &value,
-                    &Setting { data: &self.data, ending: ".txt", seen: &self.seen },
+                    &Setting { data: &self.data, ending: formats::of(&self.data).endings()[0], seen: &self.seen },
                     self.draft,
                     self.rng,
                 )

@@ -6,8 +6,9 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 use foldhash::HashMap;
 
+use crate::generate::shapes::{Fit, shaped};
 use crate::generate::{Bandit, one_in, remember};
-use crate::generate::{Context, Grammar, data_kinds, make_data, roughen};
+use crate::generate::{Context, Grammar, formats};
 use crate::generate::{FuzzInput, Observation, paths, trees};
 use crate::learn::choices_in;
 use crate::model::words::{is_word, tokens};
@@ -36,6 +37,9 @@ const ANY_KINDS: [&str; 18] = [
     "sql",
     "fragment",
 ];
+/// A shape that the docs state outweighs every guess from the value's name. One in nine has a part wrong.
+const SHAPED_PRIOR: f64 = 16.0;
+const MISSHAPEN_PRIOR: f64 = 2.0;
 /// Data that names the files of its own case.
 const LISTING: &str = "listing";
 const DATA_SLOT: u64 = 0;
@@ -74,7 +78,7 @@ impl Values {
     pub fn new(interface: Rc<Interface>, grammar: Grammar, samples: Vec<Bytes>, has_loopback: bool) -> Self {
         let (bandit, accepted, offered, outputs) = Default::default();
         Values {
-            data_kinds: data_kinds(&interface.vocabulary, &grammar),
+            data_kinds: formats::priors(&interface.vocabulary, &grammar, &samples),
             grammar: Rc::new(grammar),
             bandit,
             interface,
@@ -104,13 +108,14 @@ impl Values {
         let mut data = match pools.iter().find(|(name, ..)| *name == kind) {
             Some((_, pool, _)) => pool[rng.usize(..pool.len())].to_vec(),
             None if kind == LISTING => trees::listing(&mut draft.case, rng),
-            None => make_data(kind, &self.grammar, rng),
+            None => formats::by_name(kind).map(|format| format.make(&self.grammar, rng)).unwrap_or_default(),
         };
+        let format = formats::by_name(kind).unwrap_or_else(|| formats::of(&data));
         if self.bandit.decide(("rough", command), [(true, 1.0), (false, 2.5)], draft, rng) == Some(true) {
-            roughen(&mut data, &self.grammar, rng);
+            format.mutate(&mut data, &self.grammar, rng);
         }
         draft.values.push((DATA_SLOT, data.clone().into()));
-        (data, paths::ending_for(kind))
+        (data, format.endings()[0])
     }
 
     fn pool(&self, slot: u64) -> &Vec<Bytes> {
@@ -145,6 +150,8 @@ impl Values {
         let special = [
             ("folder", stock(takes_path, is_open * if self.walks.operands { 4.0 } else { 0.2 })),
             ("listed", stock(!value.listed.is_empty(), 12.0)),
+            ("shaped", stock(!value.shapes.is_empty(), SHAPED_PRIOR)),
+            ("misshapen", stock(!value.shapes.is_empty(), MISSHAPEN_PRIOR)),
             ("offered", stock(!offered.is_empty(), 6.0)),
             ("hint", stock(!value.hints.is_empty(), is_open * 1.5)),
             ("accepted", stock(!self.pool(slot).is_empty(), is_open * 2.0)),
@@ -171,6 +178,8 @@ impl Values {
                 return rng.choice(fitting.collect::<Vec<_>>()).into_iter().cloned().collect();
             }
             "listed" => return vec![any_of(&value.listed)],
+            "shaped" => shaped(value, Fit::Valid, &self.grammar, context, rng).unwrap_or_default(),
+            "misshapen" => shaped(value, Fit::OnePartWrong, &self.grammar, context, rng).unwrap_or_default(),
             "hint" => any_of(&value.hints),
             "offered" => offered[rng.usize(..offered.len())].clone(),
             "accepted" | "tweaked" => {

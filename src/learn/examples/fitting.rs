@@ -139,6 +139,11 @@ impl<'a> Fitter<'a> {
                 _ => break,
             }
         }
+        // Docs give one name to several files, and show only some of them.
+        if best.merit() == Merit::Refused && line.answer.is_empty() && call.forget_shown() {
+            let other = self.with_any_input(&call, original);
+            best = if other.merit() > Merit::Untried { other } else { best };
+        }
         best.case.validate().ok()?;
         self.remember(&best, line.passage);
         let is_refused = best.merit() == Merit::Refused;
@@ -231,6 +236,12 @@ fn is_remote(arg: &str) -> bool {
 impl Call {
     fn inputs(&self) -> impl Iterator<Item = &Data> {
         self.stdin.iter().chain(self.files.values())
+    }
+
+    /// False if none of its input was taken from what the docs print.
+    fn forget_shown(&mut self) -> bool {
+        let shown = self.stdin.iter_mut().chain(self.files.values_mut()).filter(|data| matches!(data, Data::Shown(_)));
+        shown.map(|data| *data = Data::missing(Caveat::InventedInput)).count() > 0
     }
 
     fn caveat(&self) -> Option<Caveat> {

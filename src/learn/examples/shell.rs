@@ -183,8 +183,8 @@ impl<'a, 'b> Shell<'a, 'b> {
         let is_bare = call.args.is_empty() && call.stdin.is_none() && !call.is_read;
         let fitted = (!is_bare).then(|| self.fitter.fit(call, line)).flatten();
         let Some(fitted) = fitted else { return Data::missing(Caveat::UnknownProducer) };
-        let complains = pattern!(r"(?i)^(?:error|fatal)\b").is_match(&line.answer)
-            || line.answer.starts_with(&format!("{}: ", self.program));
+        let complains = pattern!(r"(?im)^(?:error|fatal)\b").is_match(&line.answer)
+            || line.answer.lines().any(|said| said.starts_with(&format!("{}: ", self.program)));
         let caveats = [doubt, fitted.caveat, complains.then_some(Caveat::ShowsFailure)];
         if !(line.setting == Setting::Mention && fitted.is_refused) {
             let source = ExampleSource { line: line.source.clone(), caveat: caveats.into_iter().flatten().min() };

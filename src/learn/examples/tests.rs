@@ -92,7 +92,10 @@ fn sentences_and_synopses_are_not_examples() {
 
 #[test]
 fn a_renamed_program_keeps_its_examples() {
-    assert_eq!(read("# Hexer\n\n```\n$ hexer -n 2\n$ cargo install hexer\n```\n")[0].0.steps[0].args, ["-n", "2"].map(Bytes::from));
+    assert_eq!(
+        read("# Hexer\n\n```\n$ hexer -n 2\n$ cargo install hexer\n```\n")[0].0.steps[0].args,
+        ["-n", "2"].map(Bytes::from)
+    );
 }
 
 proptest! {

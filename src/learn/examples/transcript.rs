@@ -29,7 +29,7 @@ pub struct CommandLine {
     pub passage: usize,
     /// Some manuals give the input on the next line, and the output after an arrow.
     pub input: Option<String>,
-    /// The line below, which is mostly the first that it prints.
+    /// What the docs show it to print.
     pub answer: String,
 }
 
@@ -76,7 +76,7 @@ pub fn entries(document: &Document, program: &str) -> Vec<Entry> {
         {
             command.input = Some(format!("{}\n", input.text.trim()));
         }
-        let answer = below.first().map_or("", |line| line.text.trim()).to_owned();
+        let answer = if command.setting == Setting::Prompt { printed(below, line) } else { String::new() };
         entries.push(Entry::Command(CommandLine { passage, answer, ..command }));
     }
     let mentions = document.spans.iter().filter(|span| span.contains(program));

@@ -1,0 +1,189 @@
+//! The formats of input. A new format is one file here, and one line in the list below.
+
+use std::sync::LazyLock;
+
+use fastrand::Rng;
+use regex::Regex;
+
+use super::{Context, Grammar, edges};
+use crate::learn::{DataFormats, Sample};
+use crate::model::{Bytes, Vocabulary};
+
+/// Declares the module of each format, and lists the formats in `ALL`.
+macro_rules! register {
+    ($($module:ident::$format:ident,)+) => {
+        $(mod $module;)+
+        const ALL: &[&dyn Format] = &[$(&$module::$format),+];
+    };
+}
+
+register! {
+    lines::Lines,
+    columns::Columns,
+    numbers::Numbers,
+    prose::Prose,
+    binary::Binary,
+    bulk::Bulk,
+    csv::Csv,
+    json::Json,
+    records::Records,
+    yaml::Yaml,
+    toml::Toml,
+    xml::Xml,
+    markdown::Markdown,
+    source::Source,
+    shell::Shell,
+    encoded::Encoded,
+    paths::Paths,
+    sql::Sql,
+    script::Script,
+    calculation::Calculation,
+    fragment::Fragment,
+}
+
+/// Priors: how likely a format is to suit a program of which nothing is known. Each format gives its
+/// own on this scale, on which plain lines have 3.
+const UNCOMMON: f64 = 0.3;
+const RARE: f64 = 0.1;
+/// For data that is itself a program, once the docs have shown a language.
+const DOCUMENTED_CODE: f64 = 1.0;
+/// What the formats that the docs name share between them: more than all the others have together.
+const NAMED: f64 = 25.0;
+/// Counted beside the real mentions, so that one passing mention does not take that whole share.
+const IDLE_MENTIONS: f64 = 3.0;
+/// A sample in a format counts as this many mentions of it.
+const MENTIONS_PER_SAMPLE: u32 = 10;
+/// A format with this share of the mentions is what the program is for.
+const MAIN_SHARE: f64 = 0.3;
+
+pub trait Format: Sync {
+    /// Stored interfaces count its mentions under this name.
+    fn name(&self) -> &'static str;
+
+    /// With their dots. Files that hold it get the first.
+    fn endings(&self) -> &'static [&'static str] {
+        &[".txt"]
+    }
+
+    fn prior(&self) -> f64 {
+        UNCOMMON
+    }
+
+    /// Whether data in it is itself a program.
+    fn is_code(&self) -> bool {
+        false
+    }
+
+    /// A pattern, without capturing groups, for the words with which docs speak of it.
+    fn words(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether an option such as `--icsv`, or a value such as `json`, is about it.
+    fn is_named_by(&self, word: &str) -> bool {
+        self.words().is_some() && word.contains(self.name())
+    }
+
+    /// Whether this data is surely in it.
+    fn recognises(&self, _data: &[u8]) -> bool {
+        false
+    }
+
+    /// By default, the rule of its name in `corpora/`.
+    fn make(&self, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
+        [grammar.expand(self.name(), Context::default(), rng), b"\n".to_vec()].concat()
+    }
+
+    /// Changes data that it recognises. By default, as any text is changed.
+    fn mutate(&self, data: &mut Vec<u8>, grammar: &Grammar, rng: &mut Rng) {
+        edges::roughen(data, grammar, rng);
+    }
+
+    /// Simpler forms of data that it recognises, the boldest first. Cuts of bytes are tried anyway.
+    fn shrink(&self, _data: &[u8]) -> Vec<Vec<u8>> {
+        Vec::new()
+    }
+}
+
+pub fn by_name(name: &str) -> Option<&'static dyn Format> {
+    ALL.iter().copied().find(|format| format.name() == name)
+}
+
+pub fn named_by(word: &str) -> Option<&'static dyn Format> {
+    ALL.iter().copied().find(|format| format.is_named_by(word))
+}
+
+/// The format that recognises the data, or else plain lines.
+pub fn of(data: &[u8]) -> &'static dyn Format {
+    ALL.iter().copied().find(|format| format.recognises(data)).unwrap_or(&lines::Lines)
+}
+
+/// Each format's share of the mentions in the docs and of the samples.
+fn shares(vocabulary: &Vocabulary, samples: &[Bytes]) -> impl Iterator<Item = (&'static dyn Format, f64)> {
+    let mentions = |format: &&dyn Format| {
+        let sampled = if samples.iter().any(|sample| format.recognises(sample)) { MENTIONS_PER_SAMPLE } else { 0 };
+        f64::from(vocabulary.formats.get(format.name()).copied().unwrap_or(0)) + f64::from(sampled)
+    };
+    let mentions: Vec<f64> = ALL.iter().map(mentions).collect();
+    let total = mentions.iter().sum::<f64>() + IDLE_MENTIONS;
+    ALL.iter().copied().zip(mentions.into_iter().map(move |count| count / total))
+}
+
+/// Each format's name, with its prior for this program. Most programs accept any text, so acceptance
+/// cannot tell which format they are made for; the docs and the samples can.
+pub fn priors(vocabulary: &Vocabulary, grammar: &Grammar, samples: &[Bytes]) -> Vec<(&'static str, f64)> {
+    let has_language = grammar.has_learned("documented-call") || grammar.has_learned("bnf.statement");
+    let prior = |(format, share): (&dyn Format, f64)| {
+        let usual = if has_language && format.is_code() { DOCUMENTED_CODE } else { format.prior() };
+        (format.name(), usual + NAMED * share)
+    };
+    shares(vocabulary, samples).map(prior).collect()
+}
+
+/// All the formats, as the reader of docs sees them.
+pub struct Formats;
+
+impl DataFormats for Formats {
+    fn named_in(&self, text: &str) -> Vec<&'static str> {
+        static NAMES: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
+            let pattern = |words| Regex::new(&format!(r"(?i-u)\b(?:{words})\b")).expect("a valid pattern");
+            ALL.iter().filter_map(|format| Some((format.name(), pattern(format.words()?)))).collect()
+        });
+        NAMES.iter().flat_map(|(name, words)| words.find_iter(text).map(|_| *name)).collect()
+    }
+
+    fn samples(&self, vocabulary: &Vocabulary) -> Vec<Sample> {
+        let grammar = Grammar::new(vocabulary, &[]);
+        let sample = |(format, share): (&dyn Format, f64)| Sample {
+            endings: format.endings(),
+            content: format.make(&grammar, &mut Rng::with_seed(0)),
+            is_suggested: share >= MAIN_SHARE,
+        };
+        shares(vocabulary, &[]).filter(|(format, _)| format.words().is_some()).map(sample).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_format_makes_data_that_no_other_claims() {
+        let (grammar, rng) = (Grammar::new(&Vocabulary::default(), &[]), &mut Rng::with_seed(1));
+        for format in ALL {
+            assert_eq!(ALL.iter().filter(|other| other.name() == format.name()).count(), 1);
+            let data = format.make(&grammar, rng);
+            assert_ne!(data, format!("<{}>\n", format.name()).as_bytes(), "corpora/ has no such rule");
+            assert!(["lines", format.name()].contains(&of(&data).name()), "{}", format.name());
+        }
+    }
+
+    #[test]
+    fn docs_options_and_samples_suggest_formats() {
+        assert_eq!(Formats.named_in("TSV, or yml as a shell script; no shell"), ["csv", "yaml", "shell"]);
+        assert_eq!(["--icsv", "--source"].map(|word| named_by(word).map(Format::name)), [Some("csv"), None]);
+        let vocabulary = Vocabulary::default();
+        let priors = priors(&vocabulary, &Grammar::new(&vocabulary, &[]), &["{\"a\": 1}".into()]);
+        assert_eq!(priors.iter().max_by(|one, other| one.1.total_cmp(&other.1)).map(|best| best.0), Some("json"));
+    }
+}
