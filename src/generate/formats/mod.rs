@@ -39,6 +39,7 @@ register! {
     script::Script,
     calculation::Calculation,
     fragment::Fragment,
+    png::Png,
 }
 
 /// Priors: how likely a format is to suit a program of which nothing is known. Each format gives its
