@@ -83,9 +83,13 @@ impl Options {
                 id.is_some() || args.is_some() || output.is_some(),
                 "an ignore rule needs `id`, `args` or `output`"
             );
+            ensure!(
+                id.is_some() || [args, output].into_iter().flatten().any(|pattern| !pattern.is_empty()),
+                "an empty pattern would ignore every finding; `^$` matches only what is empty"
+            );
             let [args, output] = [args, output].map(|source| source.as_ref().map(compile).transpose());
             Ok(Ignore {
-                id: id.clone(),
+                id: id.as_ref().map(|id| id.trim().to_owned()),
                 args: args?,
                 output: output?,
                 reason: reason.clone().unwrap_or("an ignore rule covers it".into()),

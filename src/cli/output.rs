@@ -17,6 +17,9 @@ use crate::workflow::OnProgress;
 
 /// The exit status of a command that could not do its job.
 pub const TROUBLE: u8 = 2;
+/// So that notes fit beside the report in what an agent is shown.
+const MAX_NOTES: usize = 8;
+const MAX_NOTE_LETTERS: usize = 400;
 
 pub struct Output {
     pub format: Format,
@@ -93,9 +96,13 @@ impl Output {
             Format::Markdown => report::markdown(report),
             Format::Html => report::html(report).replace('\x7f', "\\u007f"),
         })?;
-        report.notes.iter().take(8).for_each(|note| complain(&clip(note, 400)));
-        if report.notes.len() > 8 {
-            complain(&format!("{} more notes are in the JSON report", report.notes.len() - 8));
+        if self.format != Format::Text {
+            // The other formats go to a file, and a log should still say why the status is not 0.
+            report.trouble.iter().take(MAX_NOTES).for_each(|trouble| complain(&clip(trouble, MAX_NOTE_LETTERS)));
+        }
+        report.notes.iter().take(MAX_NOTES).for_each(|note| complain(&clip(note, MAX_NOTE_LETTERS)));
+        if report.notes.len() > MAX_NOTES {
+            complain(&format!("{} more notes are in the JSON report", report.notes.len() - MAX_NOTES));
         }
         let has_trouble =
             report.verdict == Verdict::Trouble || report.pairs.iter().any(|pair| pair.verdict == Verdict::Trouble);

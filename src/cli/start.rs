@@ -168,7 +168,8 @@ fn last_report(results: &Results) -> Result<Report> {
         schema: Report::SCHEMA,
         verdict: Verdict::Trouble,
         name: format!("unfinished {}", unfinished.command),
-        notes: vec![unfinished.to_string(), results.way_to_older()],
+        trouble: vec![unfinished.to_string()],
+        notes: vec![results.way_to_older()],
         command: unfinished.command,
         ..Report::default()
     })

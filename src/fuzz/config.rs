@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Progress;
 use crate::exec::Side;
 use crate::generate::Generator;
-use crate::model::{Case, Discovery, Entry, Example, Finding};
+use crate::model::{Bytes, Case, Discovery, Entry, Example, Finding};
 use crate::triage::{Reproducer, TriageResult, Waivers};
 
 pub struct FuzzConfig {
@@ -18,7 +18,7 @@ pub struct FuzzConfig {
     pub has_rebuild: bool,
     /// Whether cases are verified and handed to the listener.
     pub stores: bool,
-    pub tokens: Vec<String>,
+    pub tokens: Vec<Bytes>,
     /// The user's own cases.
     pub seeds: Vec<Case>,
     pub suite: Vec<Entry>,

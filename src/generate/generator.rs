@@ -10,7 +10,7 @@ use crate::model::{Action, Bytes, Case, Feature, Features, FileEntry, Outcome, S
 /// What the run has to work with besides the interface.
 #[derive(Clone, Default)]
 pub struct GeneratorConfig {
-    pub dictionary: Vec<String>,
+    pub dictionary: Vec<Bytes>,
     /// Strings and numbers from the programs themselves, where they may be read.
     pub constants: Vec<String>,
     pub samples: Vec<Bytes>,

@@ -34,6 +34,8 @@ static BUILT_IN: LazyLock<Rules> = LazyLock::new(|| {
 pub struct Grammar {
     /// Those from the docs and the user. Each adds to a built-in rule of the same name.
     learned: Rules,
+    /// The rule `dictionary`. Its entries are used as they are, and need not be text.
+    dictionary: Vec<Bytes>,
 }
 
 /// What a value may be tied to.
@@ -55,7 +57,7 @@ struct Expansion<'a> {
 }
 
 impl Grammar {
-    pub fn new(vocabulary: &Vocabulary, dictionary: &[String]) -> Self {
+    pub fn new(vocabulary: &Vocabulary, dictionary: &[Bytes]) -> Self {
         let mut learned = vocabulary.rules.clone();
         let keywords =
             |form: &regex::Regex| vocabulary.keywords.iter().filter(|word| form.is_match(word)).cloned().collect();
@@ -64,14 +66,13 @@ impl Grammar {
         learned.insert("documented-directive".into(), keywords(pattern!(r"^%.")));
         learned.insert("documented-keyword".into(), vocabulary.keywords.iter().cloned().collect());
         learned.insert("documented-code".into(), vocabulary.fragments.iter().cloned().collect());
-        learned.insert("dictionary".into(), dictionary.to_vec());
         learned.retain(|_, choices| !choices.is_empty());
-        Grammar { learned }
+        Grammar { learned, dictionary: dictionary.to_vec() }
     }
 
     /// Whether the docs or the user supplied this rule.
     pub fn has_learned(&self, rule: &str) -> bool {
-        self.learned.contains_key(rule)
+        self.learned.contains_key(rule) || (rule == "dictionary" && !self.dictionary.is_empty())
     }
 
     pub fn learn(&mut self, rule: &str, choices: impl IntoIterator<Item = String>) {
@@ -170,6 +171,7 @@ impl Expansion<'_> {
             "data-hex" => return Some(format!("{:02x}", self.rng.choice(data)?).into()),
             "data-decimal" => return Some(format!("{:03}", self.rng.choice(data)?).into()),
             "data-octal" => return Some(format!("{:03o}", self.rng.choice(data)?).into()),
+            "dictionary" => return self.rng.choice(&self.grammar.dictionary).map(|entry| entry.to_vec()),
             "seen" => self.context.seen.iter().map(|word| word.as_slice()).collect(),
             _ => return None,
         };

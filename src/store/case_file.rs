@@ -67,7 +67,7 @@ fn explain(error: serde_json::Error) -> anyhow::Error {
     let whole = error.to_string();
     let message = whole.rsplit_once(" at line ").map_or(whole.as_str(), |(message, _)| message);
     let message = match unknown_name(message) {
-        Some((_, advice)) => advice,
+        Some(advice) => advice,
         None if message == "trailing characters" => "text follows the case; a file holds just one".to_owned(),
         None => message.to_owned(),
     };

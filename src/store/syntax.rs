@@ -18,8 +18,8 @@ pub fn exact_text(bytes: &[u8]) -> Result<String> {
     }
 }
 
-/// From serde's complaint of an unknown field or variant: the name, and a sentence with the nearest known one.
-pub fn unknown_name(message: &str) -> Option<(&str, String)> {
+/// Rewords serde's complaint of an unknown field or variant, with the nearest known one.
+pub fn unknown_name(message: &str) -> Option<String> {
     let names: Vec<&str> =
         pattern!("`([^`]*)`").captures_iter(message).map(|found| found.extract::<1>().1[0]).collect();
     let (wrong, known) = names.split_first().filter(|_| message.starts_with("unknown"))?;
@@ -29,5 +29,5 @@ pub fn unknown_name(message: &str) -> Option<(&str, String)> {
         Some(nearest) if likeness(nearest) >= ALIKE => format!("did you mean `{nearest}`?"),
         _ => format!("the {noun}s here are {}", known.join(", ")),
     };
-    Some((wrong, format!("unknown {noun} `{wrong}`; {advice}")))
+    Some(format!("unknown {noun} `{wrong}`; {advice}"))
 }

@@ -1,94 +1,76 @@
 //! A TOML file as people write it: any line ends, any letter case, `_` or `-` in keys.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
-use toml::Value;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::syntax::{NOT_TEXT, unknown_name};
-use crate::model::text::{self, Decoded, line_at, pattern};
+use crate::model::text::{self, Decoded, clip, line_at};
 
 const MAX_BYTES: u64 = 8 << 20;
 /// Their values are names that this program defines.
 const CASELESS: [&str; 7] = ["compare", "sandbox", "coverage", "mode", "format", "do", "time"];
+/// Of the line that a complaint quotes.
+const MAX_QUOTED: usize = 80;
 
 pub struct Table {
     path: PathBuf,
-    source: String,
-    pub root: toml::Table,
-}
-
-fn normal(key: &str) -> String {
-    key.trim().to_lowercase().replace('_', "-")
-}
-
-fn normalise(value: Value, key: &str) -> Value {
-    match value {
-        Value::Table(table) => Value::Table(
-            table.into_iter().map(|(key, value)| (normal(&key), normalise(value, &normal(&key)))).collect(),
-        ),
-        Value::Array(items) => Value::Array(items.into_iter().map(|item| normalise(item, key)).collect()),
-        Value::String(word) if CASELESS.contains(&key) => Value::String(word.to_lowercase()),
-        other => other,
-    }
-}
-
-/// The first key whose value lost a byte in decoding. A reason is only shown, so it may.
-fn garbled<'a>(value: &'a Value, key: &'a str) -> Option<&'a str> {
-    match value {
-        Value::Table(table) => table.iter().find_map(|(key, value)| garbled(value, key)),
-        Value::Array(items) => items.iter().find_map(|item| garbled(item, key)),
-        Value::String(text) if key != "reason" && text.contains(char::REPLACEMENT_CHARACTER) => Some(key),
-        _ => None,
-    }
+    source: Decoded,
 }
 
 impl Table {
     pub fn read(path: &Path) -> Result<Table> {
-        let Decoded { text: source, is_lossy } = Decoded::of(&text::read_bytes(path, MAX_BYTES)?);
-        let root = source.parse::<toml::Table>().map_err(|error| {
-            let line = line_at(&source, error.span().map_or(0, |span| span.start));
-            anyhow!(
-                "{}, line {line}: {}",
-                path.display(),
-                if source.contains('\0') { NOT_TEXT } else { error.message() }
-            )
-        })?;
-        let Value::Table(root) = normalise(Value::Table(root), "") else {
-            return Err(anyhow!("{} is not a table", path.display()));
-        };
-        let table = Table { path: path.to_owned(), source, root };
-        match table.root.iter().filter(|_| is_lossy).find_map(|(key, value)| garbled(value, key)) {
-            Some(key) => Err(table.complaint(key, &format!("`{key}`: {NOT_TEXT}"))),
-            None => Ok(table),
-        }
+        Ok(Table { path: path.to_owned(), source: Decoded::of(&text::read_bytes(path, MAX_BYTES)?) })
     }
 
-    /// An error names the line, and for an unknown key or value the nearest known one.
+    /// An error names and quotes the line, and for an unknown key or value gives the nearest known one.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        self.root.clone().try_into().map_err(|error: toml::de::Error| {
-            let message = error.message();
-            let whole = error.to_string();
-            let key = pattern!(r"in `(?:[^`]*\.)?([^`.]*)`\s*$").captures(&whole).map(|found| found[1].to_owned());
-            match unknown_name(message) {
-                Some((wrong, advice)) => self.complaint(wrong, &advice),
-                None => self.complaint(
-                    key.as_deref().unwrap_or_default(),
-                    &format!("{}{message}", key.as_ref().map_or(String::new(), |key| format!("`{key}`: "))),
-                ),
-            }
+        let mut root = DeTable::parse(&self.source.text).map_err(|error| {
+            let message = if self.source.text.contains('\0') { NOT_TEXT } else { error.message() };
+            self.complaint(error.span(), message)
+        })?;
+        self.normalise_table(root.get_mut())?;
+        T::deserialize(Deserializer::from(root)).map_err(|error| {
+            let advice = unknown_name(error.message());
+            self.complaint(error.span(), advice.as_deref().unwrap_or(error.message()))
         })
     }
 
-    /// Points to the first line that holds `word`.
-    fn complaint(&self, word: &str, message: &str) -> anyhow::Error {
-        let holds = |line: &str| {
-            normal(line.split('#').next().unwrap_or_default())
-                .split(|letter: char| " \t=[]{},.\"'".contains(letter))
-                .any(|part| part == word)
-        };
-        let line = self.source.lines().position(holds).unwrap_or(0) + 1;
-        anyhow!("{}, line {line}: {message}", self.path.display())
+    fn normalise_table(&self, table: &mut DeTable) -> Result<()> {
+        for (key, mut value) in std::mem::take(table) {
+            let name = key.get_ref().trim().to_lowercase().replace('_', "-");
+            self.normalise(&mut value, &name)?;
+            if table.insert(Spanned::new(key.span(), name.clone().into()), value).is_some() {
+                return Err(self.complaint(Some(key.span()), &format!("`{name}` is given twice, in two spellings")));
+            }
+        }
+        Ok(())
+    }
+
+    fn normalise(&self, value: &mut Spanned<DeValue>, key: &str) -> Result<()> {
+        let span = value.span();
+        // A reason is only shown, so it may lose a byte.
+        let is_garbled =
+            |text: &str| self.source.is_lossy && key != "reason" && text.contains(char::REPLACEMENT_CHARACTER);
+        match value.get_mut() {
+            DeValue::Table(table) => self.normalise_table(table)?,
+            DeValue::Array(items) => items.iter_mut().try_for_each(|item| self.normalise(item, key))?,
+            DeValue::String(text) if is_garbled(text) => return Err(self.complaint(Some(span), NOT_TEXT)),
+            DeValue::String(word) if CASELESS.contains(&key) => *word = word.to_lowercase().into(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn complaint(&self, span: Option<Range<usize>>, message: &str) -> anyhow::Error {
+        let number = line_at(&self.source.text, span.map_or(0, |span| span.start));
+        let line = self.source.text.lines().nth(number - 1).unwrap_or_default();
+        // Text pasted from a web page may hold one, and it looks like a space.
+        let line = clip(line, MAX_QUOTED).replace('\u{a0}', "‹no-break space›");
+        anyhow!("{}, line {number}: {message}\n  {line}", self.path.display())
     }
 }

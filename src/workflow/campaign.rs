@@ -160,15 +160,12 @@ fn go_on(first: &mut Explored, second: Explored) {
 fn close(turn: Turn, attempt: Option<Attempt>) -> Result<Report> {
     let Turn { settings, unaccounted, explored, second_failure } = turn;
     let mut closed = explored.and_then(|explored| add_night(settings, explored, &unaccounted));
-    if let (Ok(report), Some(failure)) = (&mut closed, &second_failure) {
-        report.notes.insert(0, failure.clone());
-        if !report.is_different() {
-            report.verdict = Verdict::Trouble;
-        }
+    if let (Ok(report), Some(failure)) = (&mut closed, second_failure) {
+        report.trouble.insert(0, failure);
+        report.conclude();
     }
     let failure =
         closed.as_ref().map_or_else(|error| Some(format!("{error:#}")), |report| report.trouble.first().cloned());
-    let failure = failure.or(second_failure);
     let entered = attempt.map_or(Ok(()), |attempt| attempt.end(failure));
     closed.and_then(|report| entered.map(|()| report))
 }

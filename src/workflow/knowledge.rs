@@ -11,7 +11,7 @@ use crate::generate::formats::Formats;
 use crate::generate::{Generator, GeneratorConfig};
 use crate::kinds::target;
 use crate::learn::{Document, installed_manual, interface_from_docs, survey};
-use crate::model::{Case, FileEntry, Interface, ProgramKind, Step};
+use crate::model::{Bytes, Case, FileEntry, Interface, ProgramKind, Step};
 use crate::oracle::Timeouts;
 use crate::sandbox::{Limits, Plan, Tier};
 use crate::store::{files_under, read_dictionary, read_seeds};
@@ -24,7 +24,7 @@ pub struct Knowledge {
     pub interface: Interface,
     pub generator: Box<dyn Generator>,
     pub seeds: Vec<Case>,
-    pub dictionary: Vec<String>,
+    pub dictionary: Vec<Bytes>,
 }
 
 pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
@@ -36,8 +36,14 @@ pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
     if session.mode != ProgramKind::Cli && !seeds.samples.is_empty() {
         session.note(format!("--mode {} takes only cases as seeds, so the sample inputs were not used", session.mode));
     }
-    let dictionary =
-        settings.dictionaries.iter().map(|path| read_dictionary(path)).collect::<Result<Vec<_>>>()?.concat();
+    let mut dictionary = Vec::new();
+    for path in &settings.dictionaries {
+        let entries = read_dictionary(path)?;
+        if entries.is_empty() {
+            session.note(format!("--dictionary {} holds no entry", path.display()));
+        }
+        dictionary.extend(entries);
+    }
     let interface = match session.mode {
         ProgramKind::Cli => {
             survey(&session.pool, &name, &documents, &Formats, patience.original).map_err(Halt::into_error)?

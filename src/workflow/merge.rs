@@ -49,7 +49,7 @@ pub fn merge(settings: &Settings, pairs: &[Settings], sources: &[PathBuf], shard
             report.notes.push("no shard of this night has this pair; its findings are from an earlier one".into());
         } else if !roll_call.absent.is_empty() {
             report.verdict = Verdict::Trouble;
-            report.notes.splice(..0, absences(&roll_call));
+            report.trouble = absences(&roll_call);
         } else if !roll_call.is_new && roll_call.shards.is_some() {
             report.notes.push("no shard has run since the last merge, so this is that night's result again".into());
         }

@@ -21,12 +21,12 @@ pub fn combine(command: &str, mut pairs: Vec<Report>) -> Report {
         whole.fixed.append(&mut pair.fixed);
         (whole.cases, whole.executions) = (whole.cases + pair.cases, whole.executions + pair.executions);
         whole.counts.add(&pair.counts);
-        whole.trouble.extend(pair.trouble.iter().map(|trouble| format!("{}: {trouble}", pair.name)));
         if !pair.sandbox.is_empty() {
             whole.sandbox.clone_from(&pair.sandbox);
         }
     }
-    whole.notes = notes(&pairs);
+    whole.notes = gather(&pairs, |pair| &pair.notes);
+    whole.trouble = gather(&pairs, |pair| &pair.trouble);
     let scores: Vec<f64> = pairs.iter().filter_map(|pair| pair.coverage.equivalence).collect();
     let equivalence = (!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64);
     whole.coverage = Coverage {
@@ -41,10 +41,12 @@ pub fn combine(command: &str, mut pairs: Vec<Report>) -> Report {
     Report { pairs, ..whole }
 }
 
-/// Each note once, with the pairs that have it. Only the first few are printed, so trouble leads.
-fn notes(pairs: &[Report]) -> Vec<String> {
-    let mut all: Vec<_> =
-        pairs.iter().flat_map(|pair| pair.notes.iter().enumerate().map(move |(at, note)| (pair, at, note))).collect();
+/// Each sentence once, with the pairs that have it. Only the first few are printed, so pairs in trouble lead.
+fn gather(pairs: &[Report], sentences: fn(&Report) -> &Vec<String>) -> Vec<String> {
+    let mut all: Vec<_> = pairs
+        .iter()
+        .flat_map(|pair| sentences(pair).iter().enumerate().map(move |(at, note)| (pair, at, note)))
+        .collect();
     all.sort_by_key(|(pair, at, _)| (pair.verdict != Verdict::Trouble, *at));
     let mut shared: Vec<(&String, Vec<&String>)> = Vec::new();
     for (pair, _, note) in all.into_iter().filter(|(_, _, note)| !note.starts_with(UNEXAMINED)) {

@@ -69,7 +69,7 @@ fn a_failed_shard_is_trouble_beside_findings_too() {
     let desk = desk();
     shard(&desk, 0, "bad", 1);
     shard(&desk, 1, "absent", 2);
-    let ran = desk.run("merge s0 s1 --suite all --format json").ends(2).says("shard 1 failed").says("absent");
+    let ran = desk.run("merge s0 s1 --suite all --format json").ends(2).says("shard 1 failed: program `./absent`");
     assert_eq!((ran.json()["verdict"].as_str(), list(&ran.json()["findings"]).len()), (Some("trouble"), 1));
 }
 

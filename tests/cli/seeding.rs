@@ -74,7 +74,41 @@ fn a_stray_byte_spoils_nothing_else_and_is_refused_where_it_would_matter() {
     desk.write("equivfuzz.toml", b"# caf\xe9\n[[ignore]]\nargs = 'needle'\nreason = 'caf\xe9'\n");
     compare(&desk, "").ends(0);
     desk.write("equivfuzz.toml", b"seed = 1\nmasks = ['caf\xe9']\n");
-    compare(&desk, "").ends(2).says("line 2: `masks`: this is not UTF-8");
+    compare(&desk, "").ends(2).says("line 2: this is not UTF-8");
+}
+
+#[test]
+fn a_complaint_about_settings_points_to_the_very_line() {
+    let desk = desk();
+    for (content, cause) in [
+        ("[[pair]]\njobs = 1\n[[pair]]\njobs = 'two'", "line 4: invalid type"),
+        ("seed = 1\nsuite =\u{a0}'s'", "suite =‹no-break space›'s'"),
+        ("time = 1\nTime = 2", "`time` is given twice"),
+        ("[[ignore]]\nargs = ''", "would ignore every finding"),
+    ] {
+        desk.write("equivfuzz.toml", content);
+        compare(&desk, "").ends(2).says(cause);
+    }
+    desk.write("equivfuzz.toml", "accepted = 'accepted.toml'");
+    desk.write("accepted.toml", "[[accept]]\nid = 'a'\nreason = 'b'\n[[accept]]\nid = 'c'\n");
+    compare(&desk, "").ends(2).says("accepted.toml, line 4: missing field `reason`");
+}
+
+#[test]
+fn dictionary_entries_reach_the_program_byte_for_byte() {
+    let desk = desk();
+    desk.script(
+        "picky",
+        r#"case $(printf %s "$1" | od -An -tx1) in
+        ' 51 ff d8 5a') echo escaped; exit 3;; ' 63 61 66 e9') echo raw; exit 4;; ' c3 a9') echo text; exit 5;; esac"#,
+    );
+    desk.write("words", b"jpeg=\"Q\\xff\\xd8Z\"\r\ncaf\xe9\r\n\"\xc3\xa9\"\r\n\"\\x00\"");
+    desk.run("record ./picky --dictionary words --suite s --cases 40 --seed 1 --jobs 1").ends(0);
+    for word in ["escaped", "raw", "text"] {
+        desk.sh(&format!(r#"grep -rqF '"stdout":"{word}' s/cases"#)).ends(0);
+    }
+    desk.write("words", "# Nothing yet.\n");
+    compare(&desk, "--dictionary words").ends(0).says("--dictionary words holds no entry");
 }
 
 #[test]

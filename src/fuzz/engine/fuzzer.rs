@@ -22,7 +22,7 @@ use super::scheduler::TournamentScheduler;
 use super::stages::{SharedGenerator, Stage, Stages};
 use super::{Corpus, State};
 use crate::generate::{Bandit, FuzzInput, Generator, Observation};
-use crate::model::Outcome;
+use crate::model::{Bytes, Outcome};
 use crate::oracle::Behaviour;
 
 const MAX_DATA_BYTES: usize = 400 << 10;
@@ -43,13 +43,13 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(generator: Box<dyn Generator>, seed: u64, tokens: &[String]) -> Result<Self> {
+    pub fn new(generator: Box<dyn Generator>, seed: u64, tokens: &[Bytes]) -> Result<Self> {
         let (mut feedback, mut objective) = (NoveltyFeedback::default(), ConstFeedback::False);
         let mut state =
             State::new(StdRand::with_seed(seed), Corpus::new(), Corpus::new(), &mut feedback, &mut objective)
                 .map_err(trouble)?;
         state.set_max_size(MAX_DATA_BYTES);
-        state.add_metadata(Tokens::from(tokens.iter().map(|token| token.as_bytes().to_vec()).collect::<Vec<_>>()));
+        state.add_metadata(Tokens::from(tokens.iter().map(|token| token.to_vec()).collect::<Vec<_>>()));
         let generator = Rc::new(RefCell::new(generator));
         let fuzzer = StdFuzzer::new(TournamentScheduler::default(), feedback, objective);
         Ok(Engine { state, fuzzer, stages: Stages::new(&generator), bandit: Bandit::default(), generator })

@@ -87,7 +87,7 @@ impl CommandGenerator {
             .chain(trees::openers())
             .chain(screens.openers())
             .chain(informative)
-            .chain(config.dictionary.iter().take(20).map(|word| Case::single(Step::with_args([word.as_str()]))))
+            .chain(config.dictionary.iter().take(20).map(|word| Case::single(Step::with_args([word.clone()]))))
             .chain(interface.examples.iter().cloned())
             .collect();
         let interface = Rc::new(interface);

@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 use fastrand::Rng;
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
 use crate::generate::{Bandit, one_in, remember, weighted};
 use crate::generate::{Context, Grammar};
 use crate::generate::{FuzzInput, Generator, Observation, Parent, paths, trees};
 use crate::model::text::pattern;
-use crate::model::{Case, Exit, FileEntry, Interface, Reply, Request, Step, StepKind};
+use crate::model::{Bytes, Case, Exit, FileEntry, Interface, Reply, Request, Step, StepKind};
 
 const MAX_STEPS: usize = 8;
 /// Requests that are added at once to stir the state.
@@ -32,6 +33,8 @@ const MAX_FIELDS: usize = 60;
 const MAX_ACCEPTED: usize = 60;
 /// The ids that the server gave out are the likeliest to exist.
 const IDS: [(&str, f64); 6] = [("{{1}}", 4.0), ("{{2}}", 1.5), ("1", 1.0), ("a", 0.5), ("99", 0.3), ("-1", 0.1)];
+/// Bytes above 0x7f are encoded as well.
+const NOT_IN_PATH: &AsciiSet = &CONTROLS.add(b' ');
 const METHODS: [(&str, f64); 7] =
     [("GET", 4.0), ("POST", 2.0), ("PUT", 1.0), ("DELETE", 1.0), ("PATCH", 0.5), ("HEAD", 0.3), ("OPTIONS", 0.1)];
 const HEADERS: [(&str, &str); 7] = [
@@ -87,9 +90,10 @@ fn lay_site(case: &mut Case, rng: &mut Rng) {
 }
 
 impl RequestGenerator {
-    pub fn new(interface: &Interface, launch: Step, dictionary: &[String]) -> Self {
+    pub fn new(interface: &Interface, launch: Step, dictionary: &[Bytes]) -> Self {
         let vocabulary = &interface.vocabulary;
         let documented: Vec<_> = vocabulary.routes.iter().cloned().collect();
+        let as_path = |word: &Bytes| percent_encode(word, NOT_IN_PATH).to_string();
         let usual = ["/", "/d/", "/d", "/d/a.txt", "/index.html", "/missing"].map(String::from);
         let mut requests = RequestGenerator {
             launch,
@@ -98,7 +102,7 @@ impl RequestGenerator {
             paths: usual
                 .into_iter()
                 .chain(documented.iter().map(|(_, path)| path.clone()))
-                .chain(dictionary.iter().filter(|word| word.starts_with('/')).cloned())
+                .chain(dictionary.iter().filter(|word| word.starts_with(b"/")).map(as_path))
                 .collect(),
             fields: vec!["name".into()],
             bodies: vocabulary.fragments.iter().filter(|code| code.starts_with("{\"")).cloned().collect(),
