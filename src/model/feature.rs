@@ -35,6 +35,8 @@ pub enum Feature {
     Resize,
     Signal(i32),
     Trait(Trait),
+    /// A command line that the docs show, run as written.
+    Example(String),
     /// A refusal, by how the original ends and by the wording of its message.
     Error(Exit, String),
 }
@@ -113,6 +115,7 @@ impl Feature {
             (Feature::Value { .. }, _) => FeatureKind::Value,
             (Feature::Variable(_), _) => FeatureKind::Variable,
             (Feature::Terminal, _) => FeatureKind::Terminal,
+            (Feature::Example(_), _) => FeatureKind::Example,
             (Feature::Error(..), _) => FeatureKind::Error,
             _ => return None,
         })
@@ -144,6 +147,7 @@ impl Feature {
         };
         (of_trait.map(Feature::Trait))
             .or_else(|| [Feature::Terminal, Feature::Resize].into_iter().find(|fixed| fixed.to_string() == label))
+            .or_else(|| between("$ ", "").map(|line| Feature::Example(line.into())))
             .or_else(|| between("$", "").map(|name| Feature::Variable(name.into())))
             .or_else(|| between("`", "`").map(|word| Feature::Keyword(word.into())))
             .or_else(|| option.captures(label).map(of_option))
@@ -173,6 +177,7 @@ impl fmt::Display for Feature {
             Feature::Trait(Trait::Form(form)) => f.write_str(form.label()),
             Feature::Trait(Trait::Header(name)) => write!(f, "a {name} header"),
             Feature::Trait(Trait::Reply(status)) => write!(f, "an HTTP {status} reply"),
+            Feature::Example(line) => write!(f, "$ {line}"),
             Feature::Error(exit, message) => write!(f, "{exit}: {message}"),
         }
     }
@@ -216,6 +221,7 @@ mod tests {
             Feature::Option("-#".into()),
             Feature::Value { option: "add --color".into(), value: "a=b".into() },
             Feature::Variable("NO_COLOR".into()),
+            Feature::Example("seq 3 | tool -x".into()),
             Feature::Terminal,
             Feature::Keyword("`".into()),
             Feature::Key("j".into()),

@@ -96,6 +96,12 @@ pub struct ExampleSource {
     pub caveat: Option<Caveat>,
 }
 
+impl ExampleSource {
+    pub fn feature(&self) -> Feature {
+        Feature::Example(self.line.clone())
+    }
+}
+
 /// Why an example may not do what the docs show. The gravest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -187,6 +193,11 @@ impl Command {
 }
 
 impl Interface {
+    /// The documented example that this case is, if it is one.
+    pub fn example(&self, case: &Case) -> Option<&ExampleSource> {
+        self.example_sources.get(self.examples.iter().position(|example| example == case)?)
+    }
+
     /// Knows nothing but that the program exists.
     pub fn blank() -> Self {
         Interface { commands: vec![Command::default()], ..Interface::default() }

@@ -123,6 +123,7 @@ pub enum FeatureKind {
     Terminal,
     Route,
     Action,
+    Example,
     Error,
 }
 

@@ -11,7 +11,7 @@ use super::profile::{Profile, verb_of};
 use crate::learn::Line;
 use crate::model::text::pattern;
 use crate::model::words::{Echoes, is_usage, is_word, tokens};
-use crate::model::{Case, Exit, Feature, Features, Interface, Outcome, StepOutcome, quick_hash};
+use crate::model::{Case, Caveat, ExampleSource, Exit, Feature, Features, Interface, Outcome, StepOutcome, quick_hash};
 
 /// A case under this size reads at a glance.
 const SMALL: usize = 50;
@@ -133,6 +133,11 @@ impl Behaviour {
             features: Vec::new(),
         };
         behaviour.signal(Family::Error, (result.exit, &message, verb.as_ref().filter(|_| !step.is_command())));
+        let is_as_shown = |source: &&ExampleSource| accepted || source.caveat == Some(Caveat::ShowsFailure);
+        if let Some(example) = interface.example(case).filter(is_as_shown).map(ExampleSource::feature) {
+            behaviour.signal(Family::Effect, &example);
+            behaviour.features.push(example);
+        }
         let history: Vec<_> = case.steps.iter().map(|step| verb_of(step, interface)).collect();
         if !accepted {
             behaviour.key = quick_hash((result.exit, &message, &verb));

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::Behaviour;
 use super::profile::route;
 use crate::model::{
-    Case, Coverage, Depth, Feature, FeatureKind, FeatureScore, FeatureStatus, Finding, Interface, Judgement,
-    ProgramKind, Sample, Tally, quick_hash,
+    Case, Coverage, Depth, ExampleSource, Feature, FeatureKind, FeatureScore, FeatureStatus, Finding, Interface,
+    Judgement, ProgramKind, Sample, Tally, quick_hash,
 };
 
 /// The bound on the sample is wrong once in twenty times.
@@ -127,6 +127,7 @@ impl Scoreboard {
 fn documented(interface: &Interface) -> Vec<Feature> {
     let mut features: Vec<_> = interface.variables.iter().cloned().map(Feature::Variable).collect();
     features.extend(interface.vocabulary.routes.iter().map(|(method, path)| route(method, path)));
+    features.extend(interface.example_sources.iter().map(ExampleSource::feature));
     for command in &interface.commands {
         features.extend(command.verb());
         for option in command.options.iter().filter(|option| !option.hidden) {

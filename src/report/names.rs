@@ -34,6 +34,7 @@ pub fn plural(kind: FeatureKind) -> &'static str {
         FeatureKind::Terminal => "terminals",
         FeatureKind::Route => "routes",
         FeatureKind::Action => "actions",
+        FeatureKind::Example => "examples",
         FeatureKind::Error => "error classes",
     }
 }

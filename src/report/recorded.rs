@@ -15,19 +15,19 @@ const MAX_ARGUMENT: usize = 40;
 
 /// Each line as an id and the rest, then the features for which there was no room.
 pub fn lines(report: &Report, room: usize) -> (Vec<(String, String)>, Option<String>) {
-    let is_error = |example: &&Example| {
-        report
-            .coverage
-            .features
-            .iter()
-            .any(|feature| feature.kind == FeatureKind::Error && feature.name == example.title)
+    let is_of = |kind, example: &Example| {
+        report.coverage.features.iter().any(|feature| feature.kind == kind && feature.name == example.title)
     };
-    let (errors, features): (Vec<&Example>, Vec<&Example>) = report.behaviours.iter().partition(is_error);
+    let (errors, features): (Vec<&Example>, Vec<&Example>) =
+        report.behaviours.iter().partition(|example| is_of(FeatureKind::Error, example));
+    // An example's name is its command line, which follows anyway.
+    let feature_line = |example: &Example, layout| {
+        let title = if is_of(FeatureKind::Example, example) { "example" } else { &example.title };
+        line(example, title, &report.name, layout)
+    };
     let size = |(id, rest): &(String, String)| id.len() + rest.len() + 12;
     let fits = |layout: &(usize, usize)| {
-        features.iter().map(|example| size(&line(example, &example.title, &report.name, *layout))).sum::<usize>()
-            + TAIL_BYTES
-            <= room
+        features.iter().map(|example| size(&feature_line(example, *layout))).sum::<usize>() + TAIL_BYTES <= room
     };
     let layout = LAYOUTS.into_iter().find(fits).unwrap_or(LAYOUTS[LAYOUTS.len() - 1]);
     let error_line = |example: &&Example| {
@@ -38,10 +38,7 @@ pub fn lines(report: &Report, room: usize) -> (Vec<(String, String)>, Option<Str
             (layout.0.min(LAYOUTS[2].0), LAYOUTS[0].1),
         )
     };
-    let all = features
-        .iter()
-        .map(|example| line(example, &example.title, &report.name, layout))
-        .chain(errors.iter().map(error_line));
+    let all = features.iter().map(|example| feature_line(example, layout)).chain(errors.iter().map(error_line));
     let mut left = room.saturating_sub(if fits(&layout) { TAIL_BYTES / 8 } else { TAIL_BYTES });
     let lines: Vec<_> = all.take_while(|line| left.checked_sub(size(line)).map(|rest| left = rest).is_some()).collect();
     let names: Vec<String> = features.iter().skip(lines.len()).map(|example| safe(&example.title)).collect();

@@ -156,7 +156,9 @@ impl Suite {
         let known = self.folder.read_each("interfaces", sound)?;
         Ok(known
             .into_iter()
-            .max_by_key(|interface| (interface.option_count(), interface.commands.len()))
+            .max_by_key(|interface| {
+                (interface.option_count(), interface.commands.len(), interface.example_sources.len())
+            })
             .unwrap_or_else(Interface::blank))
     }
 

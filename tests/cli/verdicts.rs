@@ -74,7 +74,7 @@ fn the_users_name_is_masked_only_where_the_program_looked_it_up() {
 #[test]
 fn output_past_the_limit_and_a_stream_that_varies_wholly_are_not_judged() {
     let desk = with_seed();
-    let random = "od -An -N$(($$ % 50 + 40)) /dev/urandom | tr -d ' '";
+    let random = "head -c 3000 /dev/urandom";
     for (old, new, reason) in
         [("seq 200000; echo 1", "seq 200000; echo 2", "output_limit"), (random, "echo", "stream_varies")]
     {
