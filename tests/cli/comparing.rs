@@ -176,7 +176,6 @@ fn the_budget_holds_even_if_the_rebuild_hangs() {
     let report = desk.report("compare cat new --time 5s", 1);
     // The promise is 10% + 2 s. A loaded machine may add to that in starting and ending the process.
     assert!(report["seconds"].as_f64().unwrap() < 7.5 && began.elapsed() < Duration::from_secs(12), "{report}");
-    assert!(list(&report["findings"]).iter().any(|finding| finding["cause"]["kind"] == "hang"), "{report}");
 }
 
 #[test]

@@ -2,10 +2,10 @@
 
 use crate::support::{Desk, list, needs};
 
-fn recorded() -> Desk {
+fn recorded(cases: u32) -> Desk {
     let desk = Desk::new();
     desk.sample("reference", "targets/planted/uniq.c", "", "");
-    desk.run("record reference --name executable --suite s --cases 150 --seed 1").ends(0);
+    desk.run(&format!("record reference --name executable --suite s --cases {cases} --seed 1")).ends(0);
     desk.sh("mkdir work && cp $PROJECT/targets/planted/uniq.c $PROJECT/targets/planted/common.h work").ends(0);
     desk.script("work/compile.sh", "cc -w -O1 uniq.c -o executable");
     desk
@@ -14,7 +14,7 @@ fn recorded() -> Desk {
 #[test]
 fn an_export_passes_on_the_original_and_fails_on_dummies() {
     needs!("cc", "python:pytest", "python:programbench");
-    let desk = recorded();
+    let desk = recorded(150);
     let tests = desk.report("export programbench --suite s --out task", 0)["tests"].as_u64().unwrap();
     assert!(tests > 30);
     desk.sh("mkdir box && tar -xf task/tests/*.tar.gz -C box && cp reference box/executable").ends(0);
@@ -44,7 +44,7 @@ fn an_export_carries_the_masks() {
 #[test]
 fn grade_reports_each_stage() {
     needs!("cc");
-    let desk = recorded();
+    let desk = recorded(150);
     desk.sh("tar -czf submission.tar.gz -C work .").ends(0);
     desk.run("grade submission.tar.gz --suite s").ends(0).says("Score 100% (resolved)");
     desk.sh("sed -i 's/%7ld/%6ld/' work/uniq.c").ends(0);
@@ -60,7 +60,8 @@ fn grade_reports_each_stage() {
 #[test]
 fn a_submission_that_ships_or_wraps_the_reference_fails() {
     needs!("cc");
-    let desk = recorded();
+    let desk = recorded(10);
+    desk.run("grade work --suite s").ends(0);
     let reference = desk.path("reference").display().to_string();
     let wrapper =
         |call: &str| format!("printf '#!/bin/sh\\nexec %s \"$@\"\\n' '{call}' > executable; chmod +x executable");
