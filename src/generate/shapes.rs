@@ -166,8 +166,9 @@ mod tests {
             ("--size SIZE  given as WIDTHxHEIGHT.", r"\dx\d", "1x"),
             ("-k N[,M]  fields", r"\d+(,\d+)?", ","),
             ("-n, --lines=[+]NUM  where", r"\+?\d+", r"\+"),
-            ("--quality min-max  how good", r"\d+-\d+", r"\d\d"),
+            ("--quality min-max how good it is", r"\d+-\d+", r"\d\d"),
             ("-D KEY=VALUE[,...]  set", r"\w+=[^,]+(,\w+=[^,]+)*", ",.*,"),
+            ("--tune=k=#[,d=#]  how", r"k=\d(,d=\d)?", ",d"),
             ("--do op:N|all  what", r"op:\d+|all", "all"),
             ("--limit N[KMG]  most", r"\d+[KMG]?", "G"),
             ("-t STAMP  use [[CC]YY]MMDDhhmm[.ss] instead", r"((20)?\d\d)?[01]\d[0-2]\d[0-2]\d[0-5]\d(\.\d\d)?", r"\."),
@@ -195,9 +196,12 @@ mod tests {
 
     #[test]
     fn a_plain_name_has_no_shape() {
-        for help in
-            ["-o FILE-NAME  and/or I/O", "-o out.txt  see https://a.org/b", "-c auto|never  when", "-n <NUM>  a b"]
-        {
+        for help in [
+            "-o FILE-NAME  and/or I/O",
+            "-o out.txt  see https://a.org/b",
+            "-c auto|never  when",
+            "-n <NUM>  one of K,M,G",
+        ] {
             assert_eq!(values(&format!("  {help}\n"), Fit::Valid), [""; 0], "{help}");
         }
     }

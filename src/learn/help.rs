@@ -13,7 +13,7 @@ const MAX_RELATED: usize = 6;
 const EXPLANATION_CHARS: usize = 500;
 const OPERAND_LINES: usize = 6;
 /// A table about a value begins this soon after the value is named.
-const INTRODUCTION_LINES: usize = 3;
+const INTRODUCTION_LINES: usize = 5;
 /// A longer line is a sentence.
 const MAX_HEADING_BYTES: usize = 40;
 const TAB_WIDTH: usize = 8;
@@ -103,11 +103,13 @@ pub fn describe_value(value: &mut Value, description: &str, whole: &str) {
 
 /// The left column of the table that follows a sentence such as "STYLE is one of:".
 fn table_after(text: &str) -> Vec<&str> {
-    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
-    if !lines.by_ref().take(INTRODUCTION_LINES).any(|line| line.ends_with(':')) {
+    let mut lines = text.lines();
+    if !lines.by_ref().take(INTRODUCTION_LINES).take_while(|line| !line.is_empty()).any(|line| line.ends_with(':')) {
         return Vec::new();
     }
-    let tags = lines.map_while(|line| pattern!(r"^\s+(\S+)(?:  |\t)").captures(line)?.get(1));
+    let tags = lines
+        .filter(|line| !line.trim().is_empty())
+        .map_while(|line| pattern!(r"^\s+(\S+)(?:  |\t)").captures(line)?.get(1));
     tags.map(|tag| tag.as_str()).take(limits::CHOICES.most + 1).collect()
 }
 

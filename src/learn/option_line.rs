@@ -92,7 +92,8 @@ fn read_value<'a>(head: &'a str, option: &mut Opt) -> &'a str {
     // A shape may begin with a bracket or a sign, and hold small letters, as `[+]N` and `WxH+X+Y` do.
     let word = pattern!(r"^ ([^\s-]\S*[^\s,])(?:$|,? )").captures(head).and_then(|found| found.get(1));
     let is_shape = |word: &str| {
-        pattern!(r"[A-Z]x[A-Z]|^\[[^\]]+\][\w<\[]|^[+@][A-Z]|^[a-z]+[:=][A-Z]|^[A-Z]+[:=\[]\S*[a-z]").is_match(word)
+        pattern!(r"[A-Z]x[A-Z]|^\[[^\]]+\][\w<\[]|^[+@][A-Z]|^[a-z]+[:=][A-Z]|^[A-Z]+[:=\[]\S*[a-z]|^[a-z]+-[a-z]+$")
+            .is_match(word)
             && Shape::parse(word).is_some()
     };
     if let Some(shape) = word.filter(|word| is_shape(word.as_str())) {

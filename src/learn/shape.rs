@@ -65,13 +65,13 @@ impl Shape {
     /// Nothing for a plain placeholder such as `FILE`, a list of plain choices, or text that is no shape.
     pub fn parse(text: &str) -> Option<Shape> {
         let unquoted = pattern!(r"'[^']+'").replace_all(text, "");
-        let outside_angles = pattern!(r"<[^<>]+>").replace_all(&unquoted, "");
+        let outside_angles = pattern!(r"<[^<>]*[^<> ]>").replace_all(&unquoted, "");
         let style =
             if pattern!(r"^(?:[^A-Za-z]*(?:CC|YY|MM|DD|HH|SS|yy|mm|dd|hh|ss)[TZ]?){2,}[^A-Za-z]*$").is_match(text) {
                 Style::Date
             } else if unquoted != outside_angles {
                 Style::Angles
-            } else if pattern!(r"[A-Z](?:[^a-z]|x[A-Z]|$)").is_match(&unquoted) {
+            } else if pattern!(r"[A-Z](?:[^a-z]|x[A-Z]|$)|=#").is_match(&unquoted) {
                 Style::Capitals
             } else {
                 Style::Small
@@ -172,8 +172,13 @@ impl Parser<'_> {
                 Shape::Either(token.chars().map(|unit| literal(&unit.to_string())).collect())
             }
             _ if pattern!(r"^(?i)[kmgt]i?b?$").is_match(token) && is_choice => literal(token),
+            Style::Capitals if token == "#" => slot("count"),
             Style::Capitals if token.starts_with(|letter: char| letter.is_ascii_uppercase()) => slot(token),
             Style::Angles if is_usual_slot(token) && !token.contains(char::is_lowercase) => slot(token),
+            // In `level=n` only the right side varies, unlike in `key=value`.
+            Style::Small if self.tokens.peek() == Some(&"=") && !pattern!("key|name|var|^k$").is_match(token) => {
+                literal(token)
+            }
             Style::Small if is_word => match pattern!(r"^(?i)(w|width|cols)x(h|height|rows)$").captures(token) {
                 Some(found) => Shape::Sequence(vec![slot(&found[1]), literal("x"), slot(&found[2])]),
                 None if is_choice && (token.len() == 1 || !is_usual_slot(token)) => literal(token),

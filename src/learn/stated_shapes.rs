@@ -18,12 +18,15 @@ pub fn shapes(value: &Value, about: &str, tags: &[&str], whole: &str) -> Vec<Str
     // Among the rows `N-M` and `N-`, a plain `N` is a shape too.
     let rows = tags.iter().filter(|_| is_table_of_shapes).map(|tag| (*tag).to_owned());
     let rows = rows.map(|row| if pattern!("^[A-Z]$").is_match(&row) { "<1..9>".to_owned() } else { row });
-    let found = [value.name.clone()].into_iter().chain(in_prose(about)).chain(rows);
+    // Beside a placeholder that is a shape, the description only names its parts.
+    let stated = in_prose(about).filter(|_| !is_shape(&value.name));
+    let found = [value.name.clone()].into_iter().chain(stated).chain(rows);
     extend_once(&mut shapes, found.map(|shape| with_letters(&shape, whole)).filter(is_shape));
-    if shapes.is_empty() {
+    let is_list = pattern!(r"(?i)comma[ -](separated|delimited)|separated\s+(by|with)\s+(a\s+)?comma").is_match(about);
+    if shapes.is_empty() && !is_list {
         shapes.extend(bounds(about).filter(|_| is_number(value)).or_else(|| units(about)).or_else(|| template(about)));
     }
-    if pattern!(r"(?i)comma[ -](separated|delimited)|separated (by|with) (a )?comma").is_match(about) {
+    if is_list {
         let choices = value.listed.iter().map(|choice| format!("'{choice}'"));
         let items: Vec<String> = shapes.iter().filter(|shape| !shape.contains(',')).cloned().chain(choices).collect();
         shapes.extend((!items.is_empty()).then(|| format!("({})[,...]", items.join("|"))));
@@ -45,9 +48,15 @@ fn in_prose(about: &str) -> impl Iterator<Item = String> {
     word.captures_iter(about).filter_map(move |found| {
         let bare = pattern!(r#"^[("'`‘“]*(.*?(?:\.\.\.)?)[)"'`’”.,;:]*$"#).captures(&found[2])?.get(1)?.as_str();
         let is_introduced = found.get(1).is_some() && pattern!(r"\w[:=,\[+]\D|\wx[hr]|^\w+-\w+$").is_match(bare);
-        let is_other = bare.starts_with(['-', '%', '$']) || bare.contains("//");
+        let is_other = bare.starts_with(['-', '%', '$']) || bare.contains("//") || is_plain_list(bare);
         ((is_introduced || marked.is_match(bare)) && !is_other).then(|| bare.to_owned())
     })
+}
+
+/// `K,M,G` and `auto,never` list choices, unlike `X,Y`.
+fn is_plain_list(word: &str) -> bool {
+    pattern!(r"^\w+(,\w+)+$").is_match(word)
+        && !pattern!(r"(?i)^[nxrwi],[mygh-j](,[bzwk](,[ah])?)?$|min|start|from|first|width").is_match(word)
 }
 
 /// Fills in a part that the docs define as "OPTS is one or more of the letters [bdf]".

@@ -276,7 +276,7 @@ impl Call {
 
     fn name_unshown_files(&mut self) {
         for (path, before) in self.paths() {
-            let is_file = pattern!(r"(?i)\.[a-z][a-z0-9]{0,4}$|^\w*file\d*$|^input\d*$|/$").is_match(&path);
+            let is_file = pattern!(r"(?i)\.[a-z][a-z0-9]{0,4}$|^\w*files?\d*$|^input\d*$|/$").is_match(&path);
             let is_output = pattern!(r"(?i)^(out|result|dest|new)").is_match(&path)
                 || pattern!(r"^(-o|of|--?out[\w-]*)$").is_match(&before);
             if is_file && !is_output && !self.folders.contains(path.trim_end_matches('/')) {

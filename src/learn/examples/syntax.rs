@@ -190,7 +190,10 @@ impl<'a> Parser<'a> {
         loop {
             if let Some(bare) = self.take(pattern!(r#"\A[^\s|&;()<>'"\\$`]+"#)) {
                 // An apostrophe in a sentence opens no quote.
-                if pattern!(r"\A'(?:s|t|ll|re)\s").is_match(self.rest) && !bare.starts_with('-') {
+                if pattern!(r"\A'(?:s|t|ll|re)\s|\A'\n").is_match(self.rest)
+                    && !bare.starts_with('-')
+                    && !bare.ends_with('=')
+                {
                     return None;
                 }
                 word.push(Part::Bare(bare.to_owned()));

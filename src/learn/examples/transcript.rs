@@ -150,6 +150,13 @@ fn command(text: &str, setting: Setting) -> Option<(CommandLine, usize)> {
         });
         let (bare, count): (Vec<&str>, _) = (bare.collect(), command.words.len().saturating_sub(1));
         let is_talk = matches!(command.words.first().map(Vec::as_slice), Some([Part::Bare(name)]) if name == "echo");
+        let opens_sentence = match command.words.first().and_then(|word| word.first()) {
+            Some(Part::Bare(name)) => pattern!("^[A-Z][a-z]+$").is_match(name),
+            other => matches!(other, Some(Part::Substitution { .. })),
+        };
+        if opens_sentence && setting != Setting::Prompt {
+            return false;
+        }
         is_talk || !(is_synopsis(&bare) || (setting != Setting::Prompt && is_prose(&bare, count, setting)))
     };
     if !script.iter().flatten().all(is_command) {
@@ -178,7 +185,9 @@ fn is_prose(words: &[&str], count: usize, setting: Setting) -> bool {
     is_title
         || ends_sentence
         || (fillers > 0 && plain > MAX_PLAIN_WORDS)
-        || (setting == Setting::Text && !has_option && (plain > MAX_PLAIN_WORDS || (fillers > 0 && plain == count)))
+        || (setting == Setting::Text
+            && !has_option
+            && (plain > MAX_PLAIN_WORDS || (fillers > 0 && plain >= count.min(MAX_PLAIN_WORDS))))
 }
 
 /// The lines that `owner` printed, up to the next command.

@@ -107,11 +107,13 @@ impl Page {
     /// The text of a line of mdoc's macros.
     fn semantic(&self, words: &[&str]) -> String {
         let (mut text, mut closing, mut last, mut glued) = (String::new(), String::new(), "", true);
-        for word in words {
+        for (word, before) in words.iter().zip([""].into_iter().chain(words.iter().copied())) {
             let piece = match (*word, last) {
                 ("Op" | "Oo", _) => "[".to_owned(),
                 ("Oc", _) => "]".to_owned(),
                 ("Nm", _) => self.name.clone(),
+                // `Fl Fl name` is a long option.
+                ("Fl", "Fl") if before == "Fl" => "\\-".to_owned(),
                 (name, _) if is_semantic(name) => String::new(),
                 ("," | "." | "|" | "...", _) => (*word).to_owned(),
                 (name, "Fl") => format!("\\-{name}"),
@@ -124,7 +126,7 @@ impl Page {
             if !piece.is_empty() {
                 text += if glued || matches!(*word, "," | "." | "Oc") { "" } else { " " };
                 text += &piece;
-                glued = piece == "[";
+                glued = piece == "[" || *word == "Fl";
             }
             glued |= *word == "Ns";
         }
@@ -189,7 +191,9 @@ impl Page {
             runs.last_mut().into_iter().for_each(|(_, text)| text.push_str(piece));
         }
         let laid_out = runs.into_iter().map(|(font, text)| match font {
-            'I' if marks_values && pattern!(r"^[A-Za-z][\w -]*$").is_match(&text) => format!("<{text}>"),
+            'I' if marks_values && pattern!(r"^[A-Za-z][\w -]*$").is_match(&text) => {
+                format!("<{}>{}", text.trim_end(), &text[text.trim_end().len()..])
+            }
             'B' | 'C' if !text.trim().is_empty() => {
                 self.document.spans.push(text.trim().to_owned());
                 text
