@@ -169,6 +169,7 @@ mod tests {
             ("--quality min-max how good it is", r"\d+-\d+", r"\d\d"),
             ("-D KEY=VALUE[,...]  set", r"\w+=[^,]+(,\w+=[^,]+)*", ",.*,"),
             ("--tune=k=#[,d=#]  how", r"k=\d(,d=\d)?", ",d"),
+            ("--by=[+|-]N[,[+|-]N[,...]]  order", r"[-+]?\d+(,[-+]?\d+)*", ",.*,"),
             ("--do op:N|all  what", r"op:\d+|all", "all"),
             ("--limit N[KMG]  most", r"\d+[KMG]?", "G"),
             ("-t STAMP  use [[CC]YY]MMDDhhmm[.ss] instead", r"((20)?\d\d)?[01]\d[0-2]\d[0-2]\d[0-5]\d(\.\d\d)?", r"\."),
@@ -200,6 +201,7 @@ mod tests {
             "-o FILE-NAME  and/or I/O",
             "-o out.txt  see https://a.org/b",
             "-c auto|never  when",
+            "--in=FILE|URL|-  what",
             "-n <NUM>  one of K,M,G",
         ] {
             assert_eq!(values(&format!("  {help}\n"), Fit::Valid), [""; 0], "{help}");

@@ -94,7 +94,15 @@ impl Shape {
         let tokens: Vec<&str> = token.find_iter(&text).map(|token| token.as_str()).collect();
         let mut parser = Parser { tokens: tokens.into_iter().peekable(), style, is_time: false };
         let shape = parser.choices(None, 0)?;
-        (shape.varies() && !matches!(shape, Shape::Slot(_))).then_some(shape)
+        (shape.varies() && !shape.is_plain()).then_some(shape)
+    }
+
+    /// `FILE` or `FILE|URL|-`, for which the names tell more than the shape.
+    fn is_plain(&self) -> bool {
+        match self {
+            Shape::Either(choices) => choices.iter().all(Shape::is_plain),
+            _ => matches!(self, Shape::Slot(_) | Shape::Literal(_)),
+        }
     }
 
     fn varies(&self) -> bool {
@@ -122,8 +130,12 @@ impl Parser<'_> {
                 Some("|") => choices.push(Shape::sequence(std::mem::take(&mut parts))),
                 Some("...") => repeat(&mut parts)?,
                 Some("[") if nesting < MAX_NESTING => match self.repetition() {
-                    // `A=B[,...]` repeats all that came before.
-                    Some(separator) => parts = vec![Shape::Repeated { item: Shape::sequence(parts).into(), separator }],
+                    // `A=B[,...]` repeats all that came before, and `[,B[,...]]` all after its own comma.
+                    Some(separator) => {
+                        let own = usize::from(parts.first() == Some(&Shape::Literal(separator.clone())));
+                        let item = Shape::sequence(parts.split_off(own)).into();
+                        parts.push(Shape::Repeated { item, separator });
+                    }
                     None => parts.push(Shape::Optional(self.choices(Some("]"), nesting + 1)?.into())),
                 },
                 Some("{") if nesting < MAX_NESTING => parts.push(self.choices(Some("}"), nesting + 1)?),

@@ -118,6 +118,19 @@ mod tests {
     }
 
     #[test]
+    fn an_image_shrinks_to_a_smaller_valid_one() {
+        let size = |data: &[u8]| {
+            let mut reader = png::Decoder::new(std::io::Cursor::new(data)).read_info().ok()?;
+            reader.next_frame(&mut vec![0; reader.output_buffer_size()?]).ok().map(|frame| (frame.width, frame.height))
+        };
+        let mut image = Vec::new();
+        png::Encoder::new(&mut image, 32, 32).write_header().unwrap().write_image_data(&[7; 1024]).unwrap();
+        let case = Case::single(Step { stdin: image.into(), ..Step::default() });
+        let mut differs = |case: &Case| Some(size(&case.steps[0].stdin).is_some_and(|(width, _)| width > 2));
+        assert_eq!(size(&shrink(case, &Interface::blank(), &[], &mut differs).steps[0].stdin), Some((4, 1)));
+    }
+
+    #[test]
     fn a_file_stays_empty_only_if_it_must() {
         let files = vec![FileEntry::file("a", "a\n"), FileEntry::file("b", "")];
         let case = Case { files, steps: vec![Step::with_args(["a", "b"])] };

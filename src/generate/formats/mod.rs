@@ -52,8 +52,8 @@ const DOCUMENTED_CODE: f64 = 1.0;
 const NAMED: f64 = 25.0;
 /// Counted beside the real mentions, so that one passing mention does not take that whole share.
 const IDLE_MENTIONS: f64 = 3.0;
-/// A sample in a format counts as this many mentions of it.
-const MENTIONS_PER_SAMPLE: u32 = 10;
+/// The user's samples show what the program reads, so beside them the docs count for this much.
+const BESIDE_SAMPLES: f64 = 0.1;
 /// A format with this share of the mentions is what the program is for.
 const MAIN_SHARE: f64 = 0.3;
 
@@ -119,15 +119,11 @@ pub fn of(data: &[u8]) -> &'static dyn Format {
     ALL.iter().copied().find(|format| format.recognises(data)).unwrap_or(&lines::Lines)
 }
 
-/// Each format's share of the mentions in the docs and of the samples.
-fn shares(vocabulary: &Vocabulary, samples: &[Bytes]) -> impl Iterator<Item = (&'static dyn Format, f64)> {
-    let mentions = |format: &&dyn Format| {
-        let sampled = if samples.iter().any(|sample| format.recognises(sample)) { MENTIONS_PER_SAMPLE } else { 0 };
-        f64::from(vocabulary.formats.get(format.name()).copied().unwrap_or(0)) + f64::from(sampled)
-    };
-    let mentions: Vec<f64> = ALL.iter().map(mentions).collect();
-    let total = mentions.iter().sum::<f64>() + IDLE_MENTIONS;
-    ALL.iter().copied().zip(mentions.into_iter().map(move |count| count / total))
+/// Each format's share of the mentions in the docs.
+fn shares(vocabulary: &Vocabulary) -> impl Iterator<Item = (&'static dyn Format, f64)> {
+    let mentions = |format: &dyn Format| f64::from(vocabulary.formats.get(format.name()).copied().unwrap_or(0));
+    let total = ALL.iter().copied().map(mentions).sum::<f64>() + IDLE_MENTIONS;
+    ALL.iter().map(move |format| (*format, mentions(*format) / total))
 }
 
 /// Each format's name, with its prior for this program. Most programs accept any text, so acceptance
@@ -136,9 +132,13 @@ pub fn priors(vocabulary: &Vocabulary, grammar: &Grammar, samples: &[Bytes]) -> 
     let has_language = grammar.has_learned("documented-call") || grammar.has_learned("bnf.statement");
     let prior = |(format, share): (&dyn Format, f64)| {
         let usual = if has_language && format.is_code() { DOCUMENTED_CODE } else { format.prior() };
+        let share = match samples.iter().any(|sample| format.recognises(sample)) {
+            true => MAIN_SHARE,
+            false => share * if samples.is_empty() { 1.0 } else { BESIDE_SAMPLES },
+        };
         (format.name(), usual + NAMED * share)
     };
-    shares(vocabulary, samples).map(prior).collect()
+    shares(vocabulary).map(prior).collect()
 }
 
 /// All the formats, as the reader of docs sees them.
@@ -160,7 +160,7 @@ impl DataFormats for Formats {
             content: format.make(&grammar, &mut Rng::with_seed(0)),
             is_suggested: share >= MAIN_SHARE,
         };
-        shares(vocabulary, &[]).filter(|(format, _)| format.words().is_some()).map(sample).collect()
+        shares(vocabulary).filter(|(format, _)| format.words().is_some()).map(sample).collect()
     }
 }
 

@@ -200,7 +200,13 @@ impl Frontier {
             line.items.retain(|item| !matches!(item, Item::Operand(_)));
             let mut fed = case.clone();
             (fed.last_step_mut().args, fed.last_step_mut().stdin) = (line.render(), output.clone());
-            self.plan(&fed, undoing.into_iter().map(Addition::Option).map(Move::Add));
+            self.plan(&fed, undoing.iter().copied().map(Addition::Option).map(Move::Add));
+            // An option for writing may be refused when reading.
+            line.items.retain(|item| !matches!(item, Item::Flag(_)));
+            fed.last_step_mut().args = line.render();
+            if self.is_new(("undo plainly", line.command, reads_file)) {
+                self.plan(&fed, undoing.into_iter().map(Addition::Option).map(Move::Add));
+            }
         }
     }
 

@@ -37,9 +37,9 @@ const ANY_KINDS: [&str; 18] = [
     "sql",
     "fragment",
 ];
-/// A shape that the docs state outweighs every guess from the value's name. One in nine has a part wrong.
-const SHAPED_PRIOR: f64 = 16.0;
-const MISSHAPEN_PRIOR: f64 = 2.0;
+/// A shape that the docs state counts as much as listed choices. One in nine has a part wrong.
+const SHAPED_PRIOR: f64 = 12.0;
+const MISSHAPEN_PRIOR: f64 = 1.5;
 /// Data that names the files of its own case.
 const LISTING: &str = "listing";
 const DATA_SLOT: u64 = 0;
@@ -133,7 +133,7 @@ impl Values {
         rng: &mut Rng,
     ) -> Vec<Bytes> {
         let offered = self.offered.get(&slot).map_or(&[][..], Vec::as_slice);
-        let is_open = if value.listed.is_empty() { 1.0 } else { 0.1 };
+        let is_open = if value.listed.is_empty() && value.shapes.is_empty() { 1.0 } else { 0.1 };
         let stock = |is_stocked: bool, prior: f64| if is_stocked { prior } else { 0.0 };
         let phrases = self.interface.vocabulary.phrases.len();
         let guessed = value.kinds.iter().enumerate().map(|(rank, kind)| {

@@ -1,6 +1,7 @@
 //! Turns the shell lines in the docs into cases, with the input that the docs give them. The lines are
 //! parsed, and nothing on them but the original is ever run.
 
+mod call;
 mod escapes;
 mod fitting;
 mod invented;
@@ -13,8 +14,9 @@ mod transcript;
 
 use std::collections::HashSet;
 
+use call::Data;
+use fitting::Fitter;
 pub use fitting::Original;
-use fitting::{Data, Fitter};
 pub use invented::Sample;
 use shell::Shell;
 use transcript::Entry;

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 
-use super::fitting::{Call, Data, Fitter};
+use super::call::{Call, Data};
+use super::fitting::Fitter;
 use super::producers;
 use super::syntax::{Command, Input, Part, Script, Word};
 use super::transcript::{CommandLine, Setting};

@@ -86,7 +86,7 @@ fn what_cannot_run_as_written_is_marked() {
 #[test]
 fn sentences_and_synopses_are_not_examples() {
     let docs = "tool - reads your files\ntool reads every file and prints it.\ntool isn't slow, it's quick\n\
-        Useful for `tool put` and `tool get`\ntool now only has 64-bit numbers\ntool [-a] FILE...\ntool <file> <other>\n$ rm -r tool\n";
+        Pipe it | tool x\ntool usage::  How\ntool now only has 64-bit numbers\ntool [-a] FILE...\ntool <file> <other>\n$ rm -r tool\n";
     assert!(read(docs).is_empty(), "{:?}", read(docs));
 }
 

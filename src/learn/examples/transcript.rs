@@ -168,7 +168,7 @@ fn command(text: &str, setting: Setting) -> Option<(CommandLine, usize)> {
 }
 
 fn is_synopsis(words: &[&str]) -> bool {
-    let placeholder = pattern!(r"^(?:\[(?:-|$|[A-Za-z._-]{3,}\]?)|\{[a-z-]+$|[A-Z_]*(?:\.\.\.|…)$)");
+    let placeholder = pattern!(r"^(?:\[(?:-|$|[A-Za-z._-]{3,}\]?)|-\w+\[[a-z]+\]$|\{[a-z-]+$|[A-Z_]*(?:\.\.\.|…)$)");
     words.iter().any(|word| placeholder.is_match(word))
 }
 
@@ -178,7 +178,7 @@ fn is_prose(words: &[&str], count: usize, setting: Setting) -> bool {
     let fillers = words.iter().filter(is_filler).count();
     let plain = words.iter().filter(|word| pattern!("^[A-Za-z]+[.,:]?$").is_match(word)).count();
     let has_option = words.iter().any(|word| pattern!(r"^--?\w").is_match(word));
-    let ends_sentence = words.iter().any(|word| pattern!("^[A-Za-z]{2,}[.,:]$").is_match(word));
+    let ends_sentence = words.iter().any(|word| pattern!("^[A-Za-z]{2,}[.,:]+$").is_match(word));
     // A manual's first line, or a version.
     let is_title =
         words.first().is_some_and(|word| (*word == "-" && count > 2) || pattern!(r"^v?\d+\.\d+\.").is_match(word));
