@@ -200,7 +200,7 @@ impl<'a> Parser<'a> {
             } else if let Some(quoted) = self.take(pattern!(r"\A'[^']*'")) {
                 word.push(Part::Quoted(quoted[1..quoted.len() - 1].into()));
             } else if let Some(quoted) = self.take(pattern!(r"(?s)\A\$'(?:[^'\\]|\\.)*'")) {
-                word.push(Part::Quoted(unescape(quoted[2..quoted.len() - 1].as_bytes())));
+                word.push(Part::Quoted(unescape(&quoted.as_bytes()[2..quoted.len() - 1])));
             } else if self.eat("\"") {
                 word.extend(self.interpolated(Some("\""))?);
             } else if let Some(escaped) = self.take(pattern!(r"(?s)\A\\.")) {
