@@ -1,5 +1,11 @@
 //! The formats of input. A new format is one file here, and one line in the list below.
 
+mod contents;
+#[cfg(test)]
+mod readers;
+mod structured;
+mod writer;
+
 use std::sync::LazyLock;
 
 use fastrand::Rng;
@@ -7,7 +13,7 @@ use regex::Regex;
 
 use super::{Context, Grammar, edges};
 use crate::learn::{DataFormats, Sample};
-use crate::model::{Bytes, Vocabulary};
+use crate::model::{Bytes, FileEntry, Vocabulary};
 
 /// Declares the module of each format, and lists the formats in `ALL`.
 macro_rules! register {
@@ -40,12 +46,39 @@ register! {
     calculation::Calculation,
     fragment::Fragment,
     png::Png,
+    gif::Gif,
+    jpeg::Jpeg,
+    bmp::Bmp,
+    netpbm::Netpbm,
+    wav::Wav,
+    gzip::Gzip,
+    bzip2::Bzip2,
+    xz::Xz,
+    zstd::Zstd,
+    tar::Tar,
+    zip::Zip,
+    ar::Ar,
+    cpio::Cpio,
+    elf::Elf,
+    sqlite::Sqlite,
+    msgpack::Msgpack,
+    diff::Diff,
+    makefile::Makefile,
+    ini::Ini,
+    html::Html,
+    log::Log,
+    fasta::Fasta,
+    fastq::Fastq,
 }
 
 /// Priors: how likely a format is to suit a program of which nothing is known. Each format gives its
 /// own on this scale, on which plain lines have 3.
 const UNCOMMON: f64 = 0.3;
 const RARE: f64 = 0.1;
+/// For a format that suits only the programs made for it. There are many, and text tools must not lose cases to them.
+const SPECIAL: f64 = 0.05;
+/// Docs of all kinds name such a format in passing. One mention counts for nothing, and this many more count half.
+const PASSING_MENTIONS: f64 = 4.0;
 /// For data that is itself a program, once the docs have shown a language.
 const DOCUMENTED_CODE: f64 = 1.0;
 /// What the formats that the docs name share between them: more than all the others have together.
@@ -100,10 +133,21 @@ pub trait Format: Sync {
         edges::roughen(data, grammar, rng);
     }
 
+    /// Files that its reader expects to find beside data that `make` gave.
+    fn companions(&self, _data: &[u8], _rng: &mut Rng) -> Vec<FileEntry> {
+        Vec::new()
+    }
+
     /// Simpler forms of data that it recognises, the boldest first. Cuts of bytes are tried anyway.
     fn shrink(&self, _data: &[u8]) -> Vec<Vec<u8>> {
         Vec::new()
     }
+}
+
+/// Whether a whole part of `word` is the format's name or an ending: `--to-gz`, but not `--target`.
+fn has_word_of(format: &dyn Format, word: &str) -> bool {
+    let is_ending = |part: &str| part.len() > 1 && format.endings().iter().any(|ending| ending[1..] == *part);
+    word.split(|letter: char| !letter.is_alphanumeric()).any(|part| part == format.name() || is_ending(part))
 }
 
 pub fn by_name(name: &str) -> Option<&'static dyn Format> {
@@ -121,7 +165,11 @@ pub fn of(data: &[u8]) -> &'static dyn Format {
 
 /// Each format's share of the mentions in the docs.
 fn shares(vocabulary: &Vocabulary) -> impl Iterator<Item = (&'static dyn Format, f64)> {
-    let mentions = |format: &dyn Format| f64::from(vocabulary.formats.get(format.name()).copied().unwrap_or(0));
+    let mentions = |format: &dyn Format| {
+        let named = f64::from(vocabulary.formats.get(format.name()).copied().unwrap_or(0));
+        let again = (named - 1.0).max(0.0);
+        if format.prior() <= SPECIAL { again * again / (again + PASSING_MENTIONS) } else { named }
+    };
     let total = ALL.iter().copied().map(mentions).sum::<f64>() + IDLE_MENTIONS;
     ALL.iter().map(move |format| (*format, mentions(*format) / total))
 }
@@ -177,6 +225,22 @@ mod tests {
             assert_ne!(data, format!("<{}>\n", format.name()).as_bytes(), "corpora/ has no such rule");
             assert!(["lines", format.name()].contains(&of(&data).name()), "{}", format.name());
         }
+    }
+
+    #[test]
+    fn special_formats_take_little_until_the_docs_dwell_on_them() {
+        let special = |docs: &str| {
+            let mut vocabulary = Vocabulary::default();
+            for name in Formats.named_in(docs) {
+                *vocabulary.formats.entry(name.into()).or_default() += 1;
+            }
+            let priors = priors(&vocabulary, &Grammar::new(&vocabulary, &[]), &[]);
+            priors.iter().filter(|(name, _)| by_name(name).unwrap().prior() <= SPECIAL).map(|pair| pair.1).sum::<f64>()
+        };
+        assert!(special("Make a log of each object. Log it, make an archive, or pipe it to gzip or tar.") < 1.5);
+        assert!(special(&"Reads a.gz, as gzip wrote it. ".repeat(4)) > 12.0);
+        let named = ["--to-gz", "--target", "--self", "--init", "-a"].map(|word| named_by(word).map(Format::name));
+        assert_eq!(named, [Some("gzip"), None, None, None, None]);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! TOML and INI files.
+//! TOML files.
 
 use super::{Format};
 
@@ -7,7 +7,7 @@ pub struct Toml;
 impl Format for Toml {
 fn name(&self) -> &'static str { "toml" }
 
-fn endings(&self) -> &'static [&'static str] { &[".toml", ".ini"] }
+fn endings(&self) -> &'static [&'static str] { &[".toml"] }
 
 fn words(&self) -> Option<&'static str> { Some("toml") }
 }

@@ -1,4 +1,4 @@
-//! XML and HTML.
+//! XML documents.
 
 use super::{Format};
 
@@ -7,9 +7,9 @@ pub struct Xml;
 impl Format for Xml {
 fn name(&self) -> &'static str { "xml" }
 
-fn endings(&self) -> &'static [&'static str] { &[".xml", ".html"] }
+fn endings(&self) -> &'static [&'static str] { &[".xml"] }
 
-fn words(&self) -> Option<&'static str> { Some("xml|html") }
+fn words(&self) -> Option<&'static str> { Some("xml") }
 
 fn recognises(&self, data: &[u8]) -> bool { data.starts_with(b"<?xml") }
 }

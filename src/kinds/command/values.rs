@@ -111,6 +111,10 @@ impl Values {
             None => formats::by_name(kind).map(|format| format.make(&self.grammar, rng)).unwrap_or_default(),
         };
         let format = formats::by_name(kind).unwrap_or_else(|| formats::of(&data));
+        for file in format.companions(&data, rng) {
+            draft.case.files.retain(|known| known.path != file.path);
+            paths::put(&mut draft.case, file);
+        }
         if self.bandit.decide(("rough", command), [(true, 1.0), (false, 2.5)], draft, rng) == Some(true) {
             format.mutate(&mut data, &self.grammar, rng);
         }
