@@ -6,14 +6,13 @@ mod edges;
 pub mod formats;
 mod generator;
 mod grammar;
-mod host;
 pub mod paths;
 pub mod shapes;
 mod table;
 pub mod trees;
 
+pub use crate::exec::reaches_host;
 pub use bandit::{Bandit, one_in, remember, weighted};
 pub use edges::{EDGES, give_edge};
 pub use generator::{FuzzInput, Generator, GeneratorConfig, Observation, Parent};
 pub use grammar::{Context, Grammar};
-pub use host::reaches_host;

@@ -107,6 +107,8 @@ impl ExampleSource {
 #[serde(rename_all = "snake_case")]
 pub enum Caveat {
     NeedsNetwork,
+    /// It names a file of the machine, and so is never run.
+    NamesHostFile,
     /// The docs show that it fails.
     ShowsFailure,
     /// Its input or an argument comes from a command or a variable that is not known, and was made up.

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use super::call::{Call, Data};
 use super::invented::{Inventor, Layout, Sample};
 use super::transcript::{CommandLine, Setting};
+use crate::exec::reaches_host;
 use crate::model::text::pattern;
 use crate::model::{Bytes, Case, Caveat, Exit, FileEntry, StepOutcome};
 
@@ -98,7 +99,10 @@ impl<'a> Fitter<'a> {
         self.remember(&best, line.passage);
         let is_refused = best.merit() == Merit::Refused;
         let printed = best.outcome.filter(|_| !is_refused).map(|outcome| outcome.stdout.0);
-        let caveat = is_remote.then_some(Caveat::NeedsNetwork).or(best.caveat);
+        let caveat = is_remote
+            .then_some(Caveat::NeedsNetwork)
+            .or(reaches_host(&best.case).then_some(Caveat::NamesHostFile))
+            .or(best.caveat);
         Some(Fitted { case: best.case, caveat, printed, is_refused })
     }
 
@@ -107,7 +111,7 @@ impl<'a> Fitter<'a> {
         let inventor = Inventor::new(&call.args, self.samples);
         let attempt = |call: &Call, layout: Layout, has_tabs: bool| {
             let case = call.case(&inventor, layout, has_tabs);
-            let outcome = case.validate().ok().and_then(|()| original(&case));
+            let outcome = run(original, &case);
             Attempt { case, outcome, caveat: call.caveat() }
         };
         let layouts = inventor.layouts(self.favourite);
@@ -145,8 +149,7 @@ impl<'a> Fitter<'a> {
             return None;
         }
         let case = self.joined(&alone.case);
-        case.validate().ok()?;
-        let later = Attempt { outcome: Some((self.original)(&case)?), case, caveat: alone.caveat };
+        let later = Attempt { outcome: Some(run(self.original, &case)?), case, caveat: alone.caveat };
         let differs =
             later.outcome.as_ref().is_some_and(|later| (later.exit, &later.stdout) != (outcome.exit, &outcome.stdout));
         (differs && later.merit() >= alone.merit().max(Merit::Silent)).then_some(later)
@@ -176,6 +179,11 @@ impl<'a> Fitter<'a> {
         self.made.extend(outcome.files.iter().map(|file| file.path.clone()));
         self.passage = passage;
     }
+}
+
+/// Docs are not trusted with the host's files any more than generated cases are.
+fn run(original: Original, case: &Case) -> Option<StepOutcome> {
+    (case.validate().is_ok() && !reaches_host(case)).then(|| original(case))?
 }
 
 fn is_remote(arg: &str) -> bool {

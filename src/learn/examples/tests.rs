@@ -84,6 +84,18 @@ fn what_cannot_run_as_written_is_marked() {
 }
 
 #[test]
+fn an_example_that_names_the_hosts_files_is_never_run() {
+    let (mut interface, asked) = (Interface::blank(), std::cell::RefCell::new(Vec::new()));
+    let original = |case: &Case| {
+        asked.borrow_mut().push(case.last_step().args.clone());
+        None
+    };
+    add("tool", &[Document::plain("$ tool /etc\n$ tool ../up\n$ tool here\n")], &[], &original, &mut interface);
+    assert_eq!(asked.into_inner().concat().iter().collect::<HashSet<_>>(), [&Bytes::from("here")].into());
+    assert_eq!(interface.example_sources[0].caveat, Some(Caveat::NamesHostFile));
+}
+
+#[test]
 fn sentences_and_synopses_are_not_examples() {
     let docs = "tool - reads your files\ntool reads every file and prints it.\ntool isn't slow, it's quick\n\
         Pipe it | tool x\ntool usage::  How\ntool now only has 64-bit numbers\ntool [-a] FILE...\ntool <file> <other>\n$ rm -r tool\n";
