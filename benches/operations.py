@@ -79,9 +79,12 @@ def main() -> None:
         shares[program] = len(worked) / len(names)
         print(f"{program:9} {shares[program]:4.0%}: {len(worked)} of {len(names)} work in {len(entries)} cases")
         print(f"    missed: {' '.join(name for name in names if name not in worked) or 'none'}", flush=True)
-    others = [share for program, share in shares.items() if program != "datamash"]
-    apart = f"; without datamash {statistics.mean(others):.0%}" if 0 < len(others) < len(shares) else ""
-    print(f"mean {statistics.mean(shares.values()):.0%}{apart}")
+    groups: dict[str, list[float]] = {}
+    for program, share in shares.items():
+        if program != "datamash":
+            groups.setdefault("held out" if PROGRAMS[program].get("held-out") else "tuned on", []).append(share)
+    for group, values in groups.items():
+        print(f"mean of {len(values)} {group}, without datamash: {statistics.mean(values):.0%}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,9 @@
 //! Matches output against an expectation in which some parts may vary.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use bstr::ByteSlice;
 
 use crate::model::{Expectation, Mask, Rule, Span, Stream};
@@ -38,18 +42,28 @@ fn fits_shuffled(expected: &[u8], spans: &[Span], actual: &[u8]) -> bool {
     let with_spans = |line: &'_ [u8]| {
         let (from, to) = (start, start + line.len());
         start = to + 1;
-        let own = spans.iter().filter(|span| span.start <= to && from <= span.end);
+        let own = spans[spans.partition_point(|span| span.end < from)..].iter().take_while(|span| span.start <= to);
         let shifted = |span: &Span| Span { start: span.start.max(from) - from, end: span.end.min(to) - from, ..*span };
         (from..to, own.map(shifted).collect::<Vec<_>>())
     };
     let mut lines: Vec<_> = expected.split(|byte| matches!(byte, b'\n' | 0)).map(with_spans).collect();
-    lines.sort_by_key(|(line, spans)| {
-        (!spans.is_empty(), usize::MAX - line.len() + spans.iter().map(|span| span.end - span.start).sum::<usize>())
-    });
-    let mut left = sorted_lines(actual);
-    let takes_one = |(line, spans): (std::ops::Range<usize>, Vec<Span>)| {
-        let found = left.iter().position(|other| fits_around(&expected[line.clone()], &spans, other));
-        found.map(|at| left.swap_remove(at)).is_some()
+    let fixed_bytes = |(line, spans): &(Range<usize>, Vec<Span>)| {
+        line.len() - spans.iter().map(|span| span.end - span.start).sum::<usize>()
+    };
+    lines.sort_by_key(|line| (!line.1.is_empty(), Reverse(fixed_bytes(line))));
+    // Sorted, so that a long output takes no search through all its lines for each of them.
+    let mut left: BTreeMap<&[u8], usize> = BTreeMap::new();
+    sorted_lines(actual).into_iter().for_each(|line| *left.entry(line).or_default() += 1);
+    let takes_one = |(line, spans): (Range<usize>, Vec<Span>)| {
+        let line = &expected[line];
+        let start = &line[..spans.first().map_or(line.len(), |span| span.start)];
+        let mut alike = left.range(start..).map(|(other, _)| *other).take_while(|other| other.starts_with(start));
+        let Some(found) = alike.find(|other| fits_around(line, &spans, other)) else { return false };
+        left.entry(found).and_modify(|count| *count -= 1);
+        if left[found] == 0 {
+            left.remove(found);
+        }
+        true
     };
     lines.into_iter().all(takes_one) && left.is_empty()
 }
