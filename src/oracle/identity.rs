@@ -46,8 +46,8 @@ impl Oracle {
         });
         let anonymous = is_named.then(|| self.original(executor, case, RunMode::Anonymous)).transpose()?;
         add_spans(expected, |step, stream, text| {
-            let other = anonymous.iter().filter_map(|ran| ran.outcome.steps.get(step)).map(|step| step.stream(stream));
-            let other = other.next_back().unwrap_or_default();
+            let other = anonymous.as_ref().and_then(|ran| ran.outcome.steps.get(step));
+            let other = other.map(|step| step.stream(stream)).unwrap_or_default();
             let looked_up = OWN.names.iter().filter(|name| spans(&other, name).len() < spans(text, name).len());
             let mut found: Vec<Span> = looked_up.flat_map(|name| spans(text, name)).collect();
             found.retain(|span| !other.lines().any(|line| line == line_at(text, span.start)));
