@@ -10,7 +10,9 @@ use crate::oracle::{Profile, Scoreboard};
 /// Tests for each case tried. A search with no rebuild has nothing better to spend them on.
 const CREDIT: f64 = 0.5;
 const CREDIT_WHEN_RECORDING: f64 = 0.8;
-/// Every feature gets this many, and afterwards one chance in so many when there is no credit.
+/// The test of a term takes several runs, and the generator asks for those that are likely to succeed.
+const FREE_TERM_TESTS: u32 = 3;
+/// Every other feature gets this many, and afterwards one chance in so many when there is no credit.
 const FREE_TESTS: u32 = 12;
 const WITHOUT_CREDIT_ONE_IN: u32 = 4;
 /// A feature that has shown its effect only where the rebuild differs needs more chances to agree.
@@ -58,16 +60,22 @@ impl Ablation {
         let is_example =
             !self.has_rebuild && features.len() <= EXAMPLE_FEATURES && case.size() < EXAMPLE_SIZE && has_credit;
         let mut wanted = Features::new();
-        for feature in &features {
+        for feature in features.iter().copied().chain(&profile.terms) {
             let is_wanted = match self.tests_of(feature, feature) {
-                ..FREE_TESTS => true,
+                ..FREE_TESTS if !profile.terms.contains(feature) => true,
+                ..FREE_TERM_TESTS => true,
                 SHOWN => self.has_rebuild && !scoreboard.has_agreed(feature) && one_in(UNPROVEN_ONE_IN, rng),
+                tests if profile.terms.contains(feature) => has_credit && one_in(tests, rng),
                 _ => has_credit || one_in(WITHOUT_CREDIT_ONE_IN, rng),
             };
+            if profile.terms.contains(feature) {
+                wanted.extend(is_wanted.then(|| feature.clone()));
+                continue;
+            }
             let is_paired = |other: &&&Feature| {
                 has_credit
                     && features.len() <= PAIRED_FEATURES
-                    && *other < feature
+                    && **other < feature
                     && self.tests_of(other, feature) < PAIR_TESTS
             };
             wanted.extend((is_wanted || is_example).then(|| feature.without_value()));

@@ -14,8 +14,9 @@ use super::engine::Engine;
 use super::recorder::SuiteRecorder;
 use super::trial::{Origin, Trial, Tried};
 use crate::exec::Clock;
-use crate::generate::{FuzzInput, Generator, Observation, reaches_host};
-use crate::model::{Case, Entry, Feature, Features, Judgement, Kind, Source, Unjudged, quick_hash};
+use crate::generate::{FuzzInput, Generator, Observation, Purpose, reaches_host};
+use crate::learn::is_refusal;
+use crate::model::{Case, Entry, Feature, Features, Interface, Judgement, Kind, Source, Unjudged, quick_hash};
 use crate::oracle::{Behaviour, Comparison, Family, Oracle, Profile, Scoreboard, Signal, without};
 use crate::triage::Triage;
 
@@ -157,24 +158,27 @@ impl Explorer {
             (FuzzInput::of(case), Origin::Seed)
         } else if let Some(entry) = self.stored.pop_front_if(|_| replays) {
             (FuzzInput::of(entry.case.clone()), Origin::Stored(Box::new(entry)))
-        } else if let Some(input) = self.next_sample(clock) {
+        } else if let Some(input) = self.next_sample(oracle, clock) {
             (input, Origin::Sample)
         } else {
             self.propose(oracle, triage)?
         };
         self.proposed += 1;
         let profile = Profile::of(&input.case, &oracle.interface);
-        let tested = match origin {
+        let mut tested = match origin {
             Origin::Stored(_) => Vec::new(),
             _ => self.ablation.wanted(&input.case, &profile, self.proposed, &triage.scoreboard, &mut self.rng),
         };
+        if let Purpose::Prove(feature) = &input.purpose {
+            tested.extend(Some(feature.without_value()).filter(|feature| !tested.contains(feature)));
+        }
         let is_affordable =
             !self.is_timed || self.usual[1] < SLOW_REBUILD * self.usual[0] || self.total[1] < self.total[0];
         let with_rebuild = self.has_rebuild && (is_affordable || !matches!(origin, Origin::Planned | Origin::Stage(_)));
         Some(Trial { input, profile, origin, tested, with_rebuild })
     }
 
-    fn next_sample(&mut self, clock: &Clock) -> Option<FuzzInput> {
+    fn next_sample(&mut self, oracle: &Oracle, clock: &Clock) -> Option<FuzzInput> {
         let is_warm = self.proposed > WARM_UP || clock.spent() > Some(WARM_UP_SHARE);
         let spacing = if self.sampled < ENOUGH_SAMPLE { SAMPLE_SPACING } else { LATE_SAMPLE_SPACING };
         if !is_warm || self.sampled >= MAX_SAMPLE || !self.proposed.is_multiple_of(spacing) {
@@ -185,7 +189,7 @@ impl Explorer {
         }
         let (sampler, rng) = self.sampler.as_mut()?;
         self.sampled += 1;
-        Some(sampler.fresh(rng)).filter(|input| is_runnable(&input.case))
+        Some(sampler.fresh(rng)).filter(|input| is_runnable(&input.case, &oracle.interface))
     }
 
     /// Nothing if every case that comes up has been tried, for now.
@@ -199,7 +203,7 @@ impl Explorer {
                 Some(input) => Some((input, Origin::Planned)),
                 None => self.engine.draw(&mut self.rng).map(|(input, stage)| (input, Origin::Stage(stage))),
             };
-            let is_new = |case: &Case| !self.tried.contains(&quick_hash(case)) && is_runnable(case);
+            let is_new = |case: &Case| !self.tried.contains(&quick_hash(case)) && is_runnable(case, &oracle.interface);
             let Some((input, origin)) = drawn.filter(|(input, _)| is_new(&input.case)) else { continue };
             let may_avoid =
                 matches!(origin, Origin::Stage(_)) && attempt < AVOIDING_ATTEMPTS && !triage.buckets.all.is_empty();
@@ -223,6 +227,11 @@ impl Explorer {
         let has_ended = tried.outcome.breakdown().is_none();
         tried.behaviour.signals.retain(|_| has_ended);
         tried.behaviour.signals.extend(is_seed.then(|| own_signal(&input.case)));
+        let illustrates = input.purpose == Purpose::Illustrate
+            && has_ended
+            && tried.behaviour.does_work()
+            && !is_refusal(tried.outcome.last());
+        tried.behaviour.signals.extend(illustrates.then(|| Signal::new(Family::Combination, &input.case)));
         let Tried { outcome, behaviour, effects, .. } = &*tried;
         let appeal = appeal(behaviour, is_seed) / (1.0 + cost / HALVING_COST);
         let novelty = self.engine.evaluate(input, outcome, behaviour, appeal)?;
@@ -267,8 +276,8 @@ impl Explorer {
     }
 }
 
-fn is_runnable(case: &Case) -> bool {
-    case.validate().is_ok() && !reaches_host(case)
+fn is_runnable(case: &Case, interface: &Interface) -> bool {
+    case.validate().is_ok() && !reaches_host(case, interface)
 }
 
 fn appeal(behaviour: &Behaviour, is_seed: bool) -> f64 {

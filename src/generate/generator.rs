@@ -35,6 +35,17 @@ pub struct FuzzInput {
     pub by_the_book: bool,
     /// Values to remember for their slots if the case is accepted.
     pub values: Vec<(u64, Bytes)>,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
+pub enum Purpose {
+    #[default]
+    Explore,
+    /// The effect of this feature is to be tested.
+    Prove(Feature),
+    /// An ordinary use, which is kept if it works even though it shows nothing new.
+    Illustrate,
 }
 
 /// A kept case to go on from.
@@ -61,6 +72,11 @@ pub struct Observation<'a> {
 pub trait Generator {
     /// A case that should be tried before any random one.
     fn pressing(&mut self, rng: &mut Rng) -> Option<FuzzInput>;
+
+    /// Whether random search should wait for the pressing cases.
+    fn is_urgent(&self) -> bool {
+        false
+    }
 
     fn fresh(&mut self, rng: &mut Rng) -> FuzzInput;
 

@@ -14,5 +14,5 @@ pub mod trees;
 pub use crate::exec::reaches_host;
 pub use bandit::{Bandit, one_in, remember, weighted};
 pub use edges::{EDGES, give_edge};
-pub use generator::{FuzzInput, Generator, GeneratorConfig, Observation, Parent};
+pub use generator::{FuzzInput, Generator, GeneratorConfig, Observation, Parent, Purpose};
 pub use grammar::{Context, Grammar};

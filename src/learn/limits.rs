@@ -26,6 +26,7 @@ pub const CHOICES: Limit = Limit { most: 300, what: "choices for one value" };
 pub const VARIABLES: Limit = Limit { most: 200, what: "environment variables" };
 pub const CONFIG_FILES: Limit = Limit { most: 40, what: "configuration files" };
 pub const EXAMPLES: Limit = Limit { most: 2000, what: "examples" };
+pub const TERMS: Limit = Limit { most: 1500, what: "operations, functions or directives" };
 pub const PIECES: Limit = Limit { most: 3000, what: "keywords or pieces of code" };
 
 impl Limit {

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::model::{Bytes, Feature, Interface, Opt, Takes};
+use crate::model::{Bytes, Feature, Interface, Opt, Place, Takes};
 
 /// The position of a command, and of one of its options.
 pub type OptionId = (usize, usize);
@@ -145,6 +145,10 @@ impl Line {
 
 fn read_flags(arg: &[u8], command: usize, interface: &Interface) -> Option<Vec<Flag>> {
     if arg.len() < 2 || !b"-+".contains(&arg[0]) {
+        return None;
+    }
+    // A predicate such as `-eq` is no bundle of letters.
+    if interface.terms.iter().any(|term| term.place == Place::Argument && term.word.as_bytes() == arg) {
         return None;
     }
     let options = || {

@@ -17,6 +17,7 @@ mod probe;
 mod shape;
 mod stated_shapes;
 mod survey;
+mod terms;
 mod vocabulary;
 
 pub use document::Document;
@@ -28,4 +29,5 @@ pub use manual::installed_manual;
 pub use messages::{choices_in, options_named_in, says_unknown_option};
 pub use shape::Shape;
 pub use survey::{DataFormats, interface_from_docs, survey};
+pub use terms::{TermUses, are_alike, is_complaint, is_refusal, made_up};
 pub use vocabulary::keywords_in;

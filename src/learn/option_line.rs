@@ -13,6 +13,10 @@ pub struct OptionLine {
 
 pub fn read(line: &str) -> Option<OptionLine> {
     let line = line.trim().trim_end_matches(':');
+    // A row of predicates, such as `-empty -name PATTERN -true`, is not the spellings of one option.
+    if pattern!(r"^-[a-z][\w-]+( [A-Z]+)* -[a-z][\w-]+( [^-\s]\S*)* -[a-z]").is_match(line) {
+        return None;
+    }
     let gap = pattern!(r"\s{2,}|\t|:\s").find_iter(line).find(|gap| {
         let goes_on = line[..gap.start()].ends_with(',') || (line[gap.end()..].starts_with("--") && gap.start() == 2);
         !goes_on
@@ -41,6 +45,7 @@ pub fn read(line: &str) -> Option<OptionLine> {
             );
             head = &head[range[0].len()..];
         }
+        option.is_joined |= head.starts_with('=');
         head = read_value(head, &mut option);
         match pattern!(r"^(?:,? or |\s*[,|/]\s*|\s+)[-+]").find(head) {
             Some(separator) => head = &head[separator.end() - 1..],

@@ -6,13 +6,15 @@ use std::time::Duration;
 use super::help::{self, extend_once};
 use super::limits::{self, Notes};
 use super::probe::{NONSENSE, Prober, Reply};
-use super::{Document, Line, Sample, dialects, examples, vocabulary};
+use super::{Document, Line, Sample, dialects, examples, terms, vocabulary};
 use crate::exec::{Halt, Pool, Runner};
 use crate::model::text::pattern;
 use crate::model::{Command, Interface, Opt, Vocabulary};
 
 /// The share of the time after which options are taken as documented, without probing.
 const PROBING_SHARE: f64 = 0.25;
+/// The share of the time for asking the original which listed words it knows.
+const TERMS_SHARE: f64 = 0.25;
 /// The share of the time for finding input with which the examples work.
 const EXAMPLES_SHARE: f64 = 0.1;
 /// Help may point to more help, which may point to more.
@@ -78,6 +80,7 @@ pub fn survey(
         }
         parent += 1;
     }
+    let about_root = documents.len();
     documents.extend(helps[1..].iter().map(|text| Document::plain(text)));
     finish(name, &mut interface, &documents);
     for at in 0..interface.commands.len() {
@@ -97,6 +100,8 @@ pub fn survey(
             prober.check_options(command)?;
         }
     }
+    let examiner = Prober { share: pool.clock.spent().unwrap_or(0.0) + TERMS_SHARE, ..prober };
+    terms::read_terms(&mut interface, &documents[..about_root], &helps, &|case| examiner.outcome_of(case));
     // A command-line program is sent no requests, whatever its docs mention.
     interface.vocabulary.routes.clear();
     for format in documents.iter().flat_map(|document| formats.named_in(&document.text)) {

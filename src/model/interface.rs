@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::text::pattern;
-use super::{Case, Feature};
+use super::{Case, Feature, Term};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Interface {
     /// The program itself comes first, and each subcommand after its parent.
     pub commands: Vec<Command>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub terms: Vec<Term>,
     pub variables: Vec<String>,
     /// Names of configuration files, relative to the work or home folder.
     pub config_files: Vec<String>,
@@ -44,6 +46,8 @@ pub struct Opt {
     pub names: Vec<String>,
     pub takes: Takes,
     pub value: Value,
+    /// The docs write `--name=VALUE`, and not `--name VALUE`.
+    pub is_joined: bool,
     /// Found by probing, not in the docs.
     pub hidden: bool,
     /// It prints something and ends the run before the rest of the line is read.
@@ -225,6 +229,10 @@ impl Interface {
         })
     }
 
+    pub fn term(&self, word: &str) -> Option<&Term> {
+        self.terms.iter().find(|term| term.word == word)
+    }
+
     pub fn option_count(&self) -> usize {
         self.commands.iter().map(|command| command.options.len()).sum()
     }
@@ -236,6 +244,7 @@ impl Interface {
         };
         self.commands.first().is_some_and(|root| root.path.is_empty())
             && self.commands.iter().flat_map(|command| &command.options).all(named)
+            && self.terms.iter().all(Term::is_sound)
             && self.examples.iter().all(|example| example.validate().is_ok())
     }
 }

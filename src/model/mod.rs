@@ -17,6 +17,7 @@ mod outcome;
 mod results;
 pub mod shell;
 mod step;
+mod term;
 mod terminal;
 pub mod text;
 mod web;
@@ -37,6 +38,7 @@ pub use judged::{Counts, Judgement, Unjudged};
 pub use outcome::{Channel, Exit, Limit, Outcome, StepOutcome, Stream};
 pub use results::*;
 pub use step::{Step, StepKind};
+pub use term::{Frame, Place, Syntax, Term, TermKind};
 pub use terminal::{Event, Terminal};
 pub use web::{Action, Reply, Request, Verb};
 

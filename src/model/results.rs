@@ -123,6 +123,12 @@ pub enum FeatureKind {
     Terminal,
     Route,
     Action,
+    Operation,
+    Function,
+    Operator,
+    Keyword,
+    Directive,
+    Operand,
     Example,
     Error,
 }

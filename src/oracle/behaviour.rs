@@ -209,6 +209,9 @@ impl Behaviour {
             self.signal(Family::Keyword, keyword);
             self.signal(Family::Combination, (keyword, shape));
         }
+        if let Some(term) = profile.terms.first().filter(|_| profile.terms.len() == 1) {
+            profile.traits.iter().for_each(|name| self.signal(Family::Combination, (term, name)));
+        }
         for feature in &profile.features {
             self.signal(Family::Use, feature);
             self.signal(Family::Combination, (feature, shape));

@@ -5,12 +5,16 @@ use bstr::ByteSlice;
 use super::noise::expectation_of;
 use super::{Oracle, Rules};
 use crate::exec::{Executor, Halt, RunMode};
-use crate::learn::{Item, Line};
+use crate::learn::{Flag, Item, Line, TermUses, are_alike, is_complaint, is_refusal, made_up};
+use crate::model::text::pattern;
+use crate::model::words::headline;
 use crate::model::{Case, Exit, Expectation, Feature, Features, Interface, Outcome, StepOutcome};
 
 /// Runs of the case itself, so that noise does not pass for an effect: where they are alike, and where not.
 const STEADY_SAMPLES: usize = 2;
 const VARYING_SAMPLES: usize = 5;
+/// Neighbours in a list often agree on simple data, as `=` and `<=` do.
+const MAX_SIBLINGS: usize = 3;
 /// More output scrolls off a screen.
 const SCREEN_BYTES: usize = 2000;
 
@@ -28,27 +32,12 @@ impl Oracle {
         if outcome.breakdown().is_some() || !(result.exit.is_success() || result.stderr.is_empty()) {
             return Ok(effects);
         }
-        let mut expected: Option<Option<Expectation>> = None;
+        let mut ablation = Ablation { oracle: self, executor, case, outcome, expected: None };
         for feature in tested {
-            let Some(without) = without(case, feature, &self.interface) else { continue };
-            let other = self.cached_original(executor, &without)?;
-            let matters = if *feature == Feature::Terminal {
-                looks_different(result, other.last())
-            } else if *other == *outcome {
-                false
-            } else {
-                if expected.is_none() {
-                    expected = Some(self.with_noise_masked(executor, case, outcome)?);
-                }
-                expected.iter().flatten().any(|expected| Rules::default().difference(expected, &other).is_some())
-            };
-            // A listed value has an effect when its option has one. The default shows against another value.
-            if let Some((value, swapped)) = with_another_value(case, feature, &self.interface)
-                && (matters || (!self.is_noisy() && *self.cached_original(executor, &swapped)? != *outcome))
-            {
-                effects.insert(value);
+            match feature {
+                Feature::Keyword(word) => effects.extend(ablation.term_works(word)?.then(|| feature.clone())),
+                _ => effects.extend(ablation.effects_of(feature)?),
             }
-            effects.extend(matters.then(|| feature.clone()));
         }
         Ok(effects)
     }
@@ -65,6 +54,114 @@ impl Oracle {
         }
         Ok(expectation_of(&samples))
     }
+}
+
+/// One accepted case, to be run again with parts changed.
+struct Ablation<'a> {
+    oracle: &'a Oracle,
+    executor: &'a mut dyn Executor,
+    case: &'a Case,
+    outcome: &'a Outcome,
+    /// Made once another outcome is not simply equal.
+    expected: Option<Option<Expectation>>,
+}
+
+impl Ablation<'_> {
+    fn differs(&mut self, other: &Outcome) -> Result<bool, Halt> {
+        if other != self.outcome && self.expected.is_none() {
+            self.expected = Some(self.oracle.with_noise_masked(self.executor, self.case, self.outcome)?);
+        }
+        let mut expected = self.expected.iter().flatten();
+        Ok(other != self.outcome && expected.any(|expected| Rules::default().difference(expected, other).is_some()))
+    }
+
+    /// The feature if it has an effect, and its listed value if that has one.
+    fn effects_of(&mut self, feature: &Feature) -> Result<Vec<Feature>, Halt> {
+        let (oracle, result) = (self.oracle, self.outcome.last());
+        let Some(without) = without(self.case, feature, &oracle.interface) else { return Ok(Vec::new()) };
+        let other = oracle.cached_original(self.executor, &without)?;
+        let line = Line::parse(&self.case.last_step().args, &oracle.interface);
+        let mut flags = line.flags().filter(|flag| flag.feature(&oracle.interface) == *feature);
+        if flags.any(|flag| is_value_in_vain(flag, &oracle.interface, result, other.last())) {
+            return Ok(Vec::new());
+        }
+        let matters = match feature {
+            Feature::Terminal => looks_different(result, other.last()),
+            _ => self.differs(&other)?,
+        };
+        let mut effects = Vec::from_iter(matters.then(|| feature.clone()));
+        // A listed value has an effect when its option has one. The default shows against another value.
+        if let Some((value, swapped)) = with_another_value(self.case, feature, &oracle.interface)
+            && (matters || (!oracle.is_noisy() && *oracle.cached_original(self.executor, &swapped)? != *self.outcome))
+        {
+            effects.push(value);
+        }
+        Ok(effects)
+    }
+
+    /// The case has real output, which is another without the term or with a sibling in its place.
+    fn term_works(&mut self, word: &str) -> Result<bool, Halt> {
+        let (oracle, result) = (self.oracle, self.outcome.last());
+        let terms = &oracle.interface.terms;
+        let uses = TermUses::of(self.case, &oracle.interface);
+        let Some(at) = uses.occurrences.iter().map(|one| one.term).find(|at| terms[*at].word == word) else {
+            return Ok(false);
+        };
+        let (term, with) = (&terms[at], |other: &str| uses.replaced(|one| terms[one.term].word == word, other));
+        if is_refusal(result) || prints_error(self.case, result) {
+            return Ok(false);
+        }
+        // A word that is only copied to the output, or skipped, does what any word would.
+        if !term.is_checked || (word.len() > 1 && result.stdout.contains_str(word)) {
+            let stand_in = made_up(word, 0, |other| oracle.interface.term(other).is_some());
+            let case = with(&stand_in);
+            let other = oracle.cached_original(self.executor, &case)?;
+            if are_alike([word, &stand_in], [self.case, &case], [result, other.last()]) {
+                return Ok(false);
+            }
+        }
+        let siblings = terms[at..]
+            .iter()
+            .chain(&terms[..at])
+            .filter(|other| other.is_sibling_of(term) && other.is_written_like(term));
+        for replacement in [""].into_iter().chain(siblings.map(|other| other.word.as_str()).take(MAX_SIBLINGS)) {
+            let other = oracle.cached_original(self.executor, &with(replacement))?;
+            let is_accepted = !is_refusal(other.last());
+            let is_telling = match has_output(result) {
+                true => is_accepted || replacement.is_empty(),
+                // Some programs answer by their exit status alone.
+                false => is_accepted && !has_output(other.last()),
+            };
+            if is_telling && self.differs(&other)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn has_output(result: &StepOutcome) -> bool {
+    !result.stdout.is_empty() || !result.files.is_empty()
+}
+
+/// Some languages put an error where the result would be.
+fn prints_error(case: &Case, result: &StepOutcome) -> bool {
+    let head = result.stdout[..result.stdout.len().min(SCREEN_BYTES)].to_str_lossy();
+    pattern!(r"(?im)\(error\)|^\W*error\b").is_match(&head) && !case.data().any(|data| data.contains_str("rror"))
+}
+
+/// The value was refused, only a message speaks of it, or it had nothing to work on. `other` is the run without it.
+fn is_value_in_vain(flag: &Flag, interface: &Interface, result: &StepOutcome, other: &StepOutcome) -> bool {
+    let Some(value) = flag.values.last() else { return false };
+    let quotes = |text: &[u8]| !value.is_empty() && headline(text).contains_str(value);
+    let message = if result.stderr.is_empty() && !result.exit.is_success() { &result.stdout } else { &result.stderr };
+    let has_same_output = (result.exit, &result.stdout, &result.files) == (other.exit, &other.stdout, &other.files);
+    let is_refused =
+        is_complaint(message) && headline(message) != headline(&other.stderr) && (quotes(message) || has_same_output);
+    let is_only_repeated =
+        has_same_output && quotes(&result.stderr) && !quotes(&other.stderr) && flag.listed_feature(interface).is_none();
+    let is_idle = result.exit.is_success() && !has_output(result) && result.stderr.is_empty() && is_refusal(other);
+    is_refused || is_only_repeated || is_idle
 }
 
 /// Nothing if the last step lacks the feature, or cannot do without it.

@@ -25,6 +25,7 @@ pub use acceptance::AcceptanceCounter;
 pub use behaviour::{Behaviour, Family, Signal};
 pub use difference::{Ignore, Rules};
 pub use effects::without;
+pub use moment::Moment;
 pub use noise::changes;
 pub use profile::Profile;
 pub use scoreboard::{Scoreboard, sample_bound};

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
-use crate::learn::{Item, Line, key_name, keywords_in};
+use crate::learn::{Item, Line, TermUses, key_name, keywords_in};
 use crate::model::text::pattern;
 use crate::model::{
-    Case, Event, Feature, Features, FileEntry, FileKind, Form, Interface, Quality, Reply, Step, StepKind, Trait, Verb,
+    Case, Event, Feature, Features, FileEntry, FileKind, Form, Interface, Quality, Reply, Step, StepKind, Term, Trait,
+    Verb,
 };
 
 /// Traits of longer data are looked for in its beginning.
@@ -22,6 +23,8 @@ pub struct Profile {
     pub features: Features,
     /// Words of the program's own languages, and what is done at a terminal.
     pub keywords: Features,
+    /// The keywords that are documented terms, each in its place.
+    pub terms: Features,
     pub traits: Features,
     /// How its options are written, which is no part of a cause.
     pub spellings: BTreeSet<String>,
@@ -36,7 +39,9 @@ impl Profile {
         let mut profile = Profile::default();
         for step in steps {
             profile.add_step(step, interface);
+            profile.terms.extend(TermUses::of_step(case, step, interface).terms().map(Term::feature));
         }
+        profile.keywords.extend(profile.terms.iter().cloned());
         let inputs = steps.iter().map(Step::input);
         let mut filled = 0;
         for data in inputs.chain(case.files.iter().map(|file| &file.content)).filter(|data| !data.is_empty()) {

@@ -6,7 +6,7 @@ use super::Behaviour;
 use super::profile::route;
 use crate::model::{
     Case, Coverage, Depth, ExampleSource, Feature, FeatureKind, FeatureScore, FeatureStatus, Finding, Interface,
-    Judgement, ProgramKind, Sample, Tally, quick_hash,
+    Judgement, ProgramKind, Sample, Tally, Term, quick_hash,
 };
 
 /// The bound on the sample is wrong once in twenty times.
@@ -117,7 +117,11 @@ impl Scoreboard {
             None => FeatureStatus::NotReached,
         };
         let documented = documented(interface);
-        let row = |feature: &Feature| Some(((feature.kind(self.program)?, feature.to_string()), status(feature)));
+        let kind = |feature: &Feature| match feature {
+            Feature::Keyword(word) => interface.term(word).map(|term| term.kind.into()),
+            other => other.kind(self.program),
+        };
+        let row = |feature: &Feature| Some(((kind(feature)?, feature.to_string()), status(feature)));
         let rows: BTreeMap<(FeatureKind, String), _> =
             documented.iter().chain(self.features.keys()).filter_map(row).collect();
         rows.into_iter().map(|((kind, name), status)| FeatureScore { kind, name, status }).collect()
@@ -127,6 +131,7 @@ impl Scoreboard {
 fn documented(interface: &Interface) -> Vec<Feature> {
     let mut features: Vec<_> = interface.variables.iter().cloned().map(Feature::Variable).collect();
     features.extend(interface.vocabulary.routes.iter().map(|(method, path)| route(method, path)));
+    features.extend(interface.terms.iter().map(Term::feature));
     features.extend(interface.example_sources.iter().map(ExampleSource::feature));
     for command in &interface.commands {
         features.extend(command.verb());

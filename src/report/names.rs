@@ -34,6 +34,12 @@ pub fn plural(kind: FeatureKind) -> &'static str {
         FeatureKind::Terminal => "terminals",
         FeatureKind::Route => "routes",
         FeatureKind::Action => "actions",
+        FeatureKind::Operation => "operations",
+        FeatureKind::Function => "functions",
+        FeatureKind::Operator => "operators",
+        FeatureKind::Keyword => "keywords",
+        FeatureKind::Directive => "directives",
+        FeatureKind::Operand => "operands",
         FeatureKind::Example => "examples",
         FeatureKind::Error => "error classes",
     }

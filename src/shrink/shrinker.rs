@@ -72,7 +72,7 @@ impl Shrinker<'_> {
         change(&mut smaller);
         let is_worth_a_run = self.tried.insert(quick_hash(&smaller))
             && smaller.validate().is_ok()
-            && (!reaches_host(&smaller) || reaches_host(&self.best));
+            && (!reaches_host(&smaller, self.interface) || reaches_host(&self.best, self.interface));
         let holds = is_worth_a_run && (self.test)(&smaller)?;
         if holds {
             tracing::debug!(pass = self.pass, tries = self.tried.len() - 1, case = %smaller.brief(), "shrunk");

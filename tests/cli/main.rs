@@ -19,6 +19,7 @@ mod reports;
 mod seeding;
 mod slurm;
 mod support;
+mod terms;
 mod upkeep;
 mod verdicts;
 mod warm;

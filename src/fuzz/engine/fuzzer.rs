@@ -25,6 +25,8 @@ use crate::generate::{Bandit, FuzzInput, Generator, Observation};
 use crate::model::{Bytes, Outcome};
 use crate::oracle::Behaviour;
 
+/// Random search keeps a few turns, since it may find the input that the plans lack.
+const URGENT_SHARE: f64 = 0.85;
 const MAX_DATA_BYTES: usize = 400 << 10;
 /// A smaller corpus has too little to mutate, so plans and fresh cases go first.
 const YOUNG_CORPUS: usize = 8;
@@ -59,9 +61,10 @@ impl Engine {
         self.state.corpus().count() < YOUNG_CORPUS
     }
 
-    /// The generator's plans get every other turn.
+    /// The generator's plans get every other turn, and nearly all while they are urgent.
     pub fn planned(&mut self, rng: &mut Rng) -> Option<FuzzInput> {
-        (self.is_young() || rng.bool()).then(|| self.generator.borrow_mut().pressing(rng)).flatten()
+        let share = if self.generator.borrow().is_urgent() { URGENT_SHARE } else { 0.5 };
+        (self.is_young() || rng.f64() < share).then(|| self.generator.borrow_mut().pressing(rng)).flatten()
     }
 
     /// Nothing if the stage found nothing to change.

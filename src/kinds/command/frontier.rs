@@ -22,9 +22,11 @@ use crate::model::{
 const MAX_WAITING: usize = 600;
 const MAX_MOVES: usize = 16;
 const MAX_DEPTH: usize = 6;
+/// Variations of examples must leave room for the other moves.
+const MAX_VARIED: usize = MAX_WAITING / 3;
 const FIRST_TRIES: usize = 5;
 /// How many cases of a command each of its options is added to, unless it has shown an effect.
-const MAX_BASES: usize = 4;
+const MAX_BASES: usize = 2;
 const NUMBERS: [&str; 6] = ["huge", "huge", "huge", "fraction", "odd-number", "odd-number"];
 
 #[derive(Clone)]
@@ -40,6 +42,8 @@ enum Move {
     Number(&'static str),
     /// The input in two files, divided in this way.
     Divide(Division),
+    /// Changes the option or operand at this position of an example.
+    Vary(usize),
 }
 
 #[derive(Clone, Default)]
@@ -50,6 +54,7 @@ pub struct Frontier {
     bases: HashMap<usize, usize>,
     fewest_options: HashMap<usize, usize>,
     has_seen_archive: bool,
+    varied: usize,
 }
 
 impl Frontier {
@@ -89,6 +94,12 @@ impl Frontier {
         } else if !self.has_seen_archive && is_archive_of_files(case, &result.stdout) {
             self.has_seen_archive = true;
             self.feed_back(&generator.interface, &Step::default(), &result.stdout);
+        }
+        if generator.interface.examples.contains(case) && self.varied < MAX_VARIED {
+            let parts = Line::parse(&step.args, &generator.interface).items.len();
+            // The position past the last stands for the input.
+            self.plan(case, (0..=parts).map(Move::Vary));
+            self.varied += parts + 1;
         }
         if observed.novelty > 0.0 && case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
             self.try_each_option(generator, case, result);
@@ -189,7 +200,7 @@ impl Frontier {
             // Many options are for this direction alone.
             if !output.is_empty() && self.is_new(("undone", line.command)) {
                 let options = 0..interface.commands[line.command].options.len().min(4 * MAX_MOVES);
-                self.plan(case, options.map(|at| Move::Probe((line.command, at))));
+                options.rev().for_each(|at| self.waiting.push_front((case.clone(), Move::Probe((line.command, at)))));
             }
             return;
         }
@@ -200,7 +211,7 @@ impl Frontier {
             line.items.retain(|item| !matches!(item, Item::Operand(_)));
             let mut fed = case.clone();
             (fed.last_step_mut().args, fed.last_step_mut().stdin) = (line.render(), output.clone());
-            self.plan(&fed, undoing.iter().copied().map(Addition::Option).map(Move::Add));
+            undoing.iter().for_each(|option| self.add_option(&fed, *option));
             // An option for writing may be refused when reading.
             line.items.retain(|item| !matches!(item, Item::Flag(_)));
             fed.last_step_mut().args = line.render();
@@ -226,6 +237,7 @@ impl Frontier {
                 let step = generator.step_of(command, &seen, &mut draft, rng);
                 draft.case.steps.push(step);
             }
+            Move::Vary(position) => mutator::vary_part(generator, &mut draft, position, rng),
             Move::Terminal => draft.case.last_step_mut().kind = StepKind::Terminal(Terminal::default()),
             Move::Key(keys) => draft.case.last_step_mut().terminal_mut()?.events.push(Event::Keys(keys)),
             Move::Divide(division) => mutator::move_to_files(&mut draft.case, division, rng),

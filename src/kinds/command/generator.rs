@@ -8,6 +8,7 @@ use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
 
 use super::frontier::Frontier;
+use super::plan::Planner;
 use super::values::{Setting, Values, option_slot};
 use super::{mutator, workflows};
 use crate::generate::Grammar;
@@ -16,6 +17,15 @@ use crate::generate::{one_in, weighted};
 use crate::kinds::terminal::TerminalGenerator;
 use crate::learn::{Flag, Item, Line, OptionId, kinds_for, options_named_in};
 use crate::model::{Bytes, Case, Feature, FileEntry, Interface, Operand, Opt, Reply, Step, Takes, Value, quick_hash};
+
+/// Of the pressing cases, while the plan for a program's terms is urgent. The rest are the frontier's.
+const URGENT_PLAN_SHARE: f64 = 0.75;
+/// Hundreds of examples for a slow program must not use up a short run.
+const OPENERS_YIELD_ONE_IN: u32 = 4;
+/// The odds of a spelling or an order that the docs do not show.
+const OTHER_SPELLING: f64 = 0.07;
+/// Of the fresh cases, where terms are known to work.
+const TERM_SHARE: f64 = 0.6;
 
 #[derive(Clone)]
 pub struct CommandGenerator {
@@ -34,8 +44,12 @@ pub struct CommandGenerator {
     clashes: HashMap<(OptionId, OptionId), i32>,
     /// How often stdin was taken away, and how often that mattered.
     stdin_tests: (u32, u32),
+    /// What runs first, the docs' examples among them.
     openers: VecDeque<Case>,
+    /// The cases that only ask for help or the version.
+    helps: VecDeque<Case>,
     frontier: Frontier,
+    pub(super) planner: Planner,
 }
 
 type Form = Vec<Operand>;
@@ -86,14 +100,14 @@ impl CommandGenerator {
             .into_iter()
             .chain(trees::openers())
             .chain(screens.openers())
-            .chain(informative)
             .chain(config.dictionary.iter().take(20).map(|word| Case::single(Step::with_args([word.clone()]))))
             .chain(interface.examples.iter().cloned())
             .collect();
+        let helps = informative.collect();
         let interface = Rc::new(interface);
         let values = Values::new(interface.clone(), grammar, config.samples, config.has_loopback);
         let (with_effect, settled, clashes, stdin_tests) = Default::default();
-        let frontier = Frontier::opening(&interface);
+        let (frontier, planner) = (Frontier::opening(&interface), Planner::new(&interface));
         let (fixtures, has_loopback, shard) = (Rc::new(config.fixtures), config.has_loopback, config.shard);
         CommandGenerator {
             interface,
@@ -108,7 +122,9 @@ impl CommandGenerator {
             clashes,
             stdin_tests,
             openers,
+            helps,
             frontier,
+            planner,
         }
     }
 
@@ -186,7 +202,9 @@ impl CommandGenerator {
         {
             (values[0], *code) = ("x".into(), "$x".into());
         }
-        let styles = [(true, if is_long { 0.8 } else { 0.3 }), (false, 1.0)];
+        // Mostly as the docs have it, so that a rebuild that lacks another spelling can still show its other bugs.
+        let styles = [true, false]
+            .map(|attached| (attached, if attached == (is_long && option.is_joined) { 1.0 } else { OTHER_SPELLING }));
         let attached = option.takes == Takes::Optional
             || (count == 1 && self.values.bandit.decide(("attach", is_long), styles, draft, rng) == Some(true));
         let flag = Flag {
@@ -194,14 +212,21 @@ impl CommandGenerator {
             spelled: if name == "-#" { "-".into() } else { name.clone() },
             values,
             attached,
-            bundled: one_in(8, rng),
+            bundled: rng.f64() < OTHER_SPELLING,
         };
         // An option stands after the word of its own command, and before that of the next.
         let words = line.items.iter().enumerate().filter(|(_, item)| matches!(item, Item::Word(_))).map(|(at, _)| at);
         let depth = self.interface.commands[id.0].path.len();
         let start = depth.checked_sub(1).and_then(|own| words.clone().nth(own)).map_or(0, |at| at + 1);
         let run = line.items[start..].iter().take_while(|item| matches!(item, Item::Flag(_))).count();
-        line.items.insert(start + if one_in(4, rng) { rng.usize(..=run) } else { run }, Item::Flag(flag.clone()));
+        // Predicates follow the paths that they test, and all of them then stand there.
+        let orders = [(true, OTHER_SPELLING / 2.0), (false, 1.0)];
+        let has_operands = matches!(line.items.get(start + run), Some(Item::Operand(_)));
+        let at = match has_operands && self.values.bandit.decide("options last", orders, draft, rng) == Some(true) {
+            true => line.items.len(),
+            false => start + if one_in(4, rng) { rng.usize(..=run) } else { run },
+        };
+        line.items.insert(at, Item::Flag(flag.clone()));
         flag
     }
 
@@ -352,15 +377,30 @@ impl CommandGenerator {
 
 impl Generator for CommandGenerator {
     fn pressing(&mut self, rng: &mut Rng) -> Option<FuzzInput> {
-        let mut frontier = std::mem::take(&mut self.frontier);
-        let next = (self.openers.is_empty() || rng.bool()).then(|| frontier.next(self, rng)).flatten();
-        self.frontier = frontier;
-        let mut draft = next.or_else(|| self.openers.pop_front().map(FuzzInput::of))?;
+        let (mut frontier, mut planner) = (std::mem::take(&mut self.frontier), std::mem::take(&mut self.planner));
+        let plan_share = if planner.is_urgent() && !self.interface.terms.is_empty() { URGENT_PLAN_SHARE } else { 0.5 };
+        let draft = (self.openers.pop_front_if(|_| !one_in(OPENERS_YIELD_ONE_IN, rng)).map(FuzzInput::of))
+            .or_else(|| (rng.f64() < plan_share).then(|| planner.next(self, rng)).flatten())
+            .or_else(|| self.helps.pop_front_if(|_| rng.bool()).map(FuzzInput::of))
+            .or_else(|| frontier.next(self, rng))
+            .or_else(|| planner.next(self, rng));
+        (self.frontier, self.planner) = (frontier, planner);
+        let mut draft = draft?;
+        let planned = quick_hash(&draft.case);
         self.arrange_replies(&mut draft.case, rng);
+        self.planner.follow(planned, &draft.case);
         Some(draft)
     }
 
+    fn is_urgent(&self) -> bool {
+        !self.openers.is_empty() || self.planner.is_urgent()
+    }
+
     fn fresh(&mut self, rng: &mut Rng) -> FuzzInput {
+        if let Some(mut case) = (rng.f64() < TERM_SHARE).then(|| self.planner.roam(self, rng)).flatten() {
+            self.arrange_replies(&mut case, rng);
+            return FuzzInput::of(case);
+        }
         let mut draft = FuzzInput { by_the_book: one_in(12, rng), ..FuzzInput::default() };
         if !self.fixtures.is_empty()
             && self.values.bandit.decide("fixture", [(true, 1.0), (false, 2.0)], &mut draft, rng) == Some(true)
@@ -389,6 +429,7 @@ impl Generator for CommandGenerator {
                 (self.stdin_tests.0 + 1, self.stdin_tests.1 + u32::from(observed.effects.contains(&Feature::Stdin)));
         }
         let line = Line::parse(&draft.case.last_step().args, &self.interface);
+        self.planner.learn(&draft.case, &line, observed, &self.interface);
         if !observed.effects.is_empty() {
             self.note_effects(&draft.case, &line, observed);
         }

@@ -5,7 +5,9 @@ mod frontier;
 mod generator;
 mod mutator;
 mod passes;
+mod plan;
 mod scripted;
+mod terms;
 mod values;
 mod workflows;
 

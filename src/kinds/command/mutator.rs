@@ -4,11 +4,11 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 
 use super::values::{Setting, option_slot};
-use super::{CommandGenerator, workflows};
+use super::{CommandGenerator, terms, workflows};
 use crate::generate::one_in;
 use crate::generate::{Context, formats};
 use crate::generate::{FuzzInput, Parent, paths};
-use crate::learn::{Flag, Item, Line, OptionId, kinds_for};
+use crate::learn::{Flag, Item, Line, OptionId, TermUses, kinds_for};
 use crate::model::{Bytes, Case, FileEntry, Value, quick_hash};
 
 /// A longer line has so many ways to fail that it teaches little.
@@ -31,6 +31,9 @@ enum Edit {
     Variable,
     ConfigFile,
     NewReplies,
+    SwapTerm,
+    AddTerm,
+    TermArgument,
 }
 
 struct Editor<'a> {
@@ -46,6 +49,7 @@ pub fn edit(generator: &CommandGenerator, draft: &mut FuzzInput, parent: &Parent
     let interface = &generator.interface;
     let given = |is_given: bool, prior: f64| if is_given { prior } else { 0.0 };
     let has_data = generator.reads_stdin() || !draft.case.files.is_empty();
+    let has_terms = !TermUses::of(&draft.case, interface).occurrences.is_empty();
     let edits = [
         (Edit::AddOption, 5.0),
         (Edit::SwapOption, 2.0),
@@ -61,6 +65,9 @@ pub fn edit(generator: &CommandGenerator, draft: &mut FuzzInput, parent: &Parent
         (Edit::MoveToFiles, given(has_data, 0.8)),
         (Edit::Variable, given(!interface.variables.is_empty(), 0.5)),
         (Edit::ConfigFile, given(!interface.config_files.is_empty(), 0.3)),
+        (Edit::SwapTerm, given(has_terms, 5.0)),
+        (Edit::AddTerm, given(has_terms, 2.0)),
+        (Edit::TermArgument, given(has_terms, 2.0)),
         (Edit::NewReplies, given(!draft.case.last_step().replies.is_empty(), 2.0)),
     ];
     let seen = workflows::seen_before_last(&draft.case, parent.outcome);
@@ -86,6 +93,20 @@ pub fn add(generator: &CommandGenerator, draft: &mut FuzzInput, addition: &Addit
     match addition {
         Addition::Option(id) => editor.add(*id),
         Addition::Variable(name) => _ = editor.set_variable(name),
+    }
+    editor.finish();
+}
+
+/// Changes one item of the line, or the input if there is none at this position.
+pub fn vary_part(generator: &CommandGenerator, draft: &mut FuzzInput, position: usize, rng: &mut Rng) {
+    let mut editor = Editor::new(generator, draft, Vec::new(), rng);
+    let is_term = |operand: &Bytes| generator.interface.term(&operand.text()).is_some();
+    match editor.line.items.get(position) {
+        Some(Item::Flag(flag)) if flag.values.is_empty() => drop(editor.line.items.remove(position)),
+        Some(Item::Operand(operand)) if is_term(operand) => _ = editor.edit_term(terms::swap),
+        Some(Item::Flag(_) | Item::Operand(_)) => _ = editor.change_value_at(position, true),
+        Some(Item::Word(_) | Item::EndOfOptions) => {}
+        None => _ = editor.apply(Edit::TweakData, &Case::default()),
     }
     editor.finish();
 }
@@ -215,8 +236,19 @@ impl<'a> Editor<'a> {
                 // A case has files only in the work folder, so that becomes the home folder.
                 self.draft.case.last_step_mut().env.insert("HOME".into(), ".".into());
             }
+            Edit::SwapTerm => self.edit_term(terms::swap)?,
+            Edit::AddTerm => self.edit_term(terms::add)?,
+            Edit::TermArgument => self.edit_term(terms::change_argument)?,
             Edit::NewReplies => self.draft.case.last_step_mut().replies.clear(),
         }
+        Some(())
+    }
+
+    fn edit_term(&mut self, edit: fn(&CommandGenerator, &Case, &mut Rng) -> Option<Case>) -> Option<()> {
+        let mut case = self.draft.case.clone();
+        case.last_step_mut().args = self.line.render();
+        self.draft.case = edit(self.generator, &case, self.rng)?;
+        self.line = Line::parse(&self.draft.case.last_step().args, &self.generator.interface);
         Some(())
     }
 
@@ -270,6 +302,10 @@ impl<'a> Editor<'a> {
         let at = self.position(|item| {
             matches!(item, Item::Operand(_)) || matches!(item, Item::Flag(flag) if !flag.values.is_empty())
         })?;
+        self.change_value_at(at, is_tweak)
+    }
+
+    fn change_value_at(&mut self, at: usize, is_tweak: bool) -> Option<()> {
         let (before, count) = (
             self.line.items[..at].iter().filter(|item| matches!(item, Item::Operand(_))).count(),
             self.line.operands().count(),

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use crate::generate::shapes::{Fit, shaped};
 use crate::generate::{Bandit, one_in, remember};
 use crate::generate::{Context, Grammar, formats};
-use crate::generate::{FuzzInput, Observation, paths, trees};
+use crate::generate::{FuzzInput, Observation, Purpose, paths, trees};
 use crate::learn::choices_in;
 use crate::model::words::{is_word, tokens};
 use crate::model::{Bytes, Interface, Opt, Value, quick_hash};
@@ -115,11 +115,17 @@ impl Values {
             draft.case.files.retain(|known| known.path != file.path);
             paths::put(&mut draft.case, file);
         }
-        if self.bandit.decide(("rough", command), [(true, 1.0), (false, 2.5)], draft, rng) == Some(true) {
+        if draft.purpose == Purpose::Explore
+            && self.bandit.decide(("rough", command), [(true, 1.0), (false, 2.5)], draft, rng) == Some(true)
+        {
             format.mutate(&mut data, &self.grammar, rng);
         }
         draft.values.push((DATA_SLOT, data.clone().into()));
         (data, format.endings()[0])
+    }
+
+    pub fn has_samples(&self) -> bool {
+        !self.samples.is_empty()
     }
 
     fn pool(&self, slot: u64) -> &Vec<Bytes> {

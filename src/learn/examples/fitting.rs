@@ -9,7 +9,7 @@ use super::invented::{Inventor, Layout, Sample};
 use super::transcript::{CommandLine, Setting};
 use crate::exec::reaches_host;
 use crate::model::text::pattern;
-use crate::model::{Bytes, Case, Caveat, Exit, FileEntry, StepOutcome};
+use crate::model::{Bytes, Case, Caveat, Exit, FileEntry, Interface, StepOutcome};
 
 /// How often a complaint about a file is answered by making or removing it.
 const MAX_REPAIRS: usize = 3;
@@ -101,7 +101,7 @@ impl<'a> Fitter<'a> {
         let printed = best.outcome.filter(|_| !is_refused).map(|outcome| outcome.stdout.0);
         let caveat = is_remote
             .then_some(Caveat::NeedsNetwork)
-            .or(reaches_host(&best.case).then_some(Caveat::NamesHostFile))
+            .or(reaches_host(&best.case, &Interface::blank()).then_some(Caveat::NamesHostFile))
             .or(best.caveat);
         Some(Fitted { case: best.case, caveat, printed, is_refused })
     }
@@ -183,7 +183,7 @@ impl<'a> Fitter<'a> {
 
 /// Docs are not trusted with the host's files any more than generated cases are.
 fn run(original: Original, case: &Case) -> Option<StepOutcome> {
-    (case.validate().is_ok() && !reaches_host(case)).then(|| original(case))?
+    (case.validate().is_ok() && !reaches_host(case, &Interface::blank())).then(|| original(case))?
 }
 
 fn is_remote(arg: &str) -> bool {

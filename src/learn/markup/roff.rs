@@ -16,6 +16,7 @@ struct Page {
     /// Under the tag of a list item.
     in_item: bool,
     wants_tag: bool,
+    wants_heading: bool,
     in_synopsis: bool,
     line_is_open: bool,
     /// Set while lines are kept as they are: where they begin in the text, and those so far.
@@ -50,6 +51,8 @@ pub fn read(source: &str) -> Document {
 impl Page {
     fn obey(&mut self, request: &str, args: &[&str]) {
         match request {
+            // The heading is on the next line.
+            "SH" | "SS" if args.is_empty() => self.wants_heading = true,
             "SH" | "SS" | "Sh" | "Ss" => {
                 self.end_block();
                 self.paragraph(false);
@@ -156,6 +159,9 @@ impl Page {
     }
 
     fn write(&mut self, source: &str) {
+        if std::mem::take(&mut self.wants_heading) {
+            return self.obey("SS", &[source]);
+        }
         let is_tag = std::mem::take(&mut self.wants_tag);
         let starts_with_option = !self.line_is_open && !self.in_item && pattern!(r"^(\\f.|\\&)*\\?-").is_match(source);
         let text = self.resolve(source, is_tag || starts_with_option || self.in_synopsis);

@@ -1,0 +1,13 @@
+//! Reads the terms that the docs list, asks the original where they go, and finds them in cases.
+
+mod catalogue;
+mod confirm;
+mod frames;
+mod lists;
+mod occurrence;
+mod stand_in;
+mod tag;
+
+pub use catalogue::read_terms;
+pub use occurrence::TermUses;
+pub use stand_in::{are_alike, is_complaint, is_refusal, made_up};

@@ -1,0 +1,68 @@
+//! Operations that are words: they are learned, made to work, and their slips are caught.
+
+use crate::support::{Desk, list, needs, status_of};
+
+/// A model-written program whose help gives neither the arguments of its operations nor an example.
+const TALLY: &str = r#"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+static int fail(const char *message, const char *word) { fprintf(stderr, "tally: %s '%s'\n", message, word); return 1; }
+int main(int argc, char **argv) {
+    if (argc > 1 && !strcmp(argv[1], "--help"))
+        return puts("Usage: tally OPERATION...\n\nOperations:\n  total, least, most, whole, spread, broken\n\n"
+                    "Written by:\n  ann, bob, eve") < 0;
+    if (argc < 2) return fail("missing operation after", "tally");
+    const char *op = argv[1];
+    if (strlen(op) < 4 || !strstr("total least most whole spread broken", op)) return fail("invalid operation", op);
+    if (argc != 3) return fail("missing field for", op);
+    if (!strcmp(op, "broken")) return fail("cannot do", op);
+    int field = atoi(argv[2]), count = 0;
+    double total = 0, least = 0, most = 0;
+    char line[256], *end;
+    while (fgets(line, sizeof line, stdin)) {
+        char *cell = strtok(line, "\t\n");
+        for (int at = 1; cell && at < field; at++) cell = strtok(NULL, "\t\n");
+        if (!cell || field < 1) return fail("a line of the input lacks field", argv[2]);
+        double value = strtod(cell, &end);
+        if (*end) return fail("invalid numeric value in the input:", cell);
+        if (!strcmp(op, "whole")) printf("%d\n", (int)value);
+        total += value;
+        if (!count || value < least) least = value;
+        if (!count++ || value > most) most = value;
+    }
+    if (count && strcmp(op, "whole"))
+        printf("%g\n", !strcmp(op, "total") ? total : !strcmp(op, "least") ? least : !strcmp(op, "most") ? most : most - least);
+}
+"#;
+
+#[test]
+fn each_operation_works_in_a_short_recording_and_a_subtle_slip_in_one_is_caught() {
+    needs!("cc");
+    let desk = Desk::new();
+    desk.compile("old", TALLY, "");
+    let report = desk.report("record old --suite s --cases 150 --seed 1", 0);
+    let features = list(&report["coverage"]["features"]).iter().filter(|feature| feature["kind"] == "operation");
+    let statuses: Vec<String> = features.map(|feature| format!("{} {}", feature["name"], feature["status"])).collect();
+    let expected = ["broken", "least", "most", "spread", "total", "whole"]
+        .map(|word| format!(r#""`{word}`" "{}""#, if word == "broken" { "not_reached" } else { "reached" }));
+    assert_eq!(statuses, expected);
+
+    // Rounding down differs from cutting off only for a negative fraction.
+    desk.compile("new", &TALLY.replace("(int)value", "(int)value - (value < (int)value)"), "");
+    let checked = desk.report("check new --suite s", 1);
+    assert_eq!([status_of(&checked, "`whole`"), status_of(&checked, "`total`")], ["differs", "agrees"]);
+}
+
+#[test]
+fn an_option_whose_value_only_draws_a_message_has_not_worked() {
+    let desk = Desk::new();
+    desk.script(
+        "old",
+        r#"case $1 in --help) printf '  --unit NAME  the unit\n  --mark TEXT  a mark\n'; exit;; esac
+        case $#$1 in 1--unit|1--mark) echo "old: option $1 requires an argument" >&2; exit 2;; esac
+        case $1 in --unit) echo "old: ignoring unknown unit '$2'" >&2;; --mark) echo "$2";; esac; echo 12"#,
+    );
+    let report = desk.report("record old --suite s --cases 80 --seed 1", 0);
+    assert_eq!([status_of(&report, "--mark"), status_of(&report, "--unit")], ["reached", "not_reached"]);
+}
