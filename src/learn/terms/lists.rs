@@ -5,6 +5,7 @@ use crate::learn::help::indent_of;
 use crate::learn::option_line;
 use crate::model::Syntax;
 use crate::model::text::pattern;
+use crate::model::words::is_usage;
 
 const MAX_DESCRIPTION_LINES: usize = 14;
 const MAX_INTRODUCTION_LINES: usize = 3;
@@ -110,11 +111,12 @@ impl<'a> Reader<'a> {
         }
         // A name may come first, as in "Addition: +".
         let code = text.rsplit_once(": ").map_or(text, |(_, code)| code);
-        let tagged = if text.ends_with(':') || text.len() == 1 && text != text.to_lowercase() {
-            Vec::new()
-        } else {
-            tag::read(code)
-        };
+        let tagged =
+            if is_usage(text.as_bytes()) || text.ends_with(':') || text.len() == 1 && text != text.to_lowercase() {
+                Vec::new()
+            } else {
+                tag::read(code)
+            };
         if tagged.is_empty() && (text.len() > MAX_HEADING_BYTES || text.ends_with('.')) {
             return false;
         }
@@ -195,7 +197,7 @@ impl<'a> Reader<'a> {
         };
         let before = at.checked_sub(1).map(|before| self.rows[before]);
         let is_introduced = before.is_some_and(|before| before.text.ends_with(':') || before.text == self.heading);
-        if (!is_introduced && introduction.is_none()) || rest.ends_with(':') {
+        if (!is_introduced && introduction.is_none()) || rest.ends_with(':') || is_usage(first.text.as_bytes()) {
             return None;
         }
         let is_alike = |row: &&Row| !row.follows_gap && row.indent.abs_diff(first.indent) <= 1;
