@@ -24,6 +24,10 @@ const MAX_MOVES: usize = 16;
 const MAX_DEPTH: usize = 6;
 /// Variations of examples must leave room for the other moves.
 const MAX_VARIED: usize = MAX_WAITING / 3;
+/// A larger case is too slow, and too hard to read, to build on.
+const MAX_BASE_BYTES: usize = 2000;
+/// A new step often gets its operands wrong at first.
+const TRIES_A_STEP: usize = 3;
 const FIRST_TRIES: usize = 5;
 /// How many cases of a command each of its options is added to, unless it has shown an effect.
 const MAX_BASES: usize = 2;
@@ -126,7 +130,9 @@ impl Frontier {
         };
         let has_input =
             !generator.reads_stdin() || line.operands().next().is_some() || case.data().any(|data| !data.is_empty());
-        for command in interface.lineage(line.command).filter(|_| is_plain && has_input && case.size() <= 2000) {
+        for command in
+            interface.lineage(line.command).filter(|_| is_plain && has_input && case.size() <= MAX_BASE_BYTES)
+        {
             let bases = self.bases.get(&command).copied().unwrap_or(0);
             let is_fit = is_rich || (bases == 0 && command == line.command);
             if bases < MAX_BASES && is_fit && self.is_new((command, case.data().collect::<Vec<_>>())) {
@@ -148,7 +154,7 @@ impl Frontier {
         if case.steps.len() < MAX_DEPTH && each_step_counts && self.is_new(place) {
             let seen = workflows::seen(case, outcome, case.steps.len());
             let subcommands = 1..generator.interface.commands.len();
-            let next = Rng::with_seed(quick_hash(case)).choose_multiple(subcommands, MAX_MOVES).repeat(3);
+            let next = Rng::with_seed(quick_hash(case)).choose_multiple(subcommands, MAX_MOVES).repeat(TRIES_A_STEP);
             self.plan(case, next.into_iter().map(|command| Move::Step(command, seen.clone())));
         }
     }
@@ -184,7 +190,7 @@ impl Frontier {
     fn try_on_terminal(&mut self, generator: &CommandGenerator, case: &Case, result: &StepOutcome) {
         let command = Line::parse(&case.last_step().args, &generator.interface).command;
         let prints = command != 0 && !result.stdout.is_empty() && generator.screens.is_possible;
-        if prints && case.size() < 2000 && self.is_new(("terminal", command, case.steps.len() > 1)) {
+        if prints && case.size() < MAX_BASE_BYTES && self.is_new(("terminal", command, case.steps.len() > 1)) {
             self.plan(case, [Move::Terminal]);
         }
     }
@@ -204,7 +210,7 @@ impl Frontier {
             }
             return;
         }
-        let is_fit = used.len() < 3 && (2..2000).contains(&output.len());
+        let is_fit = used.len() < 3 && (2..MAX_BASE_BYTES).contains(&output.len());
         let reads_file = line.operands().next().is_some_and(|name| case.file(name).is_some());
         let has_data = reads_file || !case.last_step().stdin.is_empty();
         if !undoing.is_empty() && is_fit && has_data && self.is_new(("undo", used, reads_file)) {

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use super::frontier::Frontier;
 use super::plan::Planner;
 use super::values::{Setting, Values, option_slot};
-use super::{mutator, workflows};
+use super::{mutator, priors, workflows};
 use crate::generate::Grammar;
 use crate::generate::{FuzzInput, Generator, GeneratorConfig, Observation, Parent, trees};
 use crate::generate::{one_in, weighted};
@@ -26,6 +26,12 @@ const OPENERS_YIELD_ONE_IN: u32 = 4;
 const OTHER_SPELLING: f64 = 0.07;
 /// Of the fresh cases, where terms are known to work.
 const TERM_SHARE: f64 = 0.6;
+/// So that a long dictionary does not delay all else.
+const OPENING_WORDS: usize = 20;
+/// The options that one effect or one complaint may add to the frontier.
+const MAX_FOLLOW_UPS: usize = 8;
+/// Cases made from the priors alone, so that a choice which failed early gets another chance.
+const BY_THE_BOOK_ONE_IN: u32 = 12;
 
 #[derive(Clone)]
 pub struct CommandGenerator {
@@ -76,16 +82,14 @@ impl CommandGenerator {
                 .map(|option| option.name().trim_start_matches('-').to_owned()),
         );
         let forms = interface.commands.iter().map(|command| {
-            // Some parsers write `[flags]` alone, whatever operands the program takes.
             let prior = match command.forms.as_slice() {
                 [] => 1.0,
-                [only] if only.is_empty() => 0.15,
-                _ => 0.02,
+                [only] if only.is_empty() => priors::form::BESIDE_FLAGS_ONLY,
+                _ => priors::form::BESIDE_DOCUMENTED,
             };
-            let documented = command
-                .forms
-                .iter()
-                .map(|form| (form.clone(), if form.is_empty() && command.forms.len() > 1 { 0.2 } else { 1.0 }));
+            let documented = command.forms.iter().map(|form| {
+                (form.clone(), if form.is_empty() && command.forms.len() > 1 { priors::form::BARE } else { 1.0 })
+            });
             documented.chain(usual_forms().into_iter().map(|form| (form, prior))).collect()
         });
         let forms = Rc::new(forms.collect());
@@ -100,7 +104,9 @@ impl CommandGenerator {
             .into_iter()
             .chain(trees::openers())
             .chain(screens.openers())
-            .chain(config.dictionary.iter().take(20).map(|word| Case::single(Step::with_args([word.clone()]))))
+            .chain(
+                config.dictionary.iter().take(OPENING_WORDS).map(|word| Case::single(Step::with_args([word.clone()]))),
+            )
             .chain(interface.examples.iter().cloned())
             .collect();
         let helps = informative.collect();
@@ -129,11 +135,12 @@ impl CommandGenerator {
     }
 
     pub(super) fn reads_stdin(&self) -> bool {
-        self.stdin_tests.1 > 0 || self.stdin_tests.0 < 30
+        self.stdin_tests.1 > 0 || self.stdin_tests.0 < priors::stdin::TESTS
     }
 
     /// Favours options that have shown no effect yet, and those that the line's own options mention.
     pub(super) fn pick_option(&self, line: &Line, rng: &mut Rng) -> Option<OptionId> {
+        use priors::option::*;
         let interface = &self.interface;
         let present: Vec<&Flag> = line.flags().collect();
         let candidates = interface
@@ -141,24 +148,30 @@ impl CommandGenerator {
             .flat_map(|at| (0..interface.commands[at].options.len()).map(move |index| (at, index)));
         let weight = |id: OptionId| {
             let option = &interface.commands[id.0].options[id.1];
-            let eagerness =
-                if self.settled.contains(&id) { 1.0 } else { 1.0 + 8.0 / (1.0 + self.values.bandit.tries(id) / 25.0) };
+            let eagerness = if self.settled.contains(&id) {
+                1.0
+            } else {
+                1.0 + EAGERNESS / (1.0 + self.values.bandit.tries(id) / PATIENCE)
+            };
             let is_related = present.iter().any(|flag| flag.option(interface).is_related_to(option));
             let clashes = present.iter().any(|flag| {
-                flag.id == id || self.clashes.get(&(flag.id.min(id), flag.id.max(id))).is_some_and(|tries| *tries > 3)
+                flag.id == id
+                    || self.clashes.get(&(flag.id.min(id), flag.id.max(id))).is_some_and(|tries| *tries > CLASH_TRIES)
             });
             let is_ours = self.shard.is_some_and(|(number, count)| id.1 % count == number);
             let factors = [
-                (option.is_informative(), 0.01),
-                (option.hidden, 0.5),
-                (is_related, 5.0),
-                (clashes, 0.08),
-                (is_ours, 3.0),
-                (option.takes != Takes::Nothing, 1.6),
+                (option.is_informative(), INFORMATIVE),
+                (option.hidden, HIDDEN),
+                (is_related, RELATED),
+                (clashes, CLASHING),
+                (is_ours, OF_THIS_SHARD),
+                (option.takes != Takes::Nothing, WITH_VALUE),
             ];
-            // Among hundreds of options that all subcommands share, a subcommand's own would be lost.
-            let share =
-                if id.0 == line.command { 1.0 } else { (8.0 / interface.commands[id.0].options.len() as f64).min(1.0) };
+            let share = if id.0 == line.command {
+                1.0
+            } else {
+                (INHERITED / interface.commands[id.0].options.len() as f64).min(1.0)
+            };
             factors.iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product::<f64>()
                 * share
                 * eagerness
@@ -184,7 +197,7 @@ impl CommandGenerator {
             Takes::Optional => {
                 // A short name beside a long one seldom takes the long one's optional value.
                 let is_usual = is_long || option.names.len() == 1;
-                usize::from(name == "-#" || one_in(4, rng) != is_usual)
+                usize::from(name == "-#" || one_in(priors::option::UNUSUAL_ONE_IN, rng) != is_usual)
             }
             Takes::One => 1,
             Takes::Two => 2,
@@ -224,7 +237,7 @@ impl CommandGenerator {
         let has_operands = matches!(line.items.get(start + run), Some(Item::Operand(_)));
         let at = match has_operands && self.values.bandit.decide("options last", orders, draft, rng) == Some(true) {
             true => line.items.len(),
-            false => start + if one_in(4, rng) { rng.usize(..=run) } else { run },
+            false => start + if one_in(priors::option::UNUSUAL_ONE_IN, rng) { rng.usize(..=run) } else { run },
         };
         line.items.insert(at, Item::Flag(flag.clone()));
         flag
@@ -251,8 +264,16 @@ impl CommandGenerator {
         let interface = &self.interface;
         let bandit = &self.values.bandit;
         let commands = interface.commands.iter().enumerate().map(|(at, command)| {
-            let usual = if at == 0 && command.options.len() < 3 { 0.2 } else { 1.0 };
-            (at, if command.is_informative() { 0.1 } else { usual + (command.options.len() as f64).sqrt().min(4.0) })
+            use priors::command::*;
+            let usual = if at == 0 && command.options.len() < FEW_OPTIONS { DISPATCHER } else { 1.0 };
+            (
+                at,
+                if command.is_informative() {
+                    INFORMATIVE
+                } else {
+                    usual + (command.options.len() as f64).sqrt().min(MOST_FOR_OPTIONS)
+                },
+            )
         });
         let command = bandit.decide(("command", seen.is_empty()), commands, draft, rng).unwrap_or(0);
         self.step_of(command, seen, draft, rng)
@@ -263,7 +284,8 @@ impl CommandGenerator {
         let mut line = Line { command, items: Vec::new() };
         for at in interface.lineage(command).collect::<Vec<_>>().into_iter().rev() {
             let named = &interface.commands[at];
-            let word = rng.choice(&named.aliases).filter(|_| one_in(6, rng)).or(named.path.last());
+            let word =
+                rng.choice(&named.aliases).filter(|_| one_in(priors::command::ALIAS_ONE_IN, rng)).or(named.path.last());
             line.items.extend(word.map(|word| Item::Word(word.as_str().into())));
         }
         let (data, ending) = self.values.data(command, draft, rng);
@@ -271,10 +293,12 @@ impl CommandGenerator {
         let forms = self.forms[command].iter().enumerate().map(|(at, (_, prior))| (at, *prior));
         let form = &self.forms[command][bandit.decide(("form", command), forms, draft, rng).unwrap_or(0)].0;
         for operand in form {
+            use priors::operand::*;
             let slot = quick_hash((command, &operand.value.name));
-            let (none, more) = (if operand.optional { 1.0 } else { 0.02 }, if operand.repeats { 1.0 } else { 0.01 });
+            let (none, more) =
+                (if operand.optional { 1.0 } else { MISSING }, if operand.repeats { 1.0 } else { SURPLUS });
             let count = bandit
-                .decide((slot, "count"), [(0, none), (1, 1.0), (2, 0.4 * more), (3, 0.1 * more)], draft, rng)
+                .decide((slot, "count"), [(0, none), (1, 1.0), (2, TWICE * more), (3, THRICE * more)], draft, rng)
                 .unwrap_or(1);
             for _ in 0..count {
                 let other = (draft.case.files.len() > files_before).then(|| self.values.data(command, draft, rng));
@@ -294,14 +318,17 @@ impl CommandGenerator {
             trees::plant(&mut draft.case, "", &data, rng);
         }
         let has_file = draft.case.files.len() > files_before;
-        let counts = [(0, 1.3), (1, 4.0), (2, 3.0), (3, 1.2), (4, 0.4)];
-        for _ in 0..bandit.decide(("options", command), counts, draft, rng).unwrap_or(1) {
+        for _ in 0..bandit.decide(("options", command), priors::option::COUNTS, draft, rng).unwrap_or(1) {
             if let Some(id) = self.pick_option(&line, rng) {
                 self.add_option(&mut line, id, &Setting { data: &data, ending, seen }, draft, rng);
             }
         }
         let wants_stdin = line.operands().any(|operand| operand == "-")
-            || if has_file || !self.reads_stdin() { one_in(15, rng) } else { !one_in(25, rng) };
+            || if has_file || !self.reads_stdin() {
+                one_in(priors::stdin::NEEDLESS_ONE_IN, rng)
+            } else {
+                !one_in(priors::stdin::MISSING_ONE_IN, rng)
+            };
         let mut step = Step {
             args: line.render(),
             stdin: if wants_stdin { data.into() } else { Bytes::default() },
@@ -337,7 +364,7 @@ impl CommandGenerator {
             };
             let options = self.interface.commands[flag.id.0].options.iter().enumerate();
             let waiting = options.filter(|(at, _)| !self.settled.contains(&(flag.id.0, *at)));
-            for (at, _) in waiting.filter(|(_, other)| refines(other)).take(8) {
+            for (at, _) in waiting.filter(|(_, other)| refines(other)).take(MAX_FOLLOW_UPS) {
                 self.frontier.add_option(case, (flag.id.0, at));
             }
             let listed =
@@ -371,7 +398,7 @@ impl CommandGenerator {
             found => Vec::from_iter(found),
         };
         let wanted = options_named_in(&said).flat_map(each).filter(|id| line.flags().all(|flag| flag.id != *id));
-        wanted.take(8).for_each(|id| self.frontier.add_option(case, id));
+        wanted.take(MAX_FOLLOW_UPS).for_each(|id| self.frontier.add_option(case, id));
     }
 }
 
@@ -401,7 +428,7 @@ impl Generator for CommandGenerator {
             self.arrange_replies(&mut case, rng);
             return FuzzInput::of(case);
         }
-        let mut draft = FuzzInput { by_the_book: one_in(12, rng), ..FuzzInput::default() };
+        let mut draft = FuzzInput { by_the_book: one_in(BY_THE_BOOK_ONE_IN, rng), ..FuzzInput::default() };
         if !self.fixtures.is_empty()
             && self.values.bandit.decide("fixture", [(true, 1.0), (false, 2.0)], &mut draft, rng) == Some(true)
         {

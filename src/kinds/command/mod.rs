@@ -6,6 +6,7 @@ mod generator;
 mod mutator;
 mod passes;
 mod plan;
+mod priors;
 mod scripted;
 mod terms;
 mod values;

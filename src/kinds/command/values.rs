@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 use foldhash::HashMap;
 
+use super::priors;
 use crate::generate::shapes::{Fit, shaped};
 use crate::generate::{Bandit, one_in, remember};
 use crate::generate::{Context, Grammar, formats};
@@ -16,6 +17,14 @@ use crate::model::{Bytes, Interface, Opt, Value, quick_hash};
 
 const POOL: usize = 60;
 const MAX_POOLED_BYTES: usize = 4000;
+/// What a program writes may be larger than what it is given.
+const MAX_OUTPUT_BYTES: usize = 8 * MAX_POOLED_BYTES;
+const DATA_POOL: usize = 4 * POOL;
+/// A pool takes this many values even if they showed nothing new.
+const FIRST_POOLED: usize = 4;
+const NESTED_PHRASE_ONE_IN: u32 = 6;
+/// A tweak mostly changes a word, since punctuation holds the value together.
+const PUNCTUATION_ONE_IN: u32 = 5;
 /// Tried for every slot, however seldom, since the docs may say nothing or mislead.
 const ANY_KINDS: [&str; 18] = [
     "letter",
@@ -37,9 +46,6 @@ const ANY_KINDS: [&str; 18] = [
     "sql",
     "fragment",
 ];
-/// A shape that the docs state counts as much as listed choices. One in nine has a part wrong.
-const SHAPED_PRIOR: f64 = 12.0;
-const MISSHAPEN_PRIOR: f64 = 1.5;
 /// Data that names the files of its own case.
 const LISTING: &str = "listing";
 const DATA_SLOT: u64 = 0;
@@ -96,9 +102,13 @@ impl Values {
         // What one subcommand reads, the others mostly read too.
         let is_shared = self.interface.commands.len() > 1 && !draft.by_the_book;
         let shared = |kind: &str| if is_shared { self.bandit.weight(("data", kind)) } else { 1.0 };
-        let usual = self.data_kinds.iter().chain(&[(LISTING, 0.5)]).map(|(kind, prior)| (*kind, prior * shared(kind)));
+        let usual = self
+            .data_kinds
+            .iter()
+            .chain(&[(LISTING, priors::data::LISTING)])
+            .map(|(kind, prior)| (*kind, prior * shared(kind)));
         let pools = [
-            ("sample", &*self.samples, 8.0),
+            ("sample", &*self.samples, priors::data::SAMPLE),
             ("own output", &self.outputs, 1.0),
             ("accepted", self.pool(DATA_SLOT), 1.0),
         ];
@@ -116,7 +126,8 @@ impl Values {
             paths::put(&mut draft.case, file);
         }
         if draft.purpose == Purpose::Explore
-            && self.bandit.decide(("rough", command), [(true, 1.0), (false, 2.5)], draft, rng) == Some(true)
+            && self.bandit.decide(("rough", command), [(true, 1.0), (false, priors::data::CLEAN)], draft, rng)
+                == Some(true)
         {
             format.mutate(&mut data, &self.grammar, rng);
         }
@@ -142,35 +153,36 @@ impl Values {
         draft: &mut FuzzInput,
         rng: &mut Rng,
     ) -> Vec<Bytes> {
+        use priors::value::*;
         let offered = self.offered.get(&slot).map_or(&[][..], Vec::as_slice);
-        let is_open = if value.listed.is_empty() && value.shapes.is_empty() { 1.0 } else { 0.1 };
+        let is_open = if value.listed.is_empty() && value.shapes.is_empty() { 1.0 } else { UNLISTED };
         let stock = |is_stocked: bool, prior: f64| if is_stocked { prior } else { 0.0 };
         let phrases = self.interface.vocabulary.phrases.len();
         let guessed = value.kinds.iter().enumerate().map(|(rank, kind)| {
             let prior = match kind.as_str() {
                 "url" if !self.has_loopback => 0.0,
                 // The more of them the docs show, the likelier they are the program's own language.
-                "phrase-args" => (phrases as f64 / 2.0).min(12.0),
-                _ => 8.0 / (1.0 + rank as f64).powf(1.2),
+                "phrase-args" => (phrases as f64 / 2.0).min(MOST_FOR_PHRASES),
+                _ => BEST_GUESS / (1.0 + rank as f64).powf(FALL_OFF),
             };
             (kind.as_str(), is_open * prior)
         });
         let takes_path = value.kinds.iter().any(|kind| kind == "file");
-        let blind = is_open * if value.kinds.is_empty() { 0.5 } else { 0.03 };
+        let blind = is_open * if value.kinds.is_empty() { BLIND } else { BESIDE_A_GUESS };
         let special = [
-            ("folder", stock(takes_path, is_open * if self.walks.operands { 4.0 } else { 0.2 })),
-            ("listed", stock(!value.listed.is_empty(), 12.0)),
-            ("shaped", stock(!value.shapes.is_empty(), SHAPED_PRIOR)),
-            ("misshapen", stock(!value.shapes.is_empty(), MISSHAPEN_PRIOR)),
-            ("offered", stock(!offered.is_empty(), 6.0)),
-            ("hint", stock(!value.hints.is_empty(), is_open * 1.5)),
-            ("accepted", stock(!self.pool(slot).is_empty(), is_open * 2.0)),
-            ("tweaked", stock(!self.pool(slot).is_empty(), is_open * 2.0)),
-            ("seen", stock(!setting.seen.is_empty(), is_open * 14.0)),
-            ("dictionary", stock(self.grammar.has_learned("dictionary"), 2.5)),
-            ("constant", stock(self.grammar.has_learned("constant"), 0.7)),
-            ("anything", blind * 3.0),
-            ("unfit", 0.8),
+            ("folder", stock(takes_path, is_open * if self.walks.operands { WALKED_FOLDER } else { ODD_FOLDER })),
+            ("listed", stock(!value.listed.is_empty(), LISTED)),
+            ("shaped", stock(!value.shapes.is_empty(), SHAPED)),
+            ("misshapen", stock(!value.shapes.is_empty(), MISSHAPEN)),
+            ("offered", stock(!offered.is_empty(), OFFERED)),
+            ("hint", stock(!value.hints.is_empty(), is_open * HINT)),
+            ("accepted", stock(!self.pool(slot).is_empty(), is_open * ACCEPTED)),
+            ("tweaked", stock(!self.pool(slot).is_empty(), is_open * ACCEPTED)),
+            ("seen", stock(!setting.seen.is_empty(), is_open * SEEN)),
+            ("dictionary", stock(self.grammar.has_learned("dictionary"), DICTIONARY)),
+            ("constant", stock(self.grammar.has_learned("constant"), CONSTANT)),
+            ("anything", blind * ANYTHING),
+            ("unfit", UNFIT),
         ];
         let kinds = guessed.chain(ANY_KINDS.map(|kind| (kind, blind))).chain(special);
         let kind = self.bandit.decide(slot, kinds, draft, rng).unwrap_or("text");
@@ -206,7 +218,7 @@ impl Values {
     fn phrase(&self, context: Context, depth: usize, rng: &mut Rng) -> Vec<Bytes> {
         let Some(words) = rng.choice(&self.interface.vocabulary.phrases) else { return Vec::new() };
         let args = words.iter().flat_map(|word| {
-            match word.starts_with('<') && word.len() > 2 && depth < 2 && one_in(6, rng) {
+            match word.starts_with('<') && word.len() > 2 && depth < 2 && one_in(NESTED_PHRASE_ONE_IN, rng) {
                 true => self.phrase(context, depth + 1, rng),
                 false => {
                     let template =
@@ -227,7 +239,8 @@ impl Values {
         let mut parts: Vec<Vec<u8>> = tokens(value).map(<[u8]>::to_vec).collect();
         let other = rng.choice(self.pool(slot)).map_or(value, |other| other.as_slice());
         let words: Vec<usize> = (0..parts.len()).filter(|at| is_word(&parts[*at])).collect();
-        let Some(at) = rng.choice(words).filter(|_| !one_in(5, rng)).or(rng.choice(0..parts.len())) else {
+        let Some(at) = rng.choice(words).filter(|_| !one_in(PUNCTUATION_ONE_IN, rng)).or(rng.choice(0..parts.len()))
+        else {
             return other.into();
         };
         let number = parts[at].to_str().ok().and_then(|digits| digits.parse::<u64>().ok());
@@ -266,11 +279,11 @@ impl Values {
         }
         let rng = &mut Rng::with_seed(quick_hash(&draft.choices));
         for (slot, value) in draft.values.iter().filter(|(_, value)| value.len() <= MAX_POOLED_BYTES) {
-            if observed.accepted && (observed.novelty > 0.0 || self.pool(*slot).len() < 4) {
+            if observed.accepted && (observed.novelty > 0.0 || self.pool(*slot).len() < FIRST_POOLED) {
                 remember(
                     self.accepted.entry(*slot).or_default(),
                     value.clone(),
-                    POOL * if *slot == DATA_SLOT { 4 } else { 1 },
+                    if *slot == DATA_SLOT { DATA_POOL } else { POOL },
                     rng,
                 );
             } else if !observed.accepted
@@ -288,7 +301,7 @@ impl Values {
         if observed.accepted && observed.novelty > 0.0 {
             let written = [&result.stdout].into_iter().chain(result.files.iter().map(|file| &file.content));
             written
-                .filter(|output| (1..=8 * MAX_POOLED_BYTES).contains(&output.len()))
+                .filter(|output| (1..=MAX_OUTPUT_BYTES).contains(&output.len()))
                 .for_each(|output| remember(&mut self.outputs, output.clone(), POOL, rng));
         }
     }

@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 
 use super::CommandGenerator;
+use super::priors::workflow::{CROSS, PLAIN_STEP, SAME_CALL_ONE_IN, STATEFUL_STEP};
 use crate::generate::one_in;
 use crate::generate::{FuzzInput, Parent};
 use crate::learn::{Item, Line};
@@ -11,6 +12,11 @@ use crate::model::text::pattern;
 use crate::model::{Bytes, Case, FileKind, Outcome, StepOutcome};
 
 const MAX_STEPS: usize = 10;
+/// What one step offers to later ones: short arguments, a few files, and ids from the start of its output.
+const MAX_NAME_BYTES: usize = 40;
+const MAX_FILES: usize = 4;
+const MAX_IDS: usize = 3;
+const HEAD_BYTES: usize = 200;
 
 #[derive(Clone, Copy, Hash, PartialEq)]
 enum Move {
@@ -25,13 +31,17 @@ enum Move {
 pub fn seen(case: &Case, outcome: &Outcome, steps: usize) -> Vec<Bytes> {
     let mut seen: Vec<Bytes> = Vec::new();
     for (step, result) in case.steps.iter().zip(&outcome.steps).take(steps) {
-        seen.extend(step.args.iter().skip(1).filter(|arg| !arg.starts_with(b"-") && arg.len() < 40).cloned());
+        seen.extend(
+            step.args.iter().skip(1).filter(|arg| !arg.starts_with(b"-") && arg.len() < MAX_NAME_BYTES).cloned(),
+        );
         let written = result.files.iter().filter(|file| {
             file.kind != FileKind::Removed && !file.path.starts_with(b"~") && !file.path.starts_with(b"/")
         });
-        seen.extend(written.take(4).flat_map(|file| [file.path.clone(), file.path.clone()]));
-        let head = result.stdout[..result.stdout.len().min(200)].to_str_lossy();
-        seen.extend(pattern!(r"\b[0-9a-f]*[0-9][0-9a-f]*\b").find_iter(&head).take(3).map(|id| id.as_str().into()));
+        seen.extend(written.take(MAX_FILES).flat_map(|file| [file.path.clone(), file.path.clone()]));
+        let head = result.stdout[..result.stdout.len().min(HEAD_BYTES)].to_str_lossy();
+        seen.extend(
+            pattern!(r"\b[0-9a-f]*[0-9][0-9a-f]*\b").find_iter(&head).take(MAX_IDS).map(|id| id.as_str().into()),
+        );
     }
     if steps > 0 {
         seen.push("1".into());
@@ -56,11 +66,11 @@ pub fn go_on(generator: &CommandGenerator, draft: &mut FuzzInput, parent: &Paren
     let extend = if depth >= MAX_STEPS {
         0.0
     } else if is_stateful {
-        2.5
+        STATEFUL_STEP
     } else {
-        0.25 / depth as f64
+        PLAIN_STEP / depth as f64
     };
-    let moves = [(Move::Stay, 1.0), (Move::Extend, extend), (Move::Cross, if is_portable { 0.3 } else { 0.0 })];
+    let moves = [(Move::Stay, 1.0), (Move::Extend, extend), (Move::Cross, if is_portable { CROSS } else { 0.0 })];
     let chosen = generator.values.bandit.decide("workflow", moves, draft, rng).unwrap_or(Move::Stay);
     if chosen == Move::Stay {
         return false;
@@ -74,7 +84,7 @@ pub fn go_on(generator: &CommandGenerator, draft: &mut FuzzInput, parent: &Paren
     if !is_stateful {
         keep_written_names(generator, &draft.case, result, &mut step.args, rng);
     }
-    if one_in(3, rng) && !is_stateful {
+    if one_in(SAME_CALL_ONE_IN, rng) && !is_stateful {
         // The same call with one option changed often reads what it wrote before.
         step = draft.case.last_step().clone();
     }
