@@ -185,17 +185,15 @@ mod tests {
 
     #[test]
     fn every_reference_in_the_corpora_names_a_rule() {
-        let markup = [
-            "a", "p", "b", "li", "ul", "item", "name", "root", "html", "body", "h1", "title", "head", "br", "td", "tr",
-            "table", "n",
-        ];
+        let markup = "a b blockquote body br code dd dl dt em h1 head hr html i item li n name p pre root select style \
+            td th title tr ul";
         for (rule, choices) in BUILT_IN.iter() {
             for found in choices.iter().flat_map(|choice| pattern!("<([a-z][a-z0-9.-]*)>").captures_iter(choice)) {
                 let name = found[1].trim_start_matches("twice.");
                 assert!(
                     BUILT_IN.contains_key(name)
                         || computed::rule(name, &mut Rng::with_seed(0)).is_some()
-                        || markup.contains(&&found[1]),
+                        || markup.split(' ').any(|tag| *tag == found[1]),
                     "{rule} refers to {}",
                     &found[0]
                 );
