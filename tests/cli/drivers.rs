@@ -24,7 +24,9 @@ fn a_bug_that_needs_four_steps_is_found_and_scored_by_depth() {
     let steps = list(&finding["case"]["steps"]);
     assert_eq!((&steps[steps.len() - 1]["args"][0], &finding["step"]), (&json!("restore"), &json!(steps.len() - 1)));
     let depths = &desk.report("check new --suite s", 1)["coverage"]["depths"];
-    assert!(depths[0]["failed"] == 0 && depths[3]["failed"].as_u64() > Some(0), "{depths}");
+    // One step shows it too, but only on a file that earlier steps wrote, which is rare.
+    let [first, fourth] = [0, 3].map(|at| depths[at]["failed"].as_u64().unwrap());
+    assert!(first < fourth, "{depths}");
     desk.script("dummy", "");
     assert!(desk.report("check dummy --suite s", 1)["coverage"]["depths"][1]["blocked"].as_u64() > Some(0));
     desk.sh("grep -rq '\"parent\"' s/cases").ends(0);

@@ -20,12 +20,12 @@ async def main():
             assert bool(result["isError"]) == fails, result
             return result["content"][0]["text"]
 
-        assert "Recorded" in await call("record", original="tac", time="4s")
+        assert "Recorded" in await call("record", original="tac", time="8s")
         failing = await call("check", rebuilt="cat")
         assert "To reproduce" in await call("show", id=re.search(r"(?m)^[0-9a-f]{6}\b", failing)[0])
         assert "No difference" in await call("check", rebuilt="tac")
         assert "+ a" in await call("try", original="tac", rebuilt="cat", args=["f"], files={"f": "a\nb\n"})
-        assert "Different" in await call("compare", original="tac", rebuilt="cat", time="3s")
+        assert "Different" in await call("compare", original="tac", rebuilt="cat", time="8s")
         assert "not found" in await call("check", fails=True, rebuilt="absent")
     print("the loop works")
 

@@ -5,9 +5,15 @@ use super::{Format, RARE};
 pub struct Calculation;
 
 impl Format for Calculation {
-fn name(&self) -> &'static str { "calculation" }
+    fn name(&self) -> &'static str {
+        "calculation"
+    }
 
-fn prior(&self) -> f64 { RARE }
+    fn prior(&self) -> f64 {
+        RARE
+    }
 
-fn is_code(&self) -> bool { true }
+    fn is_code(&self) -> bool {
+        true
+    }
 }

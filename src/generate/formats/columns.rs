@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{Format};
+use super::Format;
 use crate::generate::Grammar;
 use crate::generate::table::{CELLS, pick, table};
 
@@ -12,12 +12,16 @@ const SEPARATORS: [&str; 9] = [" ", " ", "\t", "\t", ",", ":", "  ", ";", "|"];
 pub struct Columns;
 
 impl Format for Columns {
-fn name(&self) -> &'static str { "columns" }
+    fn name(&self) -> &'static str {
+        "columns"
+    }
 
-fn prior(&self) -> f64 { 3.0 }
+    fn prior(&self) -> f64 {
+        3.0
+    }
 
-fn make(&self, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
-let columns: Vec<_> = (0..rng.usize(2..=4)).map(|_| pick(&CELLS, rng)).collect();
-table(&columns, pick(&SEPARATORS, rng), grammar, rng)
-}
+    fn make(&self, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
+        let columns: Vec<_> = (0..rng.usize(2..=4)).map(|_| pick(&CELLS, rng)).collect();
+        table(&columns, pick(&SEPARATORS, rng), grammar, rng)
+    }
 }

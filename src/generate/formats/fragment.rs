@@ -5,9 +5,15 @@ use super::{Format, RARE};
 pub struct Fragment;
 
 impl Format for Fragment {
-fn name(&self) -> &'static str { "fragment" }
+    fn name(&self) -> &'static str {
+        "fragment"
+    }
 
-fn prior(&self) -> f64 { RARE }
+    fn prior(&self) -> f64 {
+        RARE
+    }
 
-fn is_code(&self) -> bool { true }
+    fn is_code(&self) -> bool {
+        true
+    }
 }

@@ -2,18 +2,22 @@
 
 use fastrand::Rng;
 
-use super::{Format};
+use super::Format;
 use crate::generate::Grammar;
 use crate::generate::table::{CELLS, pick, table};
 
 pub struct Lines;
 
 impl Format for Lines {
-fn name(&self) -> &'static str { "lines" }
+    fn name(&self) -> &'static str {
+        "lines"
+    }
 
-fn prior(&self) -> f64 { 3.0 }
+    fn prior(&self) -> f64 {
+        3.0
+    }
 
-fn make(&self, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
-table(&[pick(&[&CELLS[..], &["phrase"]].concat(), rng)], "", grammar, rng)
-}
+    fn make(&self, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
+        table(&[pick(&[&CELLS[..], &["phrase"]].concat(), rng)], "", grammar, rng)
+    }
 }

@@ -1,13 +1,19 @@
 //! Markdown.
 
-use super::{Format};
+use super::Format;
 
 pub struct Markdown;
 
 impl Format for Markdown {
-fn name(&self) -> &'static str { "markdown" }
+    fn name(&self) -> &'static str {
+        "markdown"
+    }
 
-fn endings(&self) -> &'static [&'static str] { &[".md", ".markdown"] }
+    fn endings(&self) -> &'static [&'static str] {
+        &[".md", ".markdown"]
+    }
 
-fn words(&self) -> Option<&'static str> { Some("markdown|commonmark") }
+    fn words(&self) -> Option<&'static str> {
+        Some("markdown|commonmark")
+    }
 }

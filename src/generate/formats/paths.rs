@@ -2,18 +2,22 @@
 
 use fastrand::Rng;
 
-use super::{Format};
+use super::Format;
 use crate::generate::Grammar;
-use crate::generate::table::{table};
+use crate::generate::table::table;
 
 pub struct Paths;
 
 impl Format for Paths {
-fn name(&self) -> &'static str { "paths" }
+    fn name(&self) -> &'static str {
+        "paths"
+    }
 
-fn prior(&self) -> f64 { 0.2 }
+    fn prior(&self) -> f64 {
+        0.2
+    }
 
-fn make(&self, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
-table(&["path"], "", grammar, rng)
-}
+    fn make(&self, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
+        table(&["path"], "", grammar, rng)
+    }
 }

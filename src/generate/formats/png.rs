@@ -184,7 +184,8 @@ impl Image {
         match self.info.bit_depth as usize {
             16 => samples.iter().flat_map(|sample| sample.to_be_bytes()).collect(),
             depth => {
-                let byte = |group: &[u16]| (1..).zip(group).map(|(at, sample)| (*sample as u8) << (8 - at * depth)).sum();
+                let byte =
+                    |group: &[u16]| (1..).zip(group).map(|(at, sample)| (*sample as u8) << (8 - at * depth)).sum();
                 samples.chunks(8 / depth).map(byte).collect()
             }
         }

@@ -2,18 +2,22 @@
 
 use fastrand::Rng;
 
-use super::{Format};
+use super::Format;
 use crate::generate::Grammar;
-use crate::generate::table::{table};
+use crate::generate::table::table;
 
 pub struct Prose;
 
 impl Format for Prose {
-fn name(&self) -> &'static str { "prose" }
+    fn name(&self) -> &'static str {
+        "prose"
+    }
 
-fn prior(&self) -> f64 { 2.0 }
+    fn prior(&self) -> f64 {
+        2.0
+    }
 
-fn make(&self, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
-table(&["sentence"], "", grammar, rng)
-}
+    fn make(&self, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
+        table(&["sentence"], "", grammar, rng)
+    }
 }

@@ -2,16 +2,18 @@
 
 use fastrand::Rng;
 
-use super::{Format};
+use super::Format;
 use crate::generate::Grammar;
 use crate::generate::table::{pick, table};
 
 pub struct Records;
 
 impl Format for Records {
-fn name(&self) -> &'static str { "records" }
+    fn name(&self) -> &'static str {
+        "records"
+    }
 
-fn make(&self, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
-table(&[pick(&["key-values", "json-record", "log-line"], rng)], "", grammar, rng)
-}
+    fn make(&self, grammar: &Grammar, rng: &mut Rng) -> Vec<u8> {
+        table(&[pick(&["key-values", "json-record", "log-line"], rng)], "", grammar, rng)
+    }
 }

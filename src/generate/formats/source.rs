@@ -1,16 +1,24 @@
 //! Source code in a few common languages, and patches.
 
-use super::{Format};
+use super::Format;
 
 pub struct Source;
 
 impl Format for Source {
-fn name(&self) -> &'static str { "source" }
+    fn name(&self) -> &'static str {
+        "source"
+    }
 
-fn endings(&self) -> &'static [&'static str] { &[".c", ".h"] }
+    fn endings(&self) -> &'static [&'static str] {
+        &[".c", ".h"]
+    }
 
-fn words(&self) -> Option<&'static str> { Some("source code") }
+    fn words(&self) -> Option<&'static str> {
+        Some("source code")
+    }
 
-/// The word alone mostly means something else.
-fn is_named_by(&self, _word: &str) -> bool { false }
+    /// The word alone mostly means something else.
+    fn is_named_by(&self, _word: &str) -> bool {
+        false
+    }
 }

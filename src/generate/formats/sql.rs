@@ -5,13 +5,23 @@ use super::{Format, RARE};
 pub struct Sql;
 
 impl Format for Sql {
-fn name(&self) -> &'static str { "sql" }
+    fn name(&self) -> &'static str {
+        "sql"
+    }
 
-fn endings(&self) -> &'static [&'static str] { &[".sql"] }
+    fn endings(&self) -> &'static [&'static str] {
+        &[".sql"]
+    }
 
-fn prior(&self) -> f64 { RARE }
+    fn prior(&self) -> f64 {
+        RARE
+    }
 
-fn is_code(&self) -> bool { true }
+    fn is_code(&self) -> bool {
+        true
+    }
 
-fn words(&self) -> Option<&'static str> { Some("sql") }
+    fn words(&self) -> Option<&'static str> {
+        Some("sql")
+    }
 }

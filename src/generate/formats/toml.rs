@@ -1,13 +1,19 @@
 //! TOML files.
 
-use super::{Format};
+use super::Format;
 
 pub struct Toml;
 
 impl Format for Toml {
-fn name(&self) -> &'static str { "toml" }
+    fn name(&self) -> &'static str {
+        "toml"
+    }
 
-fn endings(&self) -> &'static [&'static str] { &[".toml"] }
+    fn endings(&self) -> &'static [&'static str] {
+        &[".toml"]
+    }
 
-fn words(&self) -> Option<&'static str> { Some("toml") }
+    fn words(&self) -> Option<&'static str> {
+        Some("toml")
+    }
 }

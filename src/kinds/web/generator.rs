@@ -120,6 +120,8 @@ impl Generator for PageGenerator {
                 *self.uses.entry(key(&controls[at])).or_default() += 1;
                 Self::actions(&controls, at, false, rng)
             }
+            // A second reload shows nothing new, and a page without controls would get no end of them.
+            None if draft.case.last_step().action().is_some_and(|last| last.verb == Verb::Reload) => return false,
             None => vec![Action::on_page(Verb::Reload)],
         };
         draft.case = self.with(&draft.case, actions);

@@ -75,7 +75,10 @@ mod tests {
 
     fn options(text: &str) -> Vec<(String, Takes, String)> {
         let root = interface_from_docs("x", &[Document::plain(text)]).commands.remove(0);
-        root.options.iter().map(|option| (option.names.join(" "), option.takes, option.value.listed.join(" "))).collect()
+        root.options
+            .iter()
+            .map(|option| (option.names.join(" "), option.takes, option.value.listed.join(" ")))
+            .collect()
     }
 
     #[test]
@@ -93,6 +96,9 @@ mod tests {
     #[test]
     fn a_table_gives_options() {
         let table = "│short│ long  │value│description│\n├─────┼───────┤\n│ -s  │--sort │SORT │the order  │\n│     │--csv  │     │as CSV     │";
-        assert_eq!(options(table), [("-s --sort".into(), Takes::One, "".into()), ("--csv".into(), Takes::Nothing, "".into())]);
+        assert_eq!(
+            options(table),
+            [("-s --sort".into(), Takes::One, "".into()), ("--csv".into(), Takes::Nothing, "".into())]
+        );
     }
 }
