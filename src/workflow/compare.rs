@@ -156,6 +156,11 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let FuzzResult { triage, behaviours, curve, harness_failures, .. } = result;
     let TriageResult { counts, findings, ignored, unstable, mut coverage, fixed: gone, folded, .. } = triage;
     coverage.blocks = blocks;
+    // The few cases that get by, such as those that skip the rebuild, must not pass for a whole search.
+    if counts.because(Unjudged::HarnessFailed) > counts.compared() && has_rebuild {
+        let first = harness_failures.first();
+        report.trouble.extend(first.map(|failure| format!("the harness failed in most cases: {}", failure.title)));
+    }
     let behaviours = if has_rebuild { Vec::new() } else { behaviours };
     Ok(Explored {
         report: Report { counts, findings, ignored, unstable, harness_failures, behaviours, coverage, curve, ..report },

@@ -21,7 +21,7 @@ fn the_loop_works_unprivileged_with_an_execute_only_reference() {
     boxed("try old new -- --help").ends(0);
     boxed("check mended --suite s").ends(0);
     boxed("compare old new --coverage blocks").ends(2).says("rebuilt-blocks");
-    boxed("compare old new --coverage rebuilt-blocks").ends(2).says("ptrace is denied");
+    boxed("compare old new --coverage rebuilt-blocks --cases 60 --seed 1").ends(2).says("ptrace is denied");
     boxed("compare old new --mode service").ends(2).says("private loopback");
 }
 
