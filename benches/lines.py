@@ -1,8 +1,9 @@
 """What share of a program's lines does a recorded suite reach, by gcov on Debian's sources?
 
-Arguments: a work folder, the budget, `behaviour` or `blocks`, then the programs. The suites are
-recorded from the installed programs, all at once, and replayed on builds with gcov.
-Needs deb-src in apt's sources, and bubblewrap.
+Arguments: a work folder, the budget, `behaviour` or `blocks`, then programs or groups of them (see GROUPS).
+The budget is a time such as `60s`, a number of cases, or `0` to build only. The suites are recorded one at a time
+from the installed programs, and replayed on builds with gcov, where the counts stay for `gcov` to show.
+Needs deb-src in apt's sources, bubblewrap, and the headers of zlib and bzip2.
 """
 
 import fcntl
@@ -11,13 +12,18 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from common import EQUIVFUZZ, equivfuzz
 
 TOOLS = ["cut", "od", "seq", "sort", "tr"]
-GCOV = "--coverage -O0 -g0"
+GCOV = "--coverage -O0 -g0 -w"
+UNZIP_FEATURES = (
+    "-DUNIX -DACORN_FTYPE_NFS -DWILD_STOP_AT_DIR -DLARGE_FILE_SUPPORT -DUNICODE_SUPPORT -DUNICODE_WCHAR "
+    "-DUTF8_MAYBE_NATIVE -DNO_LCHMOD -DDATE_FORMAT=DF_YMD -DUSE_BZIP2 -DIZ_HAVE_UXUIDGID -DNOMEMCPY -DNO_WORKING_ISPRINT"
+)
+CONFIGURE = f"./configure -q CFLAGS='{GCOV}' LDFLAGS=--coverage"
 BUILDS = {
     "lz4": f"cd programs && cc {GCOV} -I../lib lz4cli.c lz4io.c bench.c datagen.c ../lib/*.c -o lz4",
     "lua5.4": f"cd src && echo '#define DEB_HOST_MULTIARCH \"x\"' > lua5.4-deb-multiarch.h && "
@@ -25,58 +31,90 @@ BUILDS = {
     "coreutils": f"FORCE_UNSAFE_CONFIGURE=1 ./configure -q --disable-nls CFLAGS=-O0 && "
     f"echo 'sources: $(BUILT_SOURCES)' | make -s -f Makefile -f - sources && make -s -j2 lib/libcoreutils.a && "
     f"make -s CFLAGS='{GCOV}' {' '.join('src/' + tool for tool in TOOLS)}",
+    "pngcheck": f"cc {GCOV} -DUSE_ZLIB pngcheck.c -lz -o pngcheck",
+    "gifsicle": f"autoreconf -i 2>&1 && {CONFIGURE} --disable-gifview --disable-gifdiff && make -s",
+    "jhead": f"cc {GCOV} jhead.c jpgfile.c jpgqguess.c paths.c exif.c iptc.c gpsinfo.c makernote.c -lm -o jhead",
+    "unzip": f"make -s -f unix/Makefile unzip CF='{GCOV} -I. {UNZIP_FEATURES}' LF2=--coverage L_BZ2=-lbz2",
+    "bzip2": f"cc {GCOV} blocksort.c huffman.c compress.c decompress.c bzlib.c crctable.c randtable.c bzip2.c -o bzip2",
+    "patch": f"{CONFIGURE} && make -s -C lib && make -s -C src",
+    "bc": f"{CONFIGURE} && make -s -C lib && make -s -C bc && rm -f bc/*.gcda",
+    "mawk": f"{CONFIGURE} && make -s mawk && rm -f makescan*.gc*",
 }
-# The package, the build, the notes of the files that count, and docs besides the manual page.
+
+
+@dataclass
+class Program:
+    package: str
+    # The rest are paths in the package's sources.
+    build: str
+    # gcov's notes for the files that count.
+    notes: str
+    # Without any, the docs are the installed manual page.
+    docs: tuple[str, ...] = ()
+
+
 PROGRAMS = {
-    "lz4": ("lz4", "programs/lz4", "programs/*.gcno", ["programs/lz4.1"]),
-    "lua5.4": ("lua5.4", "src/lua", "src/*.gcno", ["doc/manual.html", "doc/lua.1"]),
-    **{tool: ("coreutils", f"src/{tool}", f"src/{tool}.gcno", []) for tool in TOOLS},
+    "lz4": Program("lz4", "programs/lz4", "programs/*.gcno", ("programs/lz4.1",)),
+    "lua5.4": Program("lua5.4", "src/lua", "src/*.gcno", ("doc/manual.html", "doc/lua.1")),
+    **{tool: Program("coreutils", f"src/{tool}", f"src/{tool}.gcno") for tool in TOOLS},
+    "pngcheck": Program("pngcheck", "pngcheck", "*.gcno"),
+    "gifsicle": Program("gifsicle", "src/gifsicle", "src/*.gcno"),
+    "jhead": Program("jhead", "jhead", "*.gcno"),
+    "unzip": Program("unzip", "unzip", "*.gcno"),
+    "bzip2": Program("bzip2", "bzip2", "*.gcno"),
+    "patch": Program("patch", "src/patch", "src/*.gcno"),
+    "bc": Program("bc", "bc/bc", "[bl]*/*.gcno"),
+    "mawk": Program("mawk", "mawk", "*.gcno"),
+}
+GROUPS = {
+    "plain": ["lz4", "lua5.4", *TOOLS],
+    # They read a binary format or a language, and the generators were tuned on them.
+    "structured": ["pngcheck", "gifsicle", "jhead", "unzip", "bzip2", "patch", "bc", "mawk"],
 }
 
 
-def sources(work: Path, package: str, program: str) -> Path:
+def sources(work: Path, program: Program) -> Path:
+    package = program.package
     if not list(work.glob(f"{package}-*/")):
         subprocess.run(["apt-get", "-qq", "source", package], cwd=work, check=True)
     folder = next(work.glob(f"{package}-*/"))
-    if not (folder / program).exists():
+    if not (folder / program.build).exists():
         subprocess.run(BUILDS[package], shell=True, cwd=folder, check=True, stdout=subprocess.DEVNULL)
     return folder
 
 
-def replay(folder: Path, program: str, notes: str, suite: Path) -> float:
+def replay(folder: Path, program: Program, suite: Path) -> float:
     """Only the seccomp tier lets gcov write its counts, so bubblewrap confines the files."""
-    for note in folder.glob(notes):
+    notes = list(folder.glob(program.notes))
+    for note in notes:
         note.with_suffix(".gcda").unlink(missing_ok=True)
     jail = f"bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --bind {folder} {folder} --chdir {folder}"
-    check = [EQUIVFUZZ, "check", str(folder / program), "--suite", str(suite), "--sandbox", "seccomp"]
-    done = subprocess.run(jail.split() + check, capture_output=True, text=True)
+    check = [EQUIVFUZZ, "check", str(folder / program.build), "--suite", str(suite), "--sandbox", "seccomp"]
+    done = subprocess.run([*jail.split(), *check, "--jobs", "1"], capture_output=True, text=True)
     if done.returncode not in (0, 1):
         raise SystemExit(done.stderr)
-    counted = subprocess.run(["gcov", "-n", *folder.glob(notes)], cwd=folder, capture_output=True, text=True).stdout
-    files = re.findall(r"File '[^']*\.c'\nLines executed:([\d.]+)% of (\d+)", counted)
+    counted = subprocess.run(["gcov", "-n", *notes], cwd=folder, capture_output=True, text=True).stdout
+    files = re.findall(r"File '[^']*\.[cyl]'\nLines executed:([\d.]+)% of (\d+)", counted)
     return sum(float(share) * int(lines) for share, lines in files) / sum(int(lines) for _, lines in files)
 
 
 def main() -> None:
     work, budget, coverage, *wanted = sys.argv[1:]
-    names = wanted or list(PROGRAMS)
+    names = [name for word in wanted or ["plain"] for name in GROUPS.get(word, [word])]
     Path(work).mkdir(parents=True, exist_ok=True)
-    folders = {name: sources(Path(work).resolve(), *PROGRAMS[name][:2]) for name in names}
+    folders = {name: sources(Path(work).resolve(), PROGRAMS[name]) for name in names}
+    if budget == "0":
+        return
     suites = Path(tempfile.mkdtemp(prefix="suites-", dir=work)).resolve()
-
-    def record(name: str) -> int:
-        docs = [f"--docs={folders[name] / page}" for page in PROGRAMS[name][3]]
-        flags = ["--time", budget, "--coverage", coverage, "--jobs", "1"]
-        return int(equivfuzz("record", name, "--suite", suites / name, *flags, *docs)["suite"]["cases"])
-
-    with ThreadPoolExecutor(len(names)) as threads:
-        sizes = list(threads.map(record, names))
+    flags = ["--cases" if budget.isdigit() else "--time", budget, "--coverage", coverage, "--jobs", "1"]
     shares = []
-    for name, size in zip(names, sizes, strict=True):
+    for name in names:
+        docs = [f"--docs={folders[name] / page}" for page in PROGRAMS[name].docs]
+        size = equivfuzz("record", name, "--suite", suites / name, *flags, *docs)["suite"]["cases"]
         # Two runs of this script share the builds, and with them gcov's counts.
         with open(Path(work, f"{name}.lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            shares.append(replay(folders[name], *PROGRAMS[name][1:3], suites / name))
+            shares.append(replay(folders[name], PROGRAMS[name], suites / name))
         print(f"{name:8} {shares[-1]:.1f}% of lines, {size} cases", flush=True)
     print(f"mean {statistics.mean(shares):.1f}%")
 
