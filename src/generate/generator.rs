@@ -5,6 +5,7 @@ use std::hash::Hash;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
+use super::samples::SampleFile;
 use crate::model::{Action, Bytes, Case, Feature, Features, FileEntry, Outcome, Step, quick_hash};
 
 /// What the run has to work with besides the interface.
@@ -13,7 +14,7 @@ pub struct GeneratorConfig {
     pub dictionary: Vec<Bytes>,
     /// Strings and numbers from the programs themselves, where they may be read.
     pub constants: Vec<String>,
-    pub samples: Vec<Bytes>,
+    pub samples: Vec<SampleFile>,
     /// Ready-made folders, such as a Git repository.
     pub fixtures: Vec<Vec<FileEntry>>,
     /// How a server is started.

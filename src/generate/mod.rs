@@ -7,6 +7,7 @@ pub mod formats;
 mod generator;
 mod grammar;
 pub mod paths;
+pub mod samples;
 pub mod shapes;
 mod table;
 pub mod trees;

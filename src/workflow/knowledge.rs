@@ -5,19 +5,22 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::samples::{self, Found};
 use super::session::Session;
 use crate::exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects};
 use crate::generate::formats::Formats;
+use crate::generate::samples::{Provenance, SampleFile};
 use crate::generate::{Generator, GeneratorConfig};
 use crate::kinds::target;
 use crate::learn::{Document, installed_manual, interface_from_docs, survey};
+use crate::model::text::pattern;
 use crate::model::{Bytes, Case, FileEntry, Interface, ProgramKind, Step};
 use crate::oracle::Timeouts;
 use crate::sandbox::{Limits, Plan, Tier};
 use crate::store::{files_under, read_dictionary, read_seeds};
 
-const DOCUMENT_ENDINGS: [&str; 12] =
-    ["md", "markdown", "txt", "text", "rst", "adoc", "html", "htm", "gz", "man", "ronn", "org"];
+const DOCUMENT_ENDINGS: [&str; 11] =
+    ["md", "markdown", "txt", "text", "rst", "adoc", "html", "htm", "man", "ronn", "org"];
 const MAX_DOCUMENTS: usize = 500;
 
 pub struct Knowledge {
@@ -30,7 +33,7 @@ pub struct Knowledge {
 pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
     let settings = session.settings;
     let name = session.subjects.name.clone();
-    let documents = documents(session)?;
+    let (documents, mut samples) = documents(session)?;
     let mut seeds = read_seeds(&settings.seeds, |path| is_original(session, path))?;
     std::mem::take(&mut seeds.notes).into_iter().for_each(|note| session.note(note));
     if session.mode != ProgramKind::Cli && !seeds.samples.is_empty() {
@@ -44,7 +47,7 @@ pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
         }
         dictionary.extend(entries);
     }
-    let interface = match session.mode {
+    let mut interface = match session.mode {
         ProgramKind::Cli => {
             survey(&session.pool, &name, &documents, &Formats, patience.original).map_err(Halt::into_error)?
         }
@@ -83,10 +86,15 @@ pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
                     steps: vec![Step::with_args([[dot, file_name].concat()])],
                 });
             }
+            samples::count_mentions(&mut samples, &documents);
+            samples::furnish_examples(&mut interface, &samples);
+            samples.extend(samples::from_blocks(&name, &documents));
+            let seed = |(name, content): (Bytes, Bytes)| SampleFile::new(Provenance::Seed, &name.text(), content);
+            samples.extend(seeds.samples.into_iter().map(seed));
             GeneratorConfig {
                 dictionary: dictionary.clone(),
                 constants: session.blueprints.iter().flat_map(|(_, blueprint)| blueprint.constants.clone()).collect(),
-                samples: seeds.samples.into_iter().map(|(_, content)| content).collect(),
+                samples,
                 fixtures: interface
                     .vocabulary
                     .speaks_of_git
@@ -106,45 +114,87 @@ pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
     Ok(Knowledge { interface, generator, seeds: seeds.cases, dictionary })
 }
 
-/// In a folder only what is named like documentation counts, since the programs may lie there too.
-fn documents(session: &Session) -> Result<Vec<Document>> {
-    let settings = session.settings;
-    if settings.docs.is_empty() {
+/// In a folder only what is named like documentation counts, since the programs may lie there too. The rest may be
+/// samples.
+fn documents(session: &Session) -> Result<(Vec<Document>, Vec<SampleFile>)> {
+    let (mut documents, mut samples) = (Vec::new(), Vec::new());
+    for given in &session.settings.docs {
+        let (read, others) = documents_in(session, given)?;
+        let found = if session.mode == ProgramKind::Cli { samples::from_files(session, others) } else { Vec::new() };
+        let is_empty = read.is_empty() && found.is_empty();
+        anyhow::ensure!(!is_empty, "--docs {} holds no text, Markdown, HTML or manual page", given.display());
+        documents.extend(read);
+        samples.extend(found);
+    }
+    if documents.is_empty() {
         let manual = installed_manual(&session.subjects.name);
         let manual = manual.inspect_err(|error| session.note(format!("the manual page was not learned: {error:#}")));
-        return Ok(manual.into_iter().flatten().collect());
+        documents.extend(manual.into_iter().flatten());
     }
-    let is_document = |path: &Path| match path.extension().and_then(|ending| ending.to_str()) {
-        Some(ending) => {
-            DOCUMENT_ENDINGS.contains(&ending.to_lowercase().as_str())
-                || ending.starts_with(|letter: char| letter.is_ascii_digit())
+    Ok((documents, samples))
+}
+
+/// The documents, and the files that may be samples.
+fn documents_in(session: &Session, given: &Path) -> Result<(Vec<Document>, Vec<Found>)> {
+    let listing = files_under(given)?;
+    listing.note().into_iter().for_each(|note| session.note(note));
+    let (mut documents, mut others, mut unread) = (Vec::new(), Vec::new(), Vec::new());
+    for path in listing.files.into_iter().filter(|path| !is_original(session, path)) {
+        if path == given {
+            documents.extend(Document::read(&path)?);
+            continue;
         }
-        None => !Program::is_executable(path),
+        let found = Found { below: path.strip_prefix(given).unwrap_or(&path).to_owned(), path };
+        let document = match naming(&found.path) {
+            Naming::Other => None,
+            _ if documents.len() >= MAX_DOCUMENTS => {
+                unread.push(found.path);
+                continue;
+            }
+            Naming::Document => Document::read(&found.path)?,
+            // A damaged archive or a huge dump is only a sample.
+            Naming::Either => Document::read(&found.path).unwrap_or_else(|error| {
+                session.note(format!("not learned as documentation: {error:#}"));
+                None
+            }),
+        };
+        if document.is_none() || found.is_among_samples() {
+            others.push(found);
+        }
+        documents.extend(document);
+    }
+    if let Some(first_unread) = unread.first() {
+        session.note(format!(
+            "--docs {} holds {} documents, and only the first {MAX_DOCUMENTS} were read, up to but not including {}; \
+             name the files or subfolders that matter",
+            given.display(),
+            MAX_DOCUMENTS + unread.len(),
+            first_unread.display()
+        ));
+    }
+    Ok((documents, others))
+}
+
+/// What a file's name says that it is.
+enum Naming {
+    Document,
+    Either,
+    Other,
+}
+
+fn naming(path: &Path) -> Naming {
+    let Some(ending) = path.extension().map(|ending| ending.to_string_lossy().to_lowercase()) else {
+        return if Program::is_executable(path) { Naming::Other } else { Naming::Either };
     };
-    let mut documents = Vec::new();
-    for given in &settings.docs {
-        let listing = files_under(given)?;
-        listing.note().into_iter().for_each(|note| session.note(note));
-        let mut paths = listing.files;
-        paths.retain(|path| (path == given || is_document(path)) && !is_original(session, path));
-        if let Some(first_unread) = paths.get(MAX_DOCUMENTS) {
-            session.note(format!(
-                "--docs {} holds {} documents, and only the first {MAX_DOCUMENTS} were read, up to but not including {}; \
-                 name the files or subfolders that matter",
-                given.display(),
-                paths.len(),
-                first_unread.display()
-            ));
+    match ending.as_str() {
+        "gz" if pattern!(r"\.(tar|json|csv|tsv|xml|log|f\w*[aq])\.gz$").is_match(&path.to_string_lossy()) => {
+            Naming::Other
         }
-        let found: Vec<Document> = paths
-            .iter()
-            .take(MAX_DOCUMENTS)
-            .filter_map(|path| Document::read(path).transpose())
-            .collect::<Result<_>>()?;
-        anyhow::ensure!(!found.is_empty(), "--docs {} holds no text, Markdown, HTML or manual page", given.display());
-        documents.extend(found);
+        "gz" => Naming::Either,
+        ending if DOCUMENT_ENDINGS.contains(&ending) => Naming::Document,
+        ending if ending.starts_with(|letter: char| letter.is_ascii_digit()) => Naming::Either,
+        _ => Naming::Other,
     }
-    Ok(documents)
 }
 
 /// The original is never read, even where it lies among docs or seeds.

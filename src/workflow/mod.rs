@@ -10,6 +10,7 @@ mod pairs;
 mod preflight;
 mod prune;
 mod replay;
+mod samples;
 mod session;
 mod settings;
 mod single;

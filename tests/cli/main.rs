@@ -16,6 +16,7 @@ mod programbench;
 mod refusals;
 mod release;
 mod reports;
+mod samples;
 mod seeding;
 mod slurm;
 mod support;

@@ -9,7 +9,7 @@ pub struct Bmp;
 impl Structured for Bmp {
     type Content = Picture;
     const NAME: &str = "bmp";
-    const ENDINGS: &[&str] = &[".bmp"];
+    const ENDINGS: &[&str] = &[".bmp", ".dib"];
     const WORDS: &str = r"bmp\w*|windows bitmaps?";
 
     fn has_signature(data: &[u8]) -> bool {

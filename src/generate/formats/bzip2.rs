@@ -14,7 +14,8 @@ pub struct Bzip2;
 impl Structured for Bzip2 {
     type Content = Payload;
     const NAME: &str = "bzip2";
-    const ENDINGS: &[&str] = &[".bz2", ".tbz2"];
+    const ENDINGS: &[&str] = &[".bz2", ".txt.bz2", ".bz", ".tbz2", ".tar.bz2", ".tbz"];
+    const TARBALL_ENDINGS: usize = 3;
     const WORDS: &str = r"bzip2?|bunzip2|t?bz2|bzcat";
 
     fn has_signature(data: &[u8]) -> bool {

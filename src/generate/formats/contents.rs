@@ -47,6 +47,10 @@ impl Content for Payload {
         self.0.truncate(MAX_UNPACKED_BYTES);
     }
 
+    fn is_tarball(&self) -> bool {
+        tar::Tar.recognises(&self.0)
+    }
+
     fn simpler(&self) -> Vec<Self> {
         let (first, second) = self.0.split_at(self.0.len() / 2);
         let inner = if tar::Tar.recognises(&self.0) { tar::Tar.shrink(&self.0) } else { Vec::new() };

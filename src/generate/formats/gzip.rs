@@ -14,7 +14,8 @@ pub struct Gzip;
 impl Structured for Gzip {
     type Content = Payload;
     const NAME: &str = "gzip";
-    const ENDINGS: &[&str] = &[".gz", ".tgz"];
+    const ENDINGS: &[&str] = &[".gz", ".txt.gz", ".z", ".tgz", ".tar.gz", ".taz"];
+    const TARBALL_ENDINGS: usize = 3;
     const WORDS: &str = r"gzip\w*|gunzip|t?gz|zcat";
 
     fn has_signature(data: &[u8]) -> bool {

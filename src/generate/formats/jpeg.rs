@@ -12,7 +12,7 @@ pub struct Jpeg;
 impl Structured for Jpeg {
     type Content = Picture;
     const NAME: &str = "jpeg";
-    const ENDINGS: &[&str] = &[".jpg", ".jpeg"];
+    const ENDINGS: &[&str] = &[".jpg", ".jpeg", ".JPG", ".jpe"];
     const WORDS: &str = r"[cd]?jpe?g\w*|exif\w*|jfif";
 
     fn has_signature(data: &[u8]) -> bool {

@@ -1,6 +1,8 @@
 //! The formats of input. A new format is one file here, and one line in the list below.
 
 mod contents;
+mod lengths;
+mod opaque;
 #[cfg(test)]
 mod readers;
 mod structured;
@@ -90,13 +92,22 @@ const BESIDE_SAMPLES: f64 = 0.1;
 /// A format with this share of the mentions is what the program is for.
 const MAIN_SHARE: f64 = 0.3;
 
+/// The start of the data tells whether it is text, which has at most so many sorts of odd byte.
+const SNIFFED_BYTES: usize = 512;
+const ODD_SORTS: usize = 3;
+
 pub trait Format: Sync {
     /// Stored interfaces count its mentions under this name.
     fn name(&self) -> &'static str;
 
-    /// With their dots. Files that hold it get the first.
+    /// With their dots. The first is the usual one.
     fn endings(&self) -> &'static [&'static str] {
         &[".txt"]
+    }
+
+    /// The endings that suit this very data, such as `.tgz` for a compressed archive.
+    fn endings_of(&self, _data: &[u8]) -> &'static [&'static str] {
+        self.endings()
     }
 
     fn prior(&self) -> f64 {
@@ -158,9 +169,35 @@ pub fn named_by(word: &str) -> Option<&'static dyn Format> {
     ALL.iter().copied().find(|format| format.is_named_by(word))
 }
 
-/// The format that recognises the data, or else plain lines.
+/// The format that recognises the data, or else bytes of an unknown format, or plain lines.
 pub fn of(data: &[u8]) -> &'static dyn Format {
-    ALL.iter().copied().find(|format| format.recognises(data)).unwrap_or(&lines::Lines)
+    let unknown = || if is_text(data) { &lines::Lines as &dyn Format } else { &opaque::Opaque };
+    ALL.iter().copied().find(|format| format.recognises(data)).unwrap_or_else(unknown)
+}
+
+/// Text may have a few sorts of odd byte, such as NUL between its records.
+pub fn is_text(data: &[u8]) -> bool {
+    let mut odd: Vec<u8> = Vec::new();
+    for chunk in data[..data.len().min(SNIFFED_BYTES)].utf8_chunks() {
+        let controls = chunk.valid().bytes().filter(|byte| byte.is_ascii_control() && !b"\t\n\r\x1b".contains(byte));
+        odd.extend(controls.chain(chunk.invalid().iter().copied()));
+    }
+    let is_padded = odd.len() > data.len().min(SNIFFED_BYTES) / 8 && odd.iter().any(|byte| *byte != odd[0]);
+    odd.sort_unstable();
+    odd.dedup();
+    odd.len() <= ODD_SORTS && !is_padded
+}
+
+/// Mostly the usual ending for this data, often another that its format goes by, and now and then one that misleads.
+pub fn any_ending(format: &dyn Format, data: &[u8], rng: &mut Rng) -> &'static str {
+    let any = |endings: &[&'static str], rng: &mut Rng| endings[rng.usize(..endings.len())];
+    match rng.u8(..20) {
+        0 => "",
+        1 => any(ALL[rng.usize(..ALL.len())].endings(), rng),
+        2..=4 => any(format.endings(), rng),
+        5..=10 => any(format.endings_of(data), rng),
+        _ => format.endings_of(data)[0],
+    }
 }
 
 /// Each format's share of the mentions in the docs.
@@ -223,7 +260,7 @@ mod tests {
             assert_eq!(ALL.iter().filter(|other| other.name() == format.name()).count(), 1);
             let data = format.make(&grammar, rng);
             assert_ne!(data, format!("<{}>\n", format.name()).as_bytes(), "corpora/ has no such rule");
-            assert!(["lines", format.name()].contains(&of(&data).name()), "{}", format.name());
+            assert!(["lines", "opaque", format.name()].contains(&of(&data).name()), "{}", format.name());
         }
     }
 

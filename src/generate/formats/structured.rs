@@ -19,6 +19,10 @@ pub trait Content: Sized {
         *self = Self::invent(out);
     }
 
+    fn is_tarball(&self) -> bool {
+        false
+    }
+
     fn simpler(&self) -> Vec<Self> {
         Vec::new()
     }
@@ -34,6 +38,8 @@ pub trait Structured: Sync {
     type Content: Content;
     const NAME: &str;
     const ENDINGS: &[&str];
+    /// How many of the last `ENDINGS` are for a compressed tar archive.
+    const TARBALL_ENDINGS: usize = 0;
     const WORDS: &str;
 
     fn has_signature(data: &[u8]) -> bool;
@@ -62,6 +68,11 @@ impl<T: Structured> Format for T {
 
     fn endings(&self) -> &'static [&'static str] {
         T::ENDINGS
+    }
+
+    fn endings_of(&self, data: &[u8]) -> &'static [&'static str] {
+        let (plain, tarball) = T::ENDINGS.split_at(T::ENDINGS.len() - T::TARBALL_ENDINGS);
+        if !tarball.is_empty() && T::read(data).is_some_and(|content| content.is_tarball()) { tarball } else { plain }
     }
 
     fn prior(&self) -> f64 {

@@ -8,7 +8,7 @@ pub struct Wav;
 impl Structured for Wav {
     type Content = ();
     const NAME: &str = "wav";
-    const ENDINGS: &[&str] = &[".wav"];
+    const ENDINGS: &[&str] = &[".wav", ".wave", ".WAV"];
     const WORDS: &str = r"wav|wave files?|riff|pcm|(?:audio|sound) files?";
 
     fn has_signature(data: &[u8]) -> bool {

@@ -14,7 +14,8 @@ pub struct Xz;
 impl Structured for Xz {
     type Content = Payload;
     const NAME: &str = "xz";
-    const ENDINGS: &[&str] = &[".xz", ".txz"];
+    const ENDINGS: &[&str] = &[".xz", ".txt.xz", ".txz", ".tar.xz"];
+    const TARBALL_ENDINGS: usize = 2;
     const WORDS: &str = r"(?:un|t)?xz|xzcat|lzma2?";
 
     fn has_signature(data: &[u8]) -> bool {

@@ -12,7 +12,7 @@ pub struct Zip;
 impl Structured for Zip {
     type Content = Vec<Member>;
     const NAME: &str = "zip";
-    const ENDINGS: &[&str] = &[".zip", ".jar"];
+    const ENDINGS: &[&str] = &[".zip", ".jar", ".ZIP"];
     const WORDS: &str = r"(?:un|pk)?zip(?:files?|info|64)?";
 
     fn has_signature(data: &[u8]) -> bool {

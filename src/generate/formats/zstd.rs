@@ -12,7 +12,8 @@ pub struct Zstd;
 impl Structured for Zstd {
     type Content = Payload;
     const NAME: &str = "zstd";
-    const ENDINGS: &[&str] = &[".zst", ".tzst"];
+    const ENDINGS: &[&str] = &[".zst", ".txt.zst", ".zstd", ".tzst", ".tar.zst"];
+    const TARBALL_ENDINGS: usize = 2;
     const WORDS: &str = r"(?:un)?zstd\w*|zstandard|t?zst";
 
     fn has_signature(data: &[u8]) -> bool {

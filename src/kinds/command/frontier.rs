@@ -10,22 +10,18 @@ use foldhash::{HashMap, HashSet};
 use super::CommandGenerator;
 use super::mutator::{Addition, Division};
 use super::{mutator, workflows};
-use crate::generate::paths;
 use crate::generate::{Context, EDGES, give_edge};
 use crate::generate::{FuzzInput, Observation};
-use crate::learn::{Item, Line, OptionId};
-use crate::model::text::pattern;
-use crate::model::{
-    Bytes, Case, Event, Exit, Interface, Opt, Outcome, Step, StepKind, StepOutcome, Terminal, quick_hash,
-};
+use crate::learn::{Line, OptionId};
+use crate::model::{Bytes, Case, Event, Exit, Interface, Outcome, Step, StepKind, StepOutcome, Terminal, quick_hash};
 
 const MAX_WAITING: usize = 600;
-const MAX_MOVES: usize = 16;
+pub(super) const MAX_MOVES: usize = 16;
 const MAX_DEPTH: usize = 6;
 /// Variations of examples must leave room for the other moves.
 const MAX_VARIED: usize = MAX_WAITING / 3;
 /// A larger case is too slow, and too hard to read, to build on.
-const MAX_BASE_BYTES: usize = 2000;
+pub(super) const MAX_BASE_BYTES: usize = 2000;
 /// A new step often gets its operands wrong at first.
 const TRIES_A_STEP: usize = 3;
 const FIRST_TRIES: usize = 5;
@@ -34,7 +30,8 @@ const MAX_BASES: usize = 2;
 const NUMBERS: [&str; 6] = ["huge", "huge", "huge", "fraction", "odd-number", "odd-number"];
 
 #[derive(Clone)]
-enum Move {
+pub(super) enum Move {
+    AsItIs,
     Add(Addition),
     /// Adds an option, unless it has shown an effect meanwhile.
     Probe(OptionId),
@@ -71,15 +68,19 @@ impl Frontier {
     }
 
     pub fn add_option(&mut self, case: &Case, option: OptionId) {
-        self.waiting.push_front((case.clone(), Move::Add(Addition::Option(option))));
+        self.plan_first(case, Move::Add(Addition::Option(option)));
     }
 
     /// `place` tells states apart, so that each is gone on from once.
-    fn is_new(&mut self, place: impl Hash) -> bool {
+    pub(super) fn is_new(&mut self, place: impl Hash) -> bool {
         self.waiting.len() < MAX_WAITING && self.visited.insert(quick_hash(place))
     }
 
-    fn plan(&mut self, case: &Case, moves: impl IntoIterator<Item = Move>) {
+    pub(super) fn plan_first(&mut self, case: &Case, next: Move) {
+        self.waiting.push_front((case.clone(), next));
+    }
+
+    pub(super) fn plan(&mut self, case: &Case, moves: impl IntoIterator<Item = Move>) {
         self.waiting.extend(moves.into_iter().map(|next| (case.clone(), next)));
     }
 
@@ -108,6 +109,7 @@ impl Frontier {
         if observed.novelty > 0.0 && case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
             self.try_each_option(generator, case, result);
             self.try_to_undo(&generator.interface, case, &result.stdout);
+            self.hand_on(generator, case, result);
             self.try_on_terminal(generator, case, result);
         }
     }
@@ -174,56 +176,12 @@ impl Frontier {
         }
     }
 
-    /// What the program wrote, it may also read: from stdin or from a file.
-    fn feed_back(&mut self, interface: &Interface, step: &Step, output: &Bytes) {
-        let piped = Case::single(Step { stdin: output.clone(), ..step.clone() });
-        let mut filed = Case::single(Step { stdin: Bytes::default(), ..step.clone() });
-        let name = paths::plain_file(&mut filed, ".bin", output);
-        filed.last_step_mut().args.push(name);
-        for fed in [piped, filed] {
-            let undoing = interface.commands[0].options.iter().enumerate().filter(|(_, option)| may_undo(option));
-            self.plan(&fed, undoing.take(MAX_MOVES).map(|(at, _)| Move::Add(Addition::Option((0, at)))));
-        }
-    }
-
     /// Each subcommand may be the one that colours its output, and only once there is state to show.
     fn try_on_terminal(&mut self, generator: &CommandGenerator, case: &Case, result: &StepOutcome) {
         let command = Line::parse(&case.last_step().args, &generator.interface).command;
         let prints = command != 0 && !result.stdout.is_empty() && generator.screens.is_possible;
         if prints && case.size() < MAX_BASE_BYTES && self.is_new(("terminal", command, case.steps.len() > 1)) {
             self.plan(case, [Move::Terminal]);
-        }
-    }
-
-    /// What was encoded or summed under some options is decoded or checked only under the same ones.
-    fn try_to_undo(&mut self, interface: &Interface, case: &Case, output: &Bytes) {
-        let mut line = Line::parse(&case.last_step().args, interface);
-        let options = interface.commands[line.command].options.iter().enumerate();
-        let undoing: Vec<OptionId> =
-            options.filter(|(_, option)| surely_undoes(option)).map(|(at, _)| (line.command, at)).collect();
-        let used: Vec<OptionId> = line.flags().map(|flag| flag.id).collect();
-        if used.iter().any(|id| undoing.contains(id)) {
-            // Many options are for this direction alone.
-            if !output.is_empty() && self.is_new(("undone", line.command)) {
-                let options = 0..interface.commands[line.command].options.len().min(4 * MAX_MOVES);
-                options.rev().for_each(|at| self.waiting.push_front((case.clone(), Move::Probe((line.command, at)))));
-            }
-            return;
-        }
-        let is_fit = used.len() < 3 && (2..MAX_BASE_BYTES).contains(&output.len());
-        let reads_file = line.operands().next().is_some_and(|name| case.file(name).is_some());
-        let has_data = reads_file || !case.last_step().stdin.is_empty();
-        if !undoing.is_empty() && is_fit && has_data && self.is_new(("undo", used, reads_file)) {
-            line.items.retain(|item| !matches!(item, Item::Operand(_)));
-            let mut fed = case.clone();
-            (fed.last_step_mut().args, fed.last_step_mut().stdin) = (line.render(), output.clone());
-            undoing.iter().for_each(|option| self.add_option(&fed, *option));
-            // An option for writing may be refused when reading.
-            line.items.retain(|item| !matches!(item, Item::Flag(_)));
-            fed.last_step_mut().args = line.render();
-            if self.is_new(("undo plainly", line.command, reads_file)) {
-                self.plan(&fed, undoing.into_iter().map(Addition::Option).map(Move::Add));
-            }
         }
     }
 
@@ -237,6 +195,7 @@ impl Frontier {
         let mut draft = FuzzInput { by_the_book: true, ..FuzzInput::of(case) };
         let grammar = &generator.values.grammar;
         match next {
+            Move::AsItIs => {}
             Move::Add(addition) => mutator::add(generator, &mut draft, &addition, rng),
             Move::Probe(id) => mutator::add(generator, &mut draft, &Addition::Option(id), rng),
             Move::Step(command, seen) => {
@@ -272,12 +231,4 @@ fn is_archive_of_files(case: &Case, output: &[u8]) -> bool {
             .files
             .iter()
             .any(|file| file.content.len() > 2 && output.contains_str(&file.path) && output.contains_str(&file.content))
-}
-
-fn may_undo(option: &Opt) -> bool {
-    option.names.iter().any(|name| pattern!("^-[dlrtx]$|^--?(de[cs]|un|from|list|test|extract|revers)").is_match(name))
-}
-
-fn surely_undoes(option: &Opt) -> bool {
-    pattern!("^--?(de(code|compress|crypt)|un(compress|pack)|inflate|revert|check|verify)$").is_match(option.name())
 }

@@ -408,6 +408,7 @@ impl Generator for CommandGenerator {
         let plan_share = if planner.is_urgent() && !self.interface.terms.is_empty() { URGENT_PLAN_SHARE } else { 0.5 };
         let draft = (self.openers.pop_front_if(|_| !one_in(OPENERS_YIELD_ONE_IN, rng)).map(FuzzInput::of))
             .or_else(|| (rng.f64() < plan_share).then(|| planner.next(self, rng)).flatten())
+            .or_else(|| self.values.samples.next())
             .or_else(|| self.helps.pop_front_if(|_| rng.bool()).map(FuzzInput::of))
             .or_else(|| frontier.next(self, rng))
             .or_else(|| planner.next(self, rng));

@@ -7,6 +7,8 @@ mod mutator;
 mod passes;
 mod plan;
 mod priors;
+mod round_trips;
+mod samples;
 mod scripted;
 mod terms;
 mod values;

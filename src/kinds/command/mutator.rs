@@ -253,7 +253,8 @@ impl<'a> Editor<'a> {
     }
 
     fn add(&mut self, id: OptionId) {
-        let setting = Setting { data: &self.data, ending: formats::of(&self.data).endings()[0], seen: &self.seen };
+        let ending = self.generator.values.ending(&self.data, self.rng);
+        let setting = Setting { data: &self.data, ending, seen: &self.seen };
         let flag = self.generator.add_option(&mut self.line, id, &setting, self.draft, self.rng);
         self.fit_data(&flag);
     }
@@ -329,7 +330,8 @@ impl<'a> Editor<'a> {
             self.draft.values.push((slot, old.clone()));
             return Some(());
         }
-        let setting = Setting { data: &self.data, ending: formats::of(&self.data).endings()[0], seen: &self.seen };
+        let ending = self.generator.values.ending(&self.data, self.rng);
+        let setting = Setting { data: &self.data, ending, seen: &self.seen };
         let mut made = generator.values.make(slot, value, &setting, self.draft, self.rng).into_iter();
         *old = made.next()?;
         if matches!(self.line.items[at], Item::Operand(_)) {
@@ -389,6 +391,7 @@ impl<'a> Editor<'a> {
             kinds: [kinds_for(name, ""), vec!["switch".into(), "small".into()]].concat(),
             ..Default::default()
         };
+        let ending = generator.values.ending(&self.data, self.rng);
         // Some variables hold options.
         let options = self
             .line
@@ -406,7 +409,7 @@ impl<'a> Editor<'a> {
                 .make(
                     quick_hash(name),
                     &value,
-                    &Setting { data: &self.data, ending: formats::of(&self.data).endings()[0], seen: &self.seen },
+                    &Setting { data: &self.data, ending, seen: &self.seen },
                     self.draft,
                     self.rng,
                 )

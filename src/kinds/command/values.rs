@@ -7,6 +7,8 @@ use fastrand::Rng;
 use foldhash::HashMap;
 
 use super::priors;
+use super::samples::Samples;
+use crate::generate::samples::{Provenance, SampleFile};
 use crate::generate::shapes::{Fit, shaped};
 use crate::generate::{Bandit, one_in, remember};
 use crate::generate::{Context, Grammar, formats};
@@ -48,6 +50,7 @@ const ANY_KINDS: [&str; 18] = [
 ];
 /// Data that names the files of its own case.
 const LISTING: &str = "listing";
+const SAMPLE: &str = "sample";
 const DATA_SLOT: u64 = 0;
 
 #[derive(Clone)]
@@ -62,8 +65,7 @@ pub struct Values {
     offered: HashMap<u64, Vec<Bytes>>,
     /// What the program printed or wrote, which it may also read.
     outputs: Vec<Bytes>,
-    /// The user's sample inputs.
-    samples: Rc<Vec<Bytes>>,
+    pub samples: Samples,
     has_loopback: bool,
     pub walks: trees::Walks,
 }
@@ -81,46 +83,51 @@ pub fn option_slot(option: &Opt, position: usize) -> u64 {
 }
 
 impl Values {
-    pub fn new(interface: Rc<Interface>, grammar: Grammar, samples: Vec<Bytes>, has_loopback: bool) -> Self {
+    pub fn new(interface: Rc<Interface>, grammar: Grammar, samples: Vec<SampleFile>, has_loopback: bool) -> Self {
+        let seeds = samples.iter().filter(|sample| sample.provenance == Provenance::Seed);
+        let seeds: Vec<Bytes> = seeds.map(|seed| seed.content.clone()).collect();
         let (bandit, accepted, offered, outputs) = Default::default();
         Values {
-            data_kinds: formats::priors(&interface.vocabulary, &grammar, &samples),
+            data_kinds: formats::priors(&interface.vocabulary, &grammar, &seeds),
+            samples: Samples::new(&interface, samples),
             grammar: Rc::new(grammar),
             bandit,
             interface,
             accepted,
             offered,
             outputs,
-            samples: Rc::new(samples),
             has_loopback,
             walks: Default::default(),
         }
     }
 
     /// Input, and the ending for a file that holds it.
-    pub fn data(&self, command: usize, draft: &mut FuzzInput, rng: &mut Rng) -> (Vec<u8>, &'static str) {
+    pub fn data(&self, command: usize, draft: &mut FuzzInput, rng: &mut Rng) -> (Vec<u8>, &str) {
         // What one subcommand reads, the others mostly read too.
         let is_shared = self.interface.commands.len() > 1 && !draft.by_the_book;
         let shared = |kind: &str| if is_shared { self.bandit.weight(("data", kind)) } else { 1.0 };
+        let samples = self.samples.priors.iter().copied();
         let usual = self
             .data_kinds
             .iter()
-            .chain(&[(LISTING, priors::data::LISTING)])
-            .map(|(kind, prior)| (*kind, prior * shared(kind)));
-        let pools = [
-            ("sample", &*self.samples, priors::data::SAMPLE),
-            ("own output", &self.outputs, 1.0),
-            ("accepted", self.pool(DATA_SLOT), 1.0),
-        ];
+            .copied()
+            .chain([(LISTING, priors::data::LISTING), (SAMPLE, samples.clone().map(|(_, prior)| prior).sum())])
+            .map(|(kind, prior)| (kind, prior * shared(kind)));
+        let pools = [("own output", &self.outputs, 1.0), ("accepted", self.pool(DATA_SLOT), 1.0)];
         let stocked = pools.iter().filter(|(_, pool, _)| !pool.is_empty()).map(|(kind, _, prior)| (*kind, *prior));
         let kind = self.bandit.decide(("data", command), usual.chain(stocked), draft, rng).unwrap_or("lines");
         draft.chose(("data", kind));
+        let collection = (kind == SAMPLE).then(|| self.bandit.decide(SAMPLE, samples, draft, rng)).flatten();
+        let sample = collection.map(|collection| self.samples.any(collection, rng));
         let mut data = match pools.iter().find(|(name, ..)| *name == kind) {
             Some((_, pool, _)) => pool[rng.usize(..pool.len())].to_vec(),
+            None if kind == SAMPLE => sample.map(|sample| sample.content.to_vec()).unwrap_or_default(),
             None if kind == LISTING => trees::listing(&mut draft.case, rng),
             None => formats::by_name(kind).map(|format| format.make(&self.grammar, rng)).unwrap_or_default(),
         };
         let format = formats::by_name(kind).unwrap_or_else(|| formats::of(&data));
+        let known = sample.map(SampleFile::ending).or_else(|| self.samples.ending(&data, rng));
+        let ending = known.unwrap_or_else(|| formats::any_ending(format, &data, rng));
         for file in format.companions(&data, rng) {
             draft.case.files.retain(|known| known.path != file.path);
             paths::put(&mut draft.case, file);
@@ -132,11 +139,16 @@ impl Values {
             format.mutate(&mut data, &self.grammar, rng);
         }
         draft.values.push((DATA_SLOT, data.clone().into()));
-        (data, format.endings()[0])
+        (data, ending)
+    }
+
+    /// For a file that holds this data.
+    pub fn ending(&self, data: &[u8], rng: &mut Rng) -> &str {
+        self.samples.ending(data, rng).unwrap_or_else(|| formats::any_ending(formats::of(data), data, rng))
     }
 
     pub fn has_samples(&self) -> bool {
-        !self.samples.is_empty()
+        self.samples.has_seeds()
     }
 
     fn pool(&self, slot: u64) -> &Vec<Bytes> {
@@ -185,7 +197,11 @@ impl Values {
             ("unfit", UNFIT),
         ];
         let kinds = guessed.chain(ANY_KINDS.map(|kind| (kind, blind))).chain(special);
+        let kinds = kinds.chain(self.samples.offers(slot, value));
         let kind = self.bandit.decide(slot, kinds, draft, rng).unwrap_or("text");
+        if let Some(argument) = self.samples.argument(kind, slot, value, &mut draft.case, rng) {
+            return vec![argument];
+        }
         let context = Context { data: setting.data, seen: setting.seen };
         let mut any_of = |texts: &[String]| Bytes::from(texts[rng.usize(..texts.len())].as_str());
         let made = match kind {
@@ -273,6 +289,7 @@ impl Values {
 
     pub fn learn(&mut self, draft: &FuzzInput, observed: &Observation) {
         self.bandit.learn(draft, observed);
+        self.samples.learn(&draft.case, observed);
         let result = observed.outcome.last();
         if observed.accepted {
             self.walks.learn(&draft.case, &result.stdout);
