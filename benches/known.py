@@ -1,13 +1,14 @@
-"""How many of 17 publicly reported differences does `compare` list, in 20 s a pair?
+"""How many of 29 publicly reported differences does `compare` list, in 20 s a pair?
 
 A difference counts when one finding has its channel and its case matches every pattern. The
 patterns are model-written, from the reports; nothing here reaches equivfuzz itself. The generator
 was tuned with these cases in view, so expect less on others.
+Needs busybox, toybox, rust-coreutils, gojq, pigz, pixz, lua5.1 and luajit from Debian, and jaq 2.3.0.
 """
 
+import argparse
 import json
 import re
-import sys
 
 from common import Report, chosen, equivfuzz
 
@@ -44,6 +45,22 @@ KNOWN: dict[tuple[str, str], list[tuple[str, ...]]] = {
         ("SET1 longer than a class", "exit", r"accepts .*when translating with string1 longer"),
         ("-c -d -s together", "stdout", r"--complement", r"--delete", r"--squeeze-repeats"),
     ],
+    ("gzip", "pigz"): [("an operand named .gz", "exit", r"already has \S* ?suffix")],
+    ("zcat", "busybox"): [("-f on plain input", "exit", r'args: .*"(-f|--force)"', r"rebuild: .*magic")],
+    ("gunzip", "toybox"): [("an operand named .tgz", "exit", r'args: .*\.tgz"')],
+    ("xz", "pixz"): [("-c FILE", "stdout", r'args: .*"(-c|--stdout)", "[^-]')],
+    ("jq", "jaq"): [
+        ("a fractional index", "exit", r"rebuild: .*cannot use -?\d*\.\d+ as integer"),
+        ("tonumber with a plus", "exit", r"tonumber", r'\\"\+\d'),
+        ("a field of null", "exit", r"rebuild: .*cannot use null as iterable"),
+    ],
+    ("lua5.1", "luajit"): [("an index past 32 bits", "stdout", r"(sub|byte|find|match) ?\(.*(\d{10}|\de\d\d)")],
+    ("patch", "busybox"): [
+        ("no final newline", "files", r"\\\\ No newline"),
+        ("context that needs fuzz", "exit", r"original: .*with fuzz"),
+    ],
+    ("patch", "toybox"): [("context that fits twice", "files", r"@@ -([2-9]|\d\d)", r'data: \["(?:.*\\n)?([^"]+\\n).*\1.*",')],
+    ("dd", "coreutils"): [("conv=block without cbs", "exit", r"args: .*conv=[a-z,]*block", r"^(?!.*args: .*cbs=)")],
 }
 
 
@@ -51,16 +68,22 @@ def describe(finding: Report) -> str:
     case, needs = finding["case"], ", ".join(finding["cause"]["needs"])
     args = [arg for step in case["steps"] for arg in step["args"]]
     data = [file.get("content") for file in case.get("files", [])] + [step.get("stdin") for step in case["steps"]]
-    return f"{finding['title']} needs: {needs} args: {json.dumps(args)} data: {json.dumps(data, separators=(',', ':'))}"
+    said = [f"original: {diff['original']!r} rebuild: {diff['rebuilt']!r}" for diff in finding["diffs"]]
+    given = f"args: {json.dumps(args)} data: {json.dumps(data, separators=(',', ':'))}"
+    return f"{finding['title']} needs: {needs} {' '.join(said)} {given}"
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("programs", nargs="*", help="[default: all]")
+    parser.add_argument("--flags", default="--time 20s", help="for `compare` [default: --time 20s]")
+    options = parser.parse_intermixed_args()
     listed = total = 0
-    names = chosen(dict.fromkeys(name for name, _ in KNOWN), sys.argv[1:])
+    names = chosen(dict.fromkeys(name for name, _ in KNOWN), options.programs)
     for (name, rebuilt), differences in KNOWN.items():
         if name not in names:
             continue
-        report = equivfuzz("compare", name, rebuilt, "--name", name, "--time", "20s")
+        report = equivfuzz("compare", name, rebuilt, "--name", name, *options.flags.split())
         print(f"{name} against {rebuilt}: {len(report['findings'])} findings in {report['cases']} cases")
         for label, channel, *patterns in differences:
             texts = [describe(finding) for finding in report["findings"] if channel in finding["channels"]]

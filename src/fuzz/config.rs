@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Progress;
 use crate::exec::Side;
 use crate::generate::Generator;
-use crate::model::{Bytes, Case, Discovery, Entry, Example, Finding};
+use crate::model::{Bytes, Case, Discovery, Entry, Example, Finding, Swept};
 use crate::triage::{Reproducer, TriageResult, Waivers};
 
 pub struct FuzzConfig {
@@ -51,6 +51,7 @@ pub struct FuzzResult {
     /// Stored cases whose outcome the original no longer gives.
     pub stale: u64,
     pub not_replayed: u64,
+    pub swept: Swept,
     pub seeds_not_run: usize,
     pub harness_failures: Vec<Example>,
     /// What ended the search before its budget did.

@@ -14,6 +14,7 @@ use super::recorder::{Pending, RIPENING, SuiteRecorder};
 use super::trial::{Glance, Origin, Trial, Tried};
 use super::{FuzzConfig, FuzzResult, Listener, Progress};
 use crate::exec::{Executor, Halt, Pool};
+use crate::generate::FuzzInput;
 use crate::model::{Case, Entry, Example, Judgement, Source, Unjudged};
 use crate::oracle::{AcceptanceCounter, Comparison, Inconclusive, Oracle};
 use crate::triage::{Candidate, Reproducer, Triage, TriageJob, Triaged};
@@ -149,7 +150,7 @@ pub fn fuzz(
     // These were new on the original and waited for a slow rebuild, or were under way when the search failed.
     triage.counts.count(Judgement::Unjudged(Unjudged::NotRun), search.result.cases - triage.counts.total());
     let (behaviours, not_replayed) = (search.recorder.examples(), search.explorer.not_replayed());
-    Ok(FuzzResult { triage, behaviours, not_replayed, failure, ..search.result })
+    Ok(FuzzResult { triage, behaviours, not_replayed, swept: search.explorer.swept(), failure, ..search.result })
 }
 
 impl Search<'_> {
@@ -332,7 +333,7 @@ impl Search<'_> {
         tracing::debug!(from = trial.origin.name(), %exit, case = %trial.input.case.brief(), "tried");
         let is_distinct = self.explorer.learn(&trial, &mut tried, self.oracle)?;
         let Trial { input, profile, origin, .. } = trial;
-        let case = input.case;
+        let FuzzInput { case, derived, .. } = input;
         self.result.blocks.extend(&tried.blocks);
         self.result.cases += u64::from(!matches!(origin, Origin::Deferred(_)));
         self.result.seeds_not_run -= usize::from(matches!(origin, Origin::Seed));
@@ -376,6 +377,7 @@ impl Search<'_> {
                     symptom: mismatch.symptom,
                     diffs: mismatch.difference.diffs,
                     case,
+                    derived,
                     profile,
                     behaviour,
                     is_real,

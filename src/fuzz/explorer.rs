@@ -14,10 +14,12 @@ use super::engine::Engine;
 use super::recorder::SuiteRecorder;
 use super::trial::{Origin, Trial, Tried};
 use crate::exec::Clock;
-use crate::generate::{FuzzInput, Generator, Observation, Purpose, reaches_host};
+use crate::generate::{Derived, FuzzInput, Generator, Observation, Purpose, reaches_host};
 use crate::learn::is_refusal;
-use crate::model::{Case, Entry, Feature, Features, Interface, Judgement, Kind, Source, Unjudged, quick_hash};
-use crate::oracle::{Behaviour, Comparison, Family, Oracle, Profile, Scoreboard, Signal, without};
+use crate::model::{
+    Case, Entry, Feature, Features, Interface, Judgement, Kind, Outcome, Source, Swept, Unjudged, quick_hash,
+};
+use crate::oracle::{Behaviour, Family, Oracle, Profile, Scoreboard, Signal, without};
 use crate::triage::Triage;
 
 /// The sample is drawn once this many cases, or this share of the time, have taught the generator what the program accepts.
@@ -126,7 +128,8 @@ impl Explorer {
             self.engine.evaluate(&input, outcome, &behaviour, appeal(&behaviour, entry.source == Source::User))?;
         let novelty = if behaviour.accepted { novelty } else { 0.0 };
         let (accepted, effects) = (behaviour.does_work(), &entry.effects);
-        self.engine.learn(&input, &Observation { outcome, accepted, novelty, cost: 0.0, tested: &[], effects });
+        let observed = Observation { outcome, accepted, novelty, cost: 0.0, tested: &[], effects, difference: None };
+        self.engine.learn(&input, &observed);
         self.ablation.note_effects(effects);
         self.tried.insert(quick_hash(&entry.case));
         Ok(())
@@ -135,6 +138,10 @@ impl Explorer {
     /// Of one case on both sides.
     pub fn usual_time(&self) -> Duration {
         Duration::from_secs_f64(self.usual[0] + self.usual[1])
+    }
+
+    pub fn swept(&self) -> Swept {
+        self.engine.swept()
     }
 
     pub fn not_replayed(&self) -> u64 {
@@ -227,22 +234,22 @@ impl Explorer {
         let has_ended = tried.outcome.breakdown().is_none();
         tried.behaviour.signals.retain(|_| has_ended);
         tried.behaviour.signals.extend(is_seed.then(|| own_signal(&input.case)));
-        let illustrates = input.purpose == Purpose::Illustrate
-            && has_ended
-            && tried.behaviour.does_work()
-            && !is_refusal(tried.outcome.last());
-        tried.behaviour.signals.extend(illustrates.then(|| Signal::new(Family::Combination, &input.case)));
+        if has_ended && tried.behaviour.does_work() && !is_refusal(tried.outcome.last()) {
+            tried.behaviour.signals.extend(signals_of_making(input, &tried.outcome));
+        }
         let Tried { outcome, behaviour, effects, .. } = &*tried;
         let appeal = appeal(behaviour, is_seed) / (1.0 + cost / HALVING_COST);
         let novelty = self.engine.evaluate(input, outcome, behaviour, appeal)?;
         let accepted = behaviour.accepted && has_ended;
         let tested = if accepted { trial.tested.as_slice() } else { &[] };
         let does_work = behaviour.does_work() && has_ended;
-        self.engine.learn(input, &Observation { outcome, accepted: does_work, novelty, cost, tested, effects });
+        let difference = tried.mismatch().map(|mismatch| mismatch.symptom.kind);
+        let observed = Observation { outcome, accepted: does_work, novelty, cost, tested, effects, difference };
+        self.engine.learn(input, &observed);
         self.ablation.note_tests(&trial.profile, tested);
         self.ablation.note_effects(effects);
         tried.effects.remove(&Feature::Stdin);
-        if let Some(Comparison::Differs(mismatch)) = tried.rebuilt.as_ref().map(|glance| &glance.comparison)
+        if let Some(mismatch) = tried.mismatch()
             && mismatch.symptom.kind == Kind::MissingOption
             && accepted
             && novelty > 0.0
@@ -269,11 +276,19 @@ impl Explorer {
             true => (spent / usual - FREE_DELAY).max(0.0),
             false => TIMEOUT_COST * f64::from(tried.outcome.timed_out()),
         };
-        let comparison = tried.rebuilt.as_ref().map(|glance| &glance.comparison);
-        let is_refused =
-            matches!(comparison, Some(Comparison::Differs(mismatch)) if mismatch.symptom.kind == Kind::Rejects);
+        let is_refused = tried.mismatch().is_some_and(|mismatch| mismatch.symptom.kind == Kind::Rejects);
         delay + if is_refused { REFUSAL_COST } else { 0.0 }
     }
+}
+
+/// What a case that works is new in, by the way in which it was made.
+fn signals_of_making(input: &FuzzInput, outcome: &Outcome) -> impl Iterator<Item = Signal> {
+    let purpose = match input.purpose {
+        Purpose::Illustrate => Some(Signal::new(Family::Combination, &input.case)),
+        Purpose::Sweep => Some(Signal::new(Family::Edge, (&outcome.last().stdout, &outcome.last().files))),
+        Purpose::Explore | Purpose::Prove(_) => None,
+    };
+    input.new_trees().flat_map(Derived::coverage).map(|key| Signal(Family::Rule, key)).chain(purpose)
 }
 
 fn is_runnable(case: &Case, interface: &Interface) -> bool {

@@ -6,7 +6,7 @@ use super::engine::Stage;
 use crate::exec::{Executor, Halt, Ran, RunMode, Side};
 use crate::generate::FuzzInput;
 use crate::model::{Entry, Feature, Features, Outcome, quick_hash};
-use crate::oracle::{Behaviour, Comparison, Family, Oracle, Profile, Signal};
+use crate::oracle::{Behaviour, Comparison, Family, Mismatch, Oracle, Profile, Signal};
 
 /// Until the original has been seen to vary, it is run again on one differing case in this many.
 const NOISE_CHECK_EVERY: u64 = 4;
@@ -63,6 +63,12 @@ impl Origin {
             Origin::Stage(Stage::Havoc) => "havoc",
             Origin::Deferred(_) => "deferred",
         }
+    }
+}
+
+impl Tried {
+    pub fn mismatch(&self) -> Option<&Mismatch> {
+        if let Comparison::Differs(mismatch) = &self.rebuilt.as_ref()?.comparison { Some(mismatch) } else { None }
     }
 }
 

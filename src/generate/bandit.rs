@@ -58,6 +58,20 @@ impl Bandit {
         self.0.get(&quick_hash(choice)).map_or(0.0, |record| record.tries)
     }
 
+    /// The `count` choices that `decide` is likeliest to pick.
+    pub fn best<T: Hash + Copy>(
+        &self,
+        question: impl Hash,
+        choices: impl Iterator<Item = (T, f64)>,
+        count: usize,
+    ) -> Vec<T> {
+        let question = quick_hash(question);
+        let mut weighed: Vec<_> =
+            choices.map(|(choice, prior)| (choice, prior * self.weight((question, choice)))).collect();
+        weighed.sort_by(|one, other| other.1.total_cmp(&one.1));
+        weighed.into_iter().take(count).map(|(choice, _)| choice).collect()
+    }
+
     /// Picks among `choices`, each with its prior, and notes the decision in the draft.
     pub fn decide<T: Hash + Copy>(
         &self,

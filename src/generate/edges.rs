@@ -5,15 +5,11 @@ use fastrand::Rng;
 
 use super::{Context, Grammar};
 
-pub const EDGES: u8 = 20;
+const EDGES: u8 = 20;
 pub const BUFFER_SIZES: [usize; 9] = [16, 64, 256, 512, 1024, 4096, 8192, 32768, 65536];
 
 /// Adds one edge.
 pub fn roughen(data: &mut Vec<u8>, grammar: &Grammar, rng: &mut Rng) {
-    give_edge(rng.u8(..EDGES), data, grammar, rng);
-}
-
-pub fn give_edge(edge: u8, data: &mut Vec<u8>, grammar: &Grammar, rng: &mut Rng) {
     let mut lines: Vec<Vec<u8>> = data.lines_with_terminator().map(<[u8]>::to_vec).collect();
     if lines.is_empty() {
         return data.push(b'\n');
@@ -24,7 +20,7 @@ pub fn give_edge(edge: u8, data: &mut Vec<u8>, grammar: &Grammar, rng: &mut Rng)
     let end = lines[line].trim_end_with(|letter| letter == '\n').len();
     let mut piece = |rule: &str| grammar.expand(rule, Context::default(), &mut rng.fork());
     let (oddity, blank, number) = (piece("oddity"), piece("blank"), piece("any-number"));
-    match edge {
+    match rng.u8(..EDGES) {
         0..=2 => lines.last_mut().into_iter().for_each(|last| _ = last.pop_if(|byte| *byte == b'\n')),
         3 => lines = vec![data.replace("\n", "\r\n")],
         4 => lines.insert(0, "\u{feff}".into()),

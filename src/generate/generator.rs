@@ -5,8 +5,9 @@ use std::hash::Hash;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
+use super::Derived;
 use super::samples::SampleFile;
-use crate::model::{Action, Bytes, Case, Feature, Features, FileEntry, Outcome, Step, quick_hash};
+use crate::model::{Action, Bytes, Case, Feature, Features, FileEntry, Kind, Outcome, Step, Swept, quick_hash};
 
 /// What the run has to work with besides the interface.
 #[derive(Clone, Default)]
@@ -25,6 +26,8 @@ pub struct GeneratorConfig {
     pub has_terminal: bool,
     /// This shard's number, and how many there are.
     pub shard: Option<(usize, usize)>,
+    /// How far earlier runs of the suite got.
+    pub swept: Swept,
 }
 
 /// A case, with the decisions that made it.
@@ -36,6 +39,9 @@ pub struct FuzzInput {
     pub by_the_book: bool,
     /// Values to remember for their slots if the case is accepted.
     pub values: Vec<(u64, Bytes)>,
+    /// The trees of those texts in the case that came from a grammar.
+    #[serde(skip)]
+    pub derived: Vec<Derived>,
     pub purpose: Purpose,
 }
 
@@ -47,6 +53,8 @@ pub enum Purpose {
     Prove(Feature),
     /// An ordinary use, which is kept if it works even though it shows nothing new.
     Illustrate,
+    /// One planned change to a simple case.
+    Sweep,
 }
 
 /// A kept case to go on from.
@@ -68,6 +76,8 @@ pub struct Observation<'a> {
     pub cost: f64,
     pub tested: &'a [Feature],
     pub effects: &'a Features,
+    /// How the rebuild seemed to differ, if it ran and did.
+    pub difference: Option<Kind>,
 }
 
 pub trait Generator {
@@ -86,6 +96,11 @@ pub trait Generator {
 
     fn learn(&mut self, draft: &FuzzInput, observed: &Observation);
 
+    /// How far its sweeps have got, earlier runs included.
+    fn swept(&self) -> Swept {
+        Swept::new()
+    }
+
     /// A copy that learns no more, from which an independent sample can be drawn.
     fn frozen(&self) -> Option<Box<dyn Generator>>;
 }
@@ -93,6 +108,18 @@ pub trait Generator {
 impl FuzzInput {
     pub fn of(case: Case) -> Self {
         FuzzInput { case, ..FuzzInput::default() }
+    }
+
+    /// What the corpus keeps. Its mutants answer for their own decisions only.
+    pub fn into_parent(mut self) -> Self {
+        self.derived.retain(|derived| derived.is_in(&self.case));
+        self.derived.iter_mut().for_each(|derived| derived.is_new = false);
+        FuzzInput { derived: self.derived, ..FuzzInput::of(self.case) }
+    }
+
+    /// The trees that were grown for this very case, and that no later change has spoiled.
+    pub fn new_trees(&self) -> impl Iterator<Item = &Derived> {
+        self.derived.iter().filter(|derived| derived.is_new && derived.is_in(&self.case))
     }
 
     pub fn chose(&mut self, choice: impl Hash) {

@@ -1,73 +1,79 @@
 //! Expands the rules of corpora/, and those mined from the docs, into values and data.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use bstr::ByteSlice;
 use fastrand::Rng;
+use foldhash::HashMap;
 
-use super::computed;
+use super::derivation::{Derivation, Part, USES};
+use super::steering::{Nesting, Steering};
+use super::{Context, computed, tied};
 use crate::model::text::pattern;
-use crate::model::words::{is_word, tokens};
 use crate::model::{Bytes, Vocabulary};
 
-/// Past this depth each rule takes its first choice, which is the simplest.
+/// Past this depth, and a few more by chance, each rule takes its plainest choice.
 const FREE_DEPTH: usize = 6;
 /// A grammar from the docs may have no choice that ends.
 const MAX_DEPTH: usize = 24;
-/// Past this length each rule takes its first choice too.
+/// Past this length each rule takes its plainest choice too.
 const MAX_BYTES: usize = 4000;
-/// Values are tied to the start of the data, which a shrunk case keeps.
-const TIED_BYTES: usize = 400;
 
-type Rules = BTreeMap<String, Vec<String>>;
+type Rules = HashMap<Arc<str>, Vec<String>>;
 
 static BUILT_IN: LazyLock<Rules> = LazyLock::new(|| {
     let sources = [
         include_str!("../../corpora/values.toml"),
+        include_str!("../../corpora/edges.toml"),
         include_str!("../../corpora/languages.toml"),
         include_str!("../../corpora/formats.toml"),
     ];
     sources.iter().flat_map(|source| toml::from_str::<Rules>(source).expect("valid rules")).collect()
 });
 
+#[derive(Clone, Default)]
 pub struct Grammar {
-    /// Those from the docs and the user. Each adds to a built-in rule of the same name.
+    /// Those from the docs and the user. Each takes the place of a built-in rule of the same name.
     learned: Rules,
     /// The rule `dictionary`. Its entries are used as they are, and need not be text.
     dictionary: Vec<Bytes>,
 }
 
-/// What a value may be tied to.
-#[derive(Clone, Copy, Default)]
-pub struct Context<'a> {
-    /// The input of the case.
-    pub data: &'a [u8],
-    /// Names and ids that earlier steps used or printed.
-    pub seen: &'a [Bytes],
+/// One step of a way to a choice: the choice to take, and the reference in it to follow.
+pub type Turn = (usize, usize);
+
+#[derive(Clone, Copy)]
+pub(super) enum Manner<'a> {
+    Free,
+    /// The first choice that the original is not known to refuse.
+    Plain,
+    /// Along these turns, and plain beside them.
+    Along(&'a [Turn]),
 }
 
-struct Expansion<'a> {
-    grammar: &'a Grammar,
-    context: Context<'a>,
+/// One text in the making.
+pub(super) struct Expansion<'a> {
+    pub grammar: &'a Grammar,
+    pub context: Context<'a>,
     /// Within the rule `sql`, a reference to `literal` means `sql.literal` if that exists.
-    dialect: &'a str,
-    rng: &'a mut Rng,
-    text: Vec<u8>,
+    pub dialect: &'a str,
+    /// What has been learned, and for which slot.
+    pub steering: Option<(&'a Steering, u64)>,
+    pub rng: &'a mut Rng,
+    pub written: usize,
 }
 
 impl Grammar {
     pub fn new(vocabulary: &Vocabulary, dictionary: &[Bytes]) -> Self {
-        let mut learned = vocabulary.rules.clone();
+        let mut grammar = Grammar { learned: Rules::default(), dictionary: dictionary.to_vec() };
+        vocabulary.rules.iter().for_each(|(rule, choices)| grammar.learn(rule, choices.iter().cloned()));
         let keywords =
-            |form: &regex::Regex| vocabulary.keywords.iter().filter(|word| form.is_match(word)).cloned().collect();
-        learned.insert("documented-name".into(), keywords(pattern!(r"^@?[a-z_][\w.]+$")));
-        learned.insert("documented-operator".into(), keywords(pattern!(r"^[-+*/%<>=!|&^~.?]+$")));
-        learned.insert("documented-directive".into(), keywords(pattern!(r"^%.")));
-        learned.insert("documented-keyword".into(), vocabulary.keywords.iter().cloned().collect());
-        learned.insert("documented-code".into(), vocabulary.fragments.iter().cloned().collect());
-        learned.retain(|_, choices| !choices.is_empty());
-        Grammar { learned, dictionary: dictionary.to_vec() }
+            |form: &'static regex::Regex| vocabulary.keywords.iter().filter(|word| form.is_match(word)).cloned();
+        grammar.learn("documented-name", keywords(pattern!(r"^@?[a-z_][A-Za-z0-9_.]+$")));
+        grammar.learn("documented-operator", keywords(pattern!(r"^[-+*/%<>=!|&^~.?#]+$")));
+        grammar.learn("documented-directive", keywords(pattern!(r"^%.")));
+        grammar.learn("documented-keyword", vocabulary.keywords.iter().cloned());
+        grammar.learn("documented-code", vocabulary.fragments.iter().cloned());
+        grammar
     }
 
     /// Whether the docs or the user supplied this rule.
@@ -78,7 +84,7 @@ impl Grammar {
     pub fn learn(&mut self, rule: &str, choices: impl IntoIterator<Item = String>) {
         let mut choices = choices.into_iter().peekable();
         if choices.peek().is_some() {
-            self.learned.entry(rule.to_owned()).or_default().extend(choices);
+            self.learned.entry(rule.into()).or_default().extend(choices);
         }
     }
 
@@ -88,94 +94,105 @@ impl Grammar {
 
     /// Replaces each `<rule>` in a template.
     pub fn fill(&self, template: &str, dialect: &str, context: Context, rng: &mut Rng) -> Vec<u8> {
-        let mut expansion = Expansion { grammar: self, context, dialect, rng, text: Vec::new() };
-        expansion.template(template, 0);
-        expansion.text
+        let mut expansion = Expansion { grammar: self, context, dialect, steering: None, rng, written: 0 };
+        expansion.node(dialect.into(), None, template, Manner::Free, 0).text()
     }
 
-    fn choices(&self, rule: &str) -> Option<&Vec<String>> {
-        self.learned.get(rule).or_else(|| BUILT_IN.get(rule))
+    /// None for a rule that does not exist.
+    pub fn choices(&self, rule: &str) -> &[String] {
+        self.find(rule).map_or(&[], |(_, choices)| choices)
+    }
+
+    pub(super) fn learned_choices(&self, rule: &str) -> &[String] {
+        self.learned.get(rule).map_or(&[], Vec::as_slice)
+    }
+
+    fn find(&self, rule: &str) -> Option<(&Arc<str>, &Vec<String>)> {
+        self.learned.get_key_value(rule).or_else(|| BUILT_IN.get_key_value(rule))
+    }
+
+    /// The rule that a reference means in a dialect. One with variables of its own uses those for every name.
+    pub(super) fn resolve(&self, name: &str, dialect: &str) -> Option<(&Arc<str>, &Vec<String>)> {
+        let own = if name.starts_with(USES) { "variable" } else { name };
+        self.find(&[dialect, ".", own].concat()).or_else(|| self.find(name))
     }
 }
 
+/// Splits a template before each `<name>`: the text before it, and the name. The last has no name.
+pub(super) fn references(template: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+    let mut rest = Some(template);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        for (start, _) in text.match_indices('<') {
+            let after = &text[start + 1..];
+            let length = after.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(byte)).count();
+            if let Some(next) = after[length..].strip_prefix('>') {
+                rest = Some(next);
+                return Some((&text[..start], Some(&after[..length])));
+            }
+        }
+        Some((text, None))
+    })
+}
+
 impl Expansion<'_> {
-    fn template(&mut self, template: &str, depth: usize) {
-        let mut rest = template;
-        while let Some((before, after)) = rest.split_once('<') {
-            self.text.extend(before.bytes());
-            let length = after
-                .find(|letter: char| !letter.is_ascii_alphanumeric() && !"-._".contains(letter))
-                .unwrap_or(after.len());
-            if after[length..].starts_with('>') && self.rule(&after[..length], depth) {
-                rest = &after[length + 1..];
-            } else {
-                self.text.push(b'<');
-                rest = after;
-            }
-        }
-        self.text.extend(rest.bytes());
-    }
-
-    /// False if there is no such rule.
-    fn rule(&mut self, name: &str, depth: usize) -> bool {
-        if let Some(piece) = self.tied(name).or_else(|| computed::rule(name, self.rng)) {
-            self.text.extend(piece);
-            return true;
-        }
-        if let Some(inner) = name.strip_prefix("twice.").filter(|inner| BUILT_IN.contains_key(*inner)) {
-            let start = self.text.len();
-            let exists = self.rule(inner, depth + 1);
-            self.text.extend_from_within(start..);
-            return exists;
-        }
+    /// Nothing if there is no such rule.
+    pub fn rule(&mut self, name: &str, nesting: Nesting, manner: Manner, depth: usize) -> Option<Derivation> {
         let grammar = self.grammar;
-        let Some(choices) = grammar.choices(&format!("{}.{name}", self.dialect)).or_else(|| grammar.choices(name))
-        else {
-            return false;
+        let own = match name.strip_prefix("twice.").filter(|inner| BUILT_IN.contains_key(*inner)) {
+            Some(inner) => Some(self.rule(inner, nesting, manner, depth + 1)?.text().repeat(2)),
+            None if name == "dictionary" => self.rng.choice(&grammar.dictionary).map(|entry| entry.to_vec()),
+            None => tied::rule(name, self.context, self.rng).or_else(|| computed::rule(name, self.rng)),
         };
-        let is_spent = depth > FREE_DEPTH + self.rng.usize(..4) || self.text.len() > MAX_BYTES;
-        let choice = &choices[self.rng.usize(..choices.len())];
-        if depth < MAX_DEPTH && self.text.len() < 2 * MAX_BYTES {
-            self.template(if is_spent && choice.contains('<') { &choices[0] } else { choice }, depth + 1);
+        if let Some(text) = own {
+            self.written += text.len();
+            return Some(Derivation { rule: name.into(), choice: None, parts: vec![Part::Text(text)] });
         }
-        true
+        let (rule, choices) = grammar.resolve(name, self.dialect)?;
+        if depth >= MAX_DEPTH || self.written >= 2 * MAX_BYTES {
+            return Some(Derivation { rule: rule.clone(), choice: None, parts: Vec::new() });
+        }
+        let is_spent = depth > FREE_DEPTH + self.rng.usize(..4) || self.written > MAX_BYTES;
+        let scope = self.steering.map(|(steering, slot)| steering.scope(slot, self.dialect, rule, nesting));
+        let plain = || scope.as_ref().map_or(0, |scope| scope.plainest(choices.len()));
+        let choice = match manner {
+            Manner::Along([(choice, _), ..]) if *choice < choices.len() => *choice,
+            Manner::Plain => plain(),
+            _ => {
+                let drawn = match &scope {
+                    Some(scope) => scope.draw(choices.len(), self.rng),
+                    None => self.rng.usize(..choices.len()),
+                };
+                if is_spent && choices[drawn].contains('<') { plain() } else { drawn }
+            }
+        };
+        Some(self.node(rule.clone(), Some(choice), &choices[choice], manner, depth + 1))
     }
 
-    /// The rules that draw on the case. Where it has nothing to offer, corpora/ has a fallback.
-    fn tied(&mut self, name: &str) -> Option<Vec<u8>> {
-        let data = &self.context.data[..self.context.data.len().min(TIED_BYTES)];
-        let pieces: Vec<&[u8]> = match name {
-            "data-word" => tokens(data).filter(|token| is_word(token)).collect(),
-            "data-letter" => {
-                data.char_indices().map(|(start, end, _)| &data[start..end]).filter(|letter| is_word(letter)).collect()
-            }
-            "data-delimiter" => data.chunks(1).filter(|byte| b" \t,;:|=/\n".contains(&byte[0])).collect(),
-            "data-line" => data.lines().collect(),
-            "data-key" => {
-                let before_colon = data.split_str(":").filter_map(|part| tokens(part.strip_suffix(b"\"")?).last());
-                let keys: Vec<_> = before_colon.filter(|token| is_word(token)).collect();
-                let header = tokens(data.lines().next()?).filter(|token| token[0].is_ascii_alphabetic());
-                if keys.is_empty() { header.collect() } else { keys }
-            }
-            "data-length" => {
-                return Some(
-                    (self.rng.choice(data.lines().chain([data]).collect::<Vec<_>>())?.len() + self.rng.usize(..3))
-                        .saturating_sub(1)
-                        .to_string()
-                        .into(),
-                );
-            }
-            "data-line-count" => {
-                return Some((data.lines().count() + self.rng.usize(..3)).saturating_sub(1).to_string().into());
-            }
-            "data-hex" => return Some(format!("{:02x}", self.rng.choice(data)?).into()),
-            "data-decimal" => return Some(format!("{:03}", self.rng.choice(data)?).into()),
-            "data-octal" => return Some(format!("{:03o}", self.rng.choice(data)?).into()),
-            "dictionary" => return self.rng.choice(&self.grammar.dictionary).map(|entry| entry.to_vec()),
-            "seen" => self.context.seen.iter().map(|word| word.as_slice()).collect(),
-            _ => return None,
-        };
-        self.rng.choice(pieces).map(<[u8]>::to_vec)
+    fn node(
+        &mut self,
+        rule: Arc<str>,
+        choice: Option<usize>,
+        template: &str,
+        manner: Manner,
+        depth: usize,
+    ) -> Derivation {
+        let mut parts = Vec::new();
+        for (at, (text, name)) in references(template).enumerate() {
+            self.written += text.len();
+            parts.extend((!text.is_empty()).then(|| Part::Text(text.into())));
+            let Some(name) = name else { break };
+            let (inner, depth) = match manner {
+                // What the last choice holds is free, but shallow.
+                Manner::Along([_]) => (Manner::Free, FREE_DEPTH - 1),
+                Manner::Along([(_, next), rest @ ..]) if *next == at => (Manner::Along(rest), 0),
+                Manner::Along(_) | Manner::Plain => (Manner::Plain, depth),
+                Manner::Free => (Manner::Free, depth),
+            };
+            let child = self.rule(name, Nesting::of(&rule, choice, parts.len()), inner, depth);
+            parts.push(child.map_or_else(|| Part::Text(format!("<{name}>").into()), Part::Node));
+        }
+        Derivation { rule, choice, parts }
     }
 }
 
@@ -203,11 +220,17 @@ mod tests {
 
     #[test]
     fn a_value_can_be_tied_to_the_data() {
-        let grammar = Grammar::new(&Vocabulary::default(), &[]);
         let context = Context { data: b"plum;plum", seen: &[] };
         assert_eq!(
-            grammar.fill("<data-word><data-delimiter><x y>", "", context, &mut Rng::with_seed(1)),
-            b"plum;<x y>"
+            Grammar::default().fill("<data-word><data-delimiter><x y><no-rule>", "", context, &mut Rng::with_seed(1)),
+            b"plum;<x y><no-rule>"
         );
+    }
+
+    #[test]
+    fn a_name_is_defined_if_and_only_if_it_is_used() {
+        let fill = |template| Grammar::default().fill(template, "script", Context::default(), &mut Rng::with_seed(1));
+        let text = String::from_utf8(fill("<define.a><define.b>f(<use.b>)")).unwrap();
+        assert!(pattern!(r"^(\w+ )?b = [^=]*f\(b\)$").is_match(&text), "{text}");
     }
 }

@@ -2,18 +2,27 @@
 
 mod bandit;
 mod computed;
+mod derivation;
+mod deriver;
 mod edges;
 pub mod formats;
 mod generator;
 mod grammar;
+mod language;
 pub mod paths;
+mod routes;
 pub mod samples;
 pub mod shapes;
+mod steering;
 mod table;
+mod tied;
 pub mod trees;
 
 pub use crate::exec::reaches_host;
 pub use bandit::{Bandit, one_in, remember, weighted};
-pub use edges::{EDGES, give_edge};
+pub use derivation::Derived;
+pub use deriver::{Deriver, Site, TreeEdit};
 pub use generator::{FuzzInput, Generator, GeneratorConfig, Observation, Parent, Purpose};
-pub use grammar::{Context, Grammar};
+pub use grammar::{Grammar, Turn};
+pub use language::learn_language;
+pub use tied::Context;

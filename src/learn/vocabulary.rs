@@ -122,7 +122,8 @@ fn add_signature(name: &str, parameters: &str, vocabulary: &mut Vocabulary) {
     }
 }
 
-fn argument_rule(parameter: &str) -> &'static str {
+/// The rule for a parameter, by its name.
+pub fn argument_rule(parameter: &str) -> &'static str {
     let table = [
         (pattern!(r"^(regex|re$|pat)"), "<pattern-argument>"),
         (pattern!(r"^(fmt|format)"), "<format-argument>"),
@@ -132,7 +133,7 @@ fn argument_rule(parameter: &str) -> &'static str {
         (pattern!(r"^(f$|fn|func|comp|callback)"), "<function-argument>"),
         (pattern!(r"^[.·…]+$"), "<arguments>"),
     ];
-    table.iter().find(|(names, _)| names.is_match(parameter)).map_or("<expression>", |(_, rule)| rule)
+    table.iter().find(|(names, _)| names.is_match(parameter)).map_or("<any-argument>", |(_, rule)| rule)
 }
 
 /// A tag such as `%s`, `CHAR1-CHAR2`, `s/<regexp>/<replacement>/` or `length STRING`.

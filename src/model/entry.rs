@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::feature::by_label;
 use super::{Case, Channel, Expectation, Features, Rule, Stream};
 
+/// For each walk of the sweep, by its name, how many moves it has made.
+pub type Swept = std::collections::BTreeMap<String, usize>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub case: Case,

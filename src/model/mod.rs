@@ -28,7 +28,7 @@ pub use case::{Case, FileEntry, FileKind, Mode, ProgramKind};
 pub use cause::{Cause, General, Kind, Shape, Sign};
 pub use control::Control;
 pub use digest::{content_id, quick_hash};
-pub use entry::{Entry, Source};
+pub use entry::{Entry, Source, Swept};
 pub use expectation::{Expectation, Mask, Rule, Span};
 pub use feature::{Feature, Features, Form, Quality, Trait, labels};
 pub use finding::{Diff, Finding, Status};

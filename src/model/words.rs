@@ -158,6 +158,11 @@ fn end_of_quote(inside: &[u8], close: &str) -> Option<usize> {
     ends().find(ends_word).or_else(|| ends().next())
 }
 
+/// A complaint without the usage text that follows it, which names everything.
+pub fn before_usage(complaint: &[u8]) -> std::borrow::Cow<'_, str> {
+    complaint.split_str("sage:").next().unwrap_or_default().to_str_lossy()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -53,6 +53,10 @@ pub enum Family {
     Output,
     Combination,
     Word,
+    /// A choice of a grammar, or two nested ones.
+    Rule,
+    /// The result of a sweep's case.
+    Edge,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -75,8 +79,8 @@ impl Family {
     pub fn capacity(self) -> usize {
         match self {
             Family::Word => 150,
-            Family::Error | Family::Files => 1500,
-            Family::Output | Family::State => 4000,
+            Family::Error | Family::Files | Family::Edge => 1500,
+            Family::Output | Family::State | Family::Rule => 4000,
             _ => 200_000,
         }
     }
@@ -88,6 +92,7 @@ impl Family {
             Family::State | Family::Files | Family::Use => 1.5,
             Family::Output | Family::Error => 0.7,
             Family::Combination | Family::Word => 0.3,
+            Family::Rule | Family::Edge => 0.1,
         }
     }
 }

@@ -5,5 +5,6 @@ mod layout;
 mod places;
 mod plain;
 mod shrinker;
+mod trees;
 
 pub use shrinker::{Pass, Shrinker, shrink};

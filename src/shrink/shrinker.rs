@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::generate::reaches_host;
+use crate::generate::{Derived, reaches_host};
 use crate::learn::{Item, Line};
 use crate::model::{Case, Interface, quick_hash};
 
@@ -18,8 +18,9 @@ pub type Test<'a> = &'a mut dyn FnMut(&Case) -> Option<bool>;
 pub struct Pass(pub &'static str, pub fn(&mut Shrinker) -> Option<()>);
 
 /// Cheap passes that remove much come first, since time may run out. Those of the case's kind follow these.
-const FIRST: [Pass; 3] = [
+const FIRST: [Pass; 4] = [
     Pass("drop steps", |shrinker| shrinker.drop_steps()),
+    Pass("prune trees", |shrinker| shrinker.prune_trees()),
     Pass("by format", |shrinker| shrinker.simplify_by_format()),
     Pass("keep heads", |shrinker| shrinker.keep_heads()),
 ];
@@ -39,6 +40,8 @@ const LAST: [Pass; 10] = [
 
 pub struct Shrinker<'a> {
     pub(super) best: Case,
+    /// The trees of its texts, until they have been pruned.
+    pub(super) derived: &'a [Derived],
     pub(super) interface: &'a Interface,
     test: Test<'a>,
     tried: HashSet<u64>,
@@ -46,8 +49,8 @@ pub struct Shrinker<'a> {
 }
 
 /// `own` are the passes of the case's kind.
-pub fn shrink(case: Case, interface: &Interface, own: &[Pass], test: Test) -> Case {
-    let mut shrinker = Shrinker { tried: [quick_hash(&case)].into(), best: case, interface, test, pass: "" };
+pub fn shrink(case: Case, derived: &[Derived], interface: &Interface, own: &[Pass], test: Test) -> Case {
+    let mut shrinker = Shrinker { tried: [quick_hash(&case)].into(), best: case, derived, interface, test, pass: "" };
     for _ in 0..MAX_ROUNDS {
         let before = shrinker.best.clone();
         let round = FIRST.iter().chain(own).chain(&LAST).try_for_each(|Pass(name, run)| {
@@ -114,7 +117,7 @@ mod tests {
         let step = Step { stdin: format!("Q{}", "a".repeat(300_000)).into(), ..Step::with_args(["a"; 20]) };
         let mut tries = 0..3;
         let mut differs = |case: &Case| tries.next().map(|_| case.steps[0].stdin.contains(&b'Q'));
-        assert!(shrink(Case::single(step), &Interface::blank(), &[], &mut differs).size() < 400);
+        assert!(shrink(Case::single(step), &[], &Interface::blank(), &[], &mut differs).size() < 400);
     }
 
     #[test]
@@ -127,7 +130,7 @@ mod tests {
         png::Encoder::new(&mut image, 32, 32).write_header().unwrap().write_image_data(&[7; 1024]).unwrap();
         let case = Case::single(Step { stdin: image.into(), ..Step::default() });
         let mut differs = |case: &Case| Some(size(&case.steps[0].stdin).is_some_and(|(width, _)| width > 2));
-        assert_eq!(size(&shrink(case, &Interface::blank(), &[], &mut differs).steps[0].stdin), Some((4, 1)));
+        assert_eq!(size(&shrink(case, &[], &Interface::blank(), &[], &mut differs).steps[0].stdin), Some((4, 1)));
     }
 
     #[test]
@@ -135,7 +138,7 @@ mod tests {
         let files = vec![FileEntry::file("a", "a\n"), FileEntry::file("b", "")];
         let case = Case { files, steps: vec![Step::with_args(["a", "b"])] };
         let differs = |case: &Case| case.files.len() == 2 && case.files[0].content != case.files[1].content;
-        let shrunk = shrink(case, &Interface::blank(), &[], &mut |case| Some(differs(case)));
+        let shrunk = shrink(case, &[], &Interface::blank(), &[], &mut |case| Some(differs(case)));
         assert!(shrunk.files.iter().all(|file| !file.content.is_empty()), "{shrunk:?}");
     }
 }

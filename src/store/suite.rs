@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::{Damaged, Folder, remove, to_json};
 use super::{History, Journal, Run};
-use crate::model::{Channel, Entry, Finding, Interface, ProgramKind, quick_hash};
+use crate::model::{Channel, Entry, Finding, Interface, ProgramKind, Swept, quick_hash};
 
 const MANIFEST: &str = "manifest.json";
 const FORMAT: u32 = 1;
@@ -166,6 +166,19 @@ impl Suite {
         self.folder.read_all("originals")
     }
 
+    /// The furthest that any run got in each sweep.
+    pub fn swept(&self) -> Result<Swept> {
+        let mut furthest = Swept::new();
+        for (walk, moves) in self.folder.read_all::<Swept>("sweeps")?.into_iter().flatten() {
+            furthest.entry(walk).and_modify(|most| *most = moves.max(*most)).or_insert(moves);
+        }
+        Ok(furthest)
+    }
+
+    pub fn add_swept(&self, swept: &Swept) -> Result<()> {
+        if swept.is_empty() { Ok(()) } else { self.folder.add("sweeps", swept).map(drop) }
+    }
+
     pub fn history(&self) -> Result<History> {
         let findings =
             self.folder.read_each("findings", |_, finding: Finding| finding.case.validate().map(|()| finding))?;
@@ -196,7 +209,7 @@ impl Suite {
     /// Adds what `other` has and this lacks. Returns how many case files that was.
     pub fn absorb(&self, other: &Suite) -> Result<usize> {
         let mut cases = 0;
-        for part in ["cases", "findings", "runs", "interfaces", "originals"] {
+        for part in ["cases", "findings", "runs", "interfaces", "sweeps", "originals"] {
             // A failed write must not pass for a damaged source, so it is carried inside.
             let added = match part {
                 "cases" => {
@@ -207,6 +220,7 @@ impl Suite {
                 "interfaces" => {
                     other.folder.read_each(part, |_, interface: Interface| Ok(self.folder.add(part, &interface)))?
                 }
+                "sweeps" => other.folder.read_each(part, |_, swept: Swept| Ok(self.folder.add(part, &swept)))?,
                 _ => other.folder.read_each(part, |_, origin: Origin| Ok(self.folder.add(part, &origin)))?,
             };
             let added = added.into_iter().collect::<Result<Vec<bool>>>()?;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::sameness::{have_one_sign, may_shrink_to};
 use super::{Candidate, Reproducer, Waivers, finding};
 use crate::exec::{Executor, Halt, RunMode, Side};
+use crate::generate::Derived;
 use crate::kinds::target;
 use crate::model::{Case, Cause, Feature, Finding, General, Kind, Outcome, Sign, Step, Unjudged};
 use crate::oracle::{Comparison, Inconclusive, Mismatch, Oracle, Profile, Symptom, without};
@@ -27,6 +28,8 @@ const PHOTOGRAPH_SLACK: u32 = 4;
 
 pub struct TriageJob {
     pub case: Case,
+    /// The trees of its texts, along which it is shrunk first.
+    pub derived: Vec<Derived>,
     pub subject: Subject,
     /// The cause of each bucket. Shrinking must not end in one of these if it can help it.
     pub known: Vec<Cause>,
@@ -199,7 +202,7 @@ impl TriageJob {
                 last = next;
                 Some(true)
             };
-            case = shrink(case, &oracle.interface, target(start.kind()).passes(), &mut test);
+            case = shrink(case, &self.derived, &oracle.interface, target(start.kind()).passes(), &mut test);
             if !turned_away || !last.symptom.sign.is_vague() {
                 break;
             }

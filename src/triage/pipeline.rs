@@ -99,18 +99,19 @@ impl<'a> Triage<'a> {
     pub fn next_waiting(&mut self, allowance: Option<Duration>) -> Option<TriageJob> {
         let candidate = self.queue.next_waiting()?;
         self.buckets.note_examined(&candidate.profile);
-        Some(self.job(candidate.case.clone(), Subject::Candidate(Box::new(candidate)), allowance))
+        let (case, derived) = (candidate.case.clone(), candidate.derived.clone());
+        Some(TriageJob { derived, ..self.job(case, Subject::Candidate(Box::new(candidate)), allowance) })
     }
 
     pub fn next_doubted(&mut self, allowance: Option<Duration>) -> Option<TriageJob> {
         let candidate = self.queue.next_doubted(&self.buckets)?;
         self.buckets.note_examined(&candidate.profile);
-        Some(self.job(candidate.case, Subject::Doubted, allowance))
+        Some(TriageJob { derived: candidate.derived, ..self.job(candidate.case, Subject::Doubted, allowance) })
     }
 
     fn job(&self, case: Case, subject: Subject, allowance: Option<Duration>) -> TriageJob {
         let known = self.buckets.all.iter().map(|bucket| bucket.finding.cause.clone()).collect();
-        TriageJob { case, subject, known, waivers: self.buckets.waivers.clone(), allowance }
+        TriageJob { case, derived: Vec::new(), subject, known, waivers: self.buckets.waivers.clone(), allowance }
     }
 
     // 3. Bucketed.

@@ -1,6 +1,7 @@
 //! The candidates that wait to be confirmed and shrunk, the most promising first.
 
 use super::buckets::Buckets;
+use crate::generate::Derived;
 use crate::model::{Case, Diff, Judgement, Kind, Sign};
 use crate::oracle::{Behaviour, Profile, Symptom};
 
@@ -15,6 +16,7 @@ const FEATURE_BYTES: usize = 40;
 /// A case that seemed to differ in one run of each side.
 pub struct Candidate {
     pub case: Case,
+    pub derived: Vec<Derived>,
     pub profile: Profile,
     pub symptom: Symptom,
     pub diffs: Vec<Diff>,

@@ -62,6 +62,7 @@ fn triage(programs: &mut dyn Executor, cases: &[Case], earlier: &[Finding], waiv
             Comparison::Inconclusive(inconclusive) => triage.not_judged(&case, inconclusive),
             Comparison::Differs(mismatch) => triage.observed(Candidate {
                 case,
+                derived: Vec::new(),
                 profile,
                 behaviour,
                 symptom: mismatch.symptom,

@@ -73,7 +73,8 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let existing = settings.suite.as_deref().filter(|path| Suite::exists(path)).map(Suite::open).transpose()?;
     let session = Session::open(settings, existing.as_ref(), &[])?;
     let patience = preflight::measure(&session, &session.launch())?;
-    let known = knowledge::gather(&session, &patience)?;
+    let known =
+        knowledge::gather(&session, &patience, existing.as_ref().map(Suite::swept).transpose()?.unwrap_or_default())?;
     let manifest = Manifest::new(&session.subjects.name, session.mode, session.channels.clone());
     let suite = settings.suite.as_deref().map(|path| Suite::open_or_create(path, manifest)).transpose()?;
     let has_rebuild = session.subjects.rebuilt.is_some();
@@ -124,6 +125,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     ensure_tested(&mut result, has_rebuild, session.pool.clock.stop())?;
     let mut report = Report { seed: Some(settings.seed), cases: result.cases, ..session.report(command, &oracle) };
     if let Some(suite) = &suite {
+        suite.add_swept(&result.swept)?;
         let path = suite.folder.path.display().to_string();
         report.suite = Some(SuiteScore {
             path,

@@ -14,7 +14,7 @@ use crate::generate::{Generator, GeneratorConfig};
 use crate::kinds::target;
 use crate::learn::{Document, installed_manual, interface_from_docs, survey};
 use crate::model::text::pattern;
-use crate::model::{Bytes, Case, FileEntry, Interface, ProgramKind, Step};
+use crate::model::{Bytes, Case, FileEntry, Interface, ProgramKind, Step, Swept};
 use crate::oracle::Timeouts;
 use crate::sandbox::{Limits, Plan, Tier};
 use crate::store::{files_under, read_dictionary, read_seeds};
@@ -30,7 +30,7 @@ pub struct Knowledge {
     pub dictionary: Vec<Bytes>,
 }
 
-pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
+pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Knowledge> {
     let settings = session.settings;
     let name = session.subjects.name.clone();
     let (documents, mut samples) = documents(session)?;
@@ -105,6 +105,7 @@ pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
                 has_loopback,
                 has_terminal: !is_remote,
                 shard: settings.shard,
+                swept,
                 ..GeneratorConfig::default()
             }
         }

@@ -90,8 +90,7 @@ impl<EM> Feedback<EM, FuzzInput, (BehaviourObserver<'_>, ()), State> for Novelty
         testcase: &mut Testcase<FuzzInput>,
     ) -> Result<(), Error> {
         let (Some((outcome, behaviour)), Some(input)) = (observer.run, testcase.input_mut()) else { return Ok(()) };
-        // Its mutants answer for their own decisions only.
-        *input = FuzzInput::of(std::mem::take(&mut input.case));
+        *input = std::mem::take(input).into_parent();
         let appeal = observer.appeal * self.worth().clamp(LEAST_WORTH, MOST_WORTH)
             / (1.0 + input.case.size() as f64 / HALVING_SIZE);
         tracing::debug!(new = ?self.new, appeal, case = %input.case.brief(), "kept");

@@ -22,7 +22,7 @@ use super::scheduler::TournamentScheduler;
 use super::stages::{SharedGenerator, Stage, Stages};
 use super::{Corpus, State};
 use crate::generate::{Bandit, FuzzInput, Generator, Observation};
-use crate::model::{Bytes, Outcome};
+use crate::model::{Bytes, Outcome, Swept};
 use crate::oracle::Behaviour;
 
 /// Random search keeps a few turns, since it may find the input that the plans lack.
@@ -103,6 +103,10 @@ impl Engine {
     pub fn learn(&mut self, input: &FuzzInput, observed: &Observation) {
         self.bandit.learn(input, observed);
         self.generator.borrow_mut().learn(input, observed);
+    }
+
+    pub fn swept(&self) -> Swept {
+        self.generator.borrow().swept()
     }
 
     pub fn frozen_generator(&self) -> Option<Box<dyn Generator>> {

@@ -5,12 +5,11 @@ use std::hash::Hash;
 
 use bstr::ByteSlice;
 use fastrand::Rng;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::CommandGenerator;
-use super::mutator::{Addition, Division};
+use super::mutator::Addition;
 use super::{mutator, workflows};
-use crate::generate::{Context, EDGES, give_edge};
 use crate::generate::{FuzzInput, Observation};
 use crate::learn::{Line, OptionId};
 use crate::model::{Bytes, Case, Event, Exit, Interface, Outcome, Step, StepKind, StepOutcome, Terminal, quick_hash};
@@ -25,24 +24,15 @@ pub(super) const MAX_BASE_BYTES: usize = 2000;
 /// A new step often gets its operands wrong at first.
 const TRIES_A_STEP: usize = 3;
 const FIRST_TRIES: usize = 5;
-/// How many cases of a command each of its options is added to, unless it has shown an effect.
-const MAX_BASES: usize = 2;
-const NUMBERS: [&str; 6] = ["huge", "huge", "huge", "fraction", "odd-number", "odd-number"];
 
 #[derive(Clone)]
 pub(super) enum Move {
     AsItIs,
     Add(Addition),
-    /// Adds an option, unless it has shown an effect meanwhile.
-    Probe(OptionId),
     /// A step of this subcommand, with the names that earlier steps have shown.
     Step(usize, Vec<Bytes>),
     Terminal,
     Key(Bytes),
-    Edge(u8),
-    Number(&'static str),
-    /// The input in two files, divided in this way.
-    Divide(Division),
     /// Changes the option or operand at this position of an example.
     Vary(usize),
 }
@@ -51,9 +41,8 @@ pub(super) enum Move {
 pub struct Frontier {
     waiting: VecDeque<(Case, Move)>,
     visited: HashSet<u64>,
-    /// For each command that was accepted, the cases that its options were added to.
-    bases: HashMap<usize, usize>,
-    fewest_options: HashMap<usize, usize>,
+    /// The commands that have printed or written something.
+    working: HashSet<usize>,
     has_seen_archive: bool,
     varied: usize,
 }
@@ -107,43 +96,10 @@ impl Frontier {
             self.varied += parts + 1;
         }
         if observed.novelty > 0.0 && case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
-            self.try_each_option(generator, case, result);
+            self.working.insert(Line::parse(&step.args, &generator.interface).command);
             self.try_to_undo(&generator.interface, case, &result.stdout);
             self.hand_on(generator, case, result);
             self.try_on_terminal(generator, case, result);
-        }
-    }
-
-    fn try_each_option(&mut self, generator: &CommandGenerator, case: &Case, result: &StepOutcome) {
-        let interface = &generator.interface;
-        let line = Line::parse(&case.last_step().args, interface);
-        // Some commands need an option or two, and have no case without them.
-        let fewest = self.fewest_options.entry(line.command).or_insert(2);
-        if line.flags().count() < *fewest {
-            *fewest = line.flags().count();
-            self.bases.entry(line.command).and_modify(|bases| *bases = 0);
-        }
-        let is_plain = line.flags().count() == *fewest;
-        let has_lines = |text: &Bytes| text.lines().nth(2).is_some();
-        let is_rich = if result.stdout.is_utf8() && !result.stdout.is_empty() {
-            has_lines(&result.stdout)
-        } else {
-            case.data().any(has_lines)
-        };
-        let has_input =
-            !generator.reads_stdin() || line.operands().next().is_some() || case.data().any(|data| !data.is_empty());
-        for command in
-            interface.lineage(line.command).filter(|_| is_plain && has_input && case.size() <= MAX_BASE_BYTES)
-        {
-            let bases = self.bases.get(&command).copied().unwrap_or(0);
-            let is_fit = is_rich || (bases == 0 && command == line.command);
-            if bases < MAX_BASES && is_fit && self.is_new((command, case.data().collect::<Vec<_>>())) {
-                self.bases.insert(command, bases + 1);
-                let options = interface.commands[command].options.iter().enumerate();
-                let ids = options.filter(|(_, option)| !option.is_informative()).map(|(at, _)| (command, at));
-                let open = ids.filter(|id| !generator.settled.contains(id)).take(MAX_WAITING / 4);
-                self.plan(case, open.map(Move::Probe));
-            }
         }
     }
 
@@ -163,10 +119,6 @@ impl Frontier {
 
     fn go_on_from_input(&mut self, interface: &Interface, case: &Case, output: &Bytes) {
         let step = case.last_step();
-        if self.is_new(("input", step.args.len())) {
-            let edges = (0..EDGES).map(Move::Edge);
-            self.plan(case, NUMBERS.map(Move::Number).into_iter().chain(Division::ALL.map(Move::Divide)).chain(edges));
-        }
         if self.is_new("variables") {
             let variables = interface.variables.iter().take(MAX_MOVES).cloned();
             self.plan(case, variables.map(Addition::Variable).map(Move::Add));
@@ -186,18 +138,12 @@ impl Frontier {
     }
 
     pub fn next(&mut self, generator: &CommandGenerator, rng: &mut Rng) -> Option<FuzzInput> {
-        let is_needless = |(case, next): &(Case, Move)| match next {
-            Move::Step(command, _) => case.steps.is_empty() && self.bases.contains_key(command),
-            Move::Probe(id) => generator.settled.contains(id),
-            _ => false,
-        };
+        let is_needless = |(case, next): &(Case, Move)| matches!(next, Move::Step(command, _) if case.steps.is_empty() && self.working.contains(command));
         let (case, next) = std::iter::from_fn(|| self.waiting.pop_front()).find(|planned| !is_needless(planned))?;
         let mut draft = FuzzInput { by_the_book: true, ..FuzzInput::of(case) };
-        let grammar = &generator.values.grammar;
         match next {
             Move::AsItIs => {}
             Move::Add(addition) => mutator::add(generator, &mut draft, &addition, rng),
-            Move::Probe(id) => mutator::add(generator, &mut draft, &Addition::Option(id), rng),
             Move::Step(command, seen) => {
                 let step = generator.step_of(command, &seen, &mut draft, rng);
                 draft.case.steps.push(step);
@@ -205,12 +151,6 @@ impl Frontier {
             Move::Vary(position) => mutator::vary_part(generator, &mut draft, position, rng),
             Move::Terminal => draft.case.last_step_mut().kind = StepKind::Terminal(Terminal::default()),
             Move::Key(keys) => draft.case.last_step_mut().terminal_mut()?.events.push(Event::Keys(keys)),
-            Move::Divide(division) => mutator::move_to_files(&mut draft.case, division, rng),
-            Move::Edge(edge) => give_edge(edge, &mut draft.case.last_step_mut().stdin, grammar, rng),
-            Move::Number(rule) => {
-                draft.case.last_step_mut().stdin =
-                    grammar.fill(&format!("<{rule}>\n"), "", Context::default(), rng).into();
-            }
         }
         Some(draft)
     }

@@ -7,23 +7,25 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
 
+use super::composer::{self, Form};
 use super::frontier::Frontier;
 use super::plan::Planner;
-use super::values::{Setting, Values, option_slot};
+use super::sweep::Sweep;
+use super::values::Values;
 use super::{mutator, priors, workflows};
-use crate::generate::Grammar;
-use crate::generate::{FuzzInput, Generator, GeneratorConfig, Observation, Parent, trees};
-use crate::generate::{one_in, weighted};
+use crate::generate::{FuzzInput, Generator, GeneratorConfig, Grammar, Observation, Parent, one_in, trees};
 use crate::kinds::terminal::TerminalGenerator;
-use crate::learn::{Flag, Item, Line, OptionId, kinds_for, options_named_in};
-use crate::model::{Bytes, Case, Feature, FileEntry, Interface, Operand, Opt, Reply, Step, Takes, Value, quick_hash};
+use crate::learn::{Line, OptionId, options_named_in};
+use crate::model::words::before_usage;
+use crate::model::{Case, Feature, FileEntry, Interface, Opt, Reply, Step, Swept, quick_hash};
 
 /// Of the pressing cases, while the plan for a program's terms is urgent. The rest are the frontier's.
 const URGENT_PLAN_SHARE: f64 = 0.75;
+/// Of the pressing cases, while the plan is urgent and after that. Each feature's first use comes before its edges.
+const EARLY_SWEEP_SHARE: f64 = 0.25;
+const SWEEP_SHARE: f64 = 0.7;
 /// Hundreds of examples for a slow program must not use up a short run.
 const OPENERS_YIELD_ONE_IN: u32 = 4;
-/// The odds of a spelling or an order that the docs do not show.
-const OTHER_SPELLING: f64 = 0.07;
 /// Of the fresh cases, where terms are known to work.
 const TERM_SHARE: f64 = 0.6;
 /// So that a long dictionary does not delay all else.
@@ -40,14 +42,13 @@ pub struct CommandGenerator {
     pub(super) screens: TerminalGenerator,
     pub(super) fixtures: Rc<Vec<Vec<FileEntry>>>,
     has_loopback: bool,
-    shard: Option<(usize, usize)>,
-    /// For each command, the forms from the docs and then the usual ones, with their priors.
-    forms: Rc<Vec<Vec<(Form, f64)>>>,
+    pub(super) shard: Option<(usize, usize)>,
+    pub(super) forms: Rc<Vec<Vec<(Form, f64)>>>,
     with_effect: HashSet<Feature>,
     /// The options that have shown an effect with each of their listed values.
     pub(super) settled: HashSet<OptionId>,
     /// For options that never were accepted together, how often they were tried.
-    clashes: HashMap<(OptionId, OptionId), i32>,
+    pub(super) clashes: HashMap<(OptionId, OptionId), i32>,
     /// How often stdin was taken away, and how often that mattered.
     stdin_tests: (u32, u32),
     /// What runs first, the docs' examples among them.
@@ -55,18 +56,8 @@ pub struct CommandGenerator {
     /// The cases that only ask for help or the version.
     helps: VecDeque<Case>,
     frontier: Frontier,
+    sweep: Sweep,
     pub(super) planner: Planner,
-}
-
-type Form = Vec<Operand>;
-
-fn usual_forms() -> Vec<Form> {
-    let operand = |name: &&str| Operand {
-        value: Value { name: (*name).into(), kinds: kinds_for(name, ""), ..Value::default() },
-        ..Operand::default()
-    };
-    let forms: [&[&str]; 6] = [&[], &["file"], &["?"], &["?", "file"], &["?", "??"], &["path", "dest"]];
-    forms.iter().map(|names| names.iter().map(operand).collect()).collect()
 }
 
 impl CommandGenerator {
@@ -81,18 +72,7 @@ impl CommandGenerator {
                 .flat_map(|command| &command.options)
                 .map(|option| option.name().trim_start_matches('-').to_owned()),
         );
-        let forms = interface.commands.iter().map(|command| {
-            let prior = match command.forms.as_slice() {
-                [] => 1.0,
-                [only] if only.is_empty() => priors::form::BESIDE_FLAGS_ONLY,
-                _ => priors::form::BESIDE_DOCUMENTED,
-            };
-            let documented = command.forms.iter().map(|form| {
-                (form.clone(), if form.is_empty() && command.forms.len() > 1 { priors::form::BARE } else { 1.0 })
-            });
-            documented.chain(usual_forms().into_iter().map(|form| (form, prior))).collect()
-        });
-        let forms = Rc::new(forms.collect());
+        let forms = Rc::new(composer::forms(&interface));
         let screens = TerminalGenerator::new(&interface.vocabulary, config.has_terminal);
         let informative = interface.commands.iter().flat_map(|command| {
             let names =
@@ -112,6 +92,7 @@ impl CommandGenerator {
         let helps = informative.collect();
         let interface = Rc::new(interface);
         let values = Values::new(interface.clone(), grammar, config.samples, config.has_loopback);
+        let sweep = Sweep::new(config.swept, values.suggested_formats());
         let (with_effect, settled, clashes, stdin_tests) = Default::default();
         let (frontier, planner) = (Frontier::opening(&interface), Planner::new(&interface));
         let (fixtures, has_loopback, shard) = (Rc::new(config.fixtures), config.has_loopback, config.shard);
@@ -130,212 +111,13 @@ impl CommandGenerator {
             openers,
             helps,
             frontier,
+            sweep,
             planner,
         }
     }
 
     pub(super) fn reads_stdin(&self) -> bool {
         self.stdin_tests.1 > 0 || self.stdin_tests.0 < priors::stdin::TESTS
-    }
-
-    /// Favours options that have shown no effect yet, and those that the line's own options mention.
-    pub(super) fn pick_option(&self, line: &Line, rng: &mut Rng) -> Option<OptionId> {
-        use priors::option::*;
-        let interface = &self.interface;
-        let present: Vec<&Flag> = line.flags().collect();
-        let candidates = interface
-            .lineage(line.command)
-            .flat_map(|at| (0..interface.commands[at].options.len()).map(move |index| (at, index)));
-        let weight = |id: OptionId| {
-            let option = &interface.commands[id.0].options[id.1];
-            let eagerness = if self.settled.contains(&id) {
-                1.0
-            } else {
-                1.0 + EAGERNESS / (1.0 + self.values.bandit.tries(id) / PATIENCE)
-            };
-            let is_related = present.iter().any(|flag| flag.option(interface).is_related_to(option));
-            let clashes = present.iter().any(|flag| {
-                flag.id == id
-                    || self.clashes.get(&(flag.id.min(id), flag.id.max(id))).is_some_and(|tries| *tries > CLASH_TRIES)
-            });
-            let is_ours = self.shard.is_some_and(|(number, count)| id.1 % count == number);
-            let factors = [
-                (option.is_informative(), INFORMATIVE),
-                (option.hidden, HIDDEN),
-                (is_related, RELATED),
-                (clashes, CLASHING),
-                (is_ours, OF_THIS_SHARD),
-                (option.takes != Takes::Nothing, WITH_VALUE),
-            ];
-            let share = if id.0 == line.command {
-                1.0
-            } else {
-                (INHERITED / interface.commands[id.0].options.len() as f64).min(1.0)
-            };
-            factors.iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product::<f64>()
-                * share
-                * eagerness
-                * self.values.bandit.weight(id)
-        };
-        weighted(candidates.map(|id| (id, weight(id))), rng)
-    }
-
-    pub(super) fn add_option(
-        &self,
-        line: &mut Line,
-        id: OptionId,
-        setting: &Setting,
-        draft: &mut FuzzInput,
-        rng: &mut Rng,
-    ) -> Flag {
-        let option = &self.interface.commands[id.0].options[id.1];
-        draft.chose(id);
-        let name = &option.names[rng.usize(..option.names.len())];
-        let is_long = name.starts_with("--");
-        let count = match option.takes {
-            Takes::Nothing => 0,
-            Takes::Optional => {
-                // A short name beside a long one seldom takes the long one's optional value.
-                let is_usual = is_long || option.names.len() == 1;
-                usize::from(name == "-#" || one_in(priors::option::UNUSUAL_ONE_IN, rng) != is_usual)
-            }
-            Takes::One => 1,
-            Takes::Two => 2,
-        };
-        let mut values = Vec::new();
-        for position in 0..count {
-            values.extend(
-                self.values.make(option_slot(option, position), &option.value, setting, draft, rng).into_iter().take(1),
-            );
-        }
-        // Of two values the first is often a name, which a program among the operands can use.
-        if let Some(Item::Operand(code)) = line.items.iter_mut().find(|item| matches!(item, Item::Operand(_)))
-            && values.len() == 2
-            && self.values.bandit.decide((id, "binds"), [(true, 1.0), (false, 1.0)], draft, rng) == Some(true)
-        {
-            (values[0], *code) = ("x".into(), "$x".into());
-        }
-        // Mostly as the docs have it, so that a rebuild that lacks another spelling can still show its other bugs.
-        let styles = [true, false]
-            .map(|attached| (attached, if attached == (is_long && option.is_joined) { 1.0 } else { OTHER_SPELLING }));
-        let attached = option.takes == Takes::Optional
-            || (count == 1 && self.values.bandit.decide(("attach", is_long), styles, draft, rng) == Some(true));
-        let flag = Flag {
-            id,
-            spelled: if name == "-#" { "-".into() } else { name.clone() },
-            values,
-            attached,
-            bundled: rng.f64() < OTHER_SPELLING,
-        };
-        // An option stands after the word of its own command, and before that of the next.
-        let words = line.items.iter().enumerate().filter(|(_, item)| matches!(item, Item::Word(_))).map(|(at, _)| at);
-        let depth = self.interface.commands[id.0].path.len();
-        let start = depth.checked_sub(1).and_then(|own| words.clone().nth(own)).map_or(0, |at| at + 1);
-        let run = line.items[start..].iter().take_while(|item| matches!(item, Item::Flag(_))).count();
-        // Predicates follow the paths that they test, and all of them then stand there.
-        let orders = [(true, OTHER_SPELLING / 2.0), (false, 1.0)];
-        let has_operands = matches!(line.items.get(start + run), Some(Item::Operand(_)));
-        let at = match has_operands && self.values.bandit.decide("options last", orders, draft, rng) == Some(true) {
-            true => line.items.len(),
-            false => start + if one_in(priors::option::UNUSUAL_ONE_IN, rng) { rng.usize(..=run) } else { run },
-        };
-        line.items.insert(at, Item::Flag(flag.clone()));
-        flag
-    }
-
-    /// The slot of the operand at `index` among `count`.
-    pub(super) fn operand_slot(&self, command: usize, index: usize, count: usize) -> (u64, &Value) {
-        let forms = self.forms[command].iter().map(|(form, _)| form);
-        let fits = |form: &&Vec<Operand>| {
-            form.iter().filter(|operand| !operand.optional).count() <= count
-                && !form.is_empty()
-                && (count <= form.len() || form.iter().any(|operand| operand.repeats))
-        };
-        let form = forms.clone().find(fits).unwrap_or(&self.forms[command][self.forms[command].len() - 2].0);
-        let repeating = form.iter().position(|operand| operand.repeats).unwrap_or(form.len() - 1);
-        let surplus = count.saturating_sub(form.len());
-        let operand = &form
-            [if index <= repeating { index } else { index.saturating_sub(surplus).max(repeating) }.min(form.len() - 1)];
-        (quick_hash((command, &operand.value.name)), &operand.value)
-    }
-
-    /// A new step for the draft's case. `seen` holds what earlier steps used and printed.
-    pub(super) fn step(&self, seen: &[Bytes], draft: &mut FuzzInput, rng: &mut Rng) -> Step {
-        let interface = &self.interface;
-        let bandit = &self.values.bandit;
-        let commands = interface.commands.iter().enumerate().map(|(at, command)| {
-            use priors::command::*;
-            let usual = if at == 0 && command.options.len() < FEW_OPTIONS { DISPATCHER } else { 1.0 };
-            (
-                at,
-                if command.is_informative() {
-                    INFORMATIVE
-                } else {
-                    usual + (command.options.len() as f64).sqrt().min(MOST_FOR_OPTIONS)
-                },
-            )
-        });
-        let command = bandit.decide(("command", seen.is_empty()), commands, draft, rng).unwrap_or(0);
-        self.step_of(command, seen, draft, rng)
-    }
-
-    pub(super) fn step_of(&self, command: usize, seen: &[Bytes], draft: &mut FuzzInput, rng: &mut Rng) -> Step {
-        let (interface, bandit) = (&self.interface, &self.values.bandit);
-        let mut line = Line { command, items: Vec::new() };
-        for at in interface.lineage(command).collect::<Vec<_>>().into_iter().rev() {
-            let named = &interface.commands[at];
-            let word =
-                rng.choice(&named.aliases).filter(|_| one_in(priors::command::ALIAS_ONE_IN, rng)).or(named.path.last());
-            line.items.extend(word.map(|word| Item::Word(word.as_str().into())));
-        }
-        let (data, ending) = self.values.data(command, draft, rng);
-        let files_before = draft.case.files.len();
-        let forms = self.forms[command].iter().enumerate().map(|(at, (_, prior))| (at, *prior));
-        let form = &self.forms[command][bandit.decide(("form", command), forms, draft, rng).unwrap_or(0)].0;
-        for operand in form {
-            use priors::operand::*;
-            let slot = quick_hash((command, &operand.value.name));
-            let (none, more) =
-                (if operand.optional { 1.0 } else { MISSING }, if operand.repeats { 1.0 } else { SURPLUS });
-            let count = bandit
-                .decide((slot, "count"), [(0, none), (1, 1.0), (2, TWICE * more), (3, THRICE * more)], draft, rng)
-                .unwrap_or(1);
-            for _ in 0..count {
-                let other = (draft.case.files.len() > files_before).then(|| self.values.data(command, draft, rng));
-                let (data, ending) = other.as_ref().map_or((&data, ending), |(data, ending)| (data, *ending));
-                line.items.extend(
-                    self.values
-                        .make(slot, &operand.value, &Setting { data, ending, seen }, draft, rng)
-                        .into_iter()
-                        .map(Item::Operand),
-                );
-            }
-        }
-        if self.values.walks.work_folder
-            && draft.case.files.is_empty()
-            && bandit.decide(("tree", command), [(true, 2.0), (false, 1.0)], draft, rng) == Some(true)
-        {
-            trees::plant(&mut draft.case, "", &data, rng);
-        }
-        let has_file = draft.case.files.len() > files_before;
-        for _ in 0..bandit.decide(("options", command), priors::option::COUNTS, draft, rng).unwrap_or(1) {
-            if let Some(id) = self.pick_option(&line, rng) {
-                self.add_option(&mut line, id, &Setting { data: &data, ending, seen }, draft, rng);
-            }
-        }
-        let wants_stdin = line.operands().any(|operand| operand == "-")
-            || if has_file || !self.reads_stdin() {
-                one_in(priors::stdin::NEEDLESS_ONE_IN, rng)
-            } else {
-                !one_in(priors::stdin::MISSING_ONE_IN, rng)
-            };
-        let mut step = Step {
-            args: line.render(),
-            stdin: if wants_stdin { data.into() } else { Bytes::default() },
-            ..Step::default()
-        };
-        self.screens.dress(&mut step, bandit, draft, rng);
-        step
     }
 
     /// A step that names the scripted server needs it to answer, and no other step does.
@@ -377,7 +159,7 @@ impl CommandGenerator {
 
     /// "--x requires --y" is worth one more try, with `--y`.
     fn plan_repair(&mut self, case: &Case, line: &Line, complaint: &[u8]) {
-        let said = complaint.split_str("sage:").next().unwrap_or_default().to_str_lossy();
+        let said = before_usage(complaint);
         let interface = &self.interface;
         let find = |name: &str| {
             interface.lineage(line.command).find_map(|at| {
@@ -406,13 +188,17 @@ impl Generator for CommandGenerator {
     fn pressing(&mut self, rng: &mut Rng) -> Option<FuzzInput> {
         let (mut frontier, mut planner) = (std::mem::take(&mut self.frontier), std::mem::take(&mut self.planner));
         let plan_share = if planner.is_urgent() && !self.interface.terms.is_empty() { URGENT_PLAN_SHARE } else { 0.5 };
+        let (mut sweep, has_options) = (std::mem::take(&mut self.sweep), !planner.is_urgent());
+        let sweep_share = if has_options { SWEEP_SHARE } else { EARLY_SWEEP_SHARE };
         let draft = (self.openers.pop_front_if(|_| !one_in(OPENERS_YIELD_ONE_IN, rng)).map(FuzzInput::of))
+            .or_else(|| (rng.f64() < sweep_share).then(|| sweep.next(self, has_options, rng)).flatten())
             .or_else(|| (rng.f64() < plan_share).then(|| planner.next(self, rng)).flatten())
             .or_else(|| self.values.samples.next())
             .or_else(|| self.helps.pop_front_if(|_| rng.bool()).map(FuzzInput::of))
             .or_else(|| frontier.next(self, rng))
-            .or_else(|| planner.next(self, rng));
-        (self.frontier, self.planner) = (frontier, planner);
+            .or_else(|| planner.next(self, rng))
+            .or_else(|| sweep.next(self, has_options, rng));
+        (self.frontier, self.planner, self.sweep) = (frontier, planner, sweep);
         let mut draft = draft?;
         let planned = quick_hash(&draft.case);
         self.arrange_replies(&mut draft.case, rng);
@@ -458,6 +244,7 @@ impl Generator for CommandGenerator {
         }
         let line = Line::parse(&draft.case.last_step().args, &self.interface);
         self.planner.learn(&draft.case, &line, observed, &self.interface);
+        self.sweep.learn(draft, &line, observed, &self.interface);
         if !observed.effects.is_empty() {
             self.note_effects(&draft.case, &line, observed);
         }
@@ -474,6 +261,10 @@ impl Generator for CommandGenerator {
         } else if observed.novelty > 0.0 {
             self.plan_repair(&draft.case, &line, &observed.outcome.last().stderr);
         }
+    }
+
+    fn swept(&self) -> Swept {
+        self.sweep.swept.clone()
     }
 
     fn frozen(&self) -> Option<Box<dyn Generator>> {

@@ -1,5 +1,6 @@
 //! Command-line programs: each step starts one, on pipes or on a terminal.
 
+mod composer;
 mod driver;
 mod frontier;
 mod generator;
@@ -10,6 +11,7 @@ mod priors;
 mod round_trips;
 mod samples;
 mod scripted;
+mod sweep;
 mod terms;
 mod values;
 mod workflows;

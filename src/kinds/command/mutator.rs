@@ -6,7 +6,7 @@ use fastrand::Rng;
 use super::values::{Setting, option_slot};
 use super::{CommandGenerator, terms, workflows};
 use crate::generate::one_in;
-use crate::generate::{Context, formats};
+use crate::generate::{Context, Derived, TreeEdit, formats};
 use crate::generate::{FuzzInput, Parent, paths};
 use crate::learn::{Flag, Item, Line, OptionId, TermUses, kinds_for};
 use crate::model::{Bytes, Case, FileEntry, Value, quick_hash};
@@ -34,6 +34,7 @@ enum Edit {
     SwapTerm,
     AddTerm,
     TermArgument,
+    Tree(TreeEdit),
 }
 
 struct Editor<'a> {
@@ -50,6 +51,7 @@ pub fn edit(generator: &CommandGenerator, draft: &mut FuzzInput, parent: &Parent
     let given = |is_given: bool, prior: f64| if is_given { prior } else { 0.0 };
     let has_data = generator.reads_stdin() || !draft.case.files.is_empty();
     let has_terms = !TermUses::of(&draft.case, interface).occurrences.is_empty();
+    let has_tree = draft.derived.iter().any(Derived::has_parts);
     let edits = [
         (Edit::AddOption, 5.0),
         (Edit::SwapOption, 2.0),
@@ -68,6 +70,9 @@ pub fn edit(generator: &CommandGenerator, draft: &mut FuzzInput, parent: &Parent
         (Edit::SwapTerm, given(has_terms, 5.0)),
         (Edit::AddTerm, given(has_terms, 2.0)),
         (Edit::TermArgument, given(has_terms, 2.0)),
+        (Edit::Tree(TreeEdit::Regrow), given(has_tree, 5.0)),
+        (Edit::Tree(TreeEdit::Splice), given(has_tree, 2.5)),
+        (Edit::Tree(TreeEdit::Repeat), given(has_tree, 0.5)),
         (Edit::NewReplies, given(!draft.case.last_step().replies.is_empty(), 2.0)),
     ];
     let seen = workflows::seen_before_last(&draft.case, parent.outcome);
@@ -239,6 +244,7 @@ impl<'a> Editor<'a> {
             Edit::SwapTerm => self.edit_term(terms::swap)?,
             Edit::AddTerm => self.edit_term(terms::add)?,
             Edit::TermArgument => self.edit_term(terms::change_argument)?,
+            Edit::Tree(edit) => self.edit_tree(edit)?,
             Edit::NewReplies => self.draft.case.last_step_mut().replies.clear(),
         }
         Some(())
@@ -249,6 +255,19 @@ impl<'a> Editor<'a> {
         case.last_step_mut().args = self.line.render();
         self.draft.case = edit(self.generator, &case, self.rng)?;
         self.line = Line::parse(&self.draft.case.last_step().args, &self.generator.interface);
+        Some(())
+    }
+
+    fn edit_tree(&mut self, edit: TreeEdit) -> Option<()> {
+        let trees = self.draft.derived.iter().enumerate().filter(|(_, derived)| derived.has_parts());
+        let (at, old) = self.rng.choice(trees.collect::<Vec<_>>())?;
+        let new =
+            self.generator.values.edit_tree(old, edit, Context { data: &self.data, seen: &self.seen }, self.rng)?;
+        let mut case = self.draft.case.clone();
+        case.last_step_mut().args = self.line.render();
+        old.replace(&new, &mut case)?;
+        self.line = Line::parse(&case.last_step().args, &self.generator.interface);
+        (self.draft.case, self.draft.derived[at]) = (case, new);
         Some(())
     }
 

@@ -68,7 +68,7 @@ mod tests {
             let args = args.into_iter().chain(["Z".to_owned()]);
             let step = Step { stdin: format!("{before}Q{after}").into(), ..Step::with_args(args) };
             let case = Case { files: vec![FileEntry::file("f", "x")], steps: vec![step] };
-            let shrunk = shrink(case, &Interface::blank(), &PASSES, &mut |case| Some(differs(case)));
+            let shrunk = shrink(case, &[], &Interface::blank(), &PASSES, &mut |case| Some(differs(case)));
             prop_assert!(differs(&shrunk));
             let Step { args, stdin, .. } = &shrunk.steps[0];
             prop_assert!(shrunk.files.is_empty() && args.len() == 1 && stdin.len() <= 2, "{shrunk:?}");

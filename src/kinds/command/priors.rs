@@ -62,6 +62,8 @@ pub mod stdin {
 pub mod data {
     /// The user knows the input better than any guess.
     pub const SAMPLE: f64 = 8.0;
+    /// What the docs or the samples must add to a format's prior for it to count as the program's own.
+    pub const SUGGESTED: f64 = 0.5;
     pub const LISTING: f64 = 0.5;
     /// Against 1 for data with an edge in it.
     pub const CLEAN: f64 = 2.5;

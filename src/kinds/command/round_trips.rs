@@ -41,7 +41,7 @@ impl Frontier {
             // Many options are for this direction alone.
             if !output.is_empty() && self.is_new(("undone", line.command)) {
                 let options = 0..interface.commands[line.command].options.len().min(4 * MAX_MOVES);
-                options.rev().for_each(|at| self.plan_first(case, Move::Probe((line.command, at))));
+                options.rev().for_each(|at| self.plan_first(case, Move::Add(Addition::Option((line.command, at)))));
             }
             return;
         }

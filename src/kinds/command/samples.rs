@@ -249,7 +249,9 @@ mod tests {
         let (outcome, effects) = (&Outcome { steps: vec![StepOutcome::default()] }, &Features::new());
         while let Some(FuzzInput { case, .. }) = samples.next() {
             let accepted = case.data().any(|data| accepts(data));
-            samples.learn(&case, &Observation { outcome, accepted, novelty: 0.0, cost: 0.0, tested: &[], effects });
+            let observed =
+                Observation { outcome, accepted, novelty: 0.0, cost: 0.0, tested: &[], effects, difference: None };
+            samples.learn(&case, &observed);
         }
         samples.priors.into_iter().map(|(_, prior)| prior).collect()
     }

@@ -11,10 +11,10 @@ use super::samples::Samples;
 use crate::generate::samples::{Provenance, SampleFile};
 use crate::generate::shapes::{Fit, shaped};
 use crate::generate::{Bandit, one_in, remember};
-use crate::generate::{Context, Grammar, formats};
-use crate::generate::{FuzzInput, Observation, Purpose, paths, trees};
-use crate::learn::choices_in;
-use crate::model::words::{is_word, tokens};
+use crate::generate::{Context, Derived, Deriver, Grammar, Site, TreeEdit, Turn, formats};
+use crate::generate::{FuzzInput, Observation, Purpose, learn_language, paths, trees};
+use crate::learn::{choices_in, is_refusal};
+use crate::model::words::{before_usage, is_word, tokens};
 use crate::model::{Bytes, Interface, Opt, Value, quick_hash};
 
 const POOL: usize = 60;
@@ -51,12 +51,13 @@ const ANY_KINDS: [&str; 18] = [
 /// Data that names the files of its own case.
 const LISTING: &str = "listing";
 const SAMPLE: &str = "sample";
-const DATA_SLOT: u64 = 0;
+pub const DATA_SLOT: u64 = 0;
 
 #[derive(Clone)]
 pub struct Values {
     pub grammar: Rc<Grammar>,
     pub bandit: Bandit,
+    deriver: Deriver,
     interface: Rc<Interface>,
     data_kinds: Vec<(&'static str, f64)>,
     /// What each slot has accepted.
@@ -82,8 +83,14 @@ pub fn option_slot(option: &Opt, position: usize) -> u64 {
     quick_hash((&option.names, &option.value.name, position))
 }
 
+fn guess_prior(rank: usize) -> f64 {
+    priors::value::BEST_GUESS / (1.0 + rank as f64).powf(priors::value::FALL_OFF)
+}
+
 impl Values {
-    pub fn new(interface: Rc<Interface>, grammar: Grammar, samples: Vec<SampleFile>, has_loopback: bool) -> Self {
+    pub fn new(interface: Rc<Interface>, mut grammar: Grammar, samples: Vec<SampleFile>, has_loopback: bool) -> Self {
+        let contents: Vec<&[u8]> = samples.iter().map(|sample| sample.content.as_slice()).collect();
+        learn_language(&mut grammar, &interface, &contents);
         let seeds = samples.iter().filter(|sample| sample.provenance == Provenance::Seed);
         let seeds: Vec<Bytes> = seeds.map(|seed| seed.content.clone()).collect();
         let (bandit, accepted, offered, outputs) = Default::default();
@@ -92,6 +99,7 @@ impl Values {
             samples: Samples::new(&interface, samples),
             grammar: Rc::new(grammar),
             bandit,
+            deriver: Deriver::default(),
             interface,
             accepted,
             offered,
@@ -123,7 +131,9 @@ impl Values {
             Some((_, pool, _)) => pool[rng.usize(..pool.len())].to_vec(),
             None if kind == SAMPLE => sample.map(|sample| sample.content.to_vec()).unwrap_or_default(),
             None if kind == LISTING => trees::listing(&mut draft.case, rng),
-            None => formats::by_name(kind).map(|format| format.make(&self.grammar, rng)).unwrap_or_default(),
+            None => (self.derive_data(kind, &[], draft, rng))
+                .or_else(|| Some(formats::by_name(kind)?.make(&self.grammar, rng)))
+                .unwrap_or_default(),
         };
         let format = formats::by_name(kind).unwrap_or_else(|| formats::of(&data));
         let known = sample.map(SampleFile::ending).or_else(|| self.samples.ending(&data, rng));
@@ -140,6 +150,51 @@ impl Values {
         }
         draft.values.push((DATA_SLOT, data.clone().into()));
         (data, ending)
+    }
+
+    /// A value from a rule, along `route` if that is not empty. The draft keeps its tree.
+    pub fn derive(
+        &self,
+        slot: u64,
+        rule: &str,
+        route: &[Turn],
+        context: Context,
+        draft: &mut FuzzInput,
+        rng: &mut Rng,
+    ) -> Option<Bytes> {
+        let derived = self.deriver.derive(rule, route, Site { grammar: &self.grammar, slot, context }, rng)?;
+        draft.derived.push(derived);
+        draft.derived.last().map(Derived::value)
+    }
+
+    /// Nothing for a format that is not made from the rule of its name.
+    pub fn derive_data(&self, format: &str, route: &[Turn], draft: &mut FuzzInput, rng: &mut Rng) -> Option<Vec<u8>> {
+        self.grammar.choices(format).first()?;
+        self.derive(DATA_SLOT, format, route, Context::default(), draft, rng)?;
+        Some(draft.derived.last()?.data())
+    }
+
+    pub fn edit_tree(&self, derived: &Derived, edit: TreeEdit, context: Context, rng: &mut Rng) -> Option<Derived> {
+        let context = if derived.slot == DATA_SLOT { Context::default() } else { context };
+        self.deriver.mutate(derived, edit, Site { grammar: &self.grammar, slot: derived.slot, context }, rng)
+    }
+
+    /// The kinds that the docs suggest for a slot, by how well they have done in it.
+    pub fn likeliest_kinds<'a>(&self, slot: u64, value: &'a Value, count: usize) -> Vec<&'a str> {
+        let guessed = value.kinds.iter().enumerate().map(|(rank, kind)| (kind.as_str(), guess_prior(rank)));
+        let blind = ANY_KINDS.iter().filter(|_| value.kinds.is_empty()).map(|kind| (*kind, priors::value::BLIND));
+        self.bandit.best(slot, guessed.chain(blind), count)
+    }
+
+    pub fn suggested_formats(&self) -> Vec<&'static str> {
+        let is_raised = |(name, prior): &&(&str, f64)| {
+            formats::by_name(name).is_some_and(|format| *prior > format.prior() + priors::data::SUGGESTED)
+        };
+        self.data_kinds.iter().filter(is_raised).map(|(name, _)| *name).collect()
+    }
+
+    pub fn likeliest_formats(&self, count: usize) -> Vec<&'static str> {
+        self.bandit.best(("data", 0usize), self.data_kinds.iter().copied(), count)
     }
 
     /// For a file that holds this data.
@@ -175,7 +230,7 @@ impl Values {
                 "url" if !self.has_loopback => 0.0,
                 // The more of them the docs show, the likelier they are the program's own language.
                 "phrase-args" => (phrases as f64 / 2.0).min(MOST_FOR_PHRASES),
-                _ => BEST_GUESS / (1.0 + rank as f64).powf(FALL_OFF),
+                _ => guess_prior(rank),
             };
             (kind.as_str(), is_open * prior)
         });
@@ -224,7 +279,7 @@ impl Values {
                 let known = &self.pool(slot)[rng.usize(..self.pool(slot).len())];
                 if kind == "tweaked" { self.tweak(known, slot, context, rng) } else { known.clone() }
             }
-            rule => self.grammar.expand(rule, context, rng).into(),
+            rule => self.derive(slot, rule, &[], context, draft, rng).unwrap_or_default(),
         };
         let made = Bytes(made.replace("\0", ""));
         draft.values.push((slot, made.clone()));
@@ -291,6 +346,8 @@ impl Values {
         self.bandit.learn(draft, observed);
         self.samples.learn(&draft.case, observed);
         let result = observed.outcome.last();
+        let complaint = (!observed.accepted || is_refusal(result)).then_some(result.stderr.as_slice());
+        draft.new_trees().for_each(|derived| self.deriver.learn(derived, complaint, observed.novelty > 0.0));
         if observed.accepted {
             self.walks.learn(&draft.case, &result.stdout);
         }
@@ -309,8 +366,7 @@ impl Values {
                 && !value.is_empty()
                 && result.stderr.contains_str(value)
             {
-                let complaint = result.stderr.split_str("sage:").next().unwrap_or_default();
-                choices_in(&complaint.to_str_lossy())
+                choices_in(&before_usage(&result.stderr))
                     .into_iter()
                     .for_each(|choice| remember(self.offered.entry(*slot).or_default(), choice.into(), POOL, rng));
             }

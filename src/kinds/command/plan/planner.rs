@@ -354,8 +354,15 @@ mod tests {
             let effects: Features =
                 TermUses::of(&case, &interface).terms().filter(|_| accepted).map(Term::feature).collect();
             let outcome = Outcome { steps: vec![result] };
-            let observed =
-                Observation { outcome: &outcome, accepted, novelty: 0.0, cost: 0.0, tested: &[], effects: &effects };
+            let observed = Observation {
+                outcome: &outcome,
+                accepted,
+                novelty: 0.0,
+                cost: 0.0,
+                tested: &[],
+                effects: &effects,
+                difference: None,
+            };
             planner.learn(&case, &Line::parse(&case.last_step().args, &interface), &observed, &interface);
             cases.push((case, accepted));
         }
