@@ -24,6 +24,7 @@ mod kinds;
 mod learn;
 mod model;
 mod oracle;
+mod rebuild;
 mod report;
 mod sandbox;
 mod shrink;

@@ -33,7 +33,7 @@ pub fn read(given: Option<&Path>) -> Result<Options> {
 
 impl Options {
     fn anchor(&mut self, folder: &Path) {
-        let lists = [&mut self.docs, &mut self.seeds, &mut self.dictionary].into_iter().flatten();
+        let lists = [&mut self.docs, &mut self.seeds, &mut self.dictionary, &mut self.source].into_iter().flatten();
         for path in lists.chain([&mut self.suite, &mut self.out, &mut self.accepted].into_iter().flatten()) {
             *path = folder.join(&*path);
         }
@@ -61,7 +61,7 @@ impl Options {
         }
         inherit!(seed, jobs, name, suite, sandbox, coverage, mode, shard, format, out, accepted, timeout,
             original_prefix, browser, original, rebuilt, limits, label;
-            docs, seeds, dictionary, compare, args, sign_in);
+            docs, seeds, dictionary, source, compare, args, sign_in);
         self.no_warm_start |= base.no_warm_start;
         self.log |= base.log;
         self.masks.extend(base.masks.iter().cloned());
@@ -137,6 +137,7 @@ impl Options {
             docs: self.docs.clone(),
             seeds: self.seeds.clone(),
             dictionaries: self.dictionary.clone(),
+            sources: self.source.clone(),
             rules: self.rules()?,
             accepted: self.accepted.as_deref().map(read_accepted).transpose()?.unwrap_or_default(),
             tier: tiers.into_iter().find(|(wanted, _)| self.sandbox == Some(*wanted)).map(|(_, tier)| tier),

@@ -9,7 +9,7 @@ use crate::model::text::pattern;
 
 /// For the commands that generate cases.
 const SEARCH: &[&str] =
-    &["time", "cases", "seed", "docs", "seeds", "dictionary", "coverage", "mode", "original-prefix"];
+    &["time", "cases", "seed", "docs", "seeds", "dictionary", "source", "coverage", "mode", "original-prefix"];
 /// For the commands that run programs.
 const RUN: &[&str] = &["name", "timeout", "sandbox", "browser"];
 /// For the commands that run many cases.
@@ -22,7 +22,7 @@ fn applies(command: &str, setting: &str) -> bool {
         "compare" => &[SEARCH, RUN, MANY, JUDGE, RESULTS, &["no-warm-start"]],
         "campaign" => &[SEARCH, RUN, MANY, JUDGE, RESULTS, &["no-warm-start", "shard"]],
         "record" => &[SEARCH, RUN, MANY, RESULTS, &["shard"]],
-        "check" => &[RUN, MANY, JUDGE, RESULTS, &["time", "cases", "no-warm-start"]],
+        "check" => &[RUN, MANY, JUDGE, RESULTS, &["time", "cases", "no-warm-start", "source"]],
         "try" => &[RUN, JUDGE, &["original-prefix", "suite", "format", "config"]],
         "grade" => &[RUN, RESULTS, &["time", "jobs", "compare"]],
         "task" => &[RUN, &["jobs", "compare", "no-warm-start", "suite", "format", "config"]],
@@ -44,6 +44,7 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
         ("check" | "grade", "time") => "Stop after this long, such as 30s or 5m [default: run every case]",
         ("check", "cases") => "Run only this many cases, last time's failures first",
         ("check" | "grade" | "task", "name") => "argv[0] for the program [default: as the suite was recorded]",
+        ("check", "source") => "The rebuild's source in any language, to list the documented words that it lacks",
         ("record", "suite") => "The suite to write or extend (required)",
         ("campaign", "suite") => "The suite to replay and extend (required)",
         ("try", "suite") => "Add the case to this suite",

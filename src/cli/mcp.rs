@@ -32,6 +32,8 @@ struct Shared {
     docs: Vec<String>,
     /// Files or folders of sample inputs or cases.
     seeds: Vec<String>,
+    /// Files or folders with the source of a rebuild that is not Python.
+    source: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -90,7 +92,7 @@ impl Shared {
         let single = [("suite", &suite), ("time", &self.time), ("name", &self.name)];
         let single =
             single.iter().chain(more).filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)));
-        let lists = [("docs", &self.docs), ("seeds", &self.seeds)]
+        let lists = [("docs", &self.docs), ("seeds", &self.seeds), ("source", &self.source)]
             .into_iter()
             .flat_map(|(flag, paths)| paths.iter().map(move |path| format!("--{flag}={path}")));
         [command.to_owned()].into_iter().chain(programs.iter().map(program)).chain(single).chain(lists).collect()

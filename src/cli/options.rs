@@ -48,8 +48,13 @@ pub struct Options {
     #[arg(long, global = true, help_heading = INPUTS, value_name = "FILE")]
     #[serde(deserialize_with = "one_or_many")]
     pub dictionary: Vec<PathBuf>,
-    /// What guides the search: behaviour (what the programs print and write), blocks (which reads and traces
-    /// both programs) or rebuilt-blocks (only the rebuild) [default: behaviour]
+    /// The rebuild's source in any language, file or folder, to take constants from; repeatable
+    #[arg(long, global = true, help_heading = INPUTS, value_name = "PATH")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub source: Vec<PathBuf>,
+    /// What guides the search: rebuilt-lines (the rebuild's constants, and its lines if it is Python), behaviour
+    /// (only what the programs print and write), blocks (which reads and traces both programs) or rebuilt-blocks
+    /// (only the rebuild) [default: rebuilt-lines]
     #[arg(long, global = true, help_heading = INPUTS, value_name = "KIND", hide_possible_values = true)]
     pub coverage: Option<Tracing>,
 

@@ -11,6 +11,7 @@ mod protocol;
 mod python;
 mod runner;
 mod tiers;
+mod trace;
 mod worker;
 
 pub use blocks::Blueprint;
@@ -20,6 +21,8 @@ pub use host::reaches_host;
 pub use pool::Pool;
 pub use program::{Program, Side, Subjects};
 pub use protocol::{Failure, Ran, RunMode};
+pub use python::Script;
 pub use runner::Runner;
 pub use tiers::{choose_tier, probe_tier, remedy};
+pub use trace::{Compared, Relation, Trace};
 pub use worker::serve;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::blocks::Traps;
 use super::python::Script;
+use crate::model::Bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Side {
@@ -44,6 +45,8 @@ pub struct Subjects {
     /// The browser for web apps.
     pub browser: Option<PathBuf>,
     pub warm_start: bool,
+    /// A Python rebuild's code with probes and slips, as only its interpreter can read it.
+    pub bundle: Bytes,
     pub traps: Vec<(Side, Traps)>,
 }
 
@@ -57,7 +60,8 @@ impl Subjects {
     pub fn warm_script(&self) -> Option<Script> {
         let is_original =
             |rebuilt: &Program| self.original.as_ref().is_some_and(|original| original.is_same_file(rebuilt));
-        Script::of(self.rebuilt.as_ref().filter(|rebuilt| self.warm_start && !is_original(rebuilt))?)
+        let script = Script::of(self.rebuilt.as_ref().filter(|rebuilt| self.warm_start && !is_original(rebuilt))?)?;
+        (!is_original(&Program { path: script.path.clone(), prefix: Vec::new() })).then_some(script)
     }
 
     pub fn program(&self, side: Side) -> Option<&Program> {

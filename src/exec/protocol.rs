@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Side, Subjects};
+use super::{Compared, Side, Subjects, Trace};
 use crate::model::{Bytes, Case, Outcome};
 use crate::sandbox::Plan;
 
@@ -29,6 +29,10 @@ pub enum RunMode {
     Quick,
     /// Quick, but never instrumented.
     Plain,
+    /// A warm start of a Python rebuild that logs what it compares. Its outcome means nothing.
+    Logged,
+    /// A warm start of a Python rebuild with this slip planted in its code, or with none, to compare with.
+    Slipped(Option<u32>),
     /// The unmodified program, started cold. Verdicts rest on these.
     Exact,
     /// Exact, with what no program may rely on changed: device and inode numbers, directory order,
@@ -42,7 +46,7 @@ pub enum RunMode {
 
 impl RunMode {
     pub fn is_hasty(self) -> bool {
-        matches!(self, RunMode::Quick | RunMode::Plain)
+        matches!(self, RunMode::Quick | RunMode::Plain | RunMode::Logged | RunMode::Slipped(_))
     }
 }
 
@@ -65,6 +69,9 @@ pub struct Ran {
     pub false_starts: usize,
     /// The blocks that this worker had not seen before.
     pub blocks: Vec<u32>,
+    /// The probes of a Python rebuild that its warm steps met.
+    pub trace: Option<Trace>,
+    pub compared: Vec<Compared>,
     /// PNG.
     pub screenshot: Option<Bytes>,
 }

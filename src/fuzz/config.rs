@@ -8,6 +8,7 @@ use super::Progress;
 use crate::exec::Side;
 use crate::generate::Generator;
 use crate::model::{Bytes, Case, Discovery, Entry, Example, Finding};
+use crate::rebuild::LineTally;
 use crate::triage::{Reproducer, TriageResult, Waivers};
 
 pub struct FuzzConfig {
@@ -48,6 +49,7 @@ pub struct FuzzResult {
     pub behaviours: Vec<Example>,
     pub curve: Vec<Discovery>,
     pub blocks: Vec<(Side, u32)>,
+    pub lines: LineTally,
     /// Stored cases whose outcome the original no longer gives.
     pub stale: u64,
     pub not_replayed: u64,

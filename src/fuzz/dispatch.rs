@@ -149,7 +149,7 @@ pub fn fuzz(
     // These were new on the original and waited for a slow rebuild, or were under way when the search failed.
     triage.counts.count(Judgement::Unjudged(Unjudged::NotRun), search.result.cases - triage.counts.total());
     let (behaviours, not_replayed) = (search.recorder.examples(), search.explorer.not_replayed());
-    Ok(FuzzResult { triage, behaviours, not_replayed, failure, ..search.result })
+    Ok(FuzzResult { triage, behaviours, not_replayed, failure, lines: search.explorer.guide.tally, ..search.result })
 }
 
 impl Search<'_> {

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::FuzzConfig;
 use super::ablation::Ablation;
 use super::engine::Engine;
+use super::guide::Guide;
 use super::recorder::SuiteRecorder;
 use super::trial::{Origin, Trial, Tried};
 use crate::exec::Clock;
@@ -57,6 +58,7 @@ const SEED_APPEAL: f64 = 8.0;
 pub struct Explorer {
     engine: Engine,
     ablation: Ablation,
+    pub guide: Guide,
     rng: Rng,
     pub proposed: u64,
     sampler: Option<(Box<dyn Generator>, Rng)>,
@@ -85,6 +87,7 @@ impl Explorer {
         let mut explorer = Explorer {
             engine: Engine::new(config.generator, config.seed, &config.tokens)?,
             ablation: Ablation::new(config.has_rebuild),
+            guide: Guide::default(),
             rng: Rng::with_seed(config.seed),
             proposed: 0,
             sampler: None,
@@ -145,7 +148,7 @@ impl Explorer {
         let (case, effects) = self.deferred.pop_front()?;
         let profile = Profile::of(&case, &oracle.interface);
         let (input, origin) = (FuzzInput::of(case), Origin::Deferred(effects));
-        Some(Trial { input, profile, origin, tested: Vec::new(), with_rebuild: true })
+        Some(Trial { input, profile, origin, tested: Vec::new(), with_rebuild: true, known: self.guide.known.clone() })
     }
 
     pub fn next(&mut self, oracle: &Oracle, triage: &Triage, clock: &Clock) -> Option<Trial> {
@@ -175,7 +178,7 @@ impl Explorer {
         let is_affordable =
             !self.is_timed || self.usual[1] < SLOW_REBUILD * self.usual[0] || self.total[1] < self.total[0];
         let with_rebuild = self.has_rebuild && (is_affordable || !matches!(origin, Origin::Planned | Origin::Stage(_)));
-        Some(Trial { input, profile, origin, tested, with_rebuild })
+        Some(Trial { input, profile, origin, tested, with_rebuild, known: self.guide.known.clone() })
     }
 
     fn next_sample(&mut self, oracle: &Oracle, clock: &Clock) -> Option<FuzzInput> {
@@ -198,6 +201,10 @@ impl Explorer {
             self.tried.clear();
         }
         for attempt in 0..MAX_ATTEMPTS {
+            let hint = self.guide.next(&mut self.rng).filter(|case| is_runnable(case, &oracle.interface));
+            if let Some(case) = hint.filter(|case| self.tried.insert(quick_hash(case))) {
+                return Some((FuzzInput::of(case), Origin::Hint));
+            }
             let planned = self.eased.pop().map(FuzzInput::of).or_else(|| self.engine.planned(&mut self.rng));
             let drawn = match planned {
                 Some(input) => Some((input, Origin::Planned)),
@@ -220,6 +227,7 @@ impl Explorer {
     pub fn learn(&mut self, trial: &Trial, tried: &mut Tried, oracle: &Oracle) -> Result<bool> {
         let Trial { input, origin, .. } = trial;
         let cost = self.cost(&input.case, tried);
+        self.engine.add_compared(self.guide.learn(&input.case, tried, &mut self.rng));
         if matches!(origin, Origin::Stored(_) | Origin::Deferred(_)) {
             return Ok(true);
         }

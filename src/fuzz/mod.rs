@@ -5,6 +5,7 @@ mod config;
 mod dispatch;
 mod engine;
 mod explorer;
+mod guide;
 mod progress;
 mod recorder;
 mod trial;

@@ -80,6 +80,7 @@ impl SuiteRecorder {
                 self.sample += 1;
                 (Source::Sample, 0)
             }
+            _ if tried.tests_new_code => (Source::Blocks, 0),
             _ if !is_distinct => return,
             _ => (if tried.blocks.is_empty() { Source::Search } else { Source::Blocks }, 0),
         };

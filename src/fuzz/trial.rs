@@ -1,9 +1,10 @@
 //! Runs one case, finds which of its options matter, and takes a first look at the rebuild.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::engine::Stage;
-use crate::exec::{Executor, Halt, Ran, RunMode, Side};
+use crate::exec::{Compared, Executor, Halt, Ran, RunMode, Side, Trace};
 use crate::generate::FuzzInput;
 use crate::model::{Entry, Feature, Features, Outcome, quick_hash};
 use crate::oracle::{Behaviour, Comparison, Family, Oracle, Profile, Signal};
@@ -21,6 +22,8 @@ pub enum Origin {
     /// The generator asked for it, or it steers round an option that the rebuild lacks.
     Planned,
     Stage(Stage),
+    /// It holds a value that the rebuild compared with a part of an earlier case.
+    Hint,
     /// It was new on the original, with these effects, and now goes to a slow rebuild.
     Deferred(Features),
 }
@@ -32,6 +35,8 @@ pub struct Trial {
     /// The features whose effect is wanted.
     pub tested: Vec<Feature>,
     pub with_rebuild: bool,
+    /// The rebuild's probes that were met before.
+    pub known: Arc<Trace>,
 }
 
 pub struct Tried {
@@ -41,6 +46,8 @@ pub struct Tried {
     pub behaviour: Behaviour,
     pub blocks: Vec<(Side, u32)>,
     pub rebuilt: Option<Glance>,
+    /// It is the first to reach some of the rebuild's code, or the first to agree there.
+    pub tests_new_code: bool,
 }
 
 /// A first look at the rebuild.
@@ -49,6 +56,9 @@ pub struct Glance {
     pub took: Duration,
     /// It started cold on pipes, and ended by itself.
     pub is_real: bool,
+    pub trace: Option<Trace>,
+    /// Logged only where the trace is new, since that takes another run.
+    pub compared: Vec<Compared>,
 }
 
 impl Origin {
@@ -61,6 +71,7 @@ impl Origin {
             Origin::Stage(Stage::Generation) => "generation",
             Origin::Stage(Stage::Mutation) => "mutation",
             Origin::Stage(Stage::Havoc) => "havoc",
+            Origin::Hint => "hint",
             Origin::Deferred(_) => "deferred",
         }
     }
@@ -84,7 +95,11 @@ impl Trial {
                 comparison = oracle.glance(executor, case, &outcome, &ran.outcome)?;
             }
             let is_real = !ran.was_warm && case.is_on_pipes() && !ran.outcome.timed_out();
-            rebuilt = Some(Glance { comparison, took: ran.took, is_real });
+            let compared = match ran.trace.as_ref().is_some_and(|trace| trace.exceeds(&self.known)) {
+                true => executor.run(Side::Rebuilt, case, RunMode::Logged, oracle.timeouts.rebuilt)?.compared,
+                false => Vec::new(),
+            };
+            rebuilt = Some(Glance { comparison, took: ran.took, is_real, trace: ran.trace, compared });
         }
         let mut effects = match &self.origin {
             Origin::Stored(entry) => entry.effects.clone(),
@@ -95,6 +110,6 @@ impl Trial {
         let mut behaviour = Behaviour::of(case, &outcome, &effects, &oracle.interface);
         effects.extend(reads_stdin);
         behaviour.signals.extend(blocks.iter().map(|(side, block)| Signal::new(Family::Block, (side.noun(), block))));
-        Ok(Tried { outcome, took, effects, behaviour, blocks, rebuilt })
+        Ok(Tried { outcome, took, effects, behaviour, blocks, rebuilt, tests_new_code: false })
     }
 }

@@ -85,6 +85,9 @@ pub trait Generator {
 
     fn learn(&mut self, draft: &FuzzInput, observed: &Observation);
 
+    /// Takes values that the rebuild compared with parts of its cases.
+    fn add_compared(&mut self, _values: Vec<Bytes>) {}
+
     /// A copy that learns no more, from which an independent sample can be drawn.
     fn frozen(&self) -> Option<Box<dyn Generator>>;
 }

@@ -30,7 +30,7 @@ pub enum Source {
     /// It showed something new.
     #[default]
     Search,
-    /// It reached new blocks, which cannot be told from its outcome.
+    /// It reached new blocks or lines, or catches a slip, which cannot be told from its outcome.
     Blocks,
     /// It was drawn without feedback.
     Sample,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Case, Cause, Channel, Exit, Feature};
+use super::{Bytes, Case, Cause, Channel, Exit, Feature, SourceLine};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
@@ -24,6 +24,9 @@ pub struct Finding {
     /// How that step ended for the original and for the rebuild.
     pub exits: [Exit; 2],
     pub diffs: Vec<Diff>,
+    /// Lines of a Python rebuild that the case runs and agreeing cases mostly don't, the likeliest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<SourceLine>,
     /// How many cases are put down to this cause.
     pub cases: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -16,6 +16,7 @@ mod label;
 mod outcome;
 mod results;
 pub mod shell;
+mod source;
 mod step;
 mod term;
 mod terminal;
@@ -37,6 +38,7 @@ pub use interface::{Caveat, Command, ExampleSource, Interface, Operand, Opt, Tak
 pub use judged::{Counts, Judgement, Unjudged};
 pub use outcome::{Channel, Exit, Limit, Outcome, StepOutcome, Stream};
 pub use results::*;
+pub use source::{Lines, SourceLine, Stretch};
 pub use step::{Step, StepKind};
 pub use term::{Frame, Place, Syntax, Term, TermKind};
 pub use terminal::{Event, Terminal};

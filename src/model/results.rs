@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Counts, Finding, Judgement};
+use super::{Case, Counts, Finding, Judgement, Lines};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -103,6 +103,11 @@ pub struct Coverage {
     pub workflows: Option<Tally>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocks: Option<BlockCoverage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Lines>,
+    /// Documented subcommands, options and terms that the rebuild's code does not name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub absent: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

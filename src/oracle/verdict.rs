@@ -197,7 +197,7 @@ impl Oracle {
         let mode = if self.warm_start_failed() { RunMode::Exact } else { mode };
         let ran = executor.run(Side::Rebuilt, case, mode, self.timeouts.rebuilt)?;
         if ran.was_warm && quick_hash(case).is_multiple_of(WARM_CHECK_EVERY) {
-            self.distrust_warm_start(executor, case)?;
+            self.distrust_start(executor, case, mode)?;
         }
         Ok(ran)
     }
@@ -212,7 +212,12 @@ impl Oracle {
 
     /// Turns warm starts off if they give what no cold start does.
     pub fn distrust_warm_start(&self, executor: &mut dyn Executor, case: &Case) -> Result<(), Halt> {
-        let warm = executor.run(Side::Rebuilt, case, RunMode::Plain, self.timeouts.rebuilt)?;
+        self.distrust_start(executor, case, RunMode::Plain)
+    }
+
+    /// The same for a run that may have probes.
+    pub fn distrust_start(&self, executor: &mut dyn Executor, case: &Case, mode: RunMode) -> Result<(), Halt> {
+        let warm = executor.run(Side::Rebuilt, case, mode, self.timeouts.rebuilt)?;
         if !warm.was_warm || warm.outcome.breakdown().is_some() {
             return Ok(());
         }

@@ -31,7 +31,7 @@ fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
         "needs": crate::model::labels(&finding.cause.needs),
         "reason": finding.reason.as_deref().map(safe),
         "steps": steps.iter().map(|line| clip(line, 2000)).collect::<Vec<_>>(),
-        "exits": phrases::exits(finding),
+        "exits": phrases::exits(finding), "suspects": super::source::suspects(finding),
         "diffs": finding.diffs.iter().take(10).map(diff).collect::<Vec<_>>(),
         "reproduce": finding.reproduce,
         "screenshots": finding.screenshots.iter().map(|png| BASE64_STANDARD.encode(png)).collect::<Vec<_>>(),

@@ -2,7 +2,7 @@
 
 use super::diff::{label, unified};
 use super::phrases::{self, percent, safe};
-use super::reach;
+use super::{reach, source};
 use crate::model::text::clip;
 use crate::model::{Finding, Report};
 
@@ -38,6 +38,7 @@ fn section(report: &Report, finding: &Finding) -> String {
             .iter()
             .map(|line| clip(line, 400))
             .chain(phrases::exits(finding))
+            .chain(source::suspects(finding))
             .collect::<Vec<_>>(),
     );
     for diff in finding.diffs.iter().take(3) {

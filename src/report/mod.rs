@@ -9,6 +9,7 @@ mod phrases;
 mod programbench;
 mod reach;
 mod recorded;
+mod source;
 mod text;
 mod title;
 mod verdicts;

@@ -121,7 +121,7 @@ function findingBody(finding) {
     Object.assign(image, { src: "data:image/png;base64," + png, alt: captions[at] });
     return make("figure", "", make("figcaption", "", captions[at]), image);
   });
-  const remarks = [finding.reason, finding.exits].filter(Boolean).map((line) => make("p", "", line));
+  const remarks = [finding.reason, finding.exits, finding.suspects].filter(Boolean).map((line) => make("p", "", line));
   return [make("pre", "", finding.steps.join("\n")), ...remarks, ...finding.diffs.map(diffTable), make("div", "shots", ...shots), make("h3", "", "Reproducer"), reproducer, copy];
 }
 

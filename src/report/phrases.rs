@@ -1,7 +1,7 @@
 //! The sentences that every format shares. They are plain text, free of control codes.
 
 use super::names::{kind_name, plural, status_name, unjudged_reason};
-use super::reach;
+use super::{reach, source};
 use crate::learn::key_name;
 use crate::model::text::{clip, count, visible};
 use crate::model::{
@@ -80,6 +80,7 @@ pub fn summary(report: &Report, room: usize) -> Vec<String> {
         )
     }));
     lines.extend(reach::worked(report).into_iter().chain(reach::not_reached(report, room)));
+    lines.extend(source::absent(coverage));
     lines.extend(report.trouble.iter().map(|trouble| format!("Trouble: {}.", safe(trouble))));
     lines.extend(judged(report));
     if let Some(suite) = &report.suite {
@@ -168,6 +169,7 @@ pub fn coverage(report: &Report) -> Vec<String> {
         };
         lines.push(format!("blocks of the {side}: {} of {} reached{functions}", blocks.reached, blocks.total));
     }
+    lines.extend(source::lines(coverage));
     if let Some(sample) = coverage.sample {
         let bound = percent((sample.bound * 1000.0).ceil() / 1000.0);
         lines.push(format!(

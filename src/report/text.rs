@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::diff::{label, plain_lines, unified};
 use super::phrases::{self, listing, percent, safe};
-use super::{reach, recorded};
+use super::{reach, recorded, source};
 use crate::model::text::{clip, count, visible};
 use crate::model::{Case, Finding, Kind, Outcome, Report, Status, Stream, Verdict};
 
@@ -72,6 +72,7 @@ fn details(finding: &Finding, name: &str, room: Room) -> String {
             text += &format!("  {}\n", paint(style, &format!("{mark} {line}")));
         }
     }
+    text.extend(source::suspects(finding).map(|lines| format!("  {}\n", paint(DIM, &clip(&lines, room.width)))));
     text
 }
 

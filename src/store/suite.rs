@@ -180,7 +180,15 @@ impl Suite {
     pub fn add_finding(&self, finding: &Finding) -> Result<bool> {
         self.folder.add(
             "findings",
-            &Finding { cases: 1, status: None, pair: None, reason: None, screenshots: Vec::new(), ..finding.clone() },
+            &Finding {
+                cases: 1,
+                status: None,
+                pair: None,
+                reason: None,
+                screenshots: Vec::new(),
+                lines: Vec::new(),
+                ..finding.clone()
+            },
         )
     }
 

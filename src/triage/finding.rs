@@ -22,6 +22,7 @@ pub fn finding(case: &Case, mismatch: &Mismatch, cause: Cause, reproducer: &Repr
         ignores: None,
         case,
         cause,
+        lines: Vec::new(),
         cases: 1,
         status: None,
         pair: None,

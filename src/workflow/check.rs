@@ -1,10 +1,12 @@
 //! `check`: replay a suite, score it, and say what has changed since the last time.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::PoisonError;
 
 use anyhow::{Result, bail, ensure};
 
 use super::Settings;
+use super::reading::{self, Interest};
 use super::replay::{Replayed, oracle_for, replay};
 use super::session::Session;
 use crate::exec::{Executor, RunMode, Side};
@@ -33,7 +35,7 @@ pub struct Focus {
 pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let suite = Suite::open(settings.suite()?)?;
     let settings = &Settings { original: None, ..settings.clone() };
-    let session = Session::open(settings, Some(&suite), &[])?;
+    let session = Session::reading(settings, Some(&suite), Interest::Lines)?;
     let results = Results::at(&settings.out);
     let (last_report, before) = (results.report().ok(), results.failures(&suite.folder.path));
     let (interface, mut entries) = (suite.interface()?, suite.entries()?);
@@ -55,6 +57,7 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
             .collect::<Vec<_>>(),
     );
     let (mut report, now) = assess(&session, &oracle, &entries, &replayed, &earlier, settings.waivers(&known))?;
+    reading::describe(&session, &oracle, &session.lines.lock().unwrap_or_else(PoisonError::into_inner), &mut report);
     let passed: BTreeSet<String> = entries
         .iter()
         .zip(&replayed)
@@ -95,7 +98,7 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     });
     if entries.len() as u64 != total {
         // The chosen cases may all be refusals, and what they leave out was not left out of the suite.
-        report.coverage.acceptance = None;
+        (report.coverage.acceptance, report.coverage.lines) = (None, None);
         report.notes.push(format!(
             "only {} of the suite's {total} were chosen, so the score is for those",
             count(entries.len(), "case")

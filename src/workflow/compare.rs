@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
+use super::reading::{self, Interest};
 use super::session::Session;
 use super::{Settings, knowledge, preflight};
 use crate::exec::{Side, Stop};
@@ -71,7 +72,7 @@ pub fn record(settings: &Settings) -> Result<Report> {
 
 pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let existing = settings.suite.as_deref().filter(|path| Suite::exists(path)).map(Suite::open).transpose()?;
-    let session = Session::open(settings, existing.as_ref(), &[])?;
+    let session = Session::reading(settings, existing.as_ref(), Interest::Lines)?;
     let patience = preflight::measure(&session, &session.launch())?;
     let known = knowledge::gather(&session, &patience)?;
     let manifest = Manifest::new(&session.subjects.name, session.mode, session.channels.clone());
@@ -109,7 +110,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         cases: settings.cases,
         has_rebuild,
         stores: suite.is_some(),
-        tokens: known.dictionary,
+        tokens: known.dictionary.into_iter().chain(session.wording.constants().into_iter().map(Into::into)).collect(),
         seeds: known.seeds,
         suite: entries,
         waivers: settings.waivers(&earlier),
@@ -153,7 +154,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     };
     let blocks = (!session.blueprints.is_empty())
         .then(|| BlockCoverage { original: blocks(Side::Original), rebuilt: blocks(Side::Rebuilt) });
-    let FuzzResult { triage, behaviours, curve, harness_failures, .. } = result;
+    let FuzzResult { triage, behaviours, curve, harness_failures, lines, .. } = result;
     let TriageResult { counts, findings, ignored, unstable, mut coverage, fixed: gone, folded, .. } = triage;
     coverage.blocks = blocks;
     // The few cases that get by, such as those that skip the rebuild, must not pass for a whole search.
@@ -162,11 +163,10 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         report.trouble.extend(first.map(|failure| format!("the harness failed in most cases: {}", failure.title)));
     }
     let behaviours = if has_rebuild { Vec::new() } else { behaviours };
-    Ok(Explored {
-        report: Report { counts, findings, ignored, unstable, harness_failures, behaviours, coverage, curve, ..report },
-        gone,
-        folded,
-    })
+    let mut report =
+        Report { counts, findings, ignored, unstable, harness_failures, behaviours, coverage, curve, ..report };
+    reading::describe(&session, &oracle, &lines, &mut report);
+    Ok(Explored { report, gone, folded })
 }
 
 /// A run that tested nothing must not look like one that found nothing.

@@ -85,7 +85,12 @@ pub fn gather(session: &Session, patience: &Timeouts) -> Result<Knowledge> {
             }
             GeneratorConfig {
                 dictionary: dictionary.clone(),
-                constants: session.blueprints.iter().flat_map(|(_, blueprint)| blueprint.constants.clone()).collect(),
+                constants: session
+                    .blueprints
+                    .iter()
+                    .flat_map(|(_, blueprint)| blueprint.constants.clone())
+                    .chain(session.wording.constants())
+                    .collect(),
                 samples: seeds.samples.into_iter().map(|(_, content)| content).collect(),
                 fixtures: interface
                     .vocabulary

@@ -9,6 +9,7 @@ mod merge;
 mod pairs;
 mod preflight;
 mod prune;
+mod reading;
 mod replay;
 mod session;
 mod settings;

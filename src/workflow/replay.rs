@@ -1,14 +1,14 @@
 //! Runs stored cases on a rebuild, with no original.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::preflight;
 use super::session::Session;
-use crate::exec::{Executor, Halt, RunMode, Runner};
+use crate::exec::{Executor, Halt, Ran, RunMode, Runner};
 use crate::fuzz::Progress;
 use crate::model::{Entry, Features, General, Interface, Shape, Sign, Step, Unjudged};
 use crate::oracle::{Comparison, Mismatch, Oracle, Profile};
@@ -52,9 +52,32 @@ pub fn replay(session: &Session, oracle: &Oracle, entries: &[Entry]) -> Result<V
     };
     let sample: Vec<&Entry> = of_each(true).chain(of_each(false)).map(|(_, entry)| entry).collect();
     if session.subjects.warm_script().is_some() {
-        session.pool.map(&sample, |runner, entry| oracle.distrust_warm_start(runner, &entry.case).is_ok());
+        session
+            .pool
+            .map(&sample, |runner, entry| oracle.distrust_start(runner, &entry.case, first_mode(session)).is_ok());
     }
     if oracle.warm_start_failed() { replay_once(session, oracle, entries) } else { Ok(results) }
+}
+
+fn first_mode(session: &Session) -> RunMode {
+    if session.outline.is_some() { RunMode::Quick } else { RunMode::Plain }
+}
+
+/// Notes the lines that the case runs. A run with probes is not held against the rebuild.
+fn first_run(session: &Session, oracle: &Oracle, runner: &mut Runner, entry: &Entry) -> Result<Ran, Halt> {
+    let Entry { case, expected, .. } = entry;
+    let ran = oracle.rebuilt(runner, case, if case.is_on_pipes() { first_mode(session) } else { RunMode::Exact })?;
+    if session.outline.is_none() {
+        return Ok(ran);
+    }
+    let comparison = oracle.compare(case, expected, &ran.outcome);
+    if !matches!(comparison, Comparison::Inconclusive(_)) {
+        let mut lines = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
+        lines.note(ran.trace.as_ref(), matches!(comparison, Comparison::Agrees));
+    }
+    // One that timed out is run again in any case.
+    let is_doubted = ran.was_warm && !ran.outcome.timed_out() && comparison.mismatch().is_some();
+    if is_doubted { oracle.rebuilt(runner, case, RunMode::Plain) } else { Ok(ran) }
 }
 
 /// A failure of the harness costs its own case, and is trouble.
@@ -65,7 +88,8 @@ fn replay_once(session: &Session, oracle: &Oracle, entries: &[Entry]) -> Result<
         if runner.is_over() {
             return Ok(Replayed::Unjudged(Unjudged::NotRun));
         }
-        let replayed = reruns.judge(oracle, runner, entry, || &*noise)?;
+        let first = first_run(session, oracle, runner, entry)?;
+        let replayed = reruns.judge(oracle, runner, entry, first, || &*noise)?;
         let (cases, findings) = (done.fetch_add(1, Relaxed) as u64, reruns.failures.load(Relaxed));
         (session.settings.on_progress)(&session.subjects.name, Progress { cases, behaviours: entries.len(), findings });
         Ok(replayed)
@@ -135,10 +159,10 @@ impl Reruns {
         oracle: &Oracle,
         executor: &mut dyn Executor,
         entry: &Entry,
+        first: Ran,
         noise: impl FnOnce() -> &'a RecordedNoise,
     ) -> Result<Replayed, Halt> {
         let Entry { case, expected, .. } = entry;
-        let first = oracle.rebuilt(executor, case, if case.is_on_pipes() { RunMode::Plain } else { RunMode::Exact })?;
         let mut mismatch = match oracle.compare(case, expected, &first.outcome) {
             Comparison::Differs(mismatch) => mismatch,
             Comparison::Agrees => return Ok(Replayed::Passed),

@@ -7,10 +7,12 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
+use super::reading::{Interest, Reader, Reading};
 use super::{Settings, Tracing, preflight};
 use crate::exec::{Blueprint, Clock, Pool, Program, Side, Subjects, choose_tier};
 use crate::model::{Channel, Interface, ProgramKind, Report, Step};
 use crate::oracle::{Oracle, Timeouts};
+use crate::rebuild::{LineTally, Outline, Wording};
 use crate::sandbox::{Limits, Plan, Tier};
 use crate::store::Suite;
 use crate::triage::Reproducer;
@@ -25,6 +27,10 @@ pub struct Session<'a> {
     pub tier: Tier,
     pub channels: Vec<Channel>,
     pub blueprints: Vec<(Side, Blueprint)>,
+    pub outline: Option<Outline>,
+    pub wording: Wording,
+    /// Of the cases that were replayed.
+    pub lines: Mutex<LineTally>,
     notes: Mutex<Vec<String>>,
     trouble: Mutex<Vec<String>>,
     /// The programs' files, as they were at the start.
@@ -38,6 +44,15 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// A suite supplies the name and the mode. `hidden` programs cannot be read or run inside the sandbox.
     pub fn open(settings: &'a Settings, suite: Option<&Suite>, hidden: &[PathBuf]) -> Result<Self> {
+        Self::start(settings, suite, hidden, Interest::None)
+    }
+
+    /// Also reads the rebuild.
+    pub fn reading(settings: &'a Settings, suite: Option<&Suite>, interest: Interest) -> Result<Self> {
+        Self::start(settings, suite, &[], interest)
+    }
+
+    fn start(settings: &'a Settings, suite: Option<&Suite>, hidden: &[PathBuf], interest: Interest) -> Result<Self> {
         let clock = Clock::start(settings.time, settings.interrupt.clone());
         let find_original = |path: &Path| {
             settings
@@ -58,7 +73,7 @@ impl<'a> Session<'a> {
         let mode = settings.mode.or(manifest.map(|manifest| manifest.mode)).unwrap_or_default();
         let browser = (mode == ProgramKind::Web).then(|| find_browser(settings)).transpose()?;
         let mut subjects =
-            Subjects { original, rebuilt, name, browser, warm_start: settings.warm_start, traps: Vec::new() };
+            Subjects { original, rebuilt, name, browser, warm_start: settings.warm_start, ..Subjects::default() };
         let tier = choose_tier(settings.tier)?;
         let is_remote = subjects.programs().any(|program| !program.prefix.is_empty());
         ensure!(
@@ -92,8 +107,13 @@ impl<'a> Session<'a> {
         let visible = subjects.needed_paths().into_iter().chain(writable.clone()).collect();
         let plan =
             Plan { tier, limits, visible, writable, hidden: hidden.to_vec(), for_browser: mode == ProgramKind::Web };
-        let pool = Pool::new(plan, subjects.clone(), settings.jobs, clock)?;
-        let notes = Mutex::new(preflight::warnings(&subjects, tier));
+        let origins =
+            suite.filter(|_| subjects.original.is_none()).map(Suite::origins).transpose()?.unwrap_or_default();
+        let reader = Reader { settings, subjects: &subjects, origins: &origins, mode, tier, clock: &clock };
+        let Reading { mut outline, wording, notes } = reader.read(interest)?;
+        let bundle = outline.as_mut().map(|outline| std::mem::take(&mut outline.bundle)).unwrap_or_default();
+        let pool = Pool::new(plan, Subjects { bundle, ..subjects.clone() }, settings.jobs, clock)?;
+        let notes = Mutex::new([preflight::warnings(&subjects, tier), notes].concat());
         let files = [Side::Original, Side::Rebuilt].into_iter().filter_map(|side| {
             subjects
                 .program(side)
@@ -102,8 +122,6 @@ impl<'a> Session<'a> {
         });
         let script = subjects.warm_script().map(|script| (Side::Rebuilt, script.path));
         let stamps = files.chain(script).map(|(side, path)| (side, path.clone(), stamp(&path))).collect();
-        let origins =
-            suite.filter(|_| subjects.original.is_none()).map(Suite::origins).transpose()?.unwrap_or_default();
         let was_recorded = |name: &String| origins.iter().any(|origin| Path::new(&origin.path).ends_with(name));
         let recorded_as = subjects.rebuilt.as_ref().map(Program::file_name).filter(was_recorded);
         Ok(Session {
@@ -117,6 +135,9 @@ impl<'a> Session<'a> {
             tier,
             channels,
             blueprints,
+            outline,
+            wording,
+            lines: Mutex::default(),
             notes,
             _scratch: scratch,
         })
@@ -204,7 +225,7 @@ fn find_browser(settings: &Settings) -> Result<PathBuf> {
 
 fn blueprints(tracing: Tracing, subjects: &Subjects) -> Result<Vec<(Side, Blueprint)>> {
     let sides: &[Side] = match tracing {
-        Tracing::Behaviour => &[],
+        Tracing::Behaviour | Tracing::RebuiltLines => &[],
         Tracing::Blocks => &[Side::Original, Side::Rebuilt],
         Tracing::RebuiltBlocks => &[Side::Rebuilt],
     };

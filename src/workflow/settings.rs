@@ -20,8 +20,10 @@ const MAX_JOBS: usize = 1024;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tracing {
-    /// Neither: only what they print and write guides the search
+    /// The rebuild is read, and a Python rebuild's lines guide the search
     #[default]
+    RebuiltLines,
+    /// Neither: only what they print and write guides the search
     #[serde(alias = "behavior")]
     #[value(alias = "behavior")]
     Behaviour,
@@ -53,6 +55,8 @@ pub struct Settings {
     pub docs: Vec<PathBuf>,
     pub seeds: Vec<PathBuf>,
     pub dictionaries: Vec<PathBuf>,
+    /// The rebuild's source, to take constants from.
+    pub sources: Vec<PathBuf>,
     pub rules: Rules,
     pub accepted: Vec<Accepted>,
     pub tier: Option<Tier>,
@@ -89,6 +93,7 @@ impl Default for Settings {
             docs: Vec::new(),
             seeds: Vec::new(),
             dictionaries: Vec::new(),
+            sources: Vec::new(),
             rules: Rules::default(),
             accepted: Vec::new(),
             tier: None,

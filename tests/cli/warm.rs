@@ -39,8 +39,8 @@ fn warm_and_cold_starts_give_the_same_findings() {
         "new",
         &format!("{PYTHON}sys.stdout.buffer.write(sys.stdin.buffer.read().upper().replace(b'\\t', b' '))"),
     );
-    let [warm, cold] =
-        ["", "--no-warm-start"].map(|flag| desk.report(&format!("compare old new --cases 60 --seed 1 {flag}"), 1));
+    let [warm, cold] = ["", "--no-warm-start"]
+        .map(|flag| desk.report(&format!("compare old new --cases 60 --seed 1 --coverage behaviour {flag}"), 1));
     assert_eq!(warm["findings"], cold["findings"]);
     assert!(!warm["notes"].to_string().contains("warm"));
 }

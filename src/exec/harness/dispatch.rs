@@ -63,7 +63,7 @@ impl Harness {
         if folders.root.path != Path::new(CANONICAL_ROOT) {
             renames.push((folders.root.path.as_os_str().into(), CANONICAL_ROOT.into()));
         }
-        let warm = Warm::new(subjects.warm_script());
+        let warm = Warm::new(subjects.warm_script(), subjects.bundle.clone());
         Harness {
             jail,
             subjects,
@@ -78,7 +78,9 @@ impl Harness {
     }
 
     pub fn perform(&mut self, order: &Order) -> Answer {
-        let ran = self.run(order)?;
+        let answer = self.run(order);
+        let (trace, compared) = (self.warm.trace.take(), std::mem::take(&mut self.warm.compared));
+        let ran = Ran { trace, compared, ..answer? };
         let is_misnamed = |program: &&Program| {
             program.prefix.is_empty()
                 && !program.path.ends_with(&self.subjects.name)
@@ -95,7 +97,10 @@ impl Harness {
     /// What the program would have done if its file were named like `argv[0]`.
     fn under_its_name(&mut self, order: &Order, program: &Program, mut ran: Ran) -> Answer {
         ran.false_starts += ran.outcome.steps.len();
-        match self.attempt(order, Start::Link).ok().filter(|linked| linked.outcome.ends_like(&ran.outcome)) {
+        // A link leads to the program as it is, with no slip.
+        let may_link = !matches!(order.mode, RunMode::Logged | RunMode::Slipped(_));
+        let linked = may_link.then(|| self.attempt(order, Start::Link).ok()).flatten();
+        match linked.filter(|linked| linked.outcome.ends_like(&ran.outcome)) {
             Some(linked) => {
                 self.fixed_lines.learn(program, &linked.outcome);
                 (ran.outcome, ran.was_warm) = (linked.outcome, false);

@@ -26,14 +26,15 @@ LEFT_ALONE = ("annotation", "returns", "pattern", "ctx", "op", "ops")
 
 
 class Watcher:
-    def __init__(self, give_up: "Callable[[], None]") -> None:
-        self.give_up = give_up
+    def __init__(self, give_up: "Callable[[], None]", doubt: "Callable[[], Any]") -> None:
+        """`doubt` gives the run up too, but may return None and let it go on."""
+        self.give_up, self.doubt = give_up, doubt
         self.subclasses = {base: self.subclass(base) for base in (set, frozenset)}
         self.bases = {subclass: base for base, subclass in self.subclasses.items()}
 
     def subclass(self, base: "Any") -> type:
         def ordered(method: "Any") -> "Any":
-            return lambda own, *args: self.give_up() if base.__len__(own) > 1 else method(own, *args)
+            return lambda own, *args: (base.__len__(own) > 1 and self.doubt()) or method(own, *args)
 
         def making(method: "Any") -> "Any":
             return lambda own, *args: self.watch(method(own, *args))
@@ -61,7 +62,7 @@ class Watcher:
         if value is set or value is frozenset:
             return self.subclasses[value]
         if value is hash:
-            return lambda *_: self.give_up()
+            return lambda *args: self.doubt() or hash(*args)
         return self.subclasses[type(value)](value) if type(value) in self.subclasses else value
 
     def unwatch(self, value: "Any") -> "Any":

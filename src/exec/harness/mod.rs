@@ -12,3 +12,4 @@ mod warm;
 
 pub use context::{Driven, Driver, Drivers, OnPipes, RunContext, c_path, c_string};
 pub use dispatch::Harness;
+pub use warm::HASH_ORDER;

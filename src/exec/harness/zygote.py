@@ -1,6 +1,6 @@
 """Compiles a script and imports what it needs, then forks and runs it for each order.
 
-The arguments are the script, and the sources of the two modules beside this one.
+The arguments are the script, and the sources of the three modules beside this one.
 Descriptor 0 is a socket to the worker; warm.rs describes the messages.
 """
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 SCRIPT = sys.argv[1]
 # No wait status is this.
 NEEDS_COLD_START = 0xFFFFFFFF
+PLAIN, PROBED, SLIPPED = b"-", b"p", b"s"
 # The frame of this module lies under the script's.
 OWN_FRAMES = 1
 
@@ -32,10 +33,17 @@ def give_up() -> "NoReturn":
     os._exit(1)
 
 
+def doubt() -> None:
+    """The same, but a run with probes goes on, since the cold one will not say which lines it reaches."""
+    has_given_up[0] = 1
+    if not variant:
+        give_up()
+
+
 del sys.path[0]
 LIBRARIES = tuple(folder + "/" for folder in sys.path)
 preloaded = module_of("preload", sys.argv[2]).Preloaded(give_up)
-watcher = module_of("hash_order", sys.argv[3]).Watcher(give_up)
+watcher = module_of("hash_order", sys.argv[3]).Watcher(give_up, doubt)
 
 import _io  # noqa: E402
 import _socket  # noqa: E402
@@ -50,6 +58,8 @@ FunctionType: "Any" = type(module_of)
 SourceFileLoader = sys.modules["_frozen_importlib_external"].SourceFileLoader
 has_given_up = mmap.mmap(-1, 1)
 compiled: "dict[str, CodeType]" = {}
+# What this run has in place of that: the same files with probes or with a slip.
+variant: "dict[str, CodeType]" = {}
 # What the script ended with.
 ending: "list[BaseException | None]" = [None]
 
@@ -79,12 +89,22 @@ def prepare(path: str) -> None:
 
 
 def get_code(loader: "Any", name: str, from_disk: "Any" = SourceFileLoader.get_code) -> "Any":
+    if variant and not loader.path.startswith(LIBRARIES):
+        rewritten = variant.get(loader.path) or variant.get(os.path.realpath(loader.path))
+        if rewritten:
+            return tracer.named(rewritten, loader.path)
     if loader.path not in compiled and not loader.path.startswith(LIBRARIES):
         try:
             compile_own(loader.path)
         except Exception:
             give_up()
     return compiled.get(loader.path) or from_disk(loader, name)
+
+
+def receive_tracer() -> "Any":
+    with open(0, "rb", closefd=False) as link:
+        bundle = link.read(int.from_bytes(link.read(4), "little"))
+    return module_of("tracer", sys.argv[4]).Tracer(bundle, watcher.planted) if bundle else None
 
 
 def serve() -> "tuple[bytes, list[int]]":
@@ -95,19 +115,27 @@ def serve() -> "tuple[bytes, list[int]]":
         length, rights, _, _ = link.recvmsg(4, _socket.CMSG_LEN(12))
         if not length:
             os._exit(0)
-        message = link.recv(int.from_bytes(length, "little"), _socket.MSG_WAITALL)
+        kind, slip, seconds, message = link.recv(int.from_bytes(length, "little"), _socket.MSG_WAITALL).split(b"\0", 3)
         descriptors = memoryview(rights[0][2]).cast("i").tolist()
         has_given_up[0] = 0
+        variant.clear()
+        if kind != PLAIN:
+            variant.update(tracer.prepare(kind, int(slip)))
+            gc.freeze()
         child = os.fork()
         if child == 0:
             link.close()
+            if kind == SLIPPED:
+                tracer.limit_time(float(seconds))
             return message, descriptors
         for descriptor in descriptors:
             os.close(descriptor)
         status = os.waitpid(child, 0)[1]
-        # A wrapper may turn a signal into a message and a status.
-        is_cold = has_given_up[0] or os.WIFSIGNALED(status)
-        link.send((NEEDS_COLD_START if is_cold else status).to_bytes(4, "little"))
+        # A wrapper may turn a signal into a message and a status. A cold start has no slip and no log.
+        is_cold = kind in (PLAIN, PROBED) and (has_given_up[0] or os.WIFSIGNALED(status))
+        notes = b"" if kind == PLAIN else tracer.take_notes(kind)
+        head = (NEEDS_COLD_START if is_cold else status).to_bytes(4, "little") + len(notes).to_bytes(4, "little")
+        link.sendall(head + notes)
 
 
 def enter(message: bytes, descriptors: "list[int]") -> None:
@@ -193,6 +221,7 @@ def discount_own_frames() -> None:
 os.chdir("/")
 # Python 3.13 keeps this source under the name that the script's own `eval` uses.
 getattr(sys.modules.get("linecache"), "cache", {}).pop("<string>", None)
+tracer = receive_tracer()
 prepare(SCRIPT)
 preloaded.hide()
 sys.path.insert(0, FOLDER)
@@ -204,7 +233,7 @@ gc.freeze()
 enter(*serve())
 # No name here may keep the script's objects, or they would be finalised later than in a cold start.
 try:
-    FunctionType(compiled[SCRIPT], vars(sys.modules["__main__"]))()
+    FunctionType((variant or compiled)[SCRIPT], vars(sys.modules["__main__"]))()
 except BaseException as error:
     ending[0] = error
 leave(ending.pop())

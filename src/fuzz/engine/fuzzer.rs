@@ -105,6 +105,10 @@ impl Engine {
         self.generator.borrow_mut().learn(input, observed);
     }
 
+    pub fn add_compared(&mut self, values: Vec<Bytes>) {
+        self.generator.borrow_mut().add_compared(values);
+    }
+
     pub fn frozen_generator(&self) -> Option<Box<dyn Generator>> {
         self.generator.borrow().frozen()
     }

@@ -475,6 +475,10 @@ impl Generator for CommandGenerator {
         }
     }
 
+    fn add_compared(&mut self, values: Vec<Bytes>) {
+        self.values.compared.extend(values);
+    }
+
     fn frozen(&self) -> Option<Box<dyn Generator>> {
         Some(Box::new(self.clone()))
     }

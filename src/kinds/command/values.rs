@@ -64,6 +64,8 @@ pub struct Values {
     outputs: Vec<Bytes>,
     /// The user's sample inputs.
     samples: Rc<Vec<Bytes>>,
+    /// What the rebuild compared with parts of its cases.
+    pub compared: Vec<Bytes>,
     has_loopback: bool,
     pub walks: trees::Walks,
 }
@@ -93,6 +95,7 @@ impl Values {
             outputs,
             samples: Rc::new(samples),
             has_loopback,
+            compared: Vec::new(),
             walks: Default::default(),
         }
     }
@@ -181,6 +184,7 @@ impl Values {
             ("seen", stock(!setting.seen.is_empty(), is_open * SEEN)),
             ("dictionary", stock(self.grammar.has_learned("dictionary"), DICTIONARY)),
             ("constant", stock(self.grammar.has_learned("constant"), CONSTANT)),
+            ("compared", stock(!self.compared.is_empty(), CONSTANT)),
             ("anything", blind * ANYTHING),
             ("unfit", UNFIT),
         ];
@@ -203,6 +207,7 @@ impl Values {
             "shaped" => shaped(value, Fit::Valid, &self.grammar, context, rng).unwrap_or_default(),
             "misshapen" => shaped(value, Fit::OnePartWrong, &self.grammar, context, rng).unwrap_or_default(),
             "hint" => any_of(&value.hints),
+            "compared" => self.compared[rng.usize(..self.compared.len())].clone(),
             "offered" => offered[rng.usize(..offered.len())].clone(),
             "accepted" | "tweaked" => {
                 let known = &self.pool(slot)[rng.usize(..self.pool(slot).len())];
@@ -262,6 +267,7 @@ impl Values {
             (None, 4..=9) if !is_word(&parts[at]) => expand("documented-operator"),
             (None, 4..=6) => expand("data-word"),
             (None, 7) => expand("data-key"),
+            (None, 8 | 9) if self.grammar.has_learned("constant") => expand("constant"),
             (None, _) => expand("text"),
         };
         parts.concat().into()

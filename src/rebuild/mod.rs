@@ -1,0 +1,11 @@
+//! What is read from the rebuild, which is the user's own: its lines, its constants and the slips that it could have.
+
+mod hints;
+mod lines;
+mod outline;
+mod wording;
+
+pub use hints::Hints;
+pub use lines::LineTally;
+pub use outline::{Outline, Slip, Survey};
+pub use wording::Wording;

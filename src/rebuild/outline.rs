@@ -1,0 +1,116 @@
+//! The outline of a Python rebuild. Its own interpreter makes it, in the sandbox, and so knows its syntax.
+
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+use serde::Deserialize;
+
+use crate::exec::harness::HASH_ORDER;
+use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Script, Side, Subjects};
+use crate::model::text::visible;
+use crate::model::{Bytes, Case, SourceLine, Step};
+use crate::sandbox::{Limits, Plan, Tier};
+
+/// The rewritten code is some ten times as large as its source.
+const MAX_ANSWER_BYTES: usize = 128 << 20;
+
+/// What survey.py prints.
+#[derive(Default, Deserialize)]
+pub struct Outline {
+    /// The script and the modules of its own that it imports.
+    pub files: Vec<String>,
+    /// Their names. The first stands for the code outside any function.
+    pub(super) functions: Vec<String>,
+    /// In the order of the source.
+    pub(super) probes: Vec<Probe>,
+    /// For each comparison, the probe of its statement.
+    pub comparisons: Vec<usize>,
+    pub slips: Vec<Slip>,
+    pub(super) strings: Vec<String>,
+    pub(super) numbers: Vec<String>,
+    pub(super) names: Vec<String>,
+    /// The rewritten code, for the workers.
+    pub bundle: Bytes,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub(super) struct Probe {
+    pub file: usize,
+    pub line: usize,
+    pub function: usize,
+    /// Otherwise it stands for one way in which a condition can come out.
+    pub is_statement: bool,
+}
+
+/// A change of one token that could be planted.
+#[derive(Deserialize)]
+pub struct Slip {
+    /// That of its statement.
+    pub probe: usize,
+    pub line: usize,
+    pub change: String,
+    /// Cases that hold this text are the likeliest to catch it. It may be empty.
+    pub clue: String,
+}
+
+/// How an outline is made.
+pub struct Survey<'a> {
+    pub script: &'a Script,
+    /// It is not read, even if the script imports it.
+    pub original: Option<&'a Path>,
+    /// Slips are listed only if there is a seed for them.
+    pub slip_seed: Option<u64>,
+    pub tier: Tier,
+    pub patience: Duration,
+}
+
+impl Survey<'_> {
+    pub fn run(&self, clock: &Arc<Clock>) -> Result<Outline> {
+        let (python, flags) = self.script.interpreter.split_first().context("it has no interpreter")?;
+        // Python finds its library through `argv[0]`.
+        let subjects = Subjects { name: python.clone(), ..Subjects::only(Program::find(Path::new(python))?) };
+        let visible = [subjects.needed_paths(), vec![self.script.path.clone(), self.script.path.canonicalize()?]];
+        let limits = Limits { output: MAX_ANSWER_BYTES, ..Limits::default() };
+        let plan = Plan { visible: visible.concat(), ..Plan::new(self.tier, limits) };
+        let forbidden = self.original.and_then(|path| path.metadata().ok());
+        let forbidden = forbidden.map_or(String::new(), |found| format!("{}:{}", found.dev(), found.ino()));
+        let seed = self.slip_seed.map_or(String::new(), |seed| seed.to_string());
+        let start = flags.iter().map(String::as_str).chain(["-c", include_str!("survey.py")]).map(Bytes::from);
+        let rest = [&forbidden, &seed, include_str!("probes.py"), include_str!("slips.py"), HASH_ORDER];
+        let args = start.chain([self.script.path.as_os_str().into()]).chain(rest.map(Bytes::from));
+        let case = Case::single(Step::with_args(args));
+        let ran = Pool::new(plan, subjects, 1, clock.clone())?
+            .with_runner(|runner| runner.run(Side::Rebuilt, &case, RunMode::Exact, self.patience))
+            .map_err(Halt::into_error)?;
+        let answer = ran.outcome.last();
+        let complaint = answer.stderr.lines().last().map_or(format!("Python {}", answer.exit), visible);
+        ensure!(answer.exit.is_success(), complaint);
+        let mut outline: Outline = serde_json::from_slice(&answer.stdout).context("Python gave no outline")?;
+        let folders = [std::env::current_dir().ok(), self.script.path.canonicalize()?.parent().map(Path::to_owned)];
+        for file in &mut outline.files {
+            let short = folders.iter().flatten().find_map(|folder| Path::new(file).strip_prefix(folder).ok());
+            *file = short.unwrap_or(Path::new(file)).components().collect::<std::path::PathBuf>().display().to_string();
+        }
+        Ok(outline)
+    }
+}
+
+impl Outline {
+    pub fn place_of(&self, probe: usize) -> SourceLine {
+        let Probe { file, line, .. } = self.probes[probe];
+        SourceLine { file: self.files[file].clone(), line }
+    }
+
+    /// The probes of the function that holds this one, or all if it lies outside any.
+    pub fn surroundings(&self, probe: usize) -> Range<usize> {
+        let function = self.probes[probe].function;
+        let is_inside = |other: &Probe| function == 0 || other.function == function;
+        let first = self.probes.iter().position(is_inside).unwrap_or(probe);
+        first..self.probes.iter().rposition(is_inside).unwrap_or(probe) + 1
+    }
+}

@@ -1,0 +1,146 @@
+//! Reads what may be read of the rebuild, and adds what it shows to a report.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::session::Session;
+use super::{Settings, Tracing};
+use crate::exec::{Clock, Executor, Program, RunMode, Runner, Side, Subjects};
+use crate::model::text::read_bytes;
+use crate::model::{Finding, ProgramKind, Report};
+use crate::oracle::Oracle;
+use crate::rebuild::{LineTally, Outline, Survey, Wording};
+use crate::sandbox::Tier;
+use crate::store::{Origin, files_under};
+
+/// A larger file is data, or a binary with a whole runtime in it.
+const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_SOURCE_BYTES: u64 = 2 << 20;
+const MAX_SOURCES_BYTES: u64 = 32 << 20;
+/// Folders of build products and of other people's code.
+const FOREIGN_FOLDERS: [&str; 5] = ["target", "node_modules", "vendor", "__pycache__", "site-packages"];
+const PROSE_ENDINGS: [&str; 7] = ["md", "txt", "rst", "html", "json", "lock", "1"];
+/// An outline takes about a second for each 2,000 lines. A search gives it no more than a part of its budget.
+const OUTLINE_PATIENCE: Duration = Duration::from_secs(60);
+const OUTLINE_PART: u32 = 2;
+
+/// What a command wants to know of the rebuild's code.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Interest {
+    None,
+    Lines,
+    Slips,
+}
+
+#[derive(Default)]
+pub struct Reading {
+    pub outline: Option<Outline>,
+    pub wording: Wording,
+    pub notes: Vec<String>,
+}
+
+pub struct Reader<'a> {
+    pub settings: &'a Settings,
+    pub subjects: &'a Subjects,
+    /// The originals that a suite was recorded from.
+    pub origins: &'a [Origin],
+    pub mode: ProgramKind,
+    pub tier: Tier,
+    pub clock: &'a Arc<Clock>,
+}
+
+impl Reader<'_> {
+    pub fn read(&self, interest: Interest) -> Result<Reading> {
+        let mut reading = Reading::default();
+        if interest == Interest::None {
+            return Ok(reading);
+        }
+        for given in &self.settings.sources {
+            self.read_sources(given, &mut reading)?;
+        }
+        let may_read = interest == Interest::Slips || self.settings.tracing != Tracing::Behaviour;
+        let Some(rebuilt) = self.subjects.rebuilt.as_ref().filter(|_| may_read && self.mode == ProgramKind::Cli) else {
+            return Ok(reading);
+        };
+        let Some(script) = self.subjects.warm_script() else {
+            // Source says more than a binary, which also holds the strings of its libraries.
+            if self.settings.sources.is_empty() && !self.is_original(&rebuilt.path) {
+                read_bytes(&rebuilt.path, MAX_FILE_BYTES).iter().for_each(|bytes| _ = reading.wording.add_file(bytes));
+            }
+            return Ok(reading);
+        };
+        let survey = Survey {
+            script: &script,
+            original: self.subjects.original.as_ref().map(|original| original.path.as_path()),
+            slip_seed: (interest == Interest::Slips).then_some(self.settings.seed),
+            tier: self.tier,
+            patience: self.clock.budget().map_or(OUTLINE_PATIENCE, |all| OUTLINE_PATIENCE.min(all / OUTLINE_PART)),
+        };
+        match survey.run(self.clock) {
+            Ok(outline) => {
+                reading.wording.add_outline(&outline);
+                reading.outline = Some(outline);
+            }
+            Err(error) if interest == Interest::Slips => {
+                return Err(error).with_context(|| format!("cannot read the rebuild `{}`", script.path.display()));
+            }
+            Err(error) => reading.notes.push(format!("the rebuild's lines were not measured: {error:#}")),
+        }
+        Ok(reading)
+    }
+
+    /// Under any name. With no original at hand, a suite knows it by its size and time.
+    fn is_original(&self, path: &Path) -> bool {
+        let file = Program { path: path.to_owned(), prefix: Vec::new() };
+        let is_like =
+            |now: Origin| self.origins.iter().any(|then| (then.size, then.modified) == (now.size, now.modified));
+        self.subjects.original.as_ref().is_some_and(|original| original.is_same_file(&file))
+            || Origin::of(path).is_some_and(is_like)
+    }
+
+    fn read_sources(&self, given: &Path, reading: &mut Reading) -> Result<()> {
+        let shown = given.display();
+        let listing = files_under(given).with_context(|| format!("--source {shown}"))?;
+        reading.notes.extend(listing.note());
+        let size = |path: &Path| path.metadata().map_or(0, |found| found.len());
+        let is_source = |path: &Path| {
+            let is_foreign = |part: &std::ffi::OsStr| FOREIGN_FOLDERS.iter().any(|name| part == *name);
+            let is_code = path.extension().is_some_and(|ending| PROSE_ENDINGS.iter().all(|prose| ending != *prose));
+            is_code && size(path) <= MAX_SOURCE_BYTES && !path.strip_prefix(given).into_iter().flatten().any(is_foreign)
+        };
+        let mut paths = listing.files;
+        ensure!(!self.is_original(given), "--source {shown} is the original, which is never read");
+        paths.retain(|path| (path == given || is_source(path)) && !self.is_original(path));
+        ensure!(
+            paths.iter().map(|path| size(path)).sum::<u64>() <= MAX_SOURCES_BYTES,
+            "--source {shown} holds over {} MiB of source; name the files or subfolders that matter",
+            MAX_SOURCES_BYTES >> 20
+        );
+        let mut is_read = false;
+        for path in paths {
+            is_read |= reading.wording.add_file(&read_bytes(&path, MAX_SOURCES_BYTES)?);
+        }
+        ensure!(is_read, "--source {shown} holds no source code");
+        Ok(())
+    }
+}
+
+/// Adds the lines that were not run, those that each finding points to, and the words that the rebuild lacks.
+pub fn describe(session: &Session, oracle: &Oracle, tally: &LineTally, report: &mut Report) {
+    if session.subjects.rebuilt.is_some() {
+        report.coverage.absent = session.wording.absent(&oracle.interface, &report.coverage.features);
+    }
+    let Some(outline) = &session.outline else { return };
+    report.coverage.lines = tally.lines(outline);
+    let trace = |runner: &mut Runner, finding: &Finding| {
+        let ends = report.coverage.lines.is_some() && !matches!(finding.exits[1], crate::model::Exit::Limit(_));
+        let ran = ends.then(|| runner.run(Side::Rebuilt, &finding.case, RunMode::Quick, oracle.timeouts.rebuilt));
+        ran?.ok()?.trace
+    };
+    let suspects = tally.suspects(outline, &session.pool.map(&report.findings, trace));
+    report.findings.iter_mut().zip(suspects).for_each(|(finding, lines)| finding.lines = lines);
+    report.executions = session.pool.executions();
+}
