@@ -14,6 +14,7 @@
 //! Workers are copies of the calling executable, which this crate takes over before `main`.
 
 mod api;
+mod audit;
 mod cli;
 mod exec;
 mod fuzz;

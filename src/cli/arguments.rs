@@ -1,6 +1,7 @@
 //! The command line. Help, completions and the manual page all come from this definition, through help.rs.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
@@ -89,6 +90,18 @@ pub enum Command {
         #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
         feature: Vec<String>,
     },
+    /// Plant one-token slips in a copy of a Python rebuild, and say which of them the suite catches
+    #[command(after_help = example("audit ./my-sort --suite suite --original sort"))]
+    Audit {
+        #[arg(help = REBUILT)]
+        rebuilt: PathBuf,
+        /// Search for cases that catch the surviving slips, and add them to the suite with this program's outcomes
+        #[arg(long, value_name = "PROGRAM")]
+        original: Option<PathBuf>,
+        /// Plant at most this many [default: as many as time allows]
+        #[arg(long, value_name = "N")]
+        slips: Option<NonZeroUsize>,
+    },
     /// Write a suite for another runner, under --out
     #[command(after_help = example("export programbench --suite suite --out task"))]
     Export {
@@ -146,7 +159,7 @@ pub enum Command {
     /// Say which sandbox tier works here, why the others don't, and the remedy
     #[command(after_help = example("doctor --sandbox landlock"))]
     Doctor,
-    /// Serve record, check, compare, try and show over the Model Context Protocol, on stdio
+    /// Serve record, check, compare, audit, try and show over the Model Context Protocol, on stdio
     #[command(after_help = example("mcp"))]
     Mcp,
     /// Print shell completions, the manual page, or the JSON schema of reports

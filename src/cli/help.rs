@@ -23,6 +23,7 @@ fn applies(command: &str, setting: &str) -> bool {
         "campaign" => &[SEARCH, RUN, MANY, JUDGE, RESULTS, &["no-warm-start", "shard"]],
         "record" => &[SEARCH, RUN, MANY, RESULTS, &["shard"]],
         "check" => &[RUN, MANY, JUDGE, RESULTS, &["time", "cases", "no-warm-start", "source"]],
+        "audit" => &[RUN, &["time", "jobs", "seed", "compare", "original-prefix", "suite", "format", "config"]],
         "try" => &[RUN, JUDGE, &["original-prefix", "suite", "format", "config"]],
         "grade" => &[RUN, RESULTS, &["time", "jobs", "compare"]],
         "task" => &[RUN, &["jobs", "compare", "no-warm-start", "suite", "format", "config"]],
@@ -42,8 +43,12 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
     Some(match (command, setting) {
         ("campaign", "time") => "Stop after this long, such as 30s or 5m [default: 10m, unless --cases is given]",
         ("check" | "grade", "time") => "Stop after this long, such as 30s or 5m [default: run every case]",
+        ("audit", "time") => "Stop after this long, such as 30s or 5m [default: 60s]",
+        ("audit", "suite") => "The suite to audit, and with --original to extend (required)",
         ("check", "cases") => "Run only this many cases, last time's failures first",
-        ("check" | "grade" | "task", "name") => "argv[0] for the program [default: as the suite was recorded]",
+        ("check" | "audit" | "grade" | "task", "name") => {
+            "argv[0] for the program [default: as the suite was recorded]"
+        }
         ("check", "source") => "The rebuild's source in any language, to list the documented words that it lacks",
         ("record", "suite") => "The suite to write or extend (required)",
         ("campaign", "suite") => "The suite to replay and extend (required)",
@@ -53,7 +58,9 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
         ("show", "suite") => "Look in this suite too",
         ("check" | "export" | "grade" | "task", "suite") => "The suite to read (required)",
         ("export", "out") => "Where the tests are written [default: .equivfuzz]",
-        ("show" | "export" | "grade" | "task" | "prune" | "doctor", "format") => "text or json [default: text]",
+        ("audit" | "show" | "export" | "grade" | "task" | "prune" | "doctor", "format") => {
+            "text or json [default: text]"
+        }
         _ => return None,
     })
 }

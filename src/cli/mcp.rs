@@ -15,7 +15,7 @@ use crate::model::{Case, FileEntry, Step};
 
 const INSTRUCTIONS: &str = "Finds differences between an original program and its rebuild. Call `record` once, before any \
     build can overwrite the original. Then edit the rebuild and call `check` until it passes, fixing the first causes first. \
-    Finish with `compare`, which searches for more.";
+    Finish with `compare`, which searches for more, and for a Python rebuild `audit`, which shows what the suite would miss.";
 
 type Answer = Result<String, String>;
 
@@ -63,6 +63,17 @@ struct Compare {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct Audit {
+    rebuilt: String,
+    /// With it, cases that catch the surviving slips are searched for and added to the suite.
+    original: Option<String>,
+    /// The folder of the suite.
+    suite: Option<String>,
+    /// The budget, such as "30s" or "2m".
+    time: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Try {
     #[serde(flatten)]
     pair: Compare,
@@ -88,7 +99,7 @@ impl Shared {
     /// Values are attached, and a program gets a path, so that none can pass for a flag.
     fn command(self, command: &str, programs: &[&String], more: &[(&str, &Option<String>)]) -> Vec<String> {
         let program = |path: &&String| if path.starts_with('-') { format!("./{path}") } else { (*path).clone() };
-        let suite = self.suite.or(matches!(command, "record" | "check").then(|| "suite".to_owned()));
+        let suite = self.suite.or(matches!(command, "record" | "check" | "audit").then(|| "suite".to_owned()));
         let single = [("suite", &suite), ("time", &self.time), ("name", &self.name)];
         let single =
             single.iter().chain(more).filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)));
@@ -144,6 +155,12 @@ impl Tools {
     )]
     async fn compare(&self, Parameters(call): Parameters<Compare>) -> Answer {
         run(call.shared.command("compare", &[&call.original, &call.rebuilt], &[]), Vec::new()).await
+    }
+
+    #[tool(description = "Plant one-token slips in a copy of a Python rebuild, and list those that the suite misses.")]
+    async fn audit(&self, Parameters(Audit { rebuilt, original, suite, time }): Parameters<Audit>) -> Answer {
+        let shared = Shared { suite, time, ..Shared::default() };
+        run(shared.command("audit", &[&rebuilt], &[("original", &original)]), Vec::new()).await
     }
 
     #[tool(

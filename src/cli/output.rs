@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -112,10 +112,12 @@ impl Output {
     /// For results that are not a report.
     pub fn either(&self, text: &str, value: &impl Serialize) -> Result<()> {
         self.bar.finish_and_clear();
-        match self.format {
-            Format::Text => print(text),
-            Format::Json => print(&json(value)?),
-            _ => bail!("this command prints only --format text or json"),
-        }
+        self.ensure_text_or_json()?;
+        if self.format == Format::Json { print(&json(value)?) } else { print(text) }
+    }
+
+    pub fn ensure_text_or_json(&self) -> Result<()> {
+        ensure!(matches!(self.format, Format::Text | Format::Json), "this command prints only --format text or json");
+        Ok(())
     }
 }

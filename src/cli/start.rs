@@ -77,6 +77,8 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
     let results = Results::at(&settings.out);
     if keeps_results(&command).is_some() {
         results.mark(this)?;
+    }
+    if keeps_results(&command).is_some() || matches!(command, Command::Audit { .. }) {
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             // The first signal ends the search with a report; a second Ctrl-C ends everything.
             if signal == SIGINT {
@@ -98,6 +100,13 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
         Command::Record { .. } => publish(workflow::record(&settings)?),
         Command::Check { finding, feature, .. } => {
             publish(workflow::check(&settings, &Focus { findings: finding, features: feature })?)
+        }
+        Command::Audit { slips, .. } => {
+            output.ensure_text_or_json()?;
+            let audit = workflow::audit(&settings, slips.map(usize::from))?;
+            output.either(&report::audit_text(&audit), &audit)?;
+            audit.notes.iter().for_each(|note| complain(note));
+            Ok(u8::from(!audit.is_clean()))
         }
         Command::Campaign { slurm, original, .. } => {
             let pairs = if original.is_some() || file.pair.is_empty() {
@@ -191,6 +200,7 @@ fn take_programs(command: &Command, flags: &mut Options, base: &mut Settings) {
         }
         Command::Try { original, rebuilt, .. } => (Some(original), Some(rebuilt), &[][..]),
         Command::Record { original, server_args } => (Some(original), None, server_args.as_slice()),
+        Command::Audit { rebuilt, original, .. } => (original.as_ref(), Some(rebuilt), &[][..]),
         Command::Check { rebuilt, .. } => (None, Some(rebuilt), &[][..]),
         _ => return,
     };

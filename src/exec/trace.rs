@@ -1,5 +1,7 @@
 //! What a run of a Python rebuild notes about itself.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::Bytes;
@@ -44,6 +46,11 @@ impl Trace {
 
     pub fn probes(&self) -> impl Iterator<Item = usize> {
         self.0.iter().enumerate().filter(|(_, mark)| **mark != 0).map(|(probe, _)| probe)
+    }
+
+    /// Equal for runs that met the same ones of these probes.
+    pub fn part(&self, probes: Range<usize>) -> &[u8] {
+        self.0.get(probes).unwrap_or_default()
     }
 
     /// Whether it has a probe that `known` lacks.

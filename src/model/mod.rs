@@ -1,5 +1,6 @@
 //! Plain data that every other layer shares.
 
+mod audit;
 mod bytes;
 mod case;
 mod cause;
@@ -24,6 +25,7 @@ pub mod text;
 mod web;
 pub mod words;
 
+pub use audit::{Audit, AuditedCases, Survival, Survivor};
 pub use bytes::Bytes;
 pub use case::{Case, FileEntry, FileKind, Mode, ProgramKind};
 pub use cause::{Cause, General, Kind, Shape, Sign};

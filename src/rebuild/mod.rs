@@ -7,5 +7,5 @@ mod wording;
 
 pub use hints::Hints;
 pub use lines::LineTally;
-pub use outline::{Outline, Slip, Survey};
+pub use outline::{Outline, Survey};
 pub use wording::Wording;

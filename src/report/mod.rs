@@ -1,5 +1,6 @@
 //! Pure views of results: text, JUnit, Markdown, HTML and exports.
 
+mod audit;
 mod diff;
 mod html;
 mod junit;
@@ -14,6 +15,7 @@ mod text;
 mod title;
 mod verdicts;
 
+pub use audit::audit_text;
 pub use html::html;
 pub use junit::junit;
 pub use markdown::markdown;

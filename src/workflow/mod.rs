@@ -1,5 +1,6 @@
 //! The commands, as short recipes over the layers below.
 
+mod audit;
 mod campaign;
 mod check;
 mod compare;
@@ -17,6 +18,7 @@ mod single;
 mod slurm;
 mod task;
 
+pub use audit::audit;
 pub use campaign::campaign;
 pub use check::{Focus, check};
 pub use compare::{compare, record};

@@ -13,7 +13,7 @@ async def main():
     async with stdio_client(server) as streams, ClientSession(*streams) as session:
         await session.initialize()
         names = {tool.name for tool in (await session.list_tools()).tools}
-        assert names == {"record", "check", "compare", "try", "show"}, names
+        assert names == {"record", "check", "compare", "audit", "try", "show"}, names
 
         async def call(tool, fails=False, **arguments):
             result = (await session.call_tool(tool, arguments)).model_dump(by_alias=True)
@@ -26,6 +26,7 @@ async def main():
         assert "No difference" in await call("check", rebuilt="tac")
         assert "+ a" in await call("try", original="tac", rebuilt="cat", args=["f"], files={"f": "a\nb\n"})
         assert "Different" in await call("compare", original="tac", rebuilt="cat", time="8s")
+        assert "not a Python script" in await call("audit", fails=True, rebuilt="cat", original="tac")
         assert "not found" in await call("check", fails=True, rebuilt="absent")
     print("the loop works")
 

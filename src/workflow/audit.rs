@@ -1,0 +1,76 @@
+//! `audit`: show that a suite could have failed.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Settings;
+use super::reading::Interest;
+use super::replay::oracle_for;
+use super::session::Session;
+use crate::audit::{Auditor, Hunt};
+use crate::exec::{Halt, RunMode};
+use crate::generate::GeneratorConfig;
+use crate::kinds::target;
+use crate::model::{Audit, Entry, ProgramKind, Report};
+use crate::oracle::Oracle;
+use crate::store::Suite;
+
+const USUAL_BUDGET: Duration = Duration::from_secs(60);
+/// Stored cases on which a given original is tried before its outcomes may join them.
+const ORIGINAL_SAMPLE: usize = 20;
+
+pub fn audit(settings: &Settings, most_slips: Option<usize>) -> Result<Audit> {
+    let suite = Suite::open(settings.suite()?)?;
+    let (path, mode) = (suite.folder.path.display().to_string(), suite.manifest.mode);
+    ensure!(mode == ProgramKind::Cli, "cannot plant slips in a server: suite {path} is in {mode} mode");
+    ensure!(settings.warm_start, "cannot plant slips with --no-warm-start: they are planted in a warm interpreter");
+    let settings = &Settings { time: settings.time.or(Some(USUAL_BUDGET)), mode: None, ..settings.clone() };
+    let entries = suite.entries()?;
+    ensure!(!entries.is_empty(), "suite {path} holds no case");
+    let session = Session::reading(settings, Some(&suite), Interest::Slips)?;
+    let (subjects, rebuilt) = (&session.subjects, session.subjects.rebuilt.as_ref().context("there is no rebuild")?);
+    let shown = rebuilt.path.display().to_string();
+    ensure!(
+        !subjects.original.as_ref().is_some_and(|original| original.is_same_file(rebuilt)),
+        "cannot plant slips in `{shown}`: it is the original, which is never read"
+    );
+    let Some(outline) = &session.outline else {
+        bail!("cannot plant slips in `{shown}`: it is not a Python script, or a one-line shell wrapper around one")
+    };
+    ensure!(!outline.slips.is_empty(), "cannot plant slips in `{shown}`: it has no token that could be changed");
+    let oracle = oracle_for(&session, suite.interface()?, &entries)?;
+    let hunt = subjects.original.is_some().then(|| hunt(&session, &oracle, &suite, &entries)).transpose()?;
+    let on_progress = &|progress| (settings.on_progress)(&subjects.name, progress);
+    let auditor = Auditor { pool: &session.pool, oracle: &oracle, outline, suite: &suite, on_progress };
+    let audit = auditor.run(&entries, hunt, most_slips.unwrap_or(usize::MAX), settings.seed)?;
+    let Report { schema, seconds, executions, mut notes, trouble, .. } = session.report("audit", &oracle);
+    ensure!(trouble.is_empty(), trouble.join("; "));
+    notes.extend(suite.folder.take_notes());
+    notes.extend(session.pool.clock.is_interrupted().then(|| "interrupted: this is what was found so far".into()));
+    Ok(Audit { schema, rebuilt: shown, suite: path, seed: settings.seed, seconds, executions, notes, ..audit })
+}
+
+/// Another program's outcomes would spoil the suite for good.
+fn hunt(session: &Session, oracle: &Oracle, suite: &Suite, entries: &[Entry]) -> Result<Hunt> {
+    let sample = Vec::from_iter(entries.iter().filter(|entry| entry.case.is_on_pipes()).take(ORIGINAL_SAMPLE));
+    let differs = session.pool.map(&sample, |runner, Entry { case, expected, .. }| {
+        let outcome = oracle.original(runner, case, RunMode::Exact).map_err(Halt::into_error)?.outcome;
+        Ok(usize::from(oracle.compare(case, expected, &outcome).mismatch().is_some()))
+    });
+    let differing = differs.into_iter().sum::<Result<usize>>()?;
+    let path = suite.folder.path.display();
+    ensure!(
+        session.subjects.name == suite.manifest.name,
+        "suite {path} is for `{}`; leave out --name",
+        suite.manifest.name
+    );
+    ensure!(
+        differing * 2 <= sample.len(),
+        "suite {path} was not recorded from this original, which fails {differing} of {} of its cases",
+        sample.len()
+    );
+    let config = GeneratorConfig { constants: session.wording.constants(), ..GeneratorConfig::default() };
+    let generator = target(ProgramKind::Cli).generator(&oracle.interface, config);
+    Ok(Hunt::new(generator, entries, &oracle.interface, session.settings.seed))
+}
