@@ -74,9 +74,9 @@ impl Survey<'_> {
         let (python, flags) = self.script.interpreter.split_first().context("it has no interpreter")?;
         // Python finds its library through `argv[0]`.
         let subjects = Subjects { name: python.clone(), ..Subjects::only(Program::find(Path::new(python))?) };
-        let visible = [subjects.needed_paths(), vec![self.script.path.clone(), self.script.path.canonicalize()?]];
+        let paths = [subjects.needed_paths(), vec![self.script.path.clone(), self.script.path.canonicalize()?]];
         let limits = Limits { output: MAX_ANSWER_BYTES, ..Limits::default() };
-        let plan = Plan { visible: visible.concat(), ..Plan::new(self.tier, limits) };
+        let plan = Plan { visible: paths.concat(), ..Plan::new(self.tier, limits) };
         let forbidden = self.original.and_then(|path| path.metadata().ok());
         let forbidden = forbidden.map_or(String::new(), |found| format!("{}:{}", found.dev(), found.ino()));
         let seed = self.slip_seed.map_or(String::new(), |seed| seed.to_string());

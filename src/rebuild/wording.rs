@@ -46,7 +46,7 @@ impl Wording {
         if let Ok(binary) = object::File::parse(bytes) {
             let data = binary.section_by_name(".rodata").and_then(|section| section.data().ok()).unwrap_or_default();
             let is_string = |string: &&[u8]| string.len() > 1 && string.iter().all(u8::is_ascii_graphic);
-            data.split_str([0]).filter(is_string).for_each(|string| self.add_string(&string.to_str_lossy()));
+            data.split_str("\0").filter(is_string).for_each(|string| self.add_string(&string.to_str_lossy()));
             self.data.extend(data.to_ascii_lowercase());
             return true;
         }
