@@ -150,7 +150,8 @@ pub fn fuzz(
     // These were new on the original and waited for a slow rebuild, or were under way when the search failed.
     triage.counts.count(Judgement::Unjudged(Unjudged::NotRun), search.result.cases - triage.counts.total());
     let (behaviours, not_replayed) = (search.recorder.examples(), search.explorer.not_replayed());
-    Ok(FuzzResult { triage, behaviours, not_replayed, swept: search.explorer.swept(), failure, ..search.result })
+    let (swept, lines) = (search.explorer.swept(), search.explorer.guide.tally);
+    Ok(FuzzResult { triage, behaviours, not_replayed, swept, failure, lines, ..search.result })
 }
 
 impl Search<'_> {

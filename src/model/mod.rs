@@ -1,5 +1,6 @@
 //! Plain data that every other layer shares.
 
+mod audit;
 mod bytes;
 mod case;
 mod cause;
@@ -16,6 +17,7 @@ mod label;
 mod outcome;
 mod results;
 pub mod shell;
+mod source;
 mod step;
 mod term;
 mod terminal;
@@ -23,6 +25,7 @@ pub mod text;
 mod web;
 pub mod words;
 
+pub use audit::{Audit, AuditedCases, Survival, Survivor};
 pub use bytes::Bytes;
 pub use case::{Case, FileEntry, FileKind, Mode, ProgramKind};
 pub use cause::{Cause, General, Kind, Shape, Sign};
@@ -37,6 +40,7 @@ pub use interface::{Caveat, Command, ExampleSource, Interface, Operand, Opt, Tak
 pub use judged::{Counts, Judgement, Unjudged};
 pub use outcome::{Channel, Exit, Limit, Outcome, StepOutcome, Stream};
 pub use results::*;
+pub use source::{Lines, SourceLine, Stretch};
 pub use step::{Step, StepKind};
 pub use term::{Frame, Place, Syntax, Term, TermKind};
 pub use terminal::{Event, Terminal};

@@ -93,7 +93,12 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
             samples.extend(seeds.samples.into_iter().map(seed));
             GeneratorConfig {
                 dictionary: dictionary.clone(),
-                constants: session.blueprints.iter().flat_map(|(_, blueprint)| blueprint.constants.clone()).collect(),
+                constants: session
+                    .blueprints
+                    .iter()
+                    .flat_map(|(_, blueprint)| blueprint.constants.clone())
+                    .chain(session.wording.constants())
+                    .collect(),
                 samples,
                 fixtures: interface
                     .vocabulary

@@ -1,5 +1,6 @@
 //! The commands, as short recipes over the layers below.
 
+mod audit;
 mod campaign;
 mod check;
 mod compare;
@@ -9,6 +10,7 @@ mod merge;
 mod pairs;
 mod preflight;
 mod prune;
+mod reading;
 mod replay;
 mod samples;
 mod session;
@@ -17,6 +19,7 @@ mod single;
 mod slurm;
 mod task;
 
+pub use audit::audit;
 pub use campaign::campaign;
 pub use check::{Focus, check};
 pub use compare::{compare, record};
