@@ -29,5 +29,5 @@ pub use manual::installed_manual;
 pub use messages::{choices_in, options_named_in, says_unknown_option};
 pub use shape::Shape;
 pub use survey::{DataFormats, interface_from_docs, survey};
-pub use terms::{TermUses, are_alike, is_complaint, is_refusal, made_up};
+pub use terms::{TermUses, are_alike, form_asked_for, is_complaint, is_refusal, made_up};
 pub use vocabulary::keywords_in;

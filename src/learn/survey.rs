@@ -9,7 +9,7 @@ use super::probe::{NONSENSE, Prober, Reply};
 use super::{Document, Line, Sample, dialects, examples, terms, vocabulary};
 use crate::exec::{Halt, Pool, Runner};
 use crate::model::text::pattern;
-use crate::model::{Command, Interface, Opt, Vocabulary};
+use crate::model::{Command, FeatureKind, Interface, Opt, Unconfirmed, Vocabulary};
 
 /// The share of the time after which options are taken as documented, without probing.
 const PROBING_SHARE: f64 = 0.25;
@@ -68,8 +68,9 @@ pub fn survey(
         } else {
             vec![&helps[parent]]
         };
-        for (mut command, text) in subcommands(&prober, &interface.commands[parent].path, &texts, &mut interface.notes)?
-        {
+        let found = subcommands(&prober, &interface.commands[parent].path, &texts, &mut interface.notes)?;
+        interface.unconfirmed.extend(unconfirmed(&interface.commands[parent].path, &texts, &found));
+        for (mut command, text) in found {
             if command.path.len() > limits::LEVELS.most {
                 limits::LEVELS.note(&mut interface.notes);
                 break;
@@ -100,14 +101,14 @@ pub fn survey(
             prober.check_options(command)?;
         }
     }
-    let examiner = Prober { share: pool.clock.spent().unwrap_or(0.0) + TERMS_SHARE, ..prober };
-    terms::read_terms(&mut interface, &documents[..about_root], &helps, &|case| examiner.outcome_of(case));
     // A command-line program is sent no requests, whatever its docs mention.
     interface.vocabulary.routes.clear();
     for format in documents.iter().flat_map(|document| formats.named_in(&document.text)) {
         *interface.vocabulary.formats.entry(format.to_owned()).or_default() += 1;
     }
     let samples = formats.samples(&interface.vocabulary);
+    let examiner = Prober { share: pool.clock.spent().unwrap_or(0.0) + TERMS_SHARE, ..prober };
+    terms::read_terms(&mut interface, &documents[..about_root], &helps, &samples, &|case| examiner.outcome_of(case));
     let fitter = Prober { share: pool.clock.spent().unwrap_or(0.0) + EXAMPLES_SHARE, ..prober };
     examples::add(name, &documents, &samples, &|case| fitter.outcome_of(case), &mut interface);
     mine_examples(&mut interface);
@@ -189,6 +190,20 @@ fn subcommands(
         Ok(None)
     });
     found.into_iter().filter_map(Result::transpose).collect()
+}
+
+/// The rest of each list of which the original knows some subcommands.
+fn unconfirmed(path: &[String], texts: &[&str], found: &[(Command, String)]) -> Vec<Unconfirmed> {
+    let is_found = |name: &String| {
+        path.contains(name) || found.iter().any(|(one, _)| one.path.last() == Some(name) || one.aliases.contains(name))
+    };
+    let mut words = Vec::new();
+    for listed in texts.iter().filter(|_| !found.is_empty()).map(|text| dialects::subcommands(text)) {
+        let (known, rest): (Vec<_>, Vec<_>) = listed.iter().filter_map(|names| names.first()).partition(|name| is_found(name));
+        let rest = rest.into_iter().filter(|_| !known.is_empty()).take(limits::SUBCOMMANDS.most);
+        extend_once(&mut words, rest.map(|name| [path, std::slice::from_ref(name)].concat().join(" ")));
+    }
+    words.into_iter().map(|word| Unconfirmed { word, kind: FeatureKind::Subcommand }).collect()
 }
 
 /// Adds all that needs no run: operands, variables, files and vocabulary.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::text::pattern;
-use super::{Case, Feature, Term};
+use super::{Case, Feature, FeatureKind, Term, Unconfirmed};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -14,6 +14,11 @@ pub struct Interface {
     pub commands: Vec<Command>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub terms: Vec<Term>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unconfirmed: Vec<Unconfirmed>,
+    /// One value of each kind that the program's language has, as it spells them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub literals: Vec<String>,
     pub variables: Vec<String>,
     /// Names of configuration files, relative to the work or home folder.
     pub config_files: Vec<String>,
@@ -231,6 +236,12 @@ impl Interface {
 
     pub fn term(&self, word: &str) -> Option<&Term> {
         self.terms.iter().find(|term| term.word == word)
+    }
+
+    /// The list in which reports show a documented word.
+    pub fn kind_of(&self, word: &str) -> Option<FeatureKind> {
+        let unconfirmed = || self.unconfirmed.iter().find(|one| one.word == word).map(|one| one.kind);
+        self.term(word).map(|term| term.kind.into()).or_else(unconfirmed)
     }
 
     pub fn option_count(&self) -> usize {

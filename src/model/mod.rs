@@ -38,7 +38,7 @@ pub use judged::{Counts, Judgement, Unjudged};
 pub use outcome::{Channel, Exit, Limit, Outcome, StepOutcome, Stream};
 pub use results::*;
 pub use step::{Step, StepKind};
-pub use term::{Frame, Place, Syntax, Term, TermKind};
+pub use term::{Frame, Place, Syntax, Term, TermKind, Unconfirmed};
 pub use terminal::{Event, Terminal};
 pub use web::{Action, Reply, Request, Verb};
 

@@ -63,12 +63,32 @@ pub enum Place {
 pub struct Frame {
     pub args: Vec<String>,
     pub stdin: String,
+    /// Input in a format of the program's own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileEntry>,
 }
 
 /// How a term is written, with `<name>` for each of its arguments: `substr <STRING> <POS>`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Syntax(pub String);
+
+/// A word that the docs list, and that the original never showed to know. Nothing tests it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unconfirmed {
+    /// A subcommand has the words of those above it too.
+    pub word: String,
+    pub kind: FeatureKind,
+}
+
+impl Unconfirmed {
+    pub fn feature(&self) -> Feature {
+        match self.kind {
+            FeatureKind::Subcommand => Feature::Verb(self.word.clone()),
+            _ => Feature::Keyword(self.word.clone()),
+        }
+    }
+}
 
 impl From<TermKind> for FeatureKind {
     fn from(kind: TermKind) -> Self {
@@ -123,14 +143,26 @@ impl Frame {
     pub const DATA: &str = "3\n1\n2\n";
 
     pub fn case(&self) -> Case {
-        let has_file = self.args.iter().any(|arg| arg == Self::FILE);
+        let has_file = self.files.is_empty() && self.args.iter().any(|arg| arg == Self::FILE);
         Case {
-            files: has_file.then(|| FileEntry::file(Self::FILE, Self::DATA)).into_iter().collect(),
+            files: has_file.then(|| FileEntry::file(Self::FILE, Self::DATA)).into_iter().chain(self.files.clone()).collect(),
             steps: vec![Step {
                 stdin: self.stdin.as_str().into(),
                 ..Step::with_args(self.args.iter().map(String::as_str))
             }],
         }
+    }
+
+    /// The frame with code around its hole. `statement` has a hole of its own.
+    pub fn inside(&self, statement: &str) -> Frame {
+        let mut frame = self.clone();
+        frame.args.iter_mut().chain([&mut frame.stdin]).for_each(|text| *text = text.replace(Self::HOLE, statement));
+        frame
+    }
+
+    /// Whether it has code around its hole.
+    pub fn is_statement(&self) -> bool {
+        self.args.iter().chain([&self.stdin]).any(|text| pattern!(r"[ (]<term>").is_match(text))
     }
 
     /// Puts `words` into the hole of a case's last step: as arguments, or as text with spaces between them.

@@ -6,7 +6,7 @@ use super::Behaviour;
 use super::profile::route;
 use crate::model::{
     Case, Coverage, Depth, ExampleSource, Feature, FeatureKind, FeatureScore, FeatureStatus, Finding, Interface,
-    Judgement, ProgramKind, Sample, Tally, Term, quick_hash,
+    Judgement, ProgramKind, Sample, Tally, Term, Unconfirmed, quick_hash,
 };
 
 /// The bound on the sample is wrong once in twenty times.
@@ -118,7 +118,7 @@ impl Scoreboard {
         };
         let documented = documented(interface);
         let kind = |feature: &Feature| match feature {
-            Feature::Keyword(word) => interface.term(word).map(|term| term.kind.into()),
+            Feature::Keyword(word) => interface.kind_of(word),
             other => other.kind(self.program),
         };
         let row = |feature: &Feature| Some(((kind(feature)?, feature.to_string()), status(feature)));
@@ -132,6 +132,7 @@ fn documented(interface: &Interface) -> Vec<Feature> {
     let mut features: Vec<_> = interface.variables.iter().cloned().map(Feature::Variable).collect();
     features.extend(interface.vocabulary.routes.iter().map(|(method, path)| route(method, path)));
     features.extend(interface.terms.iter().map(Term::feature));
+    features.extend(interface.unconfirmed.iter().map(Unconfirmed::feature));
     features.extend(interface.example_sources.iter().map(ExampleSource::feature));
     for command in &interface.commands {
         features.extend(command.verb());

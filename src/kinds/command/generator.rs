@@ -8,7 +8,7 @@ use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
 
 use super::frontier::Frontier;
-use super::plan::Planner;
+use super::plan::{Planner, illustration};
 use super::values::{Setting, Values, option_slot};
 use super::{mutator, priors, workflows};
 use crate::generate::Grammar;
@@ -406,7 +406,7 @@ impl Generator for CommandGenerator {
     fn pressing(&mut self, rng: &mut Rng) -> Option<FuzzInput> {
         let (mut frontier, mut planner) = (std::mem::take(&mut self.frontier), std::mem::take(&mut self.planner));
         let plan_share = if planner.is_urgent() && !self.interface.terms.is_empty() { URGENT_PLAN_SHARE } else { 0.5 };
-        let draft = (self.openers.pop_front_if(|_| !one_in(OPENERS_YIELD_ONE_IN, rng)).map(FuzzInput::of))
+        let draft = (self.openers.pop_front_if(|_| !one_in(OPENERS_YIELD_ONE_IN, rng)).map(illustration))
             .or_else(|| (rng.f64() < plan_share).then(|| planner.next(self, rng)).flatten())
             .or_else(|| self.helps.pop_front_if(|_| rng.bool()).map(FuzzInput::of))
             .or_else(|| frontier.next(self, rng))

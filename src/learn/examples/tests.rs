@@ -103,6 +103,12 @@ fn sentences_and_synopses_are_not_examples() {
 }
 
 #[test]
+fn a_command_in_quotes_inside_a_sentence_is_an_example() {
+    let found = read("So ``tool -n 1~2'' skips lines, and \"tool -q\" is quiet. It says \"tool failed\".\n");
+    assert_eq!(Vec::from_iter(found.iter().map(|(_, source)| source.line.as_str())), ["tool -n 1~2", "tool -q"]);
+}
+
+#[test]
 fn a_renamed_program_keeps_its_examples() {
     assert_eq!(
         read("# Hexer\n\n```\n$ hexer -n 2\n$ cargo install hexer\n```\n")[0].0.steps[0].args,

@@ -79,7 +79,10 @@ pub fn entries(document: &Document, program: &str) -> Vec<Entry> {
         let answer = if command.setting == Setting::Prompt { printed(below, line) } else { String::new() };
         entries.push(Entry::Command(CommandLine { passage, answer, ..command }));
     }
-    let mentions = document.spans.iter().filter(|span| span.contains(program));
+    let quoted = pattern!(r#"``([^`'\n]+)''|[`‘]([^`'’\n]+)['’]|["“]([^"”\n]+)["”]"#).captures_iter(&document.text);
+    // Quotes also hold messages and titles, so such a command must show an option.
+    let quoted = quoted.map(|found| found.extract::<1>().1[0]).filter(|text| text.starts_with(&format!("{program} -")));
+    let mentions = document.spans.iter().map(String::as_str).filter(|span| span.contains(program)).chain(quoted);
     let mentions = mentions.filter_map(|span| Some(command(span, Setting::Mention)?.0));
     entries.extend(mentions.map(|mention| Entry::Command(CommandLine { passage: usize::MAX, ..mention })));
     entries

@@ -2,35 +2,38 @@
 
 use super::confirm::{Answer, Ask, Examiner, Verdict, sample};
 use super::frames::{self, Site};
+use super::language::Evaluator;
 use super::lists::{self, Entry, List};
-use super::tag;
+use super::shown::{self, MAX_SAMPLES};
+use super::{tag, unconfirmed};
 use crate::learn::help::extend_once;
-use crate::learn::{Document, kinds_for, limits, options_named_in};
+use crate::learn::{Document, Sample, kinds_for, limits, options_named_in};
 use crate::model::text::{clip, pattern};
 use crate::model::words::is_usage;
 use crate::model::{Interface, Operand, Opt, Place, Syntax, Takes, Term, TermKind, Value};
 
 const MAX_FORMS: usize = 5;
-const MAX_SAMPLES: usize = 3;
 const MAX_RELATED: usize = 4;
 const MAX_TITLE: usize = 50;
 const MAX_DESCRIPTION: usize = 100;
 /// Each word of a list up to this long is put to the original; of a longer one, only if the sample is mixed.
 const SHORT_LIST: usize = 20;
 const LONG_LIST: usize = 6;
-const MAX_MENTIONS: usize = 120;
 /// The sites tried for a list that nothing but its layout recommends.
 const FEW_SITES: usize = 3;
 
-struct Catalogue<'a, 'b> {
-    interface: &'b mut Interface,
-    examiner: Examiner<'a>,
+pub(super) struct Catalogue<'a, 'b> {
+    pub interface: &'b mut Interface,
+    pub examiner: Examiner<'a>,
     /// Where earlier lists were confirmed.
-    sites: Vec<Site>,
+    pub sites: Vec<Site>,
+    pub evaluator: Option<Evaluator>,
+    /// A file in the format that the program is made for.
+    input: Option<&'a Sample>,
 }
 
 /// `documents` are about the program, and `helps` holds the help of each command.
-pub fn read_terms(interface: &mut Interface, documents: &[Document], helps: &[String], ask: &Ask) {
+pub fn read_terms(interface: &mut Interface, documents: &[Document], helps: &[String], samples: &[Sample], ask: &Ask) {
     let texts = helps.iter().enumerate().skip(1).chain(documents.iter().map(|document| (0, &document.text)));
     let mut found: Vec<(usize, List)> =
         texts.flat_map(|(command, text)| lists::read(text).into_iter().map(move |list| (command, list))).collect();
@@ -41,18 +44,21 @@ pub fn read_terms(interface: &mut Interface, documents: &[Document], helps: &[St
     }
     // Time may run out, and keys must be known before their values.
     let has_keys = |list: &List| list.entries.iter().any(|entry| pattern!(r"\w=$").is_match(&entry.word));
-    found.sort_by_key(|(_, list)| (!is_promising(list), !has_keys(list), list.entries.len() < LONG_LIST));
+    found.sort_by_key(|(_, list)| (!list.is_promising(), !has_keys(list), list.entries.len() < LONG_LIST));
     let entries = || found.iter().flat_map(|(_, list)| &list.entries);
     let calls_with =
         |mark| entries().filter(|entry| entry.forms.iter().any(|form| form.is_call() && form.0.contains(mark))).count();
     let separator = if calls_with(';') > calls_with(',') { ';' } else { ',' };
     let examiner = Examiner::new(ask, entries().map(|entry| entry.word.clone()).collect(), separator);
-    let mut catalogue = Catalogue { interface, examiner, sites: Vec::new() };
+    let input = samples.iter().find(|sample| sample.is_suggested);
+    let mut catalogue = Catalogue { interface, examiner, sites: Vec::new(), evaluator: None, input };
     for (command, list) in &found {
         catalogue.consider(*command, list);
     }
-    catalogue.add_mentions(documents);
+    catalogue.read_language(&found, documents);
     catalogue.finish();
+    shown::add_samples(&mut interface.terms, documents);
+    unconfirmed::note(interface, &found);
 }
 
 /// The words that a usage line offers for an operand, as in `{start|stop}`.
@@ -78,8 +84,9 @@ fn hand_over_known(interface: &mut Interface, command: usize, list: &mut List) {
         });
         drop(options);
         if let Some(child) =
-            interface.child(command, &entry.word).filter(|_| list.owner.is_none() && !speaks_of_functions(list))
+            interface.child(command, &entry.word).filter(|_| list.owner.is_none() && !list.speaks_of_functions())
         {
+            list.subcommands += 1;
             let operand = |name: &str| Operand {
                 value: Value { name: name.into(), kinds: kinds_for(name, ""), ..Value::default() },
                 ..Operand::default()
@@ -94,21 +101,6 @@ fn hand_over_known(interface: &mut Interface, command: usize, list: &mut List) {
     }
 }
 
-fn speaks_of_functions(list: &List) -> bool {
-    pattern!("(?i)function|built-?in|macro").is_match(&format!("{} {}", list.heading, list.introduction))
-}
-
-/// Its heading or the look of its entries says that it lists terms.
-fn is_promising(list: &List) -> bool {
-    let says_so = pattern!(concat!(
-        r"(?i)\b(operat(ion|or)|function|built-?in|command|action|predicate|test|primar|filter|expression|statement|keyword",
-        r"|directive|sequence|specifier|operand|verb|effect|transform|macro|conversion|method|aggregat|modifier|symbol)",
-    ));
-    let is_code = |entry: &&Entry| entry.forms[0].0.contains(['%', '(', '=', '\\', '@', '<']);
-    says_so.is_match(&format!("{} {}", list.heading, list.introduction))
-        || list.entries.iter().filter(is_code).count() * 2 > list.entries.len().max(2)
-}
-
 /// How well a site suits a sample. Nothing if it does not.
 fn score(verdicts: &[Verdict], is_trusted: bool) -> Option<usize> {
     let count = |least: Answer| verdicts.iter().filter(|verdict| verdict.answer >= least).count();
@@ -121,19 +113,21 @@ fn score(verdicts: &[Verdict], is_trusted: bool) -> Option<usize> {
 
 impl Catalogue<'_, '_> {
     fn consider(&mut self, command: usize, list: &List) {
-        let is_sample = pattern!(r"(?i)\bexample").is_match(&list.heading);
-        if is_sample || list.entries.is_empty() || (list.entries.len() < 2 && !is_promising(list)) {
+        if list.is_example() || list.entries.is_empty() || (list.entries.len() < 2 && !list.is_promising()) {
             return;
         }
         let own = &self.interface.commands[command];
         let owned = frames::owned(list, own, self.interface);
         let mut free = if list.owner.is_some() { Vec::new() } else { frames::free(list, own, self.interface) };
-        free.truncate(match (is_promising(list), self.sites.is_empty()) {
+        free.truncate(match (list.is_promising(), self.sites.is_empty()) {
             _ if list.entries.len() < 2 => 0,
             (true, is_first) if is_first || list.entries.len() >= LONG_LIST => usize::MAX,
             (false, false) => 0,
             _ => FEW_SITES,
         });
+        if let Some(input) = self.input.filter(|_| free.len() > FEW_SITES) {
+            free.extend(frames::with_own_input(own, input));
+        }
         let is_script =
             |site: &Site| self.sites.iter().any(|known| known.place == Place::Script && known.frame == site.frame);
         free.retain(|site| !is_script(site));
@@ -150,6 +144,7 @@ impl Catalogue<'_, '_> {
             Place::Argument => list.owner.is_none() && !list.entries.iter().any(|entry| entry.forms[0].is_call()),
             Place::Script | Place::Input => list.owner.is_none(),
         });
+        let likeliest = trusted.clone().next().filter(|_| list.is_said_to_hold_terms()).cloned();
         let mut sites: Vec<Site> = owned.iter().chain(trusted).cloned().collect();
         let with_needs: Vec<Site> =
             sites.iter().flat_map(|site| needs.iter().map(|name| site.with_option(name))).collect();
@@ -171,8 +166,12 @@ impl Catalogue<'_, '_> {
         }
         let is_partly_known = entries.len() < list.entries.len();
         let Some((site, verdicts)) = self.best_site(&sites, &entries, list, is_partly_known) else {
+            if let Some(site) = likeliest.filter(|_| self.examiner.was_cut_short && entries.len() >= LONG_LIST) {
+                self.add_list(&site, list, &entries, &[]);
+            }
             return;
         };
+        self.look_for_evaluator(&site);
         self.add_list(&site, list, &entries, &verdicts);
         for other in keyed.into_iter().filter(|other| **other != site && is_keyed(&site)) {
             self.add_list(other, list, &entries, &[]);
@@ -192,10 +191,13 @@ impl Catalogue<'_, '_> {
             let is_alike = |known: &Site| known.place == site.place && known.command == site.command;
             let is_trusted =
                 self.sites.iter().any(is_alike) || (is_partly_known && matches!(site.place, Place::Value(_)));
-            let verdicts = self.examiner.judge_sample(site, &sample, speaks_of_functions(list));
+            let verdicts = self.examiner.judge_sample(site, &sample, list.speaks_of_functions());
             let Some(score) = score(&verdicts, is_trusted) else { continue };
             // Each word scores from 1 to 4. A place that is known already needs only that the words are known there.
             let is_plain = score > 3 * sample.len() || (self.sites.contains(site) && score >= 2 * sample.len());
+            // A program may name an unknown word before it looks at its input, so that any site seems to do.
+            let is_ready = !site.frame.files.is_empty() && self.examiner.accepts_without_term(site);
+            let score = score + if is_ready { sample.len() } else { 0 };
             if best.as_ref().is_none_or(|(known, ..)| score > *known) {
                 best = Some((score, site.clone(), verdicts));
             }
@@ -219,12 +221,15 @@ impl Catalogue<'_, '_> {
                     Verdict { form: Syntax::call(&entry.word, 1, self.examiner.separator), ..verdicts[0].clone() }
                 }
                 true => Verdict { form: entry.forms[0].clone(), ..verdicts[0].clone() },
-                false => self.examiner.judge(site, entry, speaks_of_functions(list)),
+                false => self.examiner.judge(site, entry, list.speaks_of_functions()),
             };
             if verdict.answer > Answer::Unknown
                 && (verdict.answer >= Answer::Accepted || list.entries.len() > 1 || is_plain)
             {
                 self.add(site, &title, entry, verdict);
+            } else if self.examiner.was_cut_short && is_plain {
+                // There was no time to ask, so the search must show that the original knows it.
+                self.add(site, &title, entry, Verdict { is_checked: false, ..verdict });
             }
         }
         if !self.sites.contains(site) {
@@ -233,7 +238,7 @@ impl Catalogue<'_, '_> {
     }
 
     /// One that no other list has.
-    fn title(&self, list: &List) -> String {
+    pub(super) fn title(&self, list: &List) -> String {
         let lead_in = list.introduction.strip_suffix(':').and_then(|text| text.rsplit(". ").next()).map(str::trim);
         let heading = Some(list.heading.as_str()).filter(|heading| !is_usage(heading.as_bytes()));
         let name =
@@ -243,7 +248,7 @@ impl Catalogue<'_, '_> {
         titles.find(|title| self.interface.terms.iter().all(|term| term.list != *title)).unwrap_or_default()
     }
 
-    fn add(&mut self, site: &Site, title: &str, entry: &Entry, verdict: Verdict) {
+    pub(super) fn add(&mut self, site: &Site, title: &str, entry: &Entry, verdict: Verdict) {
         let terms = &mut self.interface.terms;
         if let Some(known) = terms.iter_mut().find(|term| term.word == entry.word && term.place == site.place) {
             return describe(known, entry);
@@ -261,28 +266,6 @@ impl Catalogue<'_, '_> {
         };
         describe(&mut term, entry);
         terms.push(term);
-    }
-
-    /// A language's manual names some of its words only in sentences. The original must know each of them.
-    fn add_mentions(&mut self, documents: &[Document]) {
-        let is_language = |term: &&Term| term.is_checked && term.forms[0].is_call();
-        let Some(known) = self.interface.terms.iter().find(is_language) else { return };
-        let site = Site { command: known.command.clone(), place: known.place.clone(), frame: known.frame.clone() };
-        let mut entries: Vec<Entry> = Vec::new();
-        for found in documents.iter().flat_map(|document| &document.spans).flat_map(|span| tag::read(span)) {
-            let is_new = self.interface.terms.iter().all(|term| term.word != found.word)
-                && entries.iter().all(|entry| entry.word != found.word);
-            let is_plain = found.forms[0].is_call() || found.forms[0].0 == found.word;
-            if is_new && is_plain && pattern!(r"^@?[a-z]\w{2,}$").is_match(&found.word) {
-                entries.push(Entry { word: found.word, forms: found.forms, description: String::new() });
-            }
-        }
-        for entry in entries.iter().take(MAX_MENTIONS) {
-            let verdict = self.examiner.judge(&site, entry, false);
-            if verdict.answer >= Answer::Known {
-                self.add(&site, "Named in the text", entry, verdict);
-            }
-        }
     }
 
     fn finish(self) {
@@ -318,11 +301,11 @@ impl Catalogue<'_, '_> {
     }
 }
 
-fn kind_of(word: &str, form: &Syntax, place: &Place, title: &str) -> TermKind {
+pub(super) fn kind_of(word: &str, form: &Syntax, place: &Place, title: &str) -> TermKind {
     match place {
         _ if word.len() > 1 && word.starts_with(['%', '\\']) && word != "%=" => TermKind::Directive,
         Place::Value(_) => TermKind::Value,
-        _ if !word.contains(char::is_alphanumeric) || form.0.starts_with('<') => TermKind::Operator,
+        _ if !word.contains(char::is_alphanumeric) || form.0.starts_with('<') || word == "not" => TermKind::Operator,
         _ if word.ends_with('=') => TermKind::Operand,
         _ if pattern!("(?i)keyword|statement").is_match(title) => TermKind::Keyword,
         _ if form.is_call() || pattern!("(?i)function").is_match(title) => TermKind::Function,
@@ -384,7 +367,7 @@ mod tests {
                 Err(said) => StepOutcome { exit: Exit::Code(1), stderr: said.into(), ..StepOutcome::default() },
             })
         };
-        read_terms(&mut interface, &documents, &[], &ask);
+        read_terms(&mut interface, &documents, &[], &[], &ask);
         interface.terms.into_iter().map(|term| (term.word, term.place)).collect()
     }
 

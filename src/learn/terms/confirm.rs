@@ -67,13 +67,15 @@ impl<'a> Examiner<'a> {
         Examiner { ask, candidates, replies: HashMap::default(), separator, was_cut_short: false }
     }
 
-    fn reply(&mut self, site: &Site, form: &Syntax) -> Option<(Case, StepOutcome)> {
+    pub fn reply(&mut self, site: &Site, form: &Syntax) -> Option<(Case, StepOutcome)> {
         let plain = |name: &str| match name.to_lowercase() {
             name if pattern!("^var").is_match(&name) => "x".to_owned(),
+            name if name == "string" && site.place != Place::Argument => "\"a\"".to_owned(),
             _ => "1".to_owned(),
         };
         let mut case = site.frame.case();
-        Frame::fill(&mut case, &form.words(plain), &site.place);
+        let words = if form.0.is_empty() { Vec::new() } else { form.words(plain) };
+        Frame::fill(&mut case, &words, &site.place);
         let is_safe = case.validate().is_ok() && !reaches_host(&case, &Interface::blank());
         if !self.replies.contains_key(&case) && is_safe {
             let reply = (self.replies.len() < MAX_RUNS).then(|| (self.ask)(&case)).flatten();
@@ -81,6 +83,10 @@ impl<'a> Examiner<'a> {
             self.replies.insert(case.clone(), reply);
         }
         self.replies.get(&case).cloned().flatten().map(|result| (case, result))
+    }
+
+    pub fn accepts_without_term(&mut self, site: &Site) -> bool {
+        self.reply(site, &Syntax::default()).is_some_and(|(_, result)| result.exit.is_success() && !is_refusal(&result))
     }
 
     fn judge_form(&mut self, site: &Site, word: &str, form: &Syntax) -> Verdict {

@@ -1,9 +1,9 @@
 //! The places where the terms of a list may go, the likeliest first.
 
 use super::lists::List;
-use crate::learn::options_named_in;
+use crate::learn::{Sample, options_named_in};
 use crate::model::text::pattern;
-use crate::model::{Command, Frame, Interface, Operand, Opt, Place, Takes, Value};
+use crate::model::{Command, FileEntry, Frame, Interface, Operand, Opt, Place, Takes, Value};
 
 const HOLE: &str = Frame::HOLE;
 const MAX_OWNERS: usize = 3;
@@ -21,7 +21,7 @@ impl Site {
     fn new(command: &Command, place: Place, args: &[&str]) -> Site {
         let args = command.path.iter().cloned().chain(args.iter().map(|arg| arg.to_string())).collect();
         let stdin = if place == Place::Input { format!("{HOLE}\n") } else { Frame::DATA.to_owned() };
-        Site { command: command.path.clone(), place, frame: Frame { args, stdin } }
+        Site { command: command.path.clone(), place, frame: Frame { args, stdin, files: Vec::new() } }
     }
 
     pub fn with_option(&self, name: &str) -> Site {
@@ -30,11 +30,8 @@ impl Site {
         site
     }
 
-    fn inside(&self, statement: &str) -> Site {
-        let mut site = self.clone();
-        let texts = site.frame.args.iter_mut().chain([&mut site.frame.stdin]);
-        texts.for_each(|text| *text = text.replace(HOLE, statement));
-        site
+    pub fn inside(&self, statement: &str) -> Site {
+        Site { frame: self.frame.inside(statement), ..self.clone() }
     }
 }
 
@@ -98,6 +95,20 @@ fn in_option(command: &Command, option: &Opt, place: Option<Place>) -> Vec<Site>
         _ => vec![name, HOLE],
     };
     vec![Site::new(command, place.clone(), &args), Site::new(command, place, &[&args[..], &[Frame::FILE]].concat())]
+}
+
+/// Beside a file in the program's own format, which it may read before it looks at any word.
+pub fn with_own_input(command: &Command, input: &Sample) -> Vec<Site> {
+    let ending = input.endings.first().copied().unwrap_or_default();
+    let (file, out) = (format!("a{ending}"), format!("out{ending}"));
+    let lines = [&[HOLE, &file][..], &[&file, HOLE], &[&file, &out, HOLE], &[&file, HOLE, &out], &[HOLE, &file, &out]];
+    let site = |args: &[&str]| {
+        let mut site = Site::new(command, Place::Argument, args);
+        site.frame.stdin.clear();
+        site.frame.files.push(FileEntry::file(file.as_str(), input.content.clone()));
+        site
+    };
+    lines.map(site).into()
 }
 
 /// As operands, in a script, or in the input.

@@ -12,6 +12,8 @@ const MAX_INTRODUCTION_LINES: usize = 3;
 const MAX_HEADING_BYTES: usize = 70;
 /// Fewer words in a row are as likely to be prose.
 const MIN_ROW: usize = 3;
+/// So many words in a row are no tag, so what stands below them is a legend and no description.
+const LONG_ROW: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct List {
@@ -21,6 +23,41 @@ pub struct List {
     /// The option or key in whose description it stands.
     pub owner: Option<String>,
     pub entries: Vec<Entry>,
+    /// How many more entries it had, which are subcommands.
+    pub subcommands: usize,
+}
+
+impl List {
+    fn is_about(&self, words: &regex::Regex) -> bool {
+        words.is_match(&self.heading) || words.is_match(&self.introduction)
+    }
+
+    pub fn is_example(&self) -> bool {
+        pattern!(r"(?i)\bexample").is_match(&self.heading)
+    }
+
+    pub fn speaks_of_functions(&self) -> bool {
+        self.is_about(pattern!("(?i)function|built-?in|macro"))
+    }
+
+    /// By its heading, or by the sentence that leads into it.
+    pub fn is_said_to_hold_terms(&self) -> bool {
+        let lead_in = self.introduction.strip_suffix(':').and_then(|text| text.rsplit(". ").next());
+        [&self.heading, lead_in.unwrap_or_default()].into_iter().any(|text| names_of_terms().is_match(text))
+    }
+
+    /// The text above it or the look of its entries suggests that it lists terms.
+    pub fn is_promising(&self) -> bool {
+        let is_code = |entry: &&Entry| entry.forms[0].0.contains(['%', '(', '=', '\\', '@', '<']);
+        self.is_about(names_of_terms()) || self.entries.iter().filter(is_code).count() * 2 > self.entries.len().max(2)
+    }
+}
+
+fn names_of_terms() -> &'static regex::Regex {
+    pattern!(concat!(
+        r"(?i)\b(operat(ion|or)|function|built-?in|command|action|predicate|test|primar|filter|expression|statement|keyword",
+        r"|directive|sequence|specifier|operand|verb|effect|transform|macro|conversion|method|aggregat|modifier|symbol)",
+    ))
 }
 
 #[derive(Clone, Debug)]
@@ -206,7 +243,7 @@ impl<'a> Reader<'a> {
         // Lines that begin alike are commands.
         let begins_alike = rows.len() > 1 && rows[0][0] == rows[1][0];
         let (count, tagged) = (rows.len(), rows.concat());
-        let is_described = self.rows.get(at + count).is_some_and(|next| next.indent > first.indent);
+        let is_described = tagged.len() < LONG_ROW && self.rows.get(at + count).is_some_and(|next| next.indent > first.indent);
         let is_prose = tagged.iter().filter(|one| tag::is_filler(&one.word)).count() * 6 > tagged.len();
         let stands_alone = self.rows.get(at + count).is_none_or(|next| next.follows_gap || next.indent < first.indent);
         let is_enough = tagged.len() >= MIN_ROW || (stands_alone && before?.text.ends_with(':'));
@@ -241,7 +278,7 @@ impl<'a> Reader<'a> {
             return None;
         }
         let introduction = self.prose[self.prose.len().saturating_sub(MAX_INTRODUCTION_LINES)..].join(" ");
-        self.lists.push(List { heading: self.heading.to_owned(), introduction, owner, entries: Vec::new() });
+        self.lists.push(List { heading: self.heading.to_owned(), introduction, owner, ..List::default() });
         self.open.push((indent, self.lists.len() - 1));
         Some(self.lists.len() - 1)
     }
@@ -259,7 +296,9 @@ impl<'a> Reader<'a> {
 
 /// The terms of a row such as `sum, min, max`, `abs acos` or `-name PATTERN -empty`.
 fn words_of(row: &str) -> Option<Vec<Tagged>> {
-    let row = row.trim_end_matches([',', '.']);
+    // A mark after a word points to a footnote.
+    let row = pattern!(r"([a-z]{2})[*+#]( |$)").replace_all(row.trim_end_matches([',', '.']), "$1$2");
+    let row = &*row;
     let cells: Vec<String> = if pattern!(r"\S {3,}\S+ .* {3,}\S").is_match(row) {
         pattern!(" {3,}").split(row).map(str::to_owned).collect()
     } else if pattern!(r"^-[a-z]\w").is_match(row) && !row.contains("  ") && !row.contains(',') {
@@ -295,6 +334,12 @@ mod tests {
             %n   the name\n  %s   the size,\n       in bytes\n\nOptions:\n  --by KEY   one of\n      age    oldest first\n      \
             size   largest first\n  -q  quiet\n";
         assert_eq!(words(help), ["total least most", "flip", "%n %s", "--by: age size"]);
+    }
+
+    #[test]
+    fn a_row_of_words_may_have_footnotes() {
+        let help = "FILTERS: blur crop edge* flip gray hue+ mask pad\n  * Deprecated filter\n";
+        assert_eq!(words(help), ["blur crop edge flip gray hue mask pad"]);
     }
 
     #[test]

@@ -1,9 +1,12 @@
 //! Reads the tag of a list's entry, such as `perc[:N]`, `ARG1 + ARG2` or `min(f), max(f)`.
 
+use super::signature;
 use crate::model::Syntax;
 use crate::model::text::pattern;
 
 const MAX_TAG_BYTES: usize = 120;
+/// Optional parts are added one by one up to so many, and then all at once.
+const SINGLE_PARTS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tagged {
@@ -13,9 +16,10 @@ pub struct Tagged {
 
 /// Nothing if any part of the tag is prose.
 pub fn read(tag: &str) -> Vec<Tagged> {
+    let tag = tag.replace("···", "...").replace('…', "...");
     let tag = tag.trim();
     let tag = tag.strip_suffix(':').filter(|rest| rest.ends_with(|last: char| !"%: ".contains(last))).unwrap_or(tag);
-    if tag.len() > MAX_TAG_BYTES || !tag.is_ascii() {
+    if tag.len() > MAX_TAG_BYTES || !tag.is_ascii() || is_cut_off(tag) {
         return Vec::new();
     }
     let tag = pattern!(r"^[`']([^`']+)[`']$").replace(tag, "$1");
@@ -35,7 +39,8 @@ pub fn read(tag: &str) -> Vec<Tagged> {
 
 /// For a tag that the layout marks as one: all that follows its first word stands for arguments, as in `take rows`.
 pub fn read_loosely(tag: &str) -> Vec<Tagged> {
-    let strict = read(tag);
+    let is_usage = pattern!(r"[\[{|]|<[\w-]+ ").is_match(tag);
+    let strict = Some(signature::read(tag)).filter(|found| is_usage && !found.is_empty()).unwrap_or_else(|| read(tag));
     let Some(found) = pattern!(r"^([a-z][\w-]+)((?: \S*[^\s.,:]){1,6})$").captures(tag).filter(|_| strict.is_empty())
     else {
         return strict;
@@ -82,17 +87,37 @@ fn alternatives(tag: &str) -> Vec<&str> {
     parts
 }
 
-/// With none of them, with the first, and with all.
+/// A piece of a longer text, which opens a bracket and does not close it, or the reverse.
+fn is_cut_off(tag: &str) -> bool {
+    let count = |letter: char| tag.matches(letter).count();
+    let is_lone = tag.split(' ').any(|part| part.len() == 1) && !tag.contains(char::is_alphabetic);
+    !is_lone && !tag.starts_with('\\') && (count('(') != count(')') || count('[') != count(']'))
+}
+
+/// With none of them, and then with more and more.
 fn with_and_without_optional_parts(text: &str) -> Vec<String> {
-    let text = pattern!(r",? ?\.\.\.").replace_all(text, "");
+    // A call that takes any number of further arguments is shown with one.
+    let text = pattern!(r"\(\.\.\.\)$").replace(text, "(value, ...)");
+    let text = pattern!(r", ?\.\.\.\)$").replace(&text, "[, value])");
+    let text = pattern!(r",? ?\.\.\.").replace_all(&text, "");
     let text = pattern!(r"\?([A-Z][\w-]*)\?").replace_all(&text, "[$1]");
-    if text.starts_with("[:") || text.starts_with(".[") {
-        return vec![text.into_owned()];
+    if text.starts_with("[:") || text.starts_with(".[") || !text.contains(']') {
+        return vec![text.split_whitespace().collect::<Vec<_>>().join(" ")];
     }
-    let optional = pattern!(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]");
-    let without = |text: &str| optional.replace_all(text, "").into_owned();
-    let mut spellings = vec![without(&text), without(&optional.replace(&text, "$1")), text.replace(['[', ']'], "")];
-    spellings.iter_mut().for_each(|text| *text = text.split_whitespace().collect::<Vec<_>>().join(" "));
+    let with_first = |count: usize| {
+        let (mut kept, mut opened, mut hidden) = (String::new(), 0, 0);
+        for letter in text.chars() {
+            match letter {
+                '[' if hidden == 0 && opened < count => opened += 1,
+                '[' => hidden += 1,
+                ']' if hidden > 0 => hidden -= 1,
+                _ if letter == ']' || hidden > 0 => {}
+                _ => kept.push(letter),
+            }
+        }
+        kept.split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let mut spellings: Vec<String> = (0..=SINGLE_PARTS).chain([usize::MAX]).map(with_first).collect();
     spellings.dedup();
     spellings
 }
@@ -195,6 +220,8 @@ mod tests {
             ("by X,Y,... op fld ...", "by = by <X>,<Y> <op> <fld>"),
             ("%:z", "%:z = %:z"),
             (".open ?FILE?", ".open = .open or .open <FILE>"),
+            ("cat (t [, s [, i]])", "cat = cat(<t>) or cat(<t>, <s>) or cat(<t>, <s>, <i>)"),
+            ("fmt (text, ···)", "fmt = fmt(<text>) or fmt(<text>, <value>)"),
             ("g G", "g = g & G = G"),
         ] {
             assert_eq!(summary(tag), expected, "{tag}");
@@ -203,7 +230,7 @@ mod tests {
 
     #[test]
     fn prose_variables_numbers_and_files_are_no_tags() {
-        for tag in ["read the file", "Note", "LC_ALL", "0", "127", "N-M", "ls(1)", "Ctrl-C", "done.", "/etc/x.conf"] {
+        for tag in ["read the file", "Note", "LC_ALL", "0", "127", "N-M", "ls(1)", "Ctrl-C", "done.", "/etc/x.conf", "[-0"] {
             assert_eq!(summary(tag), "", "{tag}");
         }
     }
