@@ -56,7 +56,8 @@ impl Hunt {
         for Entry { case, expected, effects, .. } in entries {
             let outcome = &expected.outcome;
             let accepted = Behaviour::of(case, outcome, effects, interface).does_work();
-            let observed = Observation { outcome, accepted, novelty: 0.0, cost: 0.0, tested: &[], effects };
+            let observed =
+                Observation { difference: None, outcome, accepted, novelty: 0.0, cost: 0.0, tested: &[], effects };
             generator.learn(&FuzzInput::of(case.clone()), &observed);
         }
         let tried = entries.iter().map(|entry| quick_hash(&entry.case)).collect();

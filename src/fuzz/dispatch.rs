@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
+use super::budget::TriageBudget;
 use super::explorer::Explorer;
 use super::progress::TimeSpent;
 use super::recorder::{Pending, RIPENING, SuiteRecorder};
@@ -17,7 +18,7 @@ use crate::exec::{Executor, Halt, Pool};
 use crate::generate::FuzzInput;
 use crate::model::{Case, Entry, Example, Judgement, Source, Unjudged};
 use crate::oracle::{AcceptanceCounter, Comparison, Inconclusive, Oracle};
-use crate::triage::{Candidate, Reproducer, Triage, TriageJob, Triaged};
+use crate::triage::{Candidate, Reproducer, Subject, Triage, TriageJob, Triaged};
 
 /// With a budget in cases, up to this many jobs are under way whatever the number of workers.
 /// The first results teach the most, so the window opens by one for every few of them.
@@ -28,10 +29,6 @@ const RESULTS_A_PLACE: usize = 8;
 const QUICK_JOB: Duration = Duration::from_millis(10);
 const QUICK_QUEUE: usize = 6;
 const SLOW_QUEUE: usize = 2;
-/// The shares of the work that may go to triage: before the first finding, after it, and of cases that a bucket explains.
-const FIRST_TRIAGE_SHARE: f64 = 0.8;
-const TRIAGE_SHARE: f64 = 0.55;
-const DOUBT_SHARE: f64 = 0.25;
 /// Where speed must not steer, a triage job counts as this many cases.
 const TRIAGE_CASES: f64 = 40.0;
 /// The last part of a budget is kept for the candidates that still wait.
@@ -86,8 +83,7 @@ struct Search<'a> {
     stores: bool,
     is_exhausted: bool,
     triage_jobs_open: usize,
-    /// Cases, or with a budget in time seconds: on everything, and on triage.
-    work: (f64, f64),
+    budget: TriageBudget,
     time: TimeSpent,
     /// Since when every job has failed in the harness, and how many that is.
     failing: Option<(Instant, usize)>,
@@ -137,7 +133,7 @@ pub fn fuzz(
         acceptance: AcceptanceCounter::default(),
         is_exhausted: false,
         triage_jobs_open: 0,
-        work: (0.0, 0.0),
+        budget: TriageBudget::default(),
         time: TimeSpent { before_the_search: pool.clock.elapsed(), ..TimeSpent::default() },
         failing: None,
     };
@@ -259,15 +255,15 @@ impl Search<'_> {
             let for_slow = (self.explorer.usual_time() * SLOW_SHRINK_TRIES).min(budget / SLOW_SHRINK_PART);
             (budget / SHRINK_PART).clamp(SHRINK_TIME[0], SHRINK_TIME[1]).max(for_slow)
         });
-        let has_had = |share: f64| self.work.1 > self.work.0 * share;
         let workers = self.pool.jobs().div_ceil(if explores { 2 } else { 1 });
         let has_room = self.case_budget.is_some() || self.triage_jobs_open < workers;
-        let is_due = (!explores || !has_had(TRIAGE_SHARE)) && !is_over;
+        let is_due = (!explores || self.budget.allows_candidate()) && !is_over;
         // Even after the budget, so that a run in which cases differ never ends without a finding.
         let is_first = self.triage.buckets.all.is_empty() && self.triage_jobs_open == 0;
-        let may_doubt = explores && self.triage_jobs_open == 0 && !has_had(DOUBT_SHARE);
-        let is_wanted = has_room && (is_due || (is_first && (is_over || !has_had(FIRST_TRIAGE_SHARE))));
-        let waiting = if is_wanted { self.triage.next_waiting(allowance) } else { None };
+        let may_doubt = explores && self.triage_jobs_open == 0 && self.budget.allows_doubt();
+        let is_wanted = has_room && (is_due || (is_first && (is_over || self.budget.allows_first())));
+        let with_wording = !explores || self.budget.allows_wording();
+        let waiting = if is_wanted { self.triage.next_waiting(allowance, with_wording) } else { None };
         waiting.or_else(|| may_doubt.then(|| self.triage.next_doubted(allowance)).flatten())
     }
 
@@ -293,7 +289,7 @@ impl Search<'_> {
     fn note_work(&mut self, job: &Job, took: Duration) {
         let is_triage = matches!(job, Job::Triage(_));
         let work = self.case_budget.map_or(took.as_secs_f64(), |_| if is_triage { TRIAGE_CASES } else { 1.0 });
-        self.work = (self.work.0 + work, self.work.1 + if is_triage { work } else { 0.0 });
+        self.budget.note_work(if let Job::Triage(job) = job { Some(job) } else { None }, work);
         self.triage_jobs_open -= usize::from(is_triage);
         *match job {
             Job::Try(_) => &mut self.time.trying_cases,
@@ -391,7 +387,10 @@ impl Search<'_> {
     }
 
     fn take_triaged(&mut self, job: TriageJob, triaged: Triaged) -> Result<()> {
-        let Some(finding) = self.triage.conclude(job, triaged) else { return Ok(()) };
+        let was_doubted = matches!(job.subject, Subject::Doubted);
+        let finding = self.triage.conclude(job, triaged);
+        self.budget.note_result(was_doubted, finding.is_some());
+        let Some(finding) = finding else { return Ok(()) };
         if self.stores {
             self.recorder.offer(Pending::new(finding.case.clone(), Source::Finding));
         }

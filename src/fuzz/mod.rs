@@ -1,6 +1,7 @@
 //! The fuzzing loop: chooses cases, hands them to the workers, and keeps to the budget.
 
 mod ablation;
+mod budget;
 mod config;
 mod dispatch;
 mod engine;

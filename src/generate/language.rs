@@ -32,6 +32,7 @@ pub fn learn_language(grammar: &mut Grammar, interface: &Interface, samples: &[&
     let fragments = grammar.learned_choices("documented-code").to_vec();
     grammar.learn("documented-variant", fragments.iter().flat_map(|code| variants(code)).take(MAX_VARIANTS));
     learn_libraries(grammar);
+    grammar.learn("edge.own-argument", interface.literals.iter().cloned());
     // Names with leading underscores are hooks, which a record gives to the language.
     let hooks = interface.vocabulary.keywords.iter().filter(|word| pattern!("^__[a-z]+$").is_match(word));
     let entries: Vec<String> = hooks.map(|hook| format!("{hook} = <use.f>")).collect();

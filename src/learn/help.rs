@@ -1,4 +1,4 @@
-//! Reads what descriptions say in any dialect: values, related options, variables and files.
+//! Reads what descriptions say in any dialect: values, related options and variables.
 
 use super::limits::{self, Notes};
 use super::messages::{choices_in, options_named_in};
@@ -192,20 +192,6 @@ pub fn variables(text: &str) -> Vec<String> {
 /// These would break a run, or are the sandbox's to set.
 pub fn is_reserved_variable(name: &str) -> bool {
     pattern!(r"^(LD_.*|PYTHON.*|PATH|HOME|PWD|TMPDIR|SHELL|USER|PORT|EQUIVFUZZ.*)$").is_match(name)
-}
-
-/// Relative to the work folder, which a case may also make its home.
-pub fn config_files(text: &str) -> Vec<String> {
-    let mention = pattern!(concat!(
-        r"(?:~|\$HOME|\$\{HOME\})/(\.[\w./-]*\w)",
-        r"|\$\{?XDG_CONFIG_HOME\}?/([\w./-]*\w)",
-        r"|(?:^|[\s`'(])(\.[a-z][\w-]*(?:rc|ignore|config)|\.?[a-z][\w-]*\.(?:toml|ya?ml|ini|conf|cfg))\b",
-    ));
-    let path = |found: regex::Captures| match found.get(2) {
-        Some(inner) => Some(format!(".config/{}", inner.as_str())),
-        None => found.get(1).or(found.get(3)).map(|name| name.as_str().to_owned()),
-    };
-    mention.captures_iter(text).filter_map(path).filter(|path| !path.contains("..")).collect()
 }
 
 #[cfg(test)]

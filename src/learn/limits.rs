@@ -25,6 +25,7 @@ pub const FORMS: Limit = Limit { most: 40, what: "forms of one command" };
 pub const CHOICES: Limit = Limit { most: 300, what: "choices for one value" };
 pub const VARIABLES: Limit = Limit { most: 200, what: "environment variables" };
 pub const CONFIG_FILES: Limit = Limit { most: 40, what: "configuration files" };
+pub const CONFIG_KEYS: Limit = Limit { most: 300, what: "settings" };
 pub const EXAMPLES: Limit = Limit { most: 2000, what: "examples" };
 pub const TERMS: Limit = Limit { most: 1500, what: "operations, functions or directives" };
 pub const PIECES: Limit = Limit { most: 3000, what: "keywords or pieces of code" };
@@ -47,7 +48,8 @@ impl Limit {
 
 /// Holds the lists that several sources add to within their limits.
 pub fn enforce(interface: &mut Interface) {
-    let Interface { commands, variables, config_files, vocabulary, notes, .. } = interface;
+    let Interface { commands, variables, config_files, config_keys, vocabulary, notes, .. } = interface;
+    *config_keys = CONFIG_KEYS.take(take(config_keys), notes);
     for (names, limit) in [(variables, VARIABLES), (config_files, CONFIG_FILES)] {
         let mut seen = HashSet::new();
         *names = limit.take(take(names).into_iter().filter(|name| seen.insert(name.clone())), notes);

@@ -1,6 +1,7 @@
 //! Turns help, manuals and probes into a model of the interface.
 
 mod bnf;
+mod config;
 mod dialects;
 mod document;
 mod examples;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::help::{self, extend_once};
 use super::limits::{self, Notes};
 use super::probe::{NONSENSE, Prober, Reply};
-use super::{Document, Line, Sample, dialects, examples, terms, vocabulary};
+use super::{Document, Line, Sample, config, dialects, examples, terms, vocabulary};
 use crate::exec::{Halt, Pool, Runner};
 use crate::model::text::pattern;
 use crate::model::{Command, FeatureKind, Interface, Opt, Unconfirmed, Vocabulary};
@@ -199,7 +199,8 @@ fn unconfirmed(path: &[String], texts: &[&str], found: &[(Command, String)]) -> 
     };
     let mut words = Vec::new();
     for listed in texts.iter().filter(|_| !found.is_empty()).map(|text| dialects::subcommands(text)) {
-        let (known, rest): (Vec<_>, Vec<_>) = listed.iter().filter_map(|names| names.first()).partition(|name| is_found(name));
+        let (known, rest): (Vec<_>, Vec<_>) =
+            listed.iter().filter_map(|names| names.first()).partition(|name| is_found(name));
         let rest = rest.into_iter().filter(|_| !known.is_empty()).take(limits::SUBCOMMANDS.most);
         extend_once(&mut words, rest.map(|name| [path, std::slice::from_ref(name)].concat().join(" ")));
     }
@@ -235,8 +236,15 @@ fn finish(name: &str, interface: &mut Interface, documents: &[Document]) {
             }
         }
         interface.variables.extend(help::variables(text));
-        interface.config_files.extend(help::config_files(text));
+        interface.config_files.extend(config::files(name, text));
+        config::read_keys(document, &mut interface.config_keys);
         vocabulary::mine(document, &mut interface.vocabulary);
+    }
+    let takes_file = |option: &Opt| pattern!("conf|cfg|settings").is_match(option.name());
+    if interface.config_files.is_empty()
+        && !interface.commands.iter().flat_map(|command| &command.options).any(takes_file)
+    {
+        interface.config_keys.retain(|_| interface.variables.iter().any(|name| pattern!("CONF|RC$").is_match(name)));
     }
     interface.vocabulary.keywords.remove(name);
     limits::enforce(interface);

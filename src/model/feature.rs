@@ -25,6 +25,8 @@ pub enum Feature {
         value: String,
     },
     Variable(String),
+    /// A key in a configuration file.
+    ConfigKey(String),
     Terminal,
     /// The program reads its standard input.
     Stdin,
@@ -114,6 +116,7 @@ impl Feature {
             (Feature::Option(_), _) => FeatureKind::Option,
             (Feature::Value { .. }, _) => FeatureKind::Value,
             (Feature::Variable(_), _) => FeatureKind::Variable,
+            (Feature::ConfigKey(_), _) => FeatureKind::Setting,
             (Feature::Terminal, _) => FeatureKind::Terminal,
             (Feature::Example(_), _) => FeatureKind::Example,
             (Feature::Error(..), _) => FeatureKind::Error,
@@ -150,6 +153,7 @@ impl Feature {
             .or_else(|| between("$ ", "").map(|line| Feature::Example(line.into())))
             .or_else(|| between("$", "").map(|name| Feature::Variable(name.into())))
             .or_else(|| between("`", "`").map(|word| Feature::Keyword(word.into())))
+            .or_else(|| between("setting `", "`").map(|name| Feature::ConfigKey(name.into())))
             .or_else(|| option.captures(label).map(of_option))
             .or_else(|| between("signal ", "").and_then(number).map(|number| Feature::Signal(number.into())))
             .or_else(|| between("key ", "").filter(|name| !is_word(name)).map(|name| Feature::Key(name.into())))
@@ -166,6 +170,7 @@ impl fmt::Display for Feature {
             Feature::Verb(name) | Feature::Option(name) => f.write_str(name),
             Feature::Value { option, value } => write!(f, "{option}={value}"),
             Feature::Variable(name) => write!(f, "${name}"),
+            Feature::ConfigKey(name) => write!(f, "setting `{name}`"),
             Feature::Terminal => f.write_str("a terminal"),
             Feature::Stdin => f.write_str("stdin"),
             Feature::Keyword(word) => write!(f, "`{word}`"),
@@ -221,6 +226,7 @@ mod tests {
             Feature::Option("-#".into()),
             Feature::Value { option: "add --color".into(), value: "a=b".into() },
             Feature::Variable("NO_COLOR".into()),
+            Feature::ConfigKey("max-width".into()),
             Feature::Example("seq 3 | tool -x".into()),
             Feature::Terminal,
             Feature::Keyword("`".into()),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::text::pattern;
-use super::{Case, Feature, FeatureKind, Term, Unconfirmed};
+use super::{Case, ConfigKey, Feature, FeatureKind, Term, Unconfirmed};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,6 +22,8 @@ pub struct Interface {
     pub variables: Vec<String>,
     /// Names of configuration files, relative to the work or home folder.
     pub config_files: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub config_keys: Vec<ConfigKey>,
     /// Cases made from the examples in the docs.
     pub examples: Vec<Case>,
     /// Where each of `examples` comes from, in the same order. Older suites have none.

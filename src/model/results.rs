@@ -125,6 +125,7 @@ pub enum FeatureKind {
     Option,
     Value,
     Variable,
+    Setting,
     Terminal,
     Route,
     Action,

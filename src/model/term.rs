@@ -145,7 +145,11 @@ impl Frame {
     pub fn case(&self) -> Case {
         let has_file = self.files.is_empty() && self.args.iter().any(|arg| arg == Self::FILE);
         Case {
-            files: has_file.then(|| FileEntry::file(Self::FILE, Self::DATA)).into_iter().chain(self.files.clone()).collect(),
+            files: has_file
+                .then(|| FileEntry::file(Self::FILE, Self::DATA))
+                .into_iter()
+                .chain(self.files.clone())
+                .collect(),
             steps: vec![Step {
                 stdin: self.stdin.as_str().into(),
                 ..Step::with_args(self.args.iter().map(String::as_str))

@@ -8,7 +8,7 @@ use crate::exec::{Executor, Halt, RunMode};
 use crate::learn::{Flag, Item, Line, TermUses, are_alike, is_complaint, is_refusal, made_up};
 use crate::model::text::pattern;
 use crate::model::words::headline;
-use crate::model::{Case, Exit, Expectation, Feature, Features, Interface, Outcome, StepOutcome};
+use crate::model::{Case, ConfigKey, Exit, Expectation, Feature, Features, Interface, Outcome, StepOutcome};
 
 /// Runs of the case itself, so that noise does not pass for an effect: where they are alike, and where not.
 const STEADY_SAMPLES: usize = 2;
@@ -87,6 +87,8 @@ impl Ablation<'_> {
         }
         let matters = match feature {
             Feature::Terminal => looks_different(result, other.last()),
+            // A warning that a key is unknown is no effect of it.
+            Feature::ConfigKey(_) if is_complaint(&result.stderr) => false,
             _ => self.differs(&other)?,
         };
         let mut effects = Vec::from_iter(matters.then(|| feature.clone()));
@@ -172,6 +174,11 @@ pub fn without(case: &Case, feature: &Feature, interface: &Interface) -> Option<
         Feature::Terminal => step.drop_terminal(),
         Feature::Stdin => step.stdin.clear(),
         Feature::Variable(name) => _ = step.env.remove(name),
+        Feature::ConfigKey(name) => {
+            for file in smaller.files.iter_mut().filter(|file| interface.is_config(file)) {
+                file.content = ConfigKey::removed_from(&file.content, name);
+            }
+        }
         Feature::Option(_) => {
             let mut line = Line::parse(&step.args, interface);
             line.items.retain(|item| !matches!(item, Item::Flag(flag) if flag.feature(interface) == *feature));

@@ -7,8 +7,8 @@ use bstr::ByteSlice;
 use crate::learn::{Item, Line, TermUses, key_name, keywords_in};
 use crate::model::text::pattern;
 use crate::model::{
-    Case, Event, Feature, Features, FileEntry, FileKind, Form, Interface, Quality, Reply, Step, StepKind, Term, Trait,
-    Verb,
+    Case, ConfigKey, Event, Feature, Features, FileEntry, FileKind, Form, Interface, Quality, Reply, Step, StepKind,
+    Term, Trait, Verb,
 };
 
 /// Traits of longer data are looked for in its beginning.
@@ -44,7 +44,9 @@ impl Profile {
         profile.keywords.extend(profile.terms.iter().cloned());
         let inputs = steps.iter().map(Step::input);
         let mut filled = 0;
-        for data in inputs.chain(case.files.iter().map(|file| &file.content)).filter(|data| !data.is_empty()) {
+        let (configs, files): (Vec<_>, Vec<_>) = case.files.iter().partition(|file| interface.is_config(file));
+        profile.features.extend(configs.iter().flat_map(|file| ConfigKey::all_in(&file.content)).take(SCANNED_LINES));
+        for data in inputs.chain(files.iter().map(|file| &file.content)).filter(|data| !data.is_empty()) {
             filled += 1;
             let head = data[..data.len().min(SCANNED_BYTES)].to_str_lossy();
             profile.add_traits(data_qualities(data, &head).chain(number_qualities(&head)).map(Trait::Input));
@@ -58,7 +60,7 @@ impl Profile {
         let forms = [
             (filled > steps.len() || case.files.iter().any(is_read_twice), Form::SeveralInputs),
             (has(FileKind::Symlink), Form::Symlink),
-            (has(FileKind::Dir) || case.files.iter().any(|file| file.path.contains(&b'/')), Form::Folder),
+            (has(FileKind::Dir) || files.iter().any(|file| file.path.contains(&b'/')), Form::Folder),
             (case.files.iter().any(|file| file.mode.is_some()), Form::FileMode),
             (case.files.iter().any(|file| file.kind.is_file() && file.content.is_empty()), Form::EmptyFile),
         ];

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::Behaviour;
 use super::profile::route;
 use crate::model::{
-    Case, Coverage, Depth, ExampleSource, Feature, FeatureKind, FeatureScore, FeatureStatus, Finding, Interface,
-    Judgement, ProgramKind, Sample, Tally, Term, Unconfirmed, quick_hash,
+    Case, ConfigKey, Coverage, Depth, ExampleSource, Feature, FeatureKind, FeatureScore, FeatureStatus, Finding,
+    Interface, Judgement, ProgramKind, Sample, Tally, Term, Unconfirmed, quick_hash,
 };
 
 /// The bound on the sample is wrong once in twenty times.
@@ -131,6 +131,7 @@ impl Scoreboard {
 fn documented(interface: &Interface) -> Vec<Feature> {
     let mut features: Vec<_> = interface.variables.iter().cloned().map(Feature::Variable).collect();
     features.extend(interface.vocabulary.routes.iter().map(|(method, path)| route(method, path)));
+    features.extend(interface.config_keys.iter().map(ConfigKey::feature));
     features.extend(interface.terms.iter().map(Term::feature));
     features.extend(interface.unconfirmed.iter().map(Unconfirmed::feature));
     features.extend(interface.example_sources.iter().map(ExampleSource::feature));

@@ -31,6 +31,7 @@ pub fn plural(kind: FeatureKind) -> &'static str {
         FeatureKind::Option => "options",
         FeatureKind::Value => "listed values",
         FeatureKind::Variable => "variables",
+        FeatureKind::Setting => "settings",
         FeatureKind::Terminal => "terminals",
         FeatureKind::Route => "routes",
         FeatureKind::Action => "actions",

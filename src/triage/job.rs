@@ -222,7 +222,8 @@ fn ignored_feature(
     mismatch: &Mismatch,
 ) -> Result<Option<Feature>, Halt> {
     let features = Profile::of(case, &oracle.interface).features;
-    let is_optional = |feature: &Feature| matches!(feature, Feature::Option(_) | Feature::Variable(_));
+    let is_optional =
+        |feature: &Feature| matches!(feature, Feature::Option(_) | Feature::Variable(_) | Feature::ConfigKey(_));
     for feature in features.into_iter().filter(is_optional) {
         let Some(smaller) = without(case, &feature, &oracle.interface) else { continue };
         let outcome = oracle.cached_original(executor, &smaller)?;

@@ -14,7 +14,7 @@ mod waiver;
 
 pub use blame::{Failure, blame};
 pub use finding::finding;
-pub use job::{TriageJob, Triaged};
+pub use job::{Subject, TriageJob, Triaged};
 pub use pipeline::{Triage, TriageResult};
 pub use queue::Candidate;
 pub use reproducer::Reproducer;

@@ -96,8 +96,8 @@ impl<'a> Triage<'a> {
         Some(self.job(finding.case, Subject::Earlier(finding.cause), None))
     }
 
-    pub fn next_waiting(&mut self, allowance: Option<Duration>) -> Option<TriageJob> {
-        let candidate = self.queue.next_waiting()?;
+    pub fn next_waiting(&mut self, allowance: Option<Duration>, with_wording: bool) -> Option<TriageJob> {
+        let candidate = self.queue.next_waiting(with_wording)?;
         self.buckets.note_examined(&candidate.profile);
         let (case, derived) = (candidate.case.clone(), candidate.derived.clone());
         Some(TriageJob { derived, ..self.job(case, Subject::Candidate(Box::new(candidate)), allowance) })

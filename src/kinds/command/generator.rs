@@ -8,22 +8,25 @@ use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
 
 use super::composer::{self, Form};
+use super::config::Configs;
 use super::frontier::Frontier;
 use super::plan::Planner;
 use super::sweep::Sweep;
 use super::values::Values;
 use super::{mutator, priors, workflows};
-use crate::generate::{FuzzInput, Generator, GeneratorConfig, Grammar, Observation, Parent, one_in, trees};
+use crate::generate::{FuzzInput, Generator, GeneratorConfig, Grammar, Observation, Parent, Purpose, one_in, trees};
 use crate::kinds::terminal::TerminalGenerator;
 use crate::learn::{Line, OptionId, options_named_in};
 use crate::model::words::before_usage;
-use crate::model::{Case, Feature, FileEntry, Interface, Opt, Reply, Step, Swept, quick_hash};
+use crate::model::{Bytes, Case, Feature, FileEntry, Interface, Opt, Reply, Step, Swept, quick_hash};
 
 /// Of the pressing cases, while the plan for a program's terms is urgent. The rest are the frontier's.
 const URGENT_PLAN_SHARE: f64 = 0.75;
 /// Of the pressing cases, while the plan is urgent and after that. Each feature's first use comes before its edges.
 const EARLY_SWEEP_SHARE: f64 = 0.25;
 const SWEEP_SHARE: f64 = 0.7;
+/// Of the pressing cases, for as long as configuration files have something new to try.
+const CONFIG_SHARE: f64 = 0.15;
 /// Hundreds of examples for a slow program must not use up a short run.
 const OPENERS_YIELD_ONE_IN: u32 = 4;
 /// Of the fresh cases, where terms are known to work.
@@ -57,6 +60,7 @@ pub struct CommandGenerator {
     helps: VecDeque<Case>,
     frontier: Frontier,
     sweep: Sweep,
+    pub(super) configs: Configs,
     pub(super) planner: Planner,
 }
 
@@ -97,6 +101,7 @@ impl CommandGenerator {
         let (frontier, planner) = (Frontier::opening(&interface), Planner::new(&interface));
         let (fixtures, has_loopback, shard) = (Rc::new(config.fixtures), config.has_loopback, config.shard);
         CommandGenerator {
+            configs: Configs::new(&interface),
             interface,
             values,
             screens,
@@ -190,14 +195,25 @@ impl Generator for CommandGenerator {
         let plan_share = if planner.is_urgent() && !self.interface.terms.is_empty() { URGENT_PLAN_SHARE } else { 0.5 };
         let (mut sweep, has_options) = (std::mem::take(&mut self.sweep), !planner.is_urgent());
         let sweep_share = if has_options { SWEEP_SHARE } else { EARLY_SWEEP_SHARE };
-        let draft = (self.openers.pop_front_if(|_| !one_in(OPENERS_YIELD_ONE_IN, rng)).map(FuzzInput::of))
+        // An example is kept even if an earlier one showed the same behaviour.
+        let opening = |case: Case| match self.interface.examples.contains(&case) {
+            true => FuzzInput { purpose: Purpose::Illustrate, ..FuzzInput::of(case) },
+            false => FuzzInput::of(case),
+        };
+        let draft = (self.openers.pop_front_if(|_| !one_in(OPENERS_YIELD_ONE_IN, rng)).map(opening))
+            .or_else(|| {
+                (rng.f64() < CONFIG_SHARE)
+                    .then(|| self.configs.next(&self.interface, &self.values.grammar, rng))
+                    .flatten()
+            })
             .or_else(|| (rng.f64() < sweep_share).then(|| sweep.next(self, has_options, rng)).flatten())
             .or_else(|| (rng.f64() < plan_share).then(|| planner.next(self, rng)).flatten())
             .or_else(|| self.values.samples.next())
             .or_else(|| self.helps.pop_front_if(|_| rng.bool()).map(FuzzInput::of))
             .or_else(|| frontier.next(self, rng))
             .or_else(|| planner.next(self, rng))
-            .or_else(|| sweep.next(self, has_options, rng));
+            .or_else(|| sweep.next(self, has_options, rng))
+            .or_else(|| self.configs.next(&self.interface, &self.values.grammar, rng));
         (self.frontier, self.planner, self.sweep) = (frontier, planner, sweep);
         let mut draft = draft?;
         let planned = quick_hash(&draft.case);
@@ -245,6 +261,7 @@ impl Generator for CommandGenerator {
         let line = Line::parse(&draft.case.last_step().args, &self.interface);
         self.planner.learn(&draft.case, &line, observed, &self.interface);
         self.sweep.learn(draft, &line, observed, &self.interface);
+        self.configs.learn(&draft.case, &line, observed, &self.interface);
         if !observed.effects.is_empty() {
             self.note_effects(&draft.case, &line, observed);
         }

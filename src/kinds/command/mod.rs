@@ -1,6 +1,7 @@
 //! Command-line programs: each step starts one, on pipes or on a terminal.
 
 mod composer;
+mod config;
 mod driver;
 mod frontier;
 mod generator;

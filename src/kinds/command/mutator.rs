@@ -66,7 +66,7 @@ pub fn edit(generator: &CommandGenerator, draft: &mut FuzzInput, parent: &Parent
         (Edit::TweakData, given(has_data, 1.0)),
         (Edit::MoveToFiles, given(has_data, 0.8)),
         (Edit::Variable, given(!interface.variables.is_empty(), 0.5)),
-        (Edit::ConfigFile, given(!interface.config_files.is_empty(), 0.3)),
+        (Edit::ConfigFile, given(generator.configs.is_known() || !interface.config_files.is_empty(), 0.5)),
         (Edit::SwapTerm, given(has_terms, 5.0)),
         (Edit::AddTerm, given(has_terms, 2.0)),
         (Edit::TermArgument, given(has_terms, 2.0)),
@@ -234,6 +234,12 @@ impl<'a> Editor<'a> {
                 let name = values.bandit.decide("variable", names, self.draft, self.rng)?;
                 self.set_variable(name)?;
             }
+            Edit::ConfigFile if self.generator.configs.is_known() && !one_in(4, self.rng) => {
+                self.draft.case.last_step_mut().args = self.line.render();
+                self.generator.configs.add_any(&mut self.draft.case, &self.generator.interface, self.rng)?;
+                self.line = Line::parse(&self.draft.case.last_step().args, &self.generator.interface);
+            }
+            // A file of patterns, of code, or in a notation that is not known.
             Edit::ConfigFile => {
                 let path = self.rng.choice(&self.generator.interface.config_files)?;
                 let content = [values.grammar.expand("config", Context::default(), self.rng), b"\n".to_vec()].concat();

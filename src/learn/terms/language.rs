@@ -51,7 +51,8 @@ pub struct Evaluator {
 impl Catalogue<'_, '_> {
     /// Asks once about each site where code goes.
     pub(super) fn look_for_evaluator(&mut self, site: &Site) {
-        if self.evaluator.is_some() || !matches!(site.place, Place::Script | Place::Input) || self.sites.contains(site) {
+        if self.evaluator.is_some() || !matches!(site.place, Place::Script | Place::Input) || self.sites.contains(site)
+        {
             return;
         }
         self.evaluator = PRINTS.into_iter().find_map(|statement| {
@@ -78,7 +79,11 @@ impl Catalogue<'_, '_> {
             let is_value = term.forms[0].is_call() || term.forms[0].0.starts_with('<');
             is_value && term.place == site.place && term.command == site.command && !term.frame.is_statement()
         };
-        self.interface.terms.iter_mut().filter(is_expression).for_each(|term| term.frame = term.frame.inside(statement));
+        self.interface
+            .terms
+            .iter_mut()
+            .filter(is_expression)
+            .for_each(|term| term.frame = term.frame.inside(statement));
     }
 
     fn evaluates(&mut self, site: &Site, form: &Syntax) -> bool {
@@ -114,7 +119,12 @@ impl Catalogue<'_, '_> {
             };
             if let Some(form) = forms.into_iter().map(Syntax).find(|form| self.evaluates(site, form)) {
                 let entry = Entry { word, forms: vec![form.clone()], description: String::new() };
-                self.add(site, "Operators in the text", &entry, Verdict { answer: Answer::Printed, form, is_checked: false });
+                self.add(
+                    site,
+                    "Operators in the text",
+                    &entry,
+                    Verdict { answer: Answer::Printed, form, is_checked: false },
+                );
             }
         }
     }
@@ -132,7 +142,10 @@ impl Catalogue<'_, '_> {
                 let mut best: Vec<(Entry, Verdict)> = Vec::new();
                 for carrier in carriers.iter().filter(|_| entries.len() > 1) {
                     let carried = |entry: &&Entry| {
-                        let entry = Entry { forms: vec![Syntax(carrier.replace(Frame::HOLE, &entry.word))], ..(*entry).clone() };
+                        let entry = Entry {
+                            forms: vec![Syntax(carrier.replace(Frame::HOLE, &entry.word))],
+                            ..(*entry).clone()
+                        };
                         let verdict = self.examiner.judge(site, &entry, false);
                         (verdict.answer >= Answer::Accepted).then_some((entry, verdict))
                     };
@@ -206,14 +219,22 @@ fn is_operator(word: &str) -> bool {
 fn operators_in_row(row: &str) -> Vec<&str> {
     let is_symbol = |word: &&str| is_operator(word) && !word.contains(char::is_alphabetic);
     let symbols: Vec<&str> = row.split_whitespace().filter(is_symbol).collect();
-    let is_column = row.trim().split_once("  ").and_then(|(_, rest)| rest.split_whitespace().next()).is_some_and(|first| is_symbol(&first));
+    let is_column = row
+        .trim()
+        .split_once("  ")
+        .and_then(|(_, rest)| rest.split_whitespace().next())
+        .is_some_and(|first| is_symbol(&first));
     if is_column || symbols.len() * 2 > row.split_whitespace().count() { symbols } else { Vec::new() }
 }
 
 /// Runs such as "%c, %d and %s" in a sentence.
 fn directives_in(text: &str) -> Vec<List> {
     let list = |run: regex::Match| {
-        let entry = |word: regex::Match| Entry { word: word.as_str().into(), forms: vec![Syntax(word.as_str().into())], description: String::new() };
+        let entry = |word: regex::Match| Entry {
+            word: word.as_str().into(),
+            forms: vec![Syntax(word.as_str().into())],
+            description: String::new(),
+        };
         let entries = pattern!("%[A-Za-z%]").find_iter(run.as_str()).map(entry).collect();
         List { heading: "Conversions".into(), entries, ..List::default() }
     };

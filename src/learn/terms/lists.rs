@@ -243,7 +243,8 @@ impl<'a> Reader<'a> {
         // Lines that begin alike are commands.
         let begins_alike = rows.len() > 1 && rows[0][0] == rows[1][0];
         let (count, tagged) = (rows.len(), rows.concat());
-        let is_described = tagged.len() < LONG_ROW && self.rows.get(at + count).is_some_and(|next| next.indent > first.indent);
+        let is_described =
+            tagged.len() < LONG_ROW && self.rows.get(at + count).is_some_and(|next| next.indent > first.indent);
         let is_prose = tagged.iter().filter(|one| tag::is_filler(&one.word)).count() * 6 > tagged.len();
         let stands_alone = self.rows.get(at + count).is_none_or(|next| next.follows_gap || next.indent < first.indent);
         let is_enough = tagged.len() >= MIN_ROW || (stands_alone && before?.text.ends_with(':'));

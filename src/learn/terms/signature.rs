@@ -134,12 +134,14 @@ mod tests {
 
     #[test]
     fn required_arguments_come_first_and_then_optional_values_and_flags() {
-        let summary = |text| {
-            Vec::from_iter(read(text).into_iter().flat_map(|one| one.forms).map(|form| form.0)).join(" or ")
-        };
+        let summary =
+            |text| Vec::from_iter(read(text).into_iter().flat_map(|one| one.forms).map(|form| form.0)).join(" or ");
         for (text, expected) in [
             ("lo|hi <cut>[k] width[h|q]", "lo <cut> <width> or hi <cut> <width>"),
-            ("blur [-n <taps>|-q] <size> [<sigma>(2) [<bias>]]", "blur <size> or blur <size> <sigma> or blur -n <taps> <size>"),
+            (
+                "blur [-n <taps>|-q] <size> [<sigma>(2) [<bias>]]",
+                "blur <size> or blur <size> <sigma> or blur -n <taps> <size>",
+            ),
             ("mix <in-gain out-gain> <<lag fall>>", "mix <in-gain> <out-gain> <lag> <fall>"),
             ("warp { <from>,<to>[,<ease>] }", "warp <from>,<to>"),
             ("room [<size> (50%) [<damping>", "room or room <size>"),

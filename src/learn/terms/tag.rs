@@ -230,7 +230,9 @@ mod tests {
 
     #[test]
     fn prose_variables_numbers_and_files_are_no_tags() {
-        for tag in ["read the file", "Note", "LC_ALL", "0", "127", "N-M", "ls(1)", "Ctrl-C", "done.", "/etc/x.conf", "[-0"] {
+        for tag in
+            ["read the file", "Note", "LC_ALL", "0", "127", "N-M", "ls(1)", "Ctrl-C", "done.", "/etc/x.conf", "[-0"]
+        {
             assert_eq!(summary(tag), "", "{tag}");
         }
     }

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::attempt::Attempt;
 use crate::learn::OptionId;
-use crate::model::{Feature, Interface};
+use crate::model::{Feature, Interface, Syntax};
 
 const MAX_LEADS: usize = 6;
 /// About so many cases are spent on showing all terms on telling data, within these bounds for each.
@@ -30,6 +30,8 @@ pub struct Lead {
     pub complaint: String,
     /// It was accepted, and gave no output.
     pub is_silent: bool,
+    /// The usage that the complaint gave for the term.
+    pub form: Option<Syntax>,
 }
 
 #[derive(Clone)]

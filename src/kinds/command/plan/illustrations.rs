@@ -30,6 +30,7 @@ impl Mover<'_> {
         }
         let versions = (0..6).flat_map(|at| shapes.iter().filter_map(move |input| input.texts.get(at)));
         let text = versions.filter(|text| working.setting.data().all(|data| data != text.as_str())).nth(number);
+        let text = text.filter(|_| !self.has_own_input());
         match (text, self.target) {
             // Input from one file, and from two.
             (_, Target::Command(_)) if number == 0 || number == 3 => {

@@ -7,7 +7,7 @@ use super::experience::Experience;
 use super::goal::Target;
 use super::ordinary::{Input, Sort, give_input, plant_tree};
 use super::phrase::{Phrase, Supply};
-use crate::generate::{FuzzInput, Purpose, one_in};
+use crate::generate::{FuzzInput, Purpose, formats, one_in};
 use crate::kinds::command::generator::CommandGenerator;
 use crate::kinds::command::values::Setting;
 use crate::learn::{Item, Line, OptionId};
@@ -91,7 +91,7 @@ impl<'a> Mover<'a> {
         let about = self.about.clone();
         let supply = self.supply(at, &about);
         let mut setting = supply.term.frame.case();
-        if supply.term.place != Place::Input {
+        if supply.term.place != Place::Input && supply.term.frame.files.is_empty() {
             let input = Input::pick(&about, &self.interface().vocabulary, self.rng);
             give_input(&mut setting, input.texts[0].as_bytes());
         }
@@ -230,8 +230,18 @@ impl<'a> Mover<'a> {
         self.rng.f64() < if self.experience.takes_ordinary_input { share / 4.0 } else { share }
     }
 
+    /// The term was confirmed on a file in a format of the program's own.
+    pub(super) fn has_own_input(&self) -> bool {
+        matches!(self.target, Target::Term(at) if !self.interface().terms[at].frame.files.is_empty())
+    }
+
     pub(super) fn new_input(&mut self, case: &mut Case, complaint: &str) {
         let hints = if complaint.is_empty() { self.about.clone() } else { complaint.to_owned() };
+        if self.has_own_input() {
+            let format = case.data().find(|data| !data.is_empty()).map(|data| formats::of(data));
+            let data = format.map(|format| format.make(&self.generator.values.grammar, self.rng));
+            return data.into_iter().for_each(|data| give_input(case, &data));
+        }
         if one_in(8, self.rng) || self.wants_own_format() {
             let command = Line::parse(&case.last_step().args, self.interface()).command;
             let (data, _) = self.generator.values.data(command, &mut ordinary(Case::default()), self.rng);

@@ -12,7 +12,7 @@ use super::ordinary::Input;
 use super::phrase::Phrase;
 use crate::generate::{FuzzInput, Observation, Purpose, one_in, weighted};
 use crate::kinds::command::generator::CommandGenerator;
-use crate::learn::{Item, Line, TermUses, is_refusal};
+use crate::learn::{Item, Line, TermUses, form_asked_for, is_refusal};
 use crate::model::text::{clip, pattern};
 use crate::model::words::Echoes;
 use crate::model::{Case, Feature, Frame, Interface, Place, StepOutcome, quick_hash};
@@ -115,7 +115,10 @@ impl Planner {
         if let Some(working) = &goal.working {
             return (mover.illustrate(working, goal.later_tries), None);
         }
-        let mut asked = goal.leads.iter().rev().take(2).flat_map(|lead| mover.obey(&lead.attempt, &lead.complaint));
+        let mut asked = goal.leads.iter().rev().take(2).flat_map(|lead| {
+            let formed = lead.form.as_ref().and_then(|form| mover.in_form(&lead.attempt, form));
+            formed.into_iter().chain(mover.obey(&lead.attempt, &lead.complaint))
+        });
         if let Some(attempt) = asked.find(|attempt| !self.proposed.contains(&quick_hash(attempt.case(interface)))) {
             return (attempt, None);
         }
@@ -133,7 +136,7 @@ impl Planner {
         }
         // Until one term of a list works, each goes on from where the one before it failed.
         if let Target::Term(term) = goal.target
-            && let Some(Lead { attempt, complaint, is_silent }) = self.list_leads.get(&interface.terms[term].list)
+            && let Some(Lead { attempt, complaint, is_silent, .. }) = self.list_leads.get(&interface.terms[term].list)
             && goal.tries == 0
         {
             let mut attempt = mover.carry(attempt, term, true);
@@ -151,7 +154,7 @@ impl Planner {
         for _ in 0..8 {
             let lead = weighted(goal.leads.iter().enumerate().map(|lead| (lead.1, promise(lead))), mover.rng);
             let attempt = match lead.filter(|_| !one_in(restarts, mover.rng)) {
-                Some(Lead { attempt, complaint, is_silent }) => {
+                Some(Lead { attempt, complaint, is_silent, .. }) => {
                     let mut attempt = attempt.clone();
                     for _ in 0..1 + usize::from(goal.tries > 6 && one_in(3, mover.rng)) {
                         mover.repair(&mut attempt, complaint, *is_silent);
@@ -217,9 +220,11 @@ impl Planner {
                 self.succeed(at, attempt, recipe, interface);
             } else {
                 let complaint = if is_clean { String::new() } else { complaint_in(result) };
+                let word = attempt.filling.as_ref().map(|filling| &interface.terms[filling.term].word);
+                let form = word.and_then(|word| form_asked_for(word, &result.stderr.text()));
                 let is_silent = is_clean && (!has_output || is_copy);
                 let reply = quick_hash((is_clean, has_output, Echoes::of(case).template(complaint.as_bytes())));
-                let lead = Lead { attempt, complaint, is_silent };
+                let lead = Lead { attempt, complaint, is_silent, form };
                 if let Target::Term(term) = goal.target
                     && (is_clean
                         || self
@@ -334,7 +339,7 @@ mod tests {
 
     /// The cases of a whole plan, each with whether it worked.
     fn plan_for(words: &[&str]) -> Vec<(Case, bool)> {
-        let frame = Frame { args: vec![Frame::HOLE.into()], stdin: Frame::DATA.into() };
+        let frame = Frame { args: vec![Frame::HOLE.into()], stdin: Frame::DATA.into(), files: Vec::new() };
         let term = |word: &&str| Term {
             word: word.to_string(),
             forms: vec![Syntax(word.to_string())],

@@ -10,7 +10,7 @@ use super::phrase::Phrase;
 use crate::generate::{one_in, weighted};
 use crate::learn::{Flag, Item, Line, OptionId, options_named_in};
 use crate::model::text::pattern;
-use crate::model::{Case, Frame, Place, Term, TermKind};
+use crate::model::{Case, Frame, Place, Syntax, Term, TermKind};
 
 #[derive(Clone, Copy)]
 enum Move {
@@ -52,6 +52,12 @@ impl Mover<'_> {
         named.filter(|id| line.flags().all(|flag| flag.id != *id)).collect()
     }
 
+    pub fn in_form(&mut self, attempt: &Attempt, form: &Syntax) -> Option<Attempt> {
+        let (filling, about) = (attempt.filling.as_ref().filter(|filling| !filling.is_borrowed)?, self.about.clone());
+        let phrase = Phrase::plain(form.clone(), &self.supply(filling.term, &about), self.rng);
+        Some(Attempt { filling: Some(Filling { phrase, ..filling.clone() }), ..attempt.clone() })
+    }
+
     /// What a complaint asks for in so many words: an argument of some sort, or input of some shape.
     pub fn obey(&self, attempt: &Attempt, complaint: &str) -> Vec<Attempt> {
         let said = complaint.to_lowercase();
@@ -61,7 +67,8 @@ impl Mover<'_> {
                 attempts.push(Attempt { filling: Some(Filling { phrase, ..filling.clone() }), ..attempt.clone() });
             }
         }
-        for input in Input::asked_for(&said, &self.interface().vocabulary) {
+        for input in Input::asked_for(&said, &self.interface().vocabulary).into_iter().filter(|_| !self.has_own_input())
+        {
             let mut attempt = attempt.clone();
             give_input(&mut attempt.setting, input.texts[0].as_bytes());
             attempts.push(attempt);
@@ -110,7 +117,7 @@ impl Mover<'_> {
             (
                 Move::Statement,
                 only(
-                    is_code,
+                    is_code && term.is_some_and(|term| !term.frame.is_statement()),
                     if is_silent || (is_idle && is_unwrapped) {
                         20.0
                     } else if is_unwrapped {

@@ -42,6 +42,14 @@ impl Classes<'_> {
         templates.iter().map(|template| self.grammar.fill(template, "", context, self.rng).into()).collect()
     }
 
+    /// A value of each kind, as the program's language spells it if that is known.
+    fn arguments(&mut self) -> Vec<Bytes> {
+        match self.grammar.choices("edge.own-argument") {
+            [] => self.of("argument"),
+            own => own.iter().map(|literal| literal.as_str().into()).collect(),
+        }
+    }
+
     fn numbers(&mut self) -> Vec<Bytes> {
         interleave(vec![self.of("number"), measures(self.data)])
     }
@@ -59,7 +67,7 @@ impl Classes<'_> {
                 false => self.numbers().into_iter().take(2 * INNER_CLASSES).collect(),
             };
             let is_argument = text[..literal.start()].contains('(');
-            let classes = interleave(vec![own, if is_argument { self.of("argument") } else { Vec::new() }]);
+            let classes = interleave(vec![own, if is_argument { self.arguments() } else { Vec::new() }]);
             lists.push(classes.into_iter().map(|class| (literal.range(), class)).collect());
         }
         if let Some(call) = pattern!(r"[A-Za-z0-9_]\((?:[^()]*?([,;] *[^(),;]*))?[^(),;]*\)").captures(text) {
@@ -72,8 +80,7 @@ impl Classes<'_> {
                 ", "
             };
             let fewer = [start..end, call.get(1).map_or(start, |last| last.start())..end];
-            let more =
-                self.of("argument").into_iter().map(|class| (end..end, [joint.as_bytes(), &class].concat().into()));
+            let more = self.arguments().into_iter().map(|class| (end..end, [joint.as_bytes(), &class].concat().into()));
             lists.push(fewer.into_iter().map(|range| (range, Bytes::default())).chain(more).collect());
         }
         interleave(lists)

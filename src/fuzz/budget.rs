@@ -1,0 +1,79 @@
+//! Decides how much of the work goes to confirming and shrinking, and how much to the search for more.
+
+use crate::model::Kind;
+use crate::triage::{Subject, TriageJob};
+
+/// The shares of the work that may go to triage: before the first finding, for the first few, and after those.
+const FIRST_SHARE: f64 = 0.8;
+const EARLY_SHARE: f64 = 0.55;
+const LATE_SHARE: f64 = 0.4;
+const FIRST_FEW: usize = 10;
+/// Of cases that a bucket explains, and of messages once the first few findings are listed.
+const DOUBT_SHARE: f64 = 0.2;
+const WORDING_SHARE: f64 = 0.08;
+/// So many jobs in a row that find no new cause halve a share, down to this part of it.
+const HALVING_JOBS: f64 = 8.0;
+const LEAST_PART: f64 = 0.3;
+
+/// Work is counted in cases, or with a budget in time in seconds.
+#[derive(Default)]
+pub struct TriageBudget {
+    all: f64,
+    triage: f64,
+    wording: f64,
+    findings: usize,
+    /// Jobs since the last new cause: on candidates, and on cases that a bucket explains.
+    barren: [u32; 2],
+}
+
+impl TriageBudget {
+    pub fn note_work(&mut self, job: Option<&TriageJob>, work: f64) {
+        self.all += work;
+        let Some(job) = job else { return };
+        self.triage += work;
+        if matches!(&job.subject, Subject::Candidate(candidate) if candidate.symptom.kind == Kind::Wording) {
+            self.wording += work;
+        }
+    }
+
+    pub fn note_result(&mut self, was_doubted: bool, is_new: bool) {
+        let barren = &mut self.barren[usize::from(was_doubted)];
+        *barren = if is_new { 0 } else { *barren + 1 };
+        self.findings += usize::from(is_new);
+    }
+
+    fn is_below(&self, share: f64, barren: u32) -> bool {
+        self.triage <= self.all * share * (1.0 / (1.0 + f64::from(barren) / HALVING_JOBS)).max(LEAST_PART)
+    }
+
+    pub fn allows_first(&self) -> bool {
+        self.is_below(FIRST_SHARE, 0)
+    }
+
+    pub fn allows_candidate(&self) -> bool {
+        self.is_below(if self.findings < FIRST_FEW { EARLY_SHARE } else { LATE_SHARE }, self.barren[0])
+    }
+
+    pub fn allows_doubt(&self) -> bool {
+        self.is_below(DOUBT_SHARE, self.barren[1])
+    }
+
+    pub fn allows_wording(&self) -> bool {
+        self.findings < FIRST_FEW || self.wording <= self.all * WORDING_SHARE
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn triage_that_finds_only_known_causes_gives_way_to_the_search_until_it_finds_a_new_one() {
+        let mut budget = TriageBudget { all: 100.0, triage: 30.0, ..TriageBudget::default() };
+        assert!(budget.allows_candidate());
+        (0..8).for_each(|_| budget.note_result(false, false));
+        assert!(!budget.allows_candidate());
+        budget.note_result(false, true);
+        assert!(budget.allows_candidate());
+    }
+}
