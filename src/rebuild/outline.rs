@@ -88,7 +88,7 @@ impl Survey<'_> {
             .with_runner(|runner| runner.run(Side::Rebuilt, &case, RunMode::Exact, self.patience))
             .map_err(Halt::into_error)?;
         let answer = ran.outcome.last();
-        let complaint = answer.stderr.lines().last().map_or(format!("Python {}", answer.exit), visible);
+        let complaint = answer.stderr.lines().next_back().map_or(format!("Python {}", answer.exit), visible);
         ensure!(answer.exit.is_success(), complaint);
         let mut outline: Outline = serde_json::from_slice(&answer.stdout).context("Python gave no outline")?;
         let folders = [std::env::current_dir().ok(), self.script.path.canonicalize()?.parent().map(Path::to_owned)];

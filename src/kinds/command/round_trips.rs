@@ -95,7 +95,7 @@ impl Frontier {
             && (0..MAX_KINDS).any(|turn| self.is_new(("turn of all modes", turn, ending.is_some())));
         let is_writer = !writers.is_empty()
             || interface.commands[line.command].path.iter().any(|word| is_named_like_a_writer(word));
-        if !is_for_all && !(is_writer && self.is_new(("writer", line.command, writers, kind.0, is_printed))) {
+        if !(is_for_all || (is_writer && self.is_new(("writer", line.command, writers, kind.0, is_printed)))) {
             return;
         }
         // The option that named the file for writing may name it for reading too.

@@ -28,7 +28,7 @@ pub fn note(interface: &mut Interface, lists: &[(usize, List)]) {
         let known = list.subcommands + list.entries.iter().filter(|entry| terms.contains(entry.word.as_str())).count();
         let size = list.subcommands + list.entries.len();
         let is_own = known > 1 && known * ENTRIES_A_KNOWN >= size;
-        if !is_own && !(list.is_said_to_hold_terms() && size >= MIN_ENTRIES) {
+        if !(is_own || (list.is_said_to_hold_terms() && size >= MIN_ENTRIES)) {
             continue;
         }
         let place = list.owner.clone().map_or(Place::Argument, Place::Value);

@@ -212,8 +212,7 @@ impl Configs {
             let given = |value: &str| knob.given(way, value, &knob.base, interface);
             self.queue.extend(knob.values.iter().filter_map(|value| given(value)).map(proof));
             self.queue.extend(knob.against_others(way, interface).into_iter().map(swept));
-            self.queue
-                .extend(rng.choose_multiple(WRONG_VALUES.into_iter(), 3).into_iter().filter_map(given).map(swept));
+            self.queue.extend(rng.choose_multiple(WRONG_VALUES, 3).into_iter().filter_map(given).map(swept));
             self.swept += 1;
         }
         self.queue.pop_front()
