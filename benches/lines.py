@@ -37,7 +37,7 @@ BUILDS = {
     "unzip": f"make -s -f unix/Makefile unzip CF='{GCOV} -I. {UNZIP_FEATURES}' LF2=--coverage L_BZ2=-lbz2",
     "bzip2": f"cc {GCOV} blocksort.c huffman.c compress.c decompress.c bzlib.c crctable.c randtable.c bzip2.c -o bzip2",
     "patch": f"{CONFIGURE} && make -s -C lib && make -s -C src",
-    "bc": f"{CONFIGURE} && make -s -C lib && make -s -C bc && rm -f bc/*.gcda",
+    "bc": f"autoreconf -fi 2>&1 && {CONFIGURE} && make -s -C lib && make -s -C bc && rm -f bc/*.gcda",
     "mawk": f"{CONFIGURE} && make -s mawk && rm -f makescan*.gc*",
 }
 
