@@ -73,6 +73,11 @@ def describe(finding: Report) -> str:
     return f"{finding['title']} needs: {needs} {' '.join(said)} {given}"
 
 
+def shows(finding: Report, channel: str) -> bool:
+    """A help text would match nearly any pattern."""
+    return channel in finding["channels"] and "--help" not in finding["case"]["steps"][-1]["args"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("programs", nargs="*", help="[default: all]")
@@ -86,7 +91,7 @@ def main() -> None:
         report = equivfuzz("compare", name, rebuilt, "--name", name, *options.flags.split())
         print(f"{name} against {rebuilt}: {len(report['findings'])} findings in {report['cases']} cases")
         for label, channel, *patterns in differences:
-            texts = [describe(finding) for finding in report["findings"] if channel in finding["channels"]]
+            texts = [describe(finding) for finding in report["findings"] if shows(finding, channel)]
             hits = [text for text in texts if all(re.search(pattern, text) for pattern in patterns)]
             print(
                 f"  {'listed' if hits else 'MISSED'}  {label}  {hits[0].split(' args: ')[-1][:110] if hits else ''}",

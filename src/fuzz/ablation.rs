@@ -44,6 +44,11 @@ impl Ablation {
         self.tests.get(&quick_hash((one, other))).copied().unwrap_or(0)
     }
 
+    /// It has shown an effect, or had its first chances to.
+    pub fn has_settled(&self, feature: &Feature) -> bool {
+        matches!(feature, Feature::Verb(_)) || self.tests_of(feature, feature) >= FREE_TESTS
+    }
+
     /// Features and pairs are tested until they have shown an effect. `tried` is the number of cases so far.
     pub fn wanted(
         &self,

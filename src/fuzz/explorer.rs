@@ -219,9 +219,16 @@ impl Explorer {
             };
             let is_new = |case: &Case| !self.tried.contains(&quick_hash(case)) && is_runnable(case, &oracle.interface);
             let Some((input, origin)) = drawn.filter(|(input, _)| is_new(&input.case)) else { continue };
-            let may_avoid =
-                matches!(origin, Origin::Stage(_)) && attempt < AVOIDING_ATTEMPTS && !triage.buckets.all.is_empty();
-            let risk = || triage.buckets.risk(&Profile::of(&input.case, &oracle.interface)).min(MOST_AVOIDED);
+            let is_swept = input.purpose == Purpose::Sweep;
+            let may_avoid = (is_swept || matches!(origin, Origin::Stage(_)))
+                && attempt < AVOIDING_ATTEMPTS
+                && !triage.buckets.all.is_empty();
+            let risk = || {
+                let profile = Profile::of(&input.case, &oracle.interface);
+                // A sweep also gives each option its chance to show an effect.
+                let is_needed = is_swept && !profile.features.iter().all(|one| self.ablation.has_settled(one));
+                if is_needed { 0.0 } else { triage.buckets.risk(&profile).min(MOST_AVOIDED) }
+            };
             if !(may_avoid && self.rng.f64() < risk()) {
                 self.tried.insert(quick_hash(&input.case));
                 return Some((input, origin));

@@ -129,7 +129,13 @@ impl Prober<'_> {
         } else if is_unknown(&alone) {
             let attached = format!("{name}{}4", if name.len() > 2 { "=" } else { "" });
             if option.takes == Takes::Nothing {
-                return Ok(Vec::new());
+                // Usage text alone may only mean that an operand is missing, or a value too.
+                if option.hidden || alone.says(says_unknown_option) {
+                    return Ok(Vec::new());
+                } else if is_unknown(&ask(&[&name, NONSENSE])?) {
+                    option.takes = Takes::One;
+                    return Ok(Vec::from_iter((!is_unknown(&ask(&[&name, "4", NONSENSE])?)).then_some(option)));
+                }
             } else if !is_unknown(&ask(&[&name, "4", "4"][..2 + usize::from(option.takes == Takes::Two)])?) {
                 option.takes = option.takes.max(Takes::One);
             } else if !is_unknown(&ask(&[&attached])?) {

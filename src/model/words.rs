@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use super::Case;
 
 const MAX_TEMPLATE_WORDS: usize = 14;
+const BANNER_LINES: usize = 2;
 
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte >= 0x80
@@ -43,6 +44,11 @@ pub fn replace_word(text: &[u8], from: &str, to: &str) -> Vec<u8> {
 
 pub fn is_usage(text: &[u8]) -> bool {
     text.get(..6).is_some_and(|start| start.eq_ignore_ascii_case(b"usage:"))
+}
+
+/// The text is usage, perhaps under a banner.
+pub fn opens_with_usage(text: &[u8]) -> bool {
+    text.lines().take(BANNER_LINES + 1).any(is_usage)
 }
 
 /// The words that a case supplies, which a message may merely be repeating.

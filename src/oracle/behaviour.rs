@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::masks::sorted_lines;
 use super::profile::{Profile, verb_of};
-use crate::learn::Line;
+use crate::learn::{Line, is_refusal};
 use crate::model::text::pattern;
-use crate::model::words::{Echoes, is_usage, is_word, tokens};
+use crate::model::words::{Echoes, is_word, opens_with_usage, tokens};
 use crate::model::{Case, Caveat, ExampleSource, Exit, Feature, Features, Interface, Outcome, StepOutcome, quick_hash};
 
 /// A case under this size reads at a glance.
@@ -67,8 +67,8 @@ pub struct Behaviour {
     pub key: u64,
     pub depth: usize,
     pub accepted: bool,
-    /// It only asks for help or the version.
-    is_informative: bool,
+    /// It only asks for help or the version, or draws nothing but a complaint.
+    is_idle: bool,
     pub signals: Vec<Signal>,
     /// What the case exercises.
     pub features: Vec<Feature>,
@@ -133,7 +133,7 @@ impl Behaviour {
             key: 0,
             depth: case.depth(),
             accepted,
-            is_informative: false,
+            is_idle: false,
             signals: Vec::new(),
             features: Vec::new(),
         };
@@ -161,9 +161,9 @@ impl Behaviour {
         }
         let asked = help_asked(&Line::parse(&step.args, interface), result, interface);
         // Odd arguments that bring up the help would pass for endless new ways to use the program.
-        let is_unasked = || is_usage(&result.stdout) && !case.data().any(|data| is_usage(data));
+        let is_unasked = || opens_with_usage(&result.stdout) && !case.data().any(|data| opens_with_usage(data));
         if asked.is_some() || is_unasked() {
-            (behaviour.key, behaviour.is_informative) = (quick_hash((&asked, &verb)), true);
+            (behaviour.key, behaviour.is_idle) = (quick_hash((&asked, &verb)), true);
             behaviour.signal(Family::Use, (&asked, &verb));
             if asked.is_some() && asked == verb {
                 // Such as the completions for each shell.
@@ -171,6 +171,12 @@ impl Behaviour {
                 behaviour.features.extend(verb);
             }
             behaviour.add_effects(effects.iter().filter(|effect| Some(*effect) == asked.as_ref()));
+            return behaviour;
+        }
+        if step.is_command() && result.stdout.is_empty() && result.files.is_empty() && is_refusal(result) {
+            (behaviour.key, behaviour.is_idle) = (quick_hash((result.exit, &message, &verb)), true);
+            behaviour.features.extend(verb);
+            behaviour.add_effects(effects.iter());
             return behaviour;
         }
         let shape = output_shape(case, result);
@@ -192,7 +198,7 @@ impl Behaviour {
 
     /// Whether the original did its job, and neither refused the case nor printed its help.
     pub fn does_work(&self) -> bool {
-        self.accepted && !self.is_informative
+        self.accepted && !self.is_idle
     }
 
     fn signal(&mut self, family: Family, what: impl Hash) {

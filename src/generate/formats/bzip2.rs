@@ -35,7 +35,7 @@ impl Structured for Bzip2 {
     }
 }
 
-fn stream(data: &[u8], out: &mut Writer) {
+pub fn stream(data: &[u8], out: &mut Writer) {
     let start = out.at();
     // The least block size is the quickest to set up, and its blocks are valid under any other.
     _ = BzEncoder::new(data, Compression::fast()).read_to_end(&mut out.bytes);

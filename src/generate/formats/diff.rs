@@ -1,10 +1,10 @@
-//! Unified diffs, and the files that they apply to.
+//! Diffs in the unified, context and normal styles, and the files that they apply to.
 
 use bstr::ByteSlice;
 use fastrand::Rng;
 use similar::TextDiff;
 
-use super::{Format, SPECIAL};
+use super::{Format, SPECIAL, diff_styles};
 use crate::generate::table::pick;
 use crate::generate::{Grammar, one_in};
 use crate::model::FileEntry;
@@ -35,6 +35,11 @@ impl Format for Diff {
 
     fn make(&self, _: &Grammar, rng: &mut Rng) -> Vec<u8> {
         let (first, is_git) = (rng.usize(..PATHS.len()), rng.bool());
+        if one_in(OLDER_STYLE_ONE_IN, rng) {
+            let (old, new) = versions(rng);
+            return if one_in(3, rng) { diff_styles::normal } else { diff_styles::context }(PATHS[first], &old, &new)
+                .into();
+        }
         let paths = PATHS.iter().cycle().skip(first).take(if one_in(4, rng) { 2 } else { 1 });
         paths.map(|path| of_file(path, is_git, rng)).collect::<String>().into()
     }
@@ -43,6 +48,9 @@ impl Format for Diff {
     fn companions(&self, data: &[u8], rng: &mut Rng) -> Vec<FileEntry> {
         let fit = FITS[rng.usize(..FITS.len())];
         let file = |path: &&str| {
+            if let Some(hunks) = diff_styles::old_side(data, path) {
+                return Some(FileEntry::file(*path, old_file(&Vec::from_iter(hunks.lines_with_terminator()), fit)));
+            }
             let names = |line: &&[u8]| line.starts_with(b"--- ") && line.contains_str(path);
             let lines = data.lines_with_terminator().skip_while(|line| !names(line)).skip(2);
             let hunks: Vec<_> =
@@ -58,6 +66,7 @@ const PATHS: [&str; 3] = ["notes.txt", "main.c", "list"];
 const LINES: [&str; 10] =
     ["apple", "pear", "", "int main(void) {", "\treturn 0;", "}", "fig  plum", "  kiwi ", "é", "- x"];
 const MAX_LINES: usize = 24;
+const OLDER_STYLE_ONE_IN: u32 = 5;
 /// One that is repeated is likelier.
 const FITS: [Fit; 9] = [
     Fit::Exact,
@@ -86,7 +95,8 @@ enum Fit {
     Conflicting,
 }
 
-fn of_file(path: &str, is_git: bool, rng: &mut Rng) -> String {
+/// A text before and after a few edits.
+fn versions(rng: &mut Rng) -> (String, String) {
     let (is_numbered, count) = (rng.bool(), rng.usize(1..=MAX_LINES));
     let line = |number| if is_numbered { format!("line {number}\n") } else { format!("{}\n", pick(&LINES, rng)) };
     let old: Vec<String> = (1..=count).map(line).collect();
@@ -96,12 +106,16 @@ fn of_file(path: &str, is_git: bool, rng: &mut Rng) -> String {
         let (removed, added) = if edit == 0 { (rng.usize(..2), 1) } else { (rng.usize(..3), rng.usize(..3)) };
         new.splice(at..new.len().min(at + removed), (0..added).map(|_| format!("{} new\n", pick(&LINES, rng))));
     }
-    let (mut old, mut new) = (old.concat(), new.concat());
+    (old.concat(), new.concat())
+}
+
+fn of_file(path: &str, is_git: bool, rng: &mut Rng) -> String {
+    let (mut old, mut new) = versions(rng);
     let (before, after) = if is_git || one_in(3, rng) { ("a/", "b/") } else { ("", "") };
     let (mut from, mut to, mut mode) = (format!("{before}{path}"), format!("{after}{path}"), "");
     let mut head =
         if is_git { format!("diff --git {from} {to}\n") } else { pick(&["", "", "A note.\n\n"], rng).into() };
-    match rng.u8(..14) {
+    match rng.u8(..11) {
         0 => (old, from, mode) = (String::new(), "/dev/null".into(), "new file mode 100644\n"),
         1 => (new, to, mode) = (String::new(), "/dev/null".into(), "deleted file mode 100644\n"),
         2 => mode = "old mode 100644\nnew mode 100755\n",

@@ -1,4 +1,4 @@
-//! JPEG images, baseline and progressive, with Exif data, a thumbnail and comments.
+//! JPEG images, baseline and progressive, with Exif and IPTC data, a thumbnail and comments.
 
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
@@ -51,6 +51,7 @@ enum Value {
     Short(usize),
     Long(usize),
     Ratios(Vec<usize>),
+    SignedRatio(i32, usize),
 }
 
 fn encoded(picture: &Picture, out: &mut Writer) -> Vec<u8> {
@@ -92,8 +93,32 @@ fn add_metadata(picture: &Picture, out: &mut Writer) {
         segment(0xe1, b"http://ns.adobe.com/xap/1.0/\0<x:xmpmeta xmlns:x='adobe:ns:meta/'/>", out);
     }
     if out.sometimes() {
+        let records = out.part(iptc);
+        let resource = out.part(|out| {
+            out.magic(b"Photoshop 3.0\08BIM\x04\x04\0\0");
+            out.int(4, records.len());
+            out.raw(records);
+            out.align(2);
+        });
+        segment(0xed, &resource, out);
+    }
+    if out.sometimes() {
         let comment = out.phrase();
         segment(0xfe, &comment, out);
+    }
+}
+
+/// Some of the fields that a press photo has, each by its number.
+fn iptc(out: &mut Writer) {
+    let numbers = [5, 15, 20, 25, 40, 55, 60, 80, 85, 90, 92, 95, 100, 101, 103, 105, 110, 115, 116, 120, 122];
+    out.raw(b"\x1c\x02\0\0\x02\0\x04");
+    for number in numbers {
+        let text = if number == 55 { b"20210304".to_vec() } else { out.phrase() };
+        if out.either() {
+            out.ints(1, &[0x1c, 2, number]);
+            out.int(2, text.len());
+            out.raw(text);
+        }
     }
 }
 
@@ -112,7 +137,10 @@ fn exif(picture: &Picture, out: &mut Writer) {
         (0x011a, Ratios(vec![72, 1])),
         (0x011b, Ratios(vec![72, 1])),
         (0x0128, Short(out.within(1..=3))),
+        (0x0131, Text("Editor 1.0")),
         (0x0132, Text(date)),
+        (0x013b, Text("A. Maker")),
+        (0x8298, Text("(c) 2021")),
     ];
     let mut photo = vec![
         (0x829a, Ratios(vec![out.pick(&[1, 10, 300]), out.pick(&[125, 3, 1])])),
@@ -121,14 +149,27 @@ fn exif(picture: &Picture, out: &mut Writer) {
         (0x8827, Short(out.pick(&[100, 6400]))),
         (0x9000, Bytes(b"0230")),
         (0x9003, Text(date)),
+        (0x9004, Text(date)),
+        (0x9201, SignedRatio(out.pick(&[7, -1]), 1)),
+        (0x9202, Ratios(vec![out.within(1..=8), 1])),
+        (0x9204, SignedRatio(out.pick(&[0, -2, 1]), 3)),
+        (0x9206, Ratios(vec![out.pick(&[25, 0, 0xffff_ffff]), 10])),
         (0x9207, Short(out.within(0..=6))),
         (0x9208, Short(out.within(0..=24))),
-        (0x9209, Short(out.pick(&[0, 1, 5, 0x10, 0x19, 0x41]))),
+        (0x9209, Short(out.pick(&[0, 1, 5, 7, 9, 0x0d, 0x0f, 0x10, 0x18, 0x19, 0x1d, 0x1f, 0x41, 0x49, 0x59]))),
         (0x920a, Ratios(vec![out.within(4..=300), 1])),
+        (0x927c, Bytes(b"a maker's note")),
         (0x9286, Bytes(b"ASCII\0\0\0a comment")),
+        (0xa001, Short(out.pick(&[1, 0xffff]))),
         (0xa002, Long(picture.width)),
         (0xa003, Long(picture.height)),
+        (0xa20e, Ratios(vec![out.within(1..=4000), 1])),
+        (0xa210, Short(out.within(1..=5))),
+        (0xa402, Short(out.within(0..=2))),
         (0xa403, Short(out.within(0..=1))),
+        (0xa404, Ratios(vec![out.within(0..=4), 2])),
+        (0xa405, Short(out.pick(&[0, 35, 200]))),
+        (0xa40c, Short(out.within(0..=3))),
     ];
     main.retain(|_| !out.sometimes());
     photo.retain(|_| !out.sometimes());
@@ -136,7 +177,9 @@ fn exif(picture: &Picture, out: &mut Writer) {
     if out.sometimes() {
         let mut angle = || Ratios(vec![out.within(0..=89), 1, 30, 1, 1525, 100]);
         let (latitude, longitude) = (angle(), angle());
-        inner.push((0x8825, vec![(1, Text(out.pick(&["N", "S"]))), (2, latitude), (3, Text("W")), (4, longitude)]));
+        let mut place = vec![(1, Text(out.pick(&["N", "S"]))), (2, latitude), (3, Text("W")), (4, longitude)];
+        place.extend([(5, Bytes(out.pick(&[b"\0", b"\x01"]))), (6, Ratios(vec![1234, 10]))]);
+        inner.push((0x8825, place));
     }
     let first_pointer = main.len();
     main.extend(inner.iter().map(|(tag, _)| (*tag, Long(0))));
@@ -164,6 +207,7 @@ fn directory(tags: &[(usize, Value)], out: &mut Writer) -> Vec<usize> {
             Value::Bytes(bytes) => (7, 1, bytes.to_vec()),
             Value::Short(value) => (3, 2, out.part(|out| out.int(2, *value))),
             Value::Long(value) => (4, 4, out.part(|out| out.int(4, *value))),
+            Value::SignedRatio(above, below) => (10, 8, out.part(|out| out.ints(4, &[*above as u32 as usize, *below]))),
             Value::Ratios(terms) => (5, 8, out.part(|out| out.ints(4, terms))),
         };
         out.ints(2, &[*tag, kind]);

@@ -1,8 +1,10 @@
 //! The formats of input. A new format is one file here, and one line in the list below.
 
 mod contents;
+mod diff_styles;
 mod lengths;
 mod opaque;
+mod png_chunks;
 #[cfg(test)]
 mod readers;
 mod structured;

@@ -6,10 +6,11 @@ use fastrand::Rng;
 use png::text_metadata::{ITXtChunk, TEXtChunk, ZTXtChunk};
 use png::{BitDepth, ColorType, Decoder, Encoder, Filter, Info, Limits, PixelDimensions, ScaledFloat};
 
+use super::png_chunks::{Chunks, SIGNATURE};
+use super::writer::Writer;
 use super::{Format, RARE};
 use crate::generate::{Grammar, one_in};
 
-const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 /// Mostly large enough for any rectangle that `shapes` makes, and sometimes a pixel, a strip or an odd size.
 const SIDES: [u32; 12] = [16, 16, 16, 16, 17, 20, 24, 32, 33, 1, 2, 7];
 /// A larger sample is passed on as it is, since to encode it anew would slow the search.
@@ -71,11 +72,21 @@ impl Format for Png {
         }
         add_optional_parts(&mut info, rng);
         let filters = [Filter::Adaptive, Filter::NoFilter, Filter::Sub, Filter::Up, Filter::Avg, Filter::Paeth];
-        Image::painted(info, rng).encode(filters[rng.usize(..filters.len())]).unwrap_or_default()
+        let data = Image::painted(info, rng).encode(filters[rng.usize(..filters.len())]).unwrap_or_default();
+        let Some(mut chunks) = Chunks::of(&data).filter(|_| rng.bool()) else { return data };
+        chunks.add_optional(&mut Writer::new(None, rng.u64(..)));
+        chunks.file()
     }
 
-    /// Half of the changes leave a valid image.
+    /// About half of the changes leave a valid image.
     fn mutate(&self, data: &mut Vec<u8>, grammar: &Grammar, rng: &mut Rng) {
+        if let Some(mut chunks) = Chunks::of(data).filter(|_| !one_in(3, rng)) {
+            match one_in(4, rng) {
+                true => _ = chunks.add_optional(&mut Writer::new(None, rng.u64(..))),
+                false => chunks.spoil(rng),
+            }
+            return *data = chunks.file();
+        }
         let Some(mut image) = Image::decode(data) else { return *data = self.make(grammar, rng) };
         let at = rng.usize(SIGNATURE.len()..data.len());
         match rng.u8(..6) {
@@ -90,7 +101,8 @@ impl Format for Png {
     }
 
     fn shrink(&self, data: &[u8]) -> Vec<Vec<u8>> {
-        let Some(image) = Image::decode(data) else { return Vec::new() };
+        let thinned: Vec<_> = Chunks::of(data).iter().flat_map(Chunks::thinned).collect();
+        let Some(image) = Image::decode(data) else { return thinned };
         let (width, height) = (image.info.width, image.info.height);
         let mut bare = Info::with_size(width, height);
         (bare.color_type, bare.bit_depth) = (image.info.color_type, image.info.bit_depth);
@@ -102,7 +114,7 @@ impl Format for Png {
             image.cropped(width, height.div_ceil(2)),
             Image { rows: image.rows.iter().map(|row| vec![0; row.len()]).collect(), info: image.info.clone() },
         ];
-        simpler.iter().filter_map(|image| image.encode(Filter::NoFilter)).collect()
+        simpler.iter().filter_map(|image| image.encode(Filter::NoFilter)).chain(thinned).collect()
     }
 }
 

@@ -14,7 +14,7 @@ use crate::model::Vocabulary;
 
 const SAMPLES: usize = 25;
 /// Each format's reader, and its arguments. It must succeed on the file `f` without a warning.
-const READERS: [(&str, &str, &str); 17] = [
+const READERS: [(&str, &str, &str); 18] = [
     ("gzip", "gzip", "-t < f"),
     ("bzip2", "bzip2", "-t < f"),
     ("xz", "xz", "-t < f"),
@@ -23,6 +23,7 @@ const READERS: [(&str, &str, &str); 17] = [
     ("zip", "unzip", "-t f"),
     ("ar", "ar", "tv f"),
     ("cpio", "cpio", "-i --quiet --only-verify-crc < f"),
+    ("png", "pngtopam", "f"),
     ("gif", "giftext", "-z f"),
     ("jpeg", "djpeg", "f"),
     ("bmp", "bmptopnm", "-quiet f"),

@@ -1,4 +1,4 @@
-//! zip archives, stored and deflated, with comments, extra fields, data descriptors and Zip64.
+//! zip archives, stored and compressed, with comments, extra fields, data descriptors and Zip64.
 
 use flate2::read::DeflateDecoder;
 
@@ -49,7 +49,11 @@ impl Structured for Zip {
         let member = |at: usize| {
             let (name, local) = (data.get(at + 46..)?.get(..int(at + 28, 2)?)?, int(at + 42, 4)?);
             let stored = data.get(local + 30 + int(local + 26, 2)? + int(local + 28, 2)?..)?.get(..int(at + 20, 4)?)?;
-            let data = if int(at + 10, 2)? == 0 { unpacked(stored) } else { unpacked(DeflateDecoder::new(stored)) }?;
+            let data = match int(at + 10, 2)? {
+                STORED => unpacked(stored),
+                BZIP2 => unpacked(bzip2::read::BzDecoder::new(stored)),
+                _ => unpacked(DeflateDecoder::new(stored)),
+            }?;
             let (path, mode) = (str::from_utf8(name).ok()?, int(at + 40, 2)?);
             let kind = if path.ends_with('/') {
                 Kind::Folder
@@ -66,6 +70,9 @@ impl Structured for Zip {
     }
 }
 
+const STORED: usize = 0;
+const DEFLATED: usize = 8;
+const BZIP2: usize = 12;
 /// Stands for a number that a Zip64 record holds.
 const IN_ZIP64: usize = 0xffff_ffff;
 /// Times and dates as MS-DOS packs them: one in 2021, the first, and the last of 1999.
@@ -75,17 +82,43 @@ const DOS_TIMES: [usize; 3] = [0x5264_28c4, 0x0021_0000, 0x279f_bf7d];
 fn entry(member: &Member, is_zip64: bool, out: &mut Writer) -> Vec<u8> {
     let (start, data, is_folder) = (out.at(), &member.data, member.kind == Kind::Folder);
     let name = format!("{}{}", member.path, if is_folder { "/" } else { "" });
-    let is_deflated = !data.is_empty() && out.either();
-    let stored = if is_deflated { deflated(data, out) } else { data.clone() };
-    let has_descriptor = is_deflated && out.sometimes();
+    let is_packed = !data.is_empty() && out.either();
+    let (method, stored) = match is_packed {
+        true if out.sometimes() => (BZIP2, out.part(|out| super::bzip2::stream(data, out))),
+        true => (DEFLATED, deflated(data, out)),
+        false => (STORED, data.clone()),
+    };
+    let has_descriptor = is_packed && out.sometimes();
     let flags = usize::from(has_descriptor) << 3 | usize::from(!name.is_ascii()) << 11;
-    let opening = [if is_zip64 { 45 } else { 20 }, flags, if is_deflated { 8 } else { 0 }];
+    let opening = [
+        if method == BZIP2 {
+            46
+        } else if is_zip64 {
+            45
+        } else {
+            20
+        },
+        flags,
+        method,
+    ];
     let (time, sizes) = (out.pick(&DOS_TIMES), [crc32(data), stored.len(), data.len()]);
     let mut extra = out.part(|out| {
         if out.either() {
             out.ints(2, &[0x5455, 5]);
             out.int(1, 1);
             out.int(4, member.time);
+        }
+        if out.sometimes() {
+            // The three times of NTFS, in tenths of a microsecond since 1601.
+            out.ints(2, &[0x000a, 32, 0, 0, 1, 24]);
+            out.ints(8, &[(member.time + 11_644_473_600) * 10_000_000; 3]);
+        }
+        if out.sometimes() {
+            // The name again, in UTF-8.
+            out.ints(2, &[0x7075, 5 + name.len()]);
+            out.int(1, 1);
+            out.int(4, crc32(name.as_bytes()));
+            out.raw(&name);
         }
         if out.sometimes() {
             out.ints(2, &[0x7875, 7]);
@@ -115,7 +148,8 @@ fn entry(member: &Member, is_zip64: bool, out: &mut Writer) -> Vec<u8> {
     out.part(|out| {
         let (is_from_dos, comment) = (out.sometimes(), out.pick(&["", "", "", "note"]));
         out.magic(b"PK\x01\x02");
-        out.int(2, if is_from_dos { 20 } else { 0x031e });
+        // The systems that keep DOS attributes, and those that keep a Unix mode.
+        out.any(2, if is_from_dos { &[20, 0x0614, 0x0b14] } else { &[0x031e, 0x031e, 0x1314] });
         out.ints(2, &opening);
         out.ints(4, &[time, sizes[0], sizes[1], if is_zip64 { IN_ZIP64 } else { sizes[2] }]);
         out.ints(2, &[name.len(), extra.len(), comment.len(), 0, usize::from(data.is_ascii())]);

@@ -18,6 +18,7 @@ register! {
     argparse::Argparse,
     synopsis::Synopsis,
     boxed::Boxed,
+    side_by_side::SideBySide,
 }
 
 /// One text may be in several styles, each of which describes a part of the interface. What a dialect

@@ -45,6 +45,8 @@ pub struct Base {
     rank: usize,
     /// The rebuild refuses it, and would refuse its neighbours too.
     pub is_refused: bool,
+    /// It printed the same for each line of its input, so what the lines hold is not worth varying.
+    pub ignores_data: bool,
 }
 
 #[derive(Clone, Default)]
@@ -98,7 +100,10 @@ impl Bases {
             let written = files.filter(|file| file.kind == FileKind::File && !b"~/".contains(&file.path[0]));
             let is_refused = matches!(observed.difference, Some(Kind::MissingOption | Kind::Rejects | Kind::Hang));
             let written = written.map(|file| file.path.clone()).collect();
-            self.best.insert(subject, Base { case: Rc::new(case.clone()), written, rank, is_refused });
+            let mut printed = observed.outcome.last().stdout.lines();
+            let ignores_data = printed.clone().nth(2).is_some()
+                && printed.next().is_some_and(|first| printed.all(|line| line == first));
+            self.best.insert(subject, Base { case: Rc::new(case.clone()), written, rank, is_refused, ignores_data });
         }
         new
     }

@@ -254,7 +254,7 @@ fn moves_of(lane: Lane, subject: &Subject, base: &Base, generator: &CommandGener
                 };
                 lists.push(classes.inside(old).into_iter().map(put).collect());
             }
-            lists.push(data::moves(base, Thoroughness::Batched, grammar, rng));
+            lists.extend((!base.ignores_data).then(|| data::moves(base, Thoroughness::Batched, grammar, rng)));
             interleave(lists)
         }
         (Lane::Operands, _) => values::moves(generator, case, |item| matches!(item, Item::Operand(_)), rng),
