@@ -20,7 +20,7 @@ fn every_command_in_the_docs_runs() {
     needs!("bash", "busybox", "hexyl", "chromium", "/usr/bin/python3");
     needs_tier!("namespaces");
     let (mut ran, time) = (0, regex::Regex::new(r" --time \w+").unwrap());
-    let verdict = regex::Regex::new(r"equivfuzz --cases \d+ (compare|try|check|campaign|grade|task) ").unwrap();
+    let verdict = regex::Regex::new(r"equivfuzz --cases \d+ (compare|try|check|campaign|grade|task|audit) ").unwrap();
     for page in pages() {
         let desk = Desk::new();
         desk.sh("ln -s $PROJECT/targets .").ends(0);

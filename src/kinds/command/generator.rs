@@ -14,19 +14,31 @@ use super::plan::Planner;
 use super::sweep::Sweep;
 use super::values::Values;
 use super::{mutator, priors, workflows};
-use crate::generate::{FuzzInput, Generator, GeneratorConfig, Grammar, Observation, Parent, Purpose, one_in, trees};
+use crate::generate::{
+    FuzzInput, Generator, GeneratorConfig, Grammar, Observation, Parent, Purpose, one_in, trees, weighted,
+};
 use crate::kinds::terminal::TerminalGenerator;
 use crate::learn::{Line, OptionId, options_named_in};
 use crate::model::words::before_usage;
 use crate::model::{Bytes, Case, Feature, FileEntry, Interface, Opt, Reply, Step, Swept, quick_hash};
 
-/// Of the pressing cases, while the plan for a program's terms is urgent. The rest are the frontier's.
-const URGENT_PLAN_SHARE: f64 = 0.75;
-/// Of the pressing cases, while the plan is urgent and after that. Each feature's first use comes before its edges.
-const EARLY_SWEEP_SHARE: f64 = 0.25;
-const SWEEP_SHARE: f64 = 0.7;
-/// Of the pressing cases, for as long as configuration files have something new to try.
-const CONFIG_SHARE: f64 = 0.15;
+/// The sources of pressing cases. One that has nothing leaves its share to the others.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Configs,
+    Sweep,
+    Planner,
+    Frontier,
+}
+
+/// Each feature's first use comes before its edges, and a program with terms has many features.
+const SHARES_FOR_TERMS: [(Source, f64); 4] =
+    [(Source::Configs, 0.15), (Source::Sweep, 0.2), (Source::Planner, 0.5), (Source::Frontier, 0.15)];
+const SHARES_FOR_OPTIONS: [(Source, f64); 4] =
+    [(Source::Configs, 0.15), (Source::Sweep, 0.2), (Source::Planner, 0.3), (Source::Frontier, 0.35)];
+/// The frontier opens states and modes that a sweep can only start from, so it keeps a large share.
+const LATER_SHARES: [(Source, f64); 4] =
+    [(Source::Configs, 0.15), (Source::Sweep, 0.4), (Source::Planner, 0.1), (Source::Frontier, 0.35)];
 /// Hundreds of examples for a slow program must not use up a short run.
 const OPENERS_YIELD_ONE_IN: u32 = 4;
 /// Of the fresh cases, where terms are known to work.
@@ -192,28 +204,31 @@ impl CommandGenerator {
 impl Generator for CommandGenerator {
     fn pressing(&mut self, rng: &mut Rng) -> Option<FuzzInput> {
         let (mut frontier, mut planner) = (std::mem::take(&mut self.frontier), std::mem::take(&mut self.planner));
-        let plan_share = if planner.is_urgent() && !self.interface.terms.is_empty() { URGENT_PLAN_SHARE } else { 0.5 };
         let (mut sweep, has_options) = (std::mem::take(&mut self.sweep), !planner.is_urgent());
-        let sweep_share = if has_options { SWEEP_SHARE } else { EARLY_SWEEP_SHARE };
+        let mut sources = Vec::from(match (has_options, self.interface.terms.is_empty()) {
+            (true, _) => LATER_SHARES,
+            (false, true) => SHARES_FOR_OPTIONS,
+            (false, false) => SHARES_FOR_TERMS,
+        });
         // An example is kept even if an earlier one showed the same behaviour.
         let opening = |case: Case| match self.interface.examples.contains(&case) {
             true => FuzzInput { purpose: Purpose::Illustrate, ..FuzzInput::of(case) },
             false => FuzzInput::of(case),
         };
-        let draft = (self.openers.pop_front_if(|_| !one_in(OPENERS_YIELD_ONE_IN, rng)).map(opening))
-            .or_else(|| {
-                (rng.f64() < CONFIG_SHARE)
-                    .then(|| self.configs.next(&self.interface, &self.values.grammar, rng))
-                    .flatten()
-            })
-            .or_else(|| (rng.f64() < sweep_share).then(|| sweep.next(self, has_options, rng)).flatten())
-            .or_else(|| (rng.f64() < plan_share).then(|| planner.next(self, rng)).flatten())
-            .or_else(|| self.values.samples.next())
-            .or_else(|| self.helps.pop_front_if(|_| rng.bool()).map(FuzzInput::of))
-            .or_else(|| frontier.next(self, rng))
-            .or_else(|| planner.next(self, rng))
-            .or_else(|| sweep.next(self, has_options, rng))
-            .or_else(|| self.configs.next(&self.interface, &self.values.grammar, rng));
+        let mut draft = self.openers.pop_front_if(|_| !one_in(OPENERS_YIELD_ONE_IN, rng)).map(opening);
+        while draft.is_none()
+            && let Some(source) = weighted(sources.iter().copied(), rng)
+        {
+            sources.retain(|(other, _)| *other != source);
+            draft = match source {
+                Source::Configs => self.configs.next(&self.interface, &self.values.grammar, rng),
+                Source::Sweep => sweep.next(self, has_options, rng),
+                Source::Planner => planner.next(self, rng),
+                Source::Frontier => (self.values.samples.next())
+                    .or_else(|| self.helps.pop_front_if(|_| rng.bool()).map(FuzzInput::of))
+                    .or_else(|| frontier.next(self, rng)),
+            };
+        }
         (self.frontier, self.planner, self.sweep) = (frontier, planner, sweep);
         let mut draft = draft?;
         let planned = quick_hash(&draft.case);
