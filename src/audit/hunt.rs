@@ -24,7 +24,9 @@ const MAX_STORED_BYTES: usize = 300 << 10;
 pub struct Hunt {
     generator: Box<dyn Generator>,
     hints: HashMap<u32, Hints>,
-    tried: HashSet<u64>,
+    stored: HashSet<u64>,
+    /// Each with its slip, since a case that missed one slip may tell the next apart.
+    tried: HashSet<(u32, u64)>,
     rng: Rng,
 }
 
@@ -60,8 +62,8 @@ impl Hunt {
                 Observation { difference: None, outcome, accepted, novelty: 0.0, cost: 0.0, tested: &[], effects };
             generator.learn(&FuzzInput::of(case.clone()), &observed);
         }
-        let tried = entries.iter().map(|entry| quick_hash(&entry.case)).collect();
-        Hunt { generator, hints: HashMap::default(), tried, rng: Rng::with_seed(seed) }
+        let stored = entries.iter().map(|entry| quick_hash(&entry.case)).collect();
+        Hunt { generator, hints: HashMap::default(), stored, tried: HashSet::default(), rng: Rng::with_seed(seed) }
     }
 
     /// The cases that reach the probe, or else the nearest before it in its function. Passing ones are preferred.
@@ -93,7 +95,8 @@ impl Hunt {
             let hints = self.hints.get_mut(&slip).filter(|_| cases.len() < CASES_A_TURN / 2);
             let drawn = hints.and_then(|hints| hints.next(&mut self.rng)).or_else(|| self.varied(parents, all));
             let is_fit = |case: &Case| case.is_on_pipes() && case.validate().is_ok() && !reaches_host(case, known);
-            cases.extend(drawn.filter(|case| is_fit(case) && self.tried.insert(quick_hash(case))));
+            let mut is_new = |key: u64| !self.stored.contains(&key) && self.tried.insert((slip, key));
+            cases.extend(drawn.filter(|case| is_fit(case) && is_new(quick_hash(case))));
             if cases.len() == CASES_A_TURN {
                 break;
             }

@@ -17,6 +17,8 @@ const FREE_TESTS: u32 = 12;
 const WITHOUT_CREDIT_ONE_IN: u32 = 4;
 /// A feature that has shown its effect only where the rebuild differs needs more chances to agree.
 const UNPROVEN_ONE_IN: u32 = 3;
+/// Sweeps and configuration files start from a case in which a feature has its effect with no other beside it.
+const LONE_TESTS: u32 = 6;
 const PAIR_TESTS: u32 = 2;
 const PAIRED_FEATURES: usize = 3;
 /// A recorded case this small may become a feature's example, which must show the effect.
@@ -32,6 +34,7 @@ pub struct Ablation {
     has_rebuild: bool,
     /// How often the effect of a feature or of a pair was looked for.
     tests: HashMap<u64, u32>,
+    lone_tests: HashMap<Feature, u32>,
     total: usize,
 }
 
@@ -58,8 +61,7 @@ impl Ablation {
         scoreboard: &Scoreboard,
         rng: &mut Rng,
     ) -> Vec<Feature> {
-        let is_removable = |feature: &&Feature| !matches!(feature, Feature::Verb(_));
-        let features: Vec<&Feature> = profile.features.iter().filter(is_removable).collect();
+        let features = removable(profile);
         let has_credit =
             (self.total as f64) < tried as f64 * if self.has_rebuild { CREDIT } else { CREDIT_WHEN_RECORDING };
         let is_example =
@@ -83,7 +85,8 @@ impl Ablation {
                     && **other < feature
                     && self.tests_of(other, feature) < PAIR_TESTS
             };
-            wanted.extend((is_wanted || is_example).then(|| feature.without_value()));
+            let is_lone = features.len() == 1 && self.lone_tests.get(feature).is_none_or(|tests| *tests < LONE_TESTS);
+            wanted.extend((is_wanted || is_example || is_lone).then(|| feature.without_value()));
             wanted.extend(
                 features.iter().filter(is_paired).flat_map(|other| [feature, other].map(|one| one.without_value())),
             );
@@ -95,8 +98,14 @@ impl Ablation {
         wanted.into_iter().collect()
     }
 
-    pub fn note_tests(&mut self, profile: &Profile, tested: &[Feature]) {
+    pub fn note_tests(&mut self, profile: &Profile, tested: &[Feature], effects: &Features) {
         self.total += tested.len();
+        if let [lone] = removable(profile)[..]
+            && tested.contains(lone)
+        {
+            let tests = self.lone_tests.entry(lone.clone()).or_default();
+            *tests = if effects.contains(lone) { SHOWN } else { tests.saturating_add(1) };
+        }
         let with_values = profile.features.iter().filter(|feature| tested.contains(&feature.without_value()));
         for key in combinations(&tested.iter().chain(with_values).cloned().collect()) {
             let tests = self.tests.entry(key).or_default();
@@ -107,6 +116,10 @@ impl Ablation {
     pub fn note_effects(&mut self, effects: &Features) {
         self.tests.extend(combinations(effects).map(|key| (key, SHOWN)));
     }
+}
+
+fn removable(profile: &Profile) -> Vec<&Feature> {
+    profile.features.iter().filter(|feature| !matches!(feature, Feature::Verb(_))).collect()
 }
 
 /// The keys of each feature and of each pair.

@@ -11,6 +11,8 @@ use crate::oracle::{Behaviour, Comparison, Family, Mismatch, Oracle, Profile, Si
 
 /// Until the original has been seen to vary, it is run again on one differing case in this many.
 const NOISE_CHECK_EVERY: u64 = 4;
+/// The first case to reach a comparison may hold nothing to change, such as an empty name, so some others are logged too.
+const LOGGED_EVERY: u64 = 13;
 
 /// Where a case came from.
 #[derive(Debug)]
@@ -57,7 +59,7 @@ pub struct Glance {
     /// It started cold on pipes, and ended by itself.
     pub is_real: bool,
     pub trace: Option<Trace>,
-    /// Logged only where the trace is new, since that takes another run.
+    /// Logged for few cases, since that takes another run.
     pub compared: Vec<Compared>,
 }
 
@@ -101,7 +103,8 @@ impl Trial {
                 comparison = oracle.glance(executor, case, &outcome, &ran.outcome)?;
             }
             let is_real = !ran.was_warm && case.is_on_pipes() && !ran.outcome.timed_out();
-            let compared = match ran.trace.as_ref().is_some_and(|trace| trace.exceeds(&self.known)) {
+            let is_due = outcome.last().exit.is_success() && quick_hash(case).is_multiple_of(LOGGED_EVERY);
+            let compared = match ran.trace.as_ref().is_some_and(|trace| is_due || trace.exceeds(&self.known)) {
                 true => executor.run(Side::Rebuilt, case, RunMode::Logged, oracle.timeouts.rebuilt)?.compared,
                 false => Vec::new(),
             };

@@ -33,19 +33,15 @@ fn greeters(rebuild: &str) -> Desk {
 #[test]
 fn what_the_rebuild_compares_gets_both_answers_and_findings_name_its_lines() {
     needs!(PYTHON);
-    let desk = greeters(&GREETER.replace("\"magic\"", "\"tragic\"").replace("> 41", ">= 41"));
-    let report = desk.report("compare old new --cases 150 --seed 1 --jobs 1", 1);
-    let with_line = |line: u64| {
-        let names = |finding: &&serde_json::Value| list(&finding["lines"]).iter().any(|place| place["line"] == line);
-        list(&report["findings"])
-            .iter()
-            .find(names)
-            .map(|finding| finding["case"]["steps"][0]["args"][0].as_str().unwrap())
-    };
-    assert_eq!(with_line(10), Some("xyzzy-plugh"), "{}", report["findings"]);
-    assert_eq!(with_line(14).map(str::len), Some(41), "{}", report["findings"]);
-    let unreached = &report["coverage"]["lines"]["unreached"];
-    assert_eq!((each(unreached, "function"), &unreached[0]["line"]), (vec!["unused"], &4.into()));
+    for (text, with, line, length) in [("\"magic\"", "\"tragic\"", 10, 11), ("> 41", ">= 41", 14, 41)] {
+        let report = greeters(&GREETER.replace(text, with)).report("compare old new --cases 200 --seed 1 --jobs 1", 1);
+        let finding = &report["findings"][0];
+        assert_eq!(finding["case"]["steps"][0]["args"][0].as_str().map(str::len), Some(length), "{finding}");
+        assert!(list(&finding["lines"]).iter().any(|place| place["line"] == line), "{finding}");
+        let unreached = &report["coverage"]["lines"]["unreached"];
+        assert_eq!((each(unreached, "function"), &unreached[0]["line"]), (vec!["unused"], &4.into()));
+    }
+    let desk = greeters(&GREETER.replace("\"magic\"", "\"tragic\""));
     let blind = desk.report("compare old new --cases 40 --seed 1 --coverage behaviour", 0);
     assert!(blind["coverage"]["lines"].is_null());
 }

@@ -23,7 +23,7 @@ const READERS: [(&str, &str, &str); 18] = [
     ("zip", "unzip", "-t f"),
     ("ar", "ar", "tv f"),
     ("cpio", "cpio", "-i --quiet --only-verify-crc < f"),
-    ("png", "pngtopam", "f"),
+    ("png", "pngtopam", "-quiet f"),
     ("gif", "giftext", "-z f"),
     ("jpeg", "djpeg", "f"),
     ("bmp", "bmptopnm", "-quiet f"),

@@ -88,7 +88,8 @@ fn entry(member: &Member, is_zip64: bool, out: &mut Writer) -> Vec<u8> {
         true => (DEFLATED, deflated(data, out)),
         false => (STORED, data.clone()),
     };
-    let has_descriptor = is_packed && out.sometimes();
+    // Readers disagree on how wide a descriptor is in a Zip64 archive.
+    let has_descriptor = is_packed && !is_zip64 && out.sometimes();
     let flags = usize::from(has_descriptor) << 3 | usize::from(!name.is_ascii()) << 11;
     let opening = [
         if method == BZIP2 {

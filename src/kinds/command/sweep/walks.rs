@@ -38,6 +38,12 @@ enum Lane {
     Language,
 }
 
+impl Lane {
+    fn varies_input(self) -> bool {
+        matches!(self, Lane::Input | Lane::OptionInput | Lane::Language)
+    }
+}
+
 /// The program's main job has few walks, and each is long.
 const LANES: [(Lane, f64); 9] = [
     (Lane::Operands, 2.0),
@@ -160,6 +166,9 @@ impl Sweep {
             self.list(lane, &mut walk, generator, rng);
             let done = self.swept.entry(walk.name.clone()).or_default();
             let draft = match &mut walk.route {
+                Route::Listed(base, _) if lane.varies_input() && base.files.is_empty() && !generator.reads_stdin() => {
+                    continue;
+                }
                 Route::Listed(base, moves) => {
                     let Some(next) = moves.pop_front() else { continue };
                     *done = done.wrapping_add(1);
