@@ -19,6 +19,7 @@ const WITHOUT_CREDIT_ONE_IN: u32 = 4;
 const UNPROVEN_ONE_IN: u32 = 3;
 /// Sweeps and configuration files start from a case in which a feature has its effect with no other beside it.
 const LONE_TESTS: u32 = 6;
+const MAX_LONE_BYTES: usize = 600;
 const PAIR_TESTS: u32 = 2;
 const PAIRED_FEATURES: usize = 3;
 /// A recorded case this small may become a feature's example, which must show the effect.
@@ -66,6 +67,7 @@ impl Ablation {
             (self.total as f64) < tried as f64 * if self.has_rebuild { CREDIT } else { CREDIT_WHEN_RECORDING };
         let is_example =
             !self.has_rebuild && features.len() <= EXAMPLE_FEATURES && case.size() < EXAMPLE_SIZE && has_credit;
+        let is_lone = lone(case, profile).is_some_and(|one| self.lone_tests.get(one).unwrap_or(&0) < &LONE_TESTS);
         let mut wanted = Features::new();
         for feature in features.iter().copied().chain(&profile.terms) {
             let is_wanted = match self.tests_of(feature, feature) {
@@ -85,7 +87,6 @@ impl Ablation {
                     && **other < feature
                     && self.tests_of(other, feature) < PAIR_TESTS
             };
-            let is_lone = features.len() == 1 && self.lone_tests.get(feature).is_none_or(|tests| *tests < LONE_TESTS);
             wanted.extend((is_wanted || is_example || is_lone).then(|| feature.without_value()));
             wanted.extend(
                 features.iter().filter(is_paired).flat_map(|other| [feature, other].map(|one| one.without_value())),
@@ -98,11 +99,9 @@ impl Ablation {
         wanted.into_iter().collect()
     }
 
-    pub fn note_tests(&mut self, profile: &Profile, tested: &[Feature], effects: &Features) {
+    pub fn note_tests(&mut self, case: &Case, profile: &Profile, tested: &[Feature], effects: &Features) {
         self.total += tested.len();
-        if let [lone] = removable(profile)[..]
-            && tested.contains(lone)
-        {
+        if let Some(lone) = lone(case, profile).filter(|lone| tested.contains(lone)) {
             let tests = self.lone_tests.entry(lone.clone()).or_default();
             *tests = if effects.contains(lone) { SHOWN } else { tests.saturating_add(1) };
         }
@@ -120,6 +119,11 @@ impl Ablation {
 
 fn removable(profile: &Profile) -> Vec<&Feature> {
     profile.features.iter().filter(|feature| !matches!(feature, Feature::Verb(_))).collect()
+}
+
+fn lone<'a>(case: &Case, profile: &'a Profile) -> Option<&'a Feature> {
+    let [lone] = removable(profile)[..] else { return None };
+    (case.size() < MAX_LONE_BYTES).then_some(lone)
 }
 
 /// The keys of each feature and of each pair.

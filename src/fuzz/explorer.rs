@@ -261,7 +261,7 @@ impl Explorer {
         let difference = tried.mismatch().map(|mismatch| mismatch.symptom.kind);
         let observed = Observation { outcome, accepted: does_work, novelty, cost, tested, effects, difference };
         self.engine.learn(input, &observed);
-        self.ablation.note_tests(&trial.profile, tested, effects);
+        self.ablation.note_tests(&input.case, &trial.profile, tested, effects);
         self.ablation.note_effects(effects);
         tried.effects.remove(&Feature::Stdin);
         if let Some(mismatch) = tried.mismatch()
