@@ -14,11 +14,13 @@ use super::engine::Engine;
 use super::guide::Guide;
 use super::recorder::SuiteRecorder;
 use super::trial::{Origin, Trial, Tried};
+use super::waste::Waste;
 use crate::exec::Clock;
 use crate::generate::{Derived, FuzzInput, Generator, Observation, Purpose, reaches_host};
-use crate::learn::is_refusal;
+use crate::learn::{Line, is_refusal};
 use crate::model::{
-    Case, Entry, Feature, Features, Interface, Judgement, Kind, Outcome, Source, Swept, Unjudged, quick_hash,
+    Case, Entry, Exit, Feature, Features, Interface, Judgement, Kind, Outcome, Sign, Source, Swept, Unjudged,
+    quick_hash,
 };
 use crate::oracle::{Behaviour, Family, Oracle, Profile, Scoreboard, Signal, without};
 use crate::triage::Triage;
@@ -39,7 +41,7 @@ const LATE_REPLAY_SPACING: u64 = 4;
 const BATCH: usize = 1000;
 /// After this many cases in a row that were tried before, the generator has nothing new.
 const MAX_ATTEMPTS: usize = 2000;
-/// Cases that a known cause would spoil are drawn again, but not for ever and not always: it may hide another.
+/// Cases that a known cause or a limit would spoil are drawn again, but not for ever and not always: it may hide another.
 const AVOIDING_ATTEMPTS: usize = 30;
 const MOST_AVOIDED: f64 = 0.93;
 /// A rebuild that takes this many times as long as the original gets at most half of the time.
@@ -60,6 +62,7 @@ const SEED_APPEAL: f64 = 8.0;
 pub struct Explorer {
     engine: Engine,
     ablation: Ablation,
+    waste: Waste,
     pub guide: Guide,
     rng: Rng,
     pub proposed: u64,
@@ -71,7 +74,7 @@ pub struct Explorer {
     seeds: VecDeque<Case>,
     stored: VecDeque<Entry>,
     deferred: VecDeque<(Case, Features)>,
-    /// New cases again, without the option for which the rebuild refused them.
+    /// New cases again, without the option for which the rebuild refused them, and with another spelling of it.
     eased: Vec<Case>,
     tried: HashSet<u64>,
     /// Seconds: a usual run of the original and of the rebuild, then all runs of each.
@@ -89,6 +92,7 @@ impl Explorer {
         let mut explorer = Explorer {
             engine: Engine::new(config.generator, config.seed, &config.tokens)?,
             ablation: Ablation::new(config.has_rebuild),
+            waste: Waste::default(),
             guide: Guide::default(),
             rng: Rng::with_seed(config.seed),
             proposed: 0,
@@ -217,17 +221,26 @@ impl Explorer {
                 Some(input) => Some((input, Origin::Planned)),
                 None => self.engine.draw(&mut self.rng).map(|(input, stage)| (input, Origin::Stage(stage))),
             };
-            let is_new = |case: &Case| !self.tried.contains(&quick_hash(case)) && is_runnable(case, &oracle.interface);
-            let Some((input, origin)) = drawn.filter(|(input, _)| is_new(&input.case)) else { continue };
-            let is_swept = input.purpose == Purpose::Sweep;
-            let may_avoid = (is_swept || matches!(origin, Origin::Stage(_)))
-                && attempt < AVOIDING_ATTEMPTS
-                && !triage.buckets.all.is_empty();
+            let Some((mut input, origin)) = drawn else { continue };
+            // The plan waits for the answer to a case with a purpose, which must therefore run as it is.
+            let is_free = matches!(input.purpose, Purpose::Explore | Purpose::Sweep);
+            let lacks = |spelling: &str| triage.buckets.lacking().any(|lacking| lacking == spelling);
+            if is_free && triage.buckets.lacking().next().is_some() {
+                input.case = respelled(input.case, lacks, &oracle.interface);
+            }
+            if self.tried.contains(&quick_hash(&input.case)) || !is_runnable(&input.case, &oracle.interface) {
+                continue;
+            }
+            let may_avoid =
+                is_free && attempt < AVOIDING_ATTEMPTS && (!triage.buckets.all.is_empty() || self.waste.is_known());
             let risk = || {
                 let profile = Profile::of(&input.case, &oracle.interface);
-                // A sweep also gives each option its chance to show an effect.
-                let is_needed = is_swept && !profile.features.iter().all(|one| self.ablation.has_settled(one));
-                if is_needed { 0.0 } else { triage.buckets.risk(&profile).min(MOST_AVOIDED) }
+                // Planned cases also give each option its chance to show an effect.
+                let is_needed = matches!(origin, Origin::Planned)
+                    && !profile.features.iter().all(|one| self.ablation.has_settled(one))
+                    && !profile.spellings.iter().any(|spelling| lacks(spelling));
+                let spoiling = if is_needed { 0.0 } else { triage.buckets.risk(&profile) };
+                spoiling.max(self.waste.risk(&profile)).min(MOST_AVOIDED)
             };
             if !(may_avoid && self.rng.f64() < risk()) {
                 self.tried.insert(quick_hash(&input.case));
@@ -247,6 +260,7 @@ impl Explorer {
         }
         let is_seed = matches!(origin, Origin::Seed);
         let has_ended = tried.outcome.breakdown().is_none();
+        self.waste.note(&trial.profile, !has_ended || matches!(tried.outcome.last().exit, Exit::Limit(_)));
         tried.behaviour.signals.retain(|_| has_ended);
         tried.behaviour.signals.extend(is_seed.then(|| own_signal(&input.case)));
         if has_ended && tried.behaviour.does_work() && !is_refusal(tried.outcome.last()) {
@@ -271,6 +285,8 @@ impl Explorer {
         {
             let lacking = mismatch.symptom.needs.iter().flatten();
             self.eased.extend(lacking.filter_map(|option| without(&input.case, option, &oracle.interface)));
+            let is_refused = |spelling: &str| mismatch.symptom.sign == Sign::Spelling(spelling.into());
+            self.eased.push(respelled(input.case.clone(), is_refused, &oracle.interface));
         }
         if novelty > 0.0 && self.has_rebuild && !trial.with_rebuild {
             self.deferred.push_back((input.case.clone(), tried.effects.clone()));
@@ -304,6 +320,15 @@ fn signals_of_making(input: &FuzzInput, outcome: &Outcome) -> impl Iterator<Item
         Purpose::Explore | Purpose::Prove(_) => None,
     };
     input.new_trees().flat_map(Derived::coverage).map(|key| Signal(Family::Rule, key)).chain(purpose)
+}
+
+fn respelled(mut case: Case, is_unwanted: impl Fn(&str) -> bool, interface: &Interface) -> Case {
+    for step in case.steps.iter_mut().filter(|step| step.is_command()) {
+        let mut line = Line::parse(&step.args, interface);
+        line.respell(interface, &is_unwanted);
+        step.args = line.render();
+    }
+    case
 }
 
 fn is_runnable(case: &Case, interface: &Interface) -> bool {

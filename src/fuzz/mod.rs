@@ -10,6 +10,7 @@ mod guide;
 mod progress;
 mod recorder;
 mod trial;
+mod waste;
 
 pub use config::{FuzzConfig, FuzzResult, Listener};
 pub use dispatch::fuzz;

@@ -127,6 +127,19 @@ impl Line {
         args
     }
 
+    /// Gives each option whose spelling is unwanted another of its names, where it has one.
+    pub fn respell(&mut self, interface: &Interface, is_unwanted: impl Fn(&str) -> bool) {
+        for item in &mut self.items {
+            if let Item::Flag(flag) = item
+                && is_unwanted(&flag.spelled)
+                && let option = flag.option(interface)
+                && let Some(other) = option.names.iter().find(|name| !is_unwanted(name) && *name != "-#")
+            {
+                (flag.spelled, flag.attached, flag.bundled) = (other.clone(), option.takes == Takes::Optional, false);
+            }
+        }
+    }
+
     pub fn flags(&self) -> impl Iterator<Item = &Flag> {
         self.items.iter().filter_map(|item| if let Item::Flag(flag) = item { Some(flag) } else { None })
     }
@@ -202,6 +215,14 @@ mod tests {
 
     use super::*;
     use crate::learn::{Document, interface_from_docs};
+
+    #[test]
+    fn an_unwanted_spelling_gives_way_to_another_name_if_there_is_one() {
+        let interface = interface_from_docs("x", &[Document::plain("  -w, --width=N  width\n  --all  all\n")]);
+        let mut line = Line::parse(&["--width=3".into(), "--all".into()], &interface);
+        line.respell(&interface, |name| name.starts_with("--"));
+        assert_eq!(line.render(), ["-w", "3", "--all"].map(Bytes::from));
+    }
 
     proptest! {
         #![proptest_config(crate::model::seeded())]

@@ -1,14 +1,14 @@
 //! Finds what varies between runs of the original, and masks only that.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bstr::ByteSlice;
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 
 use super::masks::{fits, join, sorted_lines, sorted_words};
 use crate::model::words::{is_word, tokens};
-use crate::model::{Expectation, Mask, Outcome, Rule, Span, Stream};
+use crate::model::{Expectation, Mask, Outcome, Rule, Span, Stream, edits};
 
 /// With more varying places than this, all between the first and the last is one.
 const MAX_SPANS: usize = 300;
@@ -120,10 +120,9 @@ pub fn changes(old: &[u8], new: &[u8]) -> Vec<(Range<usize>, Range<usize>)> {
         return differing.map(|at| ranges(at..at + 1, at..at + 1)).collect();
     }
     let allowed = if old.len() + new.len() > MAX_DIFFED_BYTES { Duration::ZERO } else { DIFF_TIME };
-    let deadline = Some(Instant::now() + allowed);
-    let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, &old_tokens, &new_tokens, deadline);
-    let edits = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
-    edits.map(|step| ranges(step.old_range(), step.new_range())).collect()
+    let steps = edits(&old_tokens, &new_tokens, Some(allowed));
+    let changes = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
+    changes.map(|step| ranges(step.old_range(), step.new_range())).collect()
 }
 
 #[cfg(test)]

@@ -1,13 +1,13 @@
 //! Lays out the difference of two byte strings so that every byte can be seen.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bstr::ByteSlice;
 use serde::Serialize;
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 
 use crate::model::text::{clip, pattern, visible};
-use crate::model::{Bytes, Diff};
+use crate::model::{Bytes, Diff, edits};
 
 const CONTEXT: usize = 2;
 const HEX_ROW: usize = 16;
@@ -75,12 +75,7 @@ pub fn rows(diff: &Diff, width: usize) -> Vec<Row> {
         sides = texts.map(|bytes| lines(bytes, true));
     }
     let [old, new] = &sides;
-    let steps = similar::capture_diff_slices_deadline(
-        Algorithm::Myers,
-        old,
-        new,
-        Some(Instant::now() + Duration::from_millis(200)),
-    );
+    let steps = edits(old, new, Some(Duration::from_millis(200)));
     let mut rows = Vec::new();
     for group in
         similar::group_diff_ops(steps, if matches!(diff.label.as_str(), "screen" | "page") { 60 } else { CONTEXT })

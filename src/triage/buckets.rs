@@ -99,6 +99,14 @@ impl Buckets {
         }
     }
 
+    /// The spellings of options that the rebuild is known to lack.
+    pub fn lacking(&self) -> impl Iterator<Item = &str> {
+        self.all.iter().filter_map(|bucket| match &bucket.finding.cause.sign {
+            Sign::Spelling(spelling) => Some(spelling.as_str()),
+            _ => None,
+        })
+    }
+
     /// How likely a known cause is to spoil a case. Nothing can avoid one that has no needs.
     pub fn risk(&self, profile: &Profile) -> f64 {
         let avoidable = self.all.iter().filter(|bucket| bucket.marks().next().is_some());

@@ -6,10 +6,10 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 
 use crate::model::words::tokens;
-use crate::model::{Case, Cause, Channel, Diff, Finding};
+use crate::model::{Case, Cause, Channel, Diff, Finding, edits};
 
 /// A longer word is a hash or an encoding.
 const MAX_WORD_BYTES: usize = 14;
@@ -95,10 +95,7 @@ fn wrong_lines(case: &Case, diffs: &[Diff]) -> Vec<WrongLine> {
     for diff in diffs.iter().filter(|diff| diff.channel != Channel::Stderr) {
         let [old, new] =
             [&diff.original, &diff.rebuilt].map(|text| Vec::from_iter(text.lines_with_terminator().take(MAX_LINES)));
-        for edit in similar::capture_diff_slices(Algorithm::Myers, &old, &new)
-            .iter()
-            .filter(|edit| edit.tag() != DiffTag::Equal)
-        {
+        for edit in edits(&old, &new, None).iter().filter(|edit| edit.tag() != DiffTag::Equal) {
             let lines = if edit.tag() == DiffTag::Insert { &new[edit.new_range()] } else { &old[edit.old_range()] };
             wrong.extend(lines.iter().map(|line| WrongLine {
                 text: line.to_vec(),

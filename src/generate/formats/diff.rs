@@ -2,7 +2,6 @@
 
 use bstr::ByteSlice;
 use fastrand::Rng;
-use similar::TextDiff;
 
 use super::{Format, SPECIAL, diff_styles};
 use crate::generate::table::pick;
@@ -134,7 +133,7 @@ fn of_file(path: &str, is_git: bool, rng: &mut Rng) -> String {
         to += "\t2021-03-05 05:06:07.000000000 +0000";
     }
     let context = [3, 3, 3, 2, 1, 0][rng.usize(..6)];
-    head + &TextDiff::from_lines(&old, &new).unified_diff().context_radius(context).header(&from, &to).to_string()
+    format!("{head}--- {from}\n+++ {to}\n{}", diff_styles::unified(&old, &new, context))
 }
 
 fn old_file(hunks: &[&[u8]], fit: Fit) -> Vec<u8> {

@@ -1,10 +1,11 @@
-//! The two styles of diff that are older than the unified one.
+//! The three styles in which a diff is written.
 
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use similar::{DiffTag, TextDiff};
+use similar::{DiffOp, DiffTag};
 
+use crate::model::edits;
 use crate::model::text::pattern;
 
 const CONTEXT_LINES: usize = 3;
@@ -18,9 +19,30 @@ fn marked(mark: &str, text: &str, lines: Range<usize>) -> String {
     text.lines().take(lines.end).skip(lines.start).map(|line| format!("{mark} {line}\n")).collect()
 }
 
+fn lines(text: &str) -> Vec<&str> {
+    text.split_inclusive('\n').collect()
+}
+
+fn changes(old: &str, new: &str) -> Vec<DiffOp> {
+    edits(&lines(old), &lines(new), None)
+}
+
+/// The hunks, each with so many lines of context.
+pub fn unified(old: &str, new: &str, context: usize) -> String {
+    let (mut text, before, after) = (String::new(), lines(old), lines(new));
+    for hunk in similar::group_diff_ops(changes(old, new), context) {
+        text += &format!("{}\n", similar::udiff::UnifiedHunkHeader::new(&hunk));
+        for line in hunk.iter().flat_map(|change| change.iter_changes(&before, &after)) {
+            let remark = if line.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            text += &format!("{}{}{remark}", line.tag(), line.value());
+        }
+    }
+    text
+}
+
 pub fn context(path: &str, old: &str, new: &str) -> String {
     let mut text = format!("*** {path}\n--- {path}\n");
-    for hunk in TextDiff::from_lines(old, new).grouped_ops(CONTEXT_LINES) {
+    for hunk in similar::group_diff_ops(changes(old, new), CONTEXT_LINES) {
         let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
         let (mut before, mut after) = (String::new(), String::new());
         for change in &hunk {
@@ -42,7 +64,7 @@ pub fn context(path: &str, old: &str, new: &str) -> String {
 /// The style has no header, so the file is named as version control systems do it.
 pub fn normal(path: &str, old: &str, new: &str) -> String {
     let mut text = format!("Index: {path}\n");
-    for change in TextDiff::from_lines(old, new).ops() {
+    for change in changes(old, new) {
         let (command, joint) = match change.tag() {
             DiffTag::Equal => continue,
             DiffTag::Delete => ('d', ""),
@@ -56,7 +78,7 @@ pub fn normal(path: &str, old: &str, new: &str) -> String {
     text
 }
 
-/// What a diff of this file in either style shows of its old version, as unified hunks.
+/// What a diff of this file in an older style shows of its old version, as unified hunks.
 pub fn old_side(data: &[u8], path: &str) -> Option<Vec<u8>> {
     let mut lines = data.to_str().ok()?.lines();
     lines.next().filter(|first| [format!("*** {path}"), format!("Index: {path}")].iter().any(|head| head == first))?;
