@@ -13,6 +13,16 @@ const DOUBTED_OF_FEATURE: u32 = 30;
 const LEAST_SHUFFLES: u32 = 2;
 const ORDERED_FOR_EACH_SHUFFLE: u32 = 3;
 
+/// How the runs of one case varied.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Variation {
+    None,
+    /// In every run, as a time or a random signal does.
+    Plain,
+    /// Two runs were equal by chance, or may be in a smaller case.
+    Elusive,
+}
+
 #[derive(Default)]
 pub struct NoiseModel {
     pub reads_clock: AtomicBool,
@@ -60,9 +70,24 @@ impl NoiseModel {
         })
     }
 
-    pub fn note_variation(&self, features: &[Feature], varies: bool) {
-        self.note_noise(varies);
-        self.update(features, |record| if varies { record.varied += 1 } else { record.steady += 1 });
+    /// Doubt costs runs, and is for what two runs may miss. So what shows at once casts none on unlike cases, and a
+    /// feature that mostly varies takes the blame from those beside it.
+    pub fn note_variation(&self, features: &[Feature], variation: Variation) {
+        self.note_noise(variation != Variation::None);
+        if variation == Variation::None {
+            return self.update(features, |record| record.steady += 1);
+        }
+        let culprits = self.those(features, |record| record.varied > record.steady);
+        let blamed = if culprits.is_empty() { features } else { &culprits };
+        let mut records = self.records();
+        for feature in with_any_case(blamed).filter(|feature| feature.is_some() || variation == Variation::Elusive) {
+            records.entry(feature).or_default().varied += 1;
+        }
+    }
+
+    fn those(&self, features: &[Feature], holds: impl Fn(&Record) -> bool) -> Vec<Feature> {
+        let records = self.records();
+        features.iter().filter(|feature| records.get(&Some((*feature).clone())).is_some_and(&holds)).cloned().collect()
     }
 
     /// Threads and hash tables keep one order in most runs of a small case, and not in all.
@@ -75,13 +100,7 @@ impl NoiseModel {
 
     /// A feature that is known to shuffle takes the blame from those beside it.
     pub fn note_order(&self, features: &[Feature], is_shuffled: bool) {
-        let culprits: Vec<Feature> = {
-            let records = self.records();
-            let shuffles = |feature: &&Feature| {
-                records.get(&Some((*feature).clone())).is_some_and(|own| own.shuffled > own.ordered)
-            };
-            features.iter().filter(shuffles).cloned().collect()
-        };
+        let culprits = self.those(features, |record| record.shuffled > record.ordered);
         let concerned = if is_shuffled && !culprits.is_empty() { &culprits } else { features };
         self.update(concerned, |record| if is_shuffled { record.shuffled += 1 } else { record.ordered += 1 });
     }
@@ -94,6 +113,17 @@ fn with_any_case(features: &[Feature]) -> impl Iterator<Item = Option<Feature>> 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_variation_that_two_runs_may_miss_casts_doubt_on_unlike_cases() {
+        let noise = NoiseModel::default();
+        let features @ [timed, _] = &["--timed", "--wide"].map(Feature::from_label);
+        noise.note_variation(&features[..1], Variation::Plain);
+        noise.note_variation(features, Variation::Plain);
+        assert!(noise.doubts(std::slice::from_ref(timed)) && !noise.doubts(&features[1..]));
+        noise.note_variation(&features[..1], Variation::Elusive);
+        assert!(noise.doubts(&features[1..]));
+    }
 
     #[test]
     fn only_the_option_that_shuffles_is_taken_to() {

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use super::masks::add_spans;
 use super::moment::Moment;
 use super::noise::expectation_of;
+use super::noise_model::Variation;
 use super::{Oracle, Profile, Rules, refusal, stopwatch};
 use crate::exec::{Executor, Halt, RunMode};
 use crate::model::words::Echoes;
@@ -15,10 +16,10 @@ use crate::model::{Case, Exit, Expectation, Feature, Mask, Outcome, Rule, StepOu
 /// Changes every digit of the time, and keeps the name of the usual zone.
 const FAR_ZONE: &str = "UTC-13:37:21";
 
-/// Runs of the original for a case: one that seems steady, one that varies only in order, one that
+/// Runs of the original for a case: one that seems steady, one that more runs cannot change, one that
 /// is slow or doubted, and one that varies and is quick.
 const STEADY_RUNS: usize = 2;
-const SHUFFLED_RUNS: usize = 4;
+const DECIDED_RUNS: usize = 4;
 const DOUBTED_RUNS: usize = 8;
 const VARYING_RUNS: usize = 20;
 /// For a refused line with several arguments.
@@ -35,7 +36,8 @@ impl Oracle {
         if refusal::shows(self.tier, case, &earlier) {
             return Ok(None);
         }
-        let features: Vec<Feature> = Profile::of(case, &self.interface).features.into_iter().collect();
+        let Profile { features, terms, .. } = Profile::of(case, &self.interface);
+        let features: Vec<Feature> = features.into_iter().chain(terms).collect();
         let samples = self.sample(executor, case, &features, earlier)?;
         let moment = Moment::now();
         self.notice_clock(&moment, case, &samples[0]);
@@ -101,7 +103,7 @@ impl Oracle {
         features: &[Feature],
         earlier: Outcome,
     ) -> Result<Vec<Outcome>, Halt> {
-        let mut samples = vec![self.original(executor, case, RunMode::Shaken)?.outcome, earlier];
+        let mut samples = vec![self.original(executor, case, RunMode::Shaken)?.outcome, earlier.clone()];
         if samples[0] != samples[1] {
             samples.insert(0, self.original(executor, case, RunMode::Exact)?.outcome);
         }
@@ -112,7 +114,7 @@ impl Oracle {
         loop {
             let varies = samples.iter().any(|sample| *sample != samples[0]);
             let wanted = match (varies, is_doubted) {
-                (true, _) if is_quick && differ_only_in_order(&samples) => SHUFFLED_RUNS,
+                (true, _) if is_quick && is_decided(&samples) => DECIDED_RUNS,
                 (true, _) if is_quick => VARYING_RUNS,
                 (true, _) | (_, true) => DOUBTED_RUNS,
                 _ => {
@@ -122,7 +124,7 @@ impl Oracle {
                 }
             };
             if samples.len() >= wanted {
-                self.noise.note_variation(features, varies);
+                self.noise.note_variation(features, variation(&samples, &earlier));
                 return Ok(samples);
             }
             self.sample_original(executor, case, &mut samples)?;
@@ -141,15 +143,26 @@ fn steady_expectation(samples: &[Outcome]) -> Option<Expectation> {
     if !samples.iter().all(ends) || !foretells(&expectation_of(early)?, late) {
         return None;
     }
-    // Output that is drawn at random repeats its layout by chance, and then fails another day.
-    let is_random = |mask: &Mask| match &mask.rule {
-        Rule::Spans(spans) => spans.len() > 1 && spans.iter().any(|span| span.multiline),
-        _ => false,
-    };
     expectation_of(samples).filter(|expected| !expected.masks.iter().any(is_random))
 }
 
-/// Any order is then allowed, so more runs would teach nothing.
-fn differ_only_in_order(samples: &[Outcome]) -> bool {
-    expectation_of(samples).is_some_and(|expected| expected.masks.iter().all(|mask| mask.rule == Rule::AnyLineOrder))
+/// Output that is drawn at random repeats its layout by chance, and then fails another day.
+fn is_random(mask: &Mask) -> bool {
+    matches!(&mask.rule, Rule::Spans(spans) if spans.len() > 1 && spans.iter().any(|span| span.multiline))
+}
+
+/// More runs would teach nothing: the case cannot be stored, or any order is allowed.
+fn is_decided(samples: &[Outcome]) -> bool {
+    expectation_of(samples).is_none_or(|Expectation { masks, .. }| {
+        masks.iter().any(is_random) || masks.iter().all(|mask| mask.rule == Rule::AnyLineOrder)
+    })
+}
+
+fn variation(samples: &[Outcome], earlier: &Outcome) -> Variation {
+    let has_spans = |expected: Expectation| expected.masks.iter().all(|mask| matches!(mask.rule, Rule::Spans(_)));
+    match samples.iter().filter(|sample| *sample == earlier).count() {
+        alike if alike == samples.len() => Variation::None,
+        1 if expectation_of(samples).is_some_and(has_spans) => Variation::Plain,
+        _ => Variation::Elusive,
+    }
 }

@@ -53,7 +53,8 @@ impl Supply<'_> {
             _ if self.term.word.starts_with('%') && self.term.kind == TermKind::Directive => Sort::named("letter"),
             "x" | "y" if self.is_code() && !one_in(4, rng) => Sort::named("number"),
             "x" if self.is_code() => None,
-            name => Sort::named(name),
+            // An operation's parameter that has a name of its own trade is mostly a quantity.
+            name => Sort::named(name).or_else(|| Sort::named("number").filter(|_| !self.is_code() && rng.bool())),
         };
         match (named, rng.choice(self.nested).filter(|_| may_nest(placeholder))) {
             (_, Some(words)) => Argument::Nested(words.clone()),
