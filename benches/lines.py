@@ -3,7 +3,7 @@
 Arguments: a work folder, the budget, `behaviour` or `blocks`, then programs or groups of them (see GROUPS).
 The budget is a time such as `60s`, a number of cases, or `0` to build only. The suites are recorded one at a time
 from the installed programs, and replayed on builds with gcov, where the counts stay for `gcov` to show.
-Needs deb-src in apt's sources, bubblewrap, and the headers of zlib and bzip2.
+Needs deb-src in apt's sources, bubblewrap, and the headers of zlib, bzip2 and libjpeg.
 """
 
 import fcntl
@@ -39,6 +39,10 @@ BUILDS = {
     "patch": f"{CONFIGURE} && make -s -C lib && make -s -C src",
     "bc": f"autoreconf -fi 2>&1 && {CONFIGURE} && make -s -C lib && make -s -C bc && rm -f bc/*.gcda",
     "mawk": f"{CONFIGURE} && make -s mawk && rm -f makescan*.gc*",
+    "cpio": f"{CONFIGURE} --disable-nls && make -s -C gnu && make -s -C lib && make -s -C src cpio",
+    "jpegoptim": f"{CONFIGURE} && make -s",
+    "make-dfsg": f"autoreconf -fi 2>&1 && {CONFIGURE} --disable-nls && make -s -C lib && make -s make",
+    "tinyscheme": f"cc {GCOV} -DUSE_MATH=1 -DUSE_DL=0 scheme.c -lm -o scheme",
 }
 
 
@@ -65,11 +69,17 @@ PROGRAMS = {
     "patch": Program("patch", "src/patch", "src/*.gcno"),
     "bc": Program("bc", "bc/bc", "[bl]*/*.gcno"),
     "mawk": Program("mawk", "mawk", "*.gcno"),
+    "cpio": Program("cpio", "src/cpio", "src/*.gcno"),
+    "jpegoptim": Program("jpegoptim", "jpegoptim", "*.gcno"),
+    "make": Program("make-dfsg", "make", "src/*.gcno"),
+    "tinyscheme": Program("tinyscheme", "scheme", "*.gcno"),
 }
 GROUPS = {
     "plain": ["lz4", "lua5.4", *TOOLS],
     # They read a binary format or a language, and the generators were tuned on them.
     "structured": ["pngcheck", "gifsicle", "jhead", "unzip", "bzip2", "patch", "bc", "mawk"],
+    # Of the same sorts, and first run once the tuning was over.
+    "held-out": ["cpio", "jpegoptim", "make", "tinyscheme"],
 }
 
 
