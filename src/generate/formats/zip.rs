@@ -88,8 +88,7 @@ fn entry(member: &Member, is_zip64: bool, out: &mut Writer) -> Vec<u8> {
         true => (DEFLATED, deflated(data, out)),
         false => (STORED, data.clone()),
     };
-    // Readers disagree on how wide a descriptor is in a Zip64 archive.
-    let has_descriptor = is_packed && !is_zip64 && out.sometimes();
+    let has_descriptor = is_packed && out.sometimes();
     let flags = usize::from(has_descriptor) << 3 | usize::from(!name.is_ascii()) << 11;
     let opening = [
         if method == BZIP2 {
@@ -114,8 +113,8 @@ fn entry(member: &Member, is_zip64: bool, out: &mut Writer) -> Vec<u8> {
             out.ints(2, &[0x000a, 32, 0, 0, 1, 24]);
             out.ints(8, &[(member.time + 11_644_473_600) * 10_000_000; 3]);
         }
-        if out.sometimes() {
-            // The name again, in UTF-8.
+        if !has_descriptor && out.sometimes() {
+            // The name again, in UTF-8. After it, Info-ZIP's reader takes a descriptor for a wide one.
             out.ints(2, &[0x7075, 5 + name.len()]);
             out.int(1, 1);
             out.int(4, crc32(name.as_bytes()));
