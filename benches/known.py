@@ -59,7 +59,9 @@ KNOWN: dict[tuple[str, str], list[tuple[str, ...]]] = {
         ("no final newline", "files", r"\\\\ No newline"),
         ("context that needs fuzz", "exit", r"original: .*with fuzz"),
     ],
-    ("patch", "toybox"): [("context that fits twice", "files", r"@@ -([2-9]|\d\d)", r'data: \["(?:.*\\n)?([^"]+\\n).*\1.*",')],
+    ("patch", "toybox"): [
+        ("context that fits twice", "files", r"@@ -([2-9]|\d\d)", r'data: \["(?:.*\\n)?([^"]+\\n).*\1.*",')
+    ],
     ("dd", "coreutils"): [("conv=block without cbs", "exit", r"args: .*conv=[a-z,]*block", r"^(?!.*args: .*cbs=)")],
 }
 

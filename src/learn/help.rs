@@ -86,8 +86,8 @@ pub fn describe_value(value: &mut Value, description: &str, whole: &str) {
         r#"|(?:^|[\s(])(?:'([^'\n]{1,30})'|"([^"\n]{1,30})"|`([^`'\n]{1,30})[`']|‘([^’\n]{1,30})’)"#,
         // A number, perhaps with a unit.
         r"|\b(\d+[A-Za-z]{0,3})\b",
-        // An item of a list, or the left column of a table.
-        r"|([\w-]+)(?: \([^)]*\))?(?:,|$)|(?m:^([\w-]+)(?:  |: ))",
+        // An item of a list, or the left column of a table. A variable is neither.
+        r"|\$\w+|([\w-]+)(?: \([^)]*\))?(?:,|$)|(?m:^([\w-]+)(?:  |: ))",
     ));
     let hints = hint
         .captures_iter(&about)

@@ -8,7 +8,7 @@ use similar::DiffTag;
 
 use super::masks::{fits, join, sorted_lines, sorted_words};
 use crate::model::words::{is_word, tokens};
-use crate::model::{Expectation, Mask, Outcome, Rule, Span, Stream, edits};
+use crate::model::{Exit, Expectation, Limit, Mask, Outcome, Rule, Span, Stream, edits};
 
 /// With more varying places than this, all between the first and the last is one.
 const MAX_SPANS: usize = 300;
@@ -16,7 +16,7 @@ const MAX_SPANS: usize = 300;
 const MAX_DIFFED_BYTES: usize = 32 << 10;
 const DIFF_TIME: Duration = Duration::from_millis(20);
 
-/// Nothing if the runs do not even end alike. There is at least one sample.
+/// Nothing if the runs do not even end alike, or vary without end. There is at least one sample.
 pub fn expectation_of(samples: &[Outcome]) -> Option<Expectation> {
     let first = &samples[0];
     if !samples.iter().all(|sample| sample.ends_like(first)) {
@@ -24,6 +24,9 @@ pub fn expectation_of(samples: &[Outcome]) -> Option<Expectation> {
     }
     if samples.iter().all(|sample| sample == first) {
         return Some(Expectation::exactly(first.clone()));
+    }
+    if first.steps.iter().any(|step| step.exit == Exit::Limit(Limit::Output)) {
+        return None;
     }
     let mut masks = Vec::new();
     for (step, outcome) in first.steps.iter().enumerate() {

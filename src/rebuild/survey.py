@@ -138,7 +138,12 @@ def survey() -> dict[str, Any]:
         "probes": prober.probes,
         "comparisons": logger.comparisons,
         "slips": [
-            (prober.of_statement[at, slip.statement.lineno, slip.statement.col_offset], slip.line, slip.change, slip.clue)
+            (
+                prober.of_statement[at, slip.statement.lineno, slip.statement.col_offset],
+                slip.line,
+                slip.change,
+                slip.clue,
+            )
             for at, slip in found
         ],
         "bundle": {"base64": binascii.b2a_base64(bundle, newline=False).decode()},

@@ -58,8 +58,11 @@ fn a_compared_constant_leads_to_a_bug_in_a_stripped_binary() {
 fn libraries_go_and_rust_are_measured() {
     needs!("jq", "gojq", "hexyl");
     for program in ["jq", "gojq", "hexyl"] {
-        let report =
-            Desk::new().report(&format!("compare {program} {program} --coverage blocks --cases 25 --seed 1"), 0);
+        // With docs given, no time goes to the manual page.
+        let desk = Desk::new();
+        desk.write("short.md", "It reads its input.\n");
+        let report = desk
+            .report(&format!("compare {program} {program} --docs short.md --coverage blocks --cases 25 --seed 1"), 0);
         assert!(reached(&report, "original") > 1000, "{program}");
     }
 }

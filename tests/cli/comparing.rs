@@ -59,8 +59,8 @@ fn an_option_that_the_rebuild_ignores_is_one_finding_however_it_shows() {
     let desk = Desk::new();
     let program = |loud: &str| {
         format!(
-            r#"word=a; for arg; do case $arg in --help) printf '  -u  loud\n  -p  print\n  -w  write\n'; exit;;
-            -u) {loud};; -p) print=1;; -w) write=1;; esac; done
+            r#"[ "$1" = --help ] && printf '  -u  loud\n  -p  print\n  -w  write\n' && exit
+            word=a; while getopts upw o; do case $o in u) {loud};; p) print=1;; w) write=1;; *) exit 2;; esac; done
             [ -z "$print" ] || echo $word; [ -z "$write" ] || echo $word > out"#
         )
     };

@@ -28,7 +28,8 @@ fn the_order_among_configuration_files_and_variables_is_compared() {
         desk.script("new", &CONFIGURED.replace(text, with));
         let report = desk.report("compare old new --cases 400 --seed 1", 1);
         let needs = needs_of(&report);
-        assert!(needs.iter().any(|needs| needs.contains(need) && needs.contains("setting `")), "{needs:?}");
+        assert!(needs.iter().any(|needs| needs.contains(need)), "{needs:?}");
+        assert!(report["findings"][0]["case"]["files"].to_string().contains(".oldrc"), "{}", report["findings"]);
         assert_ne!(status_of(&report, "setting `prefix`"), "not_reached");
         assert_eq!(status_of(&report, "setting `colour`"), "not_reached");
     }

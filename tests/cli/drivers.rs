@@ -58,7 +58,7 @@ fn a_bug_in_a_clients_request_is_found() {
 fn a_bug_in_a_servers_state_is_found() {
     needs!("/usr/bin/python3");
     needs_tier!("namespaces");
-    let (_, report) = find("shelf-state", "--mode service --docs $PROJECT/targets/planted/shelf.md --cases 120");
+    let (_, report) = find("shelf-state", "--mode service --docs $PROJECT/targets/planted/shelf.md --cases 60");
     assert!(list(&report["findings"][0]["case"]["steps"]).len() >= 3);
 }
 

@@ -49,9 +49,12 @@ fn what_the_rebuild_compares_gets_both_answers_and_findings_name_its_lines() {
 #[test]
 fn documented_options_that_the_source_lacks_are_listed() {
     let desk = Desk::new();
-    desk.script("old", r#"case $1 in --help) printf 'Usage: old\n\n  --loud  shout\n  --twice  repeat\n';; --loud|--twice|'') echo "a$1";; *) echo "unknown option $1" >&2; exit 2;; esac"#);
+    let body = r#"case $1 in --help) printf 'Usage: old\n\n  --loud  shout\n  --twice  repeat\n';;
+        --loud|--twice|'') echo "a$1";; *) echo "unknown option $1" >&2; exit 2;; esac"#;
+    desk.script("old", body);
+    desk.script("new", &body.replace("|--twice", ""));
     desk.write("source/main.go", "package main\nfunc main() { if arg == \"--loud\" { shout() } }\n");
-    let report = desk.report("compare old old --source source --cases 10 --seed 1", 0);
+    let report = desk.report("compare old new --source source --cases 30 --seed 1", 1);
     assert_eq!(report["coverage"]["absent"], serde_json::json!(["--twice"]));
     desk.run("compare old old --source missing").ends(2).says("--source missing");
 }

@@ -60,8 +60,11 @@ fn an_option_whose_value_only_draws_a_message_has_not_worked() {
     desk.script(
         "old",
         r#"case $1 in --help) printf '  --unit NAME  the unit\n  --mark TEXT  a mark\n'; exit;; esac
-        case $#$1 in 1--unit|1--mark) echo "old: option $1 requires an argument" >&2; exit 2;; esac
-        case $1 in --unit) echo "old: ignoring unknown unit '$2'" >&2;; --mark) echo "$2";; esac; echo 12"#,
+        while [ $# -gt 0 ]; do
+            case $1 in --unit|--mark) ;; *) echo "old: unknown option $1" >&2; exit 2;; esac
+            [ $# -gt 1 ] || { echo "old: option $1 requires an argument" >&2; exit 2; }
+            [ $1 = --mark ] && echo "$2" || echo "old: ignoring unknown unit '$2'" >&2; shift 2
+        done; echo 12"#,
     );
     let report = desk.report("record old --suite s --cases 80 --seed 1", 0);
     assert_eq!([status_of(&report, "--mark"), status_of(&report, "--unit")], ["reached", "not_reached"]);
