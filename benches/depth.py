@@ -5,7 +5,7 @@ gives the share of a Python rebuild's lines that ran, the share of the learned o
 time of the tenth finding. A Python rebuild then gets one `audit` with the original. Last, a short `audit` with another
 seed and no original plants fresh slips. Slips in dead code or with no effect count as missed, so 100% is out of reach.
 
-With --suites, slips.py can try its own slips on the same suites.
+With --suites, random_slips.py can try its own slips on the same suites.
 """
 
 import argparse

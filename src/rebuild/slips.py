@@ -70,9 +70,11 @@ def changes(node: Any, holder: Any, draw: random.Random) -> Iterator[tuple[str, 
     """Each is the change in words, a clue, the route from the node, and the replacement."""
     if isinstance(node, ast.Compare):
         for at, operator in enumerate(node.ops):
-            yield from ((change, "", ["ops", at], new) for change, new in swapped(operator, node))
+            for change, new in swapped(operator, node):
+                yield change, "", ["ops", at], new
     elif isinstance(node, (ast.BinOp, ast.BoolOp, ast.AugAssign)):
-        yield from ((change, "", ["op"], new) for change, new in swapped(node.op, node))
+        for change, new in swapped(node.op, node):
+            yield change, "", ["op"], new
     elif isinstance(node, ast.UnaryOp) and isinstance(node.op, (ast.Not, ast.USub)):
         sign = "not" if isinstance(node.op, ast.Not) else "-"
         yield f"drop `{sign}` from {shown(node)}", "", [], "UnaryOp(Not(), old)" if sign == "not" else "old.operand"

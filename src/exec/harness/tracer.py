@@ -6,7 +6,7 @@ name. What a fork notes is in memory that it shares with the zygote; trace.rs de
 
 import _ast
 import _imp
-import _signal
+import _signal  # type: ignore[import-not-found]
 import marshal
 import mmap
 import sys
@@ -83,7 +83,7 @@ class Tracer:
     @staticmethod
     def named(code: "CodeType", path: str) -> "CodeType":
         """Tracebacks spell a path as the import did."""
-        _imp._fix_co_filename(code, path)
+        _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
         return code
 
     def first(self, value: "Any") -> "Any":
@@ -212,7 +212,8 @@ class Statements:
 
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:
-            self.tree: Any = compile(file.read(), path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+            tree: Any = compile(file.read(), path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+        self.tree: Any = tree
         self.path = path
         futures = [node for node in self.tree.body if getattr(node, "module", None) == "__future__"]
         postpones = any(alias.name == "annotations" for node in futures for alias in node.names)
