@@ -37,7 +37,9 @@ def measure(pair: Pair, suite: Path, options: argparse.Namespace) -> dict[str, f
             hunt = ["--original", pair.original, "--name", pair.argv0]
             equivfuzz("audit", rebuilt, *hunt, "--time", options.time, "--seed", 1, *flags)
             fresh = equivfuzz("audit", rebuilt, "--time", options.fresh_time, "--seed", 2, *flags)
+            unnoticed = sum(survivor["reason"] == "unnoticed" for survivor in fresh["survivors"])
             figures |= {"fresh slips": fresh["planted"], "% caught": 100 * fresh["caught"] / fresh["planted"]}
+            figures["% caught where a passing case runs"] = 100 * fresh["caught"] / max(1, fresh["caught"] + unnoticed)
         return figures
 
 
