@@ -11,6 +11,8 @@ const FIRST_FEW: usize = 10;
 /// Of cases that a bucket explains, and of messages once the first few findings are listed.
 const DOUBT_SHARE: f64 = 0.2;
 const WORDING_SHARE: f64 = 0.08;
+/// One hang takes seconds to confirm, so the next waits until the run is this much longer.
+const HANG_SHARE: f64 = 0.1;
 /// So many jobs in a row that find no new cause halve a share, down to this part of it.
 const HALVING_JOBS: f64 = 8.0;
 const LEAST_PART: f64 = 0.3;
@@ -20,7 +22,8 @@ const LEAST_PART: f64 = 0.3;
 pub struct TriageBudget {
     all: f64,
     triage: f64,
-    wording: f64,
+    /// The part of that which went to candidates of each kind.
+    by_kind: [f64; Kind::COUNT],
     findings: usize,
     /// Jobs since the last new cause: on candidates, and on cases that a bucket explains.
     barren: [u32; 2],
@@ -31,8 +34,8 @@ impl TriageBudget {
         self.all += work;
         let Some(job) = job else { return };
         self.triage += work;
-        if matches!(&job.subject, Subject::Candidate(candidate) if candidate.symptom.kind == Kind::Wording) {
-            self.wording += work;
+        if let Subject::Candidate(candidate) = &job.subject {
+            self.by_kind[candidate.symptom.kind as usize] += work;
         }
     }
 
@@ -58,8 +61,13 @@ impl TriageBudget {
         self.is_below(DOUBT_SHARE, self.barren[1])
     }
 
-    pub fn allows_wording(&self) -> bool {
-        self.findings < FIRST_FEW || self.wording <= self.all * WORDING_SHARE
+    pub fn allows_kind(&self, kind: Kind) -> bool {
+        let share = match kind {
+            Kind::Wording if self.findings >= FIRST_FEW => WORDING_SHARE,
+            Kind::Hang => HANG_SHARE,
+            _ => return true,
+        };
+        self.by_kind[kind as usize] <= self.all * share
     }
 }
 
@@ -75,5 +83,15 @@ mod tests {
         assert!(!budget.allows_candidate());
         budget.note_result(false, true);
         assert!(budget.allows_candidate());
+    }
+
+    #[test]
+    fn a_second_hang_waits_for_its_share_and_holds_up_no_other_kind() {
+        let mut budget = TriageBudget { all: 10.0, ..TriageBudget::default() };
+        assert!(budget.allows_kind(Kind::Hang));
+        budget.by_kind[Kind::Hang as usize] = 5.0;
+        assert!(!budget.allows_kind(Kind::Hang) && budget.allows_kind(Kind::WrongOutput));
+        budget.note_work(None, 41.0);
+        assert!(budget.allows_kind(Kind::Hang));
     }
 }

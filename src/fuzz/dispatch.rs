@@ -262,8 +262,8 @@ impl Search<'_> {
         let is_first = self.triage.buckets.all.is_empty() && self.triage_jobs_open == 0;
         let may_doubt = explores && self.triage_jobs_open == 0 && self.budget.allows_doubt();
         let is_wanted = has_room && (is_due || (is_first && (is_over || self.budget.allows_first())));
-        let with_wording = !explores || self.budget.allows_wording();
-        let waiting = if is_wanted { self.triage.next_waiting(allowance, with_wording) } else { None };
+        let allows = |kind| !explores || self.budget.allows_kind(kind);
+        let waiting = if is_wanted { self.triage.next_waiting(allowance, allows) } else { None };
         waiting.or_else(|| may_doubt.then(|| self.triage.next_doubted(allowance)).flatten())
     }
 

@@ -19,8 +19,7 @@ use crate::exec::Clock;
 use crate::generate::{Derived, FuzzInput, Generator, Observation, Purpose, reaches_host};
 use crate::learn::{Line, is_refusal};
 use crate::model::{
-    Case, Entry, Exit, Feature, Features, Interface, Judgement, Kind, Outcome, Sign, Source, Swept, Unjudged,
-    quick_hash,
+    Case, Entry, Feature, Features, Interface, Judgement, Kind, Outcome, Sign, Source, Swept, Unjudged, quick_hash,
 };
 use crate::oracle::{Behaviour, Family, Oracle, Profile, Scoreboard, Signal, without};
 use crate::triage::Triage;
@@ -50,7 +49,7 @@ const SLOW_REBUILD: f64 = 5.0;
 const DRIFT: f64 = 0.02;
 /// Costs, in ordinary runs. A run may take this many times the usual for free.
 const FREE_DELAY: f64 = 2.0;
-const TIMEOUT_COST: f64 = 100.0;
+const LIMIT_COST: f64 = 100.0;
 /// A case that the rebuild refuses can show no other bug, and no profile tells which value it minds.
 const REFUSAL_COST: f64 = 3.0;
 /// The cost that halves a case's appeal as a parent.
@@ -260,7 +259,7 @@ impl Explorer {
         }
         let is_seed = matches!(origin, Origin::Seed);
         let has_ended = tried.outcome.breakdown().is_none();
-        self.waste.note(&trial.profile, !has_ended || matches!(tried.outcome.last().exit, Exit::Limit(_)));
+        self.waste.note(&trial.profile, !has_ended || tried.meets_limit());
         tried.behaviour.signals.retain(|_| has_ended);
         tried.behaviour.signals.extend(is_seed.then(|| own_signal(&input.case)));
         if has_ended && tried.behaviour.does_work() && !is_refusal(tried.outcome.last()) {
@@ -305,7 +304,7 @@ impl Explorer {
         }
         let delay = match self.is_timed {
             true => (spent / usual - FREE_DELAY).max(0.0),
-            false => TIMEOUT_COST * f64::from(tried.outcome.timed_out()),
+            false => LIMIT_COST * f64::from(tried.meets_limit()),
         };
         let is_refused = tried.mismatch().is_some_and(|mismatch| mismatch.symptom.kind == Kind::Rejects);
         delay + if is_refused { REFUSAL_COST } else { 0.0 }

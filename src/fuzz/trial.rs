@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::engine::Stage;
 use crate::exec::{Compared, Executor, Halt, Ran, RunMode, Side, Trace};
 use crate::generate::FuzzInput;
-use crate::model::{Entry, Feature, Features, Outcome, quick_hash};
+use crate::model::{Entry, Exit, Feature, Features, Kind, Outcome, quick_hash};
 use crate::oracle::{Behaviour, Comparison, Family, Mismatch, Oracle, Profile, Signal};
 
 /// Until the original has been seen to vary, it is run again on one differing case in this many.
@@ -80,6 +80,12 @@ impl Origin {
 }
 
 impl Tried {
+    /// Either program ran out of time, memory or room for its output.
+    pub fn meets_limit(&self) -> bool {
+        self.outcome.steps.iter().any(|step| matches!(step.exit, Exit::Limit(_)))
+            || self.mismatch().is_some_and(|mismatch| mismatch.symptom.kind == Kind::Hang)
+    }
+
     pub fn mismatch(&self) -> Option<&Mismatch> {
         if let Comparison::Differs(mismatch) = &self.rebuilt.as_ref()?.comparison { Some(mismatch) } else { None }
     }

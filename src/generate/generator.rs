@@ -80,6 +80,16 @@ pub struct Observation<'a> {
     pub difference: Option<Kind>,
 }
 
+/// In ordinary runs. What is built on a case mostly costs as much as it did.
+const MOST_BASE_COST: f64 = 30.0;
+
+impl Observation<'_> {
+    /// Too slow to make other cases from.
+    pub fn is_costly(&self) -> bool {
+        self.cost > MOST_BASE_COST
+    }
+}
+
 pub trait Generator {
     /// A case that should be tried before any random one.
     fn pressing(&mut self, rng: &mut Rng) -> Option<FuzzInput>;

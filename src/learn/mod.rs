@@ -4,6 +4,7 @@ mod bnf;
 mod config;
 mod dialects;
 mod document;
+mod escapes;
 mod examples;
 mod help;
 mod keys;
@@ -22,6 +23,7 @@ mod terms;
 mod vocabulary;
 
 pub use document::Document;
+pub use escapes::with_escaped;
 pub use examples::Sample;
 pub use keys::{USUAL_KEYS, key_name};
 pub use kinds::kinds_for;

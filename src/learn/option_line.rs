@@ -18,7 +18,9 @@ pub fn read(line: &str) -> Option<OptionLine> {
         return None;
     }
     let gap = pattern!(r"\s{2,}|\t|:\s").find_iter(line).find(|gap| {
-        let goes_on = line[..gap.start()].ends_with(',') || (line[gap.end()..].starts_with("--") && gap.start() == 2);
+        let goes_on = pattern!(r"(,| or)$").is_match(&line[..gap.start()])
+            || pattern!(r"^or +-").is_match(&line[gap.end()..])
+            || (line[gap.end()..].starts_with("--") && gap.start() == 2);
         !goes_on
     });
     let (mut head, after) = gap.map_or((line, ""), |gap| (&line[..gap.start()], &line[gap.end()..]));
@@ -47,7 +49,7 @@ pub fn read(line: &str) -> Option<OptionLine> {
         }
         option.is_joined |= head.starts_with('=');
         head = read_value(head, &mut option);
-        match pattern!(r"^(?:,? or |\s*[,|/]\s*|\s+)[-+]").find(head) {
+        match pattern!(r"^(?:,? +or +|\s*[,|/]\s*|\s+)[-+]").find(head) {
             Some(separator) => head = &head[separator.end() - 1..],
             None => break,
         }
@@ -59,6 +61,11 @@ pub fn read(line: &str) -> Option<OptionLine> {
     // `-Ldirectory / -L directory` shows the value attached, and is no name.
     let attached: Vec<String> = option.names.iter().map(|name| format!("{name}{}", option.value.name)).collect();
     option.names.retain(|name| seen.insert(name.clone()) && (option.value.name.is_empty() || !attached.contains(name)));
+    // So does `-pnum or --strip=num`.
+    let value = option.value.name.as_str();
+    for name in option.names.iter_mut().filter(|name| !name.starts_with("--") && name.get(2..) == Some(value)) {
+        name.truncate(2);
+    }
     let others = extra.into_iter().map(|names| Opt { names, ..Opt::default() });
     let description =
         format!("{} {}", head.trim_start_matches([' ', ',', ':', '.']), after.trim_start_matches([':', ' ']))
@@ -152,6 +159,8 @@ mod tests {
             ("-h|--help Show this message.", "-h --help", Takes::Nothing),
             ("--in or -i {name} Reads it.", "--in -i", Takes::One),
             ("-Ldir / -L dir:", "-L", Takes::One),
+            ("-pnum or --strip=num", "-p --strip", Takes::One),
+            ("-pnum  or  --strip=num", "-p --strip", Takes::One),
             ("-f file / --from file:", "-f --from", Takes::One),
             ("--key=<a>[,<b>]  which", "--key", Takes::One),
             ("-crop WxH+X+Y  cut", "-crop", Takes::One),

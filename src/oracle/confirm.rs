@@ -1,6 +1,6 @@
 //! Runs a case on both sides as often as it takes to tell a difference from noise.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::noise::expectation_of;
 use super::{Comparison, Inconclusive, Mismatch, Oracle};
@@ -18,6 +18,9 @@ const FLAKY_SLIPS: usize = 4;
 /// chance that all four slips fell on the rebuild's tenth of the runs is 1 in 10,000.
 const FLAKY_CONTROL: usize = 9;
 const FLAKY_LEAST_CONTROL: usize = 60;
+/// A case is not run those hundreds of times if two rounds in a row take this long, and this many times the usual.
+const TOO_SLOW_TO_REPEAT: Duration = Duration::from_millis(200);
+const TIMES_THE_USUAL: u32 = 20;
 
 /// A round is one run of the rebuild, then some of the original.
 struct Effort {
@@ -116,9 +119,13 @@ impl Oracle {
         let (mut samples, mut slips, mut runs) = (Vec::new(), Vec::new(), 0);
         // A screen or a page may be caught between two drawings, on either side.
         let is_timing_free = case.is_on_pipes() || case.last_step().request().is_some();
+        let usual = (self.timeouts.usual_original + self.timeouts.usual_rebuilt) * case.steps.len() as u32;
+        let mut was_slow = false;
         loop {
+            let began = Instant::now();
             self.sample_original(executor, case, &mut samples)?;
             let actual = self.exact_rebuilt(executor, case)?;
+            let is_slow = began.elapsed() > TOO_SLOW_TO_REPEAT.max(usual * TIMES_THE_USUAL);
             let comparison = self.compare_with_samples(case, &samples, &actual);
             runs += 1;
             match comparison {
@@ -129,6 +136,10 @@ impl Oracle {
                 Comparison::Agrees if is_steady(&samples) && is_timing_free => {}
                 _ => return Ok(comparison),
             }
+            if is_slow && was_slow {
+                return Ok(Comparison::unjudged(Unjudged::NotRepeated));
+            }
+            was_slow = is_slow;
             if slips.len() == FLAKY_SLIPS
                 || runs >= if is_expected || !slips.is_empty() { FLAKY_RUNS } else { FLAKY_PATIENCE }
             {
@@ -197,6 +208,21 @@ mod tests {
         let slips = |period: u32, at| move |run| prints(if run % period == at { "wrong\n" } else { "right\n" });
         assert_eq!(verdict(slips(90, 0), slips(7, 1)), "OriginalVaries");
         assert_eq!(verdict(|_| prints("right\n"), slips(60, 1)), "NotRepeated");
+    }
+
+    #[test]
+    fn a_slow_case_is_not_repeated_for_long_and_is_not_judged() {
+        let mut runs = 0;
+        let mut programs = |side: Side, _: &Case| {
+            if side == Side::Rebuilt {
+                runs += 1;
+                std::thread::sleep(TOO_SLOW_TO_REPEAT);
+            }
+            prints("right\n")
+        };
+        let comparison = oracle("").confirm_flaky(&mut programs, &case(&[], ""), false).unwrap();
+        assert!(matches!(comparison, Comparison::Inconclusive(why) if why.reason == Unjudged::NotRepeated));
+        assert_eq!(runs, 2);
     }
 
     #[test]

@@ -182,7 +182,10 @@ fn lacking_option<'a>(line: &'a Line, message: &[u8]) -> Option<&'a Flag> {
         return None;
     }
     let said = headline(message);
-    let words: Vec<&[u8]> = said.split(|byte| !byte.is_ascii_alphanumeric() && !b"-_".contains(byte)).collect();
+    // The `t` of "wasn't" is no word.
+    let text = said.to_str_lossy();
+    let words = pattern!(r"[A-Za-z0-9_-]+(['’][a-z]+)?").find_iter(&text);
+    let words: Vec<&[u8]> = words.map(|word| word.as_str().as_bytes()).collect();
     let is_named = |flag: &&Flag| {
         let bare = flag.spelled.trim_start_matches('-').as_bytes();
         words
@@ -190,7 +193,7 @@ fn lacking_option<'a>(line: &'a Line, message: &[u8]) -> Option<&'a Flag> {
             .any(|word| *word == flag.spelled.as_bytes() || word.trim_start_with(|letter| letter == '-') == bare)
     };
     // Some parsers name a whole bundle, or take a long option for one.
-    let refuses_dash = pattern!(r"option:? (--|-- ['‘]?-['’]?|['‘]?-['’]?)$").is_match(&said.to_str_lossy());
+    let refuses_dash = pattern!(r"option:? (--|-- ['‘]?-['’]?|['‘]?-['’]?)$").is_match(&text);
     let by_start = || {
         line.flags().find(|flag| {
             (flag.spelled.len() > 1 && said.contains_str(&flag.spelled))
@@ -221,4 +224,20 @@ fn crash_site(stderr: &[u8], echoes: &Echoes) -> Option<String> {
         "panic: {}",
         echoes.wording(message.as_bytes()).into_iter().take(PANIC_WORDS).collect::<Vec<_>>().join(" ")
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::oracle::fakes::{case, oracle};
+
+    #[test]
+    fn the_lacking_option_is_the_one_that_the_message_names() {
+        let interface = oracle("Usage: tool [OPTION]\n  -t  truncate\n  -s  squeeze\n").interface;
+        let line = Line::parse(&case(&["-t", "-s", "1"], "").last_step().args, &interface);
+        let lacking = |message: &str| lacking_option(&line, message.as_bytes()).map(|flag| flag.spelled.as_str());
+        assert_eq!(lacking("tool: invalid option -- 's'"), Some("-s"));
+        assert_eq!(lacking("error: Found argument '-s' which wasn't expected"), Some("-s"));
+        assert_eq!(lacking("error: Found argument '-2' which wasn't expected"), None);
+    }
 }

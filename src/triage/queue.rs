@@ -99,9 +99,8 @@ impl TriageQueue {
         explained
     }
 
-    pub fn next_waiting(&mut self, with_wording: bool) -> Option<Candidate> {
-        let is_free =
-            |one: &Candidate| (with_wording || one.symptom.kind != Kind::Wording) && !self.open.contains(&one.key());
+    pub fn next_waiting(&mut self, allows: impl Fn(Kind) -> bool) -> Option<Candidate> {
+        let is_free = |one: &Candidate| allows(one.symptom.kind) && !self.open.contains(&one.key());
         let free = (0..self.waiting.len()).filter(|at| is_free(&self.waiting[*at]));
         let candidate = self.waiting.swap_remove(free.min_by_key(|at| self.rank(*at))?);
         self.turns[candidate.symptom.kind as usize] += 1;

@@ -45,7 +45,7 @@ fn triage(programs: &mut dyn Executor, cases: &[Case], earlier: &[Finding], waiv
     let mut triage = Triage::new(&oracle, earlier.to_vec(), Default::default(), waivers);
     let work_off = |triage: &mut Triage, programs: &mut dyn Executor| {
         while let Some(job) =
-            triage.next_earlier().or_else(|| triage.next_waiting(None, true)).or_else(|| triage.next_doubted(None))
+            triage.next_earlier().or_else(|| triage.next_waiting(None, |_| true)).or_else(|| triage.next_doubted(None))
         {
             let triaged = job.run(&oracle, &Reproducer::default(), programs).unwrap();
             triage.conclude(job, triaged);

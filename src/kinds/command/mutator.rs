@@ -8,7 +8,7 @@ use super::{CommandGenerator, terms, workflows};
 use crate::generate::one_in;
 use crate::generate::{Context, Derived, TreeEdit, formats};
 use crate::generate::{FuzzInput, Parent, paths};
-use crate::learn::{Flag, Item, Line, OptionId, TermUses, kinds_for};
+use crate::learn::{Flag, Item, Line, OptionId, TermUses, kinds_for, with_escaped};
 use crate::model::{Bytes, Case, FileEntry, Value, quick_hash};
 
 /// A longer line has so many ways to fail that it teaches little.
@@ -27,6 +27,8 @@ enum Edit {
     NewData,
     Roughen,
     TweakData,
+    /// The input gains the characters that the arguments spell as escapes.
+    ShowEscapes,
     MoveToFiles,
     Variable,
     ConfigFile,
@@ -52,6 +54,7 @@ pub fn edit(generator: &CommandGenerator, draft: &mut FuzzInput, parent: &Parent
     let has_data = generator.reads_stdin() || !draft.case.files.is_empty();
     let has_terms = !TermUses::of(&draft.case, interface).occurrences.is_empty();
     let has_tree = draft.derived.iter().any(Derived::has_parts);
+    let has_escape = draft.case.last_step().args.iter().any(|arg| arg.contains(&b'\\'));
     let edits = [
         (Edit::AddOption, 5.0),
         (Edit::SwapOption, 2.0),
@@ -64,6 +67,7 @@ pub fn edit(generator: &CommandGenerator, draft: &mut FuzzInput, parent: &Parent
         (Edit::NewData, given(has_data, 4.0)),
         (Edit::Roughen, given(has_data, 3.0)),
         (Edit::TweakData, given(has_data, 1.0)),
+        (Edit::ShowEscapes, given(has_data && has_escape, 2.0)),
         (Edit::MoveToFiles, given(has_data, 0.8)),
         (Edit::Variable, given(!interface.variables.is_empty(), 0.5)),
         (Edit::ConfigFile, given(generator.configs.is_known() || !interface.config_files.is_empty(), 0.5)),
@@ -227,6 +231,10 @@ impl<'a> Editor<'a> {
                 let data = self.rng.choice(inputs(&mut self.draft.case))?;
                 *data = values.tweak_data(data, self.rng);
                 self.draft.values.push((0, data.clone()));
+            }
+            Edit::ShowEscapes => {
+                let data = self.rng.choice(inputs(&mut self.draft.case))?;
+                data.0 = with_escaped(data, &bstr::join(" ", self.line.render()))?;
             }
             Edit::MoveToFiles => self.move_to_files()?,
             Edit::Variable => {

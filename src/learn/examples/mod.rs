@@ -2,7 +2,6 @@
 //! parsed, and nothing on them but the original is ever run.
 
 mod call;
-mod escapes;
 mod fitting;
 mod invented;
 mod producers;

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::escapes::unescape;
+use crate::learn::escapes::unescape;
 use crate::model::text::pattern;
 
 /// An example with more input than this is about speed, and makes a poor case.

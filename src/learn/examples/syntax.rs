@@ -1,6 +1,6 @@
 //! Parses one shell command line as docs print it, which may end in a remark and go on over lines.
 
-use super::escapes::unescape;
+use crate::learn::escapes::unescape;
 use crate::model::text::pattern;
 
 /// Bounds the recursion through brackets and substitutions.

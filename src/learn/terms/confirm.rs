@@ -153,7 +153,10 @@ impl<'a> Examiner<'a> {
                 best = if verdict.answer > best.answer { verdict } else { best };
             }
         }
-        best
+        match site.showing(word).filter(|_| best.answer == Answer::Unknown) {
+            Some(site) => self.judge_form(&site, word, &forms[0]),
+            None => best,
+        }
     }
 
     /// Gives up on a site where the first half of the sample is unknown.

@@ -1,7 +1,7 @@
 //! The places where the terms of a list may go, the likeliest first.
 
 use super::lists::List;
-use crate::learn::{Sample, options_named_in};
+use crate::learn::{Sample, options_named_in, with_escaped};
 use crate::model::text::pattern;
 use crate::model::{Command, FileEntry, Frame, Interface, Operand, Opt, Place, Takes, Value};
 
@@ -28,6 +28,13 @@ impl Site {
         let mut site = self.clone();
         site.frame.args.insert(self.command.len(), name.to_owned());
         site
+    }
+
+    /// With input that holds the character for which the word stands, if it is an escape.
+    pub fn showing(&self, word: &str) -> Option<Site> {
+        let stdin =
+            with_escaped(self.frame.stdin.as_bytes(), word.as_bytes()).filter(|_| self.place != Place::Input)?;
+        Some(Site { frame: Frame { stdin: String::from_utf8(stdin).ok()?, ..self.frame.clone() }, ..self.clone() })
     }
 
     pub fn inside(&self, statement: &str) -> Site {

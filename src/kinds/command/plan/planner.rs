@@ -30,7 +30,7 @@ const GOOD_RECIPE: f64 = 0.55;
 /// A recipe that fails has often come close, so its complaint is followed before the next is tried.
 const REPAIRS_A_RECIPE: usize = 2;
 /// A loop that never ends costs as much as hundreds of runs.
-const TRIES_A_TIMEOUT: usize = 10;
+const TRIES_A_COSTLY_RUN: usize = 10;
 /// If nothing has worked after so many runs, random search is likelier to find the input that the program wants.
 const BLIND_RUNS: u64 = 40;
 const TRIES_BEFORE_FALLBACK: usize = 6;
@@ -191,15 +191,15 @@ impl Planner {
         let is_clean = observed.accepted && !is_refusal(result);
         let has_output = !result.stdout.is_empty() || !result.files.is_empty();
         let pending = self.pending.remove(&quick_hash(case));
-        if is_clean && has_output && !is_dull(result) {
+        if is_clean && has_output && !is_dull(result) && !observed.is_costly() {
             let is_ordinary = pending.is_some() || Input::of(case).is_some() || interface.examples.contains(case);
             self.experience.note_base(case, line, result, is_ordinary);
         }
         if let Some(Pending { goal: at, attempt, recipe }) = pending {
             let goal = &mut self.goals[at];
             goal.busy_until = 0;
-            if observed.outcome.timed_out() {
-                *if goal.working.is_some() { &mut goal.later_tries } else { &mut goal.tries } += TRIES_A_TIMEOUT;
+            if observed.is_costly() {
+                *if goal.working.is_some() { &mut goal.later_tries } else { &mut goal.tries } += TRIES_A_COSTLY_RUN;
             }
             // Code may be run for its truth alone, and its value not be shown.
             let is_call = attempt.filling.as_ref().is_some_and(|filling| filling.phrase.syntax.is_call());
@@ -218,7 +218,7 @@ impl Planner {
                 goal.shown += usize::from(is_clean && !is_dull(result));
             } else if is_clean && has_effect && (!(is_dull(result) || is_copy) || goal.tries >= TRIES_FOR_BETTER) {
                 self.succeed(at, attempt, recipe, interface);
-            } else {
+            } else if !observed.is_costly() {
                 let complaint = if is_clean { String::new() } else { complaint_in(result) };
                 let word = attempt.filling.as_ref().map(|filling| &interface.terms[filling.term].word);
                 let form = word.and_then(|word| form_asked_for(word, &result.stderr.text()));
@@ -238,7 +238,7 @@ impl Planner {
                 goal.note_failure(reply, lead);
             }
         }
-        if is_clean && !is_dull(result) {
+        if is_clean && !is_dull(result) && !observed.is_costly() {
             self.adopt(case, line, observed, interface);
         }
     }

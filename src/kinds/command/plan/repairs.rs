@@ -8,7 +8,7 @@ use super::mover::Mover;
 use super::ordinary::{Input, ORDINARY, Sort, give_input};
 use super::phrase::Phrase;
 use crate::generate::{one_in, weighted};
-use crate::learn::{Flag, Item, Line, OptionId, options_named_in};
+use crate::learn::{Flag, Item, Line, OptionId, options_named_in, with_escaped};
 use crate::model::text::pattern;
 use crate::model::{Case, Frame, Place, Syntax, Term, TermKind};
 
@@ -73,7 +73,19 @@ impl Mover<'_> {
             give_input(&mut attempt.setting, input.texts[0].as_bytes());
             attempts.push(attempt);
         }
+        if complaint.is_empty() {
+            attempts.extend(self.showing_escapes(attempt));
+        }
         attempts
+    }
+
+    /// An escape that had no effect may only have lacked its character in the input.
+    fn showing_escapes(&self, attempt: &Attempt) -> Option<Attempt> {
+        let term = &self.interface().terms[attempt.filling.as_ref()?.term];
+        let data = with_escaped(attempt.setting.data().find(|data| !data.is_empty())?, term.word.as_bytes())?;
+        let mut attempt = attempt.clone();
+        give_input(&mut attempt.setting, &data);
+        Some(attempt)
     }
 
     /// Changes the part that the complaint points to, or any. No complaint means that the target had no effect.

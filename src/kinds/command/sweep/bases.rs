@@ -73,6 +73,7 @@ impl Bases {
         let case = &draft.case;
         let is_simple = case.size() <= MAX_BYTES && line.flags().count() <= MAX_FLAGS;
         if !is_simple
+            || observed.is_costly()
             || !case.is_on_pipes()
             || !case.last_step().env.is_empty()
             || line.informative(interface).is_some()

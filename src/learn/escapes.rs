@@ -24,3 +24,22 @@ pub fn unescape(text: &[u8]) -> Vec<u8> {
     };
     ESCAPE.replace_all(text, meaning).into_owned()
 }
+
+/// The data with one more line, of the characters that the escapes in `text` stand for. Without them a program that
+/// looks for `\a` has nothing to find. Nothing if the data has them all.
+pub fn with_escaped(data: &[u8], text: &[u8]) -> Option<Vec<u8>> {
+    let meant = ESCAPE.find_iter(text).map(|escape| unescape(escape.as_bytes()));
+    let lacking: Vec<Vec<u8>> = meant.filter(|character| !data.contains_str(character)).collect();
+    (!lacking.is_empty()).then(|| [data, b"p", &bstr::join("o", lacking), b"q\n"].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn data_gains_only_the_escaped_characters_that_it_lacks() {
+        assert_eq!(with_escaped(b"a\tb\n", br"s/\x1b\t/\a/").unwrap(), b"a\tb\np\x1bo\x07q\n");
+        assert_eq!(with_escaped(b"a\tb\n", br"\t\n\d"), None);
+    }
+}
