@@ -69,3 +69,10 @@ fn an_option_whose_value_only_draws_a_message_has_not_worked() {
     let report = desk.report("record old --suite s --cases 80 --seed 1", 0);
     assert_eq!([status_of(&report, "--mark"), status_of(&report, "--unit")], ["reached", "not_reached"]);
 }
+
+#[test]
+fn an_escape_is_tried_on_input_that_holds_its_character() {
+    let desk = Desk::new();
+    let report = desk.report("record tr --suite s --cases 300 --seed 1", 0);
+    assert_eq!([r"`\a`", r"`\f`", r"`\v`"].map(|escape| status_of(&report, escape)), ["reached"; 3]);
+}

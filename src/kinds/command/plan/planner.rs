@@ -321,7 +321,7 @@ fn complaint_in(result: &StepOutcome) -> String {
 mod tests {
     use super::*;
     use crate::generate::GeneratorConfig;
-    use crate::model::{Exit, Features, Outcome, Syntax, Term};
+    use crate::model::{Exit, Features, Outcome, Step, Syntax, Term};
 
     /// Takes one field, or a pair for `cov`, and says what it lacks.
     fn program(case: &Case) -> Result<(), &'static str> {
@@ -372,6 +372,27 @@ mod tests {
             cases.push((case, accepted));
         }
         cases
+    }
+
+    #[test]
+    fn a_costly_case_is_no_base_for_other_features() {
+        let (interface, case) = (Interface::blank(), Case::single(Step::with_args(["16777215"])));
+        let outcome = Outcome { steps: vec![StepOutcome { stdout: "1\n2\n".into(), ..StepOutcome::default() }] };
+        let becomes_base = |cost| {
+            let (mut planner, effects) = (Planner::new(&interface), &Features::new());
+            let observed = Observation {
+                outcome: &outcome,
+                accepted: true,
+                novelty: 1.0,
+                cost,
+                tested: &[],
+                effects,
+                difference: None,
+            };
+            planner.learn(&case, &Line::parse(&case.last_step().args, &interface), &observed, &interface);
+            planner.experience.base(0, &interface, &mut Rng::with_seed(1)).is_some()
+        };
+        assert_eq!([0.0, 200.0].map(becomes_base), [true, false]);
     }
 
     #[test]
