@@ -1,5 +1,7 @@
 //! Lays out a manual page, in the man or the mdoc macros, like help text.
 
+use foldhash::HashMap;
+
 use crate::learn::Document;
 use crate::model::text::pattern;
 
@@ -21,6 +23,8 @@ struct Page {
     line_is_open: bool,
     /// Set while lines are kept as they are: where they begin in the text, and those so far.
     block: Option<(usize, String)>,
+    /// Characters that are printed as others. That is how a page begins a line with a dot.
+    translations: HashMap<char, char>,
 }
 
 pub fn read(source: &str) -> Document {
@@ -79,6 +83,10 @@ impl Page {
             }
             "PP" | "P" | "LP" | "El" => self.paragraph(false),
             "sp" | "Pp" => self.paragraph(self.in_item),
+            "tr" if !args.concat().contains('\\') => {
+                let letters: Vec<char> = args.concat().chars().collect();
+                self.translations.extend(letters.chunks(2).map(|pair| (pair[0], *pair.get(1).unwrap_or(&' '))));
+            }
             "br" => self.end_line(),
             "RS" | "RE" => {
                 self.end_line();
@@ -194,7 +202,8 @@ impl Page {
                 _ if found[0].starts_with('\\') => "",
                 _ => &found[0],
             };
-            runs.last_mut().into_iter().for_each(|(_, text)| text.push_str(piece));
+            let printed = |letter| self.translations.get(&letter).copied().unwrap_or(letter);
+            runs.last_mut().into_iter().for_each(|(_, text)| text.extend(piece.chars().map(printed)));
         }
         let laid_out = runs.into_iter().map(|(font, text)| match font {
             'I' if marks_values && pattern!(r"^[A-Za-z][\w -]*$").is_match(&text) => {
@@ -238,6 +247,12 @@ fn glyph(name: &str) -> &str {
 mod tests {
     use crate::learn::{Document, interface_from_docs};
     use crate::model::Takes;
+
+    #[test]
+    fn a_translated_character_is_read_as_it_is_printed() {
+        let page = super::read(".nf\n.tr %.\n%mode on\n.tr %%\n%d\n.fi\n");
+        assert_eq!(page.blocks, [".mode on\n%d\n"]);
+    }
 
     #[test]
     fn man_and_mdoc_pages_give_the_same_interface() {
