@@ -41,6 +41,9 @@ const LATER_SHARES: [(Source, f64); 4] =
     [(Source::Configs, 0.15), (Source::Sweep, 0.4), (Source::Planner, 0.1), (Source::Frontier, 0.35)];
 /// Hundreds of examples for a slow program must not use up a short run.
 const OPENERS_YIELD_ONE_IN: u32 = 4;
+/// Beside so many terms and examples, options get this share of the pressing cases until each has had its first tries.
+const CROWD: usize = 100;
+const EARLY_OPTION_SHARE: f64 = 0.35;
 /// Of the fresh cases, where terms are known to work.
 const TERM_SHARE: f64 = 0.6;
 /// So that a long dictionary does not delay all else.
@@ -215,7 +218,11 @@ impl Generator for CommandGenerator {
             true => FuzzInput { purpose: Purpose::Illustrate, ..FuzzInput::of(case) },
             false => FuzzInput::of(case),
         };
-        let mut draft = self.openers.pop_front_if(|_| !one_in(OPENERS_YIELD_ONE_IN, rng)).map(opening);
+        let is_crowded = self.interface.terms.len() + self.interface.examples.len() > CROWD;
+        let mut draft = (is_crowded && rng.f64() < EARLY_OPTION_SHARE)
+            .then(|| planner.next_early_option(self, rng))
+            .flatten()
+            .or_else(|| self.openers.pop_front_if(|_| !one_in(OPENERS_YIELD_ONE_IN, rng)).map(opening));
         while draft.is_none()
             && let Some(source) = weighted(sources.iter().copied(), rng)
         {

@@ -84,12 +84,19 @@ impl Experience {
         bases.truncate(MAX_BASES);
     }
 
-    /// A base of the command, or of one below it.
-    pub fn base(&self, command: usize, interface: &Interface, rng: &mut Rng) -> Option<&Case> {
+    /// Those of the command, and of the ones below it.
+    fn bases_of<'a>(&'a self, command: usize, interface: &Interface) -> impl Iterator<Item = &'a Base> + Clone {
         let path = &interface.commands[command].path;
-        let below = self.bases.iter().zip(&interface.commands).filter(|(_, other)| other.path.starts_with(path));
-        let bases = below.flat_map(|(bases, _)| bases);
-        weighted(bases.map(|base| (&base.case, 0.6f64.powi(base.rank as i32))), rng)
+        let below = self.bases.iter().zip(&interface.commands).filter(move |(_, other)| other.path.starts_with(path));
+        below.flat_map(|(bases, _)| bases)
+    }
+
+    pub fn has_base(&self, command: usize, interface: &Interface) -> bool {
+        self.bases_of(command, interface).next().is_some()
+    }
+
+    pub fn base(&self, command: usize, interface: &Interface, rng: &mut Rng) -> Option<&Case> {
+        weighted(self.bases_of(command, interface).map(|base| (&base.case, 0.6f64.powi(base.rank as i32))), rng)
     }
 
     /// The commands that work so far mostly end with the name of a file.

@@ -34,6 +34,7 @@ const TRIES_A_COSTLY_RUN: usize = 10;
 /// If nothing has worked after so many runs, random search is likelier to find the input that the program wants.
 const BLIND_RUNS: u64 = 40;
 const TRIES_BEFORE_FALLBACK: usize = 6;
+const EARLY_TRIES: usize = 2;
 const MAX_COMPLAINT: usize = 300;
 
 #[derive(Clone)]
@@ -77,29 +78,52 @@ impl Planner {
             let next = free.filter_map(|(at, goal)| Some((goal.turn()?, at))).min();
             self.turn = next.map_or(usize::MAX, |(turn, _)| turn);
             let (_, at) = next.filter(|(turn, _)| *turn <= LATE_TURNS || one_in(2, rng))?;
-            let goal = &mut self.goals[at];
-            if let Some(attempt) =
-                goal.fallback.take_if(|_| goal.working.is_none() && goal.tries >= TRIES_BEFORE_FALLBACK)
-            {
-                self.succeed(at, attempt, None, &generator.interface);
-            }
-            let (attempt, recipe) = self.attempt(at, generator, rng);
-            let goal = &mut self.goals[at];
-            *if goal.working.is_some() { &mut goal.later_tries } else { &mut goal.tries } += 1;
-            let mut case = attempt.case(&generator.interface);
-            if self.proposed.insert(quick_hash(&case)) {
-                if !generator.reads_stdin() && !case.last_step().args.iter().any(|arg| arg == "-") && !one_in(8, rng) {
-                    case.last_step_mut().stdin.clear();
-                }
-                goal.busy_until = self.clock + PATIENCE;
-                let purpose = match goal.working {
-                    Some(_) => Purpose::Illustrate,
-                    None => Purpose::Prove(goal.feature.clone()),
-                };
-                self.pending.insert(quick_hash(&case), Pending { goal: at, attempt, recipe });
-                return Some(FuzzInput { purpose, ..FuzzInput::of(case) });
+            if let Some(input) = self.propose(at, generator, rng) {
+                return Some(input);
             }
         }
+    }
+
+    /// One of the first tries of an option, out of turn. On a slow program, terms and examples would leave it none.
+    pub fn next_early_option(&mut self, generator: &CommandGenerator, rng: &mut Rng) -> Option<FuzzInput> {
+        let interface = &generator.interface;
+        let is_due = |goal: &Goal| match goal.target {
+            Target::Option((at, index))
+                if goal.tries < EARLY_TRIES && goal.working.is_none() && goal.busy_until <= self.clock =>
+            {
+                !interface.commands[at].options[index].hidden && self.experience.has_base(at, interface)
+            }
+            _ => false,
+        };
+        let (at, _) =
+            self.goals.iter().enumerate().filter(|(_, goal)| is_due(goal)).min_by_key(|(_, goal)| goal.tries)?;
+        self.propose(at, generator, rng)
+    }
+
+    /// Nothing if the goal's next attempt was made before.
+    fn propose(&mut self, at: usize, generator: &CommandGenerator, rng: &mut Rng) -> Option<FuzzInput> {
+        let goal = &mut self.goals[at];
+        if let Some(attempt) = goal.fallback.take_if(|_| goal.working.is_none() && goal.tries >= TRIES_BEFORE_FALLBACK)
+        {
+            self.succeed(at, attempt, None, &generator.interface);
+        }
+        let (attempt, recipe) = self.attempt(at, generator, rng);
+        let goal = &mut self.goals[at];
+        *if goal.working.is_some() { &mut goal.later_tries } else { &mut goal.tries } += 1;
+        let mut case = attempt.case(&generator.interface);
+        if !self.proposed.insert(quick_hash(&case)) {
+            return None;
+        }
+        if !generator.reads_stdin() && !case.last_step().args.iter().any(|arg| arg == "-") && !one_in(8, rng) {
+            case.last_step_mut().stdin.clear();
+        }
+        goal.busy_until = self.clock + PATIENCE;
+        let purpose = match goal.working {
+            Some(_) => Purpose::Illustrate,
+            None => Purpose::Prove(goal.feature.clone()),
+        };
+        self.pending.insert(quick_hash(&case), Pending { goal: at, attempt, recipe });
+        Some(FuzzInput { purpose, ..FuzzInput::of(case) })
     }
 
     /// The case that had the hash `planned` was changed before it ran.
@@ -321,6 +345,7 @@ fn complaint_in(result: &StepOutcome) -> String {
 mod tests {
     use super::*;
     use crate::generate::GeneratorConfig;
+    use crate::learn::{Document, interface_from_docs};
     use crate::model::{Exit, Features, Outcome, Step, Syntax, Term};
 
     /// Takes one field, or a pair for `cov`, and says what it lacks.
@@ -393,6 +418,21 @@ mod tests {
             planner.experience.base(0, &interface, &mut Rng::with_seed(1)).is_some()
         };
         assert_eq!([0.0, 200.0].map(becomes_base), [true, false]);
+    }
+
+    #[test]
+    fn options_are_tried_out_of_turn_once_there_is_a_case_to_add_them_to() {
+        let help = Document::plain("Usage: tool [OPTION]\n  -a  one\n  -b  two\n");
+        let (interface, rng) = (interface_from_docs("tool", &[help]), &mut Rng::with_seed(1));
+        let generator = CommandGenerator::new(interface.clone(), GeneratorConfig::default());
+        let mut planner = Planner::new(&interface);
+        assert!(planner.next_early_option(&generator, rng).is_none());
+        let (case, result) =
+            (Case::single(Step::default()), StepOutcome { stdout: "1\n".into(), ..Default::default() });
+        planner.experience.note_base(&case, &Line::parse(&[], &interface), &result, true);
+        let tried: Vec<FuzzInput> = std::iter::from_fn(|| planner.next_early_option(&generator, rng)).collect();
+        let lines: Vec<_> = tried.iter().map(|input| bstr::join(" ", &input.case.last_step().args)).collect();
+        assert_eq!(lines, [b"-a", b"-b"]);
     }
 
     #[test]
