@@ -1,5 +1,7 @@
 //! Decides how much of the work goes to confirming and shrinking, and how much to the search for more.
 
+use std::time::Duration;
+
 use crate::model::Kind;
 use crate::triage::{Subject, TriageJob};
 
@@ -13,6 +15,8 @@ const DOUBT_SHARE: f64 = 0.2;
 const WORDING_SHARE: f64 = 0.08;
 /// One hang takes seconds to confirm, so the next waits until the run is this much longer.
 const HANG_SHARE: f64 = 0.1;
+/// A slow case is run dozens of times to confirm it, so it waits until the run has lasted this many times as long as it.
+const DELAYS_TO_WAIT: f64 = 100.0;
 /// So many jobs in a row that find no new cause halve a share, down to this part of it.
 const HALVING_JOBS: f64 = 8.0;
 const LEAST_PART: f64 = 0.3;
@@ -61,6 +65,10 @@ impl TriageBudget {
         self.is_below(DOUBT_SHARE, self.barren[1])
     }
 
+    pub fn allows_delay(&self, delay: Duration) -> bool {
+        delay.as_secs_f64() * DELAYS_TO_WAIT <= self.all
+    }
+
     pub fn allows_kind(&self, kind: Kind) -> bool {
         let share = match kind {
             Kind::Wording if self.findings >= FIRST_FEW => WORDING_SHARE,
@@ -83,6 +91,12 @@ mod tests {
         assert!(!budget.allows_candidate());
         budget.note_result(false, true);
         assert!(budget.allows_candidate());
+    }
+
+    #[test]
+    fn a_slow_case_is_confirmed_only_in_a_run_that_is_long_enough() {
+        let allows = |all| TriageBudget { all, ..TriageBudget::default() }.allows_delay(Duration::from_millis(500));
+        assert_eq!([10.0, 60.0].map(allows), [false, true]);
     }
 
     #[test]

@@ -16,7 +16,7 @@ use super::trial::{Glance, Origin, Trial, Tried};
 use super::{FuzzConfig, FuzzResult, Listener, Progress};
 use crate::exec::{Executor, Halt, Pool};
 use crate::generate::FuzzInput;
-use crate::model::{Case, Entry, Example, Judgement, Source, Unjudged};
+use crate::model::{Case, Entry, Example, Judgement, Kind, Source, Unjudged};
 use crate::oracle::{AcceptanceCounter, Comparison, Inconclusive, Oracle};
 use crate::triage::{Candidate, Reproducer, Subject, Triage, TriageJob, Triaged};
 
@@ -262,7 +262,10 @@ impl Search<'_> {
         let is_first = self.triage.buckets.all.is_empty() && self.triage_jobs_open == 0;
         let may_doubt = explores && self.triage_jobs_open == 0 && self.budget.allows_doubt();
         let is_wanted = has_room && (is_due || (is_first && (is_over || self.budget.allows_first())));
-        let allows = |kind| !explores || self.budget.allows_kind(kind);
+        let allows = |one: &Candidate| {
+            let is_affordable = is_first || one.delay.is_none_or(|delay| self.budget.allows_delay(delay));
+            !explores || (is_affordable && self.budget.allows_kind(one.symptom.kind))
+        };
         let waiting = if is_wanted { self.triage.next_waiting(allowance, allows) } else { None };
         waiting.or_else(|| may_doubt.then(|| self.triage.next_doubted(allowance)).flatten())
     }
@@ -368,7 +371,11 @@ impl Search<'_> {
             Some(Glance { comparison: Comparison::Agrees, .. }) => {
                 self.triage.agreed(&case, &profile, &behaviour, is_distinct, is_sample);
             }
-            Some(Glance { comparison: Comparison::Differs(mismatch), is_real, .. }) => {
+            Some(Glance { comparison: Comparison::Differs(mismatch), is_real, took, .. }) => {
+                // A hang has a share of its own.
+                let may_wait = self.case_budget.is_none() && mismatch.symptom.kind != Kind::Hang;
+                let delay =
+                    Some(tried.took + took).filter(|took| may_wait && self.oracle.is_unusually_slow(&case, *took));
                 self.triage.observed(Candidate {
                     judgement: Judgement::differing_at(mismatch.difference.step, case.steps.len()),
                     symptom: mismatch.symptom,
@@ -380,6 +387,7 @@ impl Search<'_> {
                     is_real,
                     is_distinct,
                     is_sample,
+                    delay,
                 })
             }
         }

@@ -84,6 +84,12 @@ impl Oracle {
         }
     }
 
+    /// `took` is for one run of each side.
+    pub fn is_unusually_slow(&self, case: &Case, took: Duration) -> bool {
+        let usual = (self.timeouts.usual_original + self.timeouts.usual_rebuilt) * case.steps.len() as u32;
+        took > TOO_SLOW_TO_REPEAT.max(usual * TIMES_THE_USUAL)
+    }
+
     /// Every other run is shaken.
     pub(super) fn sample_original(
         &self,
@@ -119,13 +125,12 @@ impl Oracle {
         let (mut samples, mut slips, mut runs) = (Vec::new(), Vec::new(), 0);
         // A screen or a page may be caught between two drawings, on either side.
         let is_timing_free = case.is_on_pipes() || case.last_step().request().is_some();
-        let usual = (self.timeouts.usual_original + self.timeouts.usual_rebuilt) * case.steps.len() as u32;
         let mut was_slow = false;
         loop {
             let began = Instant::now();
             self.sample_original(executor, case, &mut samples)?;
             let actual = self.exact_rebuilt(executor, case)?;
-            let is_slow = began.elapsed() > TOO_SLOW_TO_REPEAT.max(usual * TIMES_THE_USUAL);
+            let is_slow = self.is_unusually_slow(case, began.elapsed());
             let comparison = self.compare_with_samples(case, &samples, &actual);
             runs += 1;
             match comparison {

@@ -7,7 +7,7 @@ use super::buckets::Buckets;
 use super::job::Subject;
 use super::queue::TriageQueue;
 use super::{Candidate, TriageJob, Triaged, Waivers, regroup};
-use crate::model::{Case, Counts, Coverage, Example, Finding, Judgement, Kind, Tally, Unjudged};
+use crate::model::{Case, Counts, Coverage, Example, Finding, Judgement, Tally, Unjudged};
 use crate::oracle::{Behaviour, Inconclusive, Oracle, Profile, Scoreboard, sample_bound};
 use crate::report;
 
@@ -96,7 +96,11 @@ impl<'a> Triage<'a> {
         Some(self.job(finding.case, Subject::Earlier(finding.cause), None))
     }
 
-    pub fn next_waiting(&mut self, allowance: Option<Duration>, allows: impl Fn(Kind) -> bool) -> Option<TriageJob> {
+    pub fn next_waiting(
+        &mut self,
+        allowance: Option<Duration>,
+        allows: impl Fn(&Candidate) -> bool,
+    ) -> Option<TriageJob> {
         let candidate = self.queue.next_waiting(allows)?;
         self.buckets.note_examined(&candidate.profile);
         let (case, derived) = (candidate.case.clone(), candidate.derived.clone());

@@ -1,5 +1,7 @@
 //! The candidates that wait to be confirmed and shrunk, the most promising first.
 
+use std::time::Duration;
+
 use super::buckets::Buckets;
 use crate::generate::Derived;
 use crate::model::{Case, Diff, Judgement, Kind, Sign};
@@ -27,6 +29,8 @@ pub struct Candidate {
     pub is_real: bool,
     pub is_distinct: bool,
     pub is_sample: bool,
+    /// How long it took, if that is far longer than usual and speed may steer.
+    pub delay: Option<Duration>,
 }
 
 #[derive(Default)]
@@ -81,7 +85,8 @@ impl TriageQueue {
 
     pub fn doubt(&mut self, explanation: usize, candidate: Candidate) {
         let symptom = &candidate.symptom;
-        if symptom.needs.is_none() && symptom.kind != Kind::Hang && candidate.case.size() < MAX_DOUBTED_SIZE {
+        let is_quick = symptom.kind != Kind::Hang && candidate.delay.is_none();
+        if symptom.needs.is_none() && is_quick && candidate.case.size() < MAX_DOUBTED_SIZE {
             self.doubted.push((explanation, candidate));
             self.doubted.drain(..self.doubted.len().saturating_sub(MAX_DOUBTED));
         }
@@ -99,8 +104,8 @@ impl TriageQueue {
         explained
     }
 
-    pub fn next_waiting(&mut self, allows: impl Fn(Kind) -> bool) -> Option<Candidate> {
-        let is_free = |one: &Candidate| allows(one.symptom.kind) && !self.open.contains(&one.key());
+    pub fn next_waiting(&mut self, allows: impl Fn(&Candidate) -> bool) -> Option<Candidate> {
+        let is_free = |one: &Candidate| allows(one) && !self.open.contains(&one.key());
         let free = (0..self.waiting.len()).filter(|at| is_free(&self.waiting[*at]));
         let candidate = self.waiting.swap_remove(free.min_by_key(|at| self.rank(*at))?);
         self.turns[candidate.symptom.kind as usize] += 1;

@@ -71,6 +71,7 @@ fn triage(programs: &mut dyn Executor, cases: &[Case], earlier: &[Finding], waiv
                 is_real: true,
                 is_distinct: true,
                 is_sample: false,
+                delay: None,
             }),
         }
         work_off(&mut triage, programs);
