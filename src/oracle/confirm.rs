@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::noise::expectation_of;
 use super::{Comparison, Inconclusive, Mismatch, Oracle};
 use crate::exec::{Executor, Halt, RunMode};
-use crate::model::{Case, Kind, Outcome, Unjudged};
+use crate::model::{Case, Exit, Kind, Limit, Outcome, Unjudged};
 
 /// A case that takes longer gets fewer rounds.
 const SLOW: Duration = Duration::from_millis(15);
@@ -71,8 +71,8 @@ impl Oracle {
                 let has_slipped = actuals.iter().any(|earlier| *earlier != actual) && is_steady(&samples);
                 return if has_slipped { self.confirm_flaky(executor, case, true) } else { Ok(comparison) };
             };
-            // Each wait for a hang is long, and allows for the machine's load by itself.
-            let hangs = actual.timed_out();
+            // Each wait for a hang is long, and allows for the machine's load by itself. So is filling the memory.
+            let hangs = actual.timed_out() || actual.breakdown() == Some(Exit::Limit(Limit::Memory));
             // No noise makes a program refuse an option that it knows.
             let is_plain = mismatch.symptom.kind == Kind::MissingOption && !actuals.is_empty();
             actuals.push(actual);
@@ -178,7 +178,7 @@ fn is_steady(samples: &[Outcome]) -> bool {
 mod tests {
     use super::*;
     use crate::exec::Side;
-    use crate::model::{Exit, General, Limit, StepOutcome};
+    use crate::model::{General, StepOutcome};
     use crate::oracle::fakes::{case, oracle, prints};
 
     /// Each side is given the number of its own runs so far.
@@ -228,6 +228,12 @@ mod tests {
         let comparison = oracle("").confirm_flaky(&mut programs, &case(&[], ""), false).unwrap();
         assert!(matches!(comparison, Comparison::Inconclusive(why) if why.reason == Unjudged::NotRepeated));
         assert_eq!(runs, 2);
+    }
+
+    #[test]
+    fn a_rebuild_that_fills_the_memory_is_run_once_to_confirm_it() {
+        let fills = |run| if run == 1 { StepOutcome::ended(Exit::Limit(Limit::Memory)) } else { panic!("run {run}") };
+        assert!(verdict(|_| prints("right\n"), fills).contains("memory"));
     }
 
     #[test]
