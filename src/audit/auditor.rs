@@ -227,7 +227,7 @@ impl Run<'_> {
         let mut attempts = Vec::new();
         for ((Planted { slip, probe, .. }, case, parents), logged) in leads.into_iter().zip(logs) {
             hunt.learn(outline, *slip, case, finished(logged)?.map(|ran| ran.compared).unwrap_or_default());
-            let cases = hunt.cases(*slip, &parents, &self.witnesses.all, &oracle.interface);
+            let cases = hunt.cases(*slip, &parents, &self.witnesses.all, oracle);
             let wants_failure = !self.failed.has(*probe);
             attempts.push(Attempt { slip: *slip, probe: *probe, cases, passed: &self.passed, wants_failure });
         }

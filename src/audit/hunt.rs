@@ -89,11 +89,14 @@ impl Hunt {
         self.hints.entry(slip).or_default().learn(case, log, &mut self.rng);
     }
 
-    pub(super) fn cases(&mut self, slip: u32, parents: &[&Witness], all: &[Witness], known: &Interface) -> Vec<Case> {
-        let mut cases = Vec::new();
+    pub(super) fn cases(&mut self, slip: u32, parents: &[&Witness], all: &[Witness], oracle: &Oracle) -> Vec<Case> {
+        let (scope, known, mut cases) = (&oracle.scope, &oracle.interface, Vec::new());
         for _ in 0..CASES_A_TURN * DRAWS_A_CASE {
             let hints = self.hints.get_mut(&slip).filter(|_| cases.len() < CASES_A_TURN / 2);
             let drawn = hints.and_then(|hints| hints.next(&mut self.rng)).or_else(|| self.varied(parents, all));
+            let mut drawn = drawn.filter(|case| case.validate().is_ok()).map(FuzzInput::of);
+            drawn.iter_mut().for_each(|draft| scope.dress(draft, &*self.generator, known, &mut self.rng));
+            let drawn = drawn.map(|draft| draft.case).filter(|case| scope.covers(case, known));
             let is_fit = |case: &Case| case.is_on_pipes() && case.validate().is_ok() && !reaches_host(case, known);
             let mut is_new = |key: u64| !self.stored.contains(&key) && self.tried.insert((slip, key));
             cases.extend(drawn.filter(|case| is_fit(case) && is_new(quick_hash(case))));
@@ -134,7 +137,7 @@ impl Attempt<'_> {
             return Ok(None);
         };
         let agrees = match oracle.glance(executor, case, &original, &outcome)? {
-            Comparison::Agrees => true,
+            Comparison::Agrees(_) => true,
             Comparison::Differs(_) if self.wants_failure => false,
             _ => return Ok(None),
         };
@@ -152,7 +155,7 @@ impl Find {
     pub fn verify(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Option<Witness>, Halt> {
         let Some(expected) = oracle.settle(executor, &self.case, self.original.clone())? else { return Ok(None) };
         let is_borne_out = match oracle.compare(&self.case, &expected, &oracle.exact_rebuilt(executor, &self.case)?) {
-            Comparison::Agrees => self.agrees,
+            Comparison::Agrees(_) => self.agrees,
             Comparison::Differs(_) => !self.agrees,
             Comparison::Inconclusive(_) => false,
         };

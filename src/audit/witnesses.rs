@@ -57,7 +57,7 @@ impl Witness {
         let Entry { case, expected, .. } = entry;
         let probed = case.is_on_pipes().then(|| oracle.rebuilt(executor, case, RunMode::Quick)).transpose()?;
         let Some(Ran { outcome, trace: Some(trace), .. }) = probed else { return Ok(None) };
-        let passes = matches!(oracle.compare(case, expected, &outcome), Comparison::Agrees);
+        let passes = matches!(oracle.compare(case, expected, &outcome), Comparison::Agrees(_));
         // A run with probes is not held against the rebuild.
         let fails = !passes && {
             let plain = oracle.rebuilt(executor, case, RunMode::Plain)?.outcome;
@@ -81,7 +81,7 @@ impl Witness {
             return Ok(*is_sound);
         }
         let control = run_slipped(oracle, executor, case, None)?.outcome;
-        Ok(*self.is_sound.get_or_init(|| matches!(oracle.compare(case, expected, &control), Comparison::Agrees)))
+        Ok(*self.is_sound.get_or_init(|| matches!(oracle.compare(case, expected, &control), Comparison::Agrees(_))))
     }
 }
 

@@ -10,7 +10,8 @@ use super::options::Options;
 
 const ORIGINAL: &str = "The program to match: a path, or a name in this folder or on PATH";
 const REBUILT: &str = "The rebuild or port: a path, or a name in this folder or on PATH";
-const SERVER_ARGS: &str = "With --mode service or web, the arguments that start the server; $PORT is filled in";
+const FIXED_ARGS: &str = "Fixed arguments, with @@ for a generated file; without @@ the input goes to stdin. \
+    With --mode service or web, the arguments that start the server; $PORT is filled in";
 
 /// Finds minimal differences between a program and its rebuild
 #[derive(Parser)]
@@ -44,8 +45,14 @@ pub enum Command {
         original: PathBuf,
         #[arg(help = REBUILT)]
         rebuilt: PathBuf,
-        #[arg(last = true, help = SERVER_ARGS)]
-        server_args: Vec<OsString>,
+        #[arg(last = true, help = FIXED_ARGS)]
+        args: Vec<OsString>,
+    },
+    /// Print what is learned of the original's interface, as a file to correct and give to --interface
+    #[command(after_help = example("learn sort > sort.toml"))]
+    Learn {
+        #[arg(help = ORIGINAL)]
+        original: PathBuf,
     },
     /// Run one given case on both programs and show the diff
     #[command(after_help = example("try sort ./my-sort -- -r names.txt"))]
@@ -75,8 +82,8 @@ pub enum Command {
     Record {
         #[arg(help = ORIGINAL)]
         original: PathBuf,
-        #[arg(last = true, help = SERVER_ARGS)]
-        server_args: Vec<OsString>,
+        #[arg(last = true, help = FIXED_ARGS)]
+        args: Vec<OsString>,
     },
     /// Replay a suite, with no original present, and score it
     #[command(after_help = example("check ./my-sort --suite suite --feature=--reverse"))]
@@ -129,8 +136,8 @@ pub enum Command {
         /// Submit N shards and their merge to Slurm
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), conflicts_with = "shard")]
         slurm: Option<u16>,
-        #[arg(last = true, help = SERVER_ARGS)]
-        server_args: Vec<OsString>,
+        #[arg(last = true, help = FIXED_ARGS)]
+        args: Vec<OsString>,
     },
     /// Join suites, such as those of shards, into --suite
     #[command(after_help = example("merge shard-0 shard-1 --suite suite"))]
@@ -159,10 +166,10 @@ pub enum Command {
     /// Say which sandbox tier works here, why the others don't, and the remedy
     #[command(after_help = example("doctor --sandbox landlock"))]
     Doctor,
-    /// Serve record, check, compare, audit, try and show over the Model Context Protocol, on stdio
+    /// Serve learn, record, check, compare, audit, try and show over the Model Context Protocol, on stdio
     #[command(after_help = example("mcp"))]
     Mcp,
-    /// Print shell completions, the manual page, or the JSON schema of reports
+    /// Print shell completions, the manual page, or the JSON schema of reports or of interface files
     #[command(after_help = example("generate man > equivfuzz.1"))]
     Generate {
         /// What to print
@@ -182,4 +189,5 @@ pub enum Generated {
     Fish,
     Man,
     Schema,
+    InterfaceSchema,
 }

@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use regex::bytes::Regex;
 
 use super::options::{IgnoreRule, Options, Sandbox, Shard};
-use crate::model::text::pattern;
-use crate::oracle::{Ignore, Rules};
+use crate::model::text::{self, pattern};
+use crate::oracle::{Aim, Ignore, Rules};
 use crate::sandbox::{Limits, Tier};
-use crate::store::{Table, read_accepted};
-use crate::workflow::Settings;
+use crate::store::{InterfaceFile, Steering, Table, read_accepted};
+use crate::workflow::{GeneratorCommand, Settings};
 
 const USUAL_FILE: &str = "equivfuzz.toml";
 
@@ -34,9 +33,12 @@ pub fn read(given: Option<&Path>) -> Result<Options> {
 impl Options {
     fn anchor(&mut self, folder: &Path) {
         let lists = [&mut self.docs, &mut self.seeds, &mut self.dictionary, &mut self.source].into_iter().flatten();
-        for path in lists.chain([&mut self.suite, &mut self.out, &mut self.accepted].into_iter().flatten()) {
+        for path in
+            lists.chain([&mut self.suite, &mut self.out, &mut self.accepted, &mut self.interface].into_iter().flatten())
+        {
             *path = folder.join(&*path);
         }
+        self.generator_folder = folder.to_owned();
         let is_remote = self.original_prefix.is_some();
         let programs = [&mut self.rebuilt, &mut self.browser]
             .into_iter()
@@ -59,9 +61,12 @@ impl Options {
         if self.time.is_none() && self.cases.is_none() {
             (self.time, self.cases) = (base.time, base.cases);
         }
-        inherit!(seed, jobs, name, suite, sandbox, coverage, mode, shard, format, out, accepted, timeout,
+        if self.generator.is_none() {
+            (self.generator, self.generator_folder) = (base.generator.clone(), base.generator_folder.clone());
+        }
+        inherit!(interface, seed, jobs, name, suite, sandbox, coverage, mode, shard, format, out, accepted, timeout,
             original_prefix, browser, original, rebuilt, limits, label;
-            docs, seeds, dictionary, source, compare, args, sign_in);
+            docs, seeds, dictionary, source, compare, args, sign_in, focus, skip, template, tolerate);
         self.no_warm_start |= base.no_warm_start;
         self.log |= base.log;
         self.masks.extend(base.masks.iter().cloned());
@@ -70,14 +75,7 @@ impl Options {
     }
 
     fn rules(&self) -> Result<Rules> {
-        let compile = |source: &String| {
-            Regex::new(source).map_err(|error| {
-                anyhow::anyhow!(
-                    "the pattern {source:?} is invalid: {}",
-                    error.to_string().lines().last().unwrap_or_default()
-                )
-            })
-        };
+        let compile = |source: &String| text::compile(source).map_err(anyhow::Error::msg);
         let ignore = |IgnoreRule { id, args, output, reason }: &IgnoreRule| {
             ensure!(
                 id.is_some() || args.is_some() || output.is_some(),
@@ -138,6 +136,19 @@ impl Options {
             seeds: self.seeds.clone(),
             dictionaries: self.dictionary.clone(),
             sources: self.source.clone(),
+            steering: Steering {
+                interface: self.interface.as_deref().map(InterfaceFile::read).transpose()?,
+                tolerances: (!self.tolerate.is_empty()).then(|| self.tolerate.clone()),
+            },
+            aim: Aim {
+                focus: self.focus.clone(),
+                skip: self.skip.clone(),
+                template: self.template.iter().map(|arg| arg.as_str().into()).collect(),
+            },
+            generator: self
+                .generator
+                .clone()
+                .map(|line| GeneratorCommand { line, folder: self.generator_folder.clone() }),
             rules: self.rules()?,
             accepted: self.accepted.as_deref().map(read_accepted).transpose()?.unwrap_or_default(),
             tier: tiers.into_iter().find(|(wanted, _)| self.sandbox == Some(*wanted)).map(|(_, tier)| tier),

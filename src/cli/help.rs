@@ -8,26 +8,56 @@ use super::arguments::Arguments;
 use crate::model::text::pattern;
 
 /// For the commands that generate cases.
-const SEARCH: &[&str] =
-    &["time", "cases", "seed", "docs", "seeds", "dictionary", "source", "coverage", "mode", "original-prefix"];
+const SEARCH: &[&str] = &[
+    "time",
+    "cases",
+    "seed",
+    "docs",
+    "seeds",
+    "dictionary",
+    "source",
+    "coverage",
+    "mode",
+    "original-prefix",
+    "generator",
+];
+const AIM: &[&str] = &["interface", "focus", "skip"];
 /// For the commands that run programs.
 const RUN: &[&str] = &["name", "timeout", "sandbox", "browser"];
 /// For the commands that run many cases.
 const MANY: &[&str] = &["jobs", "log"];
-const JUDGE: &[&str] = &["compare", "accepted"];
+const JUDGE: &[&str] = &["compare", "tolerate", "accepted"];
 const RESULTS: &[&str] = &["suite", "out", "format", "config"];
 
 fn applies(command: &str, setting: &str) -> bool {
     let groups: &[&[&str]] = match command {
-        "compare" => &[SEARCH, RUN, MANY, JUDGE, RESULTS, &["no-warm-start"]],
-        "campaign" => &[SEARCH, RUN, MANY, JUDGE, RESULTS, &["no-warm-start", "shard"]],
-        "record" => &[SEARCH, RUN, MANY, RESULTS, &["shard"]],
-        "check" => &[RUN, MANY, JUDGE, RESULTS, &["time", "cases", "no-warm-start", "source"]],
-        "audit" => &[RUN, &["time", "jobs", "seed", "compare", "original-prefix", "suite", "format", "config"]],
+        "compare" => &[SEARCH, AIM, RUN, MANY, JUDGE, RESULTS, &["no-warm-start"]],
+        "campaign" => &[SEARCH, AIM, RUN, MANY, JUDGE, RESULTS, &["no-warm-start", "shard"]],
+        "record" => &[SEARCH, AIM, RUN, MANY, RESULTS, &["shard", "tolerate"]],
+        "learn" => &[
+            RUN,
+            &["time", "cases", "seed", "jobs", "docs", "seeds", "interface", "original-prefix", "format", "config"],
+        ],
+        "check" => &[AIM, RUN, MANY, JUDGE, RESULTS, &["time", "cases", "no-warm-start", "source"]],
+        "audit" => &[
+            RUN,
+            &[
+                "interface",
+                "tolerate",
+                "time",
+                "jobs",
+                "seed",
+                "compare",
+                "original-prefix",
+                "suite",
+                "format",
+                "config",
+            ],
+        ],
         "try" => &[RUN, JUDGE, &["original-prefix", "suite", "format", "config"]],
-        "grade" => &[RUN, RESULTS, &["time", "jobs", "compare"]],
+        "grade" => &[RUN, RESULTS, &["time", "jobs", "compare", "tolerate"]],
         "task" => &[RUN, &["jobs", "compare", "no-warm-start", "suite", "format", "config"]],
-        "export" => &[RESULTS, &["compare"]],
+        "export" => &[RESULTS, &["compare", "tolerate"]],
         "merge" => &[RESULTS, &["accepted"]],
         "show" => &[RESULTS],
         "prune" => &[&["suite", "format", "config"]],
@@ -43,6 +73,7 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
     Some(match (command, setting) {
         ("campaign", "time") => "Stop after this long, such as 30s or 5m [default: 10m, unless --cases is given]",
         ("check" | "grade", "time") => "Stop after this long, such as 30s or 5m [default: run every case]",
+        ("learn", "time") => "How long to learn and try things, such as 30s or 5m [default: 10s]",
         ("audit", "time") => "Stop after this long, such as 30s or 5m [default: 60s]",
         ("audit", "suite") => "The suite to audit, and with --original to extend (required)",
         ("check", "cases") => "Run only this many cases, last time's failures first",
@@ -58,7 +89,7 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
         ("show", "suite") => "Look in this suite too",
         ("check" | "export" | "grade" | "task", "suite") => "The suite to read (required)",
         ("export", "out") => "Where the tests are written [default: .equivfuzz]",
-        ("audit" | "show" | "export" | "grade" | "task" | "prune" | "doctor", "format") => {
+        ("learn" | "audit" | "show" | "export" | "grade" | "task" | "prune" | "doctor", "format") => {
             "text or json [default: text]"
         }
         _ => return None,

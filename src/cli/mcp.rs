@@ -15,7 +15,8 @@ use crate::model::{Case, FileEntry, Step};
 
 const INSTRUCTIONS: &str = "Finds differences between an original program and its rebuild. Call `record` once, before any \
     build can overwrite the original. Then edit the rebuild and call `check` until it passes, fixing the first causes first. \
-    Finish with `compare`, which searches for more, and for a Python rebuild `audit`, which shows what the suite would miss.";
+    Finish with `compare`, which searches for more, and for a Python rebuild `audit`, which shows what the suite would miss. \
+    When a report ends with a next step, take it: `learn` shows what was guessed, and `interface`, `seeds` and `generator` correct it.";
 
 type Answer = Result<String, String>;
 
@@ -30,10 +31,24 @@ struct Shared {
     name: Option<String>,
     /// Files or folders of documentation.
     docs: Vec<String>,
-    /// Files or folders of sample inputs or cases.
+    /// Files or folders of sample inputs, cases, command lines, or cram or trycmd tests.
     seeds: Vec<String>,
     /// Files or folders with the source of a rebuild that is not Python.
     source: Vec<String>,
+    /// A TOML file of corrections to what `learn` prints. A suite remembers it.
+    interface: Option<String>,
+    /// A shell command that prints cases as JSON lines. It gets a seed as its last argument.
+    generator: Option<String>,
+    /// Subcommands, options, features or finding ids to test around.
+    focus: Vec<String>,
+    /// Subcommands, options or features to leave out.
+    skip: Vec<String>,
+    /// What may differ: "line-order", "json", "json-field=NAME", "numbers=MARGIN" or "trailing-space", each perhaps with " if PATTERN" on the arguments.
+    tolerate: Vec<String>,
+    /// For `record` and `compare`: fixed arguments, with "@@" for a generated file.
+    template: Vec<String>,
+    /// Answer with the whole report as JSON, in which `next_steps` says what would help.
+    json: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -100,13 +115,29 @@ impl Shared {
     fn command(self, command: &str, programs: &[&String], more: &[(&str, &Option<String>)]) -> Vec<String> {
         let program = |path: &&String| if path.starts_with('-') { format!("./{path}") } else { (*path).clone() };
         let suite = self.suite.or(matches!(command, "record" | "check" | "audit").then(|| "suite".to_owned()));
-        let single = [("suite", &suite), ("time", &self.time), ("name", &self.name)];
+        let single = [
+            ("suite", &suite),
+            ("time", &self.time),
+            ("name", &self.name),
+            ("interface", &self.interface),
+            ("generator", &self.generator),
+        ];
         let single =
             single.iter().chain(more).filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)));
-        let lists = [("docs", &self.docs), ("seeds", &self.seeds), ("source", &self.source)]
-            .into_iter()
-            .flat_map(|(flag, paths)| paths.iter().map(move |path| format!("--{flag}={path}")));
-        [command.to_owned()].into_iter().chain(programs.iter().map(program)).chain(single).chain(lists).collect()
+        let lists = [
+            ("docs", &self.docs),
+            ("seeds", &self.seeds),
+            ("source", &self.source),
+            ("focus", &self.focus),
+            ("skip", &self.skip),
+            ("tolerate", &self.tolerate),
+        ]
+        .into_iter()
+        .flat_map(|(flag, paths)| paths.iter().map(move |path| format!("--{flag}={path}")));
+        let format = format!("--format={}", if self.json { "json" } else { "text" });
+        let template = (!self.template.is_empty()).then(|| "--".to_owned()).into_iter().chain(self.template.clone());
+        let words = [command.to_owned(), format].into_iter().chain(programs.iter().map(program));
+        words.chain(single).chain(lists).chain(template).collect()
     }
 }
 
@@ -116,18 +147,15 @@ async fn run(args: Vec<String>, stdin: Vec<u8>) -> Answer {
         let mut input = tempfile::tempfile()?;
         input.write_all(&stdin)?;
         input.rewind()?;
-        Command::new(std::env::current_exe()?)
-            .args(args)
-            .arg("--format=text")
-            .env("NO_COLOR", "1")
-            .stdin(input)
-            .output()
+        Command::new(std::env::current_exe()?).args(args).env("NO_COLOR", "1").stdin(input).output()
     };
     let output = tokio::task::spawn_blocking(call)
         .await
         .map_err(|error| error.to_string())?
         .map_err(|error| error.to_string())?;
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    // JSON holds its own notes, and must stay JSON.
+    let notes = if output.stdout.starts_with(b"{") { Vec::new() } else { output.stderr };
+    let text = String::from_utf8_lossy(&[output.stdout, notes].concat()).into_owned();
     if matches!(output.status.code(), Some(0 | 1)) { Ok(text) } else { Err(text) }
 }
 
@@ -136,6 +164,13 @@ struct Tools;
 
 #[tool_router]
 impl Tools {
+    #[tool(
+        description = "Print the original's learned interface as TOML, with what is a guess and what it refused. Correct it in a file, and give that as `interface`."
+    )]
+    async fn learn(&self, Parameters(call): Parameters<Record>) -> Answer {
+        run(call.shared.command("learn", &[&call.original], &[]), Vec::new()).await
+    }
+
     #[tool(description = "Mine a suite from the original alone, and list what it does. The suite defaults to ./suite.")]
     async fn record(&self, Parameters(call): Parameters<Record>) -> Answer {
         run(call.shared.command("record", &[&call.original], &[]), Vec::new()).await

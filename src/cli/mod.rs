@@ -4,6 +4,7 @@ mod arguments;
 mod config;
 mod doctor;
 mod help;
+mod learn;
 mod log;
 mod mcp;
 mod options;

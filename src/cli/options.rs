@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 use serde::Deserialize;
 
-use crate::model::{Action, Channel, ProgramKind};
+use crate::model::{Action, Channel, ProgramKind, Tolerance};
 use crate::workflow::{Settings, Tracing};
 
 // The headings in `--help`. help.rs says which commands show each flag.
@@ -40,10 +40,24 @@ pub struct Options {
     #[arg(long, global = true, help_heading = INPUTS, value_name = "PATH")]
     #[serde(deserialize_with = "one_or_many")]
     pub docs: Vec<PathBuf>,
-    /// Sample inputs or cases, file or folder; repeatable
+    /// Sample inputs, cases, lists of command lines, or cram or trycmd tests; file or folder; repeatable
     #[arg(long, global = true, help_heading = INPUTS, value_name = "PATH")]
     #[serde(deserialize_with = "one_or_many")]
     pub seeds: Vec<PathBuf>,
+    /// Corrections to the learned interface, as `learn` prints it; a suite remembers them
+    #[arg(long, global = true, help_heading = INPUTS, value_name = "FILE")]
+    pub interface: Option<PathBuf>,
+    /// A shell command that prints cases as JSON lines; it gets a seed as its last argument
+    #[arg(long, global = true, help_heading = INPUTS, value_name = "COMMAND")]
+    pub generator: Option<String>,
+    /// Test only around this subcommand, option, feature or finding; repeatable
+    #[arg(long, global = true, help_heading = INPUTS, value_name = "NAME", allow_hyphen_values = true)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub focus: Vec<String>,
+    /// Leave out this subcommand, option or feature; repeatable
+    #[arg(long, global = true, help_heading = INPUTS, value_name = "NAME", allow_hyphen_values = true)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub skip: Vec<String>,
     /// Words and values to try, one a line; repeatable
     #[arg(long, global = true, help_heading = INPUTS, value_name = "FILE")]
     #[serde(deserialize_with = "one_or_many")]
@@ -84,6 +98,11 @@ pub struct Options {
     #[arg(long, global = true, help_heading = JUDGING, value_delimiter = ',', value_name = "CHANNELS")]
     #[serde(deserialize_with = "one_or_many")]
     pub compare: Vec<Channel>,
+    /// What may differ: line-order, json, json-field=NAME, numbers=MARGIN, trailing-space or nothing, each perhaps
+    /// with ` if PATTERN` on the arguments; repeatable; a suite remembers them
+    #[arg(long, global = true, help_heading = JUDGING, value_name = "RULE")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub tolerate: Vec<Tolerance>,
     /// TOML list of accepted findings, which do not make the exit status 1
     #[arg(long, global = true, help_heading = JUDGING, value_name = "FILE")]
     pub accepted: Option<PathBuf>,
@@ -107,6 +126,12 @@ pub struct Options {
     pub rebuilt: Option<PathBuf>,
     #[arg(skip)]
     pub args: Vec<String>,
+    #[arg(skip)]
+    pub template: Vec<String>,
+    /// Where the generator runs.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub generator_folder: PathBuf,
     #[arg(skip)]
     #[serde(deserialize_with = "one_or_many")]
     pub masks: Vec<String>,

@@ -11,13 +11,13 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use super::arguments::{Arguments, Command, Generated, Runner};
 use super::options::Options;
 use super::output::{Output, TROUBLE, complain, print};
-use super::{config, doctor, help, log, mcp, show, trying};
+use super::{config, doctor, help, learn, log, mcp, show, trying};
 use crate::model::text::count;
-use crate::model::{ProgramKind, Report, Verdict};
+use crate::model::{Overlay, Report, Verdict};
 use crate::oracle::Rules;
 use crate::report;
 use crate::store::{Folder, Results, Suite, Unfinished};
-use crate::workflow::{self, Focus, Settings};
+use crate::workflow::{self, Focus, Settings, Steered};
 
 pub fn main() -> ExitCode {
     let arguments = help::parse();
@@ -64,21 +64,19 @@ fn run(Arguments { command, options: flags, config }: Arguments) -> Result<u8> {
 }
 
 fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinished) -> Result<u8> {
-    let mut base = Settings::default();
+    let given = std::env::args_os().skip(1).map(|arg| arg.as_os_str().into());
+    let mut base =
+        Settings { invocation: ["equivfuzz".into()].into_iter().chain(given).collect(), ..Settings::default() };
     take_programs(&command, &mut flags, &mut base);
     let options = flags.clone().over(file);
     let output = Output::new(options.format.unwrap_or_default(), flags.out.as_deref());
     base.on_progress = output.progress();
     let settings = options.settings(&base)?;
-    ensure!(
-        base.args.is_empty() || settings.mode.is_some_and(|mode| mode != ProgramKind::Cli),
-        "arguments after `--` start a server, and need --mode service or web; `try` runs one given case"
-    );
     let results = Results::at(&settings.out);
     if keeps_results(&command).is_some() {
         results.mark(this)?;
     }
-    if keeps_results(&command).is_some() || matches!(command, Command::Audit { .. }) {
+    if keeps_results(&command).is_some() || matches!(command, Command::Audit { .. } | Command::Learn { .. }) {
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             // The first signal ends the search with a report; a second Ctrl-C ends everything.
             if signal == SIGINT {
@@ -98,6 +96,10 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
     match command {
         Command::Compare { .. } => publish(workflow::compare(&settings)?),
         Command::Record { .. } => publish(workflow::record(&settings)?),
+        Command::Learn { .. } => {
+            output.ensure_text_or_json()?;
+            learn::print(&workflow::learn(&settings)?, &output)
+        }
         Command::Check { finding, feature, .. } => {
             publish(workflow::check(&settings, &Focus { findings: finding, features: feature })?)
         }
@@ -193,20 +195,20 @@ fn name_damaged_cases(settings: &Settings) -> Result<()> {
 }
 
 fn take_programs(command: &Command, flags: &mut Options, base: &mut Settings) {
-    let (original, rebuilt, server_args) = match command {
-        Command::Compare { original, rebuilt, server_args } => (Some(original), Some(rebuilt), server_args.as_slice()),
-        Command::Campaign { original, rebuilt, server_args, .. } => {
-            (original.as_ref(), rebuilt.as_ref(), server_args.as_slice())
-        }
+    let (original, rebuilt, args) = match command {
+        Command::Compare { original, rebuilt, args } => (Some(original), Some(rebuilt), args.as_slice()),
+        Command::Campaign { original, rebuilt, args, .. } => (original.as_ref(), rebuilt.as_ref(), args.as_slice()),
         Command::Try { original, rebuilt, .. } => (Some(original), Some(rebuilt), &[][..]),
-        Command::Record { original, server_args } => (Some(original), None, server_args.as_slice()),
+        Command::Record { original, args } => (Some(original), None, args.as_slice()),
         Command::Audit { rebuilt, original, .. } => (original.as_ref(), Some(rebuilt), &[][..]),
+        Command::Learn { original } => (Some(original), None, &[][..]),
         Command::Check { rebuilt, .. } => (None, Some(rebuilt), &[][..]),
         _ => return,
     };
     (flags.original, flags.rebuilt) = (original.cloned(), rebuilt.cloned());
-    flags.args = server_args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
-    base.args = server_args.iter().map(|arg| arg.as_os_str().into()).collect();
+    flags.args = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    flags.template.clone_from(&flags.args);
+    base.args = args.iter().map(|arg| arg.as_os_str().into()).collect();
 }
 
 fn without_slurm_flag() -> Vec<OsString> {
@@ -223,7 +225,8 @@ fn without_slurm_flag() -> Vec<OsString> {
 
 fn export(settings: &Settings, output: &Output) -> Result<()> {
     let suite = Suite::open(settings.suite()?)?;
-    let mut rules = Rules { name: suite.manifest.name.clone(), ..settings.rules.clone() };
+    let tolerances = Steered::of(settings, Some(&suite))?.tolerances;
+    let mut rules = Rules { name: suite.manifest.name.clone(), tolerances, ..settings.rules.clone() };
     rules.channels.retain(|channel| suite.manifest.channels.contains(channel));
     let export = report::programbench(suite.entries()?, &rules)?;
     suite.folder.take_notes().iter().for_each(|note| complain(note));
@@ -256,6 +259,7 @@ fn generate(what: Generated) -> Result<String> {
         Generated::Zsh => complete(Shell::Zsh),
         Generated::Fish => complete(Shell::Fish),
         Generated::Man => return help::manual_page(),
+        Generated::InterfaceSchema => return Ok(serde_json::to_string_pretty(&schemars::schema_for!(Overlay))? + "\n"),
         Generated::Schema => return Ok(serde_json::to_string_pretty(&schemars::schema_for!(Report))? + "\n"),
     }
     Ok(String::from_utf8(text)?)

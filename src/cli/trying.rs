@@ -9,10 +9,9 @@ use anyhow::{Context, Result, ensure};
 use nix::poll::{PollFd, PollFlags, poll};
 
 use super::output::{Output, complain};
-use crate::exec::Program;
 use crate::model::text::read_bytes;
-use crate::model::{Case, FileEntry, FileKind, Step};
-use crate::store::read_case;
+use crate::model::{Case, Step};
+use crate::store::{files_named_in, read_case};
 use crate::workflow::{Settings, try_one};
 
 const MAX_BYTES: u64 = 64 << 20;
@@ -51,30 +50,5 @@ fn from_arguments(env: &[String], args: &[OsString]) -> Result<Case> {
             _ => step.stdin = stdin()?.into(),
         }
     }
-    let mut case = Case::single(step);
-    for path in args.iter().map(Path::new).filter(|path| {
-        path.is_relative() && path.components().any(|part| matches!(part, std::path::Component::Normal(_)))
-    }) {
-        // A program is left out, since it may be a reference that must not be read.
-        let entries = walkdir::WalkDir::new(path)
-            .sort_by_file_name()
-            .into_iter()
-            .flatten()
-            .filter(|entry| !Program::is_executable(entry.path()));
-        for entry in entries.take(5001) {
-            let name: std::path::PathBuf =
-                entry.path().components().filter(|part| *part != std::path::Component::CurDir).collect();
-            let file = match entry.file_type() {
-                kind if kind.is_dir() => FileEntry::of_kind(name.as_os_str(), FileKind::Dir),
-                kind if kind.is_symlink() && entry.depth() > 0 => {
-                    FileEntry::symlink(name.as_os_str(), std::fs::read_link(entry.path())?.as_os_str())
-                }
-                _ => FileEntry::file(name.as_os_str(), read_bytes(entry.path(), MAX_BYTES)?),
-            };
-            if case.file(&file.path).is_none() {
-                case.files.push(file);
-            }
-        }
-    }
-    Ok(case)
+    Ok(Case { files: files_named_in(&step.args)?, steps: vec![step] })
 }

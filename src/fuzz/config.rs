@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::Progress;
+use super::{Progress, Supply};
 use crate::exec::Side;
 use crate::generate::Generator;
 use crate::model::{Bytes, Case, Discovery, Entry, Example, Finding, Swept};
@@ -22,6 +22,7 @@ pub struct FuzzConfig {
     pub tokens: Vec<Bytes>,
     /// The user's own cases.
     pub seeds: Vec<Case>,
+    pub supply: Option<Supply>,
     pub suite: Vec<Entry>,
     /// Findings of earlier runs, to replay first.
     pub earlier: Vec<Finding>,
@@ -55,6 +56,12 @@ pub struct FuzzResult {
     pub not_replayed: u64,
     pub swept: Swept,
     pub seeds_not_run: usize,
+    /// The seeds that could not be brought within the scope.
+    pub seeds_outside: usize,
+    /// The cases of the user's generator that were run, and that were passed over.
+    pub supplied: Option<(u64, u64)>,
+    /// Of input, the best first.
+    pub formats: Vec<&'static str>,
     pub harness_failures: Vec<Example>,
     /// What ended the search before its budget did.
     pub failure: Option<anyhow::Error>,

@@ -67,6 +67,7 @@ enum End {
     CasesSpent,
     TimeSpent,
     NothingNew,
+    GeneratorFailed,
 }
 
 struct Search<'a> {
@@ -123,7 +124,7 @@ pub fn fuzz(
         pool,
         oracle,
         listener,
-        result: FuzzResult { seeds_not_run: config.seeds.len(), ..FuzzResult::default() },
+        result: FuzzResult::default(),
         case_budget: config.cases,
         has_rebuild: config.has_rebuild,
         stores: config.stores,
@@ -137,17 +138,16 @@ pub fn fuzz(
         time: TimeSpent { before_the_search: pool.clock.elapsed(), ..TimeSpent::default() },
         failing: None,
     };
-    let failure = search.run(oracle, &reproducer).err();
+    search.result.seeds_not_run = search.explorer.seeds_waiting();
+    let failure = search.run(oracle, &reproducer).err().or(search.result.failure.take());
     search.note_progress();
     tracing::info!(why = ?search.end(), failure = failure.as_ref().map(ToString::to_string), cases = search.result.cases, "the search ended");
     search.time.log();
     let mut triage = search.triage.finish();
-    triage.coverage.acceptance = Some(search.acceptance.finish());
+    search.acceptance.finish(&mut triage.coverage);
     // These were new on the original and waited for a slow rebuild, or were under way when the search failed.
     triage.counts.count(Judgement::Unjudged(Unjudged::NotRun), search.result.cases - triage.counts.total());
-    let (behaviours, not_replayed) = (search.recorder.examples(), search.explorer.not_replayed());
-    let (swept, lines) = (search.explorer.swept(), search.explorer.guide.tally);
-    Ok(FuzzResult { triage, behaviours, not_replayed, swept, failure, lines, ..search.result })
+    Ok(search.explorer.finish(FuzzResult { triage, behaviours: search.recorder.examples(), failure, ..search.result }))
 }
 
 impl Search<'_> {
@@ -211,6 +211,7 @@ impl Search<'_> {
         let ends = [
             (clock.is_interrupted(), End::Interrupted),
             (self.case_budget.is_some_and(|budget| self.explorer.proposed >= budget), End::CasesSpent),
+            (self.result.failure.is_some(), End::GeneratorFailed),
             (self.is_exhausted, End::NothingNew),
             (clock.budget().is_some_and(is_late), End::TimeSpent),
         ];
@@ -234,7 +235,11 @@ impl Search<'_> {
             return Some(Job::Triage(Box::new(job)));
         }
         let trial = match explores {
-            true => self.explorer.next(self.oracle, &self.triage, clock),
+            // What is under way, and what waits to be confirmed or stored, is still finished.
+            true => self.explorer.next(self.oracle, &self.triage, clock).unwrap_or_else(|error| {
+                self.result.failure = Some(error);
+                None
+            }),
             false => self.explorer.next_deferred(self.oracle).filter(|_| !clock.is_over()),
         };
         if trial.is_none() && explores && is_idle {
@@ -305,7 +310,7 @@ impl Search<'_> {
     fn abandon(&mut self, job: Job, reason: Unjudged) -> Result<()> {
         match job {
             Job::Triage(job) => return self.take_triaged(*job, Triaged::Inconclusive(reason.into())),
-            Job::Try(trial) if reason == Unjudged::HarnessFailed => {
+            Job::Try(trial) if reason == Unjudged::HarnessFailed && !matches!(trial.origin, Origin::Scout) => {
                 self.result.cases += u64::from(!matches!(trial.origin, Origin::Deferred(_)));
                 self.triage.not_judged(&trial.input.case, reason.into());
             }
@@ -333,6 +338,9 @@ impl Search<'_> {
         tracing::debug!(from = trial.origin.name(), %exit, case = %trial.input.case.brief(), "tried");
         let is_distinct = self.explorer.learn(&trial, &mut tried, self.oracle)?;
         let Trial { input, profile, origin, .. } = trial;
+        if matches!(origin, Origin::Scout) {
+            return Ok(());
+        }
         let FuzzInput { case, derived, .. } = input;
         self.result.blocks.extend(&tried.blocks);
         self.result.cases += u64::from(!matches!(origin, Origin::Deferred(_)));
@@ -345,7 +353,7 @@ impl Search<'_> {
             return Ok(());
         }
         self.result.ended += 1;
-        self.acceptance.note(&tried.behaviour, &tried.outcome);
+        self.acceptance.note(&profile, &tried.behaviour, &tried.outcome);
         self.result.accepted += u64::from(tried.behaviour.accepted);
         if self.stores {
             let is_stale = matches!(&origin, Origin::Stored(entry) if self.oracle.rules.difference(&entry.expected, &tried.outcome).is_some());
@@ -368,7 +376,8 @@ impl Search<'_> {
                 }
             }
             Some(Glance { comparison: Comparison::Inconclusive(why), .. }) => self.triage.not_judged(&case, why),
-            Some(Glance { comparison: Comparison::Agrees, .. }) => {
+            Some(Glance { comparison: Comparison::Agrees(tolerated), .. }) => {
+                self.triage.tolerated(&tolerated);
                 self.triage.agreed(&case, &profile, &behaviour, is_distinct, is_sample);
             }
             Some(Glance { comparison: Comparison::Differs(mismatch), is_real, took, .. }) => {

@@ -8,18 +8,19 @@ use fastrand::Rng;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::FuzzConfig;
 use super::ablation::Ablation;
+use super::aiming::{Aiming, Dressed};
 use super::engine::Engine;
 use super::guide::Guide;
 use super::recorder::SuiteRecorder;
 use super::trial::{Origin, Trial, Tried};
 use super::waste::Waste;
+use super::{FuzzConfig, FuzzResult, Supply};
 use crate::exec::Clock;
 use crate::generate::{Derived, FuzzInput, Generator, Observation, Purpose, reaches_host};
 use crate::learn::{Line, is_refusal};
 use crate::model::{
-    Case, Entry, Feature, Features, Interface, Judgement, Kind, Outcome, Sign, Source, Swept, Unjudged, quick_hash,
+    Case, Entry, Feature, Features, Interface, Judgement, Kind, Outcome, Sign, Source, Unjudged, quick_hash,
 };
 use crate::oracle::{Behaviour, Family, Oracle, Profile, Scoreboard, Signal, without};
 use crate::triage::Triage;
@@ -57,6 +58,10 @@ const HALVING_COST: f64 = 4.0;
 /// The appeal of a refused case and of a user's own, beside 1 for any that does the program's job.
 const REFUSED_APPEAL: f64 = 0.08;
 const SEED_APPEAL: f64 = 8.0;
+/// Where the share of the user's generator starts, beside 1 for the search's own cases.
+const SUPPLY_PRIOR: f64 = 1.0;
+/// Its seeds are small enough for any language's generator of random numbers.
+const MAX_SUPPLY_SEED: u64 = 1 << 31;
 
 pub struct Explorer {
     engine: Engine,
@@ -70,7 +75,10 @@ pub struct Explorer {
     has_rebuild: bool,
     /// Speed may steer the search, since the budget is in time.
     is_timed: bool,
+    aiming: Aiming,
     seeds: VecDeque<Case>,
+    seeds_outside: usize,
+    supply: Option<Supply>,
     stored: VecDeque<Entry>,
     deferred: VecDeque<(Case, Features)>,
     /// New cases again, without the option for which the rebuild refused them, and with another spelling of it.
@@ -99,7 +107,10 @@ impl Explorer {
             sampled: 0,
             has_rebuild: config.has_rebuild,
             is_timed: config.cases.is_none(),
-            seeds: config.seeds.into(),
+            aiming: Aiming::default(),
+            seeds: oracle.scope.starts.iter().cloned().collect(),
+            seeds_outside: 0,
+            supply: config.supply,
             stored: VecDeque::new(),
             deferred: VecDeque::new(),
             eased: Vec::new(),
@@ -107,7 +118,15 @@ impl Explorer {
             usual: [oracle.timeouts.usual_original, oracle.timeouts.usual_rebuilt].map(|usual| usual.as_secs_f64()),
             total: [0.0; 2],
         };
-        for entries in config.suite.chunks(BATCH) {
+        for seed in config.seeds {
+            match explorer.dress(FuzzInput::of(seed), oracle) {
+                Some(dressed) => explorer.seeds.push_back(dressed.input.case),
+                None => explorer.seeds_outside += 1,
+            }
+        }
+        let mut suite = config.suite;
+        suite.retain(|entry| oracle.scope.covers(&entry.case, &oracle.interface));
+        for entries in suite.chunks(BATCH) {
             let describe =
                 |entry: &Entry| Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &oracle.interface);
             for (entry, behaviour) in entries.iter().zip(entries.par_iter().map(describe).collect::<Vec<_>>()) {
@@ -118,7 +137,7 @@ impl Explorer {
         }
         let (number, count) = config.shard.unwrap_or((0, 1));
         let is_ours = |entry: &Entry| quick_hash(&entry.case) as usize % count == number;
-        explorer.stored = config.suite.into_iter().filter(is_ours).collect();
+        explorer.stored = suite.into_iter().filter(is_ours).collect();
         // If time does not allow them all, another run replays others.
         explorer.rng.shuffle(explorer.stored.make_contiguous());
         Ok(explorer)
@@ -146,74 +165,131 @@ impl Explorer {
         Duration::from_secs_f64(self.usual[0] + self.usual[1])
     }
 
-    pub fn swept(&self) -> Swept {
-        self.engine.swept()
+    pub fn seeds_waiting(&self) -> usize {
+        self.seeds.len()
     }
 
-    pub fn not_replayed(&self) -> u64 {
-        self.stored.len() as u64
+    /// Adds its own part to the result of a search.
+    pub fn finish(self, result: FuzzResult) -> FuzzResult {
+        let generator = self.engine.generator();
+        FuzzResult {
+            swept: generator.swept(),
+            formats: generator.formats(),
+            not_replayed: self.stored.len() as u64,
+            seeds_outside: self.seeds_outside,
+            supplied: self.supply.map(|supply| (supply.taken, supply.passed_over)),
+            lines: self.guide.tally,
+            ..result
+        }
+    }
+
+    fn dress(&mut self, input: FuzzInput, oracle: &Oracle) -> Option<Dressed> {
+        self.aiming.dress(input, &self.engine, oracle, &mut self.rng)
+    }
+
+    /// With no effect to test.
+    fn trial(&self, Dressed { input, planned }: Dressed, origin: Origin, oracle: &Oracle) -> Trial {
+        let (profile, known) = (Profile::of(&input.case, &oracle.interface), self.guide.known.clone());
+        let is_affordable =
+            !self.is_timed || self.usual[1] < SLOW_REBUILD * self.usual[0] || self.total[1] < self.total[0];
+        let with_rebuild = match origin {
+            Origin::Scout => false,
+            Origin::Planned | Origin::Stage(_) => self.has_rebuild && is_affordable,
+            _ => self.has_rebuild,
+        };
+        let planned = planned.filter(|_| matches!(origin, Origin::Planned | Origin::Scout));
+        Trial { input, planned, profile, origin, tested: Vec::new(), with_rebuild, known }
     }
 
     pub fn next_deferred(&mut self, oracle: &Oracle) -> Option<Trial> {
         let (case, effects) = self.deferred.pop_front()?;
-        let profile = Profile::of(&case, &oracle.interface);
-        let (input, origin) = (FuzzInput::of(case), Origin::Deferred(effects));
-        Some(Trial { input, profile, origin, tested: Vec::new(), with_rebuild: true, known: self.guide.known.clone() })
+        Some(self.trial(case.into(), Origin::Deferred(effects), oracle))
     }
 
-    pub fn next(&mut self, oracle: &Oracle, triage: &Triage, clock: &Clock) -> Option<Trial> {
+    /// Fails if the user's generator does.
+    pub fn next(&mut self, oracle: &Oracle, triage: &Triage, clock: &Clock) -> Result<Option<Trial>> {
         if let Some(trial) = self.next_deferred(oracle) {
-            return Some(trial);
+            return Ok(Some(trial));
+        }
+        while let Some(scout) = self.aiming.next_scout(self.proposed) {
+            if is_fresh(&mut self.tried, &scout.input.case, oracle) {
+                return Ok(Some(self.trial(scout, Origin::Scout, oracle)));
+            }
         }
         let replays =
             clock.spent().is_none_or(|spent| spent < REPLAY_SHARE) || self.proposed.is_multiple_of(LATE_REPLAY_SPACING);
-        let (input, origin) = if let Some(case) = self.seeds.pop_front() {
-            (FuzzInput::of(case), Origin::Seed)
+        let (dressed, origin) = if let Some(case) = self.seeds.pop_front() {
+            (case.into(), Origin::Seed)
         } else if let Some(entry) = self.stored.pop_front_if(|_| replays) {
-            (FuzzInput::of(entry.case.clone()), Origin::Stored(Box::new(entry)))
-        } else if let Some(input) = self.next_sample(oracle, clock) {
-            (input, Origin::Sample)
+            (entry.case.clone().into(), Origin::Stored(Box::new(entry)))
+        } else if let Some(dressed) = self.next_sample(oracle, clock) {
+            (dressed, Origin::Sample)
         } else {
-            self.propose(oracle, triage)?
+            let Some(next) = self.supplied_or_own(oracle, triage, clock)? else { return Ok(None) };
+            next
         };
         self.proposed += 1;
-        let profile = Profile::of(&input.case, &oracle.interface);
-        let mut tested = match origin {
-            Origin::Stored(_) => Vec::new(),
-            _ => self.ablation.wanted(&input.case, &profile, self.proposed, &triage.scoreboard, &mut self.rng),
-        };
+        let mut trial = self.trial(dressed, origin, oracle);
+        let Trial { input, profile, origin, tested, .. } = &mut trial;
+        if !matches!(origin, Origin::Stored(_)) {
+            *tested = self.ablation.wanted(&input.case, profile, self.proposed, &triage.scoreboard, &mut self.rng);
+        }
         if let Purpose::Prove(feature) = &input.purpose {
             tested.extend(Some(feature.without_value()).filter(|feature| !tested.contains(feature)));
         }
-        let is_affordable =
-            !self.is_timed || self.usual[1] < SLOW_REBUILD * self.usual[0] || self.total[1] < self.total[0];
-        let with_rebuild = self.has_rebuild && (is_affordable || !matches!(origin, Origin::Planned | Origin::Stage(_)));
-        Some(Trial { input, profile, origin, tested, with_rebuild, known: self.guide.known.clone() })
+        Ok(Some(trial))
     }
 
-    fn next_sample(&mut self, oracle: &Oracle, clock: &Clock) -> Option<FuzzInput> {
+    /// The user's generator and the search's own share the turns by how well their cases do.
+    fn supplied_or_own(
+        &mut self,
+        oracle: &Oracle,
+        triage: &Triage,
+        clock: &Clock,
+    ) -> Result<Option<(Dressed, Origin)>> {
+        let Some(supply) = &mut self.supply else { return Ok(self.propose(oracle, triage)) };
+        let mut decision = FuzzInput::default();
+        let mut next = None;
+        if self.engine.prefers("supply", SUPPLY_PRIOR, &mut decision, &mut self.rng) {
+            let (seed, clock) = (self.rng.u64(..MAX_SUPPLY_SEED), self.is_timed.then_some(clock));
+            let fit = |case: Case| {
+                let dressed = self.aiming.dress(FuzzInput::of(case), &self.engine, oracle, &mut self.rng)?;
+                is_fresh(&mut self.tried, &dressed.input.case, oracle).then_some((dressed, Origin::Supplied))
+            };
+            next = supply.next(seed, clock, fit)?;
+            decision.choices.retain(|_| next.is_some());
+        }
+        let mut next = next.or_else(|| self.propose(oracle, triage));
+        next.iter_mut().for_each(|(dressed, _)| dressed.input.choices.append(&mut decision.choices));
+        Ok(next)
+    }
+
+    fn next_sample(&mut self, oracle: &Oracle, clock: &Clock) -> Option<Dressed> {
         let is_warm = self.proposed > WARM_UP || clock.spent() > Some(WARM_UP_SHARE);
         let spacing = if self.sampled < ENOUGH_SAMPLE { SAMPLE_SPACING } else { LATE_SAMPLE_SPACING };
-        if !is_warm || self.sampled >= MAX_SAMPLE || !self.proposed.is_multiple_of(spacing) {
+        // A suite's sample must not be one of a part.
+        let is_wanted = self.sampled < MAX_SAMPLE && !oracle.scope.narrowing.is_partial();
+        if !is_warm || !is_wanted || !self.proposed.is_multiple_of(spacing) {
             return None;
         }
         if self.sampler.is_none() {
-            self.sampler = Some((self.engine.frozen_generator()?, self.rng.fork()));
+            self.sampler = Some((self.engine.generator().frozen()?, self.rng.fork()));
         }
         let (sampler, rng) = self.sampler.as_mut()?;
         self.sampled += 1;
-        Some(sampler.fresh(rng)).filter(|input| is_runnable(&input.case, &oracle.interface))
+        let input = sampler.fresh(rng);
+        self.dress(input, oracle).filter(|dressed| is_runnable(&dressed.input.case, &oracle.interface))
     }
 
     /// Nothing if every case that comes up has been tried, for now.
-    fn propose(&mut self, oracle: &Oracle, triage: &Triage) -> Option<(FuzzInput, Origin)> {
+    fn propose(&mut self, oracle: &Oracle, triage: &Triage) -> Option<(Dressed, Origin)> {
         if self.tried.len() > MAX_REMEMBERED {
             self.tried.clear();
         }
         for attempt in 0..MAX_ATTEMPTS {
-            let hint = self.guide.next(&mut self.rng).filter(|case| is_runnable(case, &oracle.interface));
-            if let Some(case) = hint.filter(|case| self.tried.insert(quick_hash(case))) {
-                return Some((FuzzInput::of(case), Origin::Hint));
+            let hint = self.guide.next(&mut self.rng).and_then(|case| self.dress(FuzzInput::of(case), oracle));
+            if let Some(hint) = hint.filter(|hint| is_fresh(&mut self.tried, &hint.input.case, oracle)) {
+                return Some((hint, Origin::Hint));
             }
             let planned = self.eased.pop().map(FuzzInput::of).or_else(|| self.engine.planned(&mut self.rng));
             let drawn = match planned {
@@ -227,6 +303,7 @@ impl Explorer {
             if is_free && triage.buckets.lacking().next().is_some() {
                 input.case = respelled(input.case, lacks, &oracle.interface);
             }
+            let Some(Dressed { input, planned }) = self.dress(input, oracle) else { continue };
             if self.tried.contains(&quick_hash(&input.case)) || !is_runnable(&input.case, &oracle.interface) {
                 continue;
             }
@@ -243,7 +320,7 @@ impl Explorer {
             };
             if !(may_avoid && self.rng.f64() < risk()) {
                 self.tried.insert(quick_hash(&input.case));
-                return Some((input, origin));
+                return Some((Dressed { input, planned }, origin));
             }
         }
         None
@@ -260,9 +337,11 @@ impl Explorer {
         let is_seed = matches!(origin, Origin::Seed);
         let has_ended = tried.outcome.breakdown().is_none();
         self.waste.note(&trial.profile, !has_ended || tried.meets_limit());
-        tried.behaviour.signals.retain(|_| has_ended);
+        let is_scout = matches!(origin, Origin::Scout);
+        let may_be_kept = has_ended && (!is_scout || self.aiming.leaves_state(&input.case, &tried.outcome));
+        tried.behaviour.signals.retain(|_| may_be_kept);
         tried.behaviour.signals.extend(is_seed.then(|| own_signal(&input.case)));
-        if has_ended && tried.behaviour.does_work() && !is_refusal(tried.outcome.last()) {
+        if may_be_kept && tried.behaviour.does_work() && !is_refusal(tried.outcome.last()) {
             tried.behaviour.signals.extend(signals_of_making(input, &tried.outcome));
         }
         let Tried { outcome, behaviour, effects, .. } = &*tried;
@@ -273,7 +352,14 @@ impl Explorer {
         let does_work = behaviour.does_work() && has_ended;
         let difference = tried.mismatch().map(|mismatch| mismatch.symptom.kind);
         let observed = Observation { outcome, accepted: does_work, novelty, cost, tested, effects, difference };
-        self.engine.learn(input, &observed);
+        match &trial.planned {
+            None => self.engine.learn(input, &observed),
+            Some(case) => {
+                let steps = outcome.steps[outcome.steps.len().saturating_sub(case.steps.len())..].to_vec();
+                let planned = FuzzInput { case: case.clone(), ..input.clone() };
+                self.engine.learn(&planned, &Observation { outcome: &Outcome { steps }, ..observed });
+            }
+        }
         self.ablation.note_tests(&input.case, &trial.profile, tested, effects);
         self.ablation.note_effects(effects);
         tried.effects.remove(&Feature::Stdin);
@@ -287,7 +373,7 @@ impl Explorer {
             let is_refused = |spelling: &str| mismatch.symptom.sign == Sign::Spelling(spelling.into());
             self.eased.push(respelled(input.case.clone(), is_refused, &oracle.interface));
         }
-        if novelty > 0.0 && self.has_rebuild && !trial.with_rebuild {
+        if novelty > 0.0 && self.has_rebuild && !trial.with_rebuild && !is_scout {
             self.deferred.push_back((input.case.clone(), tried.effects.clone()));
         }
         Ok(novelty > 0.0)
@@ -332,6 +418,11 @@ fn respelled(mut case: Case, is_unwanted: impl Fn(&str) -> bool, interface: &Int
 
 fn is_runnable(case: &Case, interface: &Interface) -> bool {
     case.validate().is_ok() && !reaches_host(case, interface)
+}
+
+/// Whether a case can run and has not. It then counts as tried.
+fn is_fresh(tried: &mut HashSet<u64>, case: &Case, oracle: &Oracle) -> bool {
+    is_runnable(case, &oracle.interface) && tried.insert(quick_hash(case))
 }
 
 fn appeal(behaviour: &Behaviour, is_seed: bool) -> f64 {

@@ -32,7 +32,7 @@ impl Guide {
         };
         let trace = glance.trace.as_ref();
         let new: Vec<usize> = trace.iter().flat_map(|trace| trace.probes()).filter(|at| !self.known.has(*at)).collect();
-        let is_first_to_agree = self.tally.note(trace, matches!(glance.comparison, Comparison::Agrees));
+        let is_first_to_agree = self.tally.note(trace, matches!(glance.comparison, Comparison::Agrees(_)));
         tried.tests_new_code = is_first_to_agree || !new.is_empty();
         if !new.is_empty() {
             self.known = Arc::new(self.tally.reached.clone());

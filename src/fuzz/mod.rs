@@ -1,6 +1,7 @@
 //! The fuzzing loop: chooses cases, hands them to the workers, and keeps to the budget.
 
 mod ablation;
+mod aiming;
 mod budget;
 mod config;
 mod dispatch;
@@ -9,6 +10,7 @@ mod explorer;
 mod guide;
 mod progress;
 mod recorder;
+mod supply;
 mod trial;
 mod waste;
 
@@ -16,3 +18,4 @@ pub use config::{FuzzConfig, FuzzResult, Listener};
 pub use dispatch::fuzz;
 pub use progress::Progress;
 pub use recorder::RIPENING;
+pub use supply::Supply;

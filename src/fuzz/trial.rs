@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::engine::Stage;
 use crate::exec::{Compared, Executor, Halt, Ran, RunMode, Side, Trace};
 use crate::generate::FuzzInput;
-use crate::model::{Entry, Exit, Feature, Features, Kind, Outcome, quick_hash};
+use crate::model::{Case, Entry, Exit, Feature, Features, Kind, Outcome, quick_hash};
 use crate::oracle::{Behaviour, Comparison, Family, Mismatch, Oracle, Profile, Signal};
 
 /// Until the original has been seen to vary, it is run again on one differing case in this many.
@@ -26,12 +26,18 @@ pub enum Origin {
     Stage(Stage),
     /// It holds a value that the rebuild compared with a part of an earlier case.
     Hint,
+    /// The user's generator printed it.
+    Supplied,
+    /// It lies outside the focus, and runs only to see whether it leaves state.
+    Scout,
     /// It was new on the original, with these effects, and now goes to a slow rebuild.
     Deferred(Features),
 }
 
 pub struct Trial {
     pub input: FuzzInput,
+    /// The case as it was planned, if the scope changed it.
+    pub planned: Option<Case>,
     pub profile: Profile,
     pub origin: Origin,
     /// The features whose effect is wanted.
@@ -74,6 +80,8 @@ impl Origin {
             Origin::Stage(Stage::Mutation) => "mutation",
             Origin::Stage(Stage::Havoc) => "havoc",
             Origin::Hint => "hint",
+            Origin::Supplied => "generator",
+            Origin::Scout => "scout",
             Origin::Deferred(_) => "deferred",
         }
     }

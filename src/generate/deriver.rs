@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::derivation::{DEFINES, Derivation, Derived};
 use super::grammar::{Expansion, Manner, Turn};
 use super::routes::is_filler;
-use super::steering::{Nesting, Steering};
+use super::weights::{Nesting, Weights};
 use super::{Context, Grammar, remember, weighted};
 use crate::model::quick_hash;
 
@@ -34,7 +34,7 @@ pub enum TreeEdit {
 
 #[derive(Clone, Default)]
 pub struct Deriver {
-    steering: Steering,
+    weights: Weights,
     /// Parts of accepted texts, by the rule at their root and their own.
     spares: HashMap<(Arc<str>, Arc<str>), Vec<Derivation>>,
 }
@@ -50,7 +50,7 @@ pub struct Site<'a> {
 impl Deriver {
     fn expansion<'a>(&'a self, site: Site<'a>, dialect: &'a str, rng: &'a mut Rng) -> Expansion<'a> {
         let Site { grammar, slot, context } = site;
-        Expansion { grammar, context, dialect, steering: Some((&self.steering, slot)), rng, written: 0 }
+        Expansion { grammar, context, dialect, weights: Some((&self.weights, slot)), rng, written: 0, nodes: 0 }
     }
 
     /// Along `route`, or freely if that is empty. Nothing if there is no such rule.
@@ -87,7 +87,7 @@ impl Deriver {
 
     /// `complaint` is nothing if the original accepted the text.
     pub fn learn(&mut self, derived: &Derived, complaint: Option<&[u8]>, is_novel: bool) {
-        self.steering.learn(derived, complaint);
+        self.weights.learn(derived, complaint);
         if complaint.is_none() && is_novel {
             let rng = &mut Rng::with_seed(quick_hash(&derived.text));
             let parts = derived.tree.nodes().into_iter().skip(1).filter(|(_, node)| !is_filler(&node.rule));
@@ -108,8 +108,15 @@ impl Derived {
         if is_filler(&node.rule) {
             return Some(Vec::new());
         }
-        let mut expansion =
-            Expansion { grammar, context: Context::default(), dialect: &tree.rule, steering: None, rng, written: 0 };
+        let mut expansion = Expansion {
+            grammar,
+            context: Context::default(),
+            dialect: &tree.rule,
+            weights: None,
+            rng,
+            written: 0,
+            nodes: 0,
+        };
         let plainest = expansion.rule(&node.rule, Nesting::default(), Manner::Plain, 0);
         let inner = node.recurrences().into_iter().take(MAX_HOISTS).map(|(_, inner)| inner.clone());
         let simpler = plainest.into_iter().chain(inner).map(|new| Derived::new(self.slot, tree.with(&path, new)));

@@ -106,6 +106,14 @@ pub trait Generator {
 
     fn learn(&mut self, draft: &FuzzInput, observed: &Observation);
 
+    /// Gives the step at this position an option, a value or a variable, if it can have that and lacks it.
+    fn add(&self, _draft: &mut FuzzInput, _step: usize, _feature: &Feature, _rng: &mut Rng) {}
+
+    /// The formats of input that have done best, the best first.
+    fn formats(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// How far its sweeps have got, earlier runs included.
     fn swept(&self) -> Swept {
         Swept::new()

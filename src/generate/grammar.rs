@@ -6,7 +6,7 @@ use fastrand::Rng;
 use foldhash::HashMap;
 
 use super::derivation::{Derivation, Part, USES};
-use super::steering::{Nesting, Steering};
+use super::weights::{Nesting, Weights};
 use super::{Context, computed, tied};
 use crate::model::text::pattern;
 use crate::model::{Bytes, Vocabulary};
@@ -17,6 +17,9 @@ const FREE_DEPTH: usize = 6;
 const MAX_DEPTH: usize = 24;
 /// Past this length each rule takes its plainest choice too.
 const MAX_BYTES: usize = 4000;
+
+/// A user's rules may branch for ever and write nothing.
+const MAX_NODES: usize = 20_000;
 
 type Rules = HashMap<Arc<str>, Vec<String>>;
 
@@ -57,9 +60,10 @@ pub(super) struct Expansion<'a> {
     /// Within the rule `sql`, a reference to `literal` means `sql.literal` if that exists.
     pub dialect: &'a str,
     /// What has been learned, and for which slot.
-    pub steering: Option<(&'a Steering, u64)>,
+    pub weights: Option<(&'a Weights, u64)>,
     pub rng: &'a mut Rng,
     pub written: usize,
+    pub nodes: usize,
 }
 
 impl Grammar {
@@ -94,7 +98,7 @@ impl Grammar {
 
     /// Replaces each `<rule>` in a template.
     pub fn fill(&self, template: &str, dialect: &str, context: Context, rng: &mut Rng) -> Vec<u8> {
-        let mut expansion = Expansion { grammar: self, context, dialect, steering: None, rng, written: 0 };
+        let mut expansion = Expansion { grammar: self, context, dialect, weights: None, rng, written: 0, nodes: 0 };
         expansion.node(dialect.into(), None, template, Manner::Free, 0).text()
     }
 
@@ -116,6 +120,13 @@ impl Grammar {
         let own = if name.starts_with(USES) { "variable" } else { name };
         self.find(&[dialect, ".", own].concat()).or_else(|| self.find(name))
     }
+}
+
+/// The names that a user may refer to, in order.
+pub(super) fn built_in_rules<'a>() -> Vec<&'a str> {
+    let mut names: Vec<&str> = BUILT_IN.keys().map(|name| &**name).filter(|name| !name.contains('.')).collect();
+    names.sort_unstable();
+    names
 }
 
 /// Splits a template before each `<name>`: the text before it, and the name. The last has no name.
@@ -149,11 +160,12 @@ impl Expansion<'_> {
             return Some(Derivation { rule: name.into(), choice: None, parts: vec![Part::Text(text)] });
         }
         let (rule, choices) = grammar.resolve(name, self.dialect)?;
-        if depth >= MAX_DEPTH || self.written >= 2 * MAX_BYTES {
+        self.nodes += 1;
+        if depth >= MAX_DEPTH || self.written >= 2 * MAX_BYTES || self.nodes > MAX_NODES {
             return Some(Derivation { rule: rule.clone(), choice: None, parts: Vec::new() });
         }
         let is_spent = depth > FREE_DEPTH + self.rng.usize(..4) || self.written > MAX_BYTES;
-        let scope = self.steering.map(|(steering, slot)| steering.scope(slot, self.dialect, rule, nesting));
+        let scope = self.weights.map(|(weights, slot)| weights.scope(slot, self.dialect, rule, nesting));
         let plain = || scope.as_ref().map_or(0, |scope| scope.plainest(choices.len()));
         let choice = match manner {
             Manner::Along([(choice, _), ..]) if *choice < choices.len() => *choice,

@@ -9,14 +9,15 @@ pub mod formats;
 mod generator;
 mod grammar;
 mod language;
+pub mod overlay;
 pub mod paths;
 mod routes;
 pub mod samples;
 pub mod shapes;
-mod steering;
 mod table;
 mod tied;
 pub mod trees;
+mod weights;
 
 pub use crate::exec::reaches_host;
 pub use bandit::{Bandit, one_in, remember, weighted};

@@ -60,6 +60,12 @@ impl Flag {
         self.spelled.starts_with("--") && !self.option(interface).is_spelled(&self.spelled)
     }
 
+    /// In place of its first value, if it has one.
+    pub fn set_value(&mut self, value: &str) {
+        self.attached |= self.values.is_empty();
+        self.values.splice(..self.values.len().min(1), [value.into()]);
+    }
+
     pub fn is_short(&self) -> bool {
         self.spelled.len() == 2 && self.spelled.starts_with('-')
     }
@@ -138,6 +144,14 @@ impl Line {
                 (flag.spelled, flag.attached, flag.bundled) = (other.clone(), option.takes == Takes::Optional, false);
             }
         }
+    }
+
+    /// The option that is this feature, if this line's command has it.
+    pub fn find_option(&self, feature: &Feature, interface: &Interface) -> Option<OptionId> {
+        interface.lineage(self.command).find_map(|at| {
+            let command = &interface.commands[at];
+            Some((at, command.options.iter().position(|option| command.feature(option) == *feature)?))
+        })
     }
 
     pub fn flags(&self) -> impl Iterator<Item = &Flag> {

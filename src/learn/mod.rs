@@ -24,13 +24,14 @@ mod vocabulary;
 
 pub use document::Document;
 pub use escapes::with_escaped;
-pub use examples::Sample;
+pub use examples::{Flaw, Sample, SeedScript};
+pub use help::is_reserved_variable;
 pub use keys::{USUAL_KEYS, key_name};
 pub use kinds::kinds_for;
 pub use line::{Flag, Item, Line, OptionId};
 pub use manual::installed_manual;
 pub use messages::{choices_in, options_named_in, says_unknown_option};
 pub use shape::Shape;
-pub use survey::{DataFormats, interface_from_docs, survey};
+pub use survey::{DataFormats, interface_from_docs, seed_cases, survey};
 pub use terms::{TermUses, are_alike, form_asked_for, is_complaint, is_refusal, made_up};
 pub use vocabulary::{argument_rule, keywords_in};

@@ -1,15 +1,16 @@
 //! Builds the model of an interface from the docs and from what the original says about itself.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
+use super::examples::{Flaw, Neighbours, SeedScript};
 use super::help::{self, extend_once};
 use super::limits::{self, Notes};
 use super::probe::{NONSENSE, Prober, Reply};
 use super::{Document, Line, Sample, config, dialects, examples, terms, vocabulary};
 use crate::exec::{Halt, Pool, Runner};
 use crate::model::text::pattern;
-use crate::model::{Command, FeatureKind, Interface, Opt, Unconfirmed, Vocabulary};
+use crate::model::{Case, Command, FeatureKind, Interface, Opt, Unconfirmed, Vocabulary};
 
 /// The share of the time after which options are taken as documented, without probing.
 const PROBING_SHARE: f64 = 0.25;
@@ -17,6 +18,8 @@ const PROBING_SHARE: f64 = 0.25;
 const TERMS_SHARE: f64 = 0.25;
 /// The share of the time for finding input with which the examples work.
 const EXAMPLES_SHARE: f64 = 0.1;
+/// The share of the time after which the user's command lines are taken each by itself.
+const SEEDS_SHARE: f64 = 0.6;
 /// Help may point to more help, which may point to more.
 const MAX_HELP_REQUESTS: usize = 8;
 /// A shorter answer to `--help` is only a reminder, so other ways to ask are tried.
@@ -114,6 +117,17 @@ pub fn survey(
     mine_examples(&mut interface);
     limits::enforce(&mut interface);
     Ok(interface)
+}
+
+/// The original is run to see which lines build on earlier ones.
+pub fn seed_cases(
+    pool: &Pool,
+    script: &SeedScript,
+    neighbours: Neighbours,
+    patience: Duration,
+) -> (Vec<Case>, BTreeMap<Flaw, Vec<usize>>) {
+    let prober = Prober { pool, patience, share: SEEDS_SHARE };
+    script.follow(neighbours, &|case| prober.outcome_of(case))
 }
 
 fn read_options(command: &mut Command, text: &str, notes: &mut Notes) {

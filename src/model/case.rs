@@ -118,7 +118,7 @@ impl FileEntry {
         slashes.map(|(at, _)| &self.path[..at])
     }
 
-    fn validate(&self) -> Result<()> {
+    pub fn validate(&self) -> Result<()> {
         let path = &self.path;
         let plain = |name: &[u8]| !matches!(name, b"" | b"." | b"..") && !name.contains(&0);
         ensure!(

@@ -30,6 +30,9 @@ pub struct Interface {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub example_sources: Vec<ExampleSource>,
     pub vocabulary: Vocabulary,
+    /// From an interface file, which a suite keeps apart from what was learned.
+    #[serde(skip)]
+    pub input: StatedInput,
     /// What was left out for lying past a limit, for the run that learned it to tell.
     #[serde(skip)]
     pub notes: BTreeSet<String>,
@@ -44,6 +47,25 @@ pub struct Command {
     pub options: Vec<Opt>,
     /// The operands of each usage line.
     pub forms: Vec<Vec<Operand>>,
+    /// The user gave its forms, so no others are guessed.
+    #[serde(skip)]
+    pub is_stated: bool,
+    /// It lies outside the focus, and matters only for the state that it may leave.
+    #[serde(skip)]
+    pub is_aside: bool,
+}
+
+/// What the user says that the program reads.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StatedInput {
+    pub formats: Vec<&'static str>,
+    /// With its dot.
+    pub ending: Option<String>,
+}
+
+impl StatedInput {
+    /// The rule, and the format, that stands for the user's own grammar of the input.
+    pub const RULE: &str = "own-input";
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,7 +85,7 @@ pub struct Opt {
     pub related: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Takes {
     #[default]
@@ -96,6 +118,9 @@ pub struct Value {
     /// How the docs say that it is built, such as `WxH` or `<1..9>`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shapes: Vec<String>,
+    /// The user gave its values, so no others are guessed.
+    #[serde(skip)]
+    pub is_stated: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -179,7 +204,25 @@ impl Opt {
     }
 }
 
+impl Operand {
+    /// One word, by which an interface file speaks of it.
+    pub fn name(&self) -> String {
+        let name = pattern!(r"[\s\[\]<>]+|\.\.+").replace_all(&self.value.name, "_");
+        let name = name.trim_matches(['_', '.']).trim_start_matches('-');
+        if name.is_empty() || name.eq_ignore_ascii_case("options") { "ARG".into() } else { name.to_owned() }
+    }
+}
+
 impl Command {
+    /// Its forms as an interface file writes them, such as `PATTERN [FILE]...`.
+    pub fn usage(&self) -> Vec<String> {
+        let word = |operand: &Operand| {
+            let name = if operand.optional { format!("[{}]", operand.name()) } else { operand.name() };
+            name + if operand.repeats { "..." } else { "" }
+        };
+        self.forms.iter().map(|form| Vec::from_iter(form.iter().map(word)).join(" ")).collect()
+    }
+
     /// It prints a fixed text, whatever else it is given.
     pub fn is_informative(&self) -> bool {
         self.path
@@ -244,6 +287,11 @@ impl Interface {
     pub fn kind_of(&self, word: &str) -> Option<FeatureKind> {
         let unconfirmed = || self.unconfirmed.iter().find(|one| one.word == word).map(|one| one.kind);
         self.term(word).map(|term| term.kind.into()).or_else(unconfirmed)
+    }
+
+    /// Whether nothing is known of how the program is called.
+    pub fn is_bare(&self) -> bool {
+        self.option_count() == 0 && self.commands.len() == 1
     }
 
     pub fn option_count(&self) -> usize {

@@ -45,6 +45,13 @@ pub struct NotJudged {
     pub cases: u64,
 }
 
+/// One of the user's tolerances, and the cases that agreed only because of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Tolerated {
+    pub rule: String,
+    pub cases: u64,
+}
+
 /// How one case ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Judgement {
@@ -68,7 +75,7 @@ impl Judgement {
     }
 }
 
-/// The report's two fields that count cases, kept in step.
+/// The report's fields that count cases, kept in step.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Counts {
@@ -76,6 +83,8 @@ pub struct Counts {
     /// The reasons for `judged.unjudged`, the commonest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub not_judged: Vec<NotJudged>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tolerated: Vec<Tolerated>,
 }
 
 impl Counts {
@@ -95,7 +104,16 @@ impl Counts {
         }
     }
 
+    pub fn tolerate(&mut self, rule: &str, cases: u64) {
+        match self.tolerated.iter_mut().find(|known| known.rule == rule) {
+            Some(known) => known.cases += cases,
+            None => self.tolerated.push(Tolerated { rule: rule.to_owned(), cases }),
+        }
+        self.tolerated.sort_by(|one, other| one.rule.cmp(&other.rule));
+    }
+
     pub fn add(&mut self, other: &Counts) {
+        other.tolerated.iter().for_each(|known| self.tolerate(&known.rule, known.cases));
         self.count(Judgement::Agreed, other.judged.agreed);
         self.count(Judgement::Differed, other.judged.differed);
         other.not_judged.iter().for_each(|known| self.count(Judgement::Unjudged(known.reason), known.cases));

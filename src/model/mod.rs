@@ -1,5 +1,6 @@
 //! Plain data that every other layer shares.
 
+mod advice;
 mod audit;
 mod bytes;
 mod case;
@@ -17,6 +18,7 @@ mod interface;
 mod judged;
 mod label;
 mod outcome;
+mod overlay;
 mod results;
 pub mod shell;
 mod source;
@@ -24,9 +26,11 @@ mod step;
 mod term;
 mod terminal;
 pub mod text;
+mod tolerance;
 mod web;
 pub mod words;
 
+pub use advice::{Narrowing, NextStep, Refused, Remedy};
 pub use audit::{Audit, AuditedCases, Survival, Survivor};
 pub use bytes::Bytes;
 pub use case::{Case, FileEntry, FileKind, Mode, ProgramKind};
@@ -40,14 +44,16 @@ pub use expectation::{Expectation, Mask, Rule, Span};
 pub use feature::{Feature, Features, Form, Quality, Trait, labels};
 pub use finding::{Diff, Finding, Status};
 pub use grading::{Broken, Grade, Task};
-pub use interface::{Caveat, Command, ExampleSource, Interface, Operand, Opt, Takes, Value, Vocabulary};
+pub use interface::{Caveat, Command, ExampleSource, Interface, Operand, Opt, StatedInput, Takes, Value, Vocabulary};
 pub use judged::{Counts, Judgement, Unjudged};
 pub use outcome::{Channel, Exit, Limit, Outcome, StepOutcome, Stream};
+pub use overlay::{Demands, Fixture, Given, Mistake, Overlay, SetUp, Slot, Subcommand, Words};
 pub use results::*;
 pub use source::{Lines, SourceLine, Stretch};
 pub use step::{Step, StepKind};
 pub use term::{Frame, Place, Syntax, Term, TermKind, Unconfirmed};
 pub use terminal::{Event, Terminal};
+pub use tolerance::{Leeway, Tolerance};
 pub use web::{Action, Reply, Request, Verb};
 
 /// Property tests give the same cases on every run.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Counts, Finding, Judgement, Lines};
+use super::{Case, Counts, Finding, Judgement, Lines, Narrowing, NextStep, Refused};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -47,6 +47,11 @@ pub struct Report {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub trouble: Vec<String>,
     pub coverage: Coverage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Narrowing>,
+    /// What would help the search most, the best first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub next_steps: Vec<NextStep>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suite: Option<SuiteScore>,
     /// What `record` learned about the original.
@@ -95,6 +100,8 @@ pub struct Coverage {
     pub features: Vec<FeatureScore>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub acceptance: Option<Acceptance>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<Refused>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample: Option<Sample>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -147,6 +154,8 @@ pub enum FeatureStatus {
     /// Shown on the original, and not judged on a rebuild.
     Reached,
     NotReached,
+    /// Outside the scope that the user gave.
+    LeftOut,
 }
 
 /// How often the original did its job, and neither refused the case nor printed its help.

@@ -88,6 +88,37 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The known name that `wrong` may be a slip of.
+pub fn nearest<'a>(wrong: &str, known: &'a [impl AsRef<str>]) -> Option<&'a str> {
+    /// Below this Jaro-Winkler similarity, a suggestion would mislead.
+    const ALIKE: f64 = 0.75;
+    let plain = |name: &str| name.trim_start_matches('-').to_lowercase();
+    let wrong = plain(wrong);
+    let rated = known.iter().rev().map(|name| (name.as_ref(), strsim::jaro_winkler(&plain(name.as_ref()), &wrong)));
+    rated.filter(|(_, likeness)| *likeness >= ALIKE).max_by(|a, b| a.1.total_cmp(&b.1)).map(|(name, _)| name)
+}
+
+/// What to tell someone who wrote `wrong`: the nearest known name, or else which there are.
+pub fn advice(wrong: &str, noun: &str, known: &[impl AsRef<str>]) -> String {
+    const MAX_LISTED: usize = 50;
+    match nearest(wrong, known) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None if known.is_empty() => format!("no {noun} is known"),
+        None => {
+            format!("the {noun}s here are {}", abridged(&Vec::from_iter(known.iter().map(AsRef::as_ref)), MAX_LISTED))
+        }
+    }
+}
+
+/// A user's regular expression.
+pub fn compile(source: &str) -> Result<regex::bytes::Regex, String> {
+    regex::bytes::Regex::new(source).map_err(|error| invalid_pattern(source, &error))
+}
+
+pub fn invalid_pattern(source: &str, error: &impl ToString) -> String {
+    format!("the pattern {source:?} is invalid: {}", error.to_string().lines().last().unwrap_or_default())
+}
+
 /// A regular expression that is compiled once.
 macro_rules! pattern {
     ($source:expr) => {{

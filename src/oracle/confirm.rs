@@ -138,7 +138,7 @@ impl Oracle {
                     return Ok(Comparison::unjudged(Unjudged::OriginalVaries));
                 }
                 Comparison::Differs(mismatch) => slips.push(mismatch),
-                Comparison::Agrees if is_steady(&samples) && is_timing_free => {}
+                Comparison::Agrees(_) if is_steady(&samples) && is_timing_free => {}
                 _ => return Ok(comparison),
             }
             if is_slow && was_slow {
@@ -155,7 +155,7 @@ impl Oracle {
             }
         }
         let has_enough = slips.len() == FLAKY_SLIPS;
-        let Some(mut mismatch) = slips.pop() else { return Ok(Comparison::Agrees) };
+        let Some(mut mismatch) = slips.pop() else { return Ok(Comparison::Agrees(Vec::new())) };
         if !has_enough {
             return Ok(Comparison::unjudged(Unjudged::NotRepeated));
         }
@@ -189,7 +189,7 @@ mod tests {
             if side == Side::Original { original(runs[0]) } else { rebuilt(runs[1]) }
         };
         match oracle("").confirm(&mut programs, &case(&[], "")).unwrap() {
-            Comparison::Agrees => "agrees".into(),
+            Comparison::Agrees(_) => "agrees".into(),
             Comparison::Differs(mismatch) => mismatch.symptom.sign.to_string(),
             Comparison::Inconclusive(inconclusive) => format!("{:?}", inconclusive.reason),
         }

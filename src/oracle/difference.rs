@@ -2,10 +2,12 @@
 
 use regex::bytes::Regex;
 
+use super::leeway::aligned;
 use super::masks::{fits, join, without_noise};
 use crate::model::words::replace_word;
 use crate::model::{
-    Channel, Diff, Exit, Expectation, Finding, Limit, Mask, Outcome, Rule, Span, StepOutcome, Stream, Unjudged, text,
+    Case, Channel, Diff, Exit, Expectation, Finding, Leeway, Limit, Mask, Outcome, Rule, Span, Step, StepOutcome,
+    Stream, Tolerance, Unjudged, text,
 };
 
 #[derive(Clone, Debug)]
@@ -14,6 +16,7 @@ pub struct Rules {
     /// What these match may differ.
     pub masks: Vec<Regex>,
     pub ignores: Vec<Ignore>,
+    pub tolerances: Vec<Tolerance>,
     /// `argv[0]`.
     pub name: String,
     /// The file name of the recorded original, if that very program is checked. A script's older recordings hold it in place of `name`.
@@ -37,12 +40,20 @@ pub struct Difference {
     pub diffs: Vec<Diff>,
 }
 
+/// The tolerances, as they were written, without which a case would differ.
+pub type Tolerated = Vec<String>;
+
+fn leeways<'a>(tolerances: impl IntoIterator<Item = &'a Tolerance>, step: &Step) -> Vec<&'a Leeway> {
+    tolerances.into_iter().filter(|tolerance| tolerance.applies_to(step)).map(|tolerance| &tolerance.leeway).collect()
+}
+
 impl Default for Rules {
     fn default() -> Self {
         Rules {
             channels: Channel::ALL.into(),
             masks: Vec::new(),
             ignores: Vec::new(),
+            tolerances: Vec::new(),
             name: String::new(),
             recorded_as: None,
         }
@@ -70,12 +81,46 @@ impl Rules {
         self.ignores.iter().find(|rule| rule.covers(finding)).map(|rule| rule.reason.as_str())
     }
 
+    /// Without tolerances, which are for judging a rebuild.
     pub fn difference(&self, expected: &Expectation, actual: &Outcome) -> Option<Difference> {
+        self.difference_with(expected, actual, |_| Vec::new())
+    }
+
+    /// The difference that the tolerances leave, or else those of them that it takes to leave none.
+    pub fn judge(&self, case: &Case, expected: &Expectation, actual: &Outcome) -> Result<Tolerated, Difference> {
+        let Some(strict) = self.difference(expected, actual) else { return Ok(Tolerated::new()) };
+        let applies = |tolerance: &&Tolerance| case.steps.iter().any(|step| tolerance.applies_to(step));
+        let mut needed: Vec<&Tolerance> = self.tolerances.iter().filter(applies).collect();
+        let under = |tolerances: &[&Tolerance]| {
+            self.difference_with(expected, actual, |step| leeways(tolerances.iter().copied(), &case.steps[step]))
+        };
+        if let Some(difference) = if needed.is_empty() { Some(strict) } else { under(&needed) } {
+            return Err(difference);
+        }
+        for at in (0..needed.len()).rev() {
+            let spared = needed.remove(at);
+            if under(&needed).is_some() {
+                needed.insert(at, spared);
+            }
+        }
+        Ok(needed.into_iter().map(|tolerance| tolerance.written.clone()).collect())
+    }
+
+    pub fn leeways(&self, step: &Step) -> Vec<&Leeway> {
+        leeways(&self.tolerances, step)
+    }
+
+    fn difference_with<'a>(
+        &self,
+        expected: &Expectation,
+        actual: &Outcome,
+        leeways: impl Fn(usize) -> Vec<&'a Leeway>,
+    ) -> Option<Difference> {
         if expected.outcome == *actual {
             return None;
         }
-        let steps = expected.outcome.steps.iter().zip(&actual.steps).enumerate();
-        steps.into_iter().find_map(|(step, (wanted, got))| self.in_step(expected, step, wanted, got))
+        let mut steps = expected.outcome.steps.iter().zip(&actual.steps).enumerate();
+        steps.find_map(|(step, (wanted, got))| self.in_step(expected, step, wanted, got, &leeways(step)))
     }
 
     /// Why an outcome that fits the expectation has not been shown to agree with it.
@@ -104,6 +149,7 @@ impl Rules {
         step: usize,
         wanted: &StepOutcome,
         got: &StepOutcome,
+        leeways: &[&Leeway],
     ) -> Option<Difference> {
         let is_endless = wanted.exit == Exit::Limit(Limit::Output);
         if is_endless && got.exit == Exit::Limit(Limit::Time) {
@@ -119,11 +165,21 @@ impl Rules {
         let mut compare = |stream: Stream, label: String, actual: &[u8]| {
             let (channel, text) = (stream.channel(), wanted.stream(stream));
             let rule = self.with_user_masks(&text, expected.rule(step, stream));
-            let is_same = !self.channels.contains(&channel) || self.matches(&text, rule.as_ref(), actual);
-            if !is_same {
-                let [original, rebuilt] = without_noise(&text, rule.as_ref(), actual).map(Into::into);
-                diffs.push(Diff { channel, label, original, rebuilt });
+            if !self.channels.contains(&channel) || self.matches(&text, rule.as_ref(), actual) {
+                return true;
             }
+            let is_strict = leeways.is_empty() || stream == Stream::Listing;
+            let [original, rebuilt] = match is_strict {
+                true => without_noise(&text, rule.as_ref(), actual),
+                false => aligned(&text, rule.as_ref(), actual, leeways),
+            };
+            let is_same = !is_strict && original == rebuilt;
+            diffs.extend((!is_same).then(|| Diff {
+                channel,
+                label,
+                original: original.into(),
+                rebuilt: rebuilt.into(),
+            }));
             is_same
         };
         compare(Stream::Stdout, "stdout".into(), &got.stdout);

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 
 use crate::model::{Expectation, Mask, Rule, Span, Stream};
 
-const VARIES: &[u8] = "‹varies›".as_bytes();
+pub const VARIES: &str = "‹varies›";
 
 pub fn sorted_lines(text: &[u8]) -> Vec<&[u8]> {
     let mut lines: Vec<_> = text.split(|byte| matches!(byte, b'\n' | 0)).collect();
@@ -169,7 +169,7 @@ fn blank_out(expected: &[u8], spans: &[Span], actual: &[u8]) -> [Vec<u8>; 2] {
         let mut shown = Vec::new();
         let mut from = 0;
         for span in spans {
-            shown.extend([text.get(from..span.start).unwrap_or_default(), VARIES].concat());
+            shown.extend([text.get(from..span.start).unwrap_or_default(), VARIES.as_bytes()].concat());
             from = span.end;
         }
         [&shown, text.get(from..).unwrap_or_default()].concat()

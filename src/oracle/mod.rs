@@ -8,12 +8,14 @@ mod effects;
 #[cfg(test)]
 pub mod fakes;
 mod identity;
+mod leeway;
 mod masks;
 mod moment;
 mod noise;
 mod noise_model;
 mod profile;
 mod refusal;
+mod scope;
 mod scoreboard;
 mod settling;
 mod shape;
@@ -23,11 +25,12 @@ mod verdict;
 
 pub use acceptance::AcceptanceCounter;
 pub use behaviour::{Behaviour, Family, Signal};
-pub use difference::{Ignore, Rules};
+pub use difference::{Ignore, Rules, Tolerated};
 pub use effects::without;
 pub use moment::Moment;
 pub use noise::changes;
 pub use profile::Profile;
+pub use scope::{Aim, Scope};
 pub use scoreboard::{Scoreboard, sample_bound};
 pub use symptom::Symptom;
 pub use verdict::{Comparison, Inconclusive, Mismatch, Oracle, Timeouts};

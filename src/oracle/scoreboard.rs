@@ -128,7 +128,7 @@ impl Scoreboard {
     }
 }
 
-fn documented(interface: &Interface) -> Vec<Feature> {
+pub(super) fn documented(interface: &Interface) -> Vec<Feature> {
     let mut features: Vec<_> = interface.variables.iter().cloned().map(Feature::Variable).collect();
     features.extend(interface.vocabulary.routes.iter().map(|(method, path)| route(method, path)));
     features.extend(interface.config_keys.iter().map(ConfigKey::feature));

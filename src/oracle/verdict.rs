@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use super::difference::Difference;
+use super::difference::{Difference, Tolerated};
 use super::noise::expectation_of;
 use super::noise_model::NoiseModel;
-use super::{Rules, Symptom, refusal, stopwatch};
+use super::{Rules, Scope, Symptom, refusal, stopwatch};
 use crate::exec::{Executor, Halt, Ran, RunMode, Side};
-use crate::model::{Case, Exit, Expectation, Interface, Outcome, StepOutcome, Unjudged, quick_hash};
+use crate::model::{Case, Exit, Expectation, Interface, Outcome, Report, StepOutcome, Unjudged, quick_hash};
 use crate::sandbox::Tier;
 
 const CACHE_BYTES: usize = 16 << 20;
@@ -40,6 +40,7 @@ pub struct Timeouts {
 pub struct Oracle {
     pub rules: Rules,
     pub interface: Interface,
+    pub scope: Scope,
     pub timeouts: Timeouts,
     pub(super) tier: Tier,
     pub(super) noise: NoiseModel,
@@ -51,7 +52,7 @@ pub struct Oracle {
 
 #[derive(Clone, Debug)]
 pub enum Comparison {
-    Agrees,
+    Agrees(Tolerated),
     Differs(Box<Mismatch>),
     Inconclusive(Inconclusive),
 }
@@ -104,8 +105,19 @@ impl Mismatch {
 
 impl Oracle {
     pub fn new(rules: Rules, interface: Interface, timeouts: Timeouts, tier: Tier) -> Self {
-        let (noise, is_cold, cache) = Default::default();
-        Oracle { rules, interface, timeouts, tier, noise, is_cold, cache }
+        let (scope, noise, is_cold, cache) = Default::default();
+        Oracle { rules, interface, scope, timeouts, tier, noise, is_cold, cache }
+    }
+
+    pub fn within(self, scope: Scope) -> Self {
+        Oracle { scope, ..self }
+    }
+
+    /// Adds what the user's steering did to a report: each tolerance, even if it was not needed, and the scope.
+    pub fn describe(&self, report: &mut Report) {
+        let tolerances = self.rules.tolerances.iter().filter(|_| report.rebuilt.is_some());
+        tolerances.for_each(|tolerance| report.counts.tolerate(&tolerance.written, 0));
+        self.scope.describe(&self.interface, report);
     }
 
     /// Every verdict comes from here. Outcomes agree only if all that counts could be compared.
@@ -113,8 +125,11 @@ impl Oracle {
         if [&expected.outcome, actual].into_iter().any(|outcome| refusal::shows(self.tier, case, outcome)) {
             return Comparison::unjudged(Unjudged::SandboxRefused);
         }
-        let Some(difference) = self.rules.difference(expected, actual) else {
-            return self.rules.left_unchecked(expected).map_or(Comparison::Agrees, Comparison::unjudged);
+        let difference = match self.rules.judge(case, expected, actual) {
+            Ok(tolerated) => {
+                return self.rules.left_unchecked(expected).map_or(Comparison::Agrees(tolerated), Comparison::unjudged);
+            }
+            Err(difference) => difference,
         };
         let [wanted, got] = [&expected.outcome, actual].map(|outcome| &outcome.steps[difference.step]);
         let symptom = Symptom::of(case, &self.interface, &difference, wanted, got);

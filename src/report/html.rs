@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::diff::{label, rows};
 use super::names::{feature_status_name, kind_name, status_name};
-use super::phrases::{self, percent, safe};
-use super::reach;
+use super::phrases::{self, safe};
+use super::{advice, reach};
 use crate::model::text::clip;
 use crate::model::{Diff, FeatureScore, Finding, Report};
 
@@ -41,22 +41,24 @@ fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
 fn part(report: &Report) -> Value {
     let feature =
         |feature: &FeatureScore| json!([safe(&feature.name), feature.kind, feature_status_name(feature.status)]);
+    let summary =
+        [phrases::summary(report, NAMES_BYTES), advice::best(report).map(Vec::from).unwrap_or_default()].concat();
     json!({
-           "name": safe(&report.name),
-           "subject": phrases::subject(report),
-           "verdict": report.verdict,
-           "headline": phrases::verdict(report),
-           "score": report.coverage.equivalence.map(percent),
-           "equivalence": report.coverage.equivalence,
-           "cases": report.cases,
-           "summary": phrases::summary(report, NAMES_BYTES),
+        "name": safe(&report.name),
+        "subject": phrases::subject(report),
+        "verdict": report.verdict,
+        "headline": phrases::verdict(report),
+        "score": phrases::score(report),
+        "equivalence": report.coverage.equivalence,
+        "cases": report.cases,
+        "summary": summary,
     "worked": reach::total(report),
-           "coverage": phrases::coverage(report),
-           "features": report.coverage.features.iter().map(feature).collect::<Vec<_>>(),
-           "curve": report.curve,
-           "trend": report.trend,
-           "notes": report.notes.iter().map(|note| safe(note)).collect::<Vec<_>>(),
-       })
+        "coverage": phrases::coverage(report),
+        "features": report.coverage.features.iter().map(feature).collect::<Vec<_>>(),
+        "curve": report.curve,
+        "trend": report.trend,
+        "notes": report.notes.iter().map(|note| safe(note)).collect::<Vec<_>>(),
+    })
 }
 
 pub fn html(report: &Report) -> String {

@@ -32,6 +32,7 @@ pub fn junit(report: &Report) -> Result<String> {
             match feature.status {
                 FeatureStatus::Agrees => add(feature.name.clone(), TestCaseStatus::success()),
                 FeatureStatus::NotReached => add(feature.name.clone(), skipped("not reached")),
+                FeatureStatus::LeftOut => add(feature.name.clone(), skipped("left out")),
                 FeatureStatus::Differs | FeatureStatus::Reached => {}
             }
         }

@@ -1,8 +1,8 @@
 //! The report for a pull request.
 
 use super::diff::{label, unified};
-use super::phrases::{self, percent, safe};
-use super::{reach, source};
+use super::phrases::{self, safe};
+use super::{advice, reach, source};
 use crate::model::text::clip;
 use crate::model::{Finding, Report};
 
@@ -71,7 +71,7 @@ pub fn markdown(report: &Report) -> String {
             text += &format!(
                 "| {} | {} | {worked} of {all} | {findings} | {} |\n",
                 escaped(&pair.name),
-                pair.coverage.equivalence.map_or("not tested".into(), percent),
+                phrases::score(pair).unwrap_or("not tested".into()),
                 pair.cases
             );
         }
@@ -94,5 +94,8 @@ pub fn markdown(report: &Report) -> String {
             text += &format!("### {title}\n\n{}", bullets(lines));
         }
     }
+    text.extend(
+        advice::best(report).map(|[step, command]| format!("{}\n\n{}", escaped(&step), fenced("text", &[command]))),
+    );
     text
 }

@@ -1,8 +1,10 @@
 //! Pure views of results: text, JUnit, Markdown, HTML and exports.
 
+mod advice;
 mod audit;
 mod diff;
 mod html;
+mod interface;
 mod junit;
 mod markdown;
 mod names;
@@ -15,8 +17,10 @@ mod text;
 mod title;
 mod verdicts;
 
+pub use advice::{Situation, next_steps};
 pub use audit::audit_text;
 pub use html::html;
+pub use interface::Learned;
 pub use junit::junit;
 pub use markdown::markdown;
 pub use names::unjudged_reason;

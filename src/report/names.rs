@@ -52,6 +52,7 @@ pub fn feature_status_name(status: FeatureStatus) -> &'static str {
         FeatureStatus::Differs => "differs",
         FeatureStatus::Reached => "reached",
         FeatureStatus::NotReached => "not reached",
+        FeatureStatus::LeftOut => "left out",
     }
 }
 

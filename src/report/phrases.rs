@@ -29,6 +29,12 @@ pub fn listing(items: &[String], room: usize) -> String {
     shown.join(", ") + &if rest > 0 { format!(" and {rest} more") } else { String::new() }
 }
 
+/// For a table of pairs.
+pub fn score(report: &Report) -> Option<String> {
+    let partial = || Some(format!("{} of a part", percent(report.scope.as_ref()?.equivalence?)));
+    report.coverage.equivalence.map(percent).or_else(partial)
+}
+
 pub fn subject(report: &Report) -> String {
     let programs: Vec<&str> = report.original.iter().chain(&report.rebuilt).map(String::as_str).collect();
     safe(&if programs.is_empty() {
@@ -39,7 +45,9 @@ pub fn subject(report: &Report) -> String {
 }
 
 pub fn verdict(report: &Report) -> String {
+    let is_partial = report.scope.as_ref().is_some_and(|scope| scope.is_partial());
     match report.verdict {
+        Verdict::NoDifference if is_partial => "No difference found in the part that was tested".to_owned(),
         Verdict::Different if report.findings.is_empty() => "Different".to_owned(),
         Verdict::Different => format!("Different: {}", count(report.findings.len(), "finding")),
         Verdict::NoDifference if report.known.is_empty() => "No difference found".to_owned(),
@@ -57,7 +65,7 @@ fn tally(tally: &Tally) -> String {
 
 /// How the cases ended, and why some were not judged.
 fn judged(report: &Report) -> Vec<String> {
-    let Counts { judged, not_judged } = &report.counts;
+    let Counts { judged, not_judged, tolerated } = &report.counts;
     if report.verdict == Verdict::Recorded || report.counts.total() == 0 {
         return Vec::new();
     }
@@ -65,7 +73,11 @@ fn judged(report: &Report) -> Vec<String> {
         format!("Cases: {} agreed, {} differed, {} not judged.", judged.agreed, judged.differed, judged.unjudged);
     let reasons = not_judged.iter().map(|gap| format!("{} because {}", gap.cases, unjudged_reason(gap.reason)));
     let reasons = Vec::from_iter(reasons).join("; ");
-    [counts].into_iter().chain((!reasons.is_empty()).then(|| format!("Not judged: {reasons}."))).collect()
+    let tolerated = tolerated.iter().map(|one| format!("{} by `{}`", count(one.cases, "case"), safe(&one.rule)));
+    let tolerated = Vec::from_iter(tolerated).join("; ");
+    let lines = [("Not judged", reasons), ("Agreed only under a tolerance", tolerated)].into_iter();
+    let lines = lines.filter(|(_, list)| !list.is_empty()).map(|(title, list)| format!("{title}: {list}."));
+    [counts].into_iter().chain(lines).collect()
 }
 
 /// The score, what it leaves out, the effort and the suite, a sentence each. `room` is for names, in bytes.
@@ -79,6 +91,7 @@ pub fn summary(report: &Report, room: usize) -> Vec<String> {
             count(coverage.behaviours, "distinct behaviour")
         )
     }));
+    lines.extend(reach::scope(report, room / 2));
     lines.extend(reach::worked(report).into_iter().chain(reach::not_reached(report, room)));
     lines.extend(source::absent(coverage));
     lines.extend(report.trouble.iter().map(|trouble| format!("Trouble: {}.", safe(trouble))));
@@ -129,6 +142,7 @@ pub fn coverage(report: &Report) -> Vec<String> {
         (FeatureStatus::Differs, "differ"),
         (FeatureStatus::Reached, "reached"),
         (FeatureStatus::NotReached, "not reached"),
+        (FeatureStatus::LeftOut, "left out"),
     ];
     let mut lines = Vec::new();
     for features in

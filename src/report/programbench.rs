@@ -45,7 +45,7 @@ fn test_data(entry: &Entry, rules: &Rules) -> Value {
             json!({"stream": stream, "rule": rule, "text": Bytes::from(&*text)})
         });
         let exit = rules.channels.contains(&Channel::Exit).then_some(step.exit);
-        json!({"exit": exit, "streams": streams.collect::<Vec<_>>()})
+        json!({"exit": exit, "leeways": rules.leeways(&entry.case.steps[at]), "streams": streams.collect::<Vec<_>>()})
     });
     json!({"id": entry.case.id(), "name": rules.name, "case": entry.case, "expected": steps.collect::<Vec<_>>()})
 }
@@ -64,6 +64,7 @@ pub fn programbench(mut entries: Vec<Entry>, rules: &Rules) -> Result<Export> {
         ("tests/cases.jsonl", &data),
         ("tests/test_cases.py", include_str!("pytest/test_cases.py")),
         ("tests/running.py", include_str!("pytest/running.py")),
+        ("tests/leeway.py", include_str!("pytest/leeway.py")),
         ("tests/loopback.py", include_str!("pytest/loopback.py")),
     ];
     let mut files: Vec<_> = sources

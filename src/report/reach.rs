@@ -1,7 +1,8 @@
 //! Says plainly what was tested and what was not. Every format shows this beside the score.
 
 use super::names::plural;
-use super::phrases::{listing, safe};
+use super::phrases::{listing, percent, safe};
+use crate::model::text::count;
 use crate::model::{Acceptance, FeatureKind, FeatureScore, FeatureStatus, Report};
 
 /// Below one working case in this many, the score says little about the program's job.
@@ -30,18 +31,49 @@ fn is_untested(feature: &&FeatureScore) -> bool {
     feature.status == FeatureStatus::NotReached
 }
 
+fn is_in_scope(feature: &&FeatureScore) -> bool {
+    feature.status != FeatureStatus::LeftOut
+}
+
+/// What the user narrowed the run to, its score, and what that left out, in about `room` bytes.
+pub fn scope(report: &Report, room: usize) -> Vec<String> {
+    let Some(scope) = &report.scope else { return Vec::new() };
+    let names = |names: &[String]| listing(&Vec::from_iter(names.iter().map(|name| safe(name))), room);
+    let template = Vec::from_iter(scope.template.clone());
+    let parts = [
+        ("focus on", &scope.focus),
+        ("arguments", &template),
+        ("skipped", &scope.skipped),
+        ("never given", &scope.never),
+    ];
+    let parts = parts.iter().filter(|(_, list)| !list.is_empty()).map(|(what, list)| format!("{what} {}", names(list)));
+    let mut lines = vec![format!("Scope: {}.", Vec::from_iter(parts).join("; "))];
+    lines.extend(scope.equivalence.map(|share| {
+        let behaviours = count(report.coverage.behaviours, "distinct behaviour");
+        format!("In this part, {} of {behaviours} agree. That is no score of the whole program.", percent(share))
+    }));
+    let left_out = |features: &[FeatureScore]| {
+        let number = features.len() - features.iter().filter(is_in_scope).count();
+        (number > 0).then(|| format!("{number} of {} {}", features.len(), plural(features[0].kind)))
+    };
+    let left_out = Vec::from_iter(documented(report).filter_map(left_out)).join(", ");
+    lines.extend((!left_out.is_empty()).then(|| format!("Left out, so not tested: {left_out}.")));
+    lines
+}
+
 /// Such as "15 of 67 operations", for each kind of feature.
 fn shares(report: &Report) -> Vec<String> {
     let share = |features: &[FeatureScore]| {
-        let worked = features.len() - features.iter().filter(is_untested).count();
-        format!("{worked} of {} {}", features.len(), plural(features[0].kind))
+        let all = features.iter().filter(is_in_scope).count();
+        let worked = all - features.iter().filter(is_untested).count();
+        (all > 0).then(|| format!("{worked} of {all} {}", plural(features[0].kind)))
     };
-    documented(report).map(share).collect()
+    documented(report).filter_map(share).collect()
 }
 
 /// How many documented features worked, and how many there are, in a report and its pairs.
 pub fn total(report: &Report) -> (usize, usize) {
-    let all = || [report].into_iter().chain(&report.pairs).flat_map(documented).flatten();
+    let all = || [report].into_iter().chain(&report.pairs).flat_map(documented).flatten().filter(is_in_scope);
     (all().count() - all().filter(is_untested).count(), all().count())
 }
 

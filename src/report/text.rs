@@ -3,8 +3,8 @@
 use anstyle::{AnsiColor, Style};
 
 use super::diff::{label, plain_lines, unified};
-use super::phrases::{self, listing, percent, safe};
-use super::{reach, recorded, source};
+use super::phrases::{self, listing, safe};
+use super::{advice, reach, recorded, source};
 use crate::model::text::{clip, count, visible};
 use crate::model::{Case, Finding, Kind, Outcome, Report, Status, Stream, Verdict};
 
@@ -13,6 +13,7 @@ const LIMIT: usize = 7400;
 /// For the names of what was not reached, and for any other line above the findings.
 const NAMES_BYTES: usize = 1100;
 const PAIRS_BYTES: usize = 2400;
+const ADVICE_BYTES: usize = 500;
 const DETAILED: usize = 6;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -146,6 +147,9 @@ pub fn text(report: &Report, show: &str) -> String {
             "More: `equivfuzz show ID{show}` for one in full, `equivfuzz report --format html{show}` or `--format json` for all.\n"
         );
     }
+    if let Some([step, command]) = advice::best(report) {
+        foot += &format!("\n{}\n  {}\n", paint(BOLD, &clip(&step, ADVICE_BYTES)), clip(&command, ADVICE_BYTES));
+    }
     let head = head(report) + &within(&pairs(report), PAIRS_BYTES);
     let by_pair: String = reach::by_pair(report, NAMES_BYTES / 2).iter().map(|line| format!("  {line}\n")).collect();
     let head = head + &within(&by_pair, NAMES_BYTES);
@@ -159,7 +163,7 @@ fn pairs(report: &Report) -> String {
     let row = |pair: &Report| {
         let own = || report.findings.iter().filter(|finding| finding.pair.as_ref() == Some(&pair.name));
         let fresh = own().filter(|finding| matches!(finding.status, Some(Status::New | Status::Regressed))).count();
-        let score = pair.coverage.equivalence.map_or("-".to_owned(), percent);
+        let score = phrases::score(pair).unwrap_or("-".to_owned());
         let state = if pair.verdict == Verdict::Trouble {
             "could not be tested".to_owned()
         } else {

@@ -1,8 +1,8 @@
 //! Reads a case that a person wrote, and tells one from JSON that is input for the program.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::syntax::{exact_text, unknown_name};
 use crate::model::Case;
@@ -42,6 +42,29 @@ pub fn read_case(bytes: &[u8]) -> Result<Case> {
     case.validate().map(|()| case)
 }
 
+/// One line of a generator's output: a case, or one step with perhaps its `files`, which may be contents by path.
+pub fn read_case_line(line: &[u8]) -> Result<Case> {
+    let read = || {
+        let mut case: Map<String, Value> = serde_json::from_str(&decode(line))?;
+        if let Some(Value::Object(contents)) = case.get("files") {
+            let files = contents.iter().map(|(path, content)| json!({"path": path, "content": content})).collect();
+            case.insert("files".into(), files);
+        }
+        if !case.contains_key("steps") {
+            let files = case.remove_entry("files");
+            case = files.into_iter().chain([("steps".into(), json!([case]))]).collect();
+        }
+        serde_json::from_value::<Case>(case.into())
+    };
+    ensure!(std::str::from_utf8(line).is_ok(), "it is not UTF-8; write other bytes as {{\"base64\": \"…\"}}");
+    ensure!(
+        decode(line).trim_start().starts_with('{'),
+        "it is not a JSON object such as {{\"args\": [\"-x\"], \"stdin\": \"a\"}}"
+    );
+    let case = read().map_err(|error| anyhow!(reworded(&error)))?;
+    case.validate().map(|()| case)
+}
+
 /// Fails for a file that can only have been meant as a case, and is not one.
 pub fn read_seed(bytes: &[u8]) -> Result<Reading> {
     let likeness = likeness(&without_comments(decode(bytes)));
@@ -64,14 +87,17 @@ fn without_comments(text: String) -> String {
 }
 
 fn explain(error: serde_json::Error) -> anyhow::Error {
+    anyhow!("line {}: {}", error.line(), reworded(&error))
+}
+
+fn reworded(error: &serde_json::Error) -> String {
     let whole = error.to_string();
     let message = whole.rsplit_once(" at line ").map_or(whole.as_str(), |(message, _)| message);
-    let message = match unknown_name(message) {
+    match unknown_name(message) {
         Some(advice) => advice,
         None if message == "trailing characters" => "text follows the case; a file holds just one".to_owned(),
         None => message.to_owned(),
-    };
-    anyhow!("line {}: {message}", error.line())
+    }
 }
 
 fn likeness(text: &str) -> Likeness {

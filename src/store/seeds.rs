@@ -1,4 +1,4 @@
-//! The files that `--seeds` names, each taken as a case or as a sample input.
+//! The files that `--seeds` names, each taken as a case, as command lines or as a sample input.
 
 use std::path::{Path, PathBuf};
 
@@ -23,7 +23,12 @@ pub struct Seeds {
     pub notes: Vec<String>,
 }
 
-pub fn read_seeds(given: &[PathBuf], is_original: impl Fn(&Path) -> bool) -> Result<Seeds> {
+/// `takes_script` is offered each file that is no case, and says whether it holds command lines.
+pub fn read_seeds(
+    given: &[PathBuf],
+    is_original: impl Fn(&Path) -> bool,
+    mut takes_script: impl FnMut(&Path, &[u8]) -> bool,
+) -> Result<Seeds> {
     let mut seeds = Seeds::default();
     let mut paths = Vec::new();
     for given in given {
@@ -35,6 +40,7 @@ pub fn read_seeds(given: &[PathBuf], is_original: impl Fn(&Path) -> bool) -> Res
         paths.extend(listing.files);
     }
     let (mut total, mut case_files, mut sample_files, mut lookalikes) = (0, Vec::new(), Vec::new(), Vec::new());
+    let mut scripts = Vec::new();
     for path in &paths {
         let shown = path.display().to_string();
         if is_original(path) {
@@ -49,6 +55,7 @@ pub fn read_seeds(given: &[PathBuf], is_original: impl Fn(&Path) -> bool) -> Res
                 seeds.cases.push(case);
                 case_files.push(shown);
             }
+            Reading::Sample { .. } if takes_script(path, &bytes) => scripts.push(shown),
             Reading::Sample { why_no_case } => {
                 lookalikes.extend(why_no_case.map(|why| format!("{shown} ({why})")));
                 seeds.samples.push((path.file_name().unwrap_or_default().into(), bytes.into()));
@@ -56,8 +63,9 @@ pub fn read_seeds(given: &[PathBuf], is_original: impl Fn(&Path) -> bool) -> Res
             }
         }
     }
-    let kinds =
-        [(case_files, "case"), (sample_files, "sample input")].into_iter().filter(|(files, _)| !files.is_empty());
+    let kinds = [(case_files, "case"), (scripts, "command-line script"), (sample_files, "sample input")]
+        .into_iter()
+        .filter(|(files, _)| !files.is_empty());
     let kinds: Vec<String> =
         kinds.map(|(files, noun)| format!("{} ({})", count(files.len(), noun), abridged(&files, MAX_NAMED))).collect();
     if !kinds.is_empty() {

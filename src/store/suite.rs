@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Damaged, Folder, remove, to_json};
+use super::steering::{self, Dated};
 use super::{History, Journal, Run};
 use crate::model::{Channel, Entry, Finding, Interface, ProgramKind, Swept, quick_hash};
 
@@ -217,7 +218,7 @@ impl Suite {
     /// Adds what `other` has and this lacks. Returns how many case files that was.
     pub fn absorb(&self, other: &Suite) -> Result<usize> {
         let mut cases = 0;
-        for part in ["cases", "findings", "runs", "interfaces", "sweeps", "originals"] {
+        for part in ["cases", "findings", "runs", "interfaces", "sweeps", steering::PART, "originals"] {
             // A failed write must not pass for a damaged source, so it is carried inside.
             let added = match part {
                 "cases" => {
@@ -229,6 +230,7 @@ impl Suite {
                     other.folder.read_each(part, |_, interface: Interface| Ok(self.folder.add(part, &interface)))?
                 }
                 "sweeps" => other.folder.read_each(part, |_, swept: Swept| Ok(self.folder.add(part, &swept)))?,
+                steering::PART => other.folder.read_each(part, |_, dated: Dated| Ok(self.folder.add(part, &dated)))?,
                 _ => other.folder.read_each(part, |_, origin: Origin| Ok(self.folder.add(part, &origin)))?,
             };
             let added = added.into_iter().collect::<Result<Vec<bool>>>()?;

@@ -2,11 +2,9 @@
 
 use anyhow::{Result, bail};
 
-use crate::model::text::{Decoded, line_at, pattern};
+use crate::model::text::{Decoded, advice, line_at, pattern};
 
 pub const NOT_TEXT: &str = "this is not UTF-8 text; save the file as UTF-8";
-/// Below this Jaro-Winkler similarity, a suggestion would mislead.
-const ALIKE: f64 = 0.75;
 
 /// For a file in which a changed byte would change what is tested.
 pub fn exact_text(bytes: &[u8]) -> Result<String> {
@@ -24,10 +22,5 @@ pub fn unknown_name(message: &str) -> Option<String> {
         pattern!("`([^`]*)`").captures_iter(message).map(|found| found.extract::<1>().1[0]).collect();
     let (wrong, known) = names.split_first().filter(|_| message.starts_with("unknown"))?;
     let noun = if message.starts_with("unknown field") { "key" } else { "value" };
-    let likeness = |name: &str| strsim::jaro_winkler(name, &wrong.to_lowercase());
-    let advice = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if likeness(nearest) >= ALIKE => format!("did you mean `{nearest}`?"),
-        _ => format!("the {noun}s here are {}", known.join(", ")),
-    };
-    Some(format!("unknown {noun} `{wrong}`; {advice}"))
+    Some(format!("unknown {noun} `{wrong}`; {}", advice(wrong, noun, known)))
 }

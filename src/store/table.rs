@@ -9,11 +9,14 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::syntax::{NOT_TEXT, unknown_name};
+use crate::model::Mistake;
 use crate::model::text::{self, Decoded, clip, line_at};
 
 const MAX_BYTES: u64 = 8 << 20;
 /// Their values are names that this program defines.
-const CASELESS: [&str; 7] = ["compare", "sandbox", "coverage", "mode", "format", "do", "time"];
+const CASELESS: [&str; 9] = ["takes", "given", "compare", "sandbox", "coverage", "mode", "format", "do", "time"];
+/// The keys in these tables are the user's own names.
+const VERBATIM: [&str; 6] = ["options", "operands", "commands", "files", "grammar", "env"];
 /// Of the line that a complaint quotes.
 const MAX_QUOTED: usize = 80;
 
@@ -29,18 +32,36 @@ impl Table {
 
     /// An error names and quotes the line, and for an unknown key or value gives the nearest known one.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        let mut root = DeTable::parse(&self.source.text).map_err(|error| {
-            let message = if self.source.text.contains('\0') { NOT_TEXT } else { error.message() };
-            self.complaint(error.span(), message)
-        })?;
-        self.normalise_table(root.get_mut())?;
-        T::deserialize(Deserializer::from(root)).map_err(|error| {
+        T::deserialize(Deserializer::from(self.root()?)).map_err(|error| {
             let advice = unknown_name(error.message());
             self.complaint(error.span(), advice.as_deref().unwrap_or(error.message()))
         })
     }
 
-    fn normalise_table(&self, table: &mut DeTable) -> Result<()> {
+    /// For a mistake that shows only after parsing. It names the line of the last key that is there.
+    pub fn complaint_about(&self, mistake: &Mistake) -> anyhow::Error {
+        let root = self.root().ok();
+        let (mut table, mut span) = (root.as_ref().map(Spanned::get_ref), None);
+        for name in &mistake.at {
+            let Some((key, value)) = table.and_then(|table| table.get_key_value(name.as_str())) else { break };
+            (table, span) = (value.get_ref().as_table(), Some(key.span()));
+        }
+        self.complaint(span, &mistake.message)
+    }
+
+    fn root(&self) -> Result<Spanned<DeTable<'_>>> {
+        let mut root = DeTable::parse(&self.source.text).map_err(|error| {
+            let message = if self.source.text.contains('\0') { NOT_TEXT } else { error.message() };
+            self.complaint(error.span(), message)
+        })?;
+        self.normalise_table(root.get_mut(), false)?;
+        Ok(root)
+    }
+
+    fn normalise_table(&self, table: &mut DeTable, is_verbatim: bool) -> Result<()> {
+        if is_verbatim {
+            return table.iter_mut().try_for_each(|(_, value)| self.normalise(value, ""));
+        }
         for (key, mut value) in std::mem::take(table) {
             let name = key.get_ref().trim().to_lowercase().replace('_', "-");
             self.normalise(&mut value, &name)?;
@@ -57,7 +78,7 @@ impl Table {
         let is_garbled =
             |text: &str| self.source.is_lossy && key != "reason" && text.contains(char::REPLACEMENT_CHARACTER);
         match value.get_mut() {
-            DeValue::Table(table) => self.normalise_table(table)?,
+            DeValue::Table(table) => self.normalise_table(table, VERBATIM.contains(&key))?,
             DeValue::Array(items) => items.iter_mut().try_for_each(|item| self.normalise(item, key))?,
             DeValue::String(text) if is_garbled(text) => return Err(self.complaint(Some(span), NOT_TEXT)),
             DeValue::String(word) if CASELESS.contains(&key) => *word = word.to_lowercase().into(),

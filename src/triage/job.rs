@@ -63,7 +63,7 @@ impl TriageJob {
         let first = match comparison {
             Comparison::Differs(mismatch) => mismatch,
             Comparison::Inconclusive(inconclusive) => return Ok(Triaged::Inconclusive(inconclusive)),
-            Comparison::Agrees => return self.unrepeated(oracle, reproducer, executor),
+            Comparison::Agrees(_) => return self.unrepeated(oracle, reproducer, executor),
         };
         let start = case.up_to(first.difference.step);
         let earlier = self.earlier().filter(|cause| cause.kind == first.symptom.kind);
@@ -90,7 +90,7 @@ impl TriageJob {
         let mismatch = match comparison {
             Comparison::Differs(mismatch) => mismatch,
             Comparison::Inconclusive(inconclusive) => return Ok(Triaged::Inconclusive(inconclusive)),
-            Comparison::Agrees => return self.unrepeated(oracle, reproducer, executor),
+            Comparison::Agrees(_) => return self.unrepeated(oracle, reproducer, executor),
         };
         let mut finding = finding(&case, &mismatch, self.cause(oracle, &case, &mismatch), reproducer);
         finding.ignores = ignored_feature(oracle, executor, &case, &mismatch).unwrap_or_default();
@@ -148,8 +148,10 @@ impl TriageJob {
                 let finding = finding(&self.case, &mismatch, self.cause(oracle, &self.case, &mismatch), reproducer);
                 Triaged::Confirmed(Box::new(finding), mismatch.symptom.sign.clone(), mismatch.symptom)
             }
-            Comparison::Agrees if is_real && !oracle.is_noisy() => Triaged::Inconclusive(Unjudged::NotRepeated.into()),
-            Comparison::Agrees => Triaged::Agrees,
+            Comparison::Agrees(_) if is_real && !oracle.is_noisy() => {
+                Triaged::Inconclusive(Unjudged::NotRepeated.into())
+            }
+            Comparison::Agrees(_) => Triaged::Agrees,
             Comparison::Inconclusive(inconclusive) => Triaged::Inconclusive(inconclusive),
         })
     }
@@ -172,6 +174,8 @@ impl TriageJob {
         let is_beyond_waivers =
             |case: &Case, mismatch: &Mismatch| self.waivers.uncovered(case, &mismatch.difference.diffs).is_some();
         let must_stay_beyond = is_beyond_waivers(start, first);
+        let allows = |case: &Case| oracle.scope.allows(case, &oracle.interface);
+        let must_stay_allowed = allows(start);
         let (mut last, mut waits, mut trouble) = (Box::new(first.clone()), 0, None);
         let mut case = start.clone();
         // A case may hold a known bug and a new one. The first pass makes for the new one; if
@@ -179,6 +183,9 @@ impl TriageJob {
         for avoids_known in [true, false] {
             let mut turned_away = false;
             let mut test = |smaller: &Case| {
+                if must_stay_allowed && !allows(smaller) {
+                    return Some(false);
+                }
                 let extension = if smaller.size() > UNWIELDY { UNWIELDY_EXTENSION } else { 1 };
                 let is_late =
                     allowance.is_some_and(|allowed| began.elapsed() > allowed * extension) || executor.is_over();
@@ -227,7 +234,7 @@ fn ignored_feature(
     for feature in features.into_iter().filter(is_optional) {
         let Some(smaller) = without(case, &feature, &oracle.interface) else { continue };
         let outcome = oracle.cached_original(executor, &smaller)?;
-        if matches!(oracle.glance(executor, &smaller, &outcome, &mismatch.actual)?, Comparison::Agrees) {
+        if matches!(oracle.glance(executor, &smaller, &outcome, &mismatch.actual)?, Comparison::Agrees(_)) {
             return Ok(Some(feature));
         }
     }

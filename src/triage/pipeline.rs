@@ -67,6 +67,10 @@ impl<'a> Triage<'a> {
         self.sample.passed += u64::from(is_sample);
     }
 
+    pub fn tolerated(&mut self, rules: &[String]) {
+        rules.iter().for_each(|rule| self.result.counts.tolerate(rule, 1));
+    }
+
     pub fn not_judged(&mut self, case: &Case, inconclusive: Inconclusive) {
         tracing::debug!(?inconclusive, case = %case.brief(), "not judged");
         self.result.counts.count(Judgement::Unjudged(inconclusive.reason), 1);

@@ -58,7 +58,7 @@ fn triage(programs: &mut dyn Executor, cases: &[Case], earlier: &[Finding], waiv
         let profile = Profile::of(&case, &oracle.interface);
         let behaviour = Behaviour::of(&case, &original, &Features::new(), &oracle.interface);
         match oracle.glance(programs, &case, &original, &actual).unwrap() {
-            Comparison::Agrees => triage.agreed(&case, &profile, &behaviour, true, false),
+            Comparison::Agrees(_) => triage.agreed(&case, &profile, &behaviour, true, false),
             Comparison::Inconclusive(inconclusive) => triage.not_judged(&case, inconclusive),
             Comparison::Differs(mismatch) => triage.observed(Candidate {
                 case,

@@ -71,6 +71,6 @@ fn hunt(session: &Session, oracle: &Oracle, suite: &Suite, entries: &[Entry]) ->
         sample.len()
     );
     let config = GeneratorConfig { constants: session.wording.constants(), ..GeneratorConfig::default() };
-    let generator = target(ProgramKind::Cli).generator(&oracle.interface, config);
+    let generator = target(ProgramKind::Cli).generator(&oracle.scope.narrowed(&oracle.interface), config);
     Ok(Hunt::new(generator, entries, &oracle.interface, session.settings.seed))
 }

@@ -172,7 +172,8 @@ fn close(turn: Turn, attempt: Option<Attempt>) -> Result<Report> {
 
 /// Gives each finding its status, and adds the night to the suite's history.
 fn add_night(settings: &Settings, explored: Explored, unaccounted: &BTreeSet<String>) -> Result<Report> {
-    let Explored { mut report, gone, folded } = explored;
+    let Explored { mut report, gone, folded, futility, .. } = explored;
+    futility.map_or(Ok(()), |why| Err(anyhow!(why)))?;
     let suite = Suite::open(settings.suite()?)?;
     let history = suite.history()?;
     let shown = ids(report.every_finding());

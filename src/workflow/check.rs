@@ -42,10 +42,12 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let total = entries.len() as u64;
     ensure!(total > 0, "suite {} has no case to run", suite.folder.path.display());
     let earlier = before.clone().unwrap_or_default();
-    narrow(&mut entries, focus, &earlier, last_report.as_ref(), &interface)?;
+    let oracle = oracle_for(&session, interface, &entries)?;
+    narrow(&mut entries, focus, &earlier, last_report.as_ref(), &oracle.interface)?;
+    entries.retain(|entry| oracle.scope.covers(&entry.case, &oracle.interface));
+    ensure!(!entries.is_empty(), "the suite has no case within the focus, the skips and the template; record some");
     entries.sort_by_cached_key(|entry| (!earlier.contains_key(&entry.case.id()), entry.case.size()));
     entries.truncate(settings.cases.map_or(usize::MAX, |cases| cases as usize));
-    let oracle = oracle_for(&session, interface, &entries)?;
     let replayed = replay(&session, &oracle, &entries)?;
     let mut known = suite.history()?.findings();
     known.extend(
@@ -111,6 +113,7 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
         format!("{} of the suite cannot be read; mend or remove what the notes name", count(damaged, "case"))
     }));
     report.notes.extend(suite.folder.take_notes());
+    oracle.describe(&mut report);
     settings.conclude(&mut report);
     Ok(report)
 }
@@ -191,13 +194,13 @@ pub fn assess(
         })
         .collect();
     let passing: Vec<&Profile> = (0..entries.len())
-        .filter(|at| matches!(replayed[*at], Replayed::Passed) && behaviours[*at].does_work())
+        .filter(|at| matches!(replayed[*at], Replayed::Passed(_)) && behaviours[*at].does_work())
         .map(|at| &profiles[at])
         .collect();
     let judgement = |result: &Replayed| {
         if let Replayed::Unjudged(reason) = result {
             Judgement::Unjudged(*reason)
-        } else if let Replayed::Passed = result {
+        } else if let Replayed::Passed(_) = result {
             Judgement::Agreed
         } else {
             Judgement::Ignored
@@ -254,11 +257,14 @@ pub fn assess(
     }
     let (mut scoreboard, mut tally, mut sample) = (Scoreboard::default(), Tally::default(), Tally::default());
     let (mut counts, mut acceptance) = (Counts::default(), AcceptanceCounter::default());
-    for ((entry, behaviour), judgement) in entries.iter().zip(&behaviours).zip(judgements) {
+    for (at, ((entry, behaviour), judgement)) in entries.iter().zip(&behaviours).zip(judgements).enumerate() {
+        if let Replayed::Passed(tolerated) = &replayed[at] {
+            tolerated.iter().for_each(|rule| counts.tolerate(rule, 1));
+        }
         scoreboard.note(&entry.case, behaviour, judgement, true);
         tally.count(judgement);
         counts.count(judgement, 1);
-        acceptance.note(behaviour, &entry.expected.outcome);
+        acceptance.note(&profiles[at], behaviour, &entry.expected.outcome);
         if entry.source == Source::Sample {
             sample.count(judgement);
         }
@@ -271,7 +277,7 @@ pub fn assess(
         }
     }
     let mut coverage = scoreboard.coverage(interface, &findings);
-    coverage.acceptance = Some(acceptance.finish());
+    acceptance.finish(&mut coverage);
     // A part of the sample, taken in the order of last time's failures, is no sample.
     let is_whole = counts.because(Unjudged::NotRun) == 0;
     coverage.sample = sample_bound(sample.total(), sample.total() - sample.passed).filter(|_| is_whole);

@@ -1,19 +1,22 @@
 //! `compare` and `record`: learn, search, and report.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
 use super::reading::{self, Interest};
 use super::session::Session;
-use super::{Settings, knowledge, preflight};
+use super::{Settings, advice, generator, knowledge, preflight};
 use crate::exec::{Side, Stop};
 use crate::fuzz::{FuzzConfig, FuzzResult, Listener, Progress, fuzz};
+use crate::kinds::target;
 use crate::model::text::count;
 use crate::model::{
     BlockCoverage, Entry, FeatureKind, Finding, ProgramKind, Report, SuiteScore, Unjudged, Verdict, quick_hash,
 };
+use crate::oracle::Oracle;
 use crate::store::{Manifest, Origin, Suite};
 use crate::triage::TriageResult;
 
@@ -30,6 +33,11 @@ pub struct Explored {
     pub gone: BTreeSet<String>,
     /// Those that turned out to have the cause of another.
     pub folded: BTreeSet<String>,
+    /// Why the search says nothing about the rebuild, if so. The report has that as its trouble.
+    pub futility: Option<String>,
+    pub oracle: Arc<Oracle>,
+    /// Of input, the best first.
+    pub formats: Vec<&'static str>,
 }
 
 struct Recorder<'a> {
@@ -74,8 +82,10 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let existing = settings.suite.as_deref().filter(|path| Suite::exists(path)).map(Suite::open).transpose()?;
     let session = Session::reading(settings, existing.as_ref(), Interest::Lines)?;
     let patience = preflight::measure(&session, &session.launch())?;
+    let supply = settings.generator.as_ref().map(|command| generator::start(&session, command)).transpose()?;
     let known =
         knowledge::gather(&session, &patience, existing.as_ref().map(Suite::swept).transpose()?.unwrap_or_default())?;
+    let oracle = session.oracle(known.interface.clone(), patience)?;
     let manifest = Manifest::new(&session.subjects.name, session.mode, session.channels.clone());
     let suite = settings.suite.as_deref().map(|path| Suite::open_or_create(path, manifest)).transpose()?;
     let has_rebuild = session.subjects.rebuilt.is_some();
@@ -94,14 +104,16 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
             session.note("the original's file has changed since this suite was recorded".into());
         }
         suite.add_subject(&known.interface, origin)?;
+        suite.remember(&settings.steering)?;
         let history = suite.history()?;
         (entries, established) = (suite.entries()?, history.established());
         earlier = history.findings().into_iter().filter(|_| has_rebuild).collect();
     }
     let stored = Vec::len(&entries) as u64;
-    let oracle = session.oracle(known.interface, patience);
+    let waivers = settings.waivers(&earlier);
+    earlier.retain(|finding| oracle.scope.covers(&finding.case, &oracle.interface));
     let config = FuzzConfig {
-        generator: known.generator,
+        generator: target(session.mode).generator(&oracle.scope.narrowed(&oracle.interface), known.config),
         // A suite that has grown is explored further, not again.
         seed: if settings.shard.is_none() && stored == 0 {
             settings.seed
@@ -113,8 +125,9 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         stores: suite.is_some(),
         tokens: known.dictionary.into_iter().chain(session.wording.constants().into_iter().map(Into::into)).collect(),
         seeds: known.seeds,
+        supply,
         suite: entries,
-        waivers: settings.waivers(&earlier),
+        waivers,
         reproducer: session.reproducer(),
         earlier,
         established,
@@ -124,9 +137,13 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let mut recorder = Recorder { settings, name, suite: suite.as_ref(), added: 0 };
     let mut result = fuzz(&session.pool, &oracle, config, &mut recorder)?;
     ensure_tested(&mut result, has_rebuild, session.pool.clock.stop())?;
+    let futility = futility(&result);
     let mut report = Report { seed: Some(settings.seed), cases: result.cases, ..session.report(command, &oracle) };
     if let Some(suite) = &suite {
-        suite.add_swept(&result.swept)?;
+        // Another scope has other walks under the same names.
+        if !oracle.scope.narrowing.is_partial() {
+            suite.add_swept(&result.swept)?;
+        }
         let path = suite.folder.path.display().to_string();
         report.suite = Some(SuiteScore {
             path,
@@ -145,20 +162,18 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         let list = if has_rebuild { &mut report.trouble } else { &mut report.notes };
         list.push(format!("{cases} from the seeds did not run; allow more with --time or --cases"));
     }
-    report.notes.extend(notes(
-        &result,
-        &session,
-        oracle.interface.option_count() == 0 && oracle.interface.commands.len() == 1,
-    ));
+    report.trouble.extend(futility.clone());
+    report.notes.extend(notes(&result, &session, oracle.interface.is_bare()));
     let blocks = |side: Side| {
         let (_, blueprint) = session.blueprints.iter().find(|(own, _)| *own == side)?;
         Some(blueprint.coverage(result.blocks.iter().filter(|(own, _)| *own == side).map(|(_, block)| *block)))
     };
     let blocks = (!session.blueprints.is_empty())
         .then(|| BlockCoverage { original: blocks(Side::Original), rebuilt: blocks(Side::Rebuilt) });
-    let FuzzResult { triage, behaviours, curve, harness_failures, lines, .. } = result;
+    let FuzzResult { triage, behaviours, curve, harness_failures, lines, formats, .. } = result;
     let TriageResult { counts, findings, ignored, unstable, mut coverage, fixed: gone, folded, .. } = triage;
     coverage.blocks = blocks;
+    coverage.equivalence.take_if(|_| futility.is_some());
     // The few cases that get by, such as those that skip the rebuild, must not pass for a whole search.
     if counts.because(Unjudged::HarnessFailed) > counts.compared() && has_rebuild {
         let first = harness_failures.first();
@@ -168,12 +183,14 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let mut report =
         Report { counts, findings, ignored, unstable, harness_failures, behaviours, coverage, curve, ..report };
     reading::describe(&session, &oracle, &lines, &mut report);
-    Ok(Explored { report, gone, folded })
+    oracle.describe(&mut report);
+    advice::advise(&session, &oracle.interface, &mut report);
+    Ok(Explored { report, gone, folded, futility, oracle, formats })
 }
 
 /// A run that tested nothing must not look like one that found nothing.
 fn ensure_tested(result: &mut FuzzResult, has_rebuild: bool, stop: Stop) -> Result<()> {
-    let TriageResult { counts, findings, ignored, unstable, coverage, replayed, .. } = &result.triage;
+    let TriageResult { counts, findings, ignored, unstable, replayed, .. } = &result.triage;
     if !findings.is_empty() {
         return Ok(());
     }
@@ -190,18 +207,21 @@ fn ensure_tested(result: &mut FuzzResult, has_rebuild: bool, stop: Stop) -> Resu
         let reason = result.failure.take().map(|error| format!("{error:#}")).or(example).or(commonest);
         bail!("nothing could be tested: {}", reason.unwrap_or_else(|| stop.before("any case had run")));
     }
-    if let [only] =
-        coverage.features.iter().filter(|feature| feature.kind == FeatureKind::Error).collect::<Vec<_>>()[..]
-        && result.accepted == 0
-    {
-        bail!("nothing could be tested: the original fails in the same way on every case ({})", only.name);
-    }
     Ok(())
+}
+
+/// It is trouble with a report, since the report says what would help.
+fn futility(result: &FuzzResult) -> Option<String> {
+    let mut errors = result.triage.coverage.features.iter().filter(|feature| feature.kind == FeatureKind::Error);
+    let only = errors.next().filter(|_| errors.next().is_none())?;
+    (result.accepted == 0 && result.triage.findings.is_empty())
+        .then(|| format!("nothing could be tested: the original fails in the same way on every case ({})", only.name))
 }
 
 fn notes(result: &FuzzResult, session: &Session, knows_nothing: bool) -> Vec<String> {
     let counts = &result.triage.counts;
     let unconfirmed = counts.because(Unjudged::Unconfirmed);
+    let (supplied, passed_over) = result.supplied.unwrap_or_default();
     let notes = [
         (
             result.stale > 0,
@@ -233,6 +253,17 @@ fn notes(result: &FuzzResult, session: &Session, knows_nothing: bool) -> Vec<Str
         (
             knows_nothing && session.mode == ProgramKind::Cli,
             "no option was learned from the original's help; --docs can supply its documentation".into(),
+        ),
+        (
+            result.seeds_outside > 0,
+            format!("{} from the seeds lay outside the scope", count(result.seeds_outside, "case")),
+        ),
+        (
+            result.supplied.is_some(),
+            format!(
+                "{} of the generator ran; {passed_over} more were repeats, lay outside the scope or named a file of this machine",
+                count(supplied, "case")
+            ),
         ),
         (session.pool.clock.is_interrupted(), "interrupted: this is what was found so far".into()),
     ];

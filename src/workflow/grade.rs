@@ -86,7 +86,7 @@ pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> 
     for ((_, passed), result) in grade.tests.iter_mut().zip(&replayed) {
         *passed = match result {
             // As in the exported test, which passes on what it can compare.
-            Replayed::Passed | Replayed::Unjudged(Unjudged::StreamVaries) => Some(true),
+            Replayed::Passed(_) | Replayed::Unjudged(Unjudged::StreamVaries) => Some(true),
             Replayed::Failed(_) => Some(false),
             Replayed::Unjudged(_) => None,
         };

@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::samples::{self, Found};
+use super::seeding;
 use super::session::Session;
 use crate::exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects};
+use crate::generate::GeneratorConfig;
 use crate::generate::formats::Formats;
 use crate::generate::samples::{Provenance, SampleFile};
-use crate::generate::{Generator, GeneratorConfig};
-use crate::kinds::target;
 use crate::learn::{Document, installed_manual, interface_from_docs, survey};
 use crate::model::text::pattern;
 use crate::model::{Bytes, Case, FileEntry, Interface, ProgramKind, Step, Swept};
@@ -25,7 +25,7 @@ const MAX_DOCUMENTS: usize = 500;
 
 pub struct Knowledge {
     pub interface: Interface,
-    pub generator: Box<dyn Generator>,
+    pub config: GeneratorConfig,
     pub seeds: Vec<Case>,
     pub dictionary: Vec<Bytes>,
 }
@@ -34,7 +34,12 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
     let settings = session.settings;
     let name = session.subjects.name.clone();
     let (documents, mut samples) = documents(session)?;
-    let mut seeds = read_seeds(&settings.seeds, |path| is_original(session, path))?;
+    let mut scripts = Vec::new();
+    let takes_script = |path: &Path, content: &[u8]| {
+        let script = (session.mode == ProgramKind::Cli).then(|| seeding::script_in(session, path, content)).flatten();
+        script.map(|script| scripts.push((path.to_owned(), script))).is_some()
+    };
+    let mut seeds = read_seeds(&settings.seeds, |path| is_original(session, path), takes_script)?;
     std::mem::take(&mut seeds.notes).into_iter().for_each(|note| session.note(note));
     if session.mode != ProgramKind::Cli && !seeds.samples.is_empty() {
         session.note(format!("--mode {} takes only cases as seeds, so the sample inputs were not used", session.mode));
@@ -54,7 +59,7 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
         ProgramKind::Service => interface_from_docs(&name, &documents).for_server(),
         ProgramKind::Web => Interface::blank(),
     };
-    interface.notes.iter().for_each(|note| session.note(note.clone()));
+    seeds.cases.extend(seeding::cases_of(session, &scripts, patience.original));
     let is_remote = settings.original_prefix.is_some();
     let config = match session.mode {
         ProgramKind::Service | ProgramKind::Web => GeneratorConfig {
@@ -115,9 +120,8 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
             }
         }
     };
-    let generator = target(session.mode).generator(&interface, config);
     seeds.cases.iter().try_for_each(Case::validate).context("a seed cannot be run")?;
-    Ok(Knowledge { interface, generator, seeds: seeds.cases, dictionary })
+    Ok(Knowledge { interface, config, seeds: seeds.cases, dictionary })
 }
 
 /// In a folder only what is named like documentation counts, since the programs may lie there too. The rest may be

@@ -127,7 +127,7 @@ fn join(path: &Path, sources: &[Source], settings: &Settings, shards: Option<usi
 
 /// What the stored cases reach. Which of them agreed is not stored.
 fn features(suite: &Suite, findings: &[Finding]) -> Result<Vec<FeatureScore>> {
-    let (interface, entries) = (suite.interface()?, suite.entries()?);
+    let (interface, entries) = (super::steering::interface_of(suite)?, suite.entries()?);
     let describe = |entry: &Entry| Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &interface);
     let mut scoreboard = Scoreboard::default();
     entries

@@ -1,11 +1,14 @@
 //! The commands, as short recipes over the layers below.
 
+mod advice;
 mod audit;
 mod campaign;
 mod check;
 mod compare;
+mod generator;
 mod grade;
 mod knowledge;
+mod learn;
 mod merge;
 mod pairs;
 mod preflight;
@@ -13,20 +16,25 @@ mod prune;
 mod reading;
 mod replay;
 mod samples;
+mod seeding;
 mod session;
 mod settings;
 mod single;
 mod slurm;
+mod steering;
 mod task;
 
 pub use audit::audit;
 pub use campaign::campaign;
 pub use check::{Focus, check};
 pub use compare::{compare, record};
+pub use generator::GeneratorCommand;
 pub use grade::grade;
+pub use learn::learn;
 pub use merge::merge;
 pub use prune::prune;
 pub use settings::{OnProgress, Settings, Tracing};
 pub use single::try_one;
 pub use slurm::submit;
+pub use steering::Steered;
 pub use task::verify_task;

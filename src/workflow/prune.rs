@@ -14,7 +14,7 @@ pub fn prune(path: &Path) -> Result<(usize, usize, Vec<String>)> {
     let (mut kept, mut removed, mut notes) = (0, 0, Vec::new());
     for (_, suite) in Suite::all_under(path)? {
         let suite = suite.tidied();
-        let interface = suite.interface()?;
+        let interface = super::steering::interface_of(&suite)?;
         let of_findings: HashSet<u64> =
             suite.history()?.findings().iter().map(|finding| quick_hash(&finding.case)).collect();
         let counts = suite.prune(|entries| {

@@ -11,7 +11,7 @@ use super::session::Session;
 use crate::exec::{Executor, Halt, Ran, RunMode, Runner};
 use crate::fuzz::Progress;
 use crate::model::{Entry, Features, General, Interface, Shape, Sign, Step, Unjudged};
-use crate::oracle::{Comparison, Mismatch, Oracle, Profile};
+use crate::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated};
 
 /// Of the cases that pass and of those that fail, this many are run cold as well.
 const COLD_SAMPLE: usize = 6;
@@ -28,7 +28,7 @@ const FLAKY_RUNS: usize = 60;
 const CASES_A_MASK: usize = 10;
 
 pub enum Replayed {
-    Passed,
+    Passed(Tolerated),
     Failed(Box<Mismatch>),
     Unjudged(Unjudged),
 }
@@ -38,7 +38,7 @@ pub fn oracle_for(session: &Session, interface: Interface, entries: &[Entry]) ->
         entries.first().map_or_else(|| session.launch(), |entry| Step::with_args(entry.case.steps[0].args.clone()));
     let mut timeouts = preflight::measure(session, &launch)?;
     timeouts.rebuilt = session.settings.timeout.unwrap_or(timeouts.rebuilt.max(LEAST_TIMEOUT));
-    Ok(session.oracle(interface, timeouts))
+    session.oracle(interface, timeouts)
 }
 
 pub fn replay(session: &Session, oracle: &Oracle, entries: &[Entry]) -> Result<Vec<Replayed>> {
@@ -47,7 +47,7 @@ pub fn replay(session: &Session, oracle: &Oracle, entries: &[Entry]) -> Result<V
         results
             .iter()
             .zip(entries)
-            .filter(move |(result, _)| matches!(result, Replayed::Passed) == passed)
+            .filter(move |(result, _)| matches!(result, Replayed::Passed(_)) == passed)
             .take(COLD_SAMPLE)
     };
     let sample: Vec<&Entry> = of_each(true).chain(of_each(false)).map(|(_, entry)| entry).collect();
@@ -73,7 +73,7 @@ fn first_run(session: &Session, oracle: &Oracle, runner: &mut Runner, entry: &En
     let comparison = oracle.compare(case, expected, &ran.outcome);
     if !matches!(comparison, Comparison::Inconclusive(_)) {
         let mut lines = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
-        lines.note(ran.trace.as_ref(), matches!(comparison, Comparison::Agrees));
+        lines.note(ran.trace.as_ref(), matches!(comparison, Comparison::Agrees(_)));
     }
     // One that timed out is run again in any case.
     let is_doubted = ran.was_warm && !ran.outcome.timed_out() && comparison.mismatch().is_some();
@@ -165,7 +165,7 @@ impl Reruns {
         let Entry { case, expected, .. } = entry;
         let mut mismatch = match oracle.compare(case, expected, &first.outcome) {
             Comparison::Differs(mismatch) => mismatch,
-            Comparison::Agrees => return Ok(Replayed::Passed),
+            Comparison::Agrees(tolerated) => return Ok(Replayed::Passed(tolerated)),
             Comparison::Inconclusive(why) => return Ok(Replayed::Unjudged(why.reason)),
         };
         let was_late = first.outcome.timed_out();
@@ -178,10 +178,12 @@ impl Reruns {
                 Comparison::Differs(again) => (mismatch, is_cold) = (again, true),
                 Comparison::Inconclusive(why) => return Ok(Replayed::Unjudged(why.reason)),
                 // The machine was busy, or a screen was caught between two drawings.
-                Comparison::Agrees if was_late || !(case.is_on_pipes() || case.last_step().request().is_some()) => {
-                    return Ok(Replayed::Passed);
+                Comparison::Agrees(tolerated)
+                    if was_late || !(case.is_on_pipes() || case.last_step().request().is_some()) =>
+                {
+                    return Ok(Replayed::Passed(tolerated));
                 }
-                Comparison::Agrees => return self.judge_slip(oracle, executor, entry, mismatch, is_cold, noise()),
+                Comparison::Agrees(_) => return self.judge_slip(oracle, executor, entry, mismatch, is_cold, noise()),
             }
         }
         self.hangs.fetch_add(usize::from(mismatch.actual.timed_out()), Relaxed);
@@ -216,7 +218,7 @@ impl Reruns {
         }
         if !is_sure && !is_cold {
             oracle.distrust_warm_start(executor, &entry.case)?;
-            return Ok(Replayed::Passed);
+            return Ok(Replayed::Passed(Tolerated::new()));
         } else if !is_sure {
             return Ok(Replayed::Unjudged(Unjudged::NotRepeated));
         }

@@ -8,10 +8,10 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 
 use super::reading::{Interest, Reader, Reading};
-use super::{Settings, Tracing, preflight};
+use super::{Settings, Steered, Tracing, preflight};
 use crate::exec::{Blueprint, Clock, Pool, Program, Side, Subjects, choose_tier};
 use crate::model::{Channel, Interface, ProgramKind, Report, Step};
-use crate::oracle::{Oracle, Timeouts};
+use crate::oracle::{Oracle, Rules, Timeouts};
 use crate::rebuild::{LineTally, Outline, Wording};
 use crate::sandbox::{Limits, Plan, Tier};
 use crate::store::Suite;
@@ -29,6 +29,7 @@ pub struct Session<'a> {
     pub blueprints: Vec<(Side, Blueprint)>,
     pub outline: Option<Outline>,
     pub wording: Wording,
+    steered: Steered,
     /// Of the cases that were replayed.
     pub lines: Mutex<LineTally>,
     notes: Mutex<Vec<String>>,
@@ -113,7 +114,8 @@ impl<'a> Session<'a> {
         let Reading { mut outline, wording, notes } = reader.read(interest)?;
         let bundle = outline.as_mut().map(|outline| std::mem::take(&mut outline.bundle)).unwrap_or_default();
         let pool = Pool::new(plan, Subjects { bundle, ..subjects.clone() }, settings.jobs, clock)?;
-        let notes = Mutex::new([preflight::warnings(&subjects, tier), notes].concat());
+        let steered = Steered::of(settings, suite)?;
+        let notes = Mutex::new([preflight::warnings(&subjects, tier), notes, steered.notes.clone()].concat());
         let files = [Side::Original, Side::Rebuilt].into_iter().filter_map(|side| {
             subjects
                 .program(side)
@@ -137,6 +139,7 @@ impl<'a> Session<'a> {
             blueprints,
             outline,
             wording,
+            steered,
             lines: Mutex::default(),
             notes,
             _scratch: scratch,
@@ -158,12 +161,15 @@ impl<'a> Session<'a> {
         Step::with_args(self.settings.args.clone())
     }
 
-    pub fn oracle(&self, interface: Interface, timeouts: Timeouts) -> Arc<Oracle> {
-        let mut rules = self.settings.rules.clone();
+    /// `interface` is as it was learned, and gets the user's corrections here.
+    pub fn oracle(&self, mut interface: Interface, timeouts: Timeouts) -> Result<Arc<Oracle>> {
+        let scope = self.steered.scope(self.settings, &self.subjects.name, self.mode, &mut interface)?;
+        interface.notes.iter().for_each(|note| self.note(note.clone()));
+        let mut rules = Rules { tolerances: self.steered.tolerances.clone(), ..self.settings.rules.clone() };
         rules.channels.retain(|channel| self.channels.contains(channel));
         rules.name.clone_from(&self.subjects.name);
         rules.recorded_as.clone_from(&self.recorded_as);
-        Arc::new(Oracle::new(rules, interface, timeouts, self.tier))
+        Ok(Arc::new(Oracle::new(rules, interface, timeouts, self.tier).within(scope)))
     }
 
     pub fn reproducer(&self) -> Reproducer {

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::GeneratorCommand;
 use crate::fuzz::Progress;
 use crate::model::{Action, Bytes, Finding, ProgramKind, Report};
-use crate::oracle::Rules;
+use crate::oracle::{Aim, Rules};
 use crate::sandbox::{Limits, Tier};
-use crate::store::Accepted;
+use crate::store::{Accepted, Steering};
 use crate::triage::Waivers;
 
 const MAX_JOBS: usize = 1024;
@@ -57,6 +58,11 @@ pub struct Settings {
     pub dictionaries: Vec<PathBuf>,
     /// The rebuild's source, to take constants from.
     pub sources: Vec<PathBuf>,
+    pub steering: Steering,
+    pub aim: Aim,
+    pub generator: Option<GeneratorCommand>,
+    /// The command line, for a report to recommend again.
+    pub invocation: Vec<Bytes>,
     pub rules: Rules,
     pub accepted: Vec<Accepted>,
     pub tier: Option<Tier>,
@@ -94,6 +100,10 @@ impl Default for Settings {
             seeds: Vec::new(),
             dictionaries: Vec::new(),
             sources: Vec::new(),
+            steering: Steering::default(),
+            aim: Aim::default(),
+            generator: None,
+            invocation: Vec::new(),
             rules: Rules::default(),
             accepted: Vec::new(),
             tier: None,

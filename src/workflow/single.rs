@@ -19,7 +19,12 @@ use crate::triage::finding;
 pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
     case.validate()?;
     let existing = settings.suite.as_deref().filter(|path| Suite::exists(path)).map(Suite::open).transpose()?;
-    let settings = &Settings { mode: settings.mode.or(Some(case.kind())), warm_start: false, ..settings.clone() };
+    let settings = &Settings {
+        mode: settings.mode.or(Some(case.kind())),
+        warm_start: false,
+        aim: Default::default(),
+        ..settings.clone()
+    };
     let session = Session::open(settings, existing.as_ref(), &[])?;
     let mut patience = preflight::measure(&session, &Step::with_args(case.steps[0].args.clone()))?;
     patience.original = settings.timeout.unwrap_or(patience.original.max(Duration::from_millis(1250)));
@@ -29,7 +34,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
         || Ok(interface_from_docs(name, installed_manual(name).ok().flatten().as_slice())),
         Suite::interface,
     )?;
-    let oracle = session.oracle(interface, patience);
+    let oracle = session.oracle(interface, patience)?;
     let run = |runner: &mut Runner| -> Result<_, Halt> {
         let outcome = oracle.original(runner, case, RunMode::Exact)?.outcome;
         let comparison = oracle.confirm(runner, case)?;
@@ -50,7 +55,10 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
         Comparison::Inconclusive(why) => {
             bail!("this case cannot be judged: {}", unstable_title(why).unwrap_or(unjudged_reason(why.reason).into()))
         }
-        Comparison::Agrees => report.counts.count(Judgement::Agreed, 1),
+        Comparison::Agrees(tolerated) => {
+            report.counts.count(Judgement::Agreed, 1);
+            tolerated.iter().for_each(|rule| report.counts.tolerate(rule, 1));
+        }
         Comparison::Differs(mismatch) => {
             report.counts.count(Judgement::Differed, 1);
             let earlier = existing.as_ref().map(Suite::history).transpose()?.map(|history| history.findings());

@@ -21,7 +21,7 @@ pub fn verify_task(settings: &Settings, removed: &Path, whole: &Path) -> Result<
         let session = Session::open(&settings, Some(&suite), &[])?;
         let oracle = oracle_for(&session, suite.interface()?, &entries)?;
         let step = |result| match result {
-            Replayed::Passed => Ok(None),
+            Replayed::Passed(_) => Ok(None),
             Replayed::Failed(mismatch) => Ok(Some(mismatch.difference.step)),
             Replayed::Unjudged(Unjudged::StreamVaries) => Ok(None),
             Replayed::Unjudged(reason) => {

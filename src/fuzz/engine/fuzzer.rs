@@ -1,6 +1,6 @@
 //! Puts the parts together, and chooses the stage for each case.
 
-use std::cell::RefCell;
+use std::cell::{Ref, RefCell};
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
@@ -22,7 +22,7 @@ use super::scheduler::TournamentScheduler;
 use super::stages::{SharedGenerator, Stage, Stages};
 use super::{Corpus, State};
 use crate::generate::{Bandit, FuzzInput, Generator, Observation};
-use crate::model::{Bytes, Outcome, Swept};
+use crate::model::{Bytes, Outcome};
 use crate::oracle::Behaviour;
 
 /// Random search keeps a few turns, since it may find the input that the plans lack.
@@ -67,6 +67,11 @@ impl Engine {
         (self.is_young() || rng.f64() < share).then(|| self.generator.borrow_mut().pressing(rng)).flatten()
     }
 
+    /// A choice between something with this prior and the usual, which is learned like any other.
+    pub fn prefers(&self, question: &str, prior: f64, decision: &mut FuzzInput, rng: &mut Rng) -> bool {
+        self.bandit.decide(question, [(true, prior), (false, 1.0)], decision, rng) == Some(true)
+    }
+
     /// Nothing if the stage found nothing to change.
     pub fn draw(&mut self, rng: &mut Rng) -> Option<(FuzzInput, Stage)> {
         let mut decision = FuzzInput::default();
@@ -105,16 +110,12 @@ impl Engine {
         self.generator.borrow_mut().learn(input, observed);
     }
 
-    pub fn swept(&self) -> Swept {
-        self.generator.borrow().swept()
+    pub fn generator(&self) -> Ref<'_, Box<dyn Generator>> {
+        self.generator.borrow()
     }
 
     pub fn add_compared(&mut self, values: Vec<Bytes>) {
         self.generator.borrow_mut().add_compared(values);
-    }
-
-    pub fn frozen_generator(&self) -> Option<Box<dyn Generator>> {
-        self.generator.borrow().frozen()
     }
 }
 

@@ -167,6 +167,10 @@ pub fn by_name(name: &str) -> Option<&'static dyn Format> {
     ALL.iter().copied().find(|format| format.name() == name)
 }
 
+pub fn names<'a>() -> impl Iterator<Item = &'a str> {
+    ALL.iter().map(|format| format.name())
+}
+
 pub fn named_by(word: &str) -> Option<&'static dyn Format> {
     ALL.iter().copied().find(|format| format.is_named_by(word))
 }

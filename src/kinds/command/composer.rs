@@ -6,7 +6,7 @@ use super::values::{Setting, option_slot};
 use super::{CommandGenerator, priors};
 use crate::generate::{FuzzInput, one_in, trees, weighted};
 use crate::learn::{Flag, Item, Line, OptionId, kinds_for};
-use crate::model::{Bytes, Interface, Operand, Step, Takes, Value, quick_hash};
+use crate::model::{Bytes, Feature, Interface, Operand, Step, Takes, Value, quick_hash};
 
 /// The odds of a spelling or an order that the docs do not show.
 const OTHER_SPELLING: f64 = 0.07;
@@ -26,6 +26,7 @@ fn usual_forms() -> Vec<Form> {
 pub fn forms(interface: &Interface) -> Vec<Vec<(Form, f64)>> {
     let forms = interface.commands.iter().map(|command| {
         let prior = match command.forms.as_slice() {
+            _ if command.is_stated => 0.0,
             [] => 1.0,
             [only] if only.is_empty() => priors::form::BESIDE_FLAGS_ONLY,
             _ => priors::form::BESIDE_DOCUMENTED,
@@ -144,6 +145,28 @@ impl CommandGenerator {
         flag
     }
 
+    pub(super) fn add_feature(&self, draft: &mut FuzzInput, step: usize, feature: &Feature, rng: &mut Rng) {
+        let data = draft.case.data().find(|data| !data.is_empty()).cloned().unwrap_or_default();
+        let setting = Setting { data: &data, ending: self.values.ending(&data, rng), seen: &[] };
+        let mut line = Line::parse(&draft.case.steps[step].args, &self.interface);
+        if let Feature::Variable(name) = feature {
+            let value = self.values.variable(name, &setting, draft, rng);
+            draft.case.steps[step].env.entry(name.clone()).or_insert(value);
+        } else if let Some(id) = line.find_option(&feature.without_value(), &self.interface) {
+            if line.flags().all(|flag| flag.id != id) {
+                self.add_option(&mut line, id, &setting, draft, rng);
+            }
+            for item in &mut line.items {
+                if let (Item::Flag(flag), Feature::Value { value, .. }) = (item, feature)
+                    && flag.id == id
+                {
+                    flag.set_value(value);
+                }
+            }
+            draft.case.steps[step].args = line.render();
+        }
+    }
+
     /// The slot of the operand at `index` among `count`.
     pub(super) fn operand_slot(&self, command: usize, index: usize, count: usize) -> (u64, &Value) {
         let forms = self.forms[command].iter().map(|(form, _)| form);
@@ -171,6 +194,8 @@ impl CommandGenerator {
                 at,
                 if command.is_informative() {
                     INFORMATIVE
+                } else if command.is_aside {
+                    ASIDE / interface.commands.len() as f64
                 } else {
                     usual + (command.options.len() as f64).sqrt().min(MOST_FOR_OPTIONS)
                 },

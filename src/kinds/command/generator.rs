@@ -52,6 +52,8 @@ const OPENING_WORDS: usize = 20;
 const MAX_FOLLOW_UPS: usize = 8;
 /// Cases made from the priors alone, so that a choice which failed early gets another chance.
 const BY_THE_BOOK_ONE_IN: u32 = 12;
+/// The formats of input that `learn` names.
+const NAMED_FORMATS: usize = 3;
 
 #[derive(Clone)]
 pub struct CommandGenerator {
@@ -300,6 +302,14 @@ impl Generator for CommandGenerator {
         } else if observed.novelty > 0.0 {
             self.plan_repair(&draft.case, &line, &observed.outcome.last().stderr);
         }
+    }
+
+    fn add(&self, draft: &mut FuzzInput, step: usize, feature: &Feature, rng: &mut Rng) {
+        self.add_feature(draft, step, feature, rng);
+    }
+
+    fn formats(&self) -> Vec<&'static str> {
+        self.values.likeliest_formats(NAMED_FORMATS)
     }
 
     fn swept(&self) -> Swept {

@@ -8,8 +8,8 @@ use super::{CommandGenerator, terms, workflows};
 use crate::generate::one_in;
 use crate::generate::{Context, Derived, TreeEdit, formats};
 use crate::generate::{FuzzInput, Parent, paths};
-use crate::learn::{Flag, Item, Line, OptionId, TermUses, kinds_for, with_escaped};
-use crate::model::{Bytes, Case, FileEntry, Value, quick_hash};
+use crate::learn::{Flag, Item, Line, OptionId, TermUses, with_escaped};
+use crate::model::{Bytes, Case, FileEntry};
 
 /// A longer line has so many ways to fail that it teaches little.
 const MAX_OPTIONS: usize = 6;
@@ -420,10 +420,6 @@ impl<'a> Editor<'a> {
 
     fn set_variable(&mut self, name: &str) -> Option<()> {
         let generator = self.generator;
-        let value = Value {
-            kinds: [kinds_for(name, ""), vec!["switch".into(), "small".into()]].concat(),
-            ..Default::default()
-        };
         let ending = generator.values.ending(&self.data, self.rng);
         // Some variables hold options.
         let options = self
@@ -437,16 +433,12 @@ impl<'a> Editor<'a> {
                 self.line.items.retain(|item| !matches!(item, Item::Flag(_)));
                 bstr::join(" ", args).into()
             }
-            None => generator
-                .values
-                .make(
-                    quick_hash(name),
-                    &value,
-                    &Setting { data: &self.data, ending, seen: &self.seen },
-                    self.draft,
-                    self.rng,
-                )
-                .pop()?,
+            None => generator.values.variable(
+                name,
+                &Setting { data: &self.data, ending, seen: &self.seen },
+                self.draft,
+                self.rng,
+            ),
         };
         self.draft.case.last_step_mut().env.insert(name.to_owned(), text);
         Some(())

@@ -15,6 +15,8 @@ pub mod command {
     pub const FEW_OPTIONS: usize = 3;
     pub const DISPATCHER: f64 = 0.2;
     pub const INFORMATIVE: f64 = 0.1;
+    /// All the commands outside the focus together.
+    pub const ASIDE: f64 = 0.5;
     /// A command gains the square root of its number of options, up to this.
     pub const MOST_FOR_OPTIONS: f64 = 4.0;
     pub const ALIAS_ONE_IN: u32 = 6;
@@ -65,6 +67,9 @@ pub mod data {
     /// What the docs or the samples must add to a format's prior for it to count as the program's own.
     pub const SUGGESTED: f64 = 0.5;
     pub const LISTING: f64 = 0.5;
+    /// The formats that an interface file states share this, and all the others keep this part of their priors.
+    pub const STATED: f64 = 25.0;
+    pub const BESIDE_STATED: f64 = 0.01;
     /// Against 1 for data with an edge in it.
     pub const CLEAN: f64 = 2.5;
 }

@@ -13,7 +13,7 @@ use crate::generate::shapes::{Fit, shaped};
 use crate::generate::{Bandit, one_in, remember};
 use crate::generate::{Context, Derived, Deriver, Grammar, Site, TreeEdit, Turn, formats};
 use crate::generate::{FuzzInput, Observation, Purpose, learn_language, paths, trees};
-use crate::learn::{choices_in, is_refusal};
+use crate::learn::{choices_in, is_refusal, kinds_for};
 use crate::model::words::{before_usage, is_word, tokens};
 use crate::model::{Bytes, Interface, Opt, Value, quick_hash};
 
@@ -48,6 +48,8 @@ const ANY_KINDS: [&str; 18] = [
     "sql",
     "fragment",
 ];
+/// Beside its own kinds, a stated value comes only from these. Errors are behaviour too.
+const AROUND_STATED: [&str; 5] = ["listed", "shaped", "misshapen", "compared", "unfit"];
 /// Data that names the files of its own case.
 const LISTING: &str = "listing";
 const SAMPLE: &str = "sample";
@@ -89,6 +91,13 @@ fn guess_prior(rank: usize) -> f64 {
     priors::value::BEST_GUESS / (1.0 + rank as f64).powf(priors::value::FALL_OFF)
 }
 
+fn with_stated(mut priors: Vec<(&'static str, f64)>, stated: &[&'static str]) -> Vec<(&'static str, f64)> {
+    priors.retain(|(name, _)| !stated.contains(name));
+    priors.iter_mut().filter(|_| !stated.is_empty()).for_each(|(_, prior)| *prior *= priors::data::BESIDE_STATED);
+    priors.extend(stated.iter().map(|name| (*name, priors::data::STATED / stated.len() as f64)));
+    priors
+}
+
 impl Values {
     pub fn new(interface: Rc<Interface>, mut grammar: Grammar, samples: Vec<SampleFile>, has_loopback: bool) -> Self {
         let contents: Vec<&[u8]> = samples.iter().map(|sample| sample.content.as_slice()).collect();
@@ -97,7 +106,7 @@ impl Values {
         let seeds: Vec<Bytes> = seeds.map(|seed| seed.content.clone()).collect();
         let (bandit, accepted, offered, outputs) = Default::default();
         Values {
-            data_kinds: formats::priors(&interface.vocabulary, &grammar, &seeds),
+            data_kinds: with_stated(formats::priors(&interface.vocabulary, &grammar, &seeds), &interface.input.formats),
             samples: Samples::new(&interface, samples),
             grammar: Rc::new(grammar),
             bandit,
@@ -139,7 +148,8 @@ impl Values {
                 .unwrap_or_default(),
         };
         let format = formats::by_name(kind).unwrap_or_else(|| formats::of(&data));
-        let known = sample.map(SampleFile::ending).or_else(|| self.samples.ending(&data, rng));
+        let stated = self.interface.input.ending.as_deref();
+        let known = sample.map(SampleFile::ending).or(stated).or_else(|| self.samples.ending(&data, rng));
         let ending = known.unwrap_or_else(|| formats::any_ending(format, &data, rng));
         for file in format.companions(&data, rng) {
             draft.case.files.retain(|known| known.path != file.path);
@@ -185,13 +195,16 @@ impl Values {
     /// The kinds that the docs suggest for a slot, by how well they have done in it.
     pub fn likeliest_kinds<'a>(&self, slot: u64, value: &'a Value, count: usize) -> Vec<&'a str> {
         let guessed = value.kinds.iter().enumerate().map(|(rank, kind)| (kind.as_str(), guess_prior(rank)));
-        let blind = ANY_KINDS.iter().filter(|_| value.kinds.is_empty()).map(|kind| (*kind, priors::value::BLIND));
+        let blind = ANY_KINDS
+            .iter()
+            .filter(|_| value.kinds.is_empty() && !value.is_stated)
+            .map(|kind| (*kind, priors::value::BLIND));
         self.bandit.best(slot, guessed.chain(blind), count)
     }
 
     pub fn suggested_formats(&self) -> Vec<&'static str> {
         let is_raised = |(name, prior): &&(&str, f64)| {
-            formats::by_name(name).is_some_and(|format| *prior > format.prior() + priors::data::SUGGESTED)
+            *prior > formats::by_name(name).map_or(0.0, |format| format.prior()) + priors::data::SUGGESTED
         };
         self.data_kinds.iter().filter(is_raised).map(|(name, _)| *name).collect()
     }
@@ -202,7 +215,8 @@ impl Values {
 
     /// For a file that holds this data.
     pub fn ending(&self, data: &[u8], rng: &mut Rng) -> &str {
-        self.samples.ending(data, rng).unwrap_or_else(|| formats::any_ending(formats::of(data), data, rng))
+        let known = self.interface.input.ending.as_deref().or_else(|| self.samples.ending(data, rng));
+        known.unwrap_or_else(|| formats::any_ending(formats::of(data), data, rng))
     }
 
     pub fn has_samples(&self) -> bool {
@@ -225,7 +239,8 @@ impl Values {
     ) -> Vec<Bytes> {
         use priors::value::*;
         let offered = self.offered.get(&slot).map_or(&[][..], Vec::as_slice);
-        let is_open = if value.listed.is_empty() && value.shapes.is_empty() { 1.0 } else { UNLISTED };
+        let is_open =
+            if value.is_stated || (value.listed.is_empty() && value.shapes.is_empty()) { 1.0 } else { UNLISTED };
         let stock = |is_stocked: bool, prior: f64| if is_stocked { prior } else { 0.0 };
         let phrases = self.interface.vocabulary.phrases.len();
         let guessed = value.kinds.iter().enumerate().map(|(rank, kind)| {
@@ -233,7 +248,7 @@ impl Values {
                 "url" if !self.has_loopback => 0.0,
                 // The more of them the docs show, the likelier they are the program's own language.
                 "phrase-args" => (phrases as f64 / 2.0).min(MOST_FOR_PHRASES),
-                _ => guess_prior(rank),
+                _ => guess_prior(if value.is_stated { 0 } else { rank }),
             };
             (kind.as_str(), is_open * prior)
         });
@@ -256,7 +271,10 @@ impl Values {
             ("unfit", UNFIT),
         ];
         let kinds = guessed.chain(ANY_KINDS.map(|kind| (kind, blind))).chain(special);
-        let kinds = kinds.chain(self.samples.offers(slot, value));
+        let is_allowed = |(kind, _): &(&str, f64)| {
+            !value.is_stated || AROUND_STATED.contains(kind) || value.kinds.iter().any(|own| own == kind)
+        };
+        let kinds = kinds.filter(is_allowed).chain(self.samples.offers(slot, value));
         let kind = self.bandit.decide(slot, kinds, draft, rng).unwrap_or("text");
         if let Some(argument) = self.samples.argument(kind, slot, value, &mut draft.case, rng) {
             return vec![argument];
@@ -289,6 +307,12 @@ impl Values {
         let made = Bytes(made.replace("\0", ""));
         draft.values.push((slot, made.clone()));
         vec![made]
+    }
+
+    pub fn variable(&self, name: &str, setting: &Setting, draft: &mut FuzzInput, rng: &mut Rng) -> Bytes {
+        let kinds = [kinds_for(name, ""), vec!["switch".into(), "small".into()]].concat();
+        let made = self.make(quick_hash(name), &Value { kinds, ..Value::default() }, setting, draft, rng);
+        made.into_iter().next_back().unwrap_or_default()
     }
 
     fn phrase(&self, context: Context, depth: usize, rng: &mut Rng) -> Vec<Bytes> {

@@ -5,6 +5,7 @@ mod call;
 mod fitting;
 mod invented;
 mod producers;
+mod seeds;
 mod shell;
 mod syntax;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use call::Data;
 use fitting::Fitter;
 pub use fitting::Original;
 pub use invented::Sample;
+pub use seeds::{Flaw, Neighbours, SeedScript};
 use shell::Shell;
 use transcript::Entry;
 

@@ -24,7 +24,7 @@ pub struct Shell<'a, 'b> {
     fitter: &'a mut Fitter<'b>,
     pub files: BTreeMap<String, Data>,
     folders: BTreeSet<String>,
-    variables: BTreeMap<String, Vec<u8>>,
+    pub variables: BTreeMap<String, Vec<u8>>,
     exported: BTreeSet<String>,
     /// Why the words that are being expanded are not quite those that the docs mean.
     doubt: Option<Caveat>,
@@ -181,7 +181,7 @@ impl<'a, 'b> Shell<'a, 'b> {
     fn example(&mut self, call: Call, line: &CommandLine) -> Data {
         let doubt = self.doubt;
         // The bare name is a heading or a mention more often than an example.
-        let is_bare = call.args.is_empty() && call.stdin.is_none() && !call.is_read;
+        let is_bare = call.args.is_empty() && call.stdin.is_none() && !call.is_read && line.setting != Setting::Seed;
         let fitted = (!is_bare).then(|| self.fitter.fit(call, line)).flatten();
         let Some(fitted) = fitted else { return Data::missing(Caveat::UnknownProducer) };
         let complains = pattern!(r"(?im)^(?:error|fatal)\b").is_match(&line.answer)

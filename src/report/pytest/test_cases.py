@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from leeway import is_tolerated
 from running import decode, run_case
 
 TESTS = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()]
@@ -75,6 +76,11 @@ def test_case(test: dict[str, Any]) -> None:
             # A script prints the name of its file, whatever argv[0] is.
             renamed = re.sub(rb"\bexecutable\b", test["name"].encode().replace(b"\\", rb"\\"), actual)
             is_usage = wanted[:6].lower() == b"usage:" and renamed != actual and renamed.split() == wanted.split()
-            if not (is_usage or fits(wanted, stream["rule"], actual) or fits(wanted, stream["rule"], renamed)):
+            rule, leeways = stream["rule"], [] if stream["stream"] == "listing" else expected["leeways"]
+            is_fit = (
+                fits(wanted, rule, text) or (leeways and is_tolerated(wanted, rule, text, leeways))
+                for text in (actual, renamed)
+            )
+            if not (is_usage or any(is_fit)):
                 assert actual == wanted, f"step {number}: {stream['stream']}"
         assert expected["exit"] in (None, outcome.exit), f"step {number}: exit status"

@@ -75,7 +75,9 @@ impl Goal {
             step,
             max_tries,
         };
-        let commands = || interface.commands.iter().enumerate().filter(|(_, command)| !command.is_informative());
+        let commands = || {
+            interface.commands.iter().enumerate().filter(|(_, command)| !command.is_informative() && !command.is_aside)
+        };
         let mut goals: Vec<Goal> = commands()
             .map(|(at, command)| {
                 goal(Target::Command(at), Feature::Verb(command.path.join(" ")), 2, 30, CASES_A_COMMAND)

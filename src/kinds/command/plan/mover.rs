@@ -158,7 +158,7 @@ impl<'a> Mover<'a> {
         let value = &operand.value;
         let has_file = step.args.iter().any(|arg| arg == Frame::FILE);
         let word = match value.kinds.first().map(String::as_str) {
-            _ if !value.listed.is_empty() => None,
+            _ if !value.listed.is_empty() || value.is_stated => None,
             Some("file") => Some(if has_file { "b.txt" } else { Frame::FILE }),
             Some("folder") => Some("sub"),
             Some("output") => Some("out"),
@@ -210,7 +210,7 @@ impl<'a> Mover<'a> {
             return Some(term.word.clone());
         }
         let sort = match Sort::named(&value.name) {
-            _ if !value.listed.is_empty() || !value.shapes.is_empty() => None,
+            _ if !value.listed.is_empty() || !value.shapes.is_empty() || value.is_stated => None,
             _ if self.experience.clock_option() == Some(id) => Sort::named("date"),
             Some(sort) if sort.is_command() => Some(sort),
             _ if self.rng.bool() => None,
@@ -223,6 +223,9 @@ impl<'a> Mover<'a> {
 
     /// The user's samples and formats such as PNG or XML, which no ordinary input can stand for.
     fn wants_own_format(&mut self) -> bool {
+        if !self.interface().input.formats.is_empty() {
+            return true;
+        }
         let formats = &self.interface().vocabulary.formats;
         let foreign: u32 = formats.iter().filter(|(name, _)| !Input::covers(name)).map(|(_, mentions)| mentions).sum();
         let share = f64::from(foreign) / f64::from(formats.values().sum::<u32>() + 1);

@@ -37,10 +37,10 @@ struct Record {
 }
 
 #[derive(Clone, Default)]
-pub struct Steering(HashMap<u64, Record>);
+pub struct Weights(HashMap<u64, Record>);
 
 /// The records of one rule: anywhere, and in one place.
-pub struct Scope<'a>(&'a Steering, [u64; 2]);
+pub struct Scope<'a>(&'a Weights, [u64; 2]);
 
 impl Nesting {
     pub fn of(rule: &str, choice: Option<usize>, position: usize) -> Self {
@@ -83,7 +83,7 @@ impl Derived {
     }
 }
 
-impl Steering {
+impl Weights {
     pub fn scope(&self, slot: u64, dialect: &str, rule: &str, nesting: Nesting) -> Scope<'_> {
         Scope(self, scope_keys(slot, dialect, rule, nesting))
     }

@@ -1,0 +1,72 @@
+//! Turns the user's files of command lines into cases, and names the lines that gave none.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::session::Session;
+use crate::exec::Program;
+use crate::learn::{Flaw, SeedScript, seed_cases};
+use crate::model::text::{abridged, count, decode, read_bytes};
+use crate::model::{Case, shell};
+
+const MAX_SCRIPT_BYTES: usize = 1 << 20;
+const MAX_NAMED_FILE_BYTES: u64 = 1 << 20;
+const MAX_NAMED_LINES: usize = 200;
+
+/// Nothing for a file that is not about the program.
+pub fn script_in(session: &Session, path: &Path, content: &[u8]) -> Option<SeedScript> {
+    let mut names = vec![session.subjects.name.clone()];
+    names.extend(session.subjects.programs().map(Program::file_name));
+    let text = (content.len() <= MAX_SCRIPT_BYTES).then(|| decode(content))?;
+    SeedScript::read(path, &trycmd_line(path, &text, &names[0]).unwrap_or(text), &names)
+}
+
+/// trycmd's other form is one TOML file a call, with its input in a file beside it.
+fn trycmd_line(path: &Path, text: &str, name: &str) -> Option<String> {
+    let table: toml::Table = path.extension().filter(|ending| *ending == "toml").and_then(|_| text.parse().ok())?;
+    table.get("bin").filter(|bin| bin.get("name").or(bin.get("path")).is_some())?;
+    let args = match table.get("args") {
+        Some(toml::Value::Array(args)) => Vec::from_iter(args.iter().flat_map(|arg| arg.as_str().map(shell::quote))),
+        line => line.and_then(toml::Value::as_str).map(str::to_owned).into_iter().collect(),
+    };
+    let variables = table.get("env").and_then(|env| env.get("add")?.as_table()).into_iter().flatten();
+    let variables = variables.flat_map(|(name, value)| Some(format!("{name}={} ", shell::quote(value.as_str()?))));
+    let stated = table.get("stdin").and_then(toml::Value::as_str).map(Vec::from);
+    let stdin =
+        stated.or_else(|| read_bytes(&path.with_extension("stdin"), MAX_NAMED_FILE_BYTES).ok()).unwrap_or_default();
+    Some(format!("{} | {}{name} {}\n", shell::printf(&stdin), String::from_iter(variables), args.join(" ")))
+}
+
+pub fn cases_of(session: &Session, scripts: &[(PathBuf, SeedScript)], patience: Duration) -> Vec<Case> {
+    let mut all = Vec::new();
+    for (path, script) in scripts {
+        let folders = [path.with_extension("in"), path.with_file_name(""), PathBuf::new()];
+        let neighbours = |name: &str| {
+            // A program is left out, since it may be the original.
+            let is_data = |file: &PathBuf| !name.contains("..") && !Program::is_executable(file);
+            let files = folders.iter().map(|folder| folder.join(name)).filter(is_data);
+            files.into_iter().find_map(|file| read_bytes(&file, MAX_NAMED_FILE_BYTES).ok())
+        };
+        let (cases, flaws) = seed_cases(&session.pool, script, &neighbours, patience);
+        let named = |(flaw, lines): (Flaw, Vec<usize>)| {
+            let noun = if lines.len() == 1 { "line" } else { "lines" };
+            format!("{noun} {} ({})", abridged(&lines, MAX_NAMED_LINES), reason(flaw, &script.program))
+        };
+        let flaws: Vec<String> = flaws.into_iter().map(named).collect();
+        if !flaws.is_empty() {
+            session.note(format!("{} gave {}; see {}", path.display(), count(cases.len(), "case"), flaws.join(", ")));
+        }
+        all.extend(cases);
+    }
+    all
+}
+
+fn reason(flaw: Flaw, program: &str) -> String {
+    match flaw {
+        Flaw::NotShell => "not used: cannot be read as shell".into(),
+        Flaw::NoCall => format!("not used: does not run `{program}`"),
+        Flaw::NamesHostFile => "not used: names a file outside the case's folder".into(),
+        Flaw::Unrunnable => "not used: passes a limit on cases".into(),
+        Flaw::MadeUpInput => "used with made-up input, for lack of a file, a variable or a command's output".into(),
+    }
+}
