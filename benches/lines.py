@@ -1,6 +1,7 @@
 """What share of a program's lines does a recorded suite reach, by gcov on Debian's sources?
 
 Arguments: a work folder, the budget, `behaviour` or `blocks`, then programs or groups of them (see GROUPS).
+A `+` after a program adds its file from targets/steering: an interface file, or a generator.
 The budget is a time such as `60s`, a number of cases, or `0` to build only. The suites are recorded one at a time
 from the installed programs, and replayed on builds with gcov, where the counts stay for `gcov` to show.
 Needs deb-src in apt's sources, bubblewrap, and the headers of zlib, bzip2 and libjpeg.
@@ -8,6 +9,7 @@ Needs deb-src in apt's sources, bubblewrap, and the headers of zlib, bzip2 and l
 
 import fcntl
 import re
+import shlex
 import statistics
 import subprocess
 import sys
@@ -43,7 +45,8 @@ BUILDS = {
     "cpio": f"{CONFIGURE} --disable-nls && make -s -C gnu && make -s -C lib && make -s -C src cpio",
     "jpegoptim": f"{CONFIGURE} && make -s",
     "make-dfsg": f"autoreconf -fi 2>&1 && {CONFIGURE} --disable-nls && make -s -C lib && make -s make",
-    "tinyscheme": f"cc {GCOV} -DUSE_MATH=1 -DUSE_DL=0 scheme.c -lm -o scheme",
+    "tinyscheme": f"cc {GCOV} -DUSE_MATH=1 -DUSE_DL=0 -DUSE_ASCII_NAMES=0 "
+    "'-DInitFile=\"/usr/lib/tinyscheme/init.scm\"' scheme.c -lm -o scheme",
 }
 
 
@@ -81,7 +84,9 @@ GROUPS = {
     "structured": ["pngcheck", "gifsicle", "jhead", "unzip", "bzip2", "patch", "bc", "mawk"],
     # Of the same sorts, and first run once the tuning was over.
     "held-out": ["cpio", "jpegoptim", "make", "tinyscheme"],
+    "steered": ["pngcheck+", "cpio+", "tinyscheme+"],
 }
+STEERING = Path(__file__).resolve().parent.parent / "targets/steering"
 
 
 def sources(work: Path, program: Program) -> Path:
@@ -109,9 +114,15 @@ def replay(folder: Path, program: Program, suite: Path) -> float:
     return sum(float(share) * int(lines) for share, lines in files) / sum(int(lines) for _, lines in files)
 
 
+def steering(name: str) -> str:
+    (file,) = STEERING.glob(f"{name}.*")
+    return f"--interface={file}" if file.suffix == ".toml" else f"--generator=python3 {shlex.quote(str(file))}"
+
+
 def main() -> None:
     work, budget, coverage, *wanted = sys.argv[1:]
-    names = [name for word in wanted or ["plain"] for name in GROUPS.get(word, [word])]
+    runs = [run for word in wanted or ["plain"] for run in GROUPS.get(word, [word])]
+    names = [run.removesuffix("+") for run in runs]
     Path(work).mkdir(parents=True, exist_ok=True)
     folders = {name: sources(Path(work).resolve(), PROGRAMS[name]) for name in names}
     if budget == "0":
@@ -119,14 +130,15 @@ def main() -> None:
     suites = Path(tempfile.mkdtemp(prefix="suites-", dir=work)).resolve()
     flags = ["--cases" if budget.isdigit() else "--time", budget, "--coverage", coverage, "--jobs", "1"]
     shares = []
-    for name in names:
-        docs = [f"--docs={folders[name] / page}" for page in PROGRAMS[name].docs]
-        size = equivfuzz("record", name, "--suite", suites / name, *flags, *docs)["suite"]["cases"]
+    for run, name in zip(runs, names, strict=True):
+        aids = [f"--docs={folders[name] / page}" for page in PROGRAMS[name].docs]
+        aids += [steering(name)] if run != name else []
+        size = equivfuzz("record", name, "--suite", suites / run, *flags, *aids)["suite"]["cases"]
         # Two runs of this script share the builds, and with them gcov's counts.
         with open(Path(work, f"{name}.lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            shares.append(replay(folders[name], PROGRAMS[name], suites / name))
-        print(f"{name:8} {shares[-1]:.1f}% of lines, {size} cases", flush=True)
+            shares.append(replay(folders[name], PROGRAMS[name], suites / run))
+        print(f"{run:8} {shares[-1]:.1f}% of lines, {size} cases", flush=True)
     print(f"mean {statistics.mean(shares):.1f}%")
 
 

@@ -100,7 +100,7 @@ fn unreached(report: &Report, situation: &Situation) -> Option<NextStep> {
     let counts: BTreeMap<usize, &str> = subcommands.map(|command| (within(&command.name), &*command.name)).collect();
     let is_focused = report.scope.as_ref().is_some_and(|scope| !scope.focus.is_empty());
     let (remedy, what, flag) = match counts.last_key_value().filter(|(most, _)| **most > 1) {
-        _ if gaps.is_empty() => return None,
+        _ if gaps.len() < 2 => return None,
         Some((most, name)) if !is_focused && !situation.is_rising => (
             Remedy::Focus,
             format!("{most} of them in `{name}`. Aim at that"),
