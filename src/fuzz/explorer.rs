@@ -17,7 +17,7 @@ use super::trial::{Origin, Trial, Tried};
 use super::waste::Waste;
 use super::{FuzzConfig, FuzzResult, Supply};
 use crate::exec::Clock;
-use crate::generate::{Derived, FuzzInput, Generator, Observation, Purpose, reaches_host};
+use crate::generate::{Derived, FuzzInput, Generator, Observation, Purpose, one_in, reaches_host};
 use crate::learn::{Line, is_refusal};
 use crate::model::{
     Case, Entry, Feature, Features, Interface, Judgement, Kind, Outcome, Sign, Source, Unjudged, quick_hash,
@@ -58,8 +58,10 @@ const HALVING_COST: f64 = 4.0;
 /// The appeal of a refused case and of a user's own, beside 1 for any that does the program's job.
 const REFUSED_APPEAL: f64 = 0.08;
 const SEED_APPEAL: f64 = 8.0;
-/// Where the share of the user's generator starts, beside 1 for the search's own cases.
-const SUPPLY_PRIOR: f64 = 1.0;
+/// One turn in this many is the search's own, however well the user's generator does. For the others the generator
+/// starts with this prior, beside 1.
+const OWN_ONE_IN: u32 = 3;
+const SUPPLY_PRIOR: f64 = 3.0;
 /// Its seeds are small enough for any language's generator of random numbers.
 const MAX_SUPPLY_SEED: u64 = 1 << 31;
 
@@ -250,7 +252,9 @@ impl Explorer {
         let Some(supply) = &mut self.supply else { return Ok(self.propose(oracle, triage)) };
         let mut decision = FuzzInput::default();
         let mut next = None;
-        if self.engine.prefers("supply", SUPPLY_PRIOR, &mut decision, &mut self.rng) {
+        if !one_in(OWN_ONE_IN, &mut self.rng)
+            && self.engine.prefers("supply", SUPPLY_PRIOR, &mut decision, &mut self.rng)
+        {
             let (seed, clock) = (self.rng.u64(..MAX_SUPPLY_SEED), self.is_timed.then_some(clock));
             let fit = |case: Case| {
                 let dressed = self.aiming.dress(FuzzInput::of(case), &self.engine, oracle, &mut self.rng)?;
@@ -337,6 +341,9 @@ impl Explorer {
         let is_seed = matches!(origin, Origin::Seed);
         let has_ended = tried.outcome.breakdown().is_none();
         self.waste.note(&trial.profile, !has_ended || tried.meets_limit());
+        if matches!(origin, Origin::Supplied) {
+            tried.behaviour.add_details(&input.case, &tried.outcome, &trial.profile);
+        }
         let is_scout = matches!(origin, Origin::Scout);
         let may_be_kept = has_ended && (!is_scout || self.aiming.leaves_state(&input.case, &tried.outcome));
         tried.behaviour.signals.retain(|_| may_be_kept);

@@ -82,6 +82,7 @@ impl SuiteRecorder {
             }
             _ if tried.tests_new_code => (Source::Blocks, 0),
             _ if !is_distinct => return,
+            Origin::Supplied => (Source::Blocks, 0),
             _ => (if tried.blocks.is_empty() { Source::Search } else { Source::Blocks }, 0),
         };
         let (outcome, effects) = (Some(tried.outcome.clone()), tried.effects.clone());

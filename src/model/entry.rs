@@ -33,7 +33,7 @@ pub enum Source {
     /// It showed something new.
     #[default]
     Search,
-    /// It reached new blocks or lines, or catches a slip, which cannot be told from its outcome.
+    /// It reached new blocks or lines, catches a slip, or is a new sort from the user's generator. Its outcome does not tell that.
     Blocks,
     /// It was drawn without feedback.
     Sample,

@@ -57,6 +57,8 @@ pub enum Family {
     Rule,
     /// The result of a sweep's case.
     Edge,
+    /// What tells the cases of the user's generator apart.
+    Detail,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -80,7 +82,7 @@ impl Family {
         match self {
             Family::Word => 150,
             Family::Error | Family::Files | Family::Edge => 1500,
-            Family::Output | Family::State | Family::Rule => 4000,
+            Family::Output | Family::State | Family::Rule | Family::Detail => 4000,
             _ => 200_000,
         }
     }
@@ -91,7 +93,7 @@ impl Family {
             Family::Effect | Family::Block | Family::Keyword => 3.0,
             Family::State | Family::Files | Family::Use => 1.5,
             Family::Output | Family::Error => 0.7,
-            Family::Combination | Family::Word => 0.3,
+            Family::Combination | Family::Word | Family::Detail => 0.3,
             Family::Rule | Family::Edge => 0.1,
         }
     }
@@ -199,6 +201,24 @@ impl Behaviour {
     /// Whether the original did its job, and neither refused the case nor printed its help.
     pub fn does_work(&self) -> bool {
         self.accepted && !self.is_idle
+    }
+
+    /// A finer sieve, for cases whose structure only their author knows: each kind of line that was printed, and each
+    /// two features of any steps.
+    pub fn add_details(&mut self, case: &Case, outcome: &Outcome, profile: &Profile) {
+        let echoes = Echoes::of(case);
+        let texts = outcome.steps.iter().flat_map(|step| [&step.stdout, &step.stderr]);
+        for line in texts.filter(|text| !text.contains(&0)).flat_map(|text| text.lines().take(STATE_LINES)) {
+            let mut words = echoes.wording(&line[..line.len().min(STATE_LINE_BYTES)]);
+            words.retain(|word| word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_alphabetic()));
+            self.signal(Family::Detail, words);
+        }
+        for feature in &profile.features {
+            profile
+                .features
+                .range(..feature)
+                .for_each(|other| self.signal(Family::Detail, (other, feature, self.accepted)));
+        }
     }
 
     fn signal(&mut self, family: Family, what: impl Hash) {

@@ -2,6 +2,7 @@
 
 use super::Settings;
 use super::session::Session;
+use crate::model::text::pattern;
 use crate::model::{Interface, ProgramKind, Report, shell};
 use crate::report::{Situation, next_steps};
 
@@ -16,14 +17,12 @@ pub fn advise(session: &Session, interface: &Interface, report: &mut Report) {
     }
     let again = |more: &str| {
         let mut words: Vec<String> = settings.invocation.iter().map(shell::quote).collect();
-        // A case budget would end a longer run as early as this one.
-        if let Some(at) =
-            words.iter().position(|word| word.starts_with("--cases")).filter(|_| more.starts_with("--time"))
-        {
-            words.drain(at..words.len().min(at + 1 + usize::from(words[at] == "--cases")));
+        let template = words.split_off(words.iter().position(|word| word == "--").unwrap_or(words.len()));
+        let is_budget = |word: &String| more.starts_with("--time") && pattern!("^--(time|cases)(=|$)").is_match(word);
+        while let Some(at) = words.iter().position(is_budget) {
+            words.drain(at..words.len().min(at + 1 + usize::from(!words[at].contains('='))));
         }
-        words.insert(words.iter().position(|word| word == "--").unwrap_or(words.len()), more.to_owned());
-        words.join(" ")
+        [words, vec![more.to_owned()], template].concat().join(" ")
     };
     let is_rising = report.curve.last().is_some_and(|last| {
         let earlier = report.curve.iter().rfind(|point| point.cases * 3 <= last.cases * 2).unwrap_or(last);
