@@ -106,7 +106,7 @@ def failing(rebuilt: object, suite: Path, entries: dict[str, Entry], *flags: obj
     """Checks a copy of the suite that holds only these cases, and returns the ids of those that fail."""
     with tempfile.TemporaryDirectory() as folder:
         copy, out = Path(folder, "suite"), Path(folder, "out")
-        shutil.copytree(suite, copy, ignore=shutil.ignore_patterns("cases", "findings", "runs"))
+        shutil.copytree(suite, copy, ignore=shutil.ignore_patterns("cases", "findings", "runs", "originals"))
         (copy / "cases").mkdir()
         for name, entry in entries.items():
             (copy / f"cases/{name}.json").write_text(json.dumps(entry))

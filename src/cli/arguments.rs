@@ -85,7 +85,7 @@ pub enum Command {
         #[arg(last = true, help = FIXED_ARGS)]
         args: Vec<OsString>,
     },
-    /// Replay a suite, with no original present, and score it
+    /// Replay a suite, which needs no original, and score it
     #[command(after_help = example("check ./my-sort --suite suite --feature=--reverse"))]
     Check {
         #[arg(help = REBUILT)]
@@ -96,6 +96,19 @@ pub enum Command {
         /// Run only the cases that use this option, value or subcommand; repeatable
         #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
         feature: Vec<String>,
+        /// Shrink every finding with this program [default: the first few, with the recorded original if it is there]
+        #[arg(long, value_name = "PROGRAM")]
+        original: Option<PathBuf>,
+    },
+    /// Add findings to the file of accepted ones, so that they no longer make the exit status 1
+    #[command(after_help = example("accept 645a03 --reason 'we print our own name'"))]
+    Accept {
+        /// Their ids, or the beginnings of them
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        /// Why the difference may stay
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
     },
     /// Plant one-token slips in a copy of a Python rebuild, and say which of them the suite catches
     #[command(after_help = example("audit ./my-sort --suite suite --original sort"))]

@@ -13,6 +13,7 @@ use crate::store::{InterfaceFile, Steering, Table, read_accepted};
 use crate::workflow::{GeneratorCommand, Settings};
 
 const USUAL_FILE: &str = "equivfuzz.toml";
+const USUAL_ACCEPTED: &str = "equivfuzz-accepted.toml";
 
 /// The given file, or the usual one if it is there. Its paths are relative to its own folder.
 pub fn read(given: Option<&Path>) -> Result<Options> {
@@ -72,6 +73,10 @@ impl Options {
         self.masks.extend(base.masks.iter().cloned());
         self.ignore.extend(base.ignore.iter().cloned());
         self
+    }
+
+    pub fn accepted_file(&self) -> &Path {
+        self.accepted.as_deref().unwrap_or(Path::new(USUAL_ACCEPTED))
     }
 
     fn rules(&self) -> Result<Rules> {
@@ -150,7 +155,11 @@ impl Options {
                 .clone()
                 .map(|line| GeneratorCommand { line, folder: self.generator_folder.clone() }),
             rules: self.rules()?,
-            accepted: self.accepted.as_deref().map(read_accepted).transpose()?.unwrap_or_default(),
+            accepted: Some(self.accepted_file())
+                .filter(|path| path.exists())
+                .map(read_accepted)
+                .transpose()?
+                .unwrap_or_default(),
             tier: tiers.into_iter().find(|(wanted, _)| self.sandbox == Some(*wanted)).map(|(_, tier)| tier),
             limits,
             timeout: self.timeout.map(|timeout| timeout.0),

@@ -59,6 +59,7 @@ fn applies(command: &str, setting: &str) -> bool {
         "task" => &[RUN, &["jobs", "compare", "no-warm-start", "suite", "format", "config"]],
         "export" => &[RESULTS, &["compare", "tolerate"]],
         "merge" => &[RESULTS, &["accepted"]],
+        "accept" => &[RESULTS, &["accepted"]],
         "show" => &[RESULTS],
         "prune" => &[&["suite", "format", "config"]],
         "report" => &[&["out", "format", "config"]],
@@ -86,10 +87,10 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
         ("try", "suite") => "Add the case to this suite",
         ("merge", "suite") => "The suite to write or extend (required)",
         ("prune", "suite") => "The suite to shrink (required)",
-        ("show", "suite") => "Look in this suite too",
+        ("show" | "accept", "suite") => "Look in this suite too",
         ("check" | "export" | "grade" | "task", "suite") => "The suite to read (required)",
         ("export", "out") => "Where the tests are written [default: .equivfuzz]",
-        ("learn" | "audit" | "show" | "export" | "grade" | "task" | "prune" | "doctor", "format") => {
+        ("learn" | "accept" | "audit" | "show" | "export" | "grade" | "task" | "prune" | "doctor", "format") => {
             "text or json [default: text]"
         }
         _ => return None,

@@ -1,5 +1,6 @@
 //! From arguments to validated settings, and from results to output and an exit status.
 
+mod accept;
 mod arguments;
 mod config;
 mod doctor;

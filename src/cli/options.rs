@@ -103,7 +103,7 @@ pub struct Options {
     #[arg(long, global = true, help_heading = JUDGING, value_name = "RULE")]
     #[serde(deserialize_with = "one_or_many")]
     pub tolerate: Vec<Tolerance>,
-    /// TOML list of accepted findings, which do not make the exit status 1
+    /// TOML list of accepted findings, which do not make the exit status 1 [default: equivfuzz-accepted.toml, if present]
     #[arg(long, global = true, help_heading = JUDGING, value_name = "FILE")]
     pub accepted: Option<PathBuf>,
 

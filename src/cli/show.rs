@@ -70,7 +70,9 @@ fn show_findings<'a>(
     findings: impl Iterator<Item = &'a Finding>,
     id: &str,
 ) -> Result<bool> {
-    let matching: Vec<&Finding> = findings.filter(|finding| finding.id.starts_with(id)).collect();
+    let matching: Vec<&Finding> = findings
+        .filter(|finding| finding.id.starts_with(id) || finding.variants.iter().any(|variant| variant.id == id))
+        .collect();
     let Some(first) = matching.first() else { return Ok(false) };
     ensure!(
         matching.iter().all(|finding| finding.id == first.id),

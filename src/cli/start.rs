@@ -11,12 +11,12 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use super::arguments::{Arguments, Command, Generated, Runner};
 use super::options::Options;
 use super::output::{Output, TROUBLE, complain, print};
-use super::{config, doctor, help, learn, log, mcp, show, trying};
+use super::{accept, config, doctor, help, learn, log, mcp, show, trying};
 use crate::model::text::count;
 use crate::model::{Overlay, Report, Verdict};
 use crate::oracle::Rules;
 use crate::report;
-use crate::store::{Folder, Results, Suite, Unfinished};
+use crate::store::{Folder, Results, Suite, Unfinished, read_accepted};
 use crate::workflow::{self, Focus, Settings, Steered};
 
 pub fn main() -> ExitCode {
@@ -72,6 +72,10 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
     let output = Output::new(options.format.unwrap_or_default(), flags.out.as_deref());
     base.on_progress = output.progress();
     let settings = options.settings(&base)?;
+    if !matches!(command, Command::Accept { .. }) {
+        // A settings file may name it before anything is accepted, and a flag may not.
+        flags.accepted.as_deref().map(read_accepted).transpose()?;
+    }
     let results = Results::at(&settings.out);
     if keeps_results(&command).is_some() {
         results.mark(this)?;
@@ -100,9 +104,10 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
             output.ensure_text_or_json()?;
             learn::print(&workflow::learn(&settings)?, &output)
         }
-        Command::Check { finding, feature, .. } => {
-            publish(workflow::check(&settings, &Focus { findings: finding, features: feature })?)
-        }
+        Command::Check { finding, feature, original, .. } => publish(workflow::check(
+            &settings,
+            &Focus { findings: finding, features: feature, shrinks: original.is_some() },
+        )?),
         Command::Audit { slips, .. } => {
             output.ensure_text_or_json()?;
             let audit = workflow::audit(&settings, slips.map(usize::from))?;
@@ -136,6 +141,9 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
         }
         Command::Try { case, env, args, .. } => trying::run(&settings, &output, case.as_deref(), &env, &args),
         Command::Show { id } => show::run(&settings, &output, &id),
+        Command::Accept { ids, reason } => {
+            accept::run(&settings, &output, options.accepted_file(), &ids, &reason).map(|()| 0)
+        }
         Command::Prune => {
             let (kept, removed, notes) = workflow::prune(settings.suite()?)?;
             notes.iter().for_each(|note| complain(note));
@@ -202,7 +210,7 @@ fn take_programs(command: &Command, flags: &mut Options, base: &mut Settings) {
         Command::Record { original, args } => (Some(original), None, args.as_slice()),
         Command::Audit { rebuilt, original, .. } => (original.as_ref(), Some(rebuilt), &[][..]),
         Command::Learn { original } => (Some(original), None, &[][..]),
-        Command::Check { rebuilt, .. } => (None, Some(rebuilt), &[][..]),
+        Command::Check { rebuilt, original, .. } => (original.as_ref(), Some(rebuilt), &[][..]),
         _ => return,
     };
     (flags.original, flags.rebuilt) = (original.cloned(), rebuilt.cloned());

@@ -39,7 +39,7 @@ impl TriageBudget {
         let Some(job) = job else { return };
         self.triage += work;
         if let Subject::Candidate(candidate) = &job.subject {
-            self.by_kind[candidate.symptom.kind as usize] += work;
+            self.by_kind[candidate.mismatch.symptom.kind as usize] += work;
         }
     }
 

@@ -28,6 +28,8 @@ pub struct FuzzConfig {
     pub earlier: Vec<Finding>,
     /// The ids among them that people have seen, and that are therefore kept.
     pub established: BTreeSet<String>,
+    /// The ids of the stored cases that agreed when they last ran.
+    pub agreed_before: BTreeSet<String>,
     pub waivers: Waivers,
     pub reproducer: Reproducer,
     pub shard: Option<(usize, usize)>,
@@ -47,6 +49,8 @@ pub struct FuzzResult {
     pub ended: u64,
     pub accepted: u64,
     pub triage: TriageResult,
+    /// The ids of the cases that agree, and are not known to have done so before.
+    pub agreeing: BTreeSet<String>,
     pub behaviours: Vec<Example>,
     pub curve: Vec<Discovery>,
     pub blocks: Vec<(Side, u32)>,

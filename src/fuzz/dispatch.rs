@@ -1,6 +1,6 @@
 //! The coordinator: hands jobs to the workers, and acts on what comes back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::channel;
@@ -17,7 +17,7 @@ use super::{FuzzConfig, FuzzResult, Listener, Progress};
 use crate::exec::{Executor, Halt, Pool};
 use crate::generate::FuzzInput;
 use crate::model::{Case, Entry, Example, Judgement, Kind, Source, Unjudged};
-use crate::oracle::{AcceptanceCounter, Comparison, Inconclusive, Oracle};
+use crate::oracle::{AcceptanceCounter, Comparison, Inconclusive, Oracle, estimate};
 use crate::triage::{Candidate, Reproducer, Subject, Triage, TriageJob, Triaged};
 
 /// With a budget in cases, up to this many jobs are under way whatever the number of workers.
@@ -79,6 +79,7 @@ struct Search<'a> {
     recorder: SuiteRecorder,
     acceptance: AcceptanceCounter,
     result: FuzzResult,
+    agreed_before: BTreeSet<String>,
     case_budget: Option<u64>,
     has_rebuild: bool,
     stores: bool,
@@ -125,6 +126,7 @@ pub fn fuzz(
         oracle,
         listener,
         result: FuzzResult::default(),
+        agreed_before: take(&mut config.agreed_before),
         case_budget: config.cases,
         has_rebuild: config.has_rebuild,
         stores: config.stores,
@@ -144,6 +146,7 @@ pub fn fuzz(
     tracing::info!(why = ?search.end(), failure = failure.as_ref().map(ToString::to_string), cases = search.result.cases, "the search ended");
     search.time.log();
     let mut triage = search.triage.finish();
+    triage.coverage.estimate = estimate(&search.explorer.panel.gradings(oracle, search.stores), &oracle.interface);
     search.acceptance.finish(&mut triage.coverage);
     // These were new on the original and waited for a slow rebuild, or were under way when the search failed.
     triage.counts.count(Judgement::Unjudged(Unjudged::NotRun), search.result.cases - triage.counts.total());
@@ -269,7 +272,7 @@ impl Search<'_> {
         let is_wanted = has_room && (is_due || (is_first && (is_over || self.budget.allows_first())));
         let allows = |one: &Candidate| {
             let is_affordable = is_first || one.delay.is_none_or(|delay| self.budget.allows_delay(delay));
-            !explores || (is_affordable && self.budget.allows_kind(one.symptom.kind))
+            !explores || (is_affordable && self.budget.allows_kind(one.mismatch.symptom.kind))
         };
         let waiting = if is_wanted { self.triage.next_waiting(allowance, allows) } else { None };
         waiting.or_else(|| may_doubt.then(|| self.triage.next_doubted(allowance)).flatten())
@@ -286,7 +289,10 @@ impl Search<'_> {
         match (job, done) {
             (Job::Try(trial), Done::Tried(tried)) => self.take_trial(*trial, *tried),
             (Job::Triage(job), Done::Triaged(triaged)) => self.take_triaged(*job, *triaged),
-            (_, Done::Verified(Some(entry))) => self.listener.case(&entry),
+            (_, Done::Verified(Some(entry))) => {
+                self.explorer.panel.note_stored(&entry);
+                self.listener.case(&entry)
+            }
             (job, _) => {
                 tracing::debug!(case = %job.case().brief(), "too unsteady to store");
                 Ok(())
@@ -362,6 +368,8 @@ impl Search<'_> {
             self.recorder.offer_tried(&case, &tried, &origin, is_distinct, is_stale);
         }
         let (behaviour, is_sample) = (tried.behaviour, matches!(origin, Origin::Sample));
+        // Only a case that the suite may hold can run again.
+        let id = (self.stores && (is_distinct || tried.stands_for.is_some())).then(|| case.id());
         match tried.rebuilt {
             None => {
                 self.triage.scoreboard.note(
@@ -378,6 +386,7 @@ impl Search<'_> {
             Some(Glance { comparison: Comparison::Inconclusive(why), .. }) => self.triage.not_judged(&case, why),
             Some(Glance { comparison: Comparison::Agrees(tolerated), .. }) => {
                 self.triage.tolerated(&tolerated);
+                self.result.agreeing.extend(id.filter(|id| !self.agreed_before.contains(id)));
                 self.triage.agreed(&case, &profile, &behaviour, is_distinct, is_sample);
             }
             Some(Glance { comparison: Comparison::Differs(mismatch), is_real, took, .. }) => {
@@ -387,8 +396,11 @@ impl Search<'_> {
                     Some(tried.took + took).filter(|took| may_wait && self.oracle.is_unusually_slow(&case, *took));
                 self.triage.observed(Candidate {
                     judgement: Judgement::differing_at(mismatch.difference.step, case.steps.len()),
-                    symptom: mismatch.symptom,
-                    diffs: mismatch.difference.diffs,
+                    broke: id.is_some_and(|id| self.agreed_before.contains(&id)),
+                    is_ordinary: tried.stands_for.is_some(),
+                    edits: mismatch.edits().unwrap_or_default(),
+                    under: Vec::new(),
+                    mismatch,
                     case,
                     derived,
                     profile,

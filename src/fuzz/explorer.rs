@@ -12,6 +12,7 @@ use super::ablation::Ablation;
 use super::aiming::{Aiming, Dressed};
 use super::engine::Engine;
 use super::guide::Guide;
+use super::panel::Panel;
 use super::recorder::SuiteRecorder;
 use super::trial::{Origin, Trial, Tried};
 use super::waste::Waste;
@@ -33,6 +34,9 @@ const SAMPLE_SPACING: u64 = 12;
 const ENOUGH_SAMPLE: u64 = 300;
 const LATE_SAMPLE_SPACING: u64 = 40;
 const MAX_SAMPLE: u64 = 3000;
+/// One case in so many is drawn for the panel until that is full, with a few attempts at a new one.
+const PANEL_SPACING: u64 = 4;
+const PANEL_ATTEMPTS: usize = 4;
 const MAX_REMEMBERED: usize = 1 << 20;
 /// After this share of a budget, stored cases get only one turn in so many.
 const REPLAY_SHARE: f64 = 0.5;
@@ -70,6 +74,7 @@ pub struct Explorer {
     ablation: Ablation,
     waste: Waste,
     pub guide: Guide,
+    pub panel: Panel,
     rng: Rng,
     pub proposed: u64,
     sampler: Option<(Box<dyn Generator>, Rng)>,
@@ -103,6 +108,7 @@ impl Explorer {
             ablation: Ablation::new(config.has_rebuild),
             waste: Waste::default(),
             guide: Guide::default(),
+            panel: Panel::new(&config.suite, config.has_rebuild, oracle),
             rng: Rng::with_seed(config.seed),
             proposed: 0,
             sampler: None,
@@ -142,6 +148,7 @@ impl Explorer {
         explorer.stored = suite.into_iter().filter(is_ours).collect();
         // If time does not allow them all, another run replays others.
         explorer.rng.shuffle(explorer.stored.make_contiguous());
+        explorer.stored.make_contiguous().sort_by_key(|entry| entry.stands_for.is_none());
         Ok(explorer)
     }
 
@@ -196,7 +203,7 @@ impl Explorer {
             !self.is_timed || self.usual[1] < SLOW_REBUILD * self.usual[0] || self.total[1] < self.total[0];
         let with_rebuild = match origin {
             Origin::Scout => false,
-            Origin::Planned | Origin::Stage(_) => self.has_rebuild && is_affordable,
+            Origin::Planned | Origin::Stage(_) if input.about.is_none() => self.has_rebuild && is_affordable,
             _ => self.has_rebuild,
         };
         let planned = planned.filter(|_| matches!(origin, Origin::Planned | Origin::Scout));
@@ -226,6 +233,8 @@ impl Explorer {
             (entry.case.clone().into(), Origin::Stored(Box::new(entry)))
         } else if let Some(dressed) = self.next_sample(oracle, clock) {
             (dressed, Origin::Sample)
+        } else if let Some(dressed) = self.next_for_panel(oracle, clock) {
+            (dressed, Origin::Panel)
         } else {
             let Some(next) = self.supplied_or_own(oracle, triage, clock)? else { return Ok(None) };
             next
@@ -268,12 +277,29 @@ impl Explorer {
         Ok(next)
     }
 
+    fn is_warm(&self, clock: &Clock) -> bool {
+        self.proposed > WARM_UP || clock.spent() > Some(WARM_UP_SHARE)
+    }
+
+    fn next_for_panel(&mut self, oracle: &Oracle, clock: &Clock) -> Option<Dressed> {
+        (self.panel.is_open() && self.is_warm(clock) && self.proposed % PANEL_SPACING == 1).then_some(())?;
+        for _ in 0..PANEL_ATTEMPTS {
+            let input = self.engine.generator().ordinary(&|feature| self.panel.wants(feature), &mut self.rng)?;
+            input.about.iter().for_each(|feature| self.panel.note_draw(feature));
+            if let Some(dressed) =
+                self.dress(input, oracle).filter(|it| is_fresh(&mut self.tried, &it.input.case, oracle))
+            {
+                return Some(dressed);
+            }
+        }
+        None
+    }
+
     fn next_sample(&mut self, oracle: &Oracle, clock: &Clock) -> Option<Dressed> {
-        let is_warm = self.proposed > WARM_UP || clock.spent() > Some(WARM_UP_SHARE);
         let spacing = if self.sampled < ENOUGH_SAMPLE { SAMPLE_SPACING } else { LATE_SAMPLE_SPACING };
         // A suite's sample must not be one of a part.
         let is_wanted = self.sampled < MAX_SAMPLE && !oracle.scope.narrowing.is_partial();
-        if !is_warm || !is_wanted || !self.proposed.is_multiple_of(spacing) {
+        if !self.is_warm(clock) || !is_wanted || !self.proposed.is_multiple_of(spacing) {
             return None;
         }
         if self.sampler.is_none() {
@@ -302,7 +328,7 @@ impl Explorer {
             };
             let Some((mut input, origin)) = drawn else { continue };
             // The plan waits for the answer to a case with a purpose, which must therefore run as it is.
-            let is_free = matches!(input.purpose, Purpose::Explore | Purpose::Sweep);
+            let is_free = matches!(input.purpose, Purpose::Explore | Purpose::Sweep) && input.about.is_none();
             let lacks = |spelling: &str| triage.buckets.lacking().any(|lacking| lacking == spelling);
             if is_free && triage.buckets.lacking().next().is_some() {
                 input.case = respelled(input.case, lacks, &oracle.interface);
@@ -335,6 +361,7 @@ impl Explorer {
         let Trial { input, origin, .. } = trial;
         let cost = self.cost(&input.case, tried);
         self.engine.add_compared(self.guide.learn(&input.case, tried, &mut self.rng));
+        tried.stands_for = self.panel.offer(trial, tried, oracle);
         if matches!(origin, Origin::Stored(_) | Origin::Deferred(_)) {
             return Ok(true);
         }

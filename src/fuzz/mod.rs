@@ -8,6 +8,7 @@ mod dispatch;
 mod engine;
 mod explorer;
 mod guide;
+mod panel;
 mod progress;
 mod recorder;
 mod supply;

@@ -31,6 +31,7 @@ pub struct Pending {
     outcome: Option<Outcome>,
     effects: Features,
     source: Source,
+    stands_for: Option<String>,
     revision: u32,
 }
 
@@ -45,7 +46,7 @@ pub struct SuiteRecorder {
 
 impl Pending {
     pub fn new(case: Case, source: Source) -> Self {
-        Pending { case, outcome: None, effects: Features::new(), source, revision: 0 }
+        Pending { case, outcome: None, effects: Features::new(), source, stands_for: None, revision: 0 }
     }
 
     pub fn verify(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Option<Entry>, Halt> {
@@ -56,6 +57,7 @@ impl Pending {
         Ok(oracle.settle(executor, &self.case, earlier)?.map(|expected| Entry {
             effects: self.effects.clone(),
             revision: self.revision,
+            stands_for: self.stands_for.clone(),
             ..Entry::new(self.case.clone(), expected, self.source)
         }))
     }
@@ -81,12 +83,19 @@ impl SuiteRecorder {
                 (Source::Sample, 0)
             }
             _ if tried.tests_new_code => (Source::Blocks, 0),
-            _ if !is_distinct => return,
+            _ if !is_distinct && tried.stands_for.is_none() => return,
             Origin::Supplied => (Source::Blocks, 0),
             _ => (if tried.blocks.is_empty() { Source::Search } else { Source::Blocks }, 0),
         };
         let (outcome, effects) = (Some(tried.outcome.clone()), tried.effects.clone());
-        self.offer(Pending { case: case.clone(), outcome, effects, source, revision });
+        self.offer(Pending {
+            case: case.clone(),
+            outcome,
+            effects,
+            source,
+            stands_for: tried.stands_for.clone(),
+            revision,
+        });
     }
 
     pub fn offer(&mut self, pending: Pending) {

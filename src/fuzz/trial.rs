@@ -26,6 +26,8 @@ pub enum Origin {
     Stage(Stage),
     /// It holds a value that the rebuild compared with a part of an earlier case.
     Hint,
+    /// An ordinary use, drawn for the panel.
+    Panel,
     /// The user's generator printed it.
     Supplied,
     /// It lies outside the focus, and runs only to see whether it leaves state.
@@ -56,6 +58,8 @@ pub struct Tried {
     pub rebuilt: Option<Glance>,
     /// It is the first to reach some of the rebuild's code, or the first to agree there.
     pub tests_new_code: bool,
+    /// What it stands for in the panel.
+    pub stands_for: Option<String>,
 }
 
 /// A first look at the rebuild.
@@ -65,6 +69,8 @@ pub struct Glance {
     /// It started cold on pipes, and ended by itself.
     pub is_real: bool,
     pub trace: Option<Trace>,
+    /// Until the panel has taken it.
+    pub actual: Option<Outcome>,
     /// Logged for few cases, since that takes another run.
     pub compared: Vec<Compared>,
 }
@@ -82,6 +88,7 @@ impl Origin {
             Origin::Hint => "hint",
             Origin::Supplied => "generator",
             Origin::Scout => "scout",
+            Origin::Panel => "panel",
             Origin::Deferred(_) => "deferred",
         }
     }
@@ -122,7 +129,14 @@ impl Trial {
                 true => executor.run(Side::Rebuilt, case, RunMode::Logged, oracle.timeouts.rebuilt)?.compared,
                 false => Vec::new(),
             };
-            rebuilt = Some(Glance { comparison, took: ran.took, is_real, trace: ran.trace, compared });
+            rebuilt = Some(Glance {
+                comparison,
+                took: ran.took,
+                is_real,
+                trace: ran.trace,
+                actual: Some(ran.outcome),
+                compared,
+            });
         }
         let mut effects = match &self.origin {
             Origin::Stored(entry) => entry.effects.clone(),
@@ -133,6 +147,6 @@ impl Trial {
         let mut behaviour = Behaviour::of(case, &outcome, &effects, &oracle.interface);
         effects.extend(reads_stdin);
         behaviour.signals.extend(blocks.iter().map(|(side, block)| Signal::new(Family::Block, (side.noun(), block))));
-        Ok(Tried { outcome, took, effects, behaviour, blocks, rebuilt, tests_new_code: false })
+        Ok(Tried { outcome, took, effects, behaviour, blocks, rebuilt, tests_new_code: false, stands_for: None })
     }
 }

@@ -43,6 +43,8 @@ pub struct FuzzInput {
     #[serde(skip)]
     pub derived: Vec<Derived>,
     pub purpose: Purpose,
+    /// The feature of which it was planned as an ordinary use.
+    pub about: Option<Feature>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
@@ -108,6 +110,11 @@ pub trait Generator {
 
     /// Gives the step at this position an option, a value or a variable, if it can have that and lacks it.
     fn add(&self, _draft: &mut FuzzInput, _step: usize, _feature: &Feature, _rng: &mut Rng) {}
+
+    /// One more ordinary use of a feature that works and is wanted.
+    fn ordinary(&self, _is_wanted: &dyn Fn(&Feature) -> bool, _rng: &mut Rng) -> Option<FuzzInput> {
+        None
+    }
 
     /// The formats of input that have done best, the best first.
     fn formats(&self) -> Vec<&'static str> {

@@ -21,6 +21,8 @@ pub struct Cause {
     pub needs: Features,
     /// Tells it from an accepted bug of the same kind, sign and needs.
     pub variant: Option<String>,
+    /// Tells it from other wrong results of the same sign and needs.
+    pub detail: Option<String>,
 }
 
 /// In the order of reports: the gravest first.
@@ -97,11 +99,14 @@ struct StoredCause {
     /// The words that tell it from an accepted finding of the same kind, sign and needs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     variant: Option<String>,
+    /// The punctuation that the input needs, or the edit, that tells it from other wrong results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    detail: Option<String>,
 }
 
 impl Cause {
     pub fn new(kind: Kind, sign: Sign, needs: Features) -> Self {
-        Cause { kind, sign, needs, variant: None }
+        Cause { kind, sign, needs, variant: None, detail: None }
     }
 
     pub fn id(&self) -> String {
@@ -166,15 +171,15 @@ impl fmt::Display for Sign {
 }
 
 impl From<Cause> for StoredCause {
-    fn from(Cause { kind, sign, needs, variant }: Cause) -> Self {
-        StoredCause { kind, sign: sign.to_string(), needs: labels(&needs), variant }
+    fn from(Cause { kind, sign, needs, variant, detail }: Cause) -> Self {
+        StoredCause { kind, sign: sign.to_string(), needs: labels(&needs), variant, detail }
     }
 }
 
 impl From<StoredCause> for Cause {
-    fn from(StoredCause { kind, sign, needs, variant }: StoredCause) -> Self {
+    fn from(StoredCause { kind, sign, needs, variant, detail }: StoredCause) -> Self {
         let needs = needs.iter().map(|label| Feature::from_label(label)).collect();
-        Cause { kind, sign: Sign::from_label(kind, sign), needs, variant }
+        Cause { kind, sign: Sign::from_label(kind, sign), needs, variant, detail }
     }
 }
 

@@ -21,6 +21,9 @@ pub struct Entry {
     pub parent: Option<String>,
     #[serde(default, skip_serializing_if = "Source::is_search")]
     pub source: Source,
+    /// For a case of the panel, the label of the feature or the error of which it is an ordinary use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stands_for: Option<String>,
     /// Goes up when a changed original is recorded anew; the highest counts.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub revision: u32,
@@ -54,7 +57,7 @@ impl Source {
 impl Entry {
     pub fn new(case: Case, expected: Expectation, source: Source) -> Self {
         let parent = case.parent().map(|parent| parent.id());
-        Entry { case, expected, effects: Features::new(), parent, source, revision: 0 }
+        Entry { case, expected, effects: Features::new(), parent, source, stands_for: None, revision: 0 }
     }
 
     /// Whether a program that prints nothing, or only copies its input, must fail it.

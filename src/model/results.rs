@@ -96,6 +96,8 @@ pub struct Coverage {
     /// The share of the original's distinct behaviours that the rebuild matches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub equivalence: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Estimate>,
     pub behaviours: u64,
     pub features: Vec<FeatureScore>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -166,6 +168,19 @@ pub struct Acceptance {
     /// An example of its commonest error, and how often that came.
     pub complaint: String,
     pub complaints: u64,
+}
+
+/// The share of a hidden test suite, like ProgramBench's, that the rebuild would pass.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Estimate {
+    pub share: f64,
+    pub low: f64,
+    pub high: f64,
+    /// The ordinary cases that it rests on, and the features that they use.
+    pub cases: usize,
+    pub features: usize,
+    /// The documented features that have no such case.
+    pub unreached: usize,
 }
 
 /// Cases drawn without feedback, apart from the search.

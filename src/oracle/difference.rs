@@ -179,6 +179,7 @@ impl Rules {
                 label,
                 original: original.into(),
                 rebuilt: rebuilt.into(),
+                parting: None,
             }));
             is_same
         };

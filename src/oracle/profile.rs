@@ -7,8 +7,8 @@ use bstr::ByteSlice;
 use crate::learn::{Item, Line, TermUses, key_name, keywords_in};
 use crate::model::text::pattern;
 use crate::model::{
-    Case, ConfigKey, Event, Feature, Features, FileEntry, FileKind, Form, Interface, Quality, Reply, Step, StepKind,
-    Term, Trait, Verb,
+    Case, ConfigKey, Event, Feature, Features, FileEntry, FileKind, Form, Interface, Marks, Quality, Reply, Step,
+    StepKind, Term, Trait, Verb,
 };
 
 /// Traits of longer data are looked for in its beginning.
@@ -28,6 +28,8 @@ pub struct Profile {
     pub traits: Features,
     /// How its options are written, which is no part of a cause.
     pub spellings: BTreeSet<String>,
+    /// The punctuation of its data, which tells wrong results apart and is no feature.
+    pub marks: Marks,
 }
 
 impl Profile {
@@ -36,7 +38,7 @@ impl Profile {
     }
 
     pub fn of_steps(case: &Case, steps: &[Step], interface: &Interface) -> Self {
-        let mut profile = Profile::default();
+        let mut profile = Profile { marks: Marks::in_data(case), ..Profile::default() };
         for step in steps {
             profile.add_step(step, interface);
             profile.terms.extend(TermUses::of_step(case, step, interface).terms().map(Term::feature));

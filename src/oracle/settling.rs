@@ -59,6 +59,13 @@ impl Oracle {
         Ok(Some(expected))
     }
 
+    /// For a case that is not settled: no test could ask for the time stamps that it holds.
+    pub fn for_any_moment(&self, mut expected: Expectation) -> Expectation {
+        let moment = Moment::now();
+        add_spans(&mut expected, |_, _, bytes| moment.stamps(bytes));
+        expected
+    }
+
     fn allow_for_order(&self, features: &[Feature], expected: &mut Expectation) {
         let (step, result) = (expected.outcome.steps.len() - 1, expected.outcome.last());
         if !result.exit.is_success() || result.stdout.lines().nth(1).is_none() {

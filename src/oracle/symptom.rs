@@ -10,7 +10,7 @@ use crate::learn::{Flag, Line, says_unknown_option};
 use crate::model::text::pattern;
 use crate::model::words::{Echoes, headline, is_word, tokens};
 use crate::model::{
-    Case, Cause, Channel, Exit, Feature, Features, Form, General, Interface, Kind, Shape, Sign, StepOutcome,
+    Case, Cause, Channel, Exit, Feature, Features, Form, General, Interface, Kind, Marks, Shape, Sign, StepOutcome,
 };
 
 /// A shorter word may stand in a message by chance.
@@ -129,7 +129,12 @@ impl Symptom {
         symptom(Kind::Wording, wording_sign(&original_said, &rebuild_said, &messages), just(None))
     }
 
-    /// The cause of a case that is as small as it gets.
+    /// The cause of a case that was shrunk, and so needs the punctuation that is left in it too.
+    pub fn cause_of_shrunk(&self, case: &Case, interface: &Interface) -> Cause {
+        let detail = (self.needs.is_none() && self.kind.is_result()).then(|| Marks::needed_by(case).label()).flatten();
+        Cause { detail, ..self.cause(&Profile::of(case, interface)) }
+    }
+
     pub fn cause(&self, profile: &Profile) -> Cause {
         let needs = self.needs.clone().unwrap_or_else(|| profile.all().cloned().collect());
         Cause::new(self.kind, if self.sign.is_vague() { Sign::Shape(Shape::Other) } else { self.sign.clone() }, needs)

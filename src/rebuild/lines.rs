@@ -12,6 +12,7 @@ const MAX_STRETCHES: usize = 1000;
 const MAX_SUSPECTS: usize = 5;
 /// A line that more than one agreeing case in this many runs is not suspect.
 const AGREEING_CASES_A_RUN: u32 = 4;
+const LEAST_AGREEING: u32 = 50;
 
 #[derive(Default)]
 pub struct LineTally {
@@ -61,6 +62,12 @@ impl LineTally {
         unreached.truncate(MAX_STRETCHES);
         let reached = lines.iter().filter(|(is_reached, _)| *is_reached).count();
         Some(Lines { reached, total: lines.len(), unreached, untraced_cases: self.untraced_cases })
+    }
+
+    /// The probes of a trace that no agreeing case has met. None while too few agree for that to mean something.
+    pub fn untrusted(&self, trace: &Trace) -> impl Iterator<Item = usize> {
+        let is_known = self.agreeing_cases >= LEAST_AGREEING;
+        trace.probes().filter(move |probe| is_known && self.agreeing.get(*probe).is_none_or(|cases| *cases == 0))
     }
 
     /// For the case of each finding, the lines that agreeing cases run least. Of equals, those that few other

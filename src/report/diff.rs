@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 use serde::Serialize;
 use similar::DiffTag;
 
-use crate::model::text::{clip, pattern, visible};
-use crate::model::{Bytes, Diff, edits};
+use crate::model::text::{clip, count, pattern, visible};
+use crate::model::{Bytes, Diff, Parting, edits};
 
 const CONTEXT: usize = 2;
 const HEX_ROW: usize = 16;
@@ -23,7 +23,7 @@ pub enum Row {
 fn is_binary(bytes: &[u8]) -> bool {
     let odd = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum::<usize>()
         + bytes.iter().filter(|byte| **byte < 8).count();
-    odd > 3 && odd * 5 > bytes.len()
+    odd > 3 && (odd * 5 > bytes.len() || (odd * 20 > bytes.len() && !bytes.is_utf8()))
 }
 
 /// Spaces at the end of a line show as `·`.
@@ -63,6 +63,22 @@ fn without_colours(diff: &Diff) -> Option<[Vec<u8>; 2]> {
 
 pub fn label(diff: &Diff) -> String {
     visible(diff.label.as_bytes()) + if without_colours(diff).is_some() { " without its colours" } else { "" }
+}
+
+/// For an output that is binary or long: where it first differs, and how.
+pub fn parting(diff: &Diff) -> Option<String> {
+    let Parting { same_start, same_end, line, sizes } = diff.parting?;
+    let [wanted, got] = sizes.map(|size| size.saturating_sub(same_start.saturating_add(same_end)));
+    let how = match (wanted, got) {
+        (_, 0) if same_end == 0 => "the rebuild's ends there".to_owned(),
+        (0, _) if same_end == 0 => "the rebuild's goes on".to_owned(),
+        (_, 0) => format!("the rebuild's lacks {}", count(wanted, "byte")),
+        (0, _) => format!("the rebuild's has {} more", count(got, "byte")),
+        _ if same_end == 0 => "they differ from there on".to_owned(),
+        _ => format!("the rebuild's has {} in place of {wanted}, and the rest agrees", count(got, "other byte")),
+    };
+    let line = if is_binary(&diff.original) { String::new() } else { format!(", in line {line}") };
+    Some(format!("first difference at byte {same_start}{line}: {how}; sizes {} and {}", sizes[0], sizes[1]))
 }
 
 /// A screen or a page is shown whole; other output only around what differs.
@@ -154,6 +170,7 @@ mod tests {
             label: "stdout".into(),
             original: original.into(),
             rebuilt: rebuilt.into(),
+            parting: None,
         };
         unified(&diff, 30, 10).into_iter().map(|(mark, text)| format!("{mark}{text}")).collect()
     }

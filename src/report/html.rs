@@ -10,6 +10,7 @@ use super::{advice, reach};
 use crate::model::text::clip;
 use crate::model::{Diff, FeatureScore, Finding, Report};
 
+const MAX_VARIANTS: usize = 20;
 const MAX_ROWS: usize = 150;
 /// For the names of what was not reached. All of them are further down the page.
 const NAMES_BYTES: usize = 800;
@@ -25,7 +26,7 @@ fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
         "id": safe(&finding.id),
         "title": safe(&finding.title),
         "kind": kind_name(finding.cause.kind),
-        "status": if list.is_empty() { finding.status.map_or("", status_name) } else { list },
+        "status": if finding.broke && list.is_empty() { "broke" } else if list.is_empty() { finding.status.map_or("", status_name) } else { list },
         "pair": finding.pair.as_deref().map(safe),
         "cases": finding.cases,
         "needs": crate::model::labels(&finding.cause.needs),
@@ -33,7 +34,8 @@ fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
         "steps": steps.iter().map(|line| clip(line, 2000)).collect::<Vec<_>>(),
         "exits": phrases::exits(finding), "suspects": super::source::suspects(finding),
         "diffs": finding.diffs.iter().take(10).map(diff).collect::<Vec<_>>(),
-        "reproduce": finding.reproduce,
+        "remarks": Vec::from_iter(phrases::remarks(finding, report.argv0_for(finding), MAX_VARIANTS).iter().map(|line| clip(line, 600))),
+    "reproduce": finding.reproduce,
         "screenshots": finding.screenshots.iter().map(|png| BASE64_STANDARD.encode(png)).collect::<Vec<_>>(),
     })
 }
@@ -51,7 +53,8 @@ fn part(report: &Report) -> Value {
         "score": phrases::score(report),
         "equivalence": report.coverage.equivalence,
         "cases": report.cases,
-        "summary": summary,
+        "news": phrases::news(report),
+    "summary": summary,
     "worked": reach::total(report),
         "coverage": phrases::coverage(report),
         "features": report.coverage.features.iter().map(feature).collect::<Vec<_>>(),

@@ -8,6 +8,10 @@ use crate::model::{Finding, Report};
 
 /// GitHub cuts a comment at 65,536 characters.
 const LIMIT: usize = 56_000;
+/// The findings that are shown in full, and the most that are named.
+const DETAILED: usize = 10;
+const LISTED: usize = 100;
+const MAX_VARIANTS: usize = 3;
 /// For the names of what was not reached.
 const NAMES_BYTES: usize = 2500;
 
@@ -48,6 +52,10 @@ fn section(report: &Report, finding: &Finding) -> String {
             &[format!("@@ {} (- original, + rebuild) @@", label(diff))].into_iter().chain(lines).collect::<Vec<_>>(),
         );
     }
+    let remarks = phrases::remarks(finding, report.argv0_for(finding), MAX_VARIANTS);
+    text.extend(
+        (!remarks.is_empty()).then(|| fenced("text", &Vec::from_iter(remarks.iter().map(|line| clip(line, 300))))),
+    );
     if finding.reproduce.len() < 1500 {
         text += &fenced("sh", &finding.reproduce.split('\n').map(safe).collect::<Vec<_>>());
     }
@@ -57,12 +65,24 @@ fn section(report: &Report, finding: &Finding) -> String {
 pub fn markdown(report: &Report) -> String {
     let bullets =
         |lines: Vec<String>| lines.iter().map(|line| format!("- {}\n", escaped(line))).collect::<String>() + "\n";
-    let mut text = format!(
-        "## equivfuzz: {}\n\n{}\n\n{}",
-        escaped(&phrases::verdict(report)),
-        escaped(&phrases::subject(report)),
-        bullets([phrases::summary(report, NAMES_BYTES), reach::by_pair(report, 2 * NAMES_BYTES)].concat())
-    );
+    let mut text =
+        format!("## equivfuzz: {}\n\n{}\n\n", escaped(&phrases::verdict(report)), escaped(&phrases::subject(report)));
+    text.extend(phrases::news(report).iter().map(|line| format!("**{}**\n\n", escaped(line))));
+    text += &bullets(phrases::summary(report, NAMES_BYTES));
+    let mut findings = report.findings.iter().peekable();
+    for _ in 0..DETAILED {
+        let Some(finding) = findings.next_if(|_| text.len() < LIMIT / 3) else { break };
+        text += &section(report, finding);
+    }
+    if findings.peek().is_some() {
+        let title =
+            |finding: &Finding| format!("{} {} ({})", finding.id, clip(&finding.title, 90), phrases::tags(finding));
+        let titles = bullets(findings.by_ref().take(LISTED).map(title).collect());
+        text += &format!("<details><summary>The next findings</summary>\n\n{titles}</details>\n\n");
+    }
+    if findings.len() > 0 {
+        text += &format!("… and {} more, which the HTML report holds.\n\n", findings.len());
+    }
     if !report.pairs.is_empty() {
         text += "| Pair | Equivalence | Features that worked | Findings | Cases |\n|---|--:|--:|--:|--:|\n";
         for pair in &report.pairs {
@@ -77,15 +97,9 @@ pub fn markdown(report: &Report) -> String {
         }
         text += "\n";
     }
-    for (at, finding) in report.findings.iter().enumerate() {
-        if text.len() > LIMIT - 12_000 {
-            text += &format!("… and {} more, which the HTML report holds.\n\n", report.findings.len() - at);
-            break;
-        }
-        text += &section(report, finding);
-    }
     let fixed = report.fixed.iter().take(30).map(|finding| format!("{} {}", finding.id, finding.title)).collect();
     for (title, lines) in [
+        ("Not reached", reach::by_pair(report, 2 * NAMES_BYTES)),
         ("Fixed", fixed),
         ("Coverage", phrases::coverage(report)),
         ("Notes", report.notes.iter().take(20).cloned().collect::<Vec<_>>()),

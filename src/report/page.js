@@ -2,8 +2,8 @@
 // Everything from the programs is set as text nodes, never as markup.
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
-const PAGE_SIZE = 200;
-let shownPair = null;
+const PAGE_SIZE = 50;
+let shownPair = data.pairs.length === 1 ? data.pairs[0] : null;
 
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
@@ -42,9 +42,12 @@ function chart(caption, points, [firstLabel, lastLabel], unit = "") {
 }
 
 function drawHead(part) {
-  const lines = [...part.summary, ...part.notes.map((note) => "Note: " + note)].map((line) => make("p", "quiet", line));
+  const lines = (texts, look) => texts.map((line) => make("p", look, line));
   const score = part.score && make("div", "score", part.score, make("small", "", "equivalence"));
-  byId("head").replaceChildren(make("div", "", make("h1", part.verdict, part.headline), make("p", "", part.subject), ...lines), score || "");
+  const news = lines(data.pairs.length === 1 ? data.whole.news : part.news, "news");
+  const title = [make("h1", part.verdict, part.headline), make("p", "", part.subject)];
+  byId("head").replaceChildren(make("div", "", ...title, ...news, ...lines(part.summary, "quiet")), score || "");
+  byId("notes").replaceChildren(...lines(part.notes.map((note) => "Note: " + note), "quiet"));
 }
 
 function drawCharts({ curve, trend }) {
@@ -76,7 +79,7 @@ function drawFeatures(part) {
   };
   const groups = kinds.flatMap((kind) => [make("h3", "", kind + "s"), make("div", "", ...part.features.filter((feature) => feature[1] === kind).map(chip))]);
   const lines = part.coverage.map((line) => make("p", "quiet", line));
-  const hint = data.pairs.length && !shownPair ? make("p", "quiet", "Choose a pair above to see its features and charts.") : "";
+  const hint = data.pairs.length && !shownPair ? make("p", "quiet", "Choose a pair to see its features and charts.") : "";
   byId("features").replaceChildren(make("h2", "", "Coverage"), hint, ...lines, ...groups);
 }
 
@@ -88,13 +91,14 @@ function drawPairs() {
     const meter = make("meter");
     meter.value = pair.equivalence ?? 0;
     const choose = button(pair.name, "", () => {
-      shownPair = shownPair === pair ? null : pair;
+      shownPair = shownPair === pair && data.pairs.length > 1 ? null : pair;
       draw();
+      scrollTo(0, 0);
     });
-    const cells = [[choose], pair.score ? [meter, pair.score] : ["not tested"], [pair.worked.join(" of ")], [number("new", "regressed", "")], [number("still open")], [number("fixed")], [pair.cases.toLocaleString("en")]];
+    const cells = [[choose], pair.score ? [meter, pair.score] : ["not tested"], [pair.worked.join(" of ")], [number("broke")], [number("new", "regressed", "")], [number("still open")], [number("fixed")], [pair.cases.toLocaleString("en")]];
     return make("tr", pair === shownPair ? "chosen" : "", ...cells.map((cell) => make("td", "", ...cell)));
   };
-  const head = make("tr", "", ...["Pair", "Equivalence", "Features that worked", "New", "Still open", "Fixed", "Cases"].map((name) => make("th", "", name)));
+  const head = make("tr", "", ...["Pair", "Equivalence", "Features that worked", "Broke", "New", "Still open", "Fixed", "Cases"].map((name) => make("th", "", name)));
   byId("pairs").replaceChildren(make("h2", "", "Pairs"), make("table", "", head, ...data.pairs.map(row)));
 }
 
@@ -122,7 +126,7 @@ function findingBody(finding) {
     return make("figure", "", make("figcaption", "", captions[at]), image);
   });
   const remarks = [finding.reason, finding.exits, finding.suspects].filter(Boolean).map((line) => make("p", "", line));
-  return [make("pre", "", finding.steps.join("\n")), ...remarks, ...finding.diffs.map(diffTable), make("div", "shots", ...shots), make("h3", "", "Reproducer"), reproducer, copy];
+  return [make("pre", "", finding.steps.join("\n")), ...remarks, ...finding.diffs.map(diffTable), ...finding.remarks.map((line) => make("p", "remark", line)), make("div", "shots", ...shots), make("h3", "", "Reproducer"), reproducer, copy];
 }
 
 // A body is built when it is first opened, so that a thousand findings stay quick.
@@ -155,7 +159,7 @@ function drawFindings(limit = PAGE_SIZE) {
       selects.every((select) => !select.value || finding[select.id] === select.value) &&
       [finding.id, finding.title, ...finding.needs, ...finding.steps].some((text) => text.toLowerCase().includes(wanted)),
   );
-  const more = matching.length > limit ? button(`Show all ${matching.length}`, "", () => drawFindings(Infinity)) : "";
+  const more = matching.length > limit ? button(`Show more of ${matching.length}`, "", () => drawFindings(limit * 4)) : "";
   byId("count").textContent = `${matching.length} of ${data.findings.length}`;
   byId("findings").replaceChildren(...matching.slice(0, limit).map(findingRow), more);
 }

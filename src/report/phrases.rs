@@ -5,7 +5,8 @@ use super::{reach, source};
 use crate::learn::key_name;
 use crate::model::text::{clip, count, visible};
 use crate::model::{
-    Case, Counts, Depth, Event, FeatureKind, FeatureStatus, Finding, Report, Step, Tally, Verdict, shell,
+    Case, Counts, Depth, Estimate, Event, FeatureKind, FeatureStatus, Finding, Night, Report, Step, Tally, Verdict,
+    shell,
 };
 
 pub fn safe(text: &str) -> String {
@@ -80,6 +81,42 @@ fn judged(report: &Report) -> Vec<String> {
     [counts].into_iter().chain(lines).collect()
 }
 
+/// What has changed since the last run: what broke, and the score.
+pub fn news(report: &Report) -> Vec<String> {
+    let broken =
+        Vec::from_iter(report.findings.iter().filter(|finding| finding.broke).map(|finding| safe(&finding.id)));
+    let broken = (!broken.is_empty())
+        .then(|| format!("Broke: cases that agreed last time differ now, in {}.", listing(&broken, 160)));
+    let change = |part: &Report| match part.trend[..] {
+        [.., Night { equivalence: Some(then), .. }, Night { equivalence: Some(now), .. }] => Some((now - then) * 100.0),
+        _ => None,
+    };
+    let changes: Vec<f64> = [report].into_iter().chain(&report.pairs).filter_map(change).collect();
+    let mean = (!changes.is_empty()).then(|| changes.iter().sum::<f64>() / changes.len() as f64);
+    broken
+        .into_iter()
+        .chain(mean.map(|mean| format!("Equivalence {mean:+.1} points since the last campaign.")))
+        .collect()
+}
+
+/// What a reader should know of a finding beside its diff. Of its variants, `most` are named.
+pub fn remarks(finding: &Finding, name: &str, most: usize) -> Vec<String> {
+    let typed = |case: &Case| steps(case, name).join("; ").replace("; $ ", "; ");
+    let mut lines = Vec::from_iter(finding.diffs.iter().find_map(super::diff::parting));
+    lines.extend(finding.beside.first().map(|edit| format!("left out of the diff, as another finding's: {edit}")));
+    lines.extend(finding.boundary.iter().map(|near| {
+        let printed = if near.output.is_empty() { String::new() } else { format!("  → {}", safe(&near.output)) };
+        format!("but both agree on: {}{printed}", typed(&near.case))
+    }));
+    lines
+        .extend(finding.examples.iter().take(most).map(|line| format!("the documented example fails: {}", safe(line))));
+    let variants = finding.variants.iter().take(most);
+    lines.extend(
+        variants.map(|variant| format!("also as: {}  {}", clip(&safe(&variant.title), 70), typed(&variant.case))),
+    );
+    lines
+}
+
 /// The score, what it leaves out, the effort and the suite, a sentence each. `room` is for names, in bytes.
 pub fn summary(report: &Report, room: usize) -> Vec<String> {
     let coverage = &report.coverage;
@@ -89,6 +126,14 @@ pub fn summary(report: &Report, room: usize) -> Vec<String> {
             "Equivalence {} of {} seen in the original.",
             percent(share),
             count(coverage.behaviours, "distinct behaviour")
+        )
+    }));
+    lines.extend(coverage.estimate.map(|Estimate { share, low, high, cases, features, unreached }| {
+        let [share, low, high] = [share, low, high].map(|share| (share * 100.0).round());
+        let gap = if unreached > 0 { format!("; {unreached} more were not reached") } else { String::new() };
+        format!(
+            "Hidden tests: about {share}% would pass ({low}% to {high}%), by {cases} ordinary uses of {}{gap}.",
+            count(features, "feature")
         )
     }));
     lines.extend(reach::scope(report, room / 2));
@@ -200,8 +245,9 @@ pub fn tags(finding: &Finding) -> String {
     let parts = [
         finding.pair.as_deref().map(safe),
         Some(kind_name(finding.cause.kind).to_owned()),
-        status,
+        if finding.broke { Some("broke".to_owned()) } else { status },
         (finding.cases > 1).then(|| count(finding.cases, "case")),
+        (!finding.variants.is_empty()).then(|| count(finding.variants.len(), "variant")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

@@ -44,6 +44,7 @@ fn head(report: &Report) -> String {
         1..1,
         reach::warning(report).and_then(|_| summary.next()).map(|warning| paint(YELLOW.bold(), &warning)),
     );
+    lines.extend(phrases::news(report).iter().map(|line| paint(BOLD, line)));
     lines.into_iter().chain(summary).map(|line| line + "\n").collect()
 }
 
@@ -73,6 +74,8 @@ fn details(finding: &Finding, name: &str, room: Room) -> String {
             text += &format!("  {}\n", paint(style, &format!("{mark} {line}")));
         }
     }
+    let remarks = phrases::remarks(finding, name, room.lines / 8);
+    text.extend(remarks.iter().map(|line| format!("  {}\n", clip(line, room.width * 3 / 2))));
     text.extend(source::suspects(finding).map(|lines| format!("  {}\n", paint(DIM, &clip(&lines, room.width)))));
     text
 }
@@ -177,11 +180,8 @@ fn pairs(report: &Report) -> String {
 
 fn findings(report: &Report, room: usize) -> String {
     let mut ordered: Vec<&Finding> = report.findings.iter().collect();
-    // A morning's reader wants what is new, and an agent what fixes the most.
-    ordered.sort_by_key(|finding| match report.command.as_str() {
-        "check" | "grade" => u64::MAX - finding.cases,
-        _ => u64::from(finding.status == Some(Status::Open)),
-    });
+    // A morning's reader wants what is new.
+    ordered.sort_by_key(|finding| report.command != "check" && finding.status == Some(Status::Open) && !finding.broke);
     let lacking: Vec<String> = ordered
         .iter()
         .filter(|finding| finding.cause.kind == Kind::MissingOption)

@@ -88,6 +88,7 @@ fn with(cause: &Cause, named_already: Option<&Feature>) -> String {
     let needs = cause.needs.iter().filter(|need| Some(*need) != named_already && !is_implied(need));
     let mut named: Vec<String> = needs.map(Feature::to_string).collect();
     named.sort_by_key(|need| (!need.starts_with('-'), need.clone()));
+    named.extend(cause.detail.clone());
     match named.len() {
         0 => String::new(),
         1..=MAX_NAMED_NEEDS => format!(" with {}", named.join(", ")),

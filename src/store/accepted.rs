@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
-use serde::Deserialize;
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 
-use super::Table;
+use super::{Folder, Table};
 use crate::model::Finding;
+use crate::model::text::{decode, read_bytes};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Accepted {
     id: String,
@@ -16,7 +17,7 @@ pub struct Accepted {
     pair: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct List {
     #[serde(default)]
@@ -24,6 +25,10 @@ struct List {
 }
 
 impl Accepted {
+    pub fn new(id: &str, pair: Option<String>, reason: &str) -> Self {
+        Accepted { id: id.to_owned(), reason: reason.to_owned(), pair }
+    }
+
     pub fn id_for(&self, pair: Option<&str>) -> Option<&str> {
         (self.pair.is_none() || self.pair.as_deref() == pair).then(|| self.id.trim())
     }
@@ -44,4 +49,33 @@ pub fn read_accepted(path: &Path) -> Result<Vec<Accepted>> {
         );
     }
     Ok(accept)
+}
+
+/// Makes the file, or adds to its end and keeps its comments. Gives the number of entries that were new.
+pub fn add_accepted(path: &Path, entries: &[Accepted]) -> Result<usize> {
+    let (mut known, mut text) = (Vec::new(), String::new());
+    if path.exists() {
+        (known, text) = (read_accepted(path)?, decode(&read_bytes(path, u64::MAX)?));
+    }
+    let before = known.len();
+    for entry in entries {
+        let is_there =
+            |other: &Accepted| other.id_for(entry.pair.as_deref()).is_some_and(|id| id.eq_ignore_ascii_case(&entry.id));
+        known.extend((!known.iter().any(is_there)).then(|| entry.clone()));
+    }
+    let accept = known.split_off(before);
+    let added = accept.len();
+    if added > 0 {
+        text = format!("{}\n\n{}", text.trim_end(), toml::to_string(&List { accept })?).trim_start().to_owned();
+        let shown = path.display();
+        ensure!(
+            text.parse::<toml::Table>().is_ok(),
+            "{shown} has `accept = [...]`; write its entries as [[accept]] tables"
+        );
+        // A link to a shared file stays one.
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let (folder, name) = path.parent().zip(path.file_name()).with_context(|| format!("{shown} is not a file"))?;
+        Folder::at(folder).write(name, text.as_bytes())?;
+    }
+    Ok(added)
 }

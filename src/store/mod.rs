@@ -1,6 +1,7 @@
 //! Suites and results on disk.
 
 mod accepted;
+mod agreements;
 mod archive;
 mod case_file;
 mod copies;
@@ -17,7 +18,7 @@ mod syntax;
 mod table;
 mod walk;
 
-pub use accepted::{Accepted, read_accepted};
+pub use accepted::{Accepted, add_accepted, read_accepted};
 pub use archive::unpack;
 pub use case_file::{read_case, read_case_line};
 pub use copies::files_named_in;

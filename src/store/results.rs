@@ -1,6 +1,6 @@
 //! The last results, kept for `show`, `report` and the next `check`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -89,7 +89,10 @@ impl Results {
         let report: Report = serde_json::from_value(stored).with_context(|| format!("{shown}/{REPORT} is damaged"))?;
         let cases = report
             .every_finding()
-            .map(|finding| &finding.case)
+            .flat_map(|finding| {
+                let others = finding.variants.iter().map(|variant| &variant.case);
+                others.chain(finding.boundary.iter().map(|near| &near.case)).chain([&finding.case])
+            })
             .chain(report.unstable.iter().chain(&report.behaviours).map(|example| &example.case));
         cases
             .into_iter()
@@ -100,14 +103,23 @@ impl Results {
 
     /// The cases of a suite that failed when they last ran, each with its finding.
     pub fn failures(&self, suite: &Path) -> Option<BTreeMap<String, String>> {
-        self.0.read(&failures_file(suite)).ok()?
+        self.0.read(&file_for("failures", suite)).ok()?
+    }
+
+    /// The cases of a suite that passed when they last ran.
+    pub fn passes(&self, suite: &Path) -> BTreeSet<String> {
+        self.0.read(&file_for("passes", suite)).ok().flatten().unwrap_or_default()
+    }
+
+    pub fn save_passes(&self, suite: &Path, passes: &BTreeSet<String>) -> Result<()> {
+        self.0.write(file_for("passes", suite), &to_json(passes)?)
     }
 
     pub fn save_failures(&self, suite: &Path, failures: &BTreeMap<String, String>) -> Result<()> {
-        self.0.write(failures_file(suite), &to_json(failures)?)
+        self.0.write(file_for("failures", suite), &to_json(failures)?)
     }
 }
 
-fn failures_file(suite: &Path) -> String {
-    format!("failures/{}.json", content_id(suite.canonicalize().unwrap_or_default().as_os_str().as_encoded_bytes(), 12))
+fn file_for(part: &str, suite: &Path) -> String {
+    format!("{part}/{}.json", content_id(suite.canonicalize().unwrap_or_default().as_os_str().as_encoded_bytes(), 12))
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::agreements::{self, Changes};
 use super::folder::{Damaged, Folder, remove, to_json};
 use super::steering::{self, Dated};
 use super::{History, Journal, Run};
@@ -201,6 +202,10 @@ impl Suite {
                 reason: None,
                 screenshots: Vec::new(),
                 lines: Vec::new(),
+                variants: Vec::new(),
+                examples: Vec::new(),
+                ordinary: 0,
+                broke: false,
                 ..finding.clone()
             },
         )
@@ -218,7 +223,8 @@ impl Suite {
     /// Adds what `other` has and this lacks. Returns how many case files that was.
     pub fn absorb(&self, other: &Suite) -> Result<usize> {
         let mut cases = 0;
-        for part in ["cases", "findings", "runs", "interfaces", "sweeps", steering::PART, "originals"] {
+        for part in ["cases", "findings", "runs", "interfaces", "sweeps", steering::PART, agreements::PART, "originals"]
+        {
             // A failed write must not pass for a damaged source, so it is carried inside.
             let added = match part {
                 "cases" => {
@@ -231,6 +237,9 @@ impl Suite {
                 }
                 "sweeps" => other.folder.read_each(part, |_, swept: Swept| Ok(self.folder.add(part, &swept)))?,
                 steering::PART => other.folder.read_each(part, |_, dated: Dated| Ok(self.folder.add(part, &dated)))?,
+                agreements::PART => {
+                    other.folder.read_each(part, |_, changes: Changes| Ok(self.folder.add(part, &changes)))?
+                }
                 _ => other.folder.read_each(part, |_, origin: Origin| Ok(self.folder.add(part, &origin)))?,
             };
             let added = added.into_iter().collect::<Result<Vec<bool>>>()?;
@@ -260,7 +269,9 @@ impl Suite {
 
 /// For each file, whether it is the one that counts for its case.
 fn current_of(files: &[(PathBuf, Entry)]) -> Vec<bool> {
-    let rank = |at: usize| (files[at].1.revision, files[at].1.source, files[at].1.effects.len());
+    let rank = |at: usize| {
+        (files[at].1.revision, files[at].1.stands_for.is_some(), files[at].1.source, files[at].1.effects.len())
+    };
     let mut best: HashMap<u64, usize> = HashMap::new();
     for (at, (_, entry)) in files.iter().enumerate() {
         let holder = best.entry(quick_hash(&entry.case)).or_insert(at);

@@ -1,10 +1,11 @@
 //! The causes found so far, each with the cases that are put down to it.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use super::sameness::{self, regroup};
 use super::{Candidate, Waivers};
-use crate::model::{Cause, Feature, Finding, General, Kind, Sign};
+use crate::model::{Cause, Edit, Edits, Feature, Finding, General, Kind, Marks, Sign};
 use crate::oracle::{Profile, Rules, Scoreboard, Symptom};
 use crate::report;
 
@@ -15,6 +16,9 @@ const PRIOR_CASES: u64 = 3;
 const LEAST_SUSPICION: f64 = 0.05;
 /// A case with nothing but the cause's own needs counts as examined this often.
 const NOTHING_ELSE: u32 = 9;
+/// An edit that so many cases show is no accident of their data.
+const RECURRING: i32 = 2;
+const MAX_EDITS_SEEN: usize = 20_000;
 /// An option counts as ignored once it fails on plain data in this many settings.
 const IGNORED_IN_SETTINGS: usize = 3;
 
@@ -25,6 +29,10 @@ pub struct Bucket {
     /// The wording of the rebuild's message, which may answer several of the original's.
     pub(super) rebuild_says: String,
     profile: Profile,
+    /// The punctuation that its example needs.
+    pub(super) marks_needed: Marks,
+    /// It was found in an earlier run, and so was there when a case last agreed.
+    pub(super) is_old: bool,
     /// Cases that meet its needs, and those of them in which it shows.
     met: u64,
     spoiled: u64,
@@ -38,6 +46,10 @@ pub struct Buckets {
     history: VecDeque<(Profile, bool)>,
     /// How often a case with each feature has been shrunk.
     examined: HashMap<Feature, u32>,
+    /// How many doubted cases have shown each fixed edit. Shrinking one of them sets the count back for good.
+    edits_seen: HashMap<Edit, i32>,
+    /// The edits of the findings, each with its bucket.
+    habits: BTreeMap<Edit, usize>,
 }
 
 impl Bucket {
@@ -50,7 +62,7 @@ impl Bucket {
     }
 
     /// What a case is steered away from: its needs, or for a refusal what its example uses.
-    fn marks(&self) -> impl Iterator<Item = &Feature> {
+    fn avoided(&self) -> impl Iterator<Item = &Feature> {
         let Cause { kind, needs, .. } = &self.finding.cause;
         let example = (*kind == Kind::Rejects && needs.is_empty()).then(|| self.profile.all());
         needs.iter().chain(example.into_iter().flatten())
@@ -62,7 +74,7 @@ impl Bucket {
             Sign::Spelling(spelling) => profile.spellings.contains(spelling),
             _ => true,
         };
-        is_spelled && self.marks().all(|mark| profile.has(mark))
+        is_spelled && self.marks_needed.is_within(profile.marks) && self.avoided().all(|feature| profile.has(feature))
     }
 
     /// A lacking option is best shown where the original makes use of it.
@@ -75,14 +87,44 @@ impl Bucket {
 
 impl Buckets {
     /// The most particular bucket that accounts for a case.
-    pub fn explanation(&self, Candidate { case, profile, symptom, diffs, .. }: &Candidate) -> Option<usize> {
-        let is_beyond_waivers = std::cell::LazyCell::new(|| self.waivers.uncovered(case, diffs).is_some());
+    pub fn explanation(&self, candidate: &Candidate) -> Option<usize> {
+        let Candidate { case, profile, mismatch, .. } = candidate;
+        let is_beyond_waivers = LazyCell::new(|| self.waivers.uncovered(case, &mismatch.difference.diffs).is_some());
         let fits = |(_, bucket): &(usize, &Bucket)| {
-            sameness::explains(bucket, symptom, profile)
+            sameness::explains(bucket, &mismatch.symptom, profile)
+                && !(candidate.broke && bucket.is_old && !bucket.finding.broke)
                 && !(self.waivers.has_pinned(&bucket.finding.cause) && *is_beyond_waivers)
         };
         let rank = |(at, bucket): &(usize, &Bucket)| (bucket.finding.cause.needs.len(), std::cmp::Reverse(*at));
         self.all.iter().enumerate().filter(fits).max_by_key(rank).map(|(at, _)| at)
+    }
+
+    pub fn known_edits(&self) -> Edits {
+        self.habits.keys().cloned().collect()
+    }
+
+    /// The buckets to which these edits belong.
+    pub fn owners(&self, edits: &Edits) -> BTreeSet<usize> {
+        edits.iter().filter_map(|edit| self.habits.get(edit).copied()).collect()
+    }
+
+    /// Counts a case under a bucket, with what makes it worth fixing.
+    pub fn count(&mut self, at: usize, candidate: &Candidate) {
+        let finding = &mut self.all[at].finding;
+        finding.ordinary += u64::from(candidate.is_ordinary);
+        finding.broke |= candidate.broke;
+        for feature in &candidate.behaviour.features {
+            if let Feature::Example(line) = feature {
+                finding.add_example(line.clone());
+            }
+        }
+    }
+
+    pub fn note_edits(&mut self, candidate: &Candidate) {
+        let fixed = candidate.edits.iter().filter(|edit| edit.is_fixed(&candidate.case));
+        if self.edits_seen.len() < MAX_EDITS_SEEN {
+            fixed.for_each(|edit| *self.edits_seen.entry(edit.clone()).or_default() += 1);
+        }
     }
 
     /// Notes a case that the original accepted, with the kind of its difference if it has one.
@@ -109,19 +151,24 @@ impl Buckets {
 
     /// How likely a known cause is to spoil a case. Nothing can avoid one that has no needs.
     pub fn risk(&self, profile: &Profile) -> f64 {
-        let avoidable = self.all.iter().filter(|bucket| bucket.marks().next().is_some());
+        let avoidable = self.all.iter().filter(|bucket| bucket.avoided().next().is_some());
         avoidable.filter(|bucket| bucket.concerns(profile)).map(Bucket::precision).fold(0.0, f64::max)
     }
 
     /// How well a case might hide another bug behind the bucket that seems to explain it.
-    pub fn suspicion(&self, explanation: usize, profile: &Profile) -> f64 {
+    pub fn suspicion(&self, explanation: usize, Candidate { profile, edits, .. }: &Candidate) -> f64 {
         let bucket = &self.all[explanation];
+        let recurs = |edit: &Edit| self.edits_seen.get(edit) >= Some(&RECURRING) && !self.habits.contains_key(edit);
+        if !bucket.finding.edits.is_empty() && edits.iter().any(recurs) {
+            return 1.0 + 1.0 / edits.len() as f64;
+        }
         let others = profile.all().filter(|feature| !bucket.finding.cause.needs.contains(*feature));
         let least = others.map(|feature| self.examined.get(feature).copied().unwrap_or(0)).min();
         (1.0 + LEAST_SUSPICION - bucket.precision()) / (1.0 + f64::from(least.unwrap_or(NOTHING_ELSE)))
     }
 
-    pub fn note_examined(&mut self, profile: &Profile) {
+    pub fn note_examined(&mut self, Candidate { profile, edits, .. }: &Candidate) {
+        edits.iter().for_each(|edit| _ = self.edits_seen.insert(edit.clone(), i32::MIN));
         profile.all().for_each(|feature| *self.examined.entry(feature.clone()).or_default() += 1);
     }
 
@@ -140,28 +187,44 @@ impl Buckets {
         last: &Symptom,
         rules: &Rules,
     ) -> (usize, bool) {
+        let is_ignored = rules.reason_to_ignore(&finding).is_some();
+        // A rule that ignores some arguments must not cover the same edit under others.
+        let position = self.all.iter().position(|bucket| bucket.finding.id == finding.id).unwrap_or(self.all.len());
+        for edit in finding.edits.iter().filter(|_| !is_ignored) {
+            self.habits.entry(edit.clone()).or_insert(position);
+        }
         // A flaky rebuild may show any sign, and must not pass for the cause of all that do.
         let signs = [first, last.sign.clone()].into_iter().filter(|_| !last.sign.is(General::Flaky));
-        if let Some((at, bucket)) = self.all.iter_mut().enumerate().find(|(_, bucket)| bucket.finding.id == finding.id)
-        {
+        if let Some(bucket) = self.all.get_mut(position) {
             bucket.signs.extend(signs);
-            let cases = bucket.finding.cases + 1;
             let is_smaller =
                 finding.case.size() < bucket.finding.case.size() && !self.waivers.has_pinned(&finding.cause);
             if bucket.wants_better_example(last) || is_smaller {
-                bucket.finding = finding;
+                let former = std::mem::replace(&mut bucket.finding, finding);
+                bucket.finding.take_in(former);
+            } else {
+                bucket.finding.cases += 1;
             }
-            bucket.finding.cases = cases;
-            return (at, false);
+            return (position, false);
         }
         if !self.waivers.has_pinned(&finding.cause) {
-            self.waivers.pin(&finding, rules.reason_to_ignore(&finding).is_some());
+            self.waivers.pin(&finding, is_ignored);
         }
         let [original_says, rebuild_says] = &last.messages;
         let rebuild_says =
             if last.sign.message() == Some(original_says) { rebuild_says.clone() } else { String::new() };
-        self.all.push(Bucket { finding, signs: signs.collect(), rebuild_says, profile, met: 0, spoiled: 0 });
-        (self.all.len() - 1, true)
+        let (signs, marks_needed) = (signs.collect(), sameness::marks_needed(&finding));
+        self.all.push(Bucket {
+            finding,
+            signs,
+            rebuild_says,
+            profile,
+            marks_needed,
+            is_old: false,
+            met: 0,
+            spoiled: 0,
+        });
+        (position, true)
     }
 
     /// In a small case a wrong result may equal that without an option by chance. So an option counts

@@ -1,13 +1,17 @@
 //! Makes the finding that reports a confirmed mismatch.
 
+use bstr::ByteSlice;
+
 use super::Reproducer;
-use crate::model::{Case, Cause, Channel, Diff, Finding, StepKind};
+use crate::model::{Case, Cause, Channel, Diff, Edits, Finding, Parting, StepKind};
 use crate::oracle::Mismatch;
 use crate::report;
 
 const MAX_SHOWN_BYTES: usize = 64 << 10;
 /// Of a long common beginning, this much is kept before the difference.
 const LEAD_BYTES: usize = 200;
+/// In a longer output, a reader needs to be told where the difference is.
+const LONG_BYTES: usize = 1000;
 
 pub fn finding(case: &Case, mismatch: &Mismatch, cause: Cause, reproducer: &Reproducer) -> Finding {
     let case = case.up_to(mismatch.difference.step);
@@ -22,6 +26,13 @@ pub fn finding(case: &Case, mismatch: &Mismatch, cause: Cause, reproducer: &Repr
         ignores: None,
         case,
         cause,
+        boundary: None,
+        edits: Edits::new(),
+        beside: Edits::new(),
+        variants: Vec::new(),
+        examples: Vec::new(),
+        ordinary: 0,
+        broke: false,
         lines: Vec::new(),
         cases: 1,
         status: None,
@@ -39,5 +50,18 @@ fn shown(diff: &Diff, kind: &StepKind) -> Diff {
     let skipped = if common > MAX_SHOWN_BYTES / 2 { common - LEAD_BYTES } else { 0 };
     let [original, rebuilt] =
         [&diff.original, &diff.rebuilt].map(|text| text[skipped..text.len().min(skipped + MAX_SHOWN_BYTES)].into());
-    Diff { channel: diff.channel, label: report::label_from_byte(label, skipped), original, rebuilt }
+    let texts = [&diff.original, &diff.rebuilt];
+    let is_hard_to_read = texts.iter().any(|text| text.len() > LONG_BYTES || !text.is_utf8() || text.contains(&0));
+    let parting = is_hard_to_read.then(|| Parting {
+        same_start: common,
+        same_end: texts[0][common..]
+            .iter()
+            .rev()
+            .zip(texts[1][common..].iter().rev())
+            .take_while(|(a, b)| a == b)
+            .count(),
+        line: 1 + texts[0][..common].find_iter("\n").count(),
+        sizes: texts.map(|text| text.len()),
+    });
+    Diff { channel: diff.channel, label: report::label_from_byte(label, skipped), original, rebuilt, parting }
 }

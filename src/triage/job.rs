@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use super::boundary::Neighbours;
 use super::sameness::{have_one_sign, may_shrink_to};
 use super::{Candidate, Reproducer, Waivers, finding};
 use crate::exec::{Executor, Halt, RunMode, Side};
 use crate::generate::Derived;
 use crate::kinds::target;
-use crate::model::{Case, Cause, Feature, Finding, General, Kind, Outcome, Sign, Step, Unjudged};
-use crate::oracle::{Comparison, Inconclusive, Mismatch, Oracle, Profile, Symptom, without};
+use crate::model::{Boundary, Case, Cause, Edits, Feature, Finding, General, Kind, Outcome, Sign, Step, Unjudged};
+use crate::oracle::{Comparison, FEW_EDITS, Inconclusive, Mismatch, Oracle, Profile, Symptom, without};
 use crate::shrink::shrink;
 
 const MAX_TRIES: usize = 600;
@@ -33,6 +34,8 @@ pub struct TriageJob {
     pub subject: Subject,
     /// The cause of each bucket. Shrinking must not end in one of these if it can help it.
     pub known: Vec<Cause>,
+    /// The edits of other findings. The job looks only at what differs beyond them.
+    pub mended: Edits,
     pub waivers: Waivers,
     /// For shrinking; none where results must not depend on speed.
     pub allowance: Option<Duration>,
@@ -44,8 +47,8 @@ pub enum Subject {
     Candidate(Box<Candidate>),
     /// It is counted under a bucket already, and may hide another bug.
     Doubted,
-    /// It is the case of an earlier finding with this cause.
-    Earlier(Cause),
+    /// It is the case of this earlier finding.
+    Earlier(Box<Finding>),
 }
 
 pub enum Triaged {
@@ -53,22 +56,43 @@ pub enum Triaged {
     Confirmed(Box<Finding>, Sign, Symptom),
     /// It belongs to the bucket at this position. It came with this sign, if that tells its like.
     Known(usize, Option<Sign>),
+    /// It differs only by these edits of other findings.
+    Explained(Edits),
     Agrees,
     Inconclusive(Inconclusive),
 }
 
+/// What is left of a case after shrinking.
+struct Shrunk {
+    case: Case,
+    mismatch: Box<Mismatch>,
+    agreeing: Neighbours,
+}
+
 impl TriageJob {
+    pub fn of(case: Case, subject: Subject) -> Self {
+        let (derived, known, mended, waivers, allowance) = Default::default();
+        TriageJob { case, derived, subject, known, mended, waivers, allowance }
+    }
+
     pub fn run(&self, oracle: &Oracle, reproducer: &Reproducer, executor: &mut dyn Executor) -> Result<Triaged, Halt> {
         let (case, comparison) = self.screen(oracle, executor)?;
         let first = match comparison {
-            Comparison::Differs(mismatch) => mismatch,
+            Comparison::Differs(mismatch) => match oracle.beyond(&case, mismatch, &self.mended) {
+                (Some(beyond), _) => beyond,
+                (None, shown) => return Ok(Triaged::Explained(shown)),
+            },
             Comparison::Inconclusive(inconclusive) => return Ok(Triaged::Inconclusive(inconclusive)),
             Comparison::Agrees(_) => return self.unrepeated(oracle, reproducer, executor),
         };
         let start = case.up_to(first.difference.step);
         let earlier = self.earlier().filter(|cause| cause.kind == first.symptom.kind);
-        let (small, last) = match earlier {
-            Some(_) => (start.clone(), first.clone()),
+        let Shrunk { case: small, mismatch: last, agreeing } = match earlier {
+            Some(_) => Shrunk {
+                case: start.clone(),
+                mismatch: first.clone(),
+                agreeing: self.still_agreeing(oracle, executor)?,
+            },
             None => self.shrink(oracle, executor, &start, &first)?,
         };
         let cause = self.cause(oracle, &small, &last);
@@ -77,8 +101,10 @@ impl TriageJob {
             if small.size() > UNWIELDY && executor.is_over() && has_kind {
                 return Ok(Triaged::Inconclusive(Unjudged::Unconfirmed.into()));
             }
-            // A lacking option may have found a better example.
-            if let Some(at) = self.known.iter().position(|known| *known == cause && cause.kind != Kind::MissingOption) {
+            // A lacking option may have found a better example, and a new edit may be another bug.
+            let may_be_more =
+                cause.kind == Kind::MissingOption || (cause.kind.is_result() && self.is_news(&small, &first, &last));
+            if let Some(at) = self.known.iter().position(|known| *known == cause && !may_be_more) {
                 return Ok(Triaged::Known(at, Some(first.symptom.sign)));
             }
         }
@@ -92,7 +118,13 @@ impl TriageJob {
             Comparison::Inconclusive(inconclusive) => return Ok(Triaged::Inconclusive(inconclusive)),
             Comparison::Agrees(_) => return self.unrepeated(oracle, reproducer, executor),
         };
+        let (mismatch, beside) = match oracle.beyond(&case, mismatch, &self.mended) {
+            (Some(beyond), shown) => (beyond, shown),
+            (None, shown) => return Ok(Triaged::Explained(shown)),
+        };
         let mut finding = finding(&case, &mismatch, self.cause(oracle, &case, &mismatch), reproducer);
+        (finding.edits, finding.beside) = (self.habits(&case, &first, &mismatch), beside);
+        finding.boundary = agreeing.nearest_to(&case);
         finding.ignores = ignored_feature(oracle, executor, &case, &mismatch).unwrap_or_default();
         if case.last_step().action().is_some() {
             let timeout = oracle.timeouts.rebuilt * PHOTOGRAPH_SLACK;
@@ -104,13 +136,46 @@ impl TriageJob {
     }
 
     pub fn earlier(&self) -> Option<&Cause> {
-        if let Subject::Earlier(cause) = &self.subject { Some(cause) } else { None }
+        if let Subject::Earlier(finding) = &self.subject { Some(&finding.cause) } else { None }
+    }
+
+    /// The edits of a shrunk case that hold the program's own text, and that showed before shrinking too.
+    fn habits(&self, case: &Case, first: &Mismatch, last: &Mismatch) -> Edits {
+        let [wanted, got] = last.steps().map(|step| step.exit);
+        let mut edits = last.edits().filter(|edits| edits.len() <= FEW_EDITS && wanted == got).unwrap_or_default();
+        let before = match &self.subject {
+            Subject::Earlier(finding) => finding.edits.clone(),
+            _ => first.edits().unwrap_or_default(),
+        };
+        edits.retain(|edit| edit.is_fixed(case) && before.contains(edit));
+        edits
+    }
+
+    /// Whether a shrunk case may differ in another place than any finding does.
+    fn is_news(&self, case: &Case, first: &Mismatch, last: &Mismatch) -> bool {
+        let is_beside_known = matches!(&self.subject, Subject::Candidate(candidate) if !candidate.under.is_empty());
+        !self.mended.is_empty() && (is_beside_known || !self.habits(case, first, last).is_empty())
+    }
+
+    /// The boundary of an earlier finding, if it still holds.
+    fn still_agreeing(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Neighbours, Halt> {
+        let mut agreeing = Neighbours::default();
+        if let Subject::Earlier(finding) = &self.subject
+            && let Some(Boundary { case, .. }) = finding.boundary.as_ref().filter(|near| near.case.validate().is_ok())
+        {
+            let (original, actual) =
+                (oracle.cached_original(executor, case)?, oracle.rebuilt(executor, case, RunMode::Plain)?);
+            if let Comparison::Agrees(_) = oracle.glance(executor, case, &original, &actual.outcome)? {
+                agreeing.note(case, &original);
+            }
+        }
+        Ok(agreeing)
     }
 
     /// An earlier finding keeps its cause, and so its id, as long as its case differs in the same kind.
     fn cause(&self, oracle: &Oracle, case: &Case, mismatch: &Mismatch) -> Cause {
         let earlier = self.earlier().filter(|cause| cause.kind == mismatch.symptom.kind).cloned();
-        let cause = earlier.unwrap_or_else(|| mismatch.symptom.cause(&Profile::of(case, &oracle.interface)));
+        let cause = earlier.unwrap_or_else(|| mismatch.symptom.cause_of_shrunk(case, &oracle.interface));
         self.waivers.distinguish(cause, case, &mismatch.difference.diffs)
     }
 
@@ -139,7 +204,7 @@ impl TriageJob {
         let is_real = matches!(&self.subject, Subject::Candidate(candidate) if candidate.is_real);
         if let Subject::Candidate(candidate) = &self.subject
             && let Some(at) =
-                self.known.iter().position(|known| is_flaky(known) && known.kind == candidate.symptom.kind)
+                self.known.iter().position(|known| is_flaky(known) && known.kind == candidate.mismatch.symptom.kind)
         {
             return Ok(Triaged::Known(at, None));
         }
@@ -162,7 +227,7 @@ impl TriageJob {
         executor: &mut dyn Executor,
         start: &Case,
         first: &Mismatch,
-    ) -> Result<(Case, Box<Mismatch>), Halt> {
+    ) -> Result<Shrunk, Halt> {
         let began = Instant::now();
         let is_example = first.symptom.needs.is_some() && first.symptom.kind.is_told_by_message();
         let mut tries = match first.symptom.kind {
@@ -177,7 +242,7 @@ impl TriageJob {
         let allows = |case: &Case| oracle.scope.allows(case, &oracle.interface);
         let must_stay_allowed = allows(start);
         let (mut last, mut waits, mut trouble) = (Box::new(first.clone()), 0, None);
-        let mut case = start.clone();
+        let (mut case, mut agreeing) = (start.clone(), Neighbours::default());
         // A case may hold a known bug and a new one. The first pass makes for the new one; if
         // what is left has no mark of its own, it may be two known ones, and the second lets it slide.
         for avoids_known in [true, false] {
@@ -190,8 +255,10 @@ impl TriageJob {
                 let is_late =
                     allowance.is_some_and(|allowed| began.elapsed() > allowed * extension) || executor.is_over();
                 tries = tries.checked_sub(1).filter(|_| !is_late && waits < MAX_WAITS)?;
-                let next =
-                    glance(oracle, executor, smaller, &last, &mut waits).map_err(|halt| trouble = Some(halt)).ok()?;
+                let next = glance(oracle, executor, smaller, &last, &mut waits, &mut agreeing)
+                    .map_err(|halt| trouble = Some(halt))
+                    .ok()?;
+                let next = next.and_then(|next| oracle.beyond(smaller, next, &self.mended).0);
                 let is_same = |next: &Mismatch| {
                     may_shrink_to(&last.symptom, &next.symptom)
                         && (!must_stay_beyond || is_beyond_waivers(smaller, next))
@@ -216,7 +283,7 @@ impl TriageJob {
         }
         match trouble {
             Some(halt @ Halt::Trouble(_)) => Err(halt),
-            _ => Ok((case, last)),
+            _ => Ok(Shrunk { case, mismatch: last, agreeing }),
         }
     }
 }
@@ -248,6 +315,7 @@ fn glance(
     case: &Case,
     last: &Mismatch,
     waits: &mut usize,
+    agreeing: &mut Neighbours,
 ) -> Result<Option<Box<Mismatch>>, Halt> {
     let succeeds = |outcome: &Outcome| outcome.steps.iter().any(|step| step.exit.is_success());
     let mut rebuilt = |executor: &mut dyn Executor| -> Result<Outcome, Halt> {
@@ -266,5 +334,9 @@ fn glance(
         return Ok(None);
     }
     let actual = early.map_or_else(|| rebuilt(executor), Ok)?;
-    Ok(oracle.glance(executor, case, &original, &actual)?.mismatch())
+    let comparison = oracle.glance(executor, case, &original, &actual)?;
+    if let Comparison::Agrees(_) = comparison {
+        agreeing.note(case, &original);
+    }
+    Ok(comparison.mismatch())
 }

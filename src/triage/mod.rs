@@ -1,8 +1,11 @@
 //! The path of a difference: observed, confirmed, shrunk, bucketed and reported. `pipeline.rs` has it in order.
 
 mod blame;
+mod boundary;
 mod buckets;
+mod by_code;
 mod finding;
+mod habits;
 mod job;
 mod pipeline;
 mod queue;
@@ -13,7 +16,9 @@ mod tests;
 mod waiver;
 
 pub use blame::{Failure, blame};
+pub use by_code::join_by_code;
 pub use finding::finding;
+pub use habits::habits;
 pub use job::{Subject, TriageJob, Triaged};
 pub use pipeline::{Triage, TriageResult};
 pub use queue::Candidate;

@@ -7,7 +7,7 @@ use super::buckets::Buckets;
 use super::job::Subject;
 use super::queue::TriageQueue;
 use super::{Candidate, TriageJob, Triaged, Waivers, regroup};
-use crate::model::{Case, Counts, Coverage, Example, Finding, Judgement, Tally, Unjudged};
+use crate::model::{Case, Counts, Coverage, Edits, Example, Finding, Judgement, Tally, Unjudged};
 use crate::oracle::{Behaviour, Inconclusive, Oracle, Profile, Scoreboard, sample_bound};
 use crate::report;
 
@@ -36,6 +36,8 @@ pub struct TriageResult {
     pub folded: BTreeSet<String>,
     /// The ids of earlier findings on whose cases the programs now agree.
     pub fixed: BTreeSet<String>,
+    /// The ids of the cases that agreed when they last ran, and differ now.
+    pub broken: BTreeSet<String>,
     /// How many earlier findings were replayed to a verdict.
     pub replayed: u64,
     pub unstable: Vec<Example>,
@@ -77,15 +79,36 @@ impl<'a> Triage<'a> {
         self.set_apart(case, inconclusive);
     }
 
-    /// A candidate that a bucket explains is counted at once. The others wait for a job.
     pub fn observed(&mut self, candidate: Candidate) {
-        let explanation = self.buckets.explanation(&candidate);
         if candidate.behaviour.accepted {
-            self.buckets.note(&candidate.profile, Some(candidate.symptom.kind));
+            self.buckets.note(&candidate.profile, Some(candidate.mismatch.symptom.kind));
         }
-        match explanation {
+        self.place(candidate);
+    }
+
+    /// A candidate counts under each bucket whose edit it shows. If buckets explain all of it, it is judged at once.
+    /// The others wait for a job.
+    fn place(&mut self, mut candidate: Candidate) {
+        if !self.buckets.owners(&candidate.edits).is_empty() {
+            let (beyond, shown) =
+                self.oracle.beyond(&candidate.case, candidate.mismatch.clone(), &self.buckets.known_edits());
+            self.count_under_owners(&shown, &mut candidate);
+            let Some(beyond) = beyond else { return self.judge(&candidate, candidate.judgement) };
+            (candidate.edits, candidate.mismatch) = (beyond.edits().unwrap_or_default(), beyond);
+        }
+        match self.buckets.explanation(&candidate) {
             Some(bucket) => self.explain(bucket, candidate),
             None => self.queue.add(candidate).into_iter().for_each(|crowded_out| self.give_up(&crowded_out)),
+        }
+    }
+
+    fn count_under_owners(&mut self, edits: &Edits, candidate: &mut Candidate) {
+        for owner in self.buckets.owners(edits) {
+            if !candidate.under.contains(&owner) {
+                self.buckets.add_case(owner, None);
+                self.buckets.count(owner, candidate);
+                candidate.under.push(owner);
+            }
         }
     }
 
@@ -97,7 +120,9 @@ impl<'a> Triage<'a> {
 
     pub fn next_earlier(&mut self) -> Option<TriageJob> {
         let finding = self.earlier.pop_front()?;
-        Some(self.job(finding.case, Subject::Earlier(finding.cause), None))
+        // It is fixed once nothing but the edits that it was found beside are left.
+        let (case, mended) = (finding.case.clone(), finding.beside.clone());
+        Some(TriageJob { mended, ..self.job(case, Subject::Earlier(Box::new(finding)), None) })
     }
 
     pub fn next_waiting(
@@ -106,20 +131,21 @@ impl<'a> Triage<'a> {
         allows: impl Fn(&Candidate) -> bool,
     ) -> Option<TriageJob> {
         let candidate = self.queue.next_waiting(allows)?;
-        self.buckets.note_examined(&candidate.profile);
+        self.buckets.note_examined(&candidate);
         let (case, derived) = (candidate.case.clone(), candidate.derived.clone());
         Some(TriageJob { derived, ..self.job(case, Subject::Candidate(Box::new(candidate)), allowance) })
     }
 
     pub fn next_doubted(&mut self, allowance: Option<Duration>) -> Option<TriageJob> {
         let candidate = self.queue.next_doubted(&self.buckets)?;
-        self.buckets.note_examined(&candidate.profile);
+        self.buckets.note_examined(&candidate);
         Some(TriageJob { derived: candidate.derived, ..self.job(candidate.case, Subject::Doubted, allowance) })
     }
 
     fn job(&self, case: Case, subject: Subject, allowance: Option<Duration>) -> TriageJob {
         let known = self.buckets.all.iter().map(|bucket| bucket.finding.cause.clone()).collect();
-        TriageJob { case, derived: Vec::new(), subject, known, waivers: self.buckets.waivers.clone(), allowance }
+        let (mended, waivers) = (self.buckets.known_edits(), self.buckets.waivers.clone());
+        TriageJob { known, mended, waivers, allowance, ..TriageJob::of(case, subject) }
     }
 
     // 3. Bucketed.
@@ -130,13 +156,23 @@ impl<'a> Triage<'a> {
         let candidate = if let Subject::Candidate(candidate) = &job.subject { Some(&**candidate) } else { None };
         candidate.into_iter().for_each(|candidate| self.queue.close(candidate));
         let (bucket, is_new) = match triaged {
-            Triaged::Confirmed(finding, first, last) => {
+            Triaged::Confirmed(mut finding, first, last) => {
+                let twin = self.buckets.all.iter().find(|bucket| bucket.finding.id == finding.id);
+                if let Some(twin) = twin.filter(|twin| finding.shows_another_edit_than(&twin.finding)) {
+                    finding.set_apart_from(&twin.finding);
+                }
                 let profile = Profile::of(&finding.case, &self.oracle.interface);
                 self.buckets.file(*finding, profile, first, &last, &self.oracle.rules)
             }
             Triaged::Known(bucket, sign) => {
                 self.buckets.add_case(bucket, sign);
                 (bucket, false)
+            }
+            Triaged::Explained(edits) => {
+                let Subject::Candidate(mut candidate) = job.subject else { return None };
+                self.count_under_owners(&edits, &mut candidate);
+                self.judge(&candidate, candidate.judgement);
+                return None;
             }
             Triaged::Agrees => {
                 tracing::debug!(case = %job.case.brief(), "the difference did not come again");
@@ -152,6 +188,8 @@ impl<'a> Triage<'a> {
                 return None;
             }
         };
+        self.buckets.all[bucket].is_old |= job.earlier().is_some();
+        candidate.into_iter().for_each(|candidate| self.buckets.count(bucket, candidate));
         let finding = &self.buckets.all[bucket].finding;
         tracing::debug!(bucket = finding.id, is_new, cause = ?finding.cause, case = %job.case.brief(), "bucketed");
         let new = is_new.then(|| Finding { ignores: None, ..finding.clone() });
@@ -160,7 +198,7 @@ impl<'a> Triage<'a> {
             self.scoreboard.note(&job.case, &candidate.behaviour, Judgement::Unjudged(Unjudged::Unconfirmed), is_new);
             self.judge(candidate, self.judgement_in(bucket, candidate));
         }
-        self.queue.explained(&self.buckets).into_iter().for_each(|(bucket, candidate)| self.explain(bucket, candidate));
+        self.queue.leftovers().into_iter().for_each(|candidate| self.place(candidate));
         new
     }
 
@@ -169,7 +207,7 @@ impl<'a> Triage<'a> {
         let Some(cause) = job.earlier() else { return };
         match triaged {
             Triaged::Inconclusive(_) => return,
-            Triaged::Agrees => _ = self.result.fixed.insert(cause.id()),
+            Triaged::Agrees | Triaged::Explained(_) => _ = self.result.fixed.insert(cause.id()),
             // Its case shows a bug beyond the waived one, which stays as it is.
             Triaged::Confirmed(finding, ..) if finding.cause == *cause || finding.cause.variant.is_some() => {}
             Triaged::Confirmed(..) | Triaged::Known(..) => _ = self.result.folded.insert(cause.id()),
@@ -179,7 +217,11 @@ impl<'a> Triage<'a> {
 
     fn explain(&mut self, bucket: usize, candidate: Candidate) {
         tracing::debug!(bucket = self.buckets.all[bucket].finding.id, case = %candidate.case.brief(), "explained");
-        self.buckets.add_case(bucket, None);
+        if !candidate.under.contains(&bucket) {
+            self.buckets.add_case(bucket, None);
+            self.buckets.count(bucket, &candidate);
+        }
+        self.buckets.note_edits(&candidate);
         self.judge(&candidate, self.judgement_in(bucket, &candidate));
         self.queue.doubt(bucket, candidate);
     }
@@ -189,11 +231,12 @@ impl<'a> Triage<'a> {
     }
 
     fn judgement_in(&self, bucket: usize, candidate: &Candidate) -> Judgement {
-        if self.is_ignored(bucket) { Judgement::Ignored } else { candidate.judgement }
+        if self.is_ignored(bucket) && candidate.under.is_empty() { Judgement::Ignored } else { candidate.judgement }
     }
 
     fn judge(&mut self, candidate: &Candidate, judgement: Judgement) {
         self.result.counts.count(judgement, 1);
+        self.result.broken.extend((candidate.broke && judgement != Judgement::Agreed).then(|| candidate.case.id()));
         self.score(candidate, judgement);
     }
 
@@ -206,6 +249,9 @@ impl<'a> Triage<'a> {
 
     /// It is not judged. Beside a confirmed finding it most likely differs, and so still lowers the score.
     fn give_up(&mut self, candidate: &Candidate) {
+        if !candidate.under.is_empty() {
+            return self.judge(candidate, candidate.judgement);
+        }
         self.result.counts.count(Judgement::Unjudged(Unjudged::Unconfirmed), 1);
         if (0..self.buckets.all.len()).any(|bucket| !self.is_ignored(bucket)) {
             self.score(candidate, candidate.judgement);

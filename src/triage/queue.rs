@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::buckets::Buckets;
 use crate::generate::Derived;
-use crate::model::{Case, Diff, Judgement, Kind, Sign};
-use crate::oracle::{Behaviour, Profile, Symptom};
+use crate::model::{Case, Edits, Judgement, Kind, Sign};
+use crate::oracle::{Behaviour, Mismatch, Profile};
 
 const MAX_WAITING: usize = 400;
 const MAX_DOUBTED: usize = 60;
@@ -20,8 +20,10 @@ pub struct Candidate {
     pub case: Case,
     pub derived: Vec<Derived>,
     pub profile: Profile,
-    pub symptom: Symptom,
-    pub diffs: Vec<Diff>,
+    /// What differs beyond the edits of the buckets in `under`, and the edits of that.
+    pub mismatch: Box<Mismatch>,
+    pub edits: Edits,
+    pub under: Vec<usize>,
     pub behaviour: Behaviour,
     /// What it counts as if it is confirmed.
     pub judgement: Judgement,
@@ -29,6 +31,10 @@ pub struct Candidate {
     pub is_real: bool,
     pub is_distinct: bool,
     pub is_sample: bool,
+    /// It is of the panel.
+    pub is_ordinary: bool,
+    /// It agreed when it last ran.
+    pub broke: bool,
     /// How long it took, if that is far longer than usual and speed may steer.
     pub delay: Option<Duration>,
 }
@@ -47,14 +53,15 @@ pub struct TriageQueue {
 
 impl Candidate {
     fn key(&self) -> (Kind, Sign) {
-        (self.symptom.kind, self.symptom.sign.clone())
+        (self.mismatch.symptom.kind, self.mismatch.symptom.sign.clone())
     }
 
     /// Its kind gets one turn in this many. Grave kinds get more turns, and no kind gets them all.
     fn spacing(&self) -> u32 {
-        match self.symptom.kind {
+        match self.mismatch.symptom.kind {
+            _ if self.broke => 0,
             // Quick to settle, and each one lets the search steer round it.
-            Kind::MissingOption if self.symptom.original_succeeds => 1,
+            Kind::MissingOption if self.mismatch.symptom.original_succeeds => 1,
             Kind::Crash | Kind::WrongOutput | Kind::WrongFiles => 2,
             Kind::Rejects | Kind::Accepts | Kind::ExitCode => 3,
             Kind::Wording => 16,
@@ -71,7 +78,7 @@ impl TriageQueue {
     /// Lower goes first.
     fn rank(&self, at: usize) -> (u32, usize) {
         let candidate = &self.waiting[at];
-        let turn = (1 + self.turns[candidate.symptom.kind as usize]) * candidate.spacing();
+        let turn = (1 + self.turns[candidate.mismatch.symptom.kind as usize]) * candidate.spacing();
         (turn, candidate.profile.all().count() * FEATURE_BYTES + candidate.case.size())
     }
 
@@ -84,7 +91,7 @@ impl TriageQueue {
     }
 
     pub fn doubt(&mut self, explanation: usize, candidate: Candidate) {
-        let symptom = &candidate.symptom;
+        let symptom = &candidate.mismatch.symptom;
         let is_quick = symptom.kind != Kind::Hang && candidate.delay.is_none();
         if symptom.needs.is_none() && is_quick && candidate.case.size() < MAX_DOUBTED_SIZE {
             self.doubted.push((explanation, candidate));
@@ -92,29 +99,17 @@ impl TriageQueue {
         }
     }
 
-    /// Removes those that a bucket found since then explains, each with that bucket.
-    pub fn explained(&mut self, buckets: &Buckets) -> Vec<(usize, Candidate)> {
-        let mut explained = Vec::new();
-        for candidate in std::mem::take(&mut self.waiting) {
-            match buckets.explanation(&candidate) {
-                Some(bucket) => explained.push((bucket, candidate)),
-                None => self.waiting.push(candidate),
-            }
-        }
-        explained
-    }
-
     pub fn next_waiting(&mut self, allows: impl Fn(&Candidate) -> bool) -> Option<Candidate> {
         let is_free = |one: &Candidate| allows(one) && !self.open.contains(&one.key());
         let free = (0..self.waiting.len()).filter(|at| is_free(&self.waiting[*at]));
         let candidate = self.waiting.swap_remove(free.min_by_key(|at| self.rank(*at))?);
-        self.turns[candidate.symptom.kind as usize] += 1;
+        self.turns[candidate.mismatch.symptom.kind as usize] += 1;
         self.open.push(candidate.key());
         Some(candidate)
     }
 
     pub fn next_doubted(&mut self, buckets: &Buckets) -> Option<Candidate> {
-        let suspicion = |at: &usize| buckets.suspicion(self.doubted[*at].0, &self.doubted[*at].1.profile);
+        let suspicion = |at: &usize| buckets.suspicion(self.doubted[*at].0, &self.doubted[*at].1);
         let at = (0..self.doubted.len()).max_by(|a, b| suspicion(a).total_cmp(&suspicion(b)));
         Some(self.doubted.remove(at.filter(|at| suspicion(at) > WORTH_DOUBTING)?).1)
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::Waivers;
 use super::buckets::Bucket;
 use crate::model::words::Echoes;
-use crate::model::{Feature, Finding, General, Kind, Sign};
+use crate::model::{Feature, Finding, General, Kind, Marks, Sign};
 use crate::oracle::{Profile, Symptom, changes};
 
 /// A cause that spoils this share of the cases which meet its needs accounts for all of them.
@@ -52,7 +52,7 @@ pub fn explains(bucket: &Bucket, symptom: &Symptom, profile: &Profile) -> bool {
     if cause.kind == symptom.kind {
         let same_answer =
             cause.kind == Kind::Wording && !rebuild_says.is_empty() && bucket.rebuild_says == *rebuild_says;
-        return (bucket.signs.contains(&symptom.sign) || same_answer) && profile.meets(&cause.needs);
+        return (bucket.signs.contains(&symptom.sign) || same_answer) && meets(bucket, profile);
     }
     // When both sides fail, one may have stopped early for a reason that is known.
     let both_fail = !symptom.original_succeeds && !rebuild_says.is_empty() && original_says != rebuild_says;
@@ -68,7 +68,21 @@ pub fn explains(bucket: &Bucket, symptom: &Symptom, profile: &Profile) -> bool {
 /// A wrong result stays wrong when an error follows it.
 pub fn spoils_result(bucket: &Bucket, profile: &Profile) -> bool {
     let cause = &bucket.finding.cause;
-    cause.kind.is_result() && matches!(cause.sign, Sign::Shape(_)) && profile.meets(&cause.needs)
+    cause.kind.is_result() && matches!(cause.sign, Sign::Shape(_)) && meets(bucket, profile)
+}
+
+/// A wrong result that needs nothing is known by its edits alone, if it has any, and those were looked for first.
+fn meets(bucket: &Bucket, profile: &Profile) -> bool {
+    let Finding { cause, edits, .. } = &bucket.finding;
+    let is_told_by_edits =
+        cause.kind.is_result() && !edits.is_empty() && cause.needs.is_empty() && bucket.marks_needed.is_empty();
+    !is_told_by_edits && profile.meets(&cause.needs) && bucket.marks_needed.is_within(profile.marks)
+}
+
+/// Only a wrong result is shrunk far enough to tell.
+pub fn marks_needed(finding: &Finding) -> Marks {
+    let is_shrunk = finding.cause.kind.is_result() && matches!(finding.cause.sign, Sign::Shape(_));
+    if is_shrunk { Marks::needed_by(&finding.case) } else { Marks::default() }
 }
 
 /// Whether a failure of a suite, which cannot be shrunk, may go with the simplest one.
@@ -108,8 +122,12 @@ pub fn regroup(
         );
         (!established.contains(&found.id), !waivers.accepts(&found.id), rank, found.id.clone())
     });
+    let marks: Vec<Marks> = findings.iter().map(marks_needed).collect();
     let witness = |(profile, is_wrong): &(&Profile, bool)| {
-        let meets = |at: &usize| findings[*at].cause.kind.is_result() && profile.meets(&findings[*at].cause.needs);
+        let meets = |at: &usize| {
+            let cause = &findings[*at].cause;
+            cause.kind.is_result() && profile.meets(&cause.needs) && marks[*at].is_within(profile.marks)
+        };
         Witness { is_wrong: *is_wrong, meets: (0..findings.len()).filter(meets).collect() }
     };
     let evidence = Evidence { findings: &findings, witnesses: judged.iter().map(witness).collect(), waivers };
@@ -124,7 +142,7 @@ pub fn regroup(
         match head {
             Some((head, reason)) => {
                 tracing::debug!(finding = finding.id, into = head.id, ?reason, "merged");
-                head.cases += finding.cases;
+                head.take_in(finding.clone());
             }
             None => groups.push((at, finding.clone())),
         }
@@ -157,7 +175,7 @@ impl Evidence<'_> {
     fn merge(&self, simple_at: usize, narrow_at: usize) -> Option<Merge> {
         let (head, other) = (&self.findings[simple_at], &self.findings[narrow_at]);
         let (simple, narrow) = (&head.cause, &other.cause);
-        let is_within = simple.needs.is_subset(&narrow.needs);
+        let is_within = simple.needs.is_subset(&narrow.needs) && marks_needed(head).is_within(marks_needed(other));
         let is_beyond_waiver =
             self.waivers.has_pinned(simple) && self.waivers.uncovered(&other.case, &other.diffs).is_some();
         let is_flaky = [simple, narrow].iter().any(|cause| cause.sign.is(General::Flaky));
@@ -170,12 +188,20 @@ impl Evidence<'_> {
         if simple.kind.is_result() && head.ignores.is_some() && head.ignores == other.ignores {
             return Some(Merge::SameOptionIgnored);
         }
+        if !head.edits.is_empty() && head.edits == other.edits {
+            return Some(Merge::SameEdit);
+        }
         if !simple.kind.is_result() || !narrow.kind.is_result() {
             return (simple.kind == narrow.kind && is_within && say_the_same(head, other))
                 .then_some(Merge::SameMessage);
         }
+        if head.shows_another_edit_than(other) {
+            return None;
+        }
         let same_sign = simple.sign == narrow.sign;
-        let are_related = is_within || !head.case.last_step().is_command() || !simple.needs.is_disjoint(&narrow.needs);
+        let are_related = simple.needs.is_subset(&narrow.needs)
+            || !head.case.last_step().is_command()
+            || !simple.needs.is_disjoint(&narrow.needs);
         if same_sign && are_related && first_edit(head).is_some() && first_edit(head) == first_edit(other) {
             return Some(Merge::SameEdit);
         }

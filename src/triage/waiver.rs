@@ -20,6 +20,8 @@ const MAX_VARIANT_WORDS: usize = 4;
 pub struct Waivers {
     /// The ids that the user has accepted.
     accepted: BTreeSet<String>,
+    /// Those that ignore rules name.
+    ignored: BTreeSet<String>,
     /// The waived findings that need nothing, each with its wrong lines.
     waived: Vec<(Cause, Vec<WrongLine>)>,
 }
@@ -34,7 +36,11 @@ struct WrongLine {
 
 impl Waivers {
     pub fn new(accepted: impl IntoIterator<Item = String>) -> Self {
-        Waivers { accepted: accepted.into_iter().map(|id| id.trim().to_lowercase()).collect(), waived: Vec::new() }
+        Waivers { accepted: accepted.into_iter().map(|id| id.trim().to_lowercase()).collect(), ..Waivers::default() }
+    }
+
+    pub fn ignoring(self, ids: impl IntoIterator<Item = String>) -> Self {
+        Waivers { ignored: ids.into_iter().map(|id| id.to_lowercase()).collect(), ..self }
     }
 
     pub fn accepts(&self, id: &str) -> bool {
@@ -63,10 +69,16 @@ impl Waivers {
     }
 
     /// Makes a cause that would have a waived id a variant, if the difference goes beyond the waiver.
+    /// An id that was waived before causes had details covers the cause with any detail.
     pub fn distinguish(&self, cause: Cause, case: &Case, diffs: &[Diff]) -> Cause {
-        let plain = Cause { variant: None, ..cause.clone() };
-        let variant = self.has_pinned(&plain).then(|| self.uncovered(case, diffs)).flatten();
-        Cause { variant: variant.or(cause.variant), ..plain }
+        let with_variant = |cause: &Cause| {
+            let plain = Cause { variant: None, ..cause.clone() };
+            let variant = self.has_pinned(&plain).then(|| self.uncovered(case, diffs)).flatten();
+            Cause { variant: variant.or(cause.variant.clone()), ..plain }
+        };
+        let is_waived = |cause: &Cause| self.accepts(&cause.id()) || self.ignored.contains(&cause.id());
+        let broad = cause.detail.as_ref().map(|_| with_variant(&Cause { detail: None, ..cause.clone() }));
+        broad.filter(is_waived).unwrap_or_else(|| with_variant(&cause))
     }
 }
 

@@ -1,40 +1,32 @@
 //! `check`: replay a suite, score it, and say what has changed since the last time.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::PoisonError;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::Settings;
+use super::assessment::{Before, Failures, assess};
 use super::reading::{self, Interest};
 use super::replay::{Replayed, oracle_for, replay};
 use super::session::Session;
-use crate::exec::{Executor, RunMode, Side};
+use super::shrinking::shrink_examples;
 use crate::model::text::count;
-use crate::model::{
-    Cause, Change, Counts, Entry, Feature, Finding, Interface, Judgement, Report, Source, Status, SuiteScore, Tally,
-    Unjudged,
-};
-use crate::oracle::{AcceptanceCounter, Behaviour, Mismatch, Oracle, Profile, Scoreboard, sample_bound};
-use crate::report::unjudged_reason;
+use crate::model::{Change, Entry, Feature, Finding, Interface, Judgement, Report, Status, SuiteScore, Unjudged};
+use crate::oracle::{Behaviour, Profile};
 use crate::store::{Results, Suite};
-use crate::triage::{self, Failure, Waivers, blame};
-
-/// In choosing the simplest failure, this many bytes of output weigh as much as one of the case.
-const OUTPUT_BYTES: usize = 20;
-
-/// The ids of failing cases, each with that of its finding.
-type Failures = BTreeMap<String, String>;
 
 #[derive(Default)]
 pub struct Focus {
     pub findings: Vec<String>,
     pub features: Vec<String>,
+    /// The user named the original, and wants every finding shrunk.
+    pub shrinks: bool,
 }
 
 pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let suite = Suite::open(settings.suite()?)?;
-    let settings = &Settings { original: None, ..settings.clone() };
+    let (given, settings) = (settings, &Settings { original: None, ..settings.clone() });
     let session = Session::reading(settings, Some(&suite), Interest::Lines)?;
     let results = Results::at(&settings.out);
     let (last_report, before) = (results.report().ok(), results.failures(&suite.folder.path));
@@ -58,8 +50,15 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
             .cloned()
             .collect::<Vec<_>>(),
     );
-    let (mut report, now) = assess(&session, &oracle, &entries, &replayed, &earlier, settings.waivers(&known))?;
-    reading::describe(&session, &oracle, &session.lines.lock().unwrap_or_else(PoisonError::into_inner), &mut report);
+    let (waivers, mut passes) = (settings.waivers(&known), results.passes(&suite.folder.path));
+    let before_now = Before { failures: &earlier, passes: &passes };
+    let (mut report, mut now) = assess(&session, &oracle, &entries, &replayed, Some(before_now), waivers.clone())?;
+    let tally = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
+    reading::describe(&session, &oracle, &tally, &mut report, |id| waivers.accepts(id));
+    for finding in &report.findings {
+        let is_variant = |id: &&mut String| finding.variants.iter().any(|variant| variant.id == **id);
+        now.values_mut().filter(is_variant).for_each(|id| id.clone_from(&finding.id));
+    }
     let passed: BTreeSet<String> = entries
         .iter()
         .zip(&replayed)
@@ -75,6 +74,9 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     };
     let mut failures = earlier.clone();
     failures.retain(|id, _| !passed.contains(id));
+    passes.retain(|id| !now.contains_key(id));
+    passes.extend(passed.iter().cloned());
+    results.save_passes(&suite.folder.path, &passes)?;
     failures.extend(now);
     let is_fixed = |finding: &Finding| {
         earlier.values().any(|id| *id == finding.id)
@@ -100,7 +102,7 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     });
     if entries.len() as u64 != total {
         // The chosen cases may all be refusals, and what they leave out was not left out of the suite.
-        (report.coverage.acceptance, report.coverage.lines) = (None, None);
+        (report.coverage.acceptance, report.coverage.lines, report.coverage.estimate) = (None, None, None);
         report.notes.push(format!(
             "only {} of the suite's {total} were chosen, so the score is for those",
             count(entries.len(), "case")
@@ -115,6 +117,8 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     report.notes.extend(suite.folder.take_notes());
     oracle.describe(&mut report);
     settings.conclude(&mut report);
+    let left = session.pool.clock.budget().map(|budget| budget.saturating_sub(session.pool.clock.elapsed()));
+    shrink_examples(given, &suite, focus.shrinks, left, &mut report)?;
     Ok(report)
 }
 
@@ -163,127 +167,4 @@ fn narrow(
         ensure!(!entries.is_empty(), "the suite has no case that uses {}", focus.features.join(" or "));
     }
     Ok(())
-}
-
-/// Scores a replay and groups its failures.
-pub fn assess(
-    session: &Session,
-    oracle: &Oracle,
-    entries: &[Entry],
-    replayed: &[Replayed],
-    earlier: &Failures,
-    mut waivers: Waivers,
-) -> Result<(Report, Failures)> {
-    let interface = &oracle.interface;
-    let profiles: Vec<Profile> = entries.iter().map(|entry| Profile::of(&entry.case, interface)).collect();
-    let behaviours: Vec<_> = entries
-        .iter()
-        .map(|entry| Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, interface))
-        .collect();
-    let failed: Vec<(usize, &Mismatch)> = replayed
-        .iter()
-        .enumerate()
-        .filter_map(|(at, result)| if let Replayed::Failed(mismatch) = result { Some((at, &**mismatch)) } else { None })
-        .collect();
-    let failures: Vec<_> = failed
-        .iter()
-        .map(|(at, mismatch)| Failure {
-            profile: &profiles[*at],
-            symptom: &mismatch.symptom,
-            size: entries[*at].case.size() + entries[*at].expected.outcome.size() / OUTPUT_BYTES,
-        })
-        .collect();
-    let passing: Vec<&Profile> = (0..entries.len())
-        .filter(|at| matches!(replayed[*at], Replayed::Passed(_)) && behaviours[*at].does_work())
-        .map(|at| &profiles[at])
-        .collect();
-    let judgement = |result: &Replayed| {
-        if let Replayed::Unjudged(reason) = result {
-            Judgement::Unjudged(*reason)
-        } else if let Replayed::Passed(_) = result {
-            Judgement::Agreed
-        } else {
-            Judgement::Ignored
-        }
-    };
-    let mut judgements: Vec<Judgement> = replayed.iter().map(judgement).collect();
-    let reproducer = session.reproducer();
-    let finding_of = |member: usize, cause: Cause| {
-        let (at, mismatch) = failed[member];
-        triage::finding(&entries[at].case, mismatch, cause, &reproducer)
-    };
-    // A waived id covers the bug that it was given for, and the rest of its failures are a cause of their own.
-    let mut groups: Vec<(Cause, Vec<usize>)> = Vec::new();
-    for (cause, members) in blame(&failures, &passing) {
-        let first = groups.len();
-        for member in members {
-            let (at, mismatch) = failed[member];
-            let cause = waivers.distinguish(cause.clone(), &entries[at].case, &mismatch.difference.diffs);
-            if let Some((_, members)) = groups[first..].iter_mut().find(|(own, _)| *own == cause) {
-                members.push(member);
-                continue;
-            }
-            if !waivers.has_pinned(&cause) {
-                let finding = finding_of(member, cause.clone());
-                waivers.pin(&finding, oracle.rules.reason_to_ignore(&finding).is_some());
-            }
-            groups.push((cause, vec![member]));
-        }
-    }
-    let (mut findings, mut ignored, mut now) = (Vec::<Finding>::new(), Vec::new(), Failures::new());
-    for (cause, members) in groups {
-        let mut finding = Finding { cases: members.len() as u64, ..finding_of(members[0], cause) };
-        if let Some(reason) = oracle.rules.reason_to_ignore(&finding) {
-            ignored.push(Finding { reason: Some(reason.to_owned()), ..finding });
-            continue;
-        }
-        let ids: Vec<String> = members.iter().map(|member| entries[failed[*member].0].case.id()).collect();
-        finding.status = Some(if ids.iter().any(|id| earlier.contains_key(id)) { Status::Open } else { Status::New });
-        if finding.case.last_step().action().is_some() {
-            let photograph = session.pool.with_runner(|runner| {
-                runner.run(Side::Rebuilt, &finding.case, RunMode::Photographed, oracle.timeouts.rebuilt)
-            });
-            finding.screenshots.extend(photograph.ok().and_then(|ran| ran.screenshot));
-        }
-        for (member, id) in members.iter().zip(ids) {
-            let (at, mismatch) = failed[*member];
-            judgements[at] = Judgement::differing_at(mismatch.difference.step, entries[at].case.steps.len());
-            now.insert(id, finding.id.clone());
-        }
-        match findings.iter_mut().find(|known| known.id == finding.id) {
-            Some(known) => known.cases += finding.cases,
-            None => findings.push(finding),
-        }
-    }
-    let (mut scoreboard, mut tally, mut sample) = (Scoreboard::default(), Tally::default(), Tally::default());
-    let (mut counts, mut acceptance) = (Counts::default(), AcceptanceCounter::default());
-    for (at, ((entry, behaviour), judgement)) in entries.iter().zip(&behaviours).zip(judgements).enumerate() {
-        if let Replayed::Passed(tolerated) = &replayed[at] {
-            tolerated.iter().for_each(|rule| counts.tolerate(rule, 1));
-        }
-        scoreboard.note(&entry.case, behaviour, judgement, true);
-        tally.count(judgement);
-        counts.count(judgement, 1);
-        acceptance.note(&profiles[at], behaviour, &entry.expected.outcome);
-        if entry.source == Source::Sample {
-            sample.count(judgement);
-        }
-    }
-    if let Some(gap) = counts.not_judged.first().filter(|_| tally.total() == 0) {
-        let cases = count(entries.len(), "case");
-        match gap.reason {
-            Unjudged::NotRun => bail!(session.pool.clock.stop().before(&format!("any of {cases} was run"))),
-            reason => bail!("none of {cases} could be judged, because {}", unjudged_reason(reason)),
-        }
-    }
-    let mut coverage = scoreboard.coverage(interface, &findings);
-    acceptance.finish(&mut coverage);
-    // A part of the sample, taken in the order of last time's failures, is no sample.
-    let is_whole = counts.because(Unjudged::NotRun) == 0;
-    coverage.sample = sample_bound(sample.total(), sample.total() - sample.passed).filter(|_| is_whole);
-    let suite = Some(SuiteScore { results: Some(tally), ..SuiteScore::default() });
-    Ok((
-        Report { cases: counts.total(), counts, findings, ignored, coverage, suite, ..session.report("check", oracle) },
-        now,
-    ))
 }

@@ -1,6 +1,7 @@
 //! `compare` and `record`: learn, search, and report.
 
 use std::collections::BTreeSet;
+use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -89,7 +90,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let manifest = Manifest::new(&session.subjects.name, session.mode, session.channels.clone());
     let suite = settings.suite.as_deref().map(|path| Suite::open_or_create(path, manifest)).transpose()?;
     let has_rebuild = session.subjects.rebuilt.is_some();
-    let (mut entries, mut earlier, mut established): (_, Vec<Finding>, _) = Default::default();
+    let (mut entries, mut earlier, mut established): (_, Vec<Finding>, BTreeSet<String>) = Default::default();
     if let Some(suite) = &suite {
         let origin = session
             .subjects
@@ -127,10 +128,17 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         seeds: known.seeds,
         supply,
         suite: entries,
-        waivers,
+        waivers: waivers.clone(),
         reproducer: session.reproducer(),
         earlier,
-        established,
+        established: established.clone(),
+        agreed_before: suite
+            .iter()
+            .filter(|_| has_rebuild)
+            .map(Suite::agreeing)
+            .next()
+            .transpose()?
+            .unwrap_or_default(),
         shard: settings.shard,
     };
     let name = settings.label.as_ref().unwrap_or(&session.subjects.name);
@@ -144,6 +152,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         if !oracle.scope.narrowing.is_partial() {
             suite.add_swept(&result.swept)?;
         }
+        suite.add_agreements(take(&mut result.agreeing), take(&mut result.triage.broken))?;
         let path = suite.folder.path.display().to_string();
         report.suite = Some(SuiteScore {
             path,
@@ -171,7 +180,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let blocks = (!session.blueprints.is_empty())
         .then(|| BlockCoverage { original: blocks(Side::Original), rebuilt: blocks(Side::Rebuilt) });
     let FuzzResult { triage, behaviours, curve, harness_failures, lines, formats, .. } = result;
-    let TriageResult { counts, findings, ignored, unstable, mut coverage, fixed: gone, folded, .. } = triage;
+    let TriageResult { counts, findings, ignored, unstable, mut coverage, fixed: gone, mut folded, .. } = triage;
     coverage.blocks = blocks;
     coverage.equivalence.take_if(|_| futility.is_some());
     // The few cases that get by, such as those that skip the rebuild, must not pass for a whole search.
@@ -182,7 +191,8 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let behaviours = if has_rebuild { Vec::new() } else { behaviours };
     let mut report =
         Report { counts, findings, ignored, unstable, harness_failures, behaviours, coverage, curve, ..report };
-    reading::describe(&session, &oracle, &lines, &mut report);
+    reading::describe(&session, &oracle, &lines, &mut report, |id| established.contains(id) || waivers.accepts(id));
+    folded.extend(report.findings.iter().flat_map(|finding| &finding.variants).map(|variant| variant.id.clone()));
     oracle.describe(&mut report);
     advice::advise(&session, &oracle.interface, &mut report);
     Ok(Explored { report, gone, folded, futility, oracle, formats })

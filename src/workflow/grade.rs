@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 
 use super::Settings;
-use super::check::assess;
+use super::assessment::assess;
 use super::replay::{Replayed, oracle_for, replay};
 use super::session::Session;
 use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Side, Subjects, choose_tier};
@@ -93,9 +93,8 @@ pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> 
     }
     let mut report = Report {
         command: "grade".into(),
-        ..assess(&session, &oracle, &entries, &replayed, &Default::default(), Default::default())?.0
+        ..assess(&session, &oracle, &entries, &replayed, None, Default::default())?.0
     };
-    report.findings.iter_mut().for_each(|finding| finding.status = None);
     report.conclude();
     Ok(Grade { report: Some(report), ..grade })
 }

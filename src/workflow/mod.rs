@@ -1,12 +1,14 @@
 //! The commands, as short recipes over the layers below.
 
 mod advice;
+mod assessment;
 mod audit;
 mod campaign;
 mod check;
 mod compare;
 mod generator;
 mod grade;
+mod grouping;
 mod knowledge;
 mod learn;
 mod merge;
@@ -19,6 +21,7 @@ mod samples;
 mod seeding;
 mod session;
 mod settings;
+mod shrinking;
 mod single;
 mod slurm;
 mod steering;

@@ -27,8 +27,11 @@ pub fn prune(path: &Path) -> Result<(usize, usize, Vec<String>)> {
                     .chain(behaviour.features.iter().map(quick_hash))
                     .collect::<Vec<u64>>()
             };
-            let is_protected =
-                |entry: &Entry| entry.source != Source::Search || of_findings.contains(&quick_hash(&entry.case));
+            let is_protected = |entry: &Entry| {
+                entry.source != Source::Search
+                    || entry.stands_for.is_some()
+                    || of_findings.contains(&quick_hash(&entry.case))
+            };
             cover(entries, signals, is_protected)
         })?;
         (kept, removed) = (kept + counts.0, removed + counts.1);

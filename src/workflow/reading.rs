@@ -15,6 +15,7 @@ use crate::oracle::Oracle;
 use crate::rebuild::{LineTally, Outline, Survey, Wording};
 use crate::sandbox::Tier;
 use crate::store::{Origin, files_under};
+use crate::triage::join_by_code;
 
 /// A larger file is data, or a binary with a whole runtime in it.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -129,7 +130,14 @@ impl Reader<'_> {
 }
 
 /// Adds the lines that were not run, those that each finding points to, and the words that the rebuild lacks.
-pub fn describe(session: &Session, oracle: &Oracle, tally: &LineTally, report: &mut Report) {
+/// Findings that lie in the same code become one, but for those whose ids must stand.
+pub fn describe(
+    session: &Session,
+    oracle: &Oracle,
+    tally: &LineTally,
+    report: &mut Report,
+    stands: impl Fn(&str) -> bool,
+) {
     if session.subjects.rebuilt.is_some() {
         report.coverage.absent = session.wording.absent(&oracle.interface, &report.coverage.features);
     }
@@ -140,7 +148,10 @@ pub fn describe(session: &Session, oracle: &Oracle, tally: &LineTally, report: &
         let ran = ends.then(|| runner.run(Side::Rebuilt, &finding.case, RunMode::Quick, oracle.timeouts.rebuilt));
         ran?.ok()?.trace
     };
-    let suspects = tally.suspects(outline, &session.pool.map(&report.findings, trace));
+    let traces = session.pool.map(&report.findings, trace);
+    let suspects = tally.suspects(outline, &traces);
     report.findings.iter_mut().zip(suspects).for_each(|(finding, lines)| finding.lines = lines);
+    let untrusted = traces.iter().map(|trace| trace.iter().flat_map(|trace| tally.untrusted(trace)).collect());
+    report.findings = join_by_code(report.findings.drain(..).zip(untrusted).collect(), |finding| stands(&finding.id));
     report.executions = session.pool.executions();
 }

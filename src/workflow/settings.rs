@@ -156,7 +156,8 @@ impl Settings {
     /// `earlier` findings say which bugs the accepted and ignored ids stand for.
     pub fn waivers(&self, earlier: &[Finding]) -> Waivers {
         let ids = self.accepted.iter().filter_map(|accepted| accepted.id_for(self.label.as_deref()));
-        let mut waivers = Waivers::new(ids.map(str::to_owned));
+        let mut waivers =
+            Waivers::new(ids.map(str::to_owned)).ignoring(self.rules.ignores.iter().filter_map(|rule| rule.id.clone()));
         earlier.iter().for_each(|finding| waivers.pin(finding, self.rules.reason_to_ignore(finding).is_some()));
         waivers
     }

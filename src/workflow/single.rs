@@ -63,7 +63,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
             report.counts.count(Judgement::Differed, 1);
             let earlier = existing.as_ref().map(Suite::history).transpose()?.map(|history| history.findings());
             let case = case.up_to(mismatch.difference.step);
-            let cause = mismatch.symptom.cause(&Profile::of(&case, &oracle.interface));
+            let cause = mismatch.symptom.cause_of_shrunk(&case, &oracle.interface);
             let cause =
                 settings.waivers(&earlier.unwrap_or_default()).distinguish(cause, &case, &mismatch.difference.diffs);
             let mut finding = finding(&case, &mismatch, cause, &session.reproducer());

@@ -20,7 +20,7 @@ use crate::generate::{
 use crate::kinds::terminal::TerminalGenerator;
 use crate::learn::{Line, OptionId, options_named_in};
 use crate::model::words::before_usage;
-use crate::model::{Bytes, Case, Feature, FileEntry, Interface, Opt, Reply, Step, Swept, quick_hash};
+use crate::model::{Bytes, Case, ExampleSource, Feature, FileEntry, Interface, Opt, Reply, Step, Swept, quick_hash};
 
 /// The sources of pressing cases. One that has nothing leaves its share to the others.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,11 +74,15 @@ pub struct CommandGenerator {
     /// What runs first, the docs' examples among them.
     openers: VecDeque<Case>,
     /// The cases that only ask for help or the version.
-    helps: VecDeque<Case>,
+    helps: VecDeque<FuzzInput>,
     frontier: Frontier,
     sweep: Sweep,
     pub(super) configs: Configs,
     pub(super) planner: Planner,
+}
+
+fn bare() -> [Case; 2] {
+    [Case::single(Step::default()), Case::single(Step::with_args(["--no-such-option"]))]
 }
 
 impl CommandGenerator {
@@ -96,12 +100,13 @@ impl CommandGenerator {
         let forms = Rc::new(composer::forms(&interface));
         let screens = TerminalGenerator::new(&interface.vocabulary, config.has_terminal);
         let informative = interface.commands.iter().flat_map(|command| {
-            let names =
-                command.options.iter().filter(|option| option.is_informative()).flat_map(|option| &option.names);
-            names.map(|name| Case::single(Step::with_args(command.path.iter().chain([name]).map(String::as_str))))
+            let options = command.options.iter().filter(|option| option.is_informative());
+            options.flat_map(|option| option.names.iter().map(move |name| (option, name))).map(|(option, name)| {
+                let case = Case::single(Step::with_args(command.path.iter().chain([name]).map(String::as_str)));
+                FuzzInput { about: Some(command.feature(option)), ..FuzzInput::of(case) }
+            })
         });
-        let bare = [Case::single(Step::default()), Case::single(Step::with_args(["--no-such-option"]))];
-        let openers = bare
+        let openers = bare()
             .into_iter()
             .chain(trees::openers())
             .chain(screens.openers())
@@ -217,8 +222,13 @@ impl Generator for CommandGenerator {
         });
         // An example is kept even if an earlier one showed the same behaviour.
         let opening = |case: Case| match self.interface.examples.contains(&case) {
-            true => FuzzInput { purpose: Purpose::Illustrate, ..FuzzInput::of(case) },
-            false => FuzzInput::of(case),
+            true => {
+                let about = self.interface.example(&case).map(ExampleSource::feature);
+                FuzzInput { purpose: Purpose::Illustrate, about, ..FuzzInput::of(case) }
+            }
+            false => {
+                FuzzInput { about: bare().contains(&case).then(|| Feature::Verb(String::new())), ..FuzzInput::of(case) }
+            }
         };
         let is_crowded = self.interface.terms.len() + self.interface.examples.len() > CROWD;
         let mut draft = (is_crowded && rng.f64() < EARLY_OPTION_SHARE)
@@ -234,7 +244,7 @@ impl Generator for CommandGenerator {
                 Source::Sweep => sweep.next(self, has_options, rng),
                 Source::Planner => planner.next(self, rng),
                 Source::Frontier => (self.values.samples.next())
-                    .or_else(|| self.helps.pop_front_if(|_| rng.bool()).map(FuzzInput::of))
+                    .or_else(|| self.helps.pop_front_if(|_| rng.bool()))
                     .or_else(|| frontier.next(self, rng)),
             };
         }
@@ -306,6 +316,12 @@ impl Generator for CommandGenerator {
 
     fn add(&self, draft: &mut FuzzInput, step: usize, feature: &Feature, rng: &mut Rng) {
         self.add_feature(draft, step, feature, rng);
+    }
+
+    fn ordinary(&self, is_wanted: &dyn Fn(&Feature) -> bool, rng: &mut Rng) -> Option<FuzzInput> {
+        let mut draft = self.planner.ordinary(self, is_wanted, rng)?;
+        self.arrange_replies(&mut draft.case, rng);
+        Some(draft)
     }
 
     fn formats(&self) -> Vec<&'static str> {

@@ -34,6 +34,8 @@ const TRIES_A_COSTLY_RUN: usize = 10;
 /// If nothing has worked after so many runs, random search is likelier to find the input that the program wants.
 const BLIND_RUNS: u64 = 40;
 const TRIES_BEFORE_FALLBACK: usize = 6;
+/// The ways in which a working use is varied.
+const ILLUSTRATIONS: usize = 12;
 const EARLY_TRIES: usize = 2;
 const MAX_COMPLAINT: usize = 300;
 
@@ -123,7 +125,7 @@ impl Planner {
             None => Purpose::Prove(goal.feature.clone()),
         };
         self.pending.insert(quick_hash(&case), Pending { goal: at, attempt, recipe });
-        Some(FuzzInput { purpose, ..FuzzInput::of(case) })
+        Some(FuzzInput { purpose, about: Some(goal.feature.clone()), ..FuzzInput::of(case) })
     }
 
     /// The case that had the hash `planned` was changed before it ran.
@@ -200,6 +202,26 @@ impl Planner {
         let goal = rng.choice(working.collect::<Vec<_>>())?;
         let attempt = Mover::new(generator, &self.experience, goal.target, rng).roam(goal.working.as_ref()?);
         Some(attempt.case(&generator.interface))
+    }
+
+    pub fn ordinary(
+        &self,
+        generator: &CommandGenerator,
+        is_wanted: &dyn Fn(&Feature) -> bool,
+        rng: &mut Rng,
+    ) -> Option<FuzzInput> {
+        // An option that shows no effect is tested all the same.
+        let can_start =
+            |goal: &Goal| goal.working.is_some() || (goal.tries > 0 && !matches!(goal.target, Target::Term(_)));
+        let goal =
+            rng.choice(Vec::from_iter(self.goals.iter().filter(|goal| can_start(goal) && is_wanted(&goal.feature))))?;
+        let number = rng.usize(..ILLUSTRATIONS);
+        let mut mover = Mover::new(generator, &self.experience, goal.target, rng);
+        let attempt = match &goal.working {
+            Some(working) => mover.illustrate(working, number),
+            None => mover.start(false),
+        };
+        Some(FuzzInput { about: Some(goal.feature.clone()), ..FuzzInput::of(attempt.case(&generator.interface)) })
     }
 
     /// The words of a working use of some term in this place.

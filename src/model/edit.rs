@@ -1,0 +1,68 @@
+//! Two things by which wrong results of one kind are told apart: a fixed edit, and the punctuation of the input.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::text::{clip, visible};
+use super::{Case, Channel};
+
+/// Input that is longer, or has more sorts of punctuation, was not shrunk far enough to need all of it.
+const MAX_SHRUNK_BYTES: usize = 120;
+const MAX_MARKS: u32 = 6;
+const SCANNED_BYTES: usize = 4000;
+const MAX_QUOTED: usize = 30;
+
+pub type Edits = BTreeSet<Edit>;
+
+/// What the rebuild writes in place of a piece of the original's output.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Edit {
+    pub channel: Channel,
+    pub original: String,
+    pub rebuilt: String,
+}
+
+/// A set of ASCII punctuation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Marks(u128);
+
+impl std::fmt::Display for Edit {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match [&self.original, &self.rebuilt].map(|text| clip(&visible(text.as_bytes()), MAX_QUOTED)) {
+            [original, rebuilt] if rebuilt.is_empty() => write!(f, "no ‘{original}’"),
+            [original, rebuilt] if original.is_empty() => write!(f, "an extra ‘{rebuilt}’"),
+            [original, rebuilt] => write!(f, "‘{rebuilt}’ for ‘{original}’"),
+        }
+    }
+}
+
+impl Marks {
+    pub fn in_data(case: &Case) -> Marks {
+        let marks =
+            case.data().flat_map(|data| data.iter().take(SCANNED_BYTES)).filter(|byte| byte.is_ascii_punctuation());
+        Marks(marks.fold(0, |set, mark| set | 1 << mark))
+    }
+
+    /// Those of a shrunk case, if it is small enough for each to be needed.
+    pub fn needed_by(case: &Case) -> Marks {
+        let is_small =
+            case.data().map(|data| data.len()).sum::<usize>() <= MAX_SHRUNK_BYTES && case.last_step().is_command();
+        Some(Marks::in_data(case)).filter(|marks| is_small && marks.0.count_ones() <= MAX_MARKS).unwrap_or_default()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn is_within(self, other: Marks) -> bool {
+        self.0 & !other.0 == 0
+    }
+
+    /// As a cause's detail, which ids hash.
+    pub fn label(self) -> Option<String> {
+        let marks = String::from_iter((0..128u8).filter(|mark| self.0 >> mark & 1 == 1).map(char::from));
+        (!self.is_empty()).then(|| format!("‘{marks}’ in the input"))
+    }
+}

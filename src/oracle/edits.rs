@@ -1,0 +1,100 @@
+//! The edits that turn the original's output into the rebuild's, and what differs beyond those that are known.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::noise::changes;
+use super::{Mismatch, Oracle};
+use crate::model::words::{is_word, tokens};
+use crate::model::{Bytes, Case, Channel, Edit, Edits, FileEntry, Kind, StepOutcome};
+
+/// Longer texts take too long to diff word by word.
+const MAX_BYTES: usize = 8 << 10;
+/// A difference of more edits than this is a rewrite, and its small edits mean nothing.
+pub const FEW_EDITS: usize = 3;
+
+/// Each edit with its place in both texts. Changes with only a space between them are one.
+fn located(channel: Channel, old: &[u8], new: &[u8]) -> Option<Vec<(Edit, [Range<usize>; 2])>> {
+    (old.len() + new.len() <= MAX_BYTES).then_some(())?;
+    let mut places: Vec<[Range<usize>; 2]> = Vec::new();
+    for (before, after) in changes(old, new) {
+        match places.last_mut() {
+            Some([one, other]) if old[one.end..before.start].iter().all(|byte| *byte == b' ') => {
+                (one.end, other.end) = (before.end, after.end);
+            }
+            _ => places.push([before, after]),
+        }
+    }
+    let edit = |[before, after]: [Range<usize>; 2]| {
+        let [original, rebuilt] = [&old[before.clone()], &new[after.clone()]].map(|text| text.trim().to_str().ok());
+        Some((Edit { channel, original: original?.to_owned(), rebuilt: rebuilt?.to_owned() }, [before, after]))
+    };
+    places.into_iter().map(edit).collect()
+}
+
+impl Mismatch {
+    /// Nothing unless both programs got equally far, and wrote text of a moderate length.
+    pub fn edits(&self) -> Option<Edits> {
+        (self.symptom.kind.is_result() || matches!(self.symptom.kind, Kind::Wording | Kind::ExitCode)).then_some(())?;
+        let each = self.difference.diffs.iter().map(|diff| located(diff.channel, &diff.original, &diff.rebuilt));
+        Some(each.collect::<Option<Vec<_>>>()?.into_iter().flatten().map(|(edit, _)| edit).collect())
+    }
+}
+
+impl Edit {
+    /// Whether it holds text of the program's own, and so would look the same with other data.
+    pub fn is_fixed(&self, case: &Case) -> bool {
+        let args = case.steps.iter().flat_map(|step| &step.args).filter(|arg| !arg.starts_with(b"-"));
+        let given: Vec<&Bytes> = args.chain(case.data()).collect();
+        let is_own = |token: &[u8]| {
+            let letters = token.iter().filter(|byte| !byte.is_ascii_digit()).count();
+            let is_telling = match is_word(token) {
+                true => letters > 1 && !token.iter().all(u8::is_ascii_hexdigit),
+                // A sign or a point belongs to a number.
+                false => token[0].is_ascii_punctuation() && !b"+-.".contains(&token[0]),
+            };
+            is_telling && !given.iter().any(|text| text.to_ascii_lowercase().contains_str(token.to_ascii_lowercase()))
+        };
+        let is_mode = |text: &str| text.len() == 4 && text.starts_with('0');
+        [&self.original, &self.rebuilt].iter().any(|text| tokens(text.as_bytes()).any(is_own))
+            || (self.channel == Channel::Files && is_mode(&self.original) && is_mode(&self.rebuilt))
+    }
+}
+
+impl Oracle {
+    /// What would differ if the known edits were mended, and those of them that show. Later steps are not looked at.
+    pub fn beyond(&self, case: &Case, mismatch: Box<Mismatch>, known: &Edits) -> (Option<Box<Mismatch>>, Edits) {
+        let shown =
+            (!known.is_empty()).then(|| mismatch.edits()).flatten().map(|edits| &edits & known).unwrap_or_default();
+        if shown.is_empty() {
+            return (Some(mismatch), shown);
+        }
+        let (mut actual, step) = (mismatch.actual, mismatch.difference.step);
+        mend(&mismatch.expected.outcome.steps[step], &mut actual.steps[step], known);
+        actual.steps.truncate(step + 1);
+        (self.compare(case, &mismatch.expected, &actual).mismatch(), shown)
+    }
+}
+
+fn mend(wanted: &StepOutcome, got: &mut StepOutcome, known: &Edits) {
+    let mended = |channel: Channel, old: &[u8], new: &[u8]| {
+        let mut text = new.to_vec();
+        for (_, [before, after]) in
+            located(channel, old, new).into_iter().flatten().rev().filter(|(it, _)| known.contains(it))
+        {
+            text.splice(after, old[before].iter().copied());
+        }
+        Bytes(text)
+    };
+    got.stdout = mended(Channel::Stdout, &wanted.stdout, &got.stdout);
+    got.stderr = mended(Channel::Stderr, &wanted.stderr, &got.stderr);
+    let [listing, other] = [wanted, &*got].map(|outcome| outcome.stream(crate::model::Stream::Listing).into_owned());
+    let as_written = |file: &FileEntry| {
+        let own = got.files.iter().find(|other| other.path == file.path).unwrap_or(file);
+        FileEntry { content: mended(Channel::Files, &file.content, &own.content), ..file.clone() }
+    };
+    if *mended(Channel::Files, &listing, &other) == listing {
+        got.files = wanted.files.iter().map(as_written).collect();
+    }
+}

@@ -1,0 +1,118 @@
+//! Groups the failures of a replay into findings.
+
+use std::collections::BTreeSet;
+
+use crate::model::{Cause, Edits, Entry, Finding};
+use crate::oracle::{Mismatch, Oracle, Profile};
+use crate::triage::{self, Failure, Reproducer, Waivers, blame, habits};
+
+/// In choosing the simplest failure, this many bytes of output weigh as much as one of the case.
+const OUTPUT_BYTES: usize = 20;
+
+#[derive(Clone)]
+pub struct Failed<'a> {
+    /// Its position among the replayed cases.
+    pub at: usize,
+    pub entry: &'a Entry,
+    pub profile: &'a Profile,
+    pub mismatch: Box<Mismatch>,
+}
+
+pub struct Group {
+    pub finding: Finding,
+    /// The positions of its cases. A case with two causes is in both groups.
+    pub members: Vec<usize>,
+}
+
+pub struct Grouper<'a> {
+    pub oracle: &'a Oracle,
+    pub reproducer: Reproducer,
+    pub waivers: Waivers,
+    /// The cases that pass and do the program's job.
+    pub passing: Vec<&'a Profile>,
+}
+
+impl Grouper<'_> {
+    /// What the user has waived is set aside first, so that it keeps its id.
+    pub fn groups(&mut self, mut failed: Vec<Failed>) -> Vec<Group> {
+        let mut groups = self.by_needs(&failed);
+        groups.retain(|Group { finding, .. }| {
+            self.waivers.accepts(&finding.id) || self.oracle.rules.reason_to_ignore(finding).is_some()
+        });
+        let waived: BTreeSet<usize> = groups.iter().flat_map(|group| group.members.clone()).collect();
+        failed.retain(|failure| !waived.contains(&failure.at));
+        let first = groups.len();
+        let cases: Vec<_> = failed.iter().map(|failure| (&failure.entry.case, &*failure.mismatch)).collect();
+        let (mut known, mut explained) = (Edits::new(), BTreeSet::new());
+        for habit in habits(&cases) {
+            let own = habit.members.iter().filter_map(|member| self.beyond(failed[*member].clone(), &known).0);
+            let mut parts = self.by_needs(&own.collect::<Vec<_>>());
+            parts.sort_by_key(|part| (part.finding.cause.needs.len(), std::cmp::Reverse(part.members.len())));
+            let Some(mut group) = parts.into_iter().reduce(Group::with) else { continue };
+            explained.extend(group.members.iter().copied());
+            known.extend(habit.edits.iter().cloned());
+            group.finding.edits = habit.edits;
+            add(&mut groups, group);
+        }
+        let mut rest = Vec::new();
+        for failure in failed {
+            let at = failure.at;
+            let (beyond, shown) = self.beyond(failure, &known);
+            for group in groups[first..].iter_mut().filter(|group| !group.finding.edits.is_disjoint(&shown)) {
+                group.members.extend((!group.members.contains(&at)).then_some(at));
+            }
+            rest.extend(beyond.filter(|_| !explained.contains(&at)));
+        }
+        self.by_needs(&rest).into_iter().for_each(|group| add(&mut groups, group));
+        groups
+    }
+
+    fn beyond<'a>(&self, failure: Failed<'a>, known: &Edits) -> (Option<Failed<'a>>, Edits) {
+        let (beyond, shown) = self.oracle.beyond(&failure.entry.case, failure.mismatch, known);
+        (beyond.map(|mismatch| Failed { mismatch, ..failure }), shown)
+    }
+
+    fn by_needs(&mut self, failed: &[Failed]) -> Vec<Group> {
+        let failures = failed.iter().map(|one| Failure {
+            profile: one.profile,
+            symptom: &one.mismatch.symptom,
+            size: one.entry.case.size() + one.entry.expected.outcome.size() / OUTPUT_BYTES,
+        });
+        let mut groups: Vec<Group> = Vec::new();
+        for (cause, members) in blame(&failures.collect::<Vec<_>>(), &self.passing) {
+            for Failed { at, entry, mismatch, .. } in members.into_iter().map(|member| &failed[member]) {
+                // A waived id covers the bug that it was given for, and the rest of its failures are a cause of their own.
+                let cause: Cause = self.waivers.distinguish(cause.clone(), &entry.case, &mismatch.difference.diffs);
+                if let Some(group) = groups.iter_mut().find(|group| group.finding.cause == cause) {
+                    group.members.push(*at);
+                    continue;
+                }
+                let finding = triage::finding(&entry.case, mismatch, cause, &self.reproducer);
+                if !self.waivers.has_pinned(&finding.cause) {
+                    self.waivers.pin(&finding, self.oracle.rules.reason_to_ignore(&finding).is_some());
+                }
+                groups.push(Group { finding, members: vec![*at] });
+            }
+        }
+        groups
+    }
+}
+
+impl Group {
+    fn with(mut self, other: Group) -> Group {
+        self.finding.take_in(other.finding);
+        self.members.extend(other.members);
+        self
+    }
+}
+
+/// Two groups may have the same kind, sign and needs, and be told apart only by their edits.
+fn add(groups: &mut Vec<Group>, mut group: Group) {
+    if let Some(twin) = groups.iter().find(|known| known.finding.id == group.finding.id) {
+        group.finding.set_apart_from(&twin.finding);
+    }
+    match groups.iter_mut().find(|known| known.finding.id == group.finding.id) {
+        Some(known) => known.members.extend(group.members),
+        None => groups.push(group),
+    }
+}

@@ -1,0 +1,71 @@
+//! Shrinks the examples of `check`'s findings, where the original is at hand.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::session::Session;
+use super::{Settings, preflight};
+use crate::exec::Runner;
+use crate::model::{Edits, Finding, ProgramKind, Report};
+use crate::oracle::Profile;
+use crate::store::{Origin, Suite};
+use crate::triage::{Subject, TriageJob, Triaged};
+
+/// Unasked, only the findings that a report shows in full are shrunk, and quickly.
+const UNASKED: (usize, Duration) = (6, Duration::from_millis(1500));
+const ASKED: (usize, Duration) = (usize::MAX, Duration::from_secs(30));
+const JOBS_A_BUDGET: u32 = 4;
+
+/// The file that the suite was recorded from, if it is still there and unchanged.
+fn recorded_original(suite: &Suite) -> Option<PathBuf> {
+    let is_unchanged = |then: &Origin| Origin::of(then.path.as_ref()).as_ref() == Some(then);
+    suite.origins().ok()?.into_iter().find(is_unchanged).map(|origin| origin.path.into())
+}
+
+/// Ids stay as they are. `is_asked` says that the user named the original on the command line, so a failure is an error.
+pub fn shrink_examples(
+    settings: &Settings,
+    suite: &Suite,
+    is_asked: bool,
+    left: Option<Duration>,
+    report: &mut Report,
+) -> Result<()> {
+    let original = settings.original.clone().or_else(|| recorded_original(suite));
+    let (most, time) = if is_asked { ASKED } else { UNASKED };
+    let time = left.map_or(time, |left| left.min(time));
+    if original.is_none() || report.findings.is_empty() || suite.manifest.mode != ProgramKind::Cli || time.is_zero() {
+        return Ok(());
+    }
+    let shrunk = shrink(&Settings { original, time: Some(time), ..settings.clone() }, suite, most, report);
+    if is_asked { shrunk } else { Ok(()) }
+}
+
+fn shrink(settings: &Settings, suite: &Suite, most: usize, report: &mut Report) -> Result<()> {
+    let session = Session::open(settings, Some(suite), &[])?;
+    let oracle = session.oracle(suite.interface()?, preflight::measure(&session, &session.launch())?)?;
+    let (reproducer, allowance) = (session.reproducer(), settings.time.map(|time| time / JOBS_A_BUDGET));
+    let all: Edits = report.findings.iter().flat_map(|finding| finding.edits.clone()).collect();
+    let smaller = |runner: &mut Runner, finding: &Finding| {
+        let job = TriageJob {
+            mended: &all - &finding.edits,
+            allowance,
+            ..TriageJob::of(finding.case.clone(), Subject::Doubted)
+        };
+        let Ok(Triaged::Confirmed(small, ..)) = job.run(&oracle, &reproducer, runner) else { return None };
+        let is_same = small.cause.kind == finding.cause.kind
+            && Profile::of(&small.case, &oracle.interface).meets(&finding.cause.needs);
+        is_same.then_some(small)
+    };
+    let count = report.findings.len().min(most);
+    let results = session.pool.map(&report.findings[..count], smaller);
+    for (finding, small) in
+        report.findings.iter_mut().zip(results).filter_map(|(finding, small)| Some((finding, *small?)))
+    {
+        let Finding { case, reproduce, step, exits, diffs, channels, boundary, .. } = small;
+        *finding = Finding { case, reproduce, step, exits, diffs, channels, boundary, ..finding.clone() };
+    }
+    report.executions += session.pool.executions();
+    Ok(())
+}
