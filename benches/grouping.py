@@ -3,10 +3,10 @@
 It takes a folder of pairs, as rebuilds.py describes it. The slips are those of random_slips.py, drawn until enough of
 them each fail some, but not most, cases of a short recording. That choice is kept under --suites.
 
-The true causes come from the slips one at a time: a slip shows in a case if the case fails with that slip alone.
-A slip is *met* if it shows in a case of the suite that `compare` leaves. Each finding is credited to at most one slip
-that shows in its own example, so that as many slips as possible have one. A slip that is met and has none is *hidden*.
-That includes a slip which can never show beside the others, such as one behind a crash.
+The true causes come from mending each slip in turn: a slip shows in a case if mending it changes what the faulty
+program does. A slip is *met* if it shows in a case of the suite that `compare` leaves. Each finding is credited to at
+most one slip that shows in its own example, so that as many slips as possible have one. A slip that is met and has no
+finding is *hidden*.
 """
 
 import ast
@@ -80,18 +80,28 @@ def measure(pair: Pair, kept: Path, count: int, budget: str, scratch: Path) -> t
         choice.write_text(json.dumps(choose(pair, clean, scratch, count)))
     slips = [(kind, at) for kind, at in json.loads(choice.read_text())]
     (faulty, changes), suite = planted(pair, slips, scratch / "all"), scratch / "suite"
-    report = equivfuzz("compare", clean, faulty, "--suite", suite, "--time", budget, "--jobs", 1, *pair.flags)
-    (kept / f"report-{pair.name}.json").write_text(json.dumps(report))
-    entries = stored(suite)
-    alone = [failing(planted(pair, [slip], scratch / f"one{at}")[0], suite, entries) for at, slip in enumerate(slips)]
+    log = ["--log", "--out", kept / pair.name]
+    report = equivfuzz("compare", clean, faulty, "--suite", suite, "--time", budget, "--jobs", 1, *pair.flags, *log)
+    entries, faults = stored(suite), scratch / "faults"
+    (scratch / "seeds").mkdir()
+    failed = failing(faulty, suite, entries)
+    for name in failed:
+        (scratch / f"seeds/{name}.json").write_text(json.dumps(entries[name]["case"]))
+    equivfuzz("record", faulty, "--suite", faults, "--seeds", scratch / "seeds", "--cases", len(failed), *pair.flags)
+    mended = [
+        planted(pair, [other for other in slips if other != slip], scratch / f"mended{slips.index(slip)}")[0]
+        for slip in slips
+    ]
+    noise = failing(planted(pair, slips, scratch / "copy")[0], faults, stored(faults))
+    changed = [failing(program, faults, stored(faults)) - noise for program in mended]
     findings = report["findings"]
-    shows = [{at for at, failed in enumerate(alone) if case_id(finding["case"]) in failed} for finding in findings]
-    met, owners = {at for at, failed in enumerate(alone) if failed}, credit(shows)
+    shows = [{at for at, failed in enumerate(changed) if case_id(finding["case"]) in failed} for finding in findings]
+    met, owners = {at for at, failed in enumerate(changed) if failed}, credit(shows)
     print(
         f"{pair.name}: {len(findings)} findings; {len(met)} of {len(slips)} slips met, {len(met - set(owners))} hidden"
     )
     for at, change in enumerate(changes):
-        print(f"  slip {at}, in {len(alone[at])} cases{', HIDDEN' * (at in met - set(owners))}: {change}"[:170])
+        print(f"  slip {at}, in {len(changed[at])} cases{', HIDDEN' * (at in met - set(owners))}: {change}"[:170])
     for finding, own in zip(findings, shows, strict=True):
         print(f"  {sorted(own)} {finding['id']} {finding['title']}"[:170], flush=True)
     return len(findings), len(met), len(met - set(owners))

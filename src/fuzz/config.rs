@@ -8,6 +8,7 @@ use super::{Progress, Supply};
 use crate::exec::Side;
 use crate::generate::Generator;
 use crate::model::{Bytes, Case, Discovery, Entry, Example, Finding, Swept};
+use crate::oracle::Grading;
 use crate::rebuild::LineTally;
 use crate::triage::{Reproducer, TriageResult, Waivers};
 
@@ -51,6 +52,8 @@ pub struct FuzzResult {
     pub triage: TriageResult,
     /// The ids of the cases that agree, and are not known to have done so before.
     pub agreeing: BTreeSet<String>,
+    /// How the panel fared.
+    pub gradings: Vec<Grading>,
     pub behaviours: Vec<Example>,
     pub curve: Vec<Discovery>,
     pub blocks: Vec<(Side, u32)>,

@@ -17,7 +17,7 @@ use super::{FuzzConfig, FuzzResult, Listener, Progress};
 use crate::exec::{Executor, Halt, Pool};
 use crate::generate::FuzzInput;
 use crate::model::{Case, Entry, Example, Judgement, Kind, Source, Unjudged};
-use crate::oracle::{AcceptanceCounter, Comparison, Inconclusive, Oracle, estimate};
+use crate::oracle::{AcceptanceCounter, Comparison, Inconclusive, Oracle};
 use crate::triage::{Candidate, Reproducer, Subject, Triage, TriageJob, Triaged};
 
 /// With a budget in cases, up to this many jobs are under way whatever the number of workers.
@@ -146,7 +146,7 @@ pub fn fuzz(
     tracing::info!(why = ?search.end(), failure = failure.as_ref().map(ToString::to_string), cases = search.result.cases, "the search ended");
     search.time.log();
     let mut triage = search.triage.finish();
-    triage.coverage.estimate = estimate(&search.explorer.panel.gradings(oracle, search.stores), &oracle.interface);
+    search.result.gradings = search.explorer.panel.gradings(oracle, search.stores);
     search.acceptance.finish(&mut triage.coverage);
     // These were new on the original and waited for a slow rebuild, or were under way when the search failed.
     triage.counts.count(Judgement::Unjudged(Unjudged::NotRun), search.result.cases - triage.counts.total());

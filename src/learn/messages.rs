@@ -10,7 +10,7 @@ pub fn says_unknown_option(message: &[u8]) -> bool {
         r"(?i)(unknown|unrecogni[sz]ed|invalid|illegal|bad|unsupported|no such|unexpected) (\w+ )?(option|flag|switch)",
         // Not "invalid option argument" or "bad flag value".
         r"s?($|[^ ]| [^av]| a[^r])",
-        r"|(unexpected|unrecogni[sz]ed|unknown) arguments?:? ['`]?-",
+        r"|(unexpected|unrecogni[sz]ed|unknown|incorrect) (argument|parameter)s?:? ['`]?-",
         r"|argument '-.*wasn't expected|flag provided but not defined|option .*(not recognized|is unknown)",
     ));
     phrases.is_match(&headline(message).to_str_lossy())

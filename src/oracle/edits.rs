@@ -16,7 +16,8 @@ pub const FEW_EDITS: usize = 3;
 
 /// Each edit with its place in both texts. Changes with only a space between them are one.
 fn located(channel: Channel, old: &[u8], new: &[u8]) -> Option<Vec<(Edit, [Range<usize>; 2])>> {
-    (old.len() + new.len() <= MAX_BYTES).then_some(())?;
+    let is_text = |text: &[u8]| text.is_utf8() && !text.contains(&0);
+    (old.len() + new.len() <= MAX_BYTES && is_text(old) && is_text(new)).then_some(())?;
     let mut places: Vec<[Range<usize>; 2]> = Vec::new();
     for (before, after) in changes(old, new) {
         match places.last_mut() {

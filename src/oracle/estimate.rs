@@ -78,7 +78,8 @@ fn likeness(diff: &Diff) -> f64 {
 }
 
 /// Nothing if the panel is too small, or never shows the program at its work.
-pub fn estimate(gradings: &[Grading], interface: &Interface) -> Option<Estimate> {
+/// `absent` has the labels of the features that the rebuild's code does not name.
+pub fn estimate(gradings: &[Grading], interface: &Interface, absent: &[String]) -> Option<Estimate> {
     let mut strata: BTreeMap<(Use, &str), Vec<f64>> = BTreeMap::new();
     gradings.iter().for_each(|one| strata.entry((one.sort, &one.stratum)).or_default().push(one.credit));
     // The sums must not depend on the order in which the cases ran.
@@ -94,6 +95,8 @@ pub fn estimate(gradings: &[Grading], interface: &Interface) -> Option<Estimate>
     let labels = BTreeSet::from_iter(documented(interface).iter().filter(|it| is_testable(it)).map(Feature::to_string));
     let is_reached = |label: &str| [Use::Work, Use::Help].iter().any(|sort| strata.contains_key(&(*sort, label)));
     let unreached = labels.iter().filter(|label| !is_reached(label)).count();
+    let lacking = absent.iter().filter(|label| labels.contains(*label) && !is_reached(label)).count();
+    tracing::debug!(unreached, lacking, "estimated");
     let present = SHARES.iter().filter(|(sort, _)| of_sort(*sort).next().is_some());
     let whole: f64 = present.clone().map(|(_, share)| share).sum();
     let (mut known, mut guessed, mut unknown, mut variance) = (0.0, 0.0, 0.0, 0.0);
@@ -102,7 +105,7 @@ pub fn estimate(gradings: &[Grading], interface: &Interface) -> Option<Estimate>
         let missing = if *sort == Use::Work { unreached as f64 } else { 0.0 };
         let weight = share / whole / (means.len() as f64 + missing);
         known += weight * means.iter().sum::<f64>();
-        guessed += weight * missing * mean(&means) * UNREACHED;
+        guessed += weight * (missing - lacking as f64).max(0.0) * mean(&means) * UNREACHED;
         unknown += weight * missing;
         let spread = mean(&means) * (1.0 - mean(&means));
         variance += of_sort(*sort).map(|credits| weight * weight * spread / credits.len() as f64).sum::<f64>();
@@ -129,7 +132,7 @@ mod tests {
                 credit: *credit,
             }))
         };
-        estimate(&Vec::from_iter(panel.iter().flat_map(cases)), &oracle(help).interface)
+        estimate(&Vec::from_iter(panel.iter().flat_map(cases)), &oracle(help).interface, &[])
     }
 
     #[test]

@@ -30,7 +30,7 @@ pub use behaviour::{Behaviour, Family, Signal};
 pub use difference::{Ignore, Rules, Tolerated};
 pub use edits::FEW_EDITS;
 pub use effects::without;
-pub use estimate::{Grading, estimate};
+pub use estimate::Grading;
 pub use moment::Moment;
 pub use noise::changes;
 pub use profile::Profile;

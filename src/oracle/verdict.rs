@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::difference::{Difference, Tolerated};
+use super::estimate::{Grading, estimate};
 use super::noise::expectation_of;
 use super::noise_model::NoiseModel;
 use super::{Rules, Scope, Symptom, refusal, stopwatch};
@@ -113,8 +114,9 @@ impl Oracle {
         Oracle { scope, ..self }
     }
 
-    /// Adds what the user's steering did to a report: each tolerance, even if it was not needed, and the scope.
-    pub fn describe(&self, report: &mut Report) {
+    /// Completes a report with the estimate, each tolerance even if it was not needed, and the scope.
+    pub fn describe(&self, gradings: &[Grading], report: &mut Report) {
+        report.coverage.estimate = estimate(gradings, &self.interface, &report.coverage.absent);
         let tolerances = self.rules.tolerances.iter().filter(|_| report.rebuilt.is_some());
         tolerances.for_each(|tolerance| report.counts.tolerate(&tolerance.written, 0));
         self.scope.describe(&self.interface, report);

@@ -102,7 +102,7 @@ pub fn news(report: &Report) -> Vec<String> {
 /// What a reader should know of a finding beside its diff. Of its variants, `most` are named.
 pub fn remarks(finding: &Finding, name: &str, most: usize) -> Vec<String> {
     let typed = |case: &Case| steps(case, name).join("; ").replace("; $ ", "; ");
-    let mut lines = Vec::from_iter(finding.diffs.iter().find_map(super::diff::parting));
+    let mut lines = Vec::from_iter(finding.diffs.first().and_then(super::diff::parting));
     lines.extend(finding.beside.first().map(|edit| format!("left out of the diff, as another finding's: {edit}")));
     lines.extend(finding.boundary.iter().map(|near| {
         let printed = if near.output.is_empty() { String::new() } else { format!("  → {}", safe(&near.output)) };

@@ -51,7 +51,8 @@ fn shown(diff: &Diff, kind: &StepKind) -> Diff {
     let [original, rebuilt] =
         [&diff.original, &diff.rebuilt].map(|text| text[skipped..text.len().min(skipped + MAX_SHOWN_BYTES)].into());
     let texts = [&diff.original, &diff.rebuilt];
-    let is_hard_to_read = texts.iter().any(|text| text.len() > LONG_BYTES || !text.is_utf8() || text.contains(&0));
+    let is_hard_to_read = texts.iter().all(|text| !text.is_empty())
+        && texts.iter().any(|text| text.len() > LONG_BYTES || !text.is_utf8() || text.contains(&0));
     let parting = is_hard_to_read.then(|| Parting {
         same_start: common,
         same_end: texts[0][common..]

@@ -9,6 +9,7 @@ mod habits;
 mod job;
 mod pipeline;
 mod queue;
+mod reduction;
 mod reproducer;
 mod sameness;
 #[cfg(test)]

@@ -211,6 +211,14 @@ impl Evidence<'_> {
         if same_sign && !simple.sign.is_vague() && first_slip(head) == first_slip(other) {
             return Some(Merge::SameSlip);
         }
+        // A case that agrees though it meets the simple cause's needs shows that the further needs matter.
+        let is_general = simple.needs.is_empty() && marks_needed(head).is_empty();
+        if is_general
+            && (other.boundary.is_some() || !head.edits.is_empty())
+            && (!narrow.needs.is_empty() || narrow.detail.is_some())
+        {
+            return None;
+        }
         let [base, raised] = [simple_at, narrow_at].map(|at| self.rate(at));
         let signs_fit = same_sign || narrow.sign.is_vague() || (simple.sign.is_vague() && !simple.needs.is_empty());
         let has_own_keyword = narrow.needs.difference(&simple.needs).any(|need| matches!(need, Feature::Keyword(_)));

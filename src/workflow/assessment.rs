@@ -10,7 +10,7 @@ use super::session::Session;
 use crate::exec::{Executor, RunMode, Runner, Side};
 use crate::model::text::count;
 use crate::model::{Counts, Coverage, Entry, Finding, Judgement, Report, Source, Status, SuiteScore, Tally, Unjudged};
-use crate::oracle::{AcceptanceCounter, Behaviour, Grading, Oracle, Profile, Scoreboard, estimate, sample_bound};
+use crate::oracle::{AcceptanceCounter, Behaviour, Grading, Oracle, Profile, Scoreboard, sample_bound};
 use crate::report::unjudged_reason;
 use crate::triage::Waivers;
 
@@ -21,6 +21,13 @@ pub type Failures = BTreeMap<String, String>;
 pub struct Before<'a> {
     pub failures: &'a Failures,
     pub passes: &'a BTreeSet<String>,
+}
+
+pub struct Assessment {
+    pub report: Report,
+    pub failures: Failures,
+    /// How the panel fared, if all of it ran.
+    pub gradings: Vec<Grading>,
 }
 
 /// A stored case, and what became of it.
@@ -38,7 +45,7 @@ pub fn assess(
     replayed: &[Replayed],
     before: Option<Before>,
     waivers: Waivers,
-) -> Result<(Report, Failures)> {
+) -> Result<Assessment> {
     let rows = entries.iter().zip(replayed).map(|(entry, replayed)| Row {
         entry,
         replayed,
@@ -97,16 +104,20 @@ pub fn assess(
         }
     }
     let suite = Some(SuiteScore { results: Some(tally), ..SuiteScore::default() });
-    Ok((
-        Report { cases: counts.total(), counts, findings, ignored, coverage, suite, ..session.report("check", oracle) },
-        now,
-    ))
+    let grade = |Row { entry, replayed, behaviour, .. }: &Row| {
+        let stratum = entry.stands_for.as_ref().filter(|_| !matches!(replayed, Replayed::Unjudged(_)))?;
+        Some(Grading::new(stratum, behaviour, replayed.mismatch()))
+    };
+    let gradings = rows.iter().filter(|_| counts.because(Unjudged::NotRun) == 0).filter_map(grade).collect();
+    let report =
+        Report { cases: counts.total(), counts, findings, ignored, coverage, suite, ..session.report("check", oracle) };
+    Ok(Assessment { report, failures: now, gradings })
 }
 
 /// `open` has the positions of the failures that no ignore rule covers.
 fn score(oracle: &Oracle, rows: &[Row], open: &BTreeSet<usize>, findings: &[Finding]) -> (Counts, Tally, Coverage) {
     let (mut scoreboard, mut tally, mut sample) = (Scoreboard::default(), Tally::default(), Tally::default());
-    let (mut counts, mut acceptance, mut gradings) = (Counts::default(), AcceptanceCounter::default(), Vec::new());
+    let (mut counts, mut acceptance) = (Counts::default(), AcceptanceCounter::default());
     for (at, Row { entry, replayed, profile, behaviour }) in rows.iter().enumerate() {
         let judgement = match replayed {
             Replayed::Unjudged(reason) => Judgement::Unjudged(*reason),
@@ -124,15 +135,12 @@ fn score(oracle: &Oracle, rows: &[Row], open: &BTreeSet<usize>, findings: &[Find
         if entry.source == Source::Sample {
             sample.count(judgement);
         }
-        let stratum = entry.stands_for.as_ref().filter(|_| !matches!(replayed, Replayed::Unjudged(_)));
-        gradings.extend(stratum.map(|stratum| Grading::new(stratum, behaviour, replayed.mismatch())));
     }
     let mut coverage = scoreboard.coverage(&oracle.interface, findings);
     acceptance.finish(&mut coverage);
-    // A part of the sample or the panel, taken in the order of last time's failures, says nothing of the whole.
+    // A part of the sample, taken in the order of last time's failures, says nothing of the whole.
     if counts.because(Unjudged::NotRun) == 0 {
         coverage.sample = sample_bound(sample.total(), sample.total() - sample.passed);
-        coverage.estimate = estimate(&gradings, &oracle.interface);
     }
     (counts, tally, coverage)
 }

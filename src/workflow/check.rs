@@ -6,7 +6,7 @@ use std::sync::PoisonError;
 use anyhow::{Result, ensure};
 
 use super::Settings;
-use super::assessment::{Before, Failures, assess};
+use super::assessment::{Assessment, Before, Failures, assess};
 use super::reading::{self, Interest};
 use super::replay::{Replayed, oracle_for, replay};
 use super::session::Session;
@@ -52,7 +52,8 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     );
     let (waivers, mut passes) = (settings.waivers(&known), results.passes(&suite.folder.path));
     let before_now = Before { failures: &earlier, passes: &passes };
-    let (mut report, mut now) = assess(&session, &oracle, &entries, &replayed, Some(before_now), waivers.clone())?;
+    let Assessment { mut report, failures: mut now, gradings } =
+        assess(&session, &oracle, &entries, &replayed, Some(before_now), waivers.clone())?;
     let tally = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
     reading::describe(&session, &oracle, &tally, &mut report, |id| waivers.accepts(id));
     for finding in &report.findings {
@@ -102,7 +103,7 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     });
     if entries.len() as u64 != total {
         // The chosen cases may all be refusals, and what they leave out was not left out of the suite.
-        (report.coverage.acceptance, report.coverage.lines, report.coverage.estimate) = (None, None, None);
+        (report.coverage.acceptance, report.coverage.lines) = (None, None);
         report.notes.push(format!(
             "only {} of the suite's {total} were chosen, so the score is for those",
             count(entries.len(), "case")
@@ -115,7 +116,7 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
         format!("{} of the suite cannot be read; mend or remove what the notes name", count(damaged, "case"))
     }));
     report.notes.extend(suite.folder.take_notes());
-    oracle.describe(&mut report);
+    oracle.describe(if entries.len() as u64 == total { &gradings } else { &[] }, &mut report);
     settings.conclude(&mut report);
     let left = session.pool.clock.budget().map(|budget| budget.saturating_sub(session.pool.clock.elapsed()));
     shrink_examples(given, &suite, focus.shrinks, left, &mut report)?;

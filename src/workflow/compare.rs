@@ -179,7 +179,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     };
     let blocks = (!session.blueprints.is_empty())
         .then(|| BlockCoverage { original: blocks(Side::Original), rebuilt: blocks(Side::Rebuilt) });
-    let FuzzResult { triage, behaviours, curve, harness_failures, lines, formats, .. } = result;
+    let FuzzResult { triage, behaviours, curve, harness_failures, lines, formats, gradings, .. } = result;
     let TriageResult { counts, findings, ignored, unstable, mut coverage, fixed: gone, mut folded, .. } = triage;
     coverage.blocks = blocks;
     coverage.equivalence.take_if(|_| futility.is_some());
@@ -193,7 +193,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         Report { counts, findings, ignored, unstable, harness_failures, behaviours, coverage, curve, ..report };
     reading::describe(&session, &oracle, &lines, &mut report, |id| established.contains(id) || waivers.accepts(id));
     folded.extend(report.findings.iter().flat_map(|finding| &finding.variants).map(|variant| variant.id.clone()));
-    oracle.describe(&mut report);
+    oracle.describe(&gradings, &mut report);
     advice::advise(&session, &oracle.interface, &mut report);
     Ok(Explored { report, gone, folded, futility, oracle, formats })
 }

@@ -93,7 +93,7 @@ pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> 
     }
     let mut report = Report {
         command: "grade".into(),
-        ..assess(&session, &oracle, &entries, &replayed, None, Default::default())?.0
+        ..assess(&session, &oracle, &entries, &replayed, None, Default::default())?.report
     };
     report.conclude();
     Ok(Grade { report: Some(report), ..grade })
