@@ -166,9 +166,9 @@ impl Finding {
     /// Gives a wrong result an id of its own, where it has the id of another that makes another edit.
     pub fn set_apart_from(&mut self, twin: &Finding) {
         if self.cause.kind.is_result() && !twin.edits.is_empty() && self.edits.is_disjoint(&twin.edits) {
-            let detail = self.edits.first().map_or("more than a known edit".to_owned(), ToString::to_string);
-            self.title = format!("{}: {detail}", self.title);
-            self.cause.detail = Some(detail);
+            let edit = self.edits.first().map(ToString::to_string);
+            self.title.extend(edit.iter().map(|edit| format!(": {edit}")));
+            self.cause.detail = Some(edit.unwrap_or("another difference".into()));
             self.id = self.cause.id();
         }
     }

@@ -1,5 +1,6 @@
 //! The edits that turn the original's output into the rebuild's, and what differs beyond those that are known.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -58,7 +59,10 @@ impl Edit {
             is_telling && !given.iter().any(|text| text.to_ascii_lowercase().contains_str(token.to_ascii_lowercase()))
         };
         let is_mode = |text: &str| text.len() == 4 && text.starts_with('0');
-        [&self.original, &self.rebuilt].iter().any(|text| tokens(text.as_bytes()).any(is_own))
+        // A rule or a border of another length follows from the data.
+        let [wanted, got] = [&self.original, &self.rebuilt].map(|text| BTreeSet::from_iter(text.chars()));
+        let is_stretched = wanted == got && !wanted.iter().any(|mark| mark.is_alphanumeric());
+        (!is_stretched && [&self.original, &self.rebuilt].iter().any(|text| tokens(text.as_bytes()).any(is_own)))
             || (self.channel == Channel::Files && is_mode(&self.original) && is_mode(&self.rebuilt))
     }
 }

@@ -12,10 +12,10 @@ use crate::model::{Channel, Diff, Estimate, Feature, Interface, Kind};
 /// How tests divide among the sorts of use.
 const SHARES: [(Use, f64); 3] = [(Use::Work, 0.7), (Use::Error, 0.2), (Use::Help, 0.1)];
 /// The share of tests that look only for a part of an output, and of a message.
-const LOOSE_ON_OUTPUT: f64 = 0.6;
+const LOOSE_ON_OUTPUT: f64 = 0.3;
 const LOOSE_ON_MESSAGES: f64 = 0.8;
-/// A feature that no case reached is taken to do this well, beside those that were reached.
-const UNREACHED: f64 = 0.7;
+/// Written tests are gentler than generated cases: their odds of passing are this many times better.
+const GENTLENESS: f64 = 4.0;
 /// What the model itself may be off by, at a share of one half. It shrinks towards both ends.
 const MODEL_ERROR: f64 = 0.12;
 /// A smaller panel gives no estimate.
@@ -45,12 +45,7 @@ impl Grading {
             (true, false) => Use::Help,
             (true, true) => Use::Work,
         };
-        let credit = mismatch.map_or(1.0, credit);
-        let likeness =
-            mismatch.map(|it| Vec::from_iter(it.difference.diffs.iter().map(|diff| (diff.channel, likeness(diff)))));
-        let (kind, exits) = (mismatch.map(|it| it.symptom.kind), mismatch.map(|it| it.steps().map(|step| step.exit)));
-        tracing::debug!(stratum, ?sort, credit, ?kind, ?exits, ?likeness, "graded");
-        Grading { stratum: stratum.to_owned(), sort, credit }
+        Grading { stratum: stratum.to_owned(), sort, credit: mismatch.map_or(1.0, credit) }
     }
 }
 
@@ -77,9 +72,13 @@ fn likeness(diff: &Diff) -> f64 {
     if wanted.is_empty() { 1.0 } else { wanted.intersection(&got).count() as f64 / wanted.len() as f64 }
 }
 
+/// The share of written tests that pass, where this share of the panel does.
+fn as_tested(passed: f64) -> f64 {
+    GENTLENESS * passed / (GENTLENESS * passed + 1.0 - passed)
+}
+
 /// Nothing if the panel is too small, or never shows the program at its work.
-/// `absent` has the labels of the features that the rebuild's code does not name.
-pub fn estimate(gradings: &[Grading], interface: &Interface, absent: &[String]) -> Option<Estimate> {
+pub fn estimate(gradings: &[Grading], interface: &Interface) -> Option<Estimate> {
     let mut strata: BTreeMap<(Use, &str), Vec<f64>> = BTreeMap::new();
     gradings.iter().for_each(|one| strata.entry((one.sort, &one.stratum)).or_default().push(one.credit));
     // The sums must not depend on the order in which the cases ran.
@@ -95,27 +94,25 @@ pub fn estimate(gradings: &[Grading], interface: &Interface, absent: &[String]) 
     let labels = BTreeSet::from_iter(documented(interface).iter().filter(|it| is_testable(it)).map(Feature::to_string));
     let is_reached = |label: &str| [Use::Work, Use::Help].iter().any(|sort| strata.contains_key(&(*sort, label)));
     let unreached = labels.iter().filter(|label| !is_reached(label)).count();
-    let lacking = absent.iter().filter(|label| labels.contains(*label) && !is_reached(label)).count();
-    tracing::debug!(unreached, lacking, "estimated");
     let present = SHARES.iter().filter(|(sort, _)| of_sort(*sort).next().is_some());
     let whole: f64 = present.clone().map(|(_, share)| share).sum();
-    let (mut known, mut guessed, mut unknown, mut variance) = (0.0, 0.0, 0.0, 0.0);
-    for (sort, share) in present {
-        let means: Vec<f64> = of_sort(*sort).map(|credits| mean(credits)).collect();
-        let missing = if *sort == Use::Work { unreached as f64 } else { 0.0 };
-        let weight = share / whole / (means.len() as f64 + missing);
-        known += weight * means.iter().sum::<f64>();
-        guessed += weight * (missing - lacking as f64).max(0.0) * mean(&means) * UNREACHED;
-        unknown += weight * missing;
-        let spread = mean(&means) * (1.0 - mean(&means));
-        variance += of_sort(*sort).map(|credits| weight * weight * spread / credits.len() as f64).sum::<f64>();
+    let (mut share, mut at_best, mut variance) = (0.0, 0.0, 0.0);
+    for (sort, weight) in present.map(|(sort, share)| (*sort, share / whole)) {
+        let means: Vec<f64> = of_sort(sort).map(|credits| mean(credits)).collect();
+        // An unreached feature counts as failed, and at best as passed.
+        let missing = if sort == Use::Work { unreached as f64 } else { 0.0 };
+        let (sum, all) = (means.iter().sum::<f64>(), means.len() as f64 + missing);
+        tracing::debug!(weight, passed = sum / all, "panel");
+        share += weight * as_tested(sum / all);
+        at_best += weight * as_tested((sum + missing) / all);
+        let spread = as_tested(mean(&means)) * (1.0 - as_tested(mean(&means)));
+        variance += of_sort(sort).map(|credits| (weight / all).powi(2) * spread / credits.len() as f64).sum::<f64>();
     }
-    let share = known + guessed;
     let margin = (4.0 * variance + MODEL_ERROR.powi(2) * 4.0 * share * (1.0 - share)).sqrt();
     // Even a panel without a fault leaves room for one in this many tests.
     let margin = margin.max(3.0 / gradings.len() as f64);
-    let [share, low, high] = [share, known - margin, known + unknown + margin]
-        .map(|value| (value.clamp(0.0, 1.0) * 1000.0).round() / 1000.0);
+    let [share, low, high] =
+        [share, share - margin, at_best + margin].map(|value| (value.clamp(0.0, 1.0) * 1000.0).round() / 1000.0);
     Some(Estimate { share, low, high, cases: gradings.len(), features, unreached })
 }
 
@@ -132,13 +129,14 @@ mod tests {
                 credit: *credit,
             }))
         };
-        estimate(&Vec::from_iter(panel.iter().flat_map(cases)), &oracle(help).interface, &[])
+        estimate(&Vec::from_iter(panel.iter().flat_map(cases)), &oracle(help).interface)
     }
 
     #[test]
     fn each_feature_weighs_the_same_however_many_cases_it_has() {
         let found = estimated("  -a  one\n  -b  two\n", &[("-a", 90, 1.0), ("-b", 10, 0.0)]).unwrap();
-        assert_eq!((found.share, found.unreached), (0.5, 0));
+        assert_eq!((found.share, found.unreached), (as_tested(0.5), 0));
+        assert_eq!(estimated("  -a  one\n", &[("-a", 20, 0.0)]).unwrap().share, 0.0);
         assert!(estimated("  -a  one\n", &[("-a", 3, 1.0)]).is_none());
     }
 

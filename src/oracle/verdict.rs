@@ -116,7 +116,7 @@ impl Oracle {
 
     /// Completes a report with the estimate, each tolerance even if it was not needed, and the scope.
     pub fn describe(&self, gradings: &[Grading], report: &mut Report) {
-        report.coverage.estimate = estimate(gradings, &self.interface, &report.coverage.absent);
+        report.coverage.estimate = estimate(gradings, &self.interface);
         let tolerances = self.rules.tolerances.iter().filter(|_| report.rebuilt.is_some());
         tolerances.for_each(|tolerance| report.counts.tolerate(&tolerance.written, 0));
         self.scope.describe(&self.interface, report);

@@ -52,14 +52,10 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     );
     let (waivers, mut passes) = (settings.waivers(&known), results.passes(&suite.folder.path));
     let before_now = Before { failures: &earlier, passes: &passes };
-    let Assessment { mut report, failures: mut now, gradings } =
+    let Assessment { mut report, failures: now, gradings } =
         assess(&session, &oracle, &entries, &replayed, Some(before_now), waivers.clone())?;
     let tally = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
     reading::describe(&session, &oracle, &tally, &mut report, |id| waivers.accepts(id));
-    for finding in &report.findings {
-        let is_variant = |id: &&mut String| finding.variants.iter().any(|variant| variant.id == **id);
-        now.values_mut().filter(is_variant).for_each(|id| id.clone_from(&finding.id));
-    }
     let passed: BTreeSet<String> = entries
         .iter()
         .zip(&replayed)
@@ -92,7 +88,6 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     if before.is_none() {
         report.findings.iter_mut().for_each(|finding| finding.status = None);
     }
-    results.save_failures(&suite.folder.path, &failures)?;
     let score = report.suite.take().unwrap_or_default();
     report.suite = Some(SuiteScore {
         path: suite.folder.path.display().to_string(),
@@ -120,6 +115,11 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     settings.conclude(&mut report);
     let left = session.pool.clock.budget().map(|budget| budget.saturating_sub(session.pool.clock.elapsed()));
     shrink_examples(given, &suite, focus.shrinks, left, &mut report)?;
+    for finding in &report.findings {
+        let is_variant = |id: &&mut String| finding.variants.iter().any(|variant| variant.id == **id);
+        failures.values_mut().filter(is_variant).for_each(|id| id.clone_from(&finding.id));
+    }
+    results.save_failures(&suite.folder.path, &failures)?;
     Ok(report)
 }
 

@@ -1,5 +1,6 @@
 //! Shrinks the examples of `check`'s findings, where the original is at hand.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,7 +10,6 @@ use super::session::Session;
 use super::{Settings, preflight};
 use crate::exec::Runner;
 use crate::model::{Edits, Finding, ProgramKind, Report};
-use crate::oracle::Profile;
 use crate::store::{Origin, Suite};
 use crate::triage::{Subject, TriageJob, Triaged};
 
@@ -24,7 +24,8 @@ fn recorded_original(suite: &Suite) -> Option<PathBuf> {
     suite.origins().ok()?.into_iter().find(is_unchanged).map(|origin| origin.path.into())
 }
 
-/// Ids stay as they are. `is_asked` says that the user named the original on the command line, so a failure is an error.
+/// Ids stay as they are, and findings that shrink to one cause are joined.
+/// `is_asked` says that the user named the original on the command line, so a failure is an error.
 pub fn shrink_examples(
     settings: &Settings,
     suite: &Suite,
@@ -54,17 +55,25 @@ fn shrink(settings: &Settings, suite: &Suite, most: usize, report: &mut Report) 
             ..TriageJob::of(finding.case.clone(), Subject::Doubted)
         };
         let Ok(Triaged::Confirmed(small, ..)) = job.run(&oracle, &reproducer, runner) else { return None };
-        let is_same = small.cause.kind == finding.cause.kind
-            && Profile::of(&small.case, &oracle.interface).meets(&finding.cause.needs);
-        is_same.then_some(small)
+        (small.cause.kind == finding.cause.kind).then_some(small)
     };
     let count = report.findings.len().min(most);
-    let results = session.pool.map(&report.findings[..count], smaller);
-    for (finding, small) in
-        report.findings.iter_mut().zip(results).filter_map(|(finding, small)| Some((finding, *small?)))
-    {
-        let Finding { case, reproduce, step, exits, diffs, channels, boundary, .. } = small;
-        *finding = Finding { case, reproduce, step, exits, diffs, channels, boundary, ..finding.clone() };
+    let mut results = session.pool.map(&report.findings[..count], smaller).into_iter();
+    // Each id of a shrunk case, with the position of the first finding that shrank to it.
+    let mut heads: BTreeMap<String, usize> = BTreeMap::new();
+    for mut finding in std::mem::take(&mut report.findings) {
+        if let Some(small) = results.next().flatten() {
+            let Finding { id, title, case, reproduce, step, exits, diffs, channels, boundary, .. } = *small;
+            // A habit's title names what all of its cases have in common.
+            let title = if finding.edits.is_empty() { title } else { finding.title };
+            finding = Finding { title, case, reproduce, step, exits, diffs, channels, boundary, ..finding };
+            let head = *heads.entry(id).or_insert(report.findings.len());
+            if let Some(head) = report.findings.get_mut(head).filter(|head| !head.shows_another_edit_than(&finding)) {
+                head.take_in(finding);
+                continue;
+            }
+        }
+        report.findings.push(finding);
     }
     report.executions += session.pool.executions();
     Ok(())

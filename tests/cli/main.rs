@@ -7,6 +7,7 @@ mod comparing;
 mod depth;
 mod docs;
 mod drivers;
+mod findings;
 mod formats;
 mod generators;
 mod guiding;
