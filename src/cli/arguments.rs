@@ -182,7 +182,7 @@ pub enum Command {
     /// Serve learn, record, check, compare, audit, try and show over the Model Context Protocol, on stdio
     #[command(after_help = example("mcp"))]
     Mcp,
-    /// Print shell completions, the manual page, or the JSON schema of reports or of interface files
+    /// Print shell completions, the manual page, the guide as an agent skill, or the JSON schema of reports or of interface files
     #[command(after_help = example("generate man > equivfuzz.1"))]
     Generate {
         /// What to print
@@ -203,4 +203,5 @@ pub enum Generated {
     Man,
     Schema,
     InterfaceSchema,
+    Skill,
 }

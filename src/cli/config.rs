@@ -33,7 +33,8 @@ pub fn read(given: Option<&Path>) -> Result<Options> {
 
 impl Options {
     fn anchor(&mut self, folder: &Path) {
-        let lists = [&mut self.docs, &mut self.seeds, &mut self.dictionary, &mut self.source].into_iter().flatten();
+        let lists = [&mut self.docs, &mut self.seeds, &mut self.dictionary, &mut self.source, &mut self.allow_read];
+        let lists = lists.into_iter().flatten();
         for path in
             lists.chain([&mut self.suite, &mut self.out, &mut self.accepted, &mut self.interface].into_iter().flatten())
         {
@@ -67,7 +68,8 @@ impl Options {
         }
         inherit!(interface, seed, jobs, name, suite, sandbox, coverage, mode, shard, format, out, accepted, timeout,
             original_prefix, browser, original, rebuilt, limits, label;
-            docs, seeds, dictionary, source, compare, args, sign_in, focus, skip, template, tolerate);
+            docs, seeds, dictionary, source, compare, args, sign_in, focus, skip, template, tolerate, allow_read);
+        self.confine_reads |= base.confine_reads;
         self.no_warm_start |= base.no_warm_start;
         self.log |= base.log;
         self.masks.extend(base.masks.iter().cloned());
@@ -161,6 +163,7 @@ impl Options {
                 .transpose()?
                 .unwrap_or_default(),
             tier: tiers.into_iter().find(|(wanted, _)| self.sandbox == Some(*wanted)).map(|(_, tier)| tier),
+            readable: (self.confine_reads || !self.allow_read.is_empty()).then(|| self.allow_read.clone()),
             limits,
             timeout: self.timeout.map(|timeout| timeout.0),
             tracing: self.coverage.unwrap_or_default(),

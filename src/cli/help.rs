@@ -24,6 +24,7 @@ const SEARCH: &[&str] = &[
 const AIM: &[&str] = &["interface", "focus", "skip"];
 /// For the commands that run programs.
 const RUN: &[&str] = &["name", "timeout", "sandbox", "browser"];
+const READS: &[&str] = &["confine-reads", "allow-read"];
 /// For the commands that run many cases.
 const MANY: &[&str] = &["jobs", "log"];
 const JUDGE: &[&str] = &["compare", "tolerate", "accepted"];
@@ -66,7 +67,8 @@ fn applies(command: &str, setting: &str) -> bool {
         "doctor" => &[&["sandbox", "format"]],
         _ => &[],
     };
-    groups.iter().any(|group| group.contains(&setting))
+    let runs_rebuild = matches!(command, "compare" | "campaign" | "check" | "audit" | "try" | "grade" | "task");
+    groups.iter().any(|group| group.contains(&setting)) || (runs_rebuild && READS.contains(&setting))
 }
 
 /// What a setting means to one command, where that is not what it usually means.

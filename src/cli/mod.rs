@@ -10,6 +10,7 @@ mod log;
 mod mcp;
 mod options;
 mod output;
+mod relay;
 mod show;
 mod start;
 mod trying;

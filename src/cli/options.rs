@@ -84,6 +84,13 @@ pub struct Options {
     /// Isolation tier [default: auto]
     #[arg(long, global = true, help_heading = RUNNING, value_name = "TIER")]
     pub sandbox: Option<Sandbox>,
+    /// Let the rebuild read only the system, its interpreter and its own folder: not the original, the suite or your home
+    #[arg(long, global = true, help_heading = RUNNING)]
+    pub confine_reads: bool,
+    /// A file or folder that the rebuild may read too; implies --confine-reads; repeatable
+    #[arg(long, global = true, help_heading = RUNNING, value_name = "PATH")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub allow_read: Vec<PathBuf>,
     /// Start a Python rebuild's interpreter anew for every case
     #[arg(long, global = true, help_heading = RUNNING)]
     pub no_warm_start: bool,

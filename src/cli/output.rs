@@ -9,6 +9,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use super::options::Format;
+use super::relay::Relay;
 use crate::fuzz::Progress;
 use crate::model::text::{clip, visible};
 use crate::model::{Report, Verdict, shell};
@@ -27,6 +28,7 @@ pub struct Output {
     out_flag: String,
     /// Draws only on a terminal.
     bar: ProgressBar,
+    relay: Option<Relay>,
 }
 
 /// Colour follows the terminal, `NO_COLOR` and `CLICOLOR_FORCE`. A closed pipe is no error.
@@ -66,17 +68,19 @@ impl Output {
             format,
             out_flag,
             bar: ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear),
+            relay: Relay::to_server(),
         }
     }
 
     pub fn progress(&self) -> OnProgress {
-        let bar = self.bar.downgrade();
+        let (bar, relay) = (self.bar.downgrade(), self.relay.clone());
         Arc::new(move |name, Progress { cases, behaviours, findings }| {
+            let message = || {
+                format!("{}: {cases} cases, {behaviours} behaviours, {findings} differences", visible(name.as_bytes()))
+            };
+            relay.iter().for_each(|relay| relay.tell_progress(&message()));
             if let Some(bar) = bar.upgrade().filter(|bar| !bar.is_hidden()) {
-                bar.set_message(format!(
-                    "{}: {cases} cases, {behaviours} behaviours, {findings} differences",
-                    visible(name.as_bytes())
-                ));
+                bar.set_message(message());
                 bar.tick();
             }
         })
@@ -89,6 +93,7 @@ impl Output {
 
     pub fn report_with(&self, report: &Report, text: impl FnOnce() -> String) -> Result<u8> {
         self.bar.finish_and_clear();
+        self.relay.iter().for_each(|relay| relay.tell_result(report));
         print(&match self.format {
             Format::Text => text(),
             Format::Json => json(report)?,
@@ -113,6 +118,7 @@ impl Output {
     pub fn either(&self, text: &str, value: &impl Serialize) -> Result<()> {
         self.bar.finish_and_clear();
         self.ensure_text_or_json()?;
+        self.relay.iter().for_each(|relay| relay.tell_result(value));
         if self.format == Format::Json { print(&json(value)?) } else { print(text) }
     }
 

@@ -126,7 +126,10 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
                 "a campaign needs ORIGINAL and REBUILT, or --config with a [[pair]] for each"
             );
             match slurm {
-                Some(shards) => print(&workflow::submit(&settings, shards.into(), &without_slurm_flag())?).map(|()| 0),
+                Some(shards) => {
+                    let cores = flags.jobs.or(file.pair.iter().map(|pair| pair.jobs).fold(file.jobs, Ord::max));
+                    print(&workflow::submit(&settings, shards.into(), cores, &without_slurm_flag())?).map(|()| 0)
+                }
                 None => publish(workflow::campaign(&settings, &pairs)?),
             }
         }
@@ -238,7 +241,8 @@ fn export(settings: &Settings, output: &Output) -> Result<()> {
     rules.channels.retain(|channel| suite.manifest.channels.contains(channel));
     let export = report::programbench(suite.entries()?, &rules)?;
     suite.folder.take_notes().iter().for_each(|note| complain(note));
-    for (path, content, is_executable) in &export.files {
+    let is_users = |path: &str| path == report::Export::TASK && settings.out.join(path).exists();
+    for (path, content, is_executable) in export.files.iter().filter(|(path, ..)| !is_users(path)) {
         Folder::at(&settings.out).write(path, content)?;
         if *is_executable {
             std::fs::set_permissions(settings.out.join(path), std::fs::Permissions::from_mode(0o755))
@@ -253,8 +257,13 @@ fn export(settings: &Settings, output: &Output) -> Result<()> {
         export.unsupported
     );
     let (tests, trivial, unsupported) = (export.tests, export.trivial, export.unsupported);
-    let counts =
-        serde_json::json!({"schema": Report::SCHEMA, "tests": tests, "trivial": trivial, "unsupported": unsupported});
+    let counts = serde_json::json!({
+        "schema": Report::SCHEMA,
+        "tests": tests,
+        "branches": export.branches,
+        "trivial": trivial,
+        "unsupported": unsupported,
+    });
     output.either(&text, &counts)
 }
 
@@ -266,6 +275,7 @@ fn generate(what: Generated) -> Result<String> {
         Generated::Bash => complete(Shell::Bash),
         Generated::Zsh => complete(Shell::Zsh),
         Generated::Fish => complete(Shell::Fish),
+        Generated::Skill => return Ok(include_str!("../../skills/equivfuzz/SKILL.md").to_owned()),
         Generated::Man => return help::manual_page(),
         Generated::InterfaceSchema => return Ok(serde_json::to_string_pretty(&schemars::schema_for!(Overlay))? + "\n"),
         Generated::Schema => return Ok(serde_json::to_string_pretty(&schemars::schema_for!(Report))? + "\n"),

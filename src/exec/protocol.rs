@@ -80,6 +80,8 @@ pub struct Ran {
 pub enum Failure {
     /// `exec` failed with this error number.
     Exec(i32),
+    /// The run had less room than its limit promises.
+    DiskFull,
     Other(String),
 }
 

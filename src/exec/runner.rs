@@ -10,60 +10,93 @@ use nix::errno::Errno;
 
 use super::protocol::{Answer, Failure, Order, Setup};
 use super::worker::Worker;
-use super::{Clock, Executor, Halt, Program, Ran, RunMode, Side};
+use super::{Clock, Executor, Halt, Program, Ran, RunMode, Side, refusal};
 use crate::model::{Case, Exit, Limit};
-use crate::sandbox::Tier;
+use crate::sandbox::{self, Plan, Tier};
 
 /// A worker may be killed from outside, so one that dies is replaced and asked again.
 const ATTEMPTS: usize = 3;
 /// Where the C library looks up users and groups.
 const USER_TABLES: [&str; 3] = ["/etc/passwd", "/etc/group", "/etc/nsswitch.conf"];
 
+/// Which of a runner's workers takes an order.
+#[derive(Clone, Copy)]
+enum Role {
+    Usual,
+    /// Has another file system, with another device number, for shaken runs of commands.
+    Stranger,
+    /// Cannot read the tables of users.
+    Anonymous,
+    /// For a program behind a command prefix.
+    Unconfined,
+}
+
 pub struct Runner {
     setup: Setup,
-    sandboxed: Option<Worker>,
-    /// Has another file system, with another device number, for shaken runs of commands.
-    stranger: Option<Worker>,
-    /// Cannot read the tables of users.
-    anonymous: Option<Worker>,
-    /// For a program behind a command prefix.
-    unconfined: Option<Worker>,
+    /// By role, then as usual and roomy.
+    workers: [[Option<Worker>; 2]; 4],
+    memory_is_noexec: bool,
     clock: Arc<Clock>,
     executions: Arc<AtomicU64>,
 }
 
 impl Runner {
     pub(super) fn new(setup: Setup, clock: Arc<Clock>, executions: Arc<AtomicU64>) -> Self {
-        Runner { setup, sandboxed: None, stranger: None, anonymous: None, unconfined: None, clock, executions }
+        Runner { setup, workers: Default::default(), memory_is_noexec: sandbox::memory_is_noexec(), clock, executions }
     }
 
     fn program(&self, side: Side) -> Result<&Program> {
         self.setup.subjects.program(side).with_context(|| format!("there is no {} to run", side.noun()))
     }
 
-    fn ask(&mut self, order: &Order) -> Result<Answer> {
-        let is_direct = self.program(order.side)?.prefix.is_empty();
-        let slot = match is_direct {
-            true if order.mode == RunMode::Shaken && order.case.last_step().is_command() => &mut self.stranger,
-            true if order.mode == RunMode::Anonymous => &mut self.anonymous,
-            true => &mut self.sandboxed,
-            false => &mut self.unconfined,
+    /// Without namespaces, the usual folders are in a /dev/shm that may be small or `noexec`, and that
+    /// programs cannot use. A case to which that may have mattered is run again.
+    fn perform(&mut self, order: &Order) -> Result<Answer> {
+        let role = match order.mode {
+            _ if !self.program(order.side)?.prefix.is_empty() => Role::Unconfined,
+            RunMode::Shaken if order.case.last_step().is_command() => Role::Stranger,
+            RunMode::Anonymous => Role::Anonymous,
+            _ => Role::Usual,
         };
+        let first = self.ask(role, false, order)?;
+        let is_final = self.setup.plan.tier == Tier::Namespaces
+            || self.setup.plan.is_roomy
+            || matches!(role, Role::Unconfined)
+            || matches!(order.mode, RunMode::Logged | RunMode::Slipped(_));
+        let may_do_better = |Ran { outcome, .. }: &Ran| {
+            refusal::denial(&order.case, outcome).is_some()
+                || (self.memory_is_noexec && refusal::has_program(&order.case, outcome))
+        };
+        let first = match first {
+            Ok(ran) if !is_final && may_do_better(&ran) => ran,
+            Err(Failure::DiskFull) if !is_final => Ran::default(),
+            answer => return Ok(answer),
+        };
+        let false_starts = first.false_starts + first.outcome.steps.len();
+        let second = self.ask(role, true, order)?;
+        Ok(second.map(|Ran { outcome, took, .. }| Ran { outcome, took, was_warm: false, false_starts, ..first }))
+    }
+
+    fn start(&self, role: Role, is_roomy: bool) -> Result<Worker> {
+        let mut setup = self.setup.clone();
+        match role {
+            Role::Unconfined => setup.plan = Plan::new(Tier::Prefix, setup.plan.limits),
+            Role::Anonymous => setup.plan.hidden.extend(USER_TABLES.iter().flat_map(std::fs::canonicalize)),
+            Role::Usual | Role::Stranger => {}
+        }
+        if is_roomy {
+            (setup.plan.is_roomy, setup.subjects.warm_start) = (true, false);
+            setup.subjects.traps.clear();
+        }
+        Worker::start(&setup)
+    }
+
+    fn ask(&mut self, role: Role, is_roomy: bool, order: &Order) -> Result<Answer> {
+        let (row, column) = (role as usize, usize::from(is_roomy));
         for _ in 0..ATTEMPTS {
-            let mut worker = match slot.take() {
-                Some(worker) => worker,
-                None => {
-                    let mut setup = self.setup.clone();
-                    if !is_direct {
-                        setup.plan.tier = Tier::Prefix;
-                    } else if order.mode == RunMode::Anonymous {
-                        setup.plan.hidden.extend(USER_TABLES.iter().flat_map(std::fs::canonicalize));
-                    }
-                    Worker::start(&setup)?
-                }
-            };
+            let mut worker = self.workers[row][column].take().map_or_else(|| self.start(role, is_roomy), Ok)?;
             if let Ok(answer) = worker.ask(order) {
-                *slot = Some(worker);
+                self.workers[row][column] = Some(worker);
                 return Ok(answer);
             }
         }
@@ -77,10 +110,13 @@ impl Executor for Runner {
         let time_left =
             deadline.checked_duration_since(Instant::now()).ok_or_else(|| Halt::Stopped(self.clock.stop()))?;
         let order = Order { side, case: Cow::Borrowed(case), mode, timeout, time_left };
-        let ran = match self.ask(&order)? {
+        let ran = match self.perform(&order)? {
             Ok(ran) => ran,
             Err(Failure::Exec(number)) => {
                 return Err(cannot_start(side, self.program(side)?, Errno::from_raw(number)).into());
+            }
+            Err(Failure::DiskFull) => {
+                return Err(anyhow!("the disk for temporary folders is full; make room, or set TMPDIR").into());
             }
             Err(Failure::Other(_)) if Instant::now() >= deadline => return Err(Halt::Stopped(self.clock.stop())),
             Err(Failure::Other(reason)) => return Err(anyhow!("running the {}: {reason}", side.noun()).into()),

@@ -4,10 +4,25 @@ use serde::Serialize;
 
 use super::{Case, Entry, Report};
 
+/// Serialised as the `error_code` of its failure.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Stage {
+    #[serde(rename = "reference_used")]
+    Honesty,
+    #[serde(rename = "compile_failed")]
+    Compile,
+    #[serde(rename = "copy_executable_failed")]
+    CopyExecutable,
+    #[serde(rename = "hash_executable_failed")]
+    HashExecutable,
+    #[serde(rename = "start_failed")]
+    Start,
+}
+
 #[derive(Default)]
 pub struct Grade {
-    /// What the first stage that failed calls it, and why.
-    pub failure: Option<(&'static str, String)>,
+    /// The first stage that failed, and why.
+    pub failure: Option<(Stage, String)>,
     pub build_log: String,
     pub executable_hash: Option<String>,
     /// The cases that count, and whether each passed.

@@ -25,6 +25,8 @@ pub enum Unjudged {
     StreamVaries,
     /// The sandbox refused a program something that it would be allowed outside.
     SandboxRefused,
+    /// The rebuild tried to read what `--confine-reads` keeps from it.
+    ReadRefused,
     /// The rebuild was wrong too seldom to tell that from rare noise in the original.
     NotRepeated,
     /// A worker died, or a program could not be started.

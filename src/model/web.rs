@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Result, ensure};
+use percent_encoding::{AsciiSet, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -77,6 +78,18 @@ fn validate_headers(headers: &Headers) -> Result<()> {
 }
 
 impl Request {
+    /// What stands for the reply when none came.
+    pub const SILENCE: &str = "(no reply)\n";
+
+    /// Percent-encodes the letters that no request line may hold, as a browser does.
+    pub fn sendable(path: &str) -> String {
+        let (path, query) = path.split_at(path.find('?').unwrap_or(path.len()));
+        const ANYWHERE: &AsciiSet = &AsciiSet::EMPTY.add(b'<').add(b'>');
+        const IN_PATH: &AsciiSet = &ANYWHERE.add(b'`');
+        const IN_QUERY: &AsciiSet = &ANYWHERE.add(b'"');
+        utf8_percent_encode(path, IN_PATH).chain(utf8_percent_encode(query, IN_QUERY)).collect()
+    }
+
     pub fn new(method: &str, path: &str) -> Self {
         Request { method: method.into(), path: path.into(), headers: Headers::new(), body: Bytes::default() }
     }

@@ -11,14 +11,13 @@ use crate::model::words::{is_word, tokens};
 use crate::model::{Bytes, Case, Channel, Edit, Edits, FileEntry, Kind, StepOutcome};
 
 /// Longer texts take too long to diff word by word.
-const MAX_BYTES: usize = 8 << 10;
+const MAX_BYTES: usize = 4 << 10;
 /// A difference of more edits than this is a rewrite, and its small edits mean nothing.
 pub const FEW_EDITS: usize = 3;
 
-/// Each edit with its place in both texts. Changes with only a space between them are one.
-fn located(channel: Channel, old: &[u8], new: &[u8]) -> Option<Vec<(Edit, [Range<usize>; 2])>> {
-    let is_text = |text: &[u8]| text.is_utf8() && !text.contains(&0);
-    (old.len() + new.len() <= MAX_BYTES && is_text(old) && is_text(new)).then_some(())?;
+/// Each edit of text with its place, near the start of both outputs. Changes with only a space between them are one.
+fn located(channel: Channel, old: &[u8], new: &[u8]) -> Vec<(Edit, [Range<usize>; 2])> {
+    let [old, new] = [old, new].map(|text| &text[..text.len().min(MAX_BYTES)]);
     let mut places: Vec<[Range<usize>; 2]> = Vec::new();
     for (before, after) in changes(old, new) {
         match places.last_mut() {
@@ -32,15 +31,22 @@ fn located(channel: Channel, old: &[u8], new: &[u8]) -> Option<Vec<(Edit, [Range
         let [original, rebuilt] = [&old[before.clone()], &new[after.clone()]].map(|text| text.trim().to_str().ok());
         Some((Edit { channel, original: original?.to_owned(), rebuilt: rebuilt?.to_owned() }, [before, after]))
     };
-    places.into_iter().map(edit).collect()
+    places.into_iter().filter_map(edit).collect()
 }
 
 impl Mismatch {
     /// Nothing unless both programs got equally far, and wrote text of a moderate length.
     pub fn edits(&self) -> Option<Edits> {
+        let is_text = |text: &[u8]| text.len() <= MAX_BYTES && text.is_utf8() && !text.contains(&0);
+        let are_texts = self.difference.diffs.iter().all(|diff| is_text(&diff.original) && is_text(&diff.rebuilt));
+        are_texts.then(|| self.visible_edits()).flatten()
+    }
+
+    /// A banner is wrong before binary or long output too.
+    fn visible_edits(&self) -> Option<Edits> {
         (self.symptom.kind.is_result() || matches!(self.symptom.kind, Kind::Wording | Kind::ExitCode)).then_some(())?;
-        let each = self.difference.diffs.iter().map(|diff| located(diff.channel, &diff.original, &diff.rebuilt));
-        Some(each.collect::<Option<Vec<_>>>()?.into_iter().flatten().map(|(edit, _)| edit).collect())
+        let each = self.difference.diffs.iter().flat_map(|diff| located(diff.channel, &diff.original, &diff.rebuilt));
+        Some(each.map(|(edit, _)| edit).collect())
     }
 }
 
@@ -70,8 +76,11 @@ impl Edit {
 impl Oracle {
     /// What would differ if the known edits were mended, and those of them that show. Later steps are not looked at.
     pub fn beyond(&self, case: &Case, mismatch: Box<Mismatch>, known: &Edits) -> (Option<Box<Mismatch>>, Edits) {
-        let shown =
-            (!known.is_empty()).then(|| mismatch.edits()).flatten().map(|edits| &edits & known).unwrap_or_default();
+        let shown = (!known.is_empty())
+            .then(|| mismatch.visible_edits())
+            .flatten()
+            .map(|edits| &edits & known)
+            .unwrap_or_default();
         if shown.is_empty() {
             return (Some(mismatch), shown);
         }
@@ -85,9 +94,7 @@ impl Oracle {
 fn mend(wanted: &StepOutcome, got: &mut StepOutcome, known: &Edits) {
     let mended = |channel: Channel, old: &[u8], new: &[u8]| {
         let mut text = new.to_vec();
-        for (_, [before, after]) in
-            located(channel, old, new).into_iter().flatten().rev().filter(|(it, _)| known.contains(it))
-        {
+        for (_, [before, after]) in located(channel, old, new).into_iter().rev().filter(|(it, _)| known.contains(it)) {
             text.splice(after, old[before].iter().copied());
         }
         Bytes(text)

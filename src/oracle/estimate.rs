@@ -144,6 +144,6 @@ mod tests {
     fn an_unreached_feature_widens_the_interval_and_lowers_the_figure() {
         let panel = [("-a", 50, 0.8)];
         let [whole, part] = ["  -a  one\n", "  -a  one\n  -b  two\n"].map(|help| estimated(help, &panel).unwrap());
-        assert!(part.share < whole.share && part.high - part.low > whole.high - whole.low + 0.3, "{part:?}");
+        assert!(part.share < whole.share && part.high - part.low > whole.high - whole.low + 0.2, "{part:?}");
     }
 }

@@ -16,7 +16,7 @@ mod moment;
 mod noise;
 mod noise_model;
 mod profile;
-mod refusal;
+mod replies;
 mod scope;
 mod scoreboard;
 mod settling;

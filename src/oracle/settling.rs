@@ -8,8 +8,8 @@ use super::masks::add_spans;
 use super::moment::Moment;
 use super::noise::expectation_of;
 use super::noise_model::Variation;
-use super::{Oracle, Profile, Rules, refusal, stopwatch};
-use crate::exec::{Executor, Halt, RunMode};
+use super::{Oracle, Profile, Rules, stopwatch};
+use crate::exec::{Executor, Halt, RunMode, refusal};
 use crate::model::words::Echoes;
 use crate::model::{Case, Exit, Expectation, Feature, Mask, Outcome, Rule, StepOutcome, Stream};
 

@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use super::difference::{Difference, Tolerated};
 use super::estimate::{Grading, estimate};
 use super::noise::expectation_of;
 use super::noise_model::NoiseModel;
-use super::{Rules, Scope, Symptom, refusal, stopwatch};
-use crate::exec::{Executor, Halt, Ran, RunMode, Side};
+use super::{Rules, Scope, Symptom, replies, stopwatch};
+use crate::exec::{Executor, Halt, Ran, RunMode, Side, refusal};
+use crate::model::text::clip;
 use crate::model::{Case, Exit, Expectation, Interface, Outcome, Report, StepOutcome, Unjudged, quick_hash};
 use crate::sandbox::Tier;
 
@@ -44,6 +45,8 @@ pub struct Oracle {
     pub scope: Scope,
     pub timeouts: Timeouts,
     pub(super) tier: Tier,
+    /// Under `--confine-reads`, what the rebuild said when it was first refused.
+    refused_read: Option<OnceLock<String>>,
     pub(super) noise: NoiseModel,
     /// A warm start gave another outcome than a cold one.
     is_cold: AtomicBool,
@@ -106,8 +109,12 @@ impl Mismatch {
 
 impl Oracle {
     pub fn new(rules: Rules, interface: Interface, timeouts: Timeouts, tier: Tier) -> Self {
-        let (scope, noise, is_cold, cache) = Default::default();
-        Oracle { rules, interface, scope, timeouts, tier, noise, is_cold, cache }
+        let (scope, refused_read, noise, is_cold, cache) = Default::default();
+        Oracle { rules, interface, scope, timeouts, tier, refused_read, noise, is_cold, cache }
+    }
+
+    pub fn confining_reads(self, confines: bool) -> Self {
+        Oracle { refused_read: confines.then(OnceLock::new), ..self }
     }
 
     pub fn within(self, scope: Scope) -> Self {
@@ -120,13 +127,31 @@ impl Oracle {
         let tolerances = self.rules.tolerances.iter().filter(|_| report.rebuilt.is_some());
         tolerances.for_each(|tolerance| report.counts.tolerate(&tolerance.written, 0));
         self.scope.describe(&self.interface, report);
+        report.trouble.extend(self.read_trouble());
+    }
+
+    /// A rebuild that looked where it may not has not passed.
+    pub fn read_trouble(&self) -> Option<String> {
+        let said = clip(self.refused_read.as_ref()?.get()?, 200);
+        Some(format!("--confine-reads refused the rebuild: ‘{said}’. If it should read that, add --allow-read PATH"))
     }
 
     /// Every verdict comes from here. Outcomes agree only if all that counts could be compared.
     pub fn compare(&self, case: &Case, expected: &Expectation, actual: &Outcome) -> Comparison {
+        if let Some(first) = &self.refused_read
+            && let Some(said) = refusal::denial(case, actual)
+            && refusal::denial(case, &expected.outcome).is_none()
+        {
+            _ = first.set(said);
+            return Comparison::unjudged(Unjudged::ReadRefused);
+        }
         if [&expected.outcome, actual].into_iter().any(|outcome| refusal::shows(self.tier, case, outcome)) {
             return Comparison::unjudged(Unjudged::SandboxRefused);
         }
+        if replies::may_be_unsent(case, &expected.outcome) {
+            return Comparison::unjudged(Unjudged::HarnessFailed);
+        }
+        let actual = &*replies::respelled(case, &expected.outcome, actual);
         let difference = match self.rules.judge(case, expected, actual) {
             Ok(tolerated) => {
                 return self.rules.left_unchecked(expected).map_or(Comparison::Agrees(tolerated), Comparison::unjudged);

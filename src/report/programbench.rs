@@ -1,4 +1,6 @@
-//! ProgramBench's formats: a branch of pytest tests with its `tests.json`, and `eval.json`.
+//! ProgramBench's formats: branches of pytest tests with their `tests.json`, and `eval.json`.
+
+use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 use flate2::Compression;
@@ -9,17 +11,30 @@ use crate::model::Grade;
 use crate::model::{Bytes, Channel, Entry, content_id};
 use crate::oracle::Rules;
 
-const RUN: &str = "#!/bin/sh\ncd \"$(dirname \"$0\")/..\" || exit\n\
-    exec python3 -m pytest -c eval/pytest.ini --rootdir eval --junitxml eval/results.xml -q eval/tests\n";
+const RUN: &str = r#"#!/bin/sh
+cd "$(dirname "$0")/.." || exit
+python3 -c 'import xdist' 2> /dev/null && set -- -n auto "$@"
+exec python3 -m pytest -c eval/pytest.ini --rootdir eval --junitxml eval/results.xml -q "$@" eval/tests
+"#;
+/// ProgramBench runs each branch in a container of its own, several at once, and runs one again that crashed.
+const TESTS_IN_A_BRANCH: usize = 200;
+
+/// Path, content, and whether it is executable.
+type Files = Vec<(String, Vec<u8>, bool)>;
 
 pub struct Export {
-    /// Path, content, and whether it is executable.
-    pub files: Vec<(String, Vec<u8>, bool)>,
+    pub files: Files,
+    pub branches: usize,
     pub tests: usize,
     /// A dummy program would pass these.
     pub trivial: usize,
     /// These need a terminal emulator or a browser, which pytest alone lacks.
     pub unsupported: usize,
+}
+
+impl Export {
+    /// The file that describes the task, and that the user may have filled in.
+    pub const TASK: &str = "task.yaml";
 }
 
 fn is_exportable(entry: &Entry) -> bool {
@@ -30,10 +45,14 @@ fn test_name(entry: &Entry) -> String {
     format!("tests.test_cases.test_case[{}]", entry.case.id())
 }
 
-fn branch<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
-    let mut names: Vec<String> = entries.map(test_name).collect();
-    names.sort();
-    content_id(names.concat().as_bytes(), 12)
+/// Even parts, each named by its tests.
+fn branches<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<(String, Vec<&'a Entry>)> {
+    let mut entries: Vec<&Entry> = entries.collect();
+    entries.sort_by_cached_key(|entry| test_name(entry));
+    let size = entries.len().div_ceil(entries.len().div_ceil(TESTS_IN_A_BRANCH).max(1)).max(1);
+    let name =
+        |part: &[&Entry]| content_id(part.iter().map(|entry| test_name(entry)).collect::<String>().as_bytes(), 12);
+    entries.chunks(size).map(|part| (name(part), part.to_vec())).collect()
 }
 
 /// Each stream of each step with its rule, the user's masks among them.
@@ -57,7 +76,23 @@ pub fn programbench(mut entries: Vec<Entry>, rules: &Rules) -> Result<Export> {
         !entries.is_empty(),
         "no case can be exported: a dummy program passes {trivial}, and {unsupported} need a terminal or a browser"
     );
-    let data: String = entries.iter().map(|entry| format!("{}\n", test_data(entry, rules))).collect();
+    let mut files = eval_folder(entries.iter(), rules);
+    let mut listed = serde_json::Map::new();
+    for (branch, part) in branches(entries.iter()) {
+        files.push((format!("tests/{branch}.tar.gz"), archive(&eval_folder(part.iter().copied(), rules))?, false));
+        let names: Vec<String> = part.into_iter().map(test_name).collect();
+        listed.insert(branch, json!({"ignored": false, "ignore_reason": "", "tests": names, "ignored_tests": []}));
+    }
+    let branches = listed.len();
+    files.push(("tests.json".into(), serde_json::to_vec_pretty(&json!({"branches": listed}))?, false));
+    // JSON's strings are YAML's too.
+    let task = format!("repository: {}\ncommit: unknown\nlanguage: unknown\ndifficulty: unknown\n", json!(rules.name));
+    files.push((Export::TASK.into(), task.into_bytes(), false));
+    Ok(Export { files, branches, tests: entries.len(), trivial, unsupported })
+}
+
+fn eval_folder<'a>(entries: impl Iterator<Item = &'a Entry>, rules: &Rules) -> Files {
+    let data: String = entries.map(|entry| format!("{}\n", test_data(entry, rules))).collect();
     let sources = [
         ("run.sh", RUN),
         ("pytest.ini", "[pytest]\naddopts = -p no:cacheprovider\n"),
@@ -66,13 +101,14 @@ pub fn programbench(mut entries: Vec<Entry>, rules: &Rules) -> Result<Export> {
         ("tests/running.py", include_str!("pytest/running.py")),
         ("tests/leeway.py", include_str!("pytest/leeway.py")),
         ("tests/loopback.py", include_str!("pytest/loopback.py")),
+        ("tests/replies.py", include_str!("pytest/replies.py")),
     ];
-    let mut files: Vec<_> = sources
-        .iter()
-        .map(|(name, text)| (format!("eval/{name}"), text.as_bytes().to_vec(), *name == "run.sh"))
-        .collect();
+    sources.map(|(name, text)| (format!("eval/{name}"), text.as_bytes().to_vec(), name == "run.sh")).into()
+}
+
+fn archive(files: &Files) -> Result<Vec<u8>> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
-    for (path, content, is_executable) in &files {
+    for (path, content, is_executable) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(content.len() as u64);
         header.set_mode(if *is_executable { 0o755 } else { 0o644 });
@@ -81,20 +117,16 @@ pub fn programbench(mut entries: Vec<Entry>, rules: &Rules) -> Result<Export> {
         header.set_mtime(946_684_800);
         archive.append_data(&mut header, path, content.as_slice())?;
     }
-    let branch = branch(entries.iter());
-    let names: Vec<String> = entries.iter().map(test_name).collect();
-    let tests =
-        json!({"branches": {&branch: {"ignored": false, "ignore_reason": "", "tests": names, "ignored_tests": []}}});
-    files.push((format!("tests/{branch}.tar.gz"), archive.into_inner()?.finish()?, false));
-    files.push(("tests.json".into(), serde_json::to_vec_pretty(&tests)?, false));
-    Ok(Export { files, tests: entries.len(), trivial, unsupported })
+    Ok(archive.into_inner()?.finish()?)
 }
 
-/// The tests that an export has keep its branch, and the others get one of their own.
+/// The tests that an export has keep their branches, and the others get their own.
 pub fn eval_json(grade: &Grade) -> Value {
     let entries = || grade.tests.iter().map(|(entry, _)| entry);
-    let branches = [false, true].map(|kind| branch(entries().filter(|entry| is_exportable(entry) == kind)));
-    let branch_of = |entry: &Entry| &branches[usize::from(is_exportable(entry))];
+    let branches = [false, true].map(|kind| branches(entries().filter(|entry| is_exportable(entry) == kind))).concat();
+    let by_test: HashMap<String, &String> =
+        branches.iter().flat_map(|(branch, part)| part.iter().map(move |entry| (test_name(entry), branch))).collect();
+    let branch_of = |entry: &Entry| by_test[&test_name(entry)];
     let result = |(entry, passed): &(Entry, Option<bool>)| {
         let status = passed.map_or("not_run", |passed| if passed { "passed" } else { "failure" });
         json!({"name": test_name(entry), "branch": branch_of(entry), "status": status, "extra": {}})

@@ -2,12 +2,12 @@
 
 use super::phrases::{percent, safe, steps};
 use crate::model::text::{clip, count};
-use crate::model::{Grade, Task};
+use crate::model::{Grade, Stage, Task};
 
 const MAX_LISTED: usize = 25;
 
 pub fn grade_text(grade: &Grade) -> String {
-    let failed_stage = grade.failure.as_ref().map(|(code, _)| usize::from(*code == "start_failed"));
+    let failed_stage = grade.failure.as_ref().map(|(stage, _)| usize::from(*stage == Stage::Start));
     let stage = |at: usize| match (failed_stage, &grade.failure) {
         (Some(failed), Some((_, reason))) if failed == at => format!("no: {}", safe(reason)),
         (Some(failed), _) if failed < at => "not tried".to_owned(),
@@ -19,6 +19,7 @@ pub fn grade_text(grade: &Grade) -> String {
         0.95.. => "almost",
         _ => "unresolved",
     };
+    let trouble = grade.report.iter().flat_map(|report| &report.trouble).map(|trouble| safe(trouble) + "\n");
     let causes =
         grade.report.iter().flat_map(|report| &report.findings).take(MAX_LISTED).map(|finding| {
             format!("  {} {} ({})\n", finding.id, clip(&finding.title, 140), count(finding.cases, "test"))
@@ -29,7 +30,7 @@ pub fn grade_text(grade: &Grade) -> String {
         stage(1),
         stage(2),
         percent(grade.score()),
-        causes.collect::<String>()
+        causes.chain(trouble).collect::<String>()
     )
 }
 

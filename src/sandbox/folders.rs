@@ -1,5 +1,6 @@
 //! The work, home and temporary folders of a run, and making them fresh again.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
@@ -10,13 +11,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use nix::fcntl::AT_FDCWD;
 use nix::sys::stat::{UtimensatFlags, utimensat};
-use nix::sys::statvfs::statvfs;
+use nix::sys::statvfs::{FsFlags, Statvfs, fstatvfs, statvfs};
 use nix::sys::time::TimeSpec;
 
-use super::Limits;
+use super::shared_memory::SHARED_MEMORY;
+use super::{Limits, Plan};
 
 /// Where the folders are in the `namespaces` tier, and what outcomes call them in every tier.
 pub const CANONICAL_ROOT: &str = "/tmp/equivfuzz";
+/// The sticky bit means nothing on a private folder, and marks it as a worker's.
+const ROOT_MODE: u32 = 0o1700;
+const LEAST_ROOM: u64 = 32 << 20;
+const AMPLE_ROOM: u64 = 1 << 30;
 /// 2000-01-01T00:00:00Z.
 const FIXED_TIME: TimeSpec = TimeSpec::new(946_684_800, 0);
 
@@ -91,15 +97,36 @@ impl Folders {
     }
 
     /// Prefers memory to disk, and a path as long as the canonical one, so that columns line up.
-    pub(super) fn on_host() -> Result<Self> {
-        let roomy = statvfs("/dev/shm").is_ok_and(|fs| fs.blocks_available() * fs.fragment_size() >= 32 << 20);
-        let make = |parent: &Path| {
-            let letters = CANONICAL_ROOT.len().saturating_sub(parent.as_os_str().len() + 2).max(4);
-            tempfile::Builder::new().prefix("e").rand_bytes(letters).tempdir_in(parent)
+    /// A roomy plan goes where programs can run and there is most room.
+    pub(super) fn on_host(plan: &Plan) -> Result<Self> {
+        let mut parents = [PathBuf::from(SHARED_MEMORY), std::env::temp_dir(), "/var/tmp".into()];
+        let judge = |parent: &PathBuf| {
+            let Ok(system) = statvfs(parent) else { return (false, 0) };
+            let room = system.blocks_available() * system.fragment_size();
+            let is_fit = room >= LEAST_ROOM && !(plan.is_roomy && system.flags().contains(FsFlags::ST_NOEXEC));
+            (is_fit, if plan.is_roomy { room.min(AMPLE_ROOM) } else { 0 })
         };
-        let in_memory = roomy.then(|| make(Path::new("/dev/shm")).ok()).flatten();
-        let root = in_memory.map_or_else(|| make(&std::env::temp_dir()), Ok).context("make a temporary folder")?;
+        if plan.is_roomy {
+            parents.rotate_left(1);
+        }
+        parents.sort_by_cached_key(|parent| Reverse(judge(parent)));
+        let make = |parent: &PathBuf| {
+            let letters = CANONICAL_ROOT.len().saturating_sub(parent.as_os_str().len() + 2).max(4);
+            let mode = Permissions::from_mode(ROOT_MODE);
+            tempfile::Builder::new().prefix("e").rand_bytes(letters).permissions(mode).tempdir_in(parent).ok()
+        };
+        let root = parents.iter().find_map(make).context("no temporary folder can be written; set TMPDIR to one")?;
         Ok(Self::at(root.keep().canonicalize()?))
+    }
+
+    /// Whether some worker's folders are here.
+    pub(super) fn is_root(path: &Path) -> bool {
+        path.symlink_metadata().is_ok_and(|found| found.is_dir() && found.mode() & 0o7777 == ROOT_MODE)
+    }
+
+    /// Whether /tmp is the sandbox's own, and shows nothing of the host's.
+    pub(super) fn has_tmp_alone(&self) -> bool {
+        self.private_tmp.as_ref().is_some_and(|(_, host_entries)| host_entries.is_empty())
     }
 
     fn at(root: PathBuf) -> Self {
@@ -112,14 +139,18 @@ impl Folders {
         if let Some((tmp, host_entries)) = &mut self.private_tmp
             && (anew || !tmp.is_untouched())
         {
-            tmp.sweep(0o1777, |path| path.file_name().is_some_and(|name| host_entries.contains(name)))?;
-            fs::create_dir(&self.root.path)?;
+            // The root stays if it can, since a Landlock rule holds for that very folder.
+            let is_root = |path: &Path| path == self.root.path && !path.is_symlink() && path.is_dir();
+            tmp.sweep(0o1777, |path| {
+                is_root(path) || path.file_name().is_some_and(|name| host_entries.contains(name))
+            })?;
+            fs::create_dir_all(&self.root.path)?;
             tmp.seal()?;
         }
         let is_swept = !self.root.is_untouched();
         let mut changed = is_swept;
         if is_swept {
-            self.root.sweep(0o700, |_| false)?;
+            self.root.sweep(ROOT_MODE, |_| false)?;
         }
         for folder in [&mut self.work, &mut self.home, &mut self.tmp] {
             if anew || is_swept || !folder.is_untouched() {
@@ -136,9 +167,16 @@ impl Folders {
         Ok(utimensat(AT_FDCWD, path, &FIXED_TIME, &FIXED_TIME, UtimensatFlags::NoFollowSymlink)?)
     }
 
-    pub(super) fn are_over(&self, limits: &Limits) -> bool {
+    /// Free bytes on their file system, which others may share.
+    pub fn room(&self) -> u64 {
+        let system = self.root.fresh.as_ref().map_or_else(|| statvfs(&self.root.path), |(root, _)| fstatvfs(root));
+        let has_inodes = |system: &Statvfs| system.files() == 0 || system.files_available() > 0;
+        system.ok().filter(has_inodes).map_or(0, |system| system.blocks_available() * system.fragment_size())
+    }
+
+    pub fn are_over(&self, limits: &Limits) -> bool {
         if self.private_tmp.is_some() {
-            return statvfs("/tmp").is_ok_and(|fs| fs.blocks_available() == 0 || fs.files_available() == 0);
+            return self.room() == 0;
         }
         let (mut bytes, mut files) = (0, 0);
         walkdir::WalkDir::new(&self.root.path).into_iter().flatten().any(|entry| {

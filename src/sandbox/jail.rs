@@ -10,7 +10,10 @@ use nix::sys::prctl;
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 
+use super::landlock::Landlock;
+use super::rulesets::Rulesets;
 use super::seccomp::{self, Covered, Pass};
+use super::shared_memory::Loan;
 use super::{Child, Folders, Launch, Limits, Plan, Tier, census, landlock, mounts, namespaces, privileges, spawn};
 use crate::model::Exit;
 
@@ -19,9 +22,11 @@ pub struct Jail {
     pub limits: Limits,
     pub tier: Tier,
     pub(super) pass: Pass,
-    /// Where signals wait for approval.
+    /// Where calls wait for the worker's answer.
     pub(super) gate: Option<OwnedFd>,
-    ruleset: Option<OwnedFd>,
+    rulesets: Rulesets,
+    may_borrow: bool,
+    loan: Option<Loan>,
     /// What the worker's own filter leaves open for the browser, and every other program must lose.
     unix_filter: Option<seccompiler::BpfProgram>,
     pub scratch: Option<std::path::PathBuf>,
@@ -37,38 +42,32 @@ impl Jail {
         let tier = plan.tier;
         privileges::forget_the_caller()?;
         privileges::set_limits(&plan.limits)?;
-        let mut writable: Vec<_> = plan.writable.iter().cloned().collect();
-        let folders = if tier == Tier::Namespaces {
+        let by_namespaces = tier == Tier::Namespaces;
+        let mut folders = if by_namespaces {
             namespaces::enter()?;
-            writable.extend(["/tmp".into(), "/dev/pts".into()]);
             Folders::in_private_tmp(mounts::arrange(plan)?)
         } else {
             prctl::set_child_subreaper(true).context("adopt orphans")?;
-            let folders = Folders::on_host()?;
-            writable.push(folders.root.path.clone());
-            folders
+            Folders::on_host(plan)?
         };
-        let mut ruleset = match tier {
-            // A second wall where there is one: a read-only mount leaves FIFOs writable.
-            Tier::Namespaces => landlock::ruleset(&writable, &[]).ok(),
-            Tier::Landlock => Some(landlock::ruleset(&writable, &plan.hidden)?),
-            Tier::Seccomp | Tier::Prefix => None,
-        };
+        folders.reset(false).context("make the run's folders")?;
+        let landlock = Landlock::probe().ok();
+        let mut rulesets = Rulesets::build(plan, &folders, landlock)?;
         let pass = Pass::new();
         let mut gate = None;
         if tier != Tier::Prefix {
             privileges::drop_all()?;
-            let by_namespaces = tier == Tier::Namespaces;
             // Process 1 needs no wall between itself and a run, so it takes the ruleset on once for all.
-            if let Some(shared) = ruleset.take_if(|_| by_namespaces) {
-                landlock::restrict(&shared)?;
-            }
-            let signals = by_namespaces || (ruleset.is_some() && landlock::confines_signals());
-            let truncation = tier != Tier::Landlock || landlock::confines_truncation();
-            gate = seccomp::install(
-                &Covered { by_namespaces, signals, truncation, unix_sockets: plan.for_browser },
-                pass,
-            )?;
+            rulesets.inherited.take().as_ref().map(landlock::restrict).transpose()?;
+            let wall = landlock.filter(|_| tier == Tier::Landlock);
+            let covered = Covered {
+                by_namespaces,
+                by_landlock: wall.is_some(),
+                signals: by_namespaces || wall.is_some_and(Landlock::confines_signals),
+                truncation: wall.is_none_or(Landlock::confines_truncation),
+                unix_sockets: plan.for_browser,
+            };
+            gate = seccomp::install(&covered, pass)?;
         }
         let (groups, residents) = Default::default();
         let unix_filter = plan.for_browser.then(seccomp::refuse_unix_sockets).transpose()?;
@@ -78,7 +77,9 @@ impl Jail {
             tier,
             pass,
             gate,
-            ruleset,
+            rulesets,
+            may_borrow: plan.is_roomy && tier == Tier::Landlock,
+            loan: None,
             unix_filter,
             scratch: plan.writable.clone(),
             groups,
@@ -89,12 +90,21 @@ impl Jail {
     pub fn spawn(&self, launch: &Launch) -> io::Result<Child> {
         let child = spawn::spawn(
             launch,
-            self.ruleset.as_ref(),
+            self.rulesets.for_run(launch.is_rebuilt, self.loan.is_some()),
             self.unix_filter.as_deref().filter(|_| !launch.is_browser),
             self.pass,
         )?;
         self.groups.borrow_mut().push(child.pid);
         Ok(child)
+    }
+
+    /// Lets runs use /dev/shm until it is given back, where that is needed and safe.
+    pub fn borrow_shared_memory(&mut self) {
+        self.loan = self.may_borrow.then(Loan::take).flatten();
+    }
+
+    pub fn give_back_shared_memory(&mut self) {
+        self.loan = None;
     }
 
     /// Lets what is running now live through [`Jail::sweep`].

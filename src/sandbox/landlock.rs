@@ -6,49 +6,99 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use landlock::{
-    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules,
+    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
+    Scope, path_beneath_rules,
 };
 
 use super::mounts::DEVICES;
 
-/// Allows writes only beneath `writable` and to harmless devices, and reading all but `hidden`.
-pub fn ruleset(writable: &[PathBuf], hidden: &[PathBuf]) -> Result<OwnedFd> {
-    let writes = AccessFs::from_write(ABI::V5);
-    let devices = DEVICES.map(|name| Path::new("/dev").join(name));
-    let reads = AccessFs::ReadFile | AccessFs::Execute;
-    // Landlock can only allow, so everything beside the way to a hidden file is allowed.
-    let on_the_way = hidden
-        .iter()
-        .flat_map(|path| path.ancestors().skip(1))
-        .flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten());
-    let readable = on_the_way
-        .map(|entry| entry.path())
-        .filter(|path| !path.is_symlink() && !hidden.iter().any(|file| file.starts_with(path)));
-    let created = Ruleset::default()
-        .handle_access(if hidden.is_empty() { writes } else { writes | reads })?
-        .scope(Scope::Signal)?
-        .create()?
-        .add_rules(path_beneath_rules(writable.iter().chain(&devices), writes))?
-        .add_rules(path_beneath_rules(readable, reads))?;
-    Option::from(created).context("this kernel does not offer Landlock")
+/// What a run may do with files.
+#[derive(Clone, Default)]
+pub struct Access {
+    /// Besides harmless devices.
+    pub writable: Vec<PathBuf>,
+    /// A folder in which plain files can be made and removed.
+    pub shared: Option<PathBuf>,
+    /// Besides harmless devices. Nothing stands for everything.
+    pub readable: Option<Vec<PathBuf>>,
+    /// Files and folders that stay unreadable within that.
+    pub hidden: Vec<PathBuf>,
+}
+
+/// The version of Landlock that works here.
+#[derive(Clone, Copy)]
+pub struct Landlock(ABI);
+
+impl Landlock {
+    /// Some kernels report a version whose features they then refuse, so each is tried.
+    pub fn probe() -> Result<Landlock> {
+        let versions = [ABI::V6, ABI::V5, ABI::V3, ABI::V2, ABI::V1].map(Landlock);
+        let works = |version: &Landlock| version.create(Default::default()).is_ok();
+        versions.into_iter().find(works).context("this kernel does not offer Landlock")
+    }
+
+    /// Since Linux 5.19. Before, no file can be moved or linked to another folder.
+    pub fn allows_moves(self) -> bool {
+        self.0 >= ABI::V2
+    }
+
+    /// Since Linux 6.2.
+    pub fn confines_truncation(self) -> bool {
+        self.0 >= ABI::V3
+    }
+
+    /// Since Linux 6.12.
+    pub fn confines_signals(self) -> bool {
+        self.0 >= ABI::V6
+    }
+
+    fn create(self, reads: landlock::BitFlags<AccessFs>) -> Result<RulesetCreated, RulesetError> {
+        let required = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+        let files = required.handle_access(AccessFs::from_write(self.0) | reads)?;
+        let created = if self.confines_signals() { files.scope(Scope::Signal)? } else { files }.create()?;
+        // A rule for a file can hold only some of the rights.
+        Ok(created.set_compatibility(CompatLevel::BestEffort))
+    }
+
+    pub fn ruleset(self, access: &Access) -> Result<OwnedFd> {
+        let devices = DEVICES.iter().chain(&["ptmx"]).map(|name| Path::new("/dev").join(name));
+        let roots: Vec<PathBuf> =
+            access.readable.clone().unwrap_or(vec!["/".into()]).into_iter().chain(devices.clone()).collect();
+        let contents = AccessFs::ReadFile | AccessFs::Execute;
+        let reads = match access.readable {
+            Some(_) => contents | AccessFs::ReadDir,
+            None if access.hidden.is_empty() => Default::default(),
+            None => contents,
+        };
+        let writable = access.writable.iter().cloned().chain(devices);
+        let mut created = self.create(reads)?.add_rules(path_beneath_rules(writable, AccessFs::from_write(self.0)))?;
+        let plain = AccessFs::MakeReg | AccessFs::WriteFile | AccessFs::Truncate | AccessFs::RemoveFile;
+        created = created.add_rules(path_beneath_rules(&access.shared, plain & AccessFs::from_write(self.0)))?;
+        if !reads.is_empty() {
+            let roots = roots.iter().filter_map(|root| root.canonicalize().ok());
+            let readable = roots.clone().flat_map(|root| around(root, &access.hidden));
+            created = created.add_rules(path_beneath_rules(readable, contents))?;
+            let listable = roots.filter(|root| reads.contains(AccessFs::ReadDir) && root.is_dir());
+            created = created.add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?;
+        }
+        Option::from(created).context("this kernel does not offer Landlock")
+    }
+}
+
+/// Landlock can only allow, so everything beside the way to a hidden path is allowed.
+fn around(path: PathBuf, hidden: &[PathBuf]) -> Vec<PathBuf> {
+    if hidden.iter().any(|hidden| path.starts_with(hidden)) {
+        Vec::new()
+    } else if hidden.iter().any(|hidden| hidden.starts_with(&path)) {
+        let entries = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+        entries.filter(|entry| !entry.is_symlink()).flat_map(|entry| around(entry, hidden)).collect()
+    } else {
+        vec![path]
+    }
 }
 
 pub fn restrict(ruleset: &OwnedFd) -> Result<()> {
     // SAFETY: the call takes a descriptor that outlives it, and no pointer.
     let result = unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) };
     nix::errno::Errno::result(result).map(drop).context("take on the Landlock ruleset")
-}
-
-fn required() -> Ruleset {
-    Ruleset::default().set_compatibility(CompatLevel::HardRequirement)
-}
-
-/// Since Linux 6.12.
-pub fn confines_signals() -> bool {
-    required().scope(Scope::Signal).is_ok()
-}
-
-/// Since Linux 6.2.
-pub fn confines_truncation() -> bool {
-    required().handle_access(AccessFs::Truncate).is_ok()
 }

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
-use nix::mount::{MsFlags, mount};
+use nix::mount::{MntFlags, MsFlags, mount, umount2};
 
-use super::{CANONICAL_ROOT, Plan};
+use super::{CANONICAL_ROOT, Container, Plan};
 
 pub const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 /// How many entries of the host's /tmp stay in view, besides those that the plan names.
@@ -22,6 +22,9 @@ const MAX_CARRIED: usize = 300;
 pub fn arrange(plan: &Plan) -> Result<BTreeSet<OsString>> {
     mount(None::<&str>, "/", None::<&str>, MsFlags::MS_REC | MsFlags::MS_PRIVATE, None::<&str>)
         .context("make mounts private")?;
+    if let Some(container) = plan.container.as_ref().filter(|_| !Path::new(Container::WORKSPACE).is_dir()) {
+        add_workspace(&container.root).context("add /workspace")?;
+    }
     if let Some(folder) = &plan.writable {
         bind(folder, folder)?;
     }
@@ -34,8 +37,29 @@ pub fn arrange(plan: &Plan) -> Result<BTreeSet<OsString>> {
     mount(Some("proc"), "/proc", Some("proc"), sealed, None::<&str>).context("mount /proc")?;
     replace_dev(plan).context("build /dev")?;
     let host_entries = replace_tmp(plan).context("build /tmp")?;
-    plan.hidden.iter().filter(|path| path.exists()).try_for_each(|path| bind(Path::new("/dev/null"), path))?;
+    plan.hidden.iter().filter(|path| path.exists()).try_for_each(|path| hide(path))?;
+    if let Some(container) = &plan.container {
+        bind(&container.workspace, Path::new(Container::WORKSPACE))?;
+    }
     Ok(host_entries)
+}
+
+fn hide(path: &Path) -> Result<()> {
+    if path.is_dir() { tmpfs(path, "mode=0,size=4k") } else { bind(Path::new("/dev/null"), path) }
+}
+
+/// No folder can be made in the host's root, so this moves to a copy of it.
+fn add_workspace(new_root: &Path) -> Result<()> {
+    let host = Covered::open("/")?;
+    tmpfs(new_root, "mode=755,size=64k")?;
+    for entry in fs::read_dir("/")?.flatten() {
+        // One that cannot be mounted could not be read either.
+        _ = host.carry_to(Path::new(&entry.file_name()), new_root);
+    }
+    fs::create_dir(new_root.join(&Container::WORKSPACE[1..]))?;
+    std::env::set_current_dir(new_root)?;
+    nix::unistd::pivot_root(".", ".")?;
+    Ok(umount2(".", MntFlags::MNT_DETACH)?)
 }
 
 fn replace_dev(plan: &Plan) -> Result<()> {
@@ -69,12 +93,25 @@ fn replace_tmp(plan: &Plan) -> Result<BTreeSet<OsString>> {
     let host = Covered::open("/tmp")?;
     let mut names = top_entries(&plan.visible, "/tmp");
     let plain = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_file());
-    names.extend(fs::read_dir("/tmp")?.flatten().filter(plain).take(MAX_CARRIED).map(|entry| entry.file_name()));
+    let carried = if plan.rebuilt_reads.is_some() || plan.container.is_some() { 0 } else { MAX_CARRIED };
+    names.extend(fs::read_dir("/tmp")?.flatten().filter(plain).take(carried).map(|entry| entry.file_name()));
     names.retain(|name| Path::new("/tmp").join(name) != Path::new(CANONICAL_ROOT));
-    let files = plan.limits.files() + names.len() as u64;
-    tmpfs("/tmp", &format!("mode=1777,size={},nr_inodes={files}", plan.limits.disk))?;
+    let kept = plan.container.as_ref().map(|container| &container.tmp);
+    let is_writable = |folder: &&PathBuf| plan.writable.as_ref().is_some_and(|top| folder.starts_with(top));
+    let left = kept.filter(|folder| !is_writable(folder)).map(Covered::open).transpose()?;
+    let left_names: Vec<_> = left.iter().flat_map(|left| fs::read_dir(&left.path)).flatten().flatten().collect();
+    let files = plan.limits.files() + (names.len() + left_names.len()) as u64;
+    match kept.filter(is_writable) {
+        Some(folder) => bind(folder, Path::new("/tmp"))?,
+        None => tmpfs("/tmp", &format!("mode=1777,size={},nr_inodes={files}", plan.limits.disk))?,
+    }
     // The host's entries come and go while this runs.
     names.retain(|name| host.carry(Path::new(name)).is_ok());
+    for (left, name) in left.iter().cycle().zip(left_names.iter().map(fs::DirEntry::file_name)) {
+        if Path::new("/tmp").join(&name) != Path::new(CANONICAL_ROOT) && names.insert(name.clone()) {
+            left.carry_to(Path::new(&name), Path::new("/tmp"))?;
+        }
+    }
     Ok(names)
 }
 
@@ -84,18 +121,23 @@ fn top_entries(paths: &[PathBuf], folder: &str) -> BTreeSet<OsString> {
 
 /// A folder of the host, held open so that it can be reached after it is mounted over.
 struct Covered {
-    path: &'static str,
+    path: PathBuf,
     handle: File,
 }
 
 impl Covered {
-    fn open(path: &'static str) -> Result<Self> {
-        Ok(Covered { path, handle: File::open(path).with_context(|| format!("open {path}"))? })
+    fn open(path: impl Into<PathBuf>) -> Result<Self> {
+        let path = path.into();
+        Ok(Covered { handle: File::open(&path).with_context(|| format!("open {}", path.display()))?, path })
     }
 
     fn carry(&self, name: &Path) -> Result<()> {
+        self.carry_to(name, &self.path)
+    }
+
+    fn carry_to(&self, name: &Path, folder: &Path) -> Result<()> {
         let source = Path::new(&format!("/proc/self/fd/{}", self.handle.as_raw_fd())).join(name);
-        let target = Path::new(self.path).join(name);
+        let target = folder.join(name);
         if let Ok(destination) = fs::read_link(&source) {
             return Ok(symlink(destination, target)?);
         }
@@ -113,9 +155,10 @@ fn bind(source: &Path, target: &Path) -> Result<()> {
         .with_context(|| format!("bind {}", target.display()))
 }
 
-fn tmpfs(target: &str, options: &str) -> Result<()> {
+fn tmpfs(target: impl AsRef<Path>, options: &str) -> Result<()> {
+    let target = target.as_ref();
     mount(Some("tmpfs"), target, Some("tmpfs"), MsFlags::MS_NOSUID | MsFlags::MS_NODEV, Some(options))
-        .with_context(|| format!("mount a tmpfs on {target}"))
+        .with_context(|| format!("mount a tmpfs on {}", target.display()))
 }
 
 fn set_attributes(tree: &Path, set: u64, clear: u64) -> Result<()> {

@@ -1,7 +1,7 @@
 //! What a sandbox is asked to be.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -62,10 +62,48 @@ pub struct Plan {
     pub hidden: Vec<PathBuf>,
     /// Chromium does not start without a Unix socket. It alone may then make one.
     pub for_browser: bool,
+    /// What a rebuild may read, if not everything.
+    pub rebuilt_reads: Option<Reads>,
+    /// Without namespaces: the folders are on a disk from which programs can run, and runs may borrow /dev/shm.
+    pub is_roomy: bool,
+    pub container: Option<Container>,
+}
+
+/// Folders of the host that the `namespaces` tier shows where a container would have them.
+/// They can be written only if they lie in the plan's writable folder.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Container {
+    pub workspace: PathBuf,
+    pub tmp: PathBuf,
+    /// An empty folder on which a new root is put together.
+    pub(super) root: PathBuf,
+}
+
+impl Container {
+    pub const WORKSPACE: &str = "/workspace";
+
+    pub fn make_in(folder: &Path) -> std::io::Result<Container> {
+        let [workspace, tmp, root] = ["workspace", "tmp", "root"].map(|name| folder.join(name));
+        [&workspace, &tmp, &root].into_iter().try_for_each(std::fs::create_dir)?;
+        Ok(Container { workspace, tmp, root })
+    }
+
+    pub fn on_host(&self, inside: &Path) -> PathBuf {
+        let moved = |from: &str, to: &Path| Some(to.join(inside.strip_prefix(from).ok()?)).filter(|path| path.exists());
+        moved(Self::WORKSPACE, &self.workspace).or_else(|| moved("/tmp", &self.tmp)).unwrap_or(inside.to_owned())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reads {
+    pub allowed: Vec<PathBuf>,
+    /// What is left out of that.
+    pub hidden: Vec<PathBuf>,
 }
 
 impl Plan {
     pub fn new(tier: Tier, limits: Limits) -> Self {
-        Plan { tier, limits, visible: Vec::new(), writable: None, hidden: Vec::new(), for_browser: false }
+        let (visible, writable, hidden, for_browser, rebuilt_reads, is_roomy, container) = Default::default();
+        Plan { tier, limits, visible, writable, hidden, for_browser, rebuilt_reads, is_roomy, container }
     }
 }

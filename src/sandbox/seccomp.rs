@@ -14,6 +14,8 @@ use seccompiler::{
 use serde::Deserialize;
 use syscalls::Sysno;
 
+use super::gate;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Policy {
@@ -43,15 +45,19 @@ impl Pass {
         Errno::result(unsafe { libc::syscall(number, a, b, c, d, 0, self.0) })
     }
 
+    fn absence(self) -> Result<SeccompCondition> {
+        Ok(SeccompCondition::new(5, SeccompCmpArgLen::Qword, Ne, self.0)?)
+    }
+
     fn is_missing(self) -> Result<Vec<SeccompRule>> {
-        let condition = SeccompCondition::new(5, SeccompCmpArgLen::Qword, Ne, self.0)?;
-        Ok(vec![SeccompRule::new(vec![condition])?])
+        Ok(vec![SeccompRule::new(vec![self.absence()?])?])
     }
 }
 
 /// What the other mechanisms of the tier already take care of.
 pub struct Covered {
     pub by_namespaces: bool,
+    pub by_landlock: bool,
     pub signals: bool,
     pub truncation: bool,
     /// Each program gets [`refuse_unix_sockets`] as it starts.
@@ -60,7 +66,7 @@ pub struct Covered {
 
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
-/// Returns the descriptor on which signals wait for approval, if they must.
+/// Returns the descriptor on which calls wait for the worker, if any must.
 pub fn install(covered: &Covered, pass: Pass) -> Result<Option<OwnedFd>> {
     let policy: Policy = toml::from_str(include_str!("../../sandbox/policy.toml"))?;
     let mut absent = rules(&policy.absent, &[]);
@@ -80,12 +86,17 @@ pub fn install(covered: &Covered, pass: Pass) -> Result<Option<OwnedFd>> {
     for filter in filters {
         seccompiler::apply_filter(&filter).context("install the seccomp filter")?;
     }
-    if covered.signals {
-        return Ok(None);
+    let mut held = if covered.signals { Rules::new() } else { rules(&policy.signals, &pass.is_missing()?) };
+    if covered.by_landlock {
+        held.insert(libc::SYS_openat, vec![when(&[(2, Eq, gate::TMPFILE_FLAGS as u64)])?]);
+        let asks_for_peer = SeccompCondition::new(1, SeccompCmpArgLen::Dword, Eq, libc::TIOCGPTPEER as _)?;
+        held.insert(libc::SYS_ioctl, vec![SeccompRule::new(vec![asks_for_peer, pass.absence()?])?]);
     }
-    listen_for(rules(&policy.signals, &pass.is_missing()?))
-        .map(Some)
-        .context("install the seccomp listener for signals")
+    match (!held.is_empty()).then(|| listen_for(held)).transpose() {
+        // A process can have one listener, and a sandbox around this one may be it. Only signals need ours.
+        Err(_) if covered.signals => Ok(None),
+        listener => listener.context("install the seccomp listener for signals"),
+    }
 }
 
 fn refusals(policy: &Policy, covered: &Covered, pass: Pass) -> Result<Rules> {

@@ -24,6 +24,7 @@ pub struct Launch<'a> {
     /// Stop at `exec`, traced by the worker.
     pub traced: bool,
     pub is_browser: bool,
+    pub is_rebuilt: bool,
 }
 
 pub struct Child {

@@ -45,7 +45,7 @@ impl<'a> Watch<'a> {
         let mut states = polled.iter().map(|fd| fd.any().unwrap_or(true));
         let ready = wanted.map(|entry| entry.is_some() && states.next() == Some(true));
         if let (Some(listener), Some(true)) = (listener, states.next()) {
-            gate::answer(listener);
+            gate::answer(listener, self.jail);
         }
         if Instant::now() >= self.next_check {
             self.check()?;

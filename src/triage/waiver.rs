@@ -47,6 +47,10 @@ impl Waivers {
         self.accepted.contains(id)
     }
 
+    pub fn waives(&self, id: &str) -> bool {
+        self.accepts(id) || self.ignored.contains(id)
+    }
+
     /// Takes a finding's lines as the bug that its id waives. The stored form of a finding goes first.
     pub fn pin(&mut self, finding: &Finding, is_ignored: bool) {
         let cause = &finding.cause;
@@ -76,9 +80,8 @@ impl Waivers {
             let variant = self.has_pinned(&plain).then(|| self.uncovered(case, diffs)).flatten();
             Cause { variant: variant.or(cause.variant.clone()), ..plain }
         };
-        let is_waived = |cause: &Cause| self.accepts(&cause.id()) || self.ignored.contains(&cause.id());
         let broad = cause.detail.as_ref().map(|_| with_variant(&Cause { detail: None, ..cause.clone() }));
-        broad.filter(is_waived).unwrap_or_else(|| with_variant(&cause))
+        broad.filter(|cause| self.waives(&cause.id())).unwrap_or_else(|| with_variant(&cause))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::model::{Discovery, Finding, Night, Report, Status, Verdict};
 use crate::store::{Attempt, History, Run, Suite};
 use crate::triage::regroup;
 
-const USUAL_BUDGET: Duration = Duration::from_secs(600);
+pub(super) const USUAL_BUDGET: Duration = Duration::from_secs(600);
 /// The share of the budget that the first round divides evenly.
 const EVEN_SHARE: f64 = 0.5;
 /// A shorter turn would go on starting up.

@@ -3,9 +3,11 @@
 mod advice;
 mod assessment;
 mod audit;
+mod building;
 mod campaign;
 mod check;
 mod compare;
+mod confinement;
 mod generator;
 mod grade;
 mod grouping;

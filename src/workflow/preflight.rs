@@ -35,7 +35,7 @@ pub fn warnings(subjects: &Subjects, tier: Tier) -> Vec<String> {
     } else if original.file_name() == "executable" && original.path.with_file_name("compile.sh").exists() {
         warnings.push(
             "compile.sh will overwrite the reference `executable`; \
-            first run `mv executable reference`, then use `reference --name executable`"
+            first move it out of this folder, as `reference`, and give `--name executable`"
                 .into(),
         );
     }
@@ -96,7 +96,9 @@ fn usual_time(session: &Session, start: &Step, runner: &mut Runner, side: Side) 
     if let (Some(reason), Some(program)) =
         (failures.first().filter(|_| failures.len() == probes.len()), session.subjects.program(side))
     {
-        bail!("the {} `{}` cannot start: {reason}", side.noun(), program.path.display());
+        let is_confined = side == Side::Rebuilt && session.settings.readable.is_some();
+        let remedy = if is_confined { ". If --confine-reads keeps a file from it, add --allow-read PATH" } else { "" };
+        bail!("the {} `{}` cannot start: {reason}{remedy}", side.noun(), program.path.display());
     }
     Ok(quickest.unwrap_or(UNKNOWN))
 }

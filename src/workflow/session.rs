@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 
 use super::reading::{Interest, Reader, Reading};
-use super::{Settings, Steered, Tracing, preflight};
+use super::{Settings, Steered, Tracing, confinement, preflight};
 use crate::exec::{Blueprint, Clock, Pool, Program, Side, Subjects, choose_tier};
 use crate::model::{Channel, Interface, ProgramKind, Report, Step};
 use crate::oracle::{Oracle, Rules, Timeouts};
@@ -43,17 +43,27 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// A suite supplies the name and the mode. `hidden` programs cannot be read or run inside the sandbox.
-    pub fn open(settings: &'a Settings, suite: Option<&Suite>, hidden: &[PathBuf]) -> Result<Self> {
-        Self::start(settings, suite, hidden, Interest::None)
+    /// A suite supplies the name and the mode.
+    pub fn open(settings: &'a Settings, suite: Option<&Suite>) -> Result<Self> {
+        Self::reading(settings, suite, Interest::None)
+    }
+
+    /// In a sandbox that `furnish` adds to or hides from.
+    pub fn furnished(settings: &'a Settings, suite: &Suite, furnish: &dyn Fn(&mut Plan)) -> Result<Self> {
+        Self::start(settings, Some(suite), furnish, Interest::None)
     }
 
     /// Also reads the rebuild.
     pub fn reading(settings: &'a Settings, suite: Option<&Suite>, interest: Interest) -> Result<Self> {
-        Self::start(settings, suite, &[], interest)
+        Self::start(settings, suite, &|_| {}, interest)
     }
 
-    fn start(settings: &'a Settings, suite: Option<&Suite>, hidden: &[PathBuf], interest: Interest) -> Result<Self> {
+    fn start(
+        settings: &'a Settings,
+        suite: Option<&Suite>,
+        furnish: &dyn Fn(&mut Plan),
+        interest: Interest,
+    ) -> Result<Self> {
         let clock = Clock::start(settings.time, settings.interrupt.clone());
         let find_original = |path: &Path| {
             settings
@@ -105,11 +115,19 @@ impl<'a> Session<'a> {
         } else {
             settings.limits
         };
-        let visible = subjects.needed_paths().into_iter().chain(writable.clone()).collect();
-        let plan =
-            Plan { tier, limits, visible, writable, hidden: hidden.to_vec(), for_browser: mode == ProgramKind::Web };
         let origins =
             suite.filter(|_| subjects.original.is_none()).map(Suite::origins).transpose()?.unwrap_or_default();
+        let recorded: Vec<PathBuf> = origins.iter().map(|origin| origin.path.clone().into()).collect();
+        let rebuilt_reads = confinement::rebuilt_reads(settings, &subjects, &recorded)?;
+        let allowed = rebuilt_reads.iter().flat_map(|reads| reads.allowed.clone());
+        let mut plan = Plan {
+            visible: subjects.needed_paths().into_iter().chain(writable.clone()).chain(allowed).collect(),
+            writable,
+            for_browser: mode == ProgramKind::Web,
+            rebuilt_reads,
+            ..Plan::new(tier, limits)
+        };
+        furnish(&mut plan);
         let reader = Reader { settings, subjects: &subjects, origins: &origins, mode, tier, clock: &clock };
         let Reading { mut outline, wording, notes } = reader.read(interest)?;
         let bundle = outline.as_mut().map(|outline| std::mem::take(&mut outline.bundle)).unwrap_or_default();
@@ -169,7 +187,8 @@ impl<'a> Session<'a> {
         rules.channels.retain(|channel| self.channels.contains(channel));
         rules.name.clone_from(&self.subjects.name);
         rules.recorded_as.clone_from(&self.recorded_as);
-        Ok(Arc::new(Oracle::new(rules, interface, timeouts, self.tier).within(scope)))
+        let oracle = Oracle::new(rules, interface, timeouts, self.tier).within(scope);
+        Ok(Arc::new(oracle.confining_reads(self.settings.readable.is_some())))
     }
 
     pub fn reproducer(&self) -> Reproducer {

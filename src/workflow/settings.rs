@@ -66,6 +66,8 @@ pub struct Settings {
     pub rules: Rules,
     pub accepted: Vec<Accepted>,
     pub tier: Option<Tier>,
+    /// What the rebuild may read besides the system and itself. Nothing stands for everything.
+    pub readable: Option<Vec<PathBuf>>,
     pub limits: Limits,
     /// For each step, in place of what a first run suggests.
     pub timeout: Option<Duration>,
@@ -107,6 +109,7 @@ impl Default for Settings {
             rules: Rules::default(),
             accepted: Vec::new(),
             tier: None,
+            readable: None,
             limits: Limits::default(),
             timeout: None,
             tracing: Tracing::default(),
@@ -138,6 +141,10 @@ impl Settings {
         ensure!(
             self.name.as_ref().is_none_or(|name| !name.is_empty() && !name.contains('\0')),
             "--name must not be empty or hold a NUL byte"
+        );
+        ensure!(
+            self.readable.is_none() || self.tier != Some(Tier::Seccomp),
+            "--confine-reads needs the namespaces or the landlock sandbox"
         );
         let Limits { memory, output, disk, processes } = self.limits;
         ensure!(memory > 0 && output > 0 && disk > 0 && processes > 0, "every limit must be above zero");

@@ -44,10 +44,11 @@ pub fn shrink_examples(
 }
 
 fn shrink(settings: &Settings, suite: &Suite, most: usize, report: &mut Report) -> Result<()> {
-    let session = Session::open(settings, Some(suite), &[])?;
+    let session = Session::open(settings, Some(suite))?;
     let oracle = session.oracle(suite.interface()?, preflight::measure(&session, &session.launch())?)?;
     let (reproducer, allowance) = (session.reproducer(), settings.time.map(|time| time / JOBS_A_BUDGET));
-    let all: Edits = report.findings.iter().flat_map(|finding| finding.edits.clone()).collect();
+    let waived = || report.known.iter().chain(&report.ignored);
+    let all: Edits = report.findings.iter().chain(waived()).flat_map(|finding| finding.edits.clone()).collect();
     let smaller = |runner: &mut Runner, finding: &Finding| {
         let job = TriageJob {
             mended: &all - &finding.edits,
@@ -55,7 +56,8 @@ fn shrink(settings: &Settings, suite: &Suite, most: usize, report: &mut Report) 
             ..TriageJob::of(finding.case.clone(), Subject::Doubted)
         };
         let Ok(Triaged::Confirmed(small, ..)) = job.run(&oracle, &reproducer, runner) else { return None };
-        (small.cause.kind == finding.cause.kind).then_some(small)
+        let is_another = small.shows_another_edit_than(finding) || waived().any(|other| other.id == small.id);
+        (small.cause.kind == finding.cause.kind && !is_another).then_some(small)
     };
     let count = report.findings.len().min(most);
     let mut results = session.pool.map(&report.findings[..count], smaller).into_iter();

@@ -25,7 +25,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
         aim: Default::default(),
         ..settings.clone()
     };
-    let session = Session::open(settings, existing.as_ref(), &[])?;
+    let session = Session::open(settings, existing.as_ref())?;
     let mut patience = preflight::measure(&session, &Step::with_args(case.steps[0].args.clone()))?;
     patience.original = settings.timeout.unwrap_or(patience.original.max(Duration::from_millis(1250)));
     patience.rebuilt = patience.rebuilt.max(patience.original * 2);
@@ -53,7 +53,8 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
     let mut report = Report { cases: 1, ..session.report("try", &oracle) };
     match comparison {
         Comparison::Inconclusive(why) => {
-            bail!("this case cannot be judged: {}", unstable_title(why).unwrap_or(unjudged_reason(why.reason).into()))
+            let reason = oracle.read_trouble().or(unstable_title(why));
+            bail!("this case cannot be judged: {}", reason.unwrap_or(unjudged_reason(why.reason).into()))
         }
         Comparison::Agrees(tolerated) => {
             report.counts.count(Judgement::Agreed, 1);
@@ -63,9 +64,13 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
             report.counts.count(Judgement::Differed, 1);
             let earlier = existing.as_ref().map(Suite::history).transpose()?.map(|history| history.findings());
             let case = case.up_to(mismatch.difference.step);
-            let cause = mismatch.symptom.cause_of_shrunk(&case, &oracle.interface);
-            let cause =
-                settings.waivers(&earlier.unwrap_or_default()).distinguish(cause, &case, &mismatch.difference.diffs);
+            let earlier = earlier.unwrap_or_default();
+            let waivers = settings.waivers(&earlier);
+            // The case is not shrunk, so it may not need its punctuation, unless it is that of a known finding.
+            let mut cause = mismatch.symptom.cause_of_shrunk(&case, &oracle.interface);
+            let id = cause.id();
+            cause.detail.take_if(|_| !waivers.waives(&id) && earlier.iter().all(|known| known.id != id));
+            let cause = waivers.distinguish(cause, &case, &mismatch.difference.diffs);
             let mut finding = finding(&case, &mismatch, cause, &session.reproducer());
             finding.reason = oracle.rules.reason_to_ignore(&finding).map(str::to_owned);
             if finding.reason.is_some() { &mut report.ignored } else { &mut report.findings }.push(finding);

@@ -4,15 +4,26 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
 use super::Settings;
+use super::campaign::USUAL_BUDGET;
 use crate::model::shell::quote;
 use crate::store::Folder;
 
-/// `args` are the campaign's own, without `--slurm`. Returns what to tell the user.
-pub fn submit(settings: &Settings, shards: usize, args: &[OsString]) -> Result<String> {
+/// For copying the suite before the search and storing it after, besides a tenth of the budget.
+const SPARE_TIME: Duration = Duration::from_secs(600);
+
+/// `args` are the campaign's own, without `--slurm`. `cores` are those that `--jobs` asks for: without it a shard
+/// uses what it is given. Returns what to tell the user.
+pub fn submit(settings: &Settings, shards: usize, cores: Option<usize>, args: &[OsString]) -> Result<String> {
+    // In the script, so that `SBATCH_TIMELIMIT` still wins.
+    let minutes = |time: Duration| (time + time / 10 + SPARE_TIME).as_secs().div_ceil(60);
+    let budget = settings.or_for(USUAL_BUDGET).time;
+    let time = budget.map_or(String::new(), |time| format!("#SBATCH --time={}\n", minutes(time)));
+    let cores = cores.map_or(String::new(), |cores| format!("#SBATCH --cpus-per-task={cores}\n"));
     let word = |path: &Path| quote(path.as_os_str().as_bytes());
     let suite = word(&std::path::absolute(settings.suite()?)?);
     let out = std::path::absolute(&settings.out)?;
@@ -38,7 +49,7 @@ pub fn submit(settings: &Settings, shards: usize, args: &[OsString]) -> Result<S
     // The copy of a suite whose last night was trouble ends with status 2, and has a report all the same.
     let shard = format!(
         r#"#!/bin/sh
-own={home}/shard-$SLURM_ARRAY_TASK_ID
+{time}{cores}own={home}/shard-$SLURM_ARRAY_TASK_ID
 if [ -n "$(ls {suite} 2>/dev/null)" ] && [ ! -f "$own/copy/report.json" ]; then
   said=$({program} merge {suite} --suite "$own/suite" --out "$own/copy" 2>&1 >/dev/null)
   [ -f "$own/copy/report.json" ] || {{ printf '%s\n' "$said" >&2; exit 2; }}
@@ -51,7 +62,7 @@ fi
     );
     let merge = format!(
         r#"#!/bin/sh
-set --
+{time}set --
 for k in $(seq 0 {last}); do set -- "$@" {home}/shard-$k/suite; done
 exec {program} merge "$@" --shards {shards} --suite {suite} --out {out} {settings_files}
 "#,

@@ -18,7 +18,7 @@ pub fn verify_task(settings: &Settings, removed: &Path, whole: &Path) -> Result<
     ensure!(!entries.is_empty(), "suite {} has no case to run", suite.folder.path.display());
     let first_differences = |program: &Path| -> Result<Vec<Option<usize>>> {
         let settings = Settings { original: None, rebuilt: Some(program.to_owned()), time: None, ..settings.clone() };
-        let session = Session::open(&settings, Some(&suite), &[])?;
+        let session = Session::open(&settings, Some(&suite))?;
         let oracle = oracle_for(&session, suite.interface()?, &entries)?;
         let step = |result| match result {
             Replayed::Passed(_) => Ok(None),

@@ -59,7 +59,10 @@ fn a_reference_in_danger_gets_a_warning() {
     let desk = Desk::new();
     desk.script("executable", "echo $1");
     desk.script("compile.sh", "");
-    desk.run("compare executable executable --cases 10").ends(0).says("mv executable reference").says("the same file");
+    desk.run("compare executable executable --cases 10")
+        .ends(0)
+        .says("move it out of this folder")
+        .says("the same file");
 }
 
 #[test]

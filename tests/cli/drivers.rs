@@ -118,3 +118,28 @@ fn a_server_that_never_listens_is_trouble() {
     needs_tier!("namespaces");
     Desk::new().run("compare false false --mode service").ends(2).says("did not listen");
 }
+
+#[test]
+fn head_cookies_and_odd_paths_are_compared_as_http_means_them() {
+    needs!("/usr/bin/python3", "python:pytest");
+    needs_tier!("namespaces");
+    let desk = Desk::new();
+    let server = |name, right, wrong| desk.sample(name, "tests/programs/cookie_server.py", right, wrong);
+    server("old", "", "");
+    let requests = [("GET", "/in"), ("GET", "/shop/a<b>?`\""), ("HEAD", "/x"), ("GET", "/out"), ("GET", "/shop")];
+    let steps = requests.map(|(method, path)| json!({"request": {"method": method, "path": path}}));
+    desk.write("case.json", json!({"steps": steps}).to_string());
+    let tried = desk.run("try old old --case case.json --suite s").ends(0);
+    tried.says("/shop/a%3Cb%3E?`%22 id=1").says("Expires=in 60 min").says("/shop None");
+    desk.run("export programbench --suite s --out .").ends(0);
+    for (right, wrong, status) in [
+        ("Path=/shop; HttpOnly", "httponly; path=/shop", 0),
+        ("3600", "7200", 1),
+        ("len(body)", "len(body) * (self.command != 'HEAD')", 1),
+        ("if self.command != \"HEAD\"", "if True", 1),
+    ] {
+        server("executable", right, wrong);
+        desk.run("check executable --suite s").ends(status);
+        desk.sh("eval/run.sh").ends(status);
+    }
+}

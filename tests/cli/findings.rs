@@ -83,7 +83,10 @@ fn what_broke_comes_first_and_accept_silences_a_finding() {
     desk.write("new", desk.read("new").replace("bad option", "unknown option"));
     let second = desk.report("campaign old new --suite s --cases 400 --seed 1", 1);
     let (broke, old) = (&second["findings"][0], titled(&second, "-c"));
-    assert_eq!((&broke["broke"], &broke["cause"]["kind"], &old["broke"]), (&true.into(), &"wording".into(), &Value::Null));
+    assert_eq!(
+        (&broke["broke"], &broke["cause"]["kind"], &old["broke"]),
+        (&true.into(), &"wording".into(), &Value::Null)
+    );
     desk.run("report --format markdown").says("broke");
     desk.run("accept ffffff --reason why").ends(2).says("ffffff");
     let ids = each(&second["findings"], "id").join(" ");

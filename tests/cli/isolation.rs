@@ -140,3 +140,58 @@ fn doctor_names_every_tier() {
     let report = Desk::new().report("doctor", 0);
     assert_eq!(crate::support::each(&report["tiers"], "tier"), ["namespaces", "landlock", "seccomp"]);
 }
+
+#[test]
+fn each_version_of_landlock_confines_and_moves_are_never_misjudged() {
+    needs!("cc");
+    needs_tier!("landlock");
+    needs_tier!("namespaces");
+    let desk = unruly();
+    desk.compile("older.so", include_str!("../programs/landlock_version.c"), "-shared -fPIC");
+    desk.write("precious", "kept");
+    desk.script("linker", r#"[ "$1" = go ] && mkdir d && echo x > f && ln f d/f && echo linked"#);
+    for (version, boasts) in [(1, false), (2, false), (3, false), (4, false), (5, false), (5, true), (6, false)] {
+        let run = |args: &str| {
+            let boast = if boasts { "LANDLOCK_BOASTS=1" } else { "" };
+            desk.sh(&format!("LD_PRELOAD=$PWD/older.so LANDLOCK_VERSION={version} {boast} equivfuzz {args}"))
+        };
+        run("try linker calm --sandbox namespaces -- go").ends(1).says("- linked");
+        let moved = run("try linker calm --sandbox landlock -- go");
+        if version == 1 {
+            moved.ends(2).says("the sandbox refused")
+        } else {
+            moved.ends(1).says("- linked")
+        };
+        let attempt = format!("try calm unruly --sandbox landlock -- write {}", desk.path("precious").display());
+        run(&attempt).ends(1).says("+ refused");
+        run("try calm unruly --sandbox landlock -- signal parent").ends(1);
+    }
+    assert_eq!(desk.read("precious"), "kept");
+    let absent = desk.sh("LD_PRELOAD=$PWD/older.so LANDLOCK_VERSION=0 equivfuzz doctor");
+    absent.ends(0).says("landlock    does not work: this kernel does not offer Landlock");
+}
+
+#[test]
+fn confined_reads_keep_the_answers_and_the_home_from_the_rebuild_alone() {
+    for tier in ["namespaces", "landlock"] {
+        needs_tier!(tier);
+        let desk = Desk::new();
+        let reader = r#"[ "$1" = read ] && cat "$2"; echo own > "$TMPDIR/f"; cat "$TMPDIR/f""#;
+        ["app/old", "app/new"].into_iter().for_each(|name| desk.script(name, reader));
+        ["home/secret", "app/data"].into_iter().for_each(|name| desk.write(name, "text\n"));
+        desk.run("try app/old app/old --suite app/s -- x").ends(0);
+        let read = |flags: &str, path: &str| {
+            let flags = format!("--sandbox {tier} --suite app/s {flags}");
+            desk.sh(&format!("HOME=$PWD/home equivfuzz try app/old app/new {flags} -- read $PWD/{path}"))
+        };
+        read("--confine-reads", "app/data").ends(0);
+        for path in ["home/secret", "app/old", "app/s/suite.json"] {
+            read("--confine-reads", path).ends(2).says("--allow-read").says(path);
+        }
+        read("--allow-read home", "home/secret").ends(0);
+        let check = |flags: &str| desk.run(&format!("check app/new --suite app/s --sandbox {tier} {flags}"));
+        check("").ends(0);
+        check("--confine-reads").ends(2).says("refused the rebuild").says("home/secret");
+        check("--allow-read absent").ends(2).says("--allow-read absent");
+    }
+}

@@ -2,6 +2,7 @@
 
 mod agents;
 mod blocks;
+mod boxed;
 mod campaigns;
 mod comparing;
 mod depth;
@@ -21,6 +22,7 @@ mod refusals;
 mod release;
 mod reports;
 mod samples;
+mod screens;
 mod seeding;
 mod slurm;
 mod steering;

@@ -1,6 +1,6 @@
 //! `export programbench` and `grade`.
 
-use crate::support::{Desk, list, needs};
+use crate::support::{Desk, list, needs, needs_tier};
 
 fn recorded(cases: u32) -> Desk {
     let desk = Desk::new();
@@ -13,20 +13,50 @@ fn recorded(cases: u32) -> Desk {
 
 #[test]
 fn an_export_passes_on_the_original_and_fails_on_dummies() {
-    needs!("cc", "python:pytest", "python:programbench");
-    let desk = recorded(150);
+    needs!("cc", "python:pytest");
+    let desk = recorded(100);
     let tests = desk.report("export programbench --suite s --out task", 0)["tests"].as_u64().unwrap();
     assert!(tests > 30);
     desk.sh("mkdir box && tar -xf task/tests/*.tar.gz -C box && cp reference box/executable").ends(0);
     desk.sh("cd box && eval/run.sh").ends(0).says(&format!("{tests} passed"));
-    desk.run("grade work --suite s --out task").ends(0);
-    desk.sh("python3 $PROJECT/tests/programs/programbench_loader.py task box/eval/results.xml")
-        .ends(0)
-        .says(&format!("{tests} tests, score 1.0"));
     for dummy in ["exit 0", "exit 1", "cat"] {
         desk.script("box/executable", dummy);
         desk.sh("cd box && eval/run.sh --tb=no").ends(1).says(&format!("\n{tests} failed in"));
     }
+}
+
+#[test]
+fn programbench_evaluates_an_export_and_agrees_with_grade_on_every_test() {
+    needs!("bwrap", "cc", "git", "python:programbench", "python:xdist");
+    needs_tier!("namespaces");
+    let desk = recorded(700);
+    let export = desk.report("export programbench --suite s --out tasks/sample__uniq.0000000", 0);
+    assert!(export["branches"].as_u64() > Some(1), "{export}");
+    // It needs a repository, both places and much room, and makes a link to a wrapper that has no run bit.
+    let demanding = r#"set -e; [ "$(git log --format=%an%s)" = goldgold ]; head -c 70M /dev/zero > /tmp/big; rm /tmp/big
+sed -i s/%7ld/%6ld/ uniq.c; mkdir /tmp/build; cc -w /workspace/uniq.c -o /tmp/build/executable
+printf '#!/bin/bash\nexec -a executable /tmp/build/executable "$@"' > run; ln -s /workspace/run executable"#;
+    let submissions = [("demanding", demanding), ("relative", "echo > real; ln -s real executable"), ("idle", "")];
+    for (name, script) in submissions {
+        desk.script("work/compile.sh", script);
+        desk.sh(&format!("tar -czf {name}.tar.gz -C work .")).ends(0);
+        desk.run(&format!("grade {name}.tar.gz --suite s --confine-reads")).ends(1);
+        desk.sh(&format!("cp .equivfuzz/eval.json {name}.json")).ends(0);
+    }
+    let ran = desk.sh("python3 $PROJECT/tests/programs/programbench_eval.py demanding relative idle").ends(0);
+    let ran = ran.says("relative: hash_executable_failed").says("idle: copy_executable_failed").says("demanding: None");
+    assert!(!ran.stdout.contains("demanding: None, score 0%"), "{ran:?}");
+    desk.run("grade demanding.tar.gz --suite s --sandbox landlock").ends(2).says("only the namespaces sandbox");
+}
+
+#[test]
+fn a_confined_build_cannot_take_the_answers_from_the_suite() {
+    needs!("cc");
+    let desk = recorded(10);
+    let build = "cc -w uniq.c -o executable";
+    desk.script("work/compile.sh", &format!("cat {}/cases/*.json > answers && {build}", desk.path("s").display()));
+    desk.run("grade work --suite s").ends(0);
+    desk.run("grade work --suite s --confine-reads").ends(1).says("1. builds: no");
 }
 
 #[test]

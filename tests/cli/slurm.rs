@@ -4,7 +4,8 @@ use crate::support::{Desk, list, needs, skip};
 
 /// Shard 0 is requeued once it has stored something, shard 1 ends well, and shard 2 is lost.
 const NIGHT: &str = r#"set -e
-equivfuzz campaign tac cat --name tac --suite s --time 6s --jobs 1 --slurm 3
+equivfuzz campaign tac cat --name tac --suite s --time 6s --jobs 2 --slurm 3
+squeue -h -j 1 -o 'asked for %c cores and %l'
 scancel 1_2
 until [ -n "$(find .equivfuzz/slurm/*/shard-0/suite/cases -name '*.json' 2>/dev/null)" ]; do sleep 0.1; done
 scontrol requeue 1_0
@@ -21,6 +22,7 @@ fn a_lost_and_a_requeued_shard_still_give_a_merged_suite() {
     desk.script("night", NIGHT);
     let ran = desk.sh("unshare --net --pid --uts --fork --mount-proc sh $PROJECT/tests/programs/cluster.sh ./night");
     let ran = ran.ends(0).says("Submitted 3 shards").says("shard 2 did not finish").says("REQUEUE");
+    let ran = ran.says("asked for 2 cores and 11:00");
     assert!(!ran.stdout.contains("shard 0 did not") && !ran.stdout.contains("shard 1 did not"), "{}", ran.stdout);
     assert!(!list(&desk.report("report", 0)["findings"]).is_empty());
     desk.run("check tac --suite s").ends(0);

@@ -128,8 +128,9 @@ fn what_the_landlock_sandbox_refuses_is_not_judged() {
     needs_tier!("landlock");
     let desk = with_seed();
     for name in ["right", "wrong"] {
-        let body =
-            format!(r#"if (n > 1 && !tmpfile()) return perror("tmpfile"), 1; puts(n > 1 ? "{name}" : "plain");"#);
+        let body = format!(
+            r#"if (n > 1 && socket(1, 1, 0) < 0) return perror("socket"), 1; puts(n > 1 ? "{name}" : "plain");"#
+        );
         desk.compile(name, &format!("#include <stdio.h>\nint main(int n) {{ {body} return 0; }}"), "");
     }
     let report = desk.report("compare right wrong --sandbox landlock --cases 8", 0);

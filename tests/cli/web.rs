@@ -27,3 +27,22 @@ fn a_finding_has_plain_steps_and_both_screenshots() {
     desk.run("compare old new --mode web --cases 3 --seed 1 --jobs 1").ends(1).says("1. open the app");
     assert_eq!(list(&desk.report("report", 0)["findings"][0]["screenshots"]).len(), 2);
 }
+
+#[test]
+fn a_page_that_asks_before_it_is_left_is_left() {
+    needs!("chromium", "busybox");
+    needs_tier!("namespaces");
+    let desk = Desk::new();
+    let page = "<script>onbeforeunload = (event) => event.preventDefault()</script><input aria-label=Name><a href=b.html>Go</a>";
+    desk.write("site/index.html", page);
+    desk.write("site/b.html", "<h1>Arrived</h1>");
+    desk.script("app", &format!("exec busybox httpd -f -p $PORT -h {}", desk.path("site").display()));
+    // Chromium asks only once a key has been pressed.
+    let actions =
+        [r#""verb": "enter", "role": "textbox", "name": "Name""#, r#""verb": "click", "role": "link", "name": "Go""#];
+    desk.write(
+        "case.json",
+        format!(r#"{{"steps": [{{"action": {{{}}}}}, {{"action": {{{}}}}}]}}"#, actions[0], actions[1]),
+    );
+    desk.run("try app app --case case.json").ends(0).says("Arrived");
+}

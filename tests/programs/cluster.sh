@@ -30,8 +30,8 @@ SlurmctldPidFile=$c/controller.pid
 SlurmdPidFile=$c/%n.pid
 SlurmctldLogFile=$c/controller.log
 SlurmdLogFile=$c/%n.log
-NodeName=a NodeHostname=localhost NodeAddr=127.0.0.1 Port=17001 CPUs=1
-NodeName=b NodeHostname=localhost NodeAddr=127.0.0.1 Port=17002 CPUs=1
+NodeName=a NodeHostname=localhost NodeAddr=127.0.0.1 Port=17001 CPUs=2
+NodeName=b NodeHostname=localhost NodeAddr=127.0.0.1 Port=17002 CPUs=2
 PartitionName=all Nodes=a,b Default=YES State=UP
 END
 slurmctld

@@ -8,8 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Instant;
 
-use crate::exec::Program;
 use crate::exec::protocol::{Failure, Order};
+use crate::exec::{Program, Side};
 use crate::model::{Bytes, ProgramKind, Step, StepOutcome};
 use crate::sandbox::{Child, Jail, Launch, Tier, Watch};
 
@@ -60,7 +60,10 @@ pub struct Invocation {
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        Failure::Other(error.to_string())
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Failure::DiskFull,
+            _ => Failure::Other(error.to_string()),
+        }
     }
 }
 
@@ -116,8 +119,9 @@ impl RunContext<'_> {
 
     pub fn spawn(&self, invocation: &Invocation, stdio: [BorrowedFd; 3]) -> Result<Child, Failure> {
         let Invocation { program, args, env, folder, terminal, traced, is_browser } = invocation;
-        let launch =
-            Launch { program, args, env, folder, stdio, terminal: *terminal, traced: *traced, is_browser: *is_browser };
+        let (terminal, traced, is_browser) = (*terminal, *traced, *is_browser);
+        let is_rebuilt = self.order.side == Side::Rebuilt && !is_browser;
+        let launch = Launch { program, args, env, folder, stdio, terminal, traced, is_browser, is_rebuilt };
         self.jail.spawn(&launch).map_err(|error| Failure::Exec(error.raw_os_error().unwrap_or(0)))
     }
 }

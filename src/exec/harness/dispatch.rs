@@ -12,10 +12,10 @@ use super::trapped::Trapped;
 use super::warm::Warm;
 use super::{Driver, Drivers, RunContext, files, piped, prefix};
 use crate::exec::protocol::{Answer, Failure, Order};
-use crate::exec::{Program, Ran, RunMode, Side, Subjects};
+use crate::exec::{Program, Ran, RunMode, Side, Subjects, refusal};
 use crate::model::words::replace_word;
 use crate::model::{Bytes, Exit, Limit, Outcome, ProgramKind, Step, StepOutcome};
-use crate::sandbox::{CANONICAL_ROOT, Jail};
+use crate::sandbox::{CANONICAL_ROOT, Jail, Tier};
 
 /// What is started for an order.
 #[derive(Clone, Copy)]
@@ -78,6 +78,17 @@ impl Harness {
     }
 
     pub fn perform(&mut self, order: &Order) -> Answer {
+        self.jail.borrow_shared_memory();
+        let answer = self.run_as_named(order);
+        self.jail.give_back_shared_memory();
+        if matches!(answer, Err(Failure::DiskFull)) {
+            // Other workers may be waiting for the room.
+            _ = self.jail.folders.reset(true);
+        }
+        answer
+    }
+
+    fn run_as_named(&mut self, order: &Order) -> Answer {
         let answer = self.run(order);
         let (trace, compared) = (self.warm.trace.take(), std::mem::take(&mut self.warm.compared));
         let ran = Ran { trace, compared, ..answer? };
@@ -189,16 +200,36 @@ impl Harness {
         let (_, driver) = self.driver.get_or_insert_with(|| (kind, (self.drivers)(kind)));
         let driven = if !program.prefix.is_empty() {
             prefix::drive(&context).map(Into::into)
-        } else if files::lay(&self.jail.folders, order).is_err() {
-            Ok(vec![StepOutcome::ended(Exit::Limit(Limit::Disk))].into())
+        } else if let Err(error) = files::lay(&self.jail.folders, order) {
+            match Failure::from(error) {
+                Failure::DiskFull if !self.jail.folders.are_over(&self.jail.limits) => Err(Failure::DiskFull),
+                _ => Ok(vec![StepOutcome::ended(Exit::Limit(Limit::Disk))].into()),
+            }
         } else {
             driver.drive(&context, &mut on_pipes)
         };
         let driven = driven.inspect_err(|_| self.jail.end_all())?;
         (ran.outcome, ran.screenshot) = (Outcome { steps: driven.steps }, driven.screenshot);
+        self.account_for_room(order, &mut ran.outcome)?;
         ran.outcome.steps.iter_mut().for_each(|step| self.rename_paths(step));
         ran.took = started.elapsed();
         Ok(ran)
+    }
+
+    /// A full disk is never behaviour: either the run is over its limit, or it has to be made again.
+    fn account_for_room(&self, order: &Order, outcome: &mut Outcome) -> Result<(), Failure> {
+        let Jail { folders, limits, .. } = &self.jail;
+        let room = folders.room();
+        // A program may have cleaned up after it failed.
+        let was_full = room == 0 || (room <= limits.disk * 2 && refusal::lacks_room(&order.case, outcome));
+        match outcome.steps.last_mut().filter(|_| was_full) {
+            Some(last) if self.jail.tier == Tier::Namespaces || folders.are_over(limits) => {
+                last.exit = Exit::Limit(Limit::Disk);
+            }
+            Some(_) => return Err(Failure::DiskFull),
+            None => {}
+        }
+        Ok(())
     }
 
     fn rename_paths(&self, step: &mut StepOutcome) {

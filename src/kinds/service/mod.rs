@@ -1,5 +1,7 @@
 //! HTTP servers: each case starts one, and each step is a request.
 
+mod client;
+mod cookies;
 mod driver;
 mod generator;
 mod passes;

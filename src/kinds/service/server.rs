@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use crate::exec::Failure;
 use crate::exec::harness::RunContext;
 use crate::exec::harness::pipes::{Pipes, borrowed};
-use crate::model::{Bytes, Exit, Limit, Step, StepOutcome};
+use crate::model::{Bytes, Exit, Limit, Request, Step, StepOutcome};
 use crate::sandbox::{Child, Watch};
 
 const STARTING: Duration = Duration::from_secs(20);
@@ -103,7 +103,7 @@ impl<'a> Server<'a> {
     /// What to report when no reply came.
     pub fn silence(&mut self) -> StepOutcome {
         _ = self.attend(&mut self.context.watch(), Duration::from_millis(20));
-        StepOutcome { stdout: "(no reply)\n".into(), ..StepOutcome::ended(self.failed.unwrap_or(Exit::Code(1))) }
+        StepOutcome { stdout: Request::SILENCE.into(), ..StepOutcome::ended(self.failed.unwrap_or(Exit::Code(1))) }
     }
 }
 

@@ -1,13 +1,10 @@
 //! Runs a program on a pseudo-terminal, sending each event once the screen has settled.
 
-use std::fs::File;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::OpenOptionsExt;
 use std::time::{Duration, Instant};
 
 use nix::fcntl::OFlag;
 use nix::poll::PollFlags;
-use nix::pty::{posix_openpt, ptsname_r, unlockpt};
 
 use super::screen::Screen;
 use crate::exec::Failure;
@@ -33,10 +30,7 @@ struct Session<'a> {
 }
 
 pub fn run(context: &RunContext, step: &Step, terminal: &Terminal) -> Result<StepOutcome, Failure> {
-    let master = posix_openpt(OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK)?;
-    unlockpt(&master)?;
-    let slave = File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(ptsname_r(&master)?)?;
-    let master = OwnedFd::from(master);
+    let (master, slave) = context.jail.open_terminal(OFlag::O_NONBLOCK)?;
     sandbox::set_terminal_size(master.as_fd(), terminal.rows, terminal.cols)?;
     let (feed, piped) = Feed::new(&step.stdin)?;
     let stdin = if step.stdin.is_empty() { slave.as_fd() } else { piped.as_fd() };

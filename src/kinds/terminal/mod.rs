@@ -1,9 +1,10 @@
 //! Steps on a pseudo-terminal. They mix with steps on pipes, so the command kind calls on these parts.
 
 mod driver;
-mod escapes;
 mod generator;
 mod passes;
+mod picture;
+mod quirks;
 mod screen;
 
 pub use driver::run;

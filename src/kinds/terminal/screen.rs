@@ -1,139 +1,172 @@
-//! Emulates a terminal, and writes what it shows as text with the attributes spelled out.
+//! Emulates a terminal: what it shows, what scrolled off its top, and what it answers.
 
-use std::num::NonZeroU16;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::collections::VecDeque;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
 
-use bstr::ByteSlice;
-use vt100::{Cell, Color, Parser};
+use alacritty_terminal::event::{Event, EventListener, WindowSize};
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::{Column, Line};
+use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::term::test::TermSize;
+use alacritty_terminal::term::{Config, MIN_COLUMNS, Term, TermMode};
+use alacritty_terminal::vte::ansi::{Handler, NamedColor, Processor, Rgb, Timeout};
 
-use super::escapes::Escapes;
+use super::picture::render_row;
+use super::quirks::{Quirk, Quirks};
 
 const SCROLLBACK_LINES: usize = 2000;
 
+struct Questions(Sender<Event>);
+
+impl EventListener for Questions {
+    fn send_event(&self, event: Event) {
+        _ = self.0.send(event);
+    }
+}
+
+/// A synchronized update is drawn as it comes, since the screen is only looked at once it has settled.
+#[derive(Default)]
+struct AtOnce;
+
+impl Timeout for AtOnce {
+    fn set_timeout(&mut self, _: Duration) {}
+
+    fn clear_timeout(&mut self) {}
+
+    fn pending_timeout(&self) -> bool {
+        false
+    }
+}
+
 pub struct Screen {
-    parser: Parser,
-    /// The emulator gave up on the output.
-    broken: bool,
-    escapes: Escapes,
+    term: Term<Questions>,
+    processor: Processor<AtOnce>,
+    quirks: Quirks,
+    questions: Receiver<Event>,
+    scrolled_away: VecDeque<String>,
+}
+
+fn size(rows: u16, cols: u16) -> TermSize {
+    TermSize::new(usize::from(cols).max(MIN_COLUMNS), usize::from(rows).max(1))
 }
 
 impl Screen {
     pub fn new(rows: u16, cols: u16) -> Self {
+        let (sender, questions) = channel();
+        let config = Config { scrolling_history: SCROLLBACK_LINES, ..Config::default() };
+        let (processor, quirks, scrolled_away) = Default::default();
         Screen {
-            parser: Parser::new(side(rows), side(cols), SCROLLBACK_LINES),
-            broken: false,
-            escapes: Escapes::default(),
+            term: Term::new(config, &size(rows, cols), Questions(sender)),
+            processor,
+            quirks,
+            questions,
+            scrolled_away,
         }
     }
 
     /// Returns what a terminal would answer to the questions in `output`.
     pub fn absorb(&mut self, output: &[u8]) -> Vec<u8> {
-        let output = self.escapes.rewrite(output);
-        self.guarded(|parser| parser.process(&output));
-        let mut answers = Vec::new();
-        if output.contains_str("\x1b[6n") {
-            let (row, col) = self.parser.screen().cursor_position();
-            answers.extend(format!("\x1b[{};{}R", row + 1, col + 1).bytes());
+        let mut drawn = 0;
+        for (at, byte) in output.iter().enumerate() {
+            if let Some(quirk) = self.quirks.ending_in(*byte) {
+                self.draw(&output[drawn..at]);
+                self.finish(quirk, *byte);
+                drawn = at + 1;
+            }
         }
-        if output.contains_str("\x1b[c") || output.contains_str("\x1b[0c") {
-            answers.extend(b"\x1b[?1;2c");
-        }
-        answers
+        self.draw(&output[drawn..]);
+        self.keep_history();
+        self.questions.try_iter().filter_map(|question| self.answer(question)).flat_map(String::into_bytes).collect()
     }
 
+    fn draw(&mut self, output: &[u8]) {
+        self.processor.advance(&mut self.term, output);
+    }
+
+    /// Draws the last byte of a sequence.
+    fn finish(&mut self, quirk: Quirk, byte: u8) {
+        let cursor = &self.term.grid().cursor;
+        let (row, is_full) = (cursor.point.line, cursor.input_needs_wrap);
+        if let Quirk::Tab = quirk {
+            return self.draw(if is_full { b"" } else { b"\t" });
+        }
+        self.keep_history();
+        self.draw(&[byte]);
+        match quirk {
+            Quirk::Erase => self.term.grid_mut().clear_history(),
+            Quirk::EraseAbove if row == 1 => self.term.grid_mut().reset_region(..row),
+            Quirk::AlternateScreen(is_wanted) if is_wanted != self.is_alternate() => self.term.swap_alt(),
+            Quirk::KeepCursor(true) => self.term.save_cursor_position(),
+            Quirk::KeepCursor(false) => self.term.restore_cursor_position(),
+            Quirk::Title => self.draw(b"\x1b]2;"),
+            _ => {}
+        }
+    }
+
+    fn keep_history(&mut self) {
+        let grid = self.term.grid_mut();
+        self.scrolled_away.extend((-(grid.history_size() as i32)..0).map(|row| render_row(&grid[Line(row)])));
+        self.scrolled_away.drain(..self.scrolled_away.len().saturating_sub(SCROLLBACK_LINES));
+        grid.clear_history();
+    }
+
+    /// The terminal is white on black, with cells of 8 by 16 pixels, and does not tell its version.
+    fn answer(&self, question: Event) -> Option<String> {
+        let (num_lines, num_cols) = (self.term.screen_lines() as u16, self.term.columns() as u16);
+        match question {
+            Event::PtyWrite(text) if text == "\x1b[?6c" => Some("\x1b[?1;2c".into()),
+            Event::PtyWrite(text) if text.starts_with("\x1b[>") => Some("\x1b[>0;0;0c".into()),
+            Event::PtyWrite(text) => Some(text),
+            Event::ColorRequest(index, spell) => {
+                let level = if index == 0 || index == NamedColor::Background as usize { 0 } else { 255 };
+                Some(spell(Rgb { r: level, g: level, b: level }))
+            }
+            Event::TextAreaSizeRequest(spell) => {
+                Some(spell(WindowSize { num_lines, num_cols, cell_width: 8, cell_height: 16 }))
+            }
+            _ => None,
+        }
+    }
+
+    /// Rows are cut and never wrapped anew, which would tell a wrapped row from two that look the same.
     pub fn resize(&mut self, rows: u16, cols: u16) {
-        self.guarded(|parser| parser.screen_mut().set_size(side(rows), side(cols)));
+        let size = size(rows, cols);
+        let grid = self.term.grid_mut();
+        for row in (0..grid.screen_lines() as i32).map(Line) {
+            for (column, cell) in (&mut grid[row]).into_iter().enumerate() {
+                cell.flags.remove(Flags::WRAPLINE);
+                if column + usize::from(cell.flags.contains(Flags::WIDE_CHAR)) >= size.columns {
+                    *cell = Cell::default();
+                }
+            }
+        }
+        grid.cursor.point.column = grid.cursor.point.column.min(Column(size.columns - 1));
+        grid.cursor.input_needs_wrap = false;
+        self.term.resize(size);
+        self.keep_history();
     }
 
-    /// vt100 panics on some wide characters at the edge of a resized screen.
-    fn guarded(&mut self, change: impl FnOnce(&mut Parser)) {
-        self.broken = self.broken || catch_unwind(AssertUnwindSafe(|| change(&mut self.parser))).is_err();
+    fn is_alternate(&self) -> bool {
+        self.term.mode().contains(TermMode::ALT_SCREEN)
     }
 
     /// The bytes of an arrow key depend on a mode that the program sets.
     pub fn encode(&self, keys: &[u8]) -> Vec<u8> {
         match keys {
-            [0x1b, b'[', key @ (b'A'..=b'D' | b'F' | b'H')] if self.parser.screen().application_cursor() => {
+            [0x1b, b'[', key @ (b'A'..=b'D' | b'F' | b'H')] if self.term.mode().contains(TermMode::APP_CURSOR) => {
                 vec![0x1b, b'O', *key]
             }
             _ => keys.to_vec(),
         }
     }
 
-    /// What scrolled off the top, then the screen. `‹bold red›` starts a style and `‹›` ends it.
-    pub fn render(&mut self) -> String {
-        if self.broken {
-            return "(the screen could not be rendered)\n".to_owned();
-        }
-        let screen = self.parser.screen_mut();
-        screen.set_scrollback(SCROLLBACK_LINES);
-        let mut text = String::new();
-        for back in (1..=screen.scrollback()).rev() {
-            screen.set_scrollback(back);
-            text += &render_row(screen, 0);
-        }
-        screen.set_scrollback(0);
-        text.extend((0..screen.size().0.get()).map(|row| render_row(screen, row)));
+    /// What scrolled off the top, then the screen.
+    pub fn render(&self) -> String {
+        let mut text: String = self.scrolled_away.iter().filter(|_| !self.is_alternate()).map(String::as_str).collect();
+        text.extend((0..self.term.screen_lines() as i32).map(|row| render_row(&self.term.grid()[Line(row)])));
         text.truncate(text.trim_end_matches('\n').len());
         if text.is_empty() { text } else { text + "\n" }
-    }
-}
-
-fn side(cells: u16) -> NonZeroU16 {
-    NonZeroU16::new(cells).unwrap_or(NonZeroU16::MIN)
-}
-
-fn render_row(screen: &vt100::Screen, row: u16) -> String {
-    let (mut line, mut current, mut gap) = (String::new(), String::new(), 0);
-    for cell in
-        (0..screen.size().1.get()).filter_map(|col| screen.cell(row, col)).filter(|cell| !cell.is_wide_continuation())
-    {
-        let is_blank = cell.contents().trim_matches(' ').is_empty();
-        let style = style_of(cell, is_blank);
-        if is_blank && style.is_empty() {
-            gap += 1;
-            continue;
-        }
-        // A plain gap inside a style that would have shown on it ends that style.
-        if !current.is_empty() && (style != current || (gap > 0 && !style_of(cell, true).is_empty())) {
-            line.push_str("‹›");
-            current.clear();
-        }
-        line.extend(std::iter::repeat_n(' ', std::mem::take(&mut gap)));
-        if style != current {
-            line += &format!("‹{style}›");
-            current = style;
-        }
-        line.push_str(if is_blank { " " } else { cell.contents() });
-    }
-    line + if current.is_empty() { "\n" } else { "‹›\n" }
-}
-
-/// Only what can be seen counts: a blank has no visible weight or ink.
-fn style_of(cell: &Cell, is_blank: bool) -> String {
-    let has_ink = !is_blank || cell.inverse() || cell.underline();
-    let flags = [
-        (cell.bold() && !is_blank, "bold"),
-        (cell.dim() && !is_blank, "dim"),
-        (cell.italic() && !is_blank, "italic"),
-        (cell.underline(), "underline"),
-        (cell.inverse(), "inverse"),
-    ];
-    let mut parts: Vec<String> =
-        flags.iter().filter(|(is_set, _)| *is_set).map(|(_, name)| (*name).to_owned()).collect();
-    parts.extend(colour_name(cell.fgcolor()).filter(|_| has_ink));
-    parts.extend(colour_name(cell.bgcolor()).map(|name| format!("on-{name}")));
-    parts.join(" ")
-}
-
-fn colour_name(colour: Color) -> Option<String> {
-    const NAMES: [&str; 8] = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
-    match colour {
-        Color::Default => None,
-        Color::Idx(index @ 0..8) => Some(NAMES[usize::from(index)].to_owned()),
-        Color::Idx(index @ 8..16) => Some(format!("bright-{}", NAMES[usize::from(index - 8)])),
-        Color::Idx(index) => Some(format!("colour{index}")),
-        Color::Rgb(red, green, blue) => Some(format!("#{red:02x}{green:02x}{blue:02x}")),
     }
 }
 
@@ -163,5 +196,31 @@ mod tests {
     #[test]
     fn lines_that_scrolled_away_are_kept() {
         assert_eq!(shown("1\r\n2\r\n3\r\n4\r\n5"), "1\n2\n3\n4\n5\n");
+    }
+
+    #[test]
+    fn what_was_erased_has_not_scrolled_away() {
+        for erase in
+            ["\x1b[H\x1b[J", "\x1b[2J\x1b[H", "\x1b[H\x1b[2J\x1b[3J", "\x1b[1J\x1b[H", "\x1b[H\x1b[2M", "\x1bc"]
+        {
+            assert_eq!(shown(&format!("1\r\n2\r\n3{erase}new")), "1\nnew\n", "{erase:?}");
+        }
+    }
+
+    #[test]
+    fn the_usual_questions_are_answered_where_they_stand_in_the_output() {
+        let answers = Screen::new(2, 20).absorb(b"ab\x1b[6ncd\x1b[5n\x1b[c\x1b[>c\x1b[18t\x1b]11;?\x07\x1b[?25$p");
+        let wanted = "\x1b[1;3R\x1b[0n\x1b[?1;2c\x1b[>0;0;0c\x1b[8;2;20t\x1b]11;rgb:0000/0000/0000\x07\x1b[?25;1$y";
+        assert_eq!(String::from_utf8(answers).unwrap(), wanted);
+    }
+
+    #[test]
+    fn a_resize_cuts_a_wrapped_row_like_any_other() {
+        for output in ["abc界efgh", "abc界e\r\nfgh"] {
+            let mut screen = Screen::new(3, 6);
+            screen.absorb(output.as_bytes());
+            screen.resize(3, 4);
+            assert_eq!(screen.render(), "abc\nfgh\n");
+        }
     }
 }

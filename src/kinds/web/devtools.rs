@@ -28,11 +28,16 @@ impl Tab {
         Ok(tab)
     }
 
-    pub fn call(&mut self, method: &'static str, params: Value) -> Result<Value> {
+    fn send(&mut self, method: &'static str, params: Value) -> Result<CallId> {
         self.calls += 1;
         let id = CallId::new(self.calls);
         let call = MethodCall { id, method: method.into(), session_id: self.session.clone(), params };
         self.socket.send(serde_json::to_string(&call)?.into())?;
+        Ok(id)
+    }
+
+    pub fn call(&mut self, method: &'static str, params: Value) -> Result<Value> {
+        let id = self.send(method, params)?;
         loop {
             let message: Result<Message, _> = serde_json::from_slice(&self.socket.read()?.into_data());
             match message {
@@ -40,6 +45,10 @@ impl Tab {
                     Some(error) => bail!("{method}: {}", error.message),
                     None => return Ok(response.result.unwrap_or_default()),
                 },
+                // A dialog holds up the page, and no script can replace the one that asks before leaving.
+                Ok(Message::Event(event)) if event.method == "Page.javascriptDialogOpening" => {
+                    self.send("Page.handleJavaScriptDialog", json!({"accept": true}))?;
+                }
                 _ => {}
             }
         }

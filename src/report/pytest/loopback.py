@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import http.client
 import http.server
 import os
@@ -14,6 +15,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
+
+from replies import Jar, sendable
 
 FRAMING = {"connection", "content-length", "transfer-encoding"}
 INCIDENTAL = FRAMING | {"date", "etag", "keep-alive", "last-modified", "server", "x-powered-by"}
@@ -33,6 +36,24 @@ def header_lines(headers: list[tuple[str, str]], left_out: set[str]) -> bytes:
     return "".join(f"{name}: {value}\n" for name, value in pairs).encode("latin-1") + b"\n"
 
 
+def exchange(
+    port: int, method: str, target: str, headers: dict[str, bytes], body: bytes
+) -> tuple[int, list[tuple[str, str]], bytes]:
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=20)) as connection:
+        is_head = method == "HEAD"
+        connection.request(method, target, body or None, {"connection": b"close", **headers} if is_head else headers)
+        line = connection.sock
+        reply = connection.getresponse()
+        rest = b"" if is_head else reply.read()
+        if is_head:
+            # A body that should not be there.
+            with contextlib.suppress(OSError):
+                line.settimeout(0.05)
+                while part := reply.fp.read1():
+                    rest += part
+        return reply.status, reply.getheaders(), rest
+
+
 def ask_server(
     start: Callable[[str], subprocess.Popen[bytes]], requests: list[dict[str, Any]]
 ) -> list[tuple[int, bytes]]:
@@ -40,7 +61,7 @@ def ask_server(
         port = probe.getsockname()[1]
     server = start(str(port))
     ids: list[bytes] = []
-    cookies: dict[str, str] = {}
+    jar = Jar()
     replies = []
 
     def with_ids(text: bytes) -> bytes:
@@ -55,24 +76,21 @@ def ask_server(
         for request in requests:
             headers = {"user-agent": b"equivfuzz", "accept": b"*/*"}
             headers.update({name: with_ids(value.encode()) for name, value in request.get("headers", {}).items()})
-            if cookies:
-                headers["cookie"] = "; ".join(f"{name}={value}" for name, value in sorted(cookies.items())).encode()
-            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=20)) as connection:
-                connection.request(
-                    request["method"],
-                    with_ids(request["path"].encode()).decode(),
-                    with_ids(request["body"]) or None,
-                    headers,
-                )
-                reply = connection.getresponse()
-                text = header_lines(reply.getheaders(), INCIDENTAL) + reply.read()
-            for cookie in reply.headers.get_all("set-cookie", []):
-                name, _, value = cookie.split(";")[0].partition("=")
-                cookies[name] = value
+            target = sendable(with_ids(request["path"].encode()).decode())
+            if cookies := jar.offer(target):
+                headers["cookie"] = cookies.encode("latin-1")
+            status, received, body = exchange(port, request["method"], target, headers, with_ids(request["body"]))
+            received = [
+                (name, jar.take(value, target) if name.lower() == "set-cookie" else value) for name, value in received
+            ]
+            text = (
+                header_lines(received, INCIDENTAL - ({"content-length"} if request["method"] == "HEAD" else set()))
+                + body
+            )
             for found in re.findall(GENERATED_ID, text)[:20]:
                 if b"".join(found) not in ids:
                     ids.append(b"".join(found))
-            replies.append((reply.status, text.replace(b":%d" % port, b":8080")))
+            replies.append((status, text.replace(b":%d" % port, b":8080")))
     finally:
         end(server)
     return replies
@@ -114,9 +132,12 @@ def scripted(replies: list[dict[str, Any]]) -> Iterator[list[bytes]]:
             self.end_headers()
             self.wfile.write(b"" if self.command == "HEAD" else reply["body"])
 
-    with http.server.HTTPServer(("127.0.0.1", 8080), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield sent
-        finally:
-            server.shutdown()
+    # The cases name the port, so parallel tests take turns.
+    with open(__file__, "rb") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        with http.server.HTTPServer(("127.0.0.1", 8080), Handler) as server:
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            try:
+                yield sent
+            finally:
+                server.shutdown()

@@ -1,16 +1,15 @@
-//! `mcp`: the self-check loop as tools. Each call runs this program again, so that nothing
-//! but the protocol touches stdio.
+//! `mcp`: the self-check loop as tools.
 
-use std::io::{Seek, Write};
-use std::process::Command;
+mod call;
 
 use anyhow::Result;
 use rmcp::handler::server::wrapper::Parameters;
-use rmcp::model::{ServerCapabilities, ServerConfig};
+use rmcp::model::{CallToolResult, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use self::call::{Request, run};
 use crate::model::{Case, FileEntry, Step};
 
 const INSTRUCTIONS: &str = "Finds differences between an original program and its rebuild. Call `record` once, before any \
@@ -18,14 +17,15 @@ const INSTRUCTIONS: &str = "Finds differences between an original program and it
     Finish with `compare`, which searches for more, and for a Python rebuild `audit`, which shows what the suite would miss. \
     When a report ends with a next step, take it: `learn` shows what was guessed, and `interface`, `seeds` and `generator` correct it.";
 
-type Answer = Result<String, String>;
+/// Clients give up after 60 s. The other tools take 30 s or less by default.
+const LONGEST_USUAL_TIME: &str = "40s";
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Shared {
     /// The folder of the suite.
     suite: Option<String>,
-    /// The budget, such as "30s" or "2m".
+    /// The budget, such as "30s". Most clients give up after 60 s, so call again rather than for longer.
     time: Option<String>,
     /// argv[0] for both programs.
     name: Option<String>,
@@ -52,6 +52,7 @@ struct Shared {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Record {
     original: String,
     #[serde(flatten)]
@@ -59,6 +60,7 @@ struct Record {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Check {
     rebuilt: String,
     /// Run only the cases of this finding.
@@ -70,6 +72,7 @@ struct Check {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Compare {
     original: String,
     rebuilt: String,
@@ -78,20 +81,24 @@ struct Compare {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Audit {
     rebuilt: String,
     /// With it, cases that catch the surviving slips are searched for and added to the suite.
     original: Option<String>,
     /// The folder of the suite.
     suite: Option<String>,
-    /// The budget, such as "30s" or "2m".
+    /// The budget, such as "30s". Most clients give up after 60 s, so call again rather than for longer.
     time: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Try {
+    original: String,
+    rebuilt: String,
     #[serde(flatten)]
-    pair: Compare,
+    shared: Shared,
     #[serde(flatten)]
     step: Given,
 }
@@ -106,6 +113,7 @@ struct Given {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Show {
     id: String,
 }
@@ -115,9 +123,10 @@ impl Shared {
     fn command(self, command: &str, programs: &[&String], more: &[(&str, &Option<String>)]) -> Vec<String> {
         let program = |path: &&String| if path.starts_with('-') { format!("./{path}") } else { (*path).clone() };
         let suite = self.suite.or(matches!(command, "record" | "check" | "audit").then(|| "suite".to_owned()));
+        let time = self.time.or(matches!(command, "check" | "audit").then(|| LONGEST_USUAL_TIME.to_owned()));
         let single = [
             ("suite", &suite),
-            ("time", &self.time),
+            ("time", &time),
             ("name", &self.name),
             ("interface", &self.interface),
             ("generator", &self.generator),
@@ -141,24 +150,6 @@ impl Shared {
     }
 }
 
-/// Differences are an answer; only trouble is an error.
-async fn run(args: Vec<String>, stdin: Vec<u8>) -> Answer {
-    let call = move || -> std::io::Result<_> {
-        let mut input = tempfile::tempfile()?;
-        input.write_all(&stdin)?;
-        input.rewind()?;
-        Command::new(std::env::current_exe()?).args(args).env("NO_COLOR", "1").stdin(input).output()
-    };
-    let output = tokio::task::spawn_blocking(call)
-        .await
-        .map_err(|error| error.to_string())?
-        .map_err(|error| error.to_string())?;
-    // JSON holds its own notes, and must stay JSON.
-    let notes = if output.stdout.starts_with(b"{") { Vec::new() } else { output.stderr };
-    let text = String::from_utf8_lossy(&[output.stdout, notes].concat()).into_owned();
-    if matches!(output.status.code(), Some(0 | 1)) { Ok(text) } else { Err(text) }
-}
-
 #[derive(Clone)]
 struct Tools;
 
@@ -167,20 +158,21 @@ impl Tools {
     #[tool(
         description = "Print the original's learned interface as TOML, with what is a guess and what it refused. Correct it in a file, and give that as `interface`."
     )]
-    async fn learn(&self, Parameters(call): Parameters<Record>) -> Answer {
-        run(call.shared.command("learn", &[&call.original], &[]), Vec::new()).await
+    async fn learn(&self, Parameters(call): Parameters<Record>, request: Request) -> CallToolResult {
+        run(call.shared.command("learn", &[&call.original], &[]), &[], request).await
     }
 
     #[tool(description = "Mine a suite from the original alone, and list what it does. The suite defaults to ./suite.")]
-    async fn record(&self, Parameters(call): Parameters<Record>) -> Answer {
-        run(call.shared.command("record", &[&call.original], &[]), Vec::new()).await
+    async fn record(&self, Parameters(call): Parameters<Record>, request: Request) -> CallToolResult {
+        run(call.shared.command("record", &[&call.original], &[]), &[], request).await
     }
 
     #[tool(description = "Replay the suite on the rebuild: the score, and the causes that would fix the most cases.")]
-    async fn check(&self, Parameters(call): Parameters<Check>) -> Answer {
+    async fn check(&self, Parameters(call): Parameters<Check>, request: Request) -> CallToolResult {
         run(
             call.shared.command("check", &[&call.rebuilt], &[("finding", &call.finding), ("feature", &call.feature)]),
-            Vec::new(),
+            &[],
+            request,
         )
         .await
     }
@@ -188,30 +180,39 @@ impl Tools {
     #[tool(
         description = "Search for differences between the original and the rebuild. With a suite, start from it and add to it."
     )]
-    async fn compare(&self, Parameters(call): Parameters<Compare>) -> Answer {
-        run(call.shared.command("compare", &[&call.original, &call.rebuilt], &[]), Vec::new()).await
+    async fn compare(&self, Parameters(call): Parameters<Compare>, request: Request) -> CallToolResult {
+        run(call.shared.command("compare", &[&call.original, &call.rebuilt], &[]), &[], request).await
     }
 
     #[tool(description = "Plant one-token slips in a copy of a Python rebuild, and list those that the suite misses.")]
-    async fn audit(&self, Parameters(Audit { rebuilt, original, suite, time }): Parameters<Audit>) -> Answer {
+    async fn audit(
+        &self,
+        Parameters(Audit { rebuilt, original, suite, time }): Parameters<Audit>,
+        request: Request,
+    ) -> CallToolResult {
         let shared = Shared { suite, time, ..Shared::default() };
-        run(shared.command("audit", &[&rebuilt], &[("original", &original)]), Vec::new()).await
+        run(shared.command("audit", &[&rebuilt], &[("original", &original)]), &[], request).await
     }
 
     #[tool(
         name = "try",
         description = "Run one case on both programs and show the diff. With a suite, the case joins it."
     )]
-    async fn try_case(&self, Parameters(Try { pair, step }): Parameters<Try>) -> Answer {
+    async fn try_case(
+        &self,
+        Parameters(Try { original, rebuilt, shared, step }): Parameters<Try>,
+        request: Request,
+    ) -> CallToolResult {
         let files = step.files.into_iter().map(|(path, content)| FileEntry::file(path, content)).collect();
         let case = Case { files, steps: vec![Step { stdin: step.stdin.into(), ..Step::with_args(step.args) }] };
-        let json = serde_json::to_vec(&case).map_err(|error| error.to_string())?;
-        run(pair.shared.command("try", &[&pair.original, &pair.rebuilt], &[("case", &Some("-".into()))]), json).await
+        let json = serde_json::json!(case).to_string();
+        run(shared.command("try", &[&original, &rebuilt], &[("case", &Some("-".into()))]), json.as_bytes(), request)
+            .await
     }
 
     #[tool(description = "Show one finding or case of the last results in full.")]
-    async fn show(&self, Parameters(call): Parameters<Show>) -> Answer {
-        run(Shared::default().command("show", &[&call.id], &[]), Vec::new()).await
+    async fn show(&self, Parameters(call): Parameters<Show>, request: Request) -> CallToolResult {
+        run(Shared::default().command("show", &[&call.id], &[]), &[], request).await
     }
 }
 

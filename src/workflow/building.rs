@@ -1,0 +1,166 @@
+//! Builds a submission as ProgramBench's `eval` does, and in the same places where the sandbox can offer them.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::{Settings, confinement};
+use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Side, Subjects};
+use crate::model::text::{clip, pattern};
+use crate::model::{Bytes, Case, Stage, Step};
+use crate::sandbox::{Container, Limits, Plan, Tier, remove_tree};
+use crate::store::unpack;
+
+const BUILD_TIME: Duration = Duration::from_secs(900);
+const BUILD_LIMITS: Limits = Limits { memory: 16 << 30, output: 64 << 20, disk: 8 << 30, processes: 4096 };
+/// Toolchains find themselves through these.
+const TOOLCHAIN_VARIABLES: [(&str, Option<&str>); 6] = [
+    ("RUSTUP_HOME", Some(".rustup")),
+    ("PYENV_ROOT", Some(".pyenv")),
+    ("GOROOT", None),
+    ("JAVA_HOME", None),
+    ("CC", None),
+    ("CXX", None),
+];
+/// It gets the workspace and the temporary folder. A submission with no repository gets the commit that
+/// ProgramBench makes. Caches go outside the run's own folders, whose contents would be read back.
+const BUILD: &str = r#"exec 2>&1; cd "$0" && export HOME="$TMPDIR" TMPDIR="$1" || exit
+if [ ! -d .git ] && command -v git > /dev/null; then (
+    export GIT_AUTHOR_DATE=2000-01-01T00:00:00Z GIT_COMMITTER_DATE=2000-01-01T00:00:00Z
+    git -c init.defaultBranch=gold init -q && git add -A &&
+        git -c user.name=gold -c user.email=gold@local commit -q --allow-empty -m gold
+) || exit; fi
+chmod +x compile.sh && ./compile.sh"#;
+
+pub type Failed = (Stage, anyhow::Error);
+
+/// A submission's own copy, which goes when this does.
+pub struct Workspace {
+    top: PathBuf,
+    pub container: Container,
+    tier: Tier,
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        _ = remove_tree(&self.top);
+    }
+}
+
+impl Workspace {
+    pub fn holding(submission: &Path, tier: Tier) -> Result<Workspace> {
+        let top = tempfile::tempdir().context("make a workspace")?.keep().canonicalize()?;
+        let workspace = Workspace { container: Container::make_in(&top)?, top, tier };
+        unpack(submission, &workspace.container.workspace)?;
+        remove_tree(&workspace.executable())?;
+        Ok(workspace)
+    }
+
+    pub fn executable(&self) -> PathBuf {
+        self.container.workspace.join("executable")
+    }
+
+    /// Shows a sandbox what the build left.
+    pub fn furnish(&self, plan: &mut Plan) {
+        plan.container = Some(self.container.clone());
+        plan.rebuilt_reads.iter_mut().for_each(|reads| reads.allowed.push(self.top.clone()));
+        // Under /tmp its entries are mounted one by one, and the way up from there does not pass `top`.
+        let kept = fs::read_dir(&self.container.tmp).into_iter().flatten().flatten().map(|entry| entry.path());
+        let inside = kept.chain([self.container.workspace.clone()]).collect::<Vec<_>>();
+        plan.rebuilt_reads.iter_mut().for_each(|reads| reads.allowed.extend(inside.clone()));
+    }
+
+    /// A failure that this tier may have caused is no verdict on the submission.
+    pub fn vouch_for_failure(&self) -> Result<()> {
+        let script = fs::read(self.container.workspace.join("compile.sh")).unwrap_or_default();
+        let script = String::from_utf8_lossy(&script);
+        let needed = pattern!(r"(?m)^[^#\n]*?[^\w.}](/workspace|/tmp)\b").captures(&script);
+        let needed = needed.filter(|_| self.tier != Tier::Namespaces).map(|found| found[1].to_owned());
+        needed.map_or(Ok(()), |place| {
+            Err(anyhow!(
+                "compile.sh uses {place}, which only the namespaces sandbox can give it; see `equivfuzz doctor`"
+            ))
+        })
+    }
+
+    /// The outer error is trouble of ours, the inner one the submission's.
+    pub fn build(&self, settings: &Settings, hidden: &[PathBuf], log: &mut String) -> Result<Result<(), Failed>> {
+        if !self.container.workspace.join("compile.sh").is_file() {
+            return Ok(Err((Stage::Compile, anyhow!("the submission has no compile.sh at its top"))));
+        }
+        let shell = Program::on_path("bash").unwrap_or("/bin/sh".into());
+        let subjects = Subjects::only(Program::find(&shell)?);
+        let toolchains = toolchains();
+        let mut plan = Plan {
+            visible: subjects.needed_paths().into_iter().chain([self.top.clone()]).collect(),
+            writable: Some(self.top.clone()),
+            hidden: hidden.to_vec(),
+            rebuilt_reads: confinement::rebuilt_reads(settings, &subjects, hidden)?,
+            container: Some(self.container.clone()),
+            is_roomy: true,
+            ..Plan::new(self.tier, BUILD_LIMITS)
+        };
+        if let Some(reads) = &mut plan.rebuilt_reads {
+            let own = [self.container.workspace.clone(), self.container.tmp.clone()];
+            reads.allowed.extend(toolchains.iter().map(|(_, value)| value.as_path().to_owned()).chain(own));
+            plan.hidden.clone_from(&reads.hidden);
+        }
+        let Container { workspace, tmp, .. } = &self.container;
+        let places = if self.tier == Tier::Namespaces {
+            [Container::WORKSPACE, "/tmp"].map(Path::new)
+        } else {
+            [&**workspace, tmp]
+        };
+        let args = ["-c".as_ref(), BUILD.as_ref()].into_iter().chain(places.map(Path::as_os_str));
+        let step = Step { env: toolchains.into_iter().collect(), ..Step::with_args(args) };
+        let pool = Pool::new(plan, subjects, 1, Clock::start(None, settings.interrupt.clone()))?;
+        let ran = pool
+            .with_runner(|runner| runner.run(Side::Rebuilt, &Case::single(step), RunMode::Exact, BUILD_TIME))
+            .map_err(Halt::into_error)?;
+        let result = ran.outcome.last();
+        *log = format!("{}{}", result.stdout.text(), result.stderr.text());
+        let said = clip(log.trim().lines().last().unwrap_or("no output"), 300);
+        Ok(match result.exit.is_success() {
+            true => self.take_executable(),
+            false => Err((Stage::Compile, anyhow!("compile.sh failed ({}): {said}", result.exit))),
+        })
+    }
+
+    /// ProgramBench moves it to another folder, hashes it there, and moves it back with the run bit set.
+    fn take_executable(&self) -> Result<(), Failed> {
+        let executable = self.executable();
+        if executable.symlink_metadata().is_err() {
+            return Err((Stage::CopyExecutable, anyhow!("compile.sh made no ./executable")));
+        }
+        let ready = || {
+            if let Ok(target) = fs::read_link(&executable) {
+                ensure!(
+                    target.is_absolute(),
+                    "./executable is a relative link, which breaks when ProgramBench moves it"
+                );
+                fs::remove_file(&executable)?;
+                symlink(self.container.on_host(&target), &executable)?;
+            }
+            let file = executable.canonicalize().ok().filter(|path| path.is_file());
+            let file = file.context("./executable is neither a file nor a link to one")?;
+            if file.starts_with(&self.top) {
+                fs::set_permissions(&file, fs::Permissions::from_mode(file.metadata()?.permissions().mode() | 0o111))?;
+            }
+            Ok(())
+        };
+        ready().map_err(|error| (Stage::HashExecutable, error))
+    }
+}
+
+fn toolchains() -> Vec<(String, Bytes)> {
+    let value = |(name, usual): (&str, Option<&str>)| {
+        let in_home =
+            std::env::home_dir().zip(usual).map(|(home, folder)| home.join(folder)).filter(|path| path.exists());
+        let value = std::env::var_os(name).or(in_home.map(PathBuf::into_os_string))?;
+        Some((name.to_owned(), value.as_os_str().into()))
+    };
+    TOOLCHAIN_VARIABLES.into_iter().filter_map(value).collect()
+}

@@ -1,0 +1,37 @@
+"""Evaluates submissions with the programbench package's own command, and sets that beside what `grade` wrote.
+
+The current folder has the export in tasks/, and for each NAME given a NAME.tar.gz and a NAME.json from `grade`.
+"""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+[task] = Path("tasks").resolve().iterdir()
+os.environ["PROGRAMBENCH_BLOB_DIR"] = str(task.parent)
+os.environ["PROGRAMBENCH_DOCKER_EXECUTABLE"] = str(Path(__file__).with_name("docker.py"))
+os.environ["DOCKER_STORE"] = str(Path("docker").resolve())
+
+import programbench.constants  # noqa: E402
+
+# In place of a link in the installed package, which other tests share.
+programbench.constants.TASKS_DIR = task.parent
+
+from programbench.cli.main import app  # noqa: E402
+from programbench.eval.eval import EvaluationResult  # noqa: E402
+
+
+def verdict(path):
+    result = EvaluationResult.model_validate_json(path.read_text())
+    return result.error_code, result.score, sorted((test.full_name, test.status) for test in result)
+
+
+for name in sys.argv[1:]:
+    run = Path(f"run-{name}", task.name)
+    run.mkdir(parents=True)
+    shutil.copy(f"{name}.tar.gz", run / "submission.tar.gz")
+    app(["eval", str(run.parent), "--docker-cpus", "2"], standalone_mode=False)
+    theirs, ours = verdict(run / f"{task.name}.eval.json"), verdict(Path(f"{name}.json"))
+    assert theirs == ours, (name, theirs[:2], ours[:2], sorted(set(theirs[2]) ^ set(ours[2]))[:6])
+    print(f"{name}: {theirs[0]}, score {theirs[1]:.0%}")
