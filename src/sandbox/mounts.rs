@@ -20,8 +20,7 @@ const MAX_CARRIED: usize = 300;
 
 /// Returns the names in /tmp that belong to the host.
 pub fn arrange(plan: &Plan) -> Result<BTreeSet<OsString>> {
-    mount(None::<&str>, "/", None::<&str>, MsFlags::MS_REC | MsFlags::MS_PRIVATE, None::<&str>)
-        .context("make mounts private")?;
+    propagate(Path::new("/"), MsFlags::MS_REC | MsFlags::MS_PRIVATE).context("make mounts private")?;
     if let Some(container) = plan.container.as_ref().filter(|_| !Path::new(Container::WORKSPACE).is_dir()) {
         add_workspace(&container.root).context("add /workspace")?;
     }
@@ -52,11 +51,14 @@ fn hide(path: &Path) -> Result<()> {
 fn add_workspace(new_root: &Path) -> Result<()> {
     let host = Covered::open("/")?;
     tmpfs(new_root, "mode=755,size=64k")?;
+    // It lies in what is copied, and must not be copied into itself.
+    propagate(new_root, MsFlags::MS_UNBINDABLE)?;
     for entry in fs::read_dir("/")?.flatten() {
         // One that cannot be mounted could not be read either.
         _ = host.carry_to(Path::new(&entry.file_name()), new_root);
     }
     fs::create_dir(new_root.join(&Container::WORKSPACE[1..]))?;
+    propagate(new_root, MsFlags::MS_PRIVATE)?;
     std::env::set_current_dir(new_root)?;
     nix::unistd::pivot_root(".", ".")?;
     Ok(umount2(".", MntFlags::MNT_DETACH)?)
@@ -148,6 +150,10 @@ impl Covered {
         }
         bind(&source, &target)
     }
+}
+
+fn propagate(path: &Path, how: MsFlags) -> nix::Result<()> {
+    mount(None::<&str>, path, None::<&str>, how, None::<&str>)
 }
 
 fn bind(source: &Path, target: &Path) -> Result<()> {

@@ -35,6 +35,8 @@ pub fn shrink_examples(
 ) -> Result<()> {
     let original = settings.original.clone().or_else(|| recorded_original(suite));
     let (most, time) = if is_asked { ASKED } else { UNASKED };
+    // A budget in cases promises the same findings at any speed.
+    let time = if settings.cases.is_some() { ASKED.1 } else { time };
     let time = left.map_or(time, |left| left.min(time));
     if original.is_none() || report.findings.is_empty() || suite.manifest.mode != ProgramKind::Cli || time.is_zero() {
         return Ok(());

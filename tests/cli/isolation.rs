@@ -185,8 +185,8 @@ fn confined_reads_keep_the_answers_and_the_home_from_the_rebuild_alone() {
             desk.sh(&format!("HOME=$PWD/home equivfuzz try app/old app/new {flags} -- read $PWD/{path}"))
         };
         read("--confine-reads", "app/data").ends(0);
-        for path in ["home/secret", "app/old", "app/s/suite.json"] {
-            read("--confine-reads", path).ends(2).says("--allow-read").says(path);
+        for path in ["home/secret", "app/old", "app/s/manifest.json"] {
+            read("--confine-reads", path).ends(2).says("--allow-read").says(path.rsplit('/').next().unwrap());
         }
         read("--allow-read home", "home/secret").ends(0);
         let check = |flags: &str| desk.run(&format!("check app/new --suite app/s --sandbox {tier} {flags}"));

@@ -54,7 +54,7 @@ fn a_confined_build_cannot_take_the_answers_from_the_suite() {
     needs!("cc");
     let desk = recorded(10);
     let build = "cc -w uniq.c -o executable";
-    desk.script("work/compile.sh", &format!("cat {}/cases/*.json > answers && {build}", desk.path("s").display()));
+    desk.script("work/compile.sh", &format!("cat {}/manifest.json > answers && {build}", desk.path("s").display()));
     desk.run("grade work --suite s").ends(0);
     desk.run("grade work --suite s --confine-reads").ends(1).says("1. builds: no");
 }

@@ -39,7 +39,7 @@ fn a_page_that_asks_before_it_is_left_is_left() {
     desk.script("app", &format!("exec busybox httpd -f -p $PORT -h {}", desk.path("site").display()));
     // Chromium asks only once a key has been pressed.
     let actions =
-        [r#""verb": "enter", "role": "textbox", "name": "Name""#, r#""verb": "click", "role": "link", "name": "Go""#];
+        [r#""do": "enter", "role": "textbox", "name": "Name""#, r#""do": "click", "role": "link", "name": "Go""#];
     desk.write(
         "case.json",
         format!(r#"{{"steps": [{{"action": {{{}}}}}, {{"action": {{{}}}}}]}}"#, actions[0], actions[1]),

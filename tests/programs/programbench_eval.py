@@ -3,6 +3,7 @@
 The current folder has the export in tasks/, and for each NAME given a NAME.tar.gz and a NAME.json from `grade`.
 """
 
+import json
 import os
 import shutil
 import sys
@@ -24,6 +25,8 @@ from programbench.eval.eval import EvaluationResult  # noqa: E402
 
 def verdict(path):
     result = EvaluationResult.model_validate_json(path.read_text())
+    # `grade` also runs the cases that need a terminal, in a branch of their own.
+    result = result.for_branches(list(json.loads((task / "tests.json").read_text())["branches"]))
     return result.error_code, result.score, sorted((test.full_name, test.status) for test in result)
 
 
