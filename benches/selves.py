@@ -1,6 +1,6 @@
 """Are there false findings? Each program is compared with itself, on both confining tiers, so every finding is one.
 
-It goes round the programs with new seeds until so many cases have run in all. Run it beside other work, for load.
+Every other round, the rebuild is a copy of the program, and so may start warm. It goes round the programs with new seeds until so many cases have run in all. Run it beside other work, for load.
 A report with a finding is kept in the given folder, whose `rounds.jsonl` lets a later start go on.
 """
 
@@ -38,7 +38,8 @@ def main() -> None:
         program = shutil.which(name) or shutil.which(name, path="/usr/games") or name
         run = {"name": name, "tier": tier, "cases": 0, "unjudged": 0, "findings": 0}
         try:
-            report = equivfuzz("compare", program, program, "--sandbox", tier, "--time", options.time, "--jobs", 2)
+            rebuilt = shutil.copy(program, options.folder.resolve()) if number // len(turns) % 2 else program
+            report = equivfuzz("compare", program, rebuilt, "--sandbox", tier, "--time", options.time, "--jobs", 2)
             run |= {"cases": report["cases"], "unjudged": report["judged"]["unjudged"]}
             run["findings"] = len(report["findings"])
             if report["findings"]:

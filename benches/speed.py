@@ -1,12 +1,13 @@
-"""Executions a second on a trivial program, beside other ways to run it; and the gain of warm starts.
+"""Executions a second on a trivial program, beside other ways to run it; and where the time of a search goes.
 
 `check` replays cases with one argument and a line of input. `compare` also generates cases, with files
-and terminals, on the same core. Both include starting up.
-Needs afl++, bubblewrap, busybox and hexyl.
+and terminals, on the same core. Both include starting up. The rebuild is a copy of the original, so it is forked
+unless a row says cold. Needs afl++, bubblewrap and busybox.
 """
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -14,9 +15,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from common import ROOT, build, equivfuzz
+from common import build, equivfuzz
 
-ROUNDS = 5
+ROUNDS = 3
 TRIVIAL = "int main(void) { return 0; }"
 LOOP = """#include <stdlib.h>
 #include <sys/wait.h>
@@ -41,6 +42,8 @@ def timed(runs: int, *command: object) -> float:
 
 def spawning(folder: Path) -> None:
     trivial, loop = build(TRIVIAL, ".c", folder / "trivial"), build(LOOP, ".c", folder / "loop")
+    copy = build(TRIVIAL, ".c", folder / "copy/trivial")
+    os.utime(copy, (0, 0))
     (folder / "in").mkdir()
     (folder / "in/seed").write_text("a\n")
 
@@ -50,12 +53,12 @@ def spawning(folder: Path) -> None:
         case = {"steps": [{"args": [str(number)], "stdin": "a\n"}]}
         (suite / f"cases/{number}.json").write_text(json.dumps({"case": case, "expected": {"outcome": [{}]}}))
 
-    def own(jobs: int) -> float:
-        report = equivfuzz("compare", trivial, trivial, "--time", "5s", "--jobs", jobs)
+    def own(jobs: int, *flags: str) -> float:
+        report = equivfuzz("compare", trivial, copy, "--time", "4s", "--jobs", jobs, *flags)
         return float(report["executions"] / report["seconds"])
 
-    def replay(jobs: int) -> float:
-        report = equivfuzz("check", trivial, "--suite", suite, "--jobs", jobs)
+    def replay(jobs: int, *flags: str) -> float:
+        report = equivfuzz("check", copy, "--suite", suite, "--jobs", jobs, *flags)
         if report["findings"] or report["cases"] < 5000:
             raise SystemExit("the trivial program did not pass all its cases")
         return float(report["executions"] / report["seconds"])
@@ -70,6 +73,10 @@ def spawning(folder: Path) -> None:
     ways: dict[str, tuple[int, Callable[[], float]]] = {
         "check": (1, lambda: replay(1)),
         "compare": (1, lambda: own(1)),
+        "check, landlock": (1, lambda: replay(1, "--sandbox", "landlock")),
+        "compare, landlock": (1, lambda: own(1, "--sandbox", "landlock")),
+        "check, cold": (1, lambda: replay(1, "--no-warm-start")),
+        "compare, cold": (1, lambda: own(1, "--no-warm-start")),
         "bare vfork + exec": (1, lambda: timed(4000, loop, 4000, trivial)),
         "AFL++ -n": (1, afl),
         "bubblewrap": (1, lambda: timed(200, loop, 200, *BUBBLEWRAP, trivial)),
@@ -86,32 +93,24 @@ def spawning(folder: Path) -> None:
     os.sched_setaffinity(0, cores)
     medians = {name: statistics.median(measured) for name, measured in rates.items()}
     for name, rate in medians.items():
-        check, compare = medians["check"] / rate, medians["compare"] / rate
-        print(f"{name:22} {rate:5.0f} a second; check is {check:.2f} of that, compare {compare:.2f}")
+        bare, afl_rate = medians["bare vfork + exec"], medians["AFL++ -n"]
+        print(f"{name:22} {rate:5.0f} a second: {rate / bare:.2f} of bare, {rate / afl_rate:.2f} of AFL++")
 
 
-def warm_start() -> None:
-    mended, draft = ROOT / "targets/hexyl/mended.py", ROOT / "targets/hexyl/draft.py"
-    with tempfile.TemporaryDirectory() as suite:
-        equivfuzz("record", "hexyl", "--suite", suite, "--cases", 2500, "--seed", 1)
-        flags: list[list[str]] = [[], ["--no-warm-start"]]
-        for rebuilt in mended, draft:
-            rounds = [[equivfuzz("check", rebuilt, "--suite", suite, *flag) for flag in flags] for _ in range(3)]
-            reports = [report for pair in rounds for report in pair]
-            ids = {frozenset((found["id"], found["cases"]) for found in report["findings"]) for report in reports}
-            if rebuilt == draft and not all(ids):
-                raise SystemExit("the draft gave no finding, so there is nothing to compare")
-            gain = statistics.median(cold["seconds"] / warm["seconds"] for warm, cold in rounds)
-            print(f"{rebuilt.name}: {gain:.1f} times as fast warm as cold; same findings and counts: {len(ids) == 1}")
-
-
-def first_finding() -> None:
-    curve = equivfuzz("compare", "sort", "busybox", "--name", "sort", "--time", "5s")["curve"]
-    print(f"sort against busybox: first finding by {next(point['seconds'] for point in curve if point['findings'])} s")
+def time_spent(folder: Path) -> None:
+    """One worker, so that the coordinator has a core to itself."""
+    flags = ["--name", "sort", "--time", "30s", "--jobs", 1, "--log", "--out", folder]
+    report = equivfuzz("compare", "sort", "busybox", *flags)
+    line = next(line for line in (folder / "debug.log").read_text().splitlines() if "where the time went" in line)
+    units = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
+    spent = {name: float(number) * units[unit] for name, number, unit in re.findall(r"(\w+)=([\d.]+)(\w+)", line)}
+    share = spent["trying_cases"] / (spent["trying_cases"] + spent["confirming_and_shrinking"])
+    cost = spent["generating_and_learning"] / report["executions"]
+    print(f"sort against busybox: {len(report['findings'])} findings, {share:.0%} of the time on new cases")
+    print(f"the coordinator takes {cost * 1e6:.0f} µs a run, and so feeds {1e-3 / cost:.0f} cores at 1 ms a run")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         spawning(Path(scratch))
-    warm_start()
-    first_finding()
+        time_spent(Path(scratch))

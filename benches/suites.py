@@ -59,11 +59,12 @@ def growth(folder: Path) -> None:
             path = suite / f"cases/{number % 256}/{number}.json"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(entry))
-        opening = measured("check", "od", "--suite", suite, "--cases", 1, "--out", folder)
+        first, later = (measured("check", "od", "--suite", suite, "--cases", 1, "--out", folder) for _ in range(2))
+        whole = measured("check", "od", "--suite", suite, "--out", folder)
         merging = measured("merge", suite, "--suite", folder / f"merged-{size}", "--out", folder)
         if (merged := len(list(folder.glob(f"merged-{size}/cases/**/*.json")))) != size:
             raise SystemExit(f"merging {size} cases gave {merged}")
-        print(f"{size} cases: open {opening}; merge {merging}")
+        print(f"{size} cases: one case {first}, and again {later}; all {whole}; merge {merging}")
 
 
 if __name__ == "__main__":

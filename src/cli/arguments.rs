@@ -96,6 +96,9 @@ pub enum Command {
         /// Run only the cases that use this option, value or subcommand; repeatable
         #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
         feature: Vec<String>,
+        /// Run only the cases that reach the lines of a Python rebuild that changed since the last full check
+        #[arg(long)]
+        changed: bool,
         /// Shrink every finding with this program [default: the first few, with the recorded original if it is there]
         #[arg(long, value_name = "PROGRAM")]
         original: Option<PathBuf>,

@@ -35,9 +35,8 @@ impl Options {
     fn anchor(&mut self, folder: &Path) {
         let lists = [&mut self.docs, &mut self.seeds, &mut self.dictionary, &mut self.source, &mut self.allow_read];
         let lists = lists.into_iter().flatten();
-        for path in
-            lists.chain([&mut self.suite, &mut self.out, &mut self.accepted, &mut self.interface].into_iter().flatten())
-        {
+        let single = [&mut self.suite, &mut self.share, &mut self.out, &mut self.accepted, &mut self.interface];
+        for path in lists.chain(single.into_iter().flatten()) {
             *path = folder.join(&*path);
         }
         self.generator_folder = folder.to_owned();
@@ -66,7 +65,7 @@ impl Options {
         if self.generator.is_none() {
             (self.generator, self.generator_folder) = (base.generator.clone(), base.generator_folder.clone());
         }
-        inherit!(interface, seed, jobs, name, suite, sandbox, coverage, mode, shard, format, out, accepted, timeout,
+        inherit!(interface, seed, jobs, name, suite, sandbox, coverage, mode, shard, share, format, out, accepted, timeout,
             original_prefix, browser, original, rebuilt, limits, label;
             docs, seeds, dictionary, source, compare, args, sign_in, focus, skip, template, tolerate, allow_read);
         self.confine_reads |= base.confine_reads;
@@ -138,6 +137,7 @@ impl Options {
             cases: self.cases,
             seed: self.seed.unwrap_or(base.seed),
             jobs: self.jobs.unwrap_or(base.jobs),
+            share: self.share.clone(),
             shard: self.shard.map(|Shard(number, count)| (number, count)),
             docs: self.docs.clone(),
             seeds: self.seeds.clone(),

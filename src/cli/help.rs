@@ -33,8 +33,8 @@ const RESULTS: &[&str] = &["suite", "out", "format", "config"];
 fn applies(command: &str, setting: &str) -> bool {
     let groups: &[&[&str]] = match command {
         "compare" => &[SEARCH, AIM, RUN, MANY, JUDGE, RESULTS, &["no-warm-start"]],
-        "campaign" => &[SEARCH, AIM, RUN, MANY, JUDGE, RESULTS, &["no-warm-start", "shard"]],
-        "record" => &[SEARCH, AIM, RUN, MANY, RESULTS, &["shard", "tolerate"]],
+        "campaign" => &[SEARCH, AIM, RUN, MANY, JUDGE, RESULTS, &["no-warm-start", "shard", "share"]],
+        "record" => &[SEARCH, AIM, RUN, MANY, RESULTS, &["shard", "share", "tolerate"]],
         "learn" => &[
             RUN,
             &["time", "cases", "seed", "jobs", "docs", "seeds", "interface", "original-prefix", "format", "config"],

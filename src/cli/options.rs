@@ -32,9 +32,12 @@ pub struct Options {
     /// Cases to run at once [default: the cores available]
     #[arg(long, global = true, help_heading = BUDGET, value_name = "N")]
     pub jobs: Option<usize>,
-    /// Do part K of N independent parts, with K from 0
+    /// Do part K of N parts, with K from 0
     #[arg(long, global = true, help_heading = BUDGET, value_name = "K/N")]
     pub shard: Option<Shard>,
+    /// A folder through which shards with suites of their own pass each other new cases
+    #[arg(long, global = true, help_heading = BUDGET, value_name = "DIR")]
+    pub share: Option<PathBuf>,
 
     /// Documentation to learn from, file or folder; repeatable [default: the manual page]
     #[arg(long, global = true, help_heading = INPUTS, value_name = "PATH")]
@@ -91,7 +94,7 @@ pub struct Options {
     #[arg(long, global = true, help_heading = RUNNING, value_name = "PATH")]
     #[serde(deserialize_with = "one_or_many")]
     pub allow_read: Vec<PathBuf>,
-    /// Start a Python rebuild's interpreter anew for every case
+    /// Start the rebuild anew for every case, and never fork one that is loaded already
     #[arg(long, global = true, help_heading = RUNNING)]
     pub no_warm_start: bool,
     /// Command through which the original is reached, such as 'docker exec -i box'

@@ -104,9 +104,9 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
             output.ensure_text_or_json()?;
             learn::print(&workflow::learn(&settings)?, &output)
         }
-        Command::Check { finding, feature, original, .. } => publish(workflow::check(
+        Command::Check { finding, feature, changed, original, .. } => publish(workflow::check(
             &settings,
-            &Focus { findings: finding, features: feature, shrinks: original.is_some() },
+            &Focus { findings: finding, features: feature, changed, shrinks: original.is_some() },
         )?),
         Command::Audit { slips, .. } => {
             output.ensure_text_or_json()?;

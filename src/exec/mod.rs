@@ -2,6 +2,7 @@
 
 mod blocks;
 mod clock;
+mod compiled;
 mod executor;
 pub mod harness;
 mod host;
@@ -17,6 +18,7 @@ mod worker;
 
 pub use blocks::Blueprint;
 pub use clock::{Clock, Halt, Stop};
+pub use compiled::can_fork;
 pub use executor::Executor;
 pub use host::reaches_host;
 pub use pool::Pool;

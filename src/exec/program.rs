@@ -45,6 +45,8 @@ pub struct Subjects {
     /// The browser for web apps.
     pub browser: Option<PathBuf>,
     pub warm_start: bool,
+    /// The rebuild is compiled, and can take the fork server.
+    pub can_fork: bool,
     /// A Python rebuild's code with probes and slips, as only its interpreter can read it.
     pub bundle: Bytes,
     pub traps: Vec<(Side, Traps)>,

@@ -5,10 +5,11 @@ use std::time::Duration;
 use crate::model::Kind;
 use crate::triage::{Subject, TriageJob};
 
-/// The shares of the work that may go to triage: before the first finding, for the first few, and after those.
+/// The shares of the work that may go to triage: before the first finding, and for the first few.
+/// After those the share falls with each finding, since a long list is seldom read to its end.
 const FIRST_SHARE: f64 = 0.8;
 const EARLY_SHARE: f64 = 0.55;
-const LATE_SHARE: f64 = 0.4;
+const LEAST_SHARE: f64 = 0.17;
 const FIRST_FEW: usize = 10;
 /// Of cases that a bucket explains, and of messages once the first few findings are listed.
 const DOUBT_SHARE: f64 = 0.2;
@@ -53,16 +54,20 @@ impl TriageBudget {
         self.triage <= self.all * share * (1.0 / (1.0 + f64::from(barren) / HALVING_JOBS)).max(LEAST_PART)
     }
 
+    fn share(&self) -> f64 {
+        (EARLY_SHARE * FIRST_FEW as f64 / self.findings.max(FIRST_FEW) as f64).max(LEAST_SHARE)
+    }
+
     pub fn allows_first(&self) -> bool {
         self.is_below(FIRST_SHARE, 0)
     }
 
     pub fn allows_candidate(&self) -> bool {
-        self.is_below(if self.findings < FIRST_FEW { EARLY_SHARE } else { LATE_SHARE }, self.barren[0])
+        self.is_below(self.share(), self.barren[0])
     }
 
     pub fn allows_doubt(&self) -> bool {
-        self.is_below(DOUBT_SHARE, self.barren[1])
+        self.is_below(DOUBT_SHARE.min(self.share()), self.barren[1])
     }
 
     pub fn allows_delay(&self, delay: Duration) -> bool {

@@ -41,6 +41,8 @@ pub trait Listener {
     fn case(&mut self, entry: &Entry) -> Result<()>;
     fn finding(&mut self, finding: &Finding) -> Result<()>;
     fn progress(&mut self, progress: Progress);
+    /// What other shards have stored since this was last asked.
+    fn news(&mut self) -> Vec<Entry>;
 }
 
 #[derive(Default)]

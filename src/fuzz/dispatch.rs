@@ -166,6 +166,9 @@ impl Search<'_> {
         loop {
             let window =
                 self.case_budget.map_or(timed_window, |_| FIXED_WINDOW.min(FIRST_WINDOW + taken / RESULTS_A_PLACE));
+            for entry in self.listener.news().iter().filter(|entry| self.recorder.leave_to_another(&entry.case)) {
+                self.explorer.adopt(entry, self.oracle)?;
+            }
             while sent - taken < window
                 && let Some(job) = self.next_job(sent == taken)
             {

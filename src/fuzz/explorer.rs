@@ -152,6 +152,12 @@ impl Explorer {
         Ok(explorer)
     }
 
+    /// Goes on from what another shard has found.
+    pub fn adopt(&mut self, entry: &Entry, oracle: &Oracle) -> Result<()> {
+        let behaviour = || Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &oracle.interface);
+        if oracle.scope.covers(&entry.case, &oracle.interface) { self.recall(entry, behaviour()) } else { Ok(()) }
+    }
+
     /// Learns from a stored case as if it had just been run.
     fn recall(&mut self, entry: &Entry, mut behaviour: Behaviour) -> Result<()> {
         let (input, outcome) = (FuzzInput::of(entry.case.clone()), &entry.expected.outcome);
@@ -367,7 +373,7 @@ impl Explorer {
         }
         let is_seed = matches!(origin, Origin::Seed);
         let has_ended = tried.outcome.breakdown().is_none();
-        self.waste.note(&trial.profile, !has_ended || tried.meets_limit());
+        self.waste.note(&trial.profile, !has_ended || tried.meets_limit() || cost >= LIMIT_COST);
         if matches!(origin, Origin::Supplied) {
             tried.behaviour.add_details(&input.case, &tried.outcome, &trial.profile);
         }

@@ -106,6 +106,11 @@ impl SuiteRecorder {
         }
     }
 
+    /// For a case that another shard has stored. Says whether it is new here.
+    pub fn leave_to_another(&mut self, case: &Case) -> bool {
+        self.taken.insert(quick_hash(case))
+    }
+
     pub fn waiting(&self) -> usize {
         self.queue.len()
     }

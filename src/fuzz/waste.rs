@@ -1,4 +1,4 @@
-//! Learns what makes a program run into a limit. Such a case costs as much as hundreds, and shows no other bug.
+//! Learns what makes a program slow, or run into a limit. Such a case costs as much as hundreds, and shows no other bug.
 
 use foldhash::HashMap;
 

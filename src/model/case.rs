@@ -143,6 +143,16 @@ impl FileEntry {
     }
 }
 
+/// A case's id as a number, for tables of all the cases of a suite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CaseKey(u64);
+
+impl std::fmt::Display for CaseKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
 impl Case {
     pub fn single(step: Step) -> Self {
         Case { files: Vec::new(), steps: vec![step] }
@@ -159,6 +169,10 @@ impl Case {
 
     pub fn id(&self) -> String {
         content_id(&serde_json::to_vec(self).unwrap_or_default(), 16)
+    }
+
+    pub fn key(&self) -> CaseKey {
+        CaseKey(u64::from_str_radix(&self.id(), 16).unwrap_or_default())
     }
 
     /// One line for the log.

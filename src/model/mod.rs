@@ -34,7 +34,7 @@ pub mod words;
 pub use advice::{Narrowing, NextStep, Refused, Remedy};
 pub use audit::{Audit, AuditedCases, Survival, Survivor};
 pub use bytes::Bytes;
-pub use case::{Case, FileEntry, FileKind, Mode, ProgramKind};
+pub use case::{Case, CaseKey, FileEntry, FileKind, Mode, ProgramKind};
 pub use cause::{Cause, General, Kind, Shape, Sign};
 pub use config::{ConfigKey, Notation};
 pub use control::Control;

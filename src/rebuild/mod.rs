@@ -1,10 +1,12 @@
 //! What is read from the rebuild, which is the user's own: its lines, its constants and the slips that it could have.
 
+mod footprints;
 mod hints;
 mod lines;
 mod outline;
 mod wording;
 
+pub use footprints::{Footprint, Footprints, Reach};
 pub use hints::Hints;
 pub use lines::LineTally;
 pub use outline::{Outline, Survey};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use crate::exec::harness::HASH_ORDER;
 use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Script, Side, Subjects};
-use crate::model::text::visible;
+use crate::model::text::{Decoded, read_bytes, visible};
 use crate::model::{Bytes, Case, SourceLine, Step};
 use crate::sandbox::{Limits, Plan, Tier};
 
@@ -24,6 +24,9 @@ const MAX_ANSWER_BYTES: usize = 128 << 20;
 pub struct Outline {
     /// The script and the modules of its own that it imports.
     pub files: Vec<String>,
+    /// The full path and the text of each.
+    #[serde(skip)]
+    pub(super) sources: Vec<(PathBuf, String)>,
     /// Their names. The first stands for the code outside any function.
     pub(super) functions: Vec<String>,
     /// In the order of the source.
@@ -91,13 +94,19 @@ impl Survey<'_> {
         let complaint = answer.stderr.lines().next_back().map_or(format!("Python {}", answer.exit), visible);
         ensure!(answer.exit.is_success(), complaint);
         let mut outline: Outline = serde_json::from_slice(&answer.stdout).context("Python gave no outline")?;
+        outline.sources = outline.files.iter().map(|file| (file.into(), source_text(file.as_ref()))).collect();
         let folders = [std::env::current_dir().ok(), self.script.path.canonicalize()?.parent().map(Path::to_owned)];
         for file in &mut outline.files {
             let short = folders.iter().flatten().find_map(|folder| Path::new(file).strip_prefix(folder).ok());
-            *file = short.unwrap_or(Path::new(file)).components().collect::<std::path::PathBuf>().display().to_string();
+            *file = short.unwrap_or(Path::new(file)).components().collect::<PathBuf>().display().to_string();
         }
         Ok(outline)
     }
+}
+
+/// Empty if the file is gone.
+pub(super) fn source_text(path: &Path) -> String {
+    Decoded::of(&read_bytes(path, MAX_ANSWER_BYTES as u64).unwrap_or_default()).text
 }
 
 impl Outline {

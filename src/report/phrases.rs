@@ -46,7 +46,8 @@ pub fn subject(report: &Report) -> String {
 }
 
 pub fn verdict(report: &Report) -> String {
-    let is_partial = report.scope.as_ref().is_some_and(|scope| scope.is_partial());
+    let skips_cases = report.suite.as_ref().is_some_and(|suite| suite.results.is_some() && suite.not_run > 0);
+    let is_partial = skips_cases || report.scope.as_ref().is_some_and(|scope| scope.is_partial());
     match report.verdict {
         Verdict::NoDifference if is_partial => "No difference found in the part that was tested".to_owned(),
         Verdict::Different if report.findings.is_empty() => "Different".to_owned(),

@@ -1,6 +1,8 @@
 //! Reads from /proc which processes the worker has below it, and what they use.
 
 use std::fs;
+use std::os::unix::fs::FileExt;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use nix::unistd::{Pid, SysconfVar, getpid, sysconf};
@@ -27,11 +29,15 @@ fn stat_field(path: &str, field: usize) -> Option<String> {
     Some(std::str::from_utf8(after_name).ok()?.split_whitespace().nth(field)?.to_owned())
 }
 
-fn children_of_thread(process: Pid, thread: Pid) -> Vec<Pid> {
-    static LISTED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+pub fn threads(process: Pid) -> Vec<Pid> {
+    numbered(&format!("/proc/{process}/task"))
+}
+
+pub fn children_of_thread(process: Pid, thread: Pid) -> Vec<Pid> {
+    static LISTED: OnceLock<bool> = OnceLock::new();
     if *LISTED.get_or_init(|| fs::exists("/proc/thread-self/children").unwrap_or(false)) {
         let listed = fs::read_to_string(format!("/proc/{process}/task/{thread}/children")).unwrap_or_default();
-        return listed.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw).collect();
+        return pids(&listed);
     }
     // A kernel without CONFIG_PROC_CHILDREN names only the parent process.
     let is_child = |pid: &Pid| stat_field(&format!("/proc/{pid}/stat"), 1) == Some(thread.to_string());
@@ -42,6 +48,21 @@ pub fn children() -> Vec<Pid> {
     children_of_thread(getpid(), getpid())
 }
 
+/// The same as comparing with [`children`], and quick enough for after every run.
+pub fn has_only(known: &[Pid]) -> bool {
+    static LIST: OnceLock<Option<fs::File>> = OnceLock::new();
+    let mut text = [0; 256];
+    let list = LIST.get_or_init(|| fs::File::open(format!("/proc/self/task/{}/children", getpid())).ok());
+    match list.as_ref().and_then(|list| list.read_at(&mut text, 0).ok()) {
+        Some(length) => pids(&String::from_utf8_lossy(&text[..length])).iter().all(|child| known.contains(child)),
+        None => children().iter().all(|child| known.contains(child)),
+    }
+}
+
+fn pids(list: &str) -> Vec<Pid> {
+    list.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw).collect()
+}
+
 /// Stops counting past `most_threads`, so that a fork bomb cannot keep it busy.
 pub fn usage(most_threads: usize) -> Usage {
     let page = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().unwrap_or(4096) as u64;
@@ -49,7 +70,7 @@ pub fn usage(most_threads: usize) -> Usage {
     let mut usage = Usage::default();
     let mut pending = children();
     while let Some(process) = pending.pop() {
-        let threads = numbered(&format!("/proc/{process}/task"));
+        let threads = threads(process);
         usage.threads += threads.len();
         if usage.threads + pending.len() > most_threads {
             usage.threads += pending.len();

@@ -33,7 +33,7 @@ pub struct Jail {
     /// The process groups that were started and not yet ended.
     groups: RefCell<Vec<Pid>>,
     /// The leaders of those among them that outlive a run, such as a warm interpreter.
-    residents: RefCell<Vec<Pid>>,
+    pub(super) residents: RefCell<Vec<Pid>>,
 }
 
 impl Jail {
@@ -137,7 +137,7 @@ impl Jail {
         let is_clean = if residents.is_empty() {
             waitpid(None, Some(WaitPidFlag::WNOHANG | WaitPidFlag::__WALL)) == Err(Errno::ECHILD)
         } else {
-            census::children().iter().all(|child| residents.contains(child))
+            census::has_only(&residents)
         };
         if is_clean {
             *self.groups.borrow_mut() = residents;

@@ -3,6 +3,7 @@
 
 mod census;
 mod folders;
+mod fork_server;
 mod gate;
 mod jail;
 mod landlock;
@@ -15,10 +16,12 @@ mod rulesets;
 mod seccomp;
 mod shared_memory;
 mod spawn;
+mod stall;
 mod trace;
 mod watch;
 
 pub use folders::{CANONICAL_ROOT, Folders, remove_tree};
+pub use fork_server::fork_server;
 pub use jail::{Jail, exit_of};
 pub use plan::{Container, Limits, Plan, Reads, Tier};
 pub(crate) use reexec::worker_entry;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, ppoll};
 
+use super::stall::Stall;
 use super::{Jail, census, gate};
 use crate::model::Limit;
 
@@ -22,12 +23,29 @@ pub struct Watch<'a> {
     next_check: Instant,
     /// How long the run had been kept from a core at the first check and at the last.
     starved: Option<(Duration, Duration)>,
+    ends_stalls: bool,
+    stall: Option<Stall>,
 }
 
 impl<'a> Watch<'a> {
     pub fn start(jail: &'a Jail, allowed: Duration, deadline: Instant) -> Self {
         let started = Instant::now();
-        Watch { jail, started, allowed, deadline, next_check: started + CHECK_EVERY, starved: None }
+        Watch {
+            jail,
+            started,
+            allowed,
+            deadline,
+            next_check: started + CHECK_EVERY,
+            starved: None,
+            ends_stalls: false,
+            stall: None,
+        }
+    }
+
+    /// Does not wait for the time limit once the run is blocked for good. That looks at its system calls,
+    /// so it is not for the original.
+    pub fn ending_stalls(self, ends_stalls: bool) -> Self {
+        Watch { ends_stalls, ..self }
     }
 
     /// Waits at most `patience`, and says for each descriptor whether it is ready.
@@ -65,13 +83,16 @@ impl<'a> Watch<'a> {
         let first = self.starved.map_or(usage.starved, |(first, _)| first);
         let last = self.starved.map_or(usage.starved, |(_, last)| last.max(usage.starved));
         self.starved = Some((first, last));
+        let stall = (self.ends_stalls && !usage.busy).then(|| Stall::now(&self.jail.residents.borrow())).flatten();
+        let is_stalled = std::mem::replace(&mut self.stall, stall).is_some_and(|then| Some(then) == self.stall);
         if usage.threads > limits.processes {
             Err(Limit::Processes)
         } else if usage.memory > limits.memory {
             Err(Limit::Memory)
         } else if self.jail.folders.are_over(limits) {
             Err(Limit::Disk)
-        } else if began > self.deadline
+        } else if is_stalled
+            || began > self.deadline
             || self.started.elapsed() > self.allowed + (last - first).min(self.allowed * MOST_CREDIT)
         {
             Err(Limit::Time)

@@ -129,6 +129,7 @@ impl Folder {
         }
     }
 
+    /// In no order.
     pub fn list(&self, part: &str) -> Result<Vec<PathBuf>> {
         let mut paths = Vec::new();
         let walk = walkdir::WalkDir::new(self.path.join(part)).follow_root_links(false).max_depth(MAX_DEPTH);
@@ -148,7 +149,6 @@ impl Folder {
                 self.record().insert(path.clone(), Damaged { path, reason, moved_to: None });
             }
         }
-        paths.sort();
         Ok(paths)
     }
 
@@ -156,6 +156,16 @@ impl Folder {
     pub fn read_each<T: DeserializeOwned, R: Send>(
         &self,
         part: &str,
+        take: impl Fn(&Path, T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let mut paths = self.list(part)?;
+        paths.sort();
+        self.read_these(paths, take)
+    }
+
+    pub(super) fn read_these<T: DeserializeOwned, R: Send>(
+        &self,
+        paths: Vec<PathBuf>,
         take: impl Fn(&Path, T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         let read = |path: PathBuf| match text::read_bytes(&path, MAX_FILE_BYTES) {
@@ -168,7 +178,7 @@ impl Folder {
                 .ok()
                 .map(Ok),
         };
-        self.list(part)?.into_par_iter().filter_map(read).collect()
+        paths.into_par_iter().filter_map(read).collect()
     }
 
     pub fn read_all<T: DeserializeOwned + Send>(&self, part: &str) -> Result<Vec<T>> {

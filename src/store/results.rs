@@ -4,16 +4,35 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, remove, to_json};
-use crate::model::text::timestamp;
+use crate::model::text::{read_bytes, timestamp};
 use crate::model::{Report, content_id};
 
 const REPORT: &str = "report.json";
 const UNFINISHED: &str = "unfinished.json";
+const MAX_CACHE_BYTES: u64 = 1 << 30;
 
 pub struct Results(Folder);
+
+/// What is kept about a suite only to save time. It can be made again, so its form may change with any build.
+#[derive(Clone, Copy)]
+pub enum Cache {
+    Index,
+    Footprints,
+}
+
+impl Cache {
+    fn file(self, suite: &Path) -> String {
+        let part = match self {
+            Cache::Index => "index",
+            Cache::Footprints => "footprints",
+        };
+        format!("cache/{part}-1-{}", name_of(suite))
+    }
+}
 
 /// A command that began and has left no report, so that the stored one is older than it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,6 +120,15 @@ impl Results {
         Ok(report)
     }
 
+    /// Nothing if it is missing or damaged.
+    pub fn cached<T: DeserializeOwned>(&self, cache: Cache, suite: &Path) -> Option<T> {
+        rmp_serde::from_slice(&read_bytes(&self.0.path.join(cache.file(suite)), MAX_CACHE_BYTES).ok()?).ok()
+    }
+
+    pub fn cache(&self, cache: Cache, suite: &Path, value: &impl Serialize) {
+        _ = rmp_serde::to_vec(value).map(|bytes| self.0.write(cache.file(suite), &bytes));
+    }
+
     /// The cases of a suite that failed when they last ran, each with its finding.
     pub fn failures(&self, suite: &Path) -> Option<BTreeMap<String, String>> {
         self.0.read(&file_for("failures", suite)).ok()?
@@ -120,6 +148,10 @@ impl Results {
     }
 }
 
+fn name_of(suite: &Path) -> String {
+    content_id(suite.canonicalize().unwrap_or_default().as_os_str().as_encoded_bytes(), 12)
+}
+
 fn file_for(part: &str, suite: &Path) -> String {
-    format!("{part}/{}.json", content_id(suite.canonicalize().unwrap_or_default().as_os_str().as_encoded_bytes(), 12))
+    format!("{part}/{}.json", name_of(suite))
 }

@@ -1,17 +1,18 @@
 //! A suite: a manifest, and files that are named by their content and never changed.
 
-use std::collections::HashMap;
+use std::hash::Hash;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::agreements::{self, Changes};
 use super::folder::{Damaged, Folder, remove, to_json};
 use super::steering::{self, Dated};
 use super::{History, Journal, Run};
-use crate::model::{Channel, Entry, Finding, Interface, ProgramKind, Swept, quick_hash};
+use crate::model::{Channel, Entry, Finding, Interface, ProgramKind, Source, Swept, quick_hash};
 
 const MANIFEST: &str = "manifest.json";
 const FORMAT: u32 = 1;
@@ -145,7 +146,7 @@ impl Suite {
     /// Each case once, in an order that depends only on the content.
     pub fn entries(&self) -> Result<Vec<Entry>> {
         let mut files = self.files()?;
-        let mut current = current_of(&files).into_iter();
+        let mut current = current_files(&files).into_iter();
         files.retain(|_| current.next() == Some(true));
         Ok(files.into_iter().map(|(_, entry)| entry).collect())
     }
@@ -251,7 +252,7 @@ impl Suite {
     /// Removes the case files that `keeps` does not want, and those that are replaced. It is given the current ones.
     pub fn prune(&self, keeps: impl FnOnce(&[&Entry]) -> Vec<bool>) -> Result<(usize, usize)> {
         let files = self.files()?;
-        let current = current_of(&files);
+        let current = current_files(&files);
         let entries: Vec<&Entry> =
             files.iter().zip(&current).filter(|(_, is_current)| **is_current).map(|((_, entry), _)| entry).collect();
         let mut wanted = keeps(&entries).into_iter();
@@ -267,21 +268,29 @@ impl Suite {
     }
 }
 
+/// Of the files that hold one case, the highest counts.
+pub(super) type Rank = (u32, bool, Source, usize);
+
+pub(super) fn rank(entry: &Entry) -> Rank {
+    (entry.revision, entry.stands_for.is_some(), entry.source, entry.effects.len())
+}
+
 /// For each file, whether it is the one that counts for its case.
-fn current_of(files: &[(PathBuf, Entry)]) -> Vec<bool> {
-    let rank = |at: usize| {
-        (files[at].1.revision, files[at].1.stands_for.is_some(), files[at].1.source, files[at].1.effects.len())
-    };
-    let mut best: HashMap<u64, usize> = HashMap::new();
-    for (at, (_, entry)) in files.iter().enumerate() {
-        let holder = best.entry(quick_hash(&entry.case)).or_insert(at);
-        if rank(at) > rank(*holder) {
-            *holder = at;
+pub(super) fn current_of<K: Hash + Eq>(files: impl ExactSizeIterator<Item = (K, Rank)>) -> Vec<bool> {
+    let mut current = vec![false; files.len()];
+    let mut best: HashMap<K, (Rank, usize)> = HashMap::default();
+    for (at, (case, rank)) in files.enumerate() {
+        let holder = best.entry(case).or_insert((rank, at));
+        if rank > holder.0 {
+            *holder = (rank, at);
         }
     }
-    let mut current = vec![false; files.len()];
-    best.into_values().for_each(|at| current[at] = true);
+    best.into_values().for_each(|(_, at)| current[at] = true);
     current
+}
+
+fn current_files(files: &[(PathBuf, Entry)]) -> Vec<bool> {
+    current_of(files.iter().map(|(_, entry)| (quick_hash(&entry.case), rank(entry))))
 }
 
 #[cfg(test)]
@@ -289,7 +298,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::{Bytes, Case, Expectation, FileEntry, Outcome, Source, Step, StepOutcome};
+    use crate::model::{Bytes, Case, Expectation, FileEntry, Outcome, Step, StepOutcome};
 
     fn suite_with(entries: &[Entry]) -> (tempfile::TempDir, Suite) {
         let home = tempfile::tempdir().unwrap();

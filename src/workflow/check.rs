@@ -1,46 +1,45 @@
 //! `check`: replay a suite, score it, and say what has changed since the last time.
 
 use std::collections::BTreeSet;
+use std::mem::take;
 use std::sync::PoisonError;
 
 use anyhow::{Result, ensure};
 
-use super::Settings;
-use super::assessment::{Assessment, Before, Failures, assess};
+use super::assessment::{Assessment, Assessor, Before};
 use super::reading::{self, Interest};
-use super::replay::{Replayed, oracle_for, replay};
+use super::replay::{RecordedNoise, Replayer, oracle_for};
+use super::selection::keep_changed;
 use super::session::Session;
 use super::shrinking::shrink_examples;
+use super::{Focus, Settings};
 use crate::model::text::count;
-use crate::model::{Change, Entry, Feature, Finding, Interface, Judgement, Report, Status, SuiteScore, Unjudged};
-use crate::oracle::{Behaviour, Profile};
-use crate::store::{Results, Suite};
+use crate::model::{Change, Finding, Judgement, Report, Status, SuiteScore, Unjudged};
+use crate::oracle::Oracle;
+use crate::rebuild::Footprints;
+use crate::store::{Cache, Card, Results, Suite};
 
-#[derive(Default)]
-pub struct Focus {
-    pub findings: Vec<String>,
-    pub features: Vec<String>,
-    /// The user named the original, and wants every finding shrunk.
-    pub shrinks: bool,
-}
+/// So many cases are in memory at once.
+const BATCH: usize = 1000;
 
 pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let suite = Suite::open(settings.suite()?)?;
     let (given, settings) = (settings, &Settings { original: None, ..settings.clone() });
-    let session = Session::reading(settings, Some(&suite), Interest::Lines)?;
     let results = Results::at(&settings.out);
     let (last_report, before) = (results.report().ok(), results.failures(&suite.folder.path));
-    let (interface, mut entries) = (suite.interface()?, suite.entries()?);
-    let total = entries.len() as u64;
-    ensure!(total > 0, "suite {} has no case to run", suite.folder.path.display());
     let earlier = before.clone().unwrap_or_default();
-    let oracle = oracle_for(&session, interface, &entries)?;
-    narrow(&mut entries, focus, &earlier, last_report.as_ref(), &oracle.interface)?;
-    entries.retain(|entry| oracle.scope.covers(&entry.case, &oracle.interface));
-    ensure!(!entries.is_empty(), "the suite has no case within the focus, the skips and the template; record some");
-    entries.sort_by_cached_key(|entry| (!earlier.contains_key(&entry.case.id()), entry.case.size()));
-    entries.truncate(settings.cases.map_or(usize::MAX, |cases| cases as usize));
-    let replayed = replay(&session, &oracle, &entries)?;
+    let all = suite.cards(&results)?;
+    let (total, mut cards) = (all.len() as u64, all.iter().collect());
+    ensure!(total > 0, "suite {} has no case to run", suite.folder.path.display());
+    focus.keep_findings(&mut cards, &earlier, last_report.as_ref())?;
+    let changed = focus.changed.then(|| keep_changed(settings, &mut cards, &earlier)).transpose()?;
+    // Reading the rebuild would take longer than the few cases do.
+    let interest = if changed.as_ref().is_some_and(|changed| changed.skips) { Interest::None } else { Interest::Lines };
+    let session = Session::reading(settings, Some(&suite), interest)?;
+    let oracle = oracle_for(&session, suite.interface()?, &suite.entries_of(all.first())?)?;
+    cards.sort_by_cached_key(|card| (!earlier.contains_key(&card.key.to_string()), card.size));
+    let mut assessor = replay_cards(&session, &oracle, &suite, &all, &cards, focus)?;
+    let (chosen, judged) = (assessor.cases() as u64, take(&mut assessor.judged));
     let mut known = suite.history()?.findings();
     known.extend(
         last_report
@@ -53,16 +52,10 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let (waivers, mut passes) = (settings.waivers(&known), results.passes(&suite.folder.path));
     let before_now = Before { failures: &earlier, passes: &passes };
     let Assessment { mut report, failures: now, gradings } =
-        assess(&session, &oracle, &entries, &replayed, Some(before_now), waivers.clone())?;
+        assessor.finish(&session, &oracle, Some(before_now), waivers.clone())?;
     let tally = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
     reading::describe(&session, &oracle, &tally, &mut report, |id| waivers.accepts(id));
-    let passed: BTreeSet<String> = entries
-        .iter()
-        .zip(&replayed)
-        .filter(|(_, result)| !matches!(result, Replayed::Unjudged(_)))
-        .map(|(entry, _)| entry.case.id())
-        .filter(|id| !now.contains_key(id))
-        .collect();
+    let passed: BTreeSet<String> = judged.iter().map(ToString::to_string).filter(|id| !now.contains_key(id)).collect();
     let still_failing = now.keys().filter(|id| earlier.contains_key(*id)).count() as u64;
     let change = Change {
         fixed: earlier.keys().filter(|id| passed.contains(*id)).count() as u64,
@@ -96,12 +89,13 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
         change: before.map(|_| change),
         ..score
     });
-    if entries.len() as u64 != total {
+    report.notes.extend(changed.map(|changed| changed.note));
+    if chosen != total {
         // The chosen cases may all be refusals, and what they leave out was not left out of the suite.
         (report.coverage.acceptance, report.coverage.lines) = (None, None);
         report.notes.push(format!(
             "only {} of the suite's {total} were chosen, so the score is for those",
-            count(entries.len(), "case")
+            count(chosen, "case")
         ));
     }
     let damaged = suite.damaged_cases().len() as u64;
@@ -111,7 +105,7 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
         format!("{} of the suite cannot be read; mend or remove what the notes name", count(damaged, "case"))
     }));
     report.notes.extend(suite.folder.take_notes());
-    oracle.describe(if entries.len() as u64 == total { &gradings } else { &[] }, &mut report);
+    oracle.describe(if chosen == total { &gradings } else { &[] }, &mut report);
     settings.conclude(&mut report);
     let left = session.pool.clock.budget().map(|budget| budget.saturating_sub(session.pool.clock.elapsed()));
     shrink_examples(given, &suite, focus.shrinks, left, &mut report)?;
@@ -123,49 +117,48 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     Ok(report)
 }
 
-fn narrow(
-    entries: &mut Vec<Entry>,
+/// Replays those of the `chosen` that lie within the focus, the scope and the budget.
+fn replay_cards(
+    session: &Session,
+    oracle: &Oracle,
+    suite: &Suite,
+    all: &[Card],
+    chosen: &[&Card],
     focus: &Focus,
-    earlier: &Failures,
-    last: Option<&Report>,
-    interface: &Interface,
-) -> Result<()> {
-    if !focus.findings.is_empty() {
-        let is_wanted = |id: &str| focus.findings.iter().any(|wanted| id.starts_with(&wanted.to_lowercase()));
-        let own_cases = last
-            .into_iter()
-            .flat_map(Report::every_finding)
-            .filter(|finding| is_wanted(&finding.id))
-            .map(|finding| finding.case.id());
-        let cases: BTreeSet<String> = earlier
-            .iter()
-            .filter(|(_, finding)| is_wanted(finding))
-            .map(|(case, _)| case.clone())
-            .chain(own_cases)
-            .collect();
-        entries.retain(|entry| cases.contains(&entry.case.id()) || is_wanted(&entry.case.id()));
+) -> Result<Assessor> {
+    let settings = session.settings;
+    let most = settings.cases.map_or(chosen.len(), |cases| chosen.len().min(cases as usize));
+    let uses_feature = focus.feature_test(&oracle.interface);
+    let noise = || {
+        let masked = all.chunks(BATCH).flat_map(|batch| suite.entries_of(batch.iter().filter(|card| card.is_masked)));
+        RecordedNoise::of(masked.flatten(), all.len(), &oracle.interface)
+    };
+    Replayer::trusted(session, oracle, most, &noise, |replayer| {
+        let (mut assessor, mut is_used) = (Assessor::default(), false);
+        for batch in chosen.chunks(BATCH) {
+            let mut entries = suite.entries_of(batch.iter().copied())?;
+            entries.retain(&uses_feature);
+            is_used |= !entries.is_empty();
+            entries.retain(|entry| oracle.scope.covers(&entry.case, &oracle.interface));
+            entries.truncate(most - assessor.cases());
+            let replayed = replayer.run(&entries)?;
+            entries.into_iter().zip(replayed).for_each(|(entry, replayed)| assessor.add(oracle, entry, replayed));
+            if assessor.cases() == most || replayer.is_void() {
+                break;
+            }
+        }
+        ensure!(is_used, "the suite has no case that uses {}", focus.features.join(" or "));
         ensure!(
-            !entries.is_empty(),
-            "the suite has no case of finding {}; take an id from the last `check`",
-            focus.findings.join(", ")
+            assessor.cases() > 0,
+            "the suite has no case within the focus, the skips and the template; record some"
         );
-    }
-    if !focus.features.is_empty() {
-        let spelled = interface.commands.iter().flat_map(|command| {
-            command
-                .options
-                .iter()
-                .filter(|option| focus.features.iter().any(|name| option.is_spelled(name)))
-                .map(|option| command.feature(option))
-        });
-        let names: Vec<String> =
-            spelled.map(|feature| feature.to_string()).chain(focus.features.iter().cloned()).collect();
-        entries.retain(|entry| {
-            let features = Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, interface).features;
-            let profile = Profile::of(&entry.case, interface);
-            profile.all().chain(&features).map(Feature::to_string).any(|label| names.contains(&label))
-        });
-        ensure!(!entries.is_empty(), "the suite has no case that uses {}", focus.features.join(" or "));
-    }
-    Ok(())
+        let footprints = take(replayer.footprints.get_mut().unwrap_or_else(PoisonError::into_inner));
+        if let Some((outline, rebuilt)) = session.outline.as_ref().zip(session.subjects.rebuilt.as_ref())
+            && footprints.len() == all.len()
+        {
+            let footprints = Footprints::new(rebuilt.path.clone(), outline, footprints);
+            Results::at(&settings.out).cache(Cache::Footprints, &suite.folder.path, &footprints);
+        }
+        Ok(assessor)
+    })
 }

@@ -18,7 +18,7 @@ use crate::model::{
     BlockCoverage, Entry, FeatureKind, Finding, ProgramKind, Report, SuiteScore, Unjudged, Verdict, quick_hash,
 };
 use crate::oracle::Oracle;
-use crate::store::{Manifest, Origin, Suite};
+use crate::store::{Exchange, Manifest, Origin, Suite};
 use crate::triage::TriageResult;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(30);
@@ -46,12 +46,13 @@ struct Recorder<'a> {
     name: &'a str,
     suite: Option<&'a Suite>,
     added: u64,
+    exchange: Option<Exchange>,
 }
 
 impl Listener for Recorder<'_> {
     fn case(&mut self, entry: &Entry) -> Result<()> {
         self.added += u64::from(self.suite.map_or(Ok(false), |suite| suite.add_entry(entry))? && entry.revision == 0);
-        Ok(())
+        self.exchange.as_ref().map_or(Ok(()), |exchange| exchange.publish(entry))
     }
 
     fn finding(&mut self, finding: &Finding) -> Result<()> {
@@ -60,6 +61,10 @@ impl Listener for Recorder<'_> {
 
     fn progress(&mut self, progress: Progress) {
         (self.settings.on_progress)(self.name, progress);
+    }
+
+    fn news(&mut self) -> Vec<Entry> {
+        self.exchange.as_mut().map(Exchange::news).unwrap_or_default()
     }
 }
 
@@ -89,7 +94,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let oracle = session.oracle(known.interface.clone(), patience)?;
     let manifest = Manifest::new(&session.subjects.name, session.mode, session.channels.clone());
     let suite = settings.suite.as_deref().map(|path| Suite::open_or_create(path, manifest)).transpose()?;
-    let has_rebuild = session.subjects.rebuilt.is_some();
+    let (has_rebuild, exchange) = (session.subjects.rebuilt.is_some(), exchange(settings)?);
     let (mut entries, mut earlier, mut established): (_, Vec<Finding>, BTreeSet<String>) = Default::default();
     if let Some(suite) = &suite {
         let origin = session
@@ -142,7 +147,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         shard: settings.shard,
     };
     let name = settings.label.as_ref().unwrap_or(&session.subjects.name);
-    let mut recorder = Recorder { settings, name, suite: suite.as_ref(), added: 0 };
+    let mut recorder = Recorder { settings, name, suite: suite.as_ref(), added: 0, exchange };
     let mut result = fuzz(&session.pool, &oracle, config, &mut recorder)?;
     ensure_tested(&mut result, has_rebuild, session.pool.clock.stop())?;
     let futility = futility(&result);
@@ -196,6 +201,15 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     oracle.describe(&gradings, &mut report);
     advice::advise(&session, &oracle.interface, &mut report);
     Ok(Explored { report, gone, folded, futility, oracle, formats })
+}
+
+/// A budget in cases promises the same result each time, which news from elsewhere would break.
+fn exchange(settings: &Settings) -> Result<Option<Exchange>> {
+    let Some(suite) = settings.suite.as_deref().filter(|_| settings.cases.is_none()) else { return Ok(None) };
+    match &settings.share {
+        Some(folder) => Ok(Some(Exchange::at(&folder.join(settings.label.as_deref().unwrap_or_default())))),
+        None => settings.shard.map(|_| Exchange::following(suite)).transpose(),
+    }
 }
 
 /// A run that tested nothing must not look like one that found nothing.

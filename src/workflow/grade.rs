@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
 use super::Settings;
-use super::assessment::assess;
+use super::assessment::Assessor;
 use super::building::Workspace;
 use super::replay::{Replayed, oracle_for, replay};
 use super::session::Session;
@@ -74,10 +74,10 @@ pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> 
             Replayed::Unjudged(_) => None,
         };
     }
-    let mut report = Report {
-        command: "grade".into(),
-        ..assess(&session, &oracle, &entries, &replayed, None, Default::default())?.report
-    };
+    let mut assessor = Assessor::default();
+    entries.into_iter().zip(replayed).for_each(|(entry, replayed)| assessor.add(&oracle, entry, replayed));
+    let mut report =
+        Report { command: "grade".into(), ..assessor.finish(&session, &oracle, None, Default::default())?.report };
     report.trouble.extend(oracle.read_trouble());
     report.conclude();
     Ok(Grade { report: Some(report), ..grade })

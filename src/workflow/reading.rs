@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::session::Session;
 use super::{Settings, Tracing};
-use crate::exec::{Clock, Executor, Program, RunMode, Runner, Side, Subjects};
+use crate::exec::{Clock, Executor, Program, RunMode, Runner, Side, Subjects, can_fork};
 use crate::model::text::read_bytes;
 use crate::model::{Finding, ProgramKind, Report};
 use crate::oracle::Oracle;
@@ -91,6 +91,10 @@ impl Reader<'_> {
             Err(error) => reading.notes.push(format!("the rebuild's lines were not measured: {error:#}")),
         }
         Ok(reading)
+    }
+
+    pub fn may_fork(&self) -> bool {
+        self.subjects.rebuilt.as_ref().is_some_and(|rebuilt| !self.is_original(&rebuilt.path) && can_fork(rebuilt))
     }
 
     /// Under any name. With no original at hand, a suite knows it by its size and time.

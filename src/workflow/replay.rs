@@ -1,17 +1,21 @@
 //! Runs stored cases on a rebuild, with no original.
 
+use std::borrow::Borrow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+use bstr::ByteSlice;
+use foldhash::HashMap;
 
 use super::preflight;
 use super::session::Session;
 use crate::exec::{Executor, Halt, Ran, RunMode, Runner};
 use crate::fuzz::Progress;
-use crate::model::{Entry, Features, General, Interface, Shape, Sign, Step, Unjudged};
+use crate::model::{CaseKey, Entry, Features, General, Interface, Shape, Sign, Step, Unjudged};
 use crate::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated};
+use crate::rebuild::Footprint;
 
 /// Of the cases that pass and of those that fail, this many are run cold as well.
 const COLD_SAMPLE: usize = 6;
@@ -26,6 +30,8 @@ const MOST_RERUNS: usize = 4;
 const FLAKY_RUNS: usize = 60;
 /// Noise is taken to be anywhere if more than one case in this many has a mask.
 const CASES_A_MASK: usize = 10;
+/// After so many failures in a row that were the same without probes, no more are run twice.
+const PROBE_TRIALS: usize = 20;
 
 pub enum Replayed {
     Passed(Tolerated),
@@ -48,91 +54,154 @@ pub fn oracle_for(session: &Session, interface: Interface, entries: &[Entry]) ->
 }
 
 pub fn replay(session: &Session, oracle: &Oracle, entries: &[Entry]) -> Result<Vec<Replayed>> {
-    let results = replay_once(session, oracle, entries)?;
-    let of_each = |passed: bool| {
-        results
-            .iter()
-            .zip(entries)
-            .filter(move |(result, _)| matches!(result, Replayed::Passed(_)) == passed)
-            .take(COLD_SAMPLE)
-    };
-    let sample: Vec<&Entry> = of_each(true).chain(of_each(false)).map(|(_, entry)| entry).collect();
-    if session.subjects.warm_script().is_some() {
-        session
-            .pool
-            .map(&sample, |runner, entry| oracle.distrust_start(runner, &entry.case, first_mode(session)).is_ok());
-    }
-    if oracle.warm_start_failed() { replay_once(session, oracle, entries) } else { Ok(results) }
+    let noise = || RecordedNoise::of(entries.iter(), entries.len(), &oracle.interface);
+    Replayer::trusted(session, oracle, entries.len(), &noise, |replayer| replayer.run(entries))
 }
 
-fn first_mode(session: &Session) -> RunMode {
-    if session.outline.is_some() { RunMode::Quick } else { RunMode::Plain }
+/// One pass over a suite, which may come in batches.
+pub struct Replayer<'a> {
+    session: &'a Session<'a>,
+    oracle: &'a Oracle,
+    total: usize,
+    find_noise: &'a (dyn Fn() -> RecordedNoise + Sync),
+    noise: OnceLock<RecordedNoise>,
+    began_cold: bool,
+    done: AtomicUsize,
+    reruns: Reruns,
+    /// The failures that came again without probes.
+    not_by_probes: AtomicUsize,
+    /// How many more failing and passing cases are to be run cold as well.
+    cold_sample: [usize; 2],
+    has_failed: bool,
+    pub footprints: Mutex<HashMap<CaseKey, Footprint>>,
 }
 
-/// Notes the lines that the case runs. A run with probes is not held against the rebuild.
-fn first_run(session: &Session, oracle: &Oracle, runner: &mut Runner, entry: &Entry) -> Result<Ran, Halt> {
-    let Entry { case, expected, .. } = entry;
-    let ran = oracle.rebuilt(runner, case, if case.is_on_pipes() { first_mode(session) } else { RunMode::Exact })?;
-    if session.outline.is_none() {
-        return Ok(ran);
+impl<'a> Replayer<'a> {
+    /// Makes the pass again, cold, if it shows that warm starts cannot be trusted.
+    pub fn trusted<R>(
+        session: &'a Session<'a>,
+        oracle: &'a Oracle,
+        total: usize,
+        find_noise: &'a (dyn Fn() -> RecordedNoise + Sync),
+        pass: impl Fn(&mut Replayer) -> Result<R>,
+    ) -> Result<R> {
+        loop {
+            let starts_warm = session.subjects.can_fork || session.subjects.warm_script().is_some();
+            let mut replayer = Replayer {
+                session,
+                oracle,
+                total,
+                find_noise,
+                noise: OnceLock::new(),
+                began_cold: oracle.warm_start_failed(),
+                done: AtomicUsize::new(0),
+                reruns: Reruns::default(),
+                not_by_probes: AtomicUsize::new(0),
+                cold_sample: [if starts_warm { COLD_SAMPLE } else { 0 }; 2],
+                has_failed: false,
+                footprints: Mutex::default(),
+            };
+            let result = pass(&mut replayer)?;
+            if !replayer.is_void() {
+                return Ok(result);
+            }
+        }
     }
-    let comparison = oracle.compare(case, expected, &ran.outcome);
-    if !matches!(comparison, Comparison::Inconclusive(_)) {
-        let mut lines = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
-        lines.note(ran.trace.as_ref(), matches!(comparison, Comparison::Agrees(_)));
-    }
-    // One that timed out is run again in any case.
-    let is_doubted = ran.was_warm && !ran.outcome.timed_out() && comparison.mismatch().is_some();
-    if is_doubted { oracle.rebuilt(runner, case, RunMode::Plain) } else { Ok(ran) }
-}
 
-/// A failure of the harness costs its own case, and is trouble.
-fn replay_once(session: &Session, oracle: &Oracle, entries: &[Entry]) -> Result<Vec<Replayed>> {
-    let noise = LazyLock::new(|| RecordedNoise::of(entries, &oracle.interface));
-    let (done, reruns) = (AtomicUsize::new(0), Reruns::default());
-    let run = |runner: &mut Runner, entry: &Entry| -> Result<Replayed, Halt> {
-        if runner.is_over() {
+    pub fn is_void(&self) -> bool {
+        self.oracle.warm_start_failed() && !self.began_cold
+    }
+
+    /// A failure of the harness costs its own case, and is trouble.
+    pub fn run(&mut self, entries: &[Entry]) -> Result<Vec<Replayed>> {
+        let Replayer { session, oracle, .. } = *self;
+        let mut failure = None;
+        let settle = |result| match result {
+            Ok(replayed) => replayed,
+            Err(Halt::Stopped(_)) => Replayed::Unjudged(Unjudged::NotRun),
+            Err(Halt::Trouble(error)) => {
+                failure.get_or_insert(error);
+                Replayed::Unjudged(Unjudged::HarnessFailed)
+            }
+        };
+        let results = session.pool.map(entries, |runner, entry| self.run_one(runner, entry));
+        let results: Vec<Replayed> = results.into_iter().map(settle).collect();
+        if let Some(error) = failure.filter(|_| !std::mem::replace(&mut self.has_failed, true)) {
+            if self.done.load(Relaxed) == 0 {
+                return Err(error);
+            }
+            session.trouble(format!("the harness failed: {error:#}"));
+        }
+        let is_sampled = |(_, result): &(&Entry, &Replayed)| {
+            let left = &mut self.cold_sample[usize::from(matches!(result, Replayed::Passed(_)))];
+            std::mem::replace(left, left.saturating_sub(1)) > 0
+        };
+        let sample: Vec<(&Entry, &Replayed)> = entries.iter().zip(&results).filter(is_sampled).collect();
+        session.pool.map(&sample, |runner, (entry, _)| oracle.distrust_start(runner, &entry.case, self.mode()).is_ok());
+        Ok(results)
+    }
+
+    fn mode(&self) -> RunMode {
+        if self.session.outline.is_some() { RunMode::Quick } else { RunMode::Plain }
+    }
+
+    fn run_one(&self, runner: &mut Runner, entry: &Entry) -> Result<Replayed, Halt> {
+        if runner.is_over() || self.is_void() {
             return Ok(Replayed::Unjudged(Unjudged::NotRun));
         }
-        let first = first_run(session, oracle, runner, entry)?;
-        let replayed = reruns.judge(oracle, runner, entry, first, || &*noise)?;
-        let (cases, findings) = (done.fetch_add(1, Relaxed) as u64, reruns.failures.load(Relaxed));
-        (session.settings.on_progress)(&session.subjects.name, Progress { cases, behaviours: entries.len(), findings });
+        let first = self.first_run(runner, entry)?;
+        let replayed =
+            self.reruns.judge(self.oracle, runner, entry, first, || self.noise.get_or_init(self.find_noise))?;
+        let (cases, findings) = (self.done.fetch_add(1, Relaxed) as u64, self.reruns.failures.load(Relaxed));
+        let progress = Progress { cases, behaviours: self.total, findings };
+        (self.session.settings.on_progress)(&self.session.subjects.name, progress);
         Ok(replayed)
-    };
-    let mut failure = None;
-    let settle = |result| match result {
-        Ok(replayed) => replayed,
-        Err(Halt::Stopped(_)) => Replayed::Unjudged(Unjudged::NotRun),
-        Err(Halt::Trouble(error)) => {
-            failure.get_or_insert(error);
-            Replayed::Unjudged(Unjudged::HarnessFailed)
-        }
-    };
-    let results: Vec<Replayed> = session.pool.map(entries, run).into_iter().map(settle).collect();
-    match failure {
-        Some(error) if done.into_inner() == 0 => return Err(error),
-        Some(error) => session.trouble(format!("the harness failed: {error:#}")),
-        None => {}
     }
-    Ok(results)
+
+    /// Notes the lines that the case runs. A run with probes is held against the rebuild only once they have proved harmless.
+    fn first_run(&self, runner: &mut Runner, Entry { case, expected, .. }: &Entry) -> Result<Ran, Halt> {
+        let Replayer { session, oracle, .. } = self;
+        let ran = oracle.rebuilt(runner, case, if case.is_on_pipes() { self.mode() } else { RunMode::Exact })?;
+        let Some(outline) = &session.outline else { return Ok(ran) };
+        let comparison = oracle.compare(case, expected, &ran.outcome);
+        if !matches!(comparison, Comparison::Inconclusive(_)) {
+            let mut lines = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
+            lines.note(ran.trace.as_ref(), matches!(comparison, Comparison::Agrees(_)));
+        }
+        let footprint = ran.trace.as_ref().map(|trace| Footprint::of(trace, outline)).unwrap_or_default();
+        self.footprints.lock().unwrap_or_else(PoisonError::into_inner).insert(case.key(), footprint);
+        // One that timed out is run again in any case.
+        let is_doubted = ran.was_warm && !ran.outcome.timed_out() && comparison.mismatch().is_some();
+        // Probes take room on the stack and in memory, which shows only in a traceback.
+        let has_crashed = ran.outcome.steps.iter().any(|step| step.stderr.contains_str("Traceback"));
+        if !is_doubted || (self.not_by_probes.load(Relaxed) >= PROBE_TRIALS && !has_crashed) {
+            return Ok(ran);
+        }
+        let plain = oracle.rebuilt(runner, case, RunMode::Plain)?;
+        match plain.outcome == ran.outcome {
+            true => _ = self.not_by_probes.fetch_add(1, Relaxed),
+            false => self.not_by_probes.store(0, Relaxed),
+        }
+        Ok(plain)
+    }
 }
 
 /// Where the original was seen to vary. It may do so in like cases too rarely for their recording to have shown it.
-struct RecordedNoise {
+pub struct RecordedNoise {
     is_anywhere: bool,
     is_everywhere: bool,
     features: Features,
 }
 
 impl RecordedNoise {
-    fn of(entries: &[Entry], interface: &Interface) -> Self {
-        let masked: Vec<&Entry> = entries.iter().filter(|entry| !entry.expected.masks.is_empty()).collect();
-        RecordedNoise {
-            is_anywhere: !masked.is_empty(),
-            is_everywhere: masked.len() * CASES_A_MASK > entries.len(),
-            features: masked.iter().flat_map(|entry| Profile::of(&entry.case, interface).features).collect(),
+    /// `entries` need be only those with masks, of `total` in all.
+    pub fn of<E: Borrow<Entry>>(entries: impl Iterator<Item = E>, total: usize, interface: &Interface) -> Self {
+        let (mut masked, mut features) = (0, Features::new());
+        for entry in entries.filter(|entry| !entry.borrow().expected.masks.is_empty()) {
+            masked += 1;
+            features.extend(Profile::of(&entry.borrow().case, interface).features);
         }
+        RecordedNoise { is_anywhere: masked > 0, is_everywhere: masked * CASES_A_MASK > total, features }
     }
 
     /// Threads, hash tables and clocks change orders, numbers, and which of several faults is named.

@@ -130,6 +130,7 @@ impl<'a> Session<'a> {
         furnish(&mut plan);
         let reader = Reader { settings, subjects: &subjects, origins: &origins, mode, tier, clock: &clock };
         let Reading { mut outline, wording, notes } = reader.read(interest)?;
+        subjects.can_fork = mode == ProgramKind::Cli && settings.warm_start && reader.may_fork();
         let bundle = outline.as_mut().map(|outline| std::mem::take(&mut outline.bundle)).unwrap_or_default();
         let pool = Pool::new(plan, Subjects { bundle, ..subjects.clone() }, settings.jobs, clock)?;
         let steered = Steered::of(settings, suite)?;

@@ -53,6 +53,8 @@ pub struct Settings {
     pub seed: u64,
     pub jobs: usize,
     pub shard: Option<(usize, usize)>,
+    /// Where shards with suites of their own exchange cases.
+    pub share: Option<PathBuf>,
     pub docs: Vec<PathBuf>,
     pub seeds: Vec<PathBuf>,
     pub dictionaries: Vec<PathBuf>,
@@ -98,6 +100,7 @@ impl Default for Settings {
             seed: fastrand::u64(..1_000_000),
             jobs: std::thread::available_parallelism().map_or(1, usize::from),
             shard: None,
+            share: None,
             docs: Vec::new(),
             seeds: Vec::new(),
             dictionaries: Vec::new(),

@@ -54,7 +54,7 @@ if [ -n "$(ls {suite} 2>/dev/null)" ] && [ ! -f "$own/copy/report.json" ]; then
   said=$({program} merge {suite} --suite "$own/suite" --out "$own/copy" 2>&1 >/dev/null)
   [ -f "$own/copy/report.json" ] || {{ printf '%s\n' "$said" >&2; exit 2; }}
 fi
-{program} {flags} --shard "$SLURM_ARRAY_TASK_ID/{shards}" --suite "$own/suite" --out "$own" {server_args}
+{program} {flags} --shard "$SLURM_ARRAY_TASK_ID/{shards}" --share {home}/shared --suite "$own/suite" --out "$own" {server_args}
 [ $? -le 1 ]
 "#,
         flags = words(flags),

@@ -25,6 +25,7 @@ mod samples;
 mod screens;
 mod seeding;
 mod slurm;
+mod speed;
 mod steering;
 mod support;
 mod terms;

@@ -67,6 +67,9 @@ struct Check {
     finding: Option<String>,
     /// Run only the cases that use this option or subcommand.
     feature: Option<String>,
+    /// Run only the cases that reach the lines of a Python rebuild that changed since the last full check.
+    #[serde(default)]
+    changed: bool,
     #[serde(flatten)]
     shared: Shared,
 }
@@ -169,12 +172,10 @@ impl Tools {
 
     #[tool(description = "Replay the suite on the rebuild: the score, and the causes that would fix the most cases.")]
     async fn check(&self, Parameters(call): Parameters<Check>, request: Request) -> CallToolResult {
-        run(
-            call.shared.command("check", &[&call.rebuilt], &[("finding", &call.finding), ("feature", &call.feature)]),
-            &[],
-            request,
-        )
-        .await
+        let chosen = [("finding", &call.finding), ("feature", &call.feature)];
+        let mut command = call.shared.command("check", &[&call.rebuilt], &chosen);
+        command.splice(1..1, call.changed.then(|| "--changed".to_owned()));
+        run(command, &[], request).await
     }
 
     #[tool(

@@ -8,6 +8,7 @@ use std::time::Instant;
 use bstr::ByteSlice;
 
 use super::own_name::{self, FixedLines};
+use super::starter::Starter;
 use super::trapped::Trapped;
 use super::warm::Warm;
 use super::{Driver, Drivers, RunContext, files, piped, prefix};
@@ -63,7 +64,7 @@ impl Harness {
         if folders.root.path != Path::new(CANONICAL_ROOT) {
             renames.push((folders.root.path.as_os_str().into(), CANONICAL_ROOT.into()));
         }
-        let warm = Warm::new(subjects.warm_script(), subjects.bundle.clone());
+        let warm = Warm::new(Starter::of(&subjects));
         Harness {
             jail,
             subjects,

@@ -7,9 +7,10 @@ mod own_name;
 mod piped;
 pub mod pipes;
 mod prefix;
+mod starter;
 mod trapped;
 mod warm;
 
 pub use context::{Driven, Driver, Drivers, OnPipes, RunContext, c_path, c_string};
 pub use dispatch::Harness;
-pub use warm::HASH_ORDER;
+pub use starter::HASH_ORDER;

@@ -7,7 +7,7 @@ use nix::poll::PollFlags;
 
 use super::context::{Invocation, RunContext};
 use super::pipes::{Pipes, borrowed};
-use crate::exec::protocol::Failure;
+use crate::exec::{Failure, Side};
 use crate::model::{Exit, Limit, StepOutcome};
 
 /// How long what a program left behind may keep its output open while asleep.
@@ -29,7 +29,7 @@ pub fn collect(
     event: BorrowedFd,
     mut ask_exit: impl FnMut() -> Option<Exit>,
 ) -> StepOutcome {
-    let mut watch = context.watch();
+    let mut watch = context.watch().ending_stalls(context.order.side == Side::Rebuilt);
     let mut follow = || -> Result<Exit, Limit> {
         // Most runs end before they fill a pipe, and being woken for each write costs more than the write.
         if pipes.is_fed() {

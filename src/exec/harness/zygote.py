@@ -1,7 +1,7 @@
 """Compiles a script and imports what it needs, then forks and runs it for each order.
 
-The arguments are the script, and the sources of the three modules beside this one.
-Descriptor 0 is a socket to the worker; warm.rs describes the messages.
+The arguments are the script, and the sources of the four modules beside this one.
+Descriptor 0 is a socket to the worker; warm.rs and starter.rs describe the messages.
 """
 
 import sys
@@ -121,7 +121,7 @@ def serve() -> "tuple[bytes, list[int]]":
         variant.clear()
         if kind != PLAIN:
             variant.update(tracer.prepare(kind, int(slip)))
-            gc.freeze()
+        gc.freeze()
         child = os.fork()
         if child == 0:
             link.close()
@@ -136,6 +136,7 @@ def serve() -> "tuple[bytes, list[int]]":
         notes = b"" if kind == PLAIN else tracer.take_notes(kind)
         head = (NEEDS_COLD_START if is_cold else status).to_bytes(4, "little") + len(notes).to_bytes(4, "little")
         link.sendall(head + notes)
+        memo.learn()
 
 
 def enter(message: bytes, descriptors: "list[int]") -> None:
@@ -188,6 +189,7 @@ def is_shutdown_silent() -> bool:
 
 def leave(error: "BaseException | None") -> "NoReturn":
     """Does what the interpreter does between the end of a file and its own shutdown."""
+    memo.note()
     is_flushed = flush()
     status = error.code if isinstance(error, SystemExit) else int(error is not None)
     if not isinstance(error, SystemExit):
@@ -223,6 +225,7 @@ os.chdir("/")
 getattr(sys.modules.get("linecache"), "cache", {}).pop("<string>", None)
 tracer = receive_tracer()
 prepare(SCRIPT)
+memo = module_of("memo", sys.argv[5]).Memo(sys.modules.get("re"))
 preloaded.hide()
 sys.path.insert(0, FOLDER)
 if preloaded.is_shadowed():

@@ -1,0 +1,55 @@
+//! Notices a run that is blocked for good: each of its threads waits, with no time limit, for another of them.
+
+use std::fs;
+use std::os::unix::fs::FileTypeExt;
+
+use nix::unistd::Pid;
+use syscalls::Sysno;
+
+use super::census;
+
+/// How often each thread has been on a core. If that is the same twice, no thread was about to wake another.
+#[derive(PartialEq)]
+pub struct Stall(Vec<(Pid, String)>);
+
+impl Stall {
+    /// Nothing if anything may still happen, or if /proc does not say. `residents` only wait for their forks.
+    pub fn now(residents: &[Pid]) -> Option<Stall> {
+        let (mut turns, mut pending) = (Vec::new(), census::children());
+        while let Some(process) = pending.pop() {
+            let is_resident = residents.contains(&process);
+            (is_resident || !has_timer(process)?).then_some(())?;
+            for thread in census::threads(process) {
+                let task = format!("/proc/{process}/task/{thread}");
+                (is_resident || waits_for_ever(&task)?).then_some(())?;
+                turns.push((thread, fs::read_to_string(format!("{task}/schedstat")).ok()?));
+                pending.extend(census::children_of_thread(process, thread));
+            }
+        }
+        Some(Stall(turns))
+    }
+}
+
+/// An alarm cannot be seen, but a handler for one can.
+fn has_timer(process: Pid) -> Option<bool> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:"))?;
+    let catches_alarm = u64::from_str_radix(caught.trim(), 16).ok()? & 1 << (libc::SIGALRM - 1) != 0;
+    Some(catches_alarm || !fs::read(format!("/proc/{process}/timers")).ok()?.is_empty())
+}
+
+fn waits_for_ever(task: &str) -> Option<bool> {
+    let call = fs::read_to_string(format!("{task}/syscall")).ok()?;
+    let mut words = call.split_whitespace();
+    let name = Sysno::new(words.next()?.parse().ok()?)?.name();
+    let mut argument = |at| u64::from_str_radix(words.nth(at)?.strip_prefix("0x")?, 16).ok();
+    Some(match name {
+        "wait4" | "waitid" | "pause" | "rt_sigsuspend" => true,
+        "futex" => argument(3)? == 0,
+        // The worker keeps its own ends moving, so this is a pipe within the run.
+        "read" | "readv" | "write" | "writev" => {
+            fs::metadata(format!("{task}/fd/{}", argument(0)?)).ok()?.file_type().is_fifo()
+        }
+        _ => false,
+    })
+}
