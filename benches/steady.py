@@ -1,6 +1,6 @@
 """Does a long `compare` keep its rate and its memory? And what do blocks cost after the first minute?
 
-Argument: `rate` (10 minutes) or `blocks` (2 minutes). Rates are for each second of processor
+Arguments: `rate` (10 minutes), `blocks` (2 minutes), or `hour PAIRS NAME` for a real pair with a suite. Rates are for each second of processor
 time that equivfuzz and its programs used, so that other load on the machine does not count.
 """
 
@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import EQUIVFUZZ, Report, build, family, resident_mb
+from common import EQUIVFUZZ, Report, build, family, pairs, resident_mb
 
 
 def processor_seconds(root: int) -> float:
@@ -33,12 +33,12 @@ def cases_at(report: Report, second: float) -> float:
     return float(before["cases"] + share * (after["cases"] - before["cases"]))
 
 
-def follow(minutes: int, *runs: list[object]) -> None:
+def follow(command: str, minutes: int, *runs: list[object]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["--time", f"{minutes * 60 + 3}s", "--jobs", "1", "--format", "json", "--out", folder]
-        commands = [[EQUIVFUZZ, "compare", *map(str, args), *flags] for args in runs]
+        flags = ["--time", f"{minutes * 65}s", "--jobs", "1", "--format", "json", "--out", folder]
+        commands = [[EQUIVFUZZ, command, *map(str, args), *flags] for args in runs]
         processes = [
-            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for command in commands
+            subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for words in commands
         ]
         began, marks = time.monotonic(), [[(0.0, 0.0)] * len(runs)]
         for minute in range(1, minutes + 1):
@@ -47,7 +47,7 @@ def follow(minutes: int, *runs: list[object]) -> None:
         for at, process in enumerate(processes):
             report = json.loads(process.communicate()[0])
             name = " ".join(map(str, runs[at]))
-            for minute in 1, minutes:
+            for minute in sorted({1, *range(10, minutes, 10), minutes}):
                 cases = cases_at(report, minute * 60) - cases_at(report, minute * 60 - 60)
                 used, memory = marks[minute][at][0] - marks[minute - 1][at][0], marks[minute][at][1]
                 print(f"{name}: minute {minute}: {cases / used:.0f} cases a second, {memory:.0f} MB")
@@ -55,8 +55,13 @@ def follow(minutes: int, *runs: list[object]) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["blocks"]:
-        follow(2, ["od", "od"], ["od", "od", "--coverage", "blocks"])
+        follow("compare", 2, ["od", "od"], ["od", "od", "--coverage", "blocks"])
+    elif sys.argv[1:2] == ["hour"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            (pair,) = pairs(Path(sys.argv[2]), sys.argv[3:])
+            rebuilt = pair.install(Path(scratch, "rebuild"))
+            follow("campaign", 60, [pair.original, rebuilt, "--suite", Path(scratch, "suite"), *pair.flags])
     else:
         with tempfile.TemporaryDirectory() as scratch:
             trivial = build("int main(void) { return 0; }", ".c", Path(scratch, "trivial"))
-            follow(10, [trivial, trivial])
+            follow("compare", 10, [trivial, trivial])

@@ -102,6 +102,8 @@ pub fn estimate(gradings: &[Grading], interface: &Interface) -> Option<Estimate>
         // An unreached feature counts as failed, and at best as passed.
         let missing = if sort == Use::Work { unreached as f64 } else { 0.0 };
         let (sum, all) = (means.iter().sum::<f64>(), means.len() as f64 + missing);
+        // benches/estimate.py fits the factor on the odds to these.
+        tracing::debug!(weight, passed = sum / all, "panel");
         share += weight * as_tested(sum / all);
         at_best += weight * as_tested((sum + missing) / all);
         let spread = as_tested(mean(&means)) * (1.0 - as_tested(mean(&means)));
