@@ -37,9 +37,7 @@ def follow(command: str, minutes: int, *runs: list[object]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--time", f"{minutes * 65}s", "--jobs", "1", "--format", "json", "--out", folder]
         commands = [[EQUIVFUZZ, command, *map(str, args), *flags] for args in runs]
-        processes = [
-            subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for words in commands
-        ]
+        processes = [subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for words in commands]
         began, marks = time.monotonic(), [[(0.0, 0.0)] * len(runs)]
         for minute in range(1, minutes + 1):
             time.sleep(began + minute * 60 - time.monotonic())

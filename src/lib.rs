@@ -16,6 +16,7 @@
 mod api;
 mod audit;
 mod cli;
+mod craft;
 mod exec;
 mod fuzz;
 #[cfg(any(fuzzing, test))]

@@ -176,6 +176,33 @@ pub enum Command {
         /// The program with the feature
         whole: PathBuf,
     },
+    /// Turn a working program into verified tasks, each without a behaviour or a chain of them; run again, it goes on
+    #[command(after_help = example("craft app --suite suite --out crafted --time 30m"))]
+    Craft {
+        /// The program's folder, which is only read
+        #[arg(id = "folder", value_name = "SOURCE")]
+        source: PathBuf,
+        /// The file of SOURCE that starts it [default: the one that was recorded]
+        #[arg(long, value_name = "FILE")]
+        program: Option<PathBuf>,
+        /// A shell command that builds a copy of SOURCE, in the sandbox
+        #[arg(long, value_name = "COMMAND")]
+        build: Option<String>,
+        /// Your own command that makes each removal, for any language. It runs outside the sandbox
+        #[arg(long, value_name = "COMMAND")]
+        masker: Option<String>,
+        /// Stop once there are this many
+        #[arg(long, value_name = "N")]
+        tasks: Option<NonZeroUsize>,
+    },
+    /// Score an attempt at a crafted task: all or nothing, and the share of its chain that is restored
+    #[command(after_help = example("score crafted/tasks/3fa9c1d2e4b5 attempt.patch"))]
+    Score {
+        /// The task's folder
+        task: PathBuf,
+        /// A mended copy of its source, or a patch for `git apply` [default: its visible/source, as it now is]
+        attempt: Option<PathBuf>,
+    },
     /// Render the last results again in another format
     #[command(after_help = example("report --format html > report.html"))]
     Report,

@@ -58,6 +58,8 @@ fn applies(command: &str, setting: &str) -> bool {
         "try" => &[RUN, JUDGE, &["original-prefix", "suite", "format", "config"]],
         "grade" => &[RUN, RESULTS, &["time", "jobs", "compare", "tolerate"]],
         "task" => &[RUN, &["jobs", "compare", "no-warm-start", "suite", "format", "config"]],
+        "craft" => &[RUN, MANY, RESULTS, &["time", "no-warm-start"]],
+        "score" => &[&["timeout", "sandbox", "browser", "jobs", "allow-read", "format", "config"]],
         "export" => &[RESULTS, &["compare", "tolerate"]],
         "merge" => &[RESULTS, &["accepted"]],
         "accept" => &[RESULTS, &["accepted"]],
@@ -80,7 +82,12 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
         ("audit", "time") => "Stop after this long, such as 30s or 5m [default: 60s]",
         ("audit", "suite") => "The suite to audit, and with --original to extend (required)",
         ("check", "cases") => "Run only this many cases, last time's failures first",
-        ("check" | "audit" | "grade" | "task", "name") => {
+        ("craft", "time") => "Stop after this long, such as 30s or 5m [default: try every behaviour]",
+        ("craft", "out") => "Where the tasks are written [default: .equivfuzz]",
+        ("score", "allow-read") => {
+            "A file or folder that the attempt may read, besides the system and itself; repeatable"
+        }
+        ("check" | "audit" | "grade" | "task" | "craft", "name") => {
             "argv[0] for the program [default: as the suite was recorded]"
         }
         ("check", "source") => "The rebuild's source in any language, to list the documented words that it lacks",
@@ -90,11 +97,13 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
         ("merge", "suite") => "The suite to write or extend (required)",
         ("prune", "suite") => "The suite to shrink (required)",
         ("show" | "accept", "suite") => "Look in this suite too",
-        ("check" | "export" | "grade" | "task", "suite") => "The suite to read (required)",
+        ("check" | "export" | "grade" | "task" | "craft", "suite") => "The suite to read (required)",
         ("export", "out") => "Where the tests are written [default: .equivfuzz]",
-        ("learn" | "accept" | "audit" | "show" | "export" | "grade" | "task" | "prune" | "doctor", "format") => {
-            "text or json [default: text]"
-        }
+        (
+            "learn" | "accept" | "audit" | "show" | "export" | "grade" | "task" | "craft" | "score" | "prune"
+            | "doctor",
+            "format",
+        ) => "text or json [default: text]",
         _ => return None,
     })
 }

@@ -2,7 +2,8 @@
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -21,6 +22,7 @@ pub const TROUBLE: u8 = 2;
 /// So that notes fit beside the report in what an agent is shown.
 const MAX_NOTES: usize = 8;
 const MAX_NOTE_LETTERS: usize = 400;
+const BETWEEN_STATUS_LINES: Duration = Duration::from_secs(30);
 
 pub struct Output {
     pub format: Format,
@@ -84,6 +86,20 @@ impl Output {
                 bar.tick();
             }
         })
+    }
+
+    /// For a command that runs long with no one watching: without a terminal, it writes a line now and then.
+    pub fn status(&self) -> impl Fn(&str) + Sync {
+        let last = Mutex::new(Instant::now());
+        move |message| {
+            if !self.bar.is_hidden() {
+                self.bar.set_message(message.to_owned());
+                self.bar.tick();
+            } else if let Some(mut last) = last.lock().ok().filter(|last| last.elapsed() >= BETWEEN_STATUS_LINES) {
+                *last = Instant::now();
+                complain(message);
+            }
+        }
     }
 
     /// Prints a report, and gives the exit status that goes with it.

@@ -17,7 +17,7 @@ use crate::model::{Overlay, Report, Verdict};
 use crate::oracle::Rules;
 use crate::report;
 use crate::store::{Folder, Results, Suite, Unfinished, read_accepted};
-use crate::workflow::{self, Focus, Settings, Steered};
+use crate::workflow::{self, CraftOrder, Focus, Settings, Steered};
 
 pub fn main() -> ExitCode {
     let arguments = help::parse();
@@ -80,7 +80,9 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
     if keeps_results(&command).is_some() {
         results.mark(this)?;
     }
-    if keeps_results(&command).is_some() || matches!(command, Command::Audit { .. } | Command::Learn { .. }) {
+    if keeps_results(&command).is_some()
+        || matches!(command, Command::Audit { .. } | Command::Learn { .. } | Command::Craft { .. })
+    {
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             // The first signal ends the search with a report; a second Ctrl-C ends everything.
             if signal == SIGINT {
@@ -176,6 +178,19 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
             name_damaged_cases(&settings)?;
             let task = workflow::verify_task(&settings, &removed, &whole)?;
             output.either(&report::task_text(&task), &task).map(|()| u8::from(!task.valid))
+        }
+        Command::Craft { source, program, build, masker, tasks } => {
+            output.ensure_text_or_json()?;
+            let order = CraftOrder { source, program, build, masker, most_tasks: tasks.map(usize::from) };
+            let crafted = workflow::craft(&settings, &order, &output.status())?;
+            output.either(&report::crafted_text(&crafted, &settings.out), &crafted)?;
+            crafted.notes.iter().for_each(|note| complain(note));
+            Ok(u8::from(crafted.tasks.is_empty()))
+        }
+        Command::Score { task, attempt } => {
+            output.ensure_text_or_json()?;
+            let score = workflow::score(&settings, &task, attempt.as_deref())?;
+            output.either(&report::score_text(&score), &score).map(|()| u8::from(!score.resolved))
         }
         Command::Doctor => doctor::run(&settings, &output),
         Command::Mcp => mcp::serve().map(|()| 0),

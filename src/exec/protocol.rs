@@ -67,7 +67,7 @@ pub struct Ran {
     pub was_warm: bool,
     /// Starts that were made again: they met a trap, or showed the name of the file.
     pub false_starts: usize,
-    /// The blocks that this worker had not seen before.
+    /// The blocks that this worker had not seen before, or the probes that a page's scripts met.
     pub blocks: Vec<u32>,
     /// The probes of a Python rebuild that its warm steps met.
     pub trace: Option<Trace>,

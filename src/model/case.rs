@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Step, StepKind, Verb, content_id};
+use super::{Action, Bytes, Step, StepKind, content_id};
 
 const MAX_STEPS: usize = 256;
 const MAX_FILES: usize = 5000;
@@ -185,11 +185,9 @@ impl Case {
         (self.steps.len() > 1).then(|| self.up_to(self.steps.len() - 2))
     }
 
-    /// How many things are done one after another. Opening a web app and filling its fields only prepare one.
+    /// How many things are done one after another.
     pub fn depth(&self) -> usize {
-        let prepares =
-            |step: &&Step| step.action().is_some_and(|action| matches!(action.verb, Verb::Open | Verb::Fill));
-        self.steps.iter().filter(|step| !prepares(step)).count().max(1)
+        self.steps.iter().filter(|step| !step.action().is_some_and(Action::prepares)).count().max(1)
     }
 
     /// The case that ends with the step at `last`.

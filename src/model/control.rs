@@ -1,5 +1,7 @@
 //! A control of a web page, as the text of a page shows it: `[button "Add" disabled]`.
 
+use serde::{Deserialize, Serialize};
+
 use super::text::pattern;
 use super::{Action, Verb};
 
@@ -12,6 +14,23 @@ pub struct Control {
     pub value: String,
     pub options: Vec<String>,
     pub disabled: bool,
+}
+
+/// What stays the same of a control as the page changes: its role, and the letters of its name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ControlName {
+    pub role: String,
+    pub name: String,
+}
+
+impl ControlName {
+    pub fn new(role: &str, name: &str) -> Self {
+        ControlName { role: role.to_owned(), name: name.replace(|letter: char| !letter.is_alphabetic(), "") }
+    }
+
+    pub fn has_name(&self, name: &str) -> bool {
+        *self == ControlName::new(&self.role, name)
+    }
 }
 
 impl Control {
@@ -36,6 +55,10 @@ impl Control {
 
     pub fn takes_text(&self) -> bool {
         matches!(self.role.as_str(), "textbox" | "spinbutton" | "date" | "time" | "password")
+    }
+
+    pub fn takes_file(&self) -> bool {
+        self.role == "file"
     }
 
     pub fn action(&self, verb: Verb, text: &str) -> Action {

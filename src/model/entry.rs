@@ -60,6 +60,14 @@ impl Entry {
         Entry { case, expected, effects: Features::new(), parent, source, stands_for: None, revision: 0 }
     }
 
+    /// The entry that ends with the step at `last`.
+    pub fn up_to(&self, last: usize) -> Entry {
+        let mut expected = self.expected.clone();
+        expected.outcome.steps.truncate(last + 1);
+        expected.masks.retain(|mask| mask.step <= last);
+        Entry::new(self.case.up_to(last), expected, Source::Search)
+    }
+
     /// Whether a program that prints nothing, or only copies its input, must fail it.
     pub fn defeats_dummies(&self, channels: &[Channel]) -> bool {
         self.expected.outcome.steps.iter().zip(&self.case.steps).enumerate().any(|(at, (outcome, step))| {

@@ -24,10 +24,12 @@ mod results;
 pub mod shell;
 mod source;
 mod step;
+mod task;
 mod term;
 mod terminal;
 pub mod text;
 mod tolerance;
+mod tree;
 mod web;
 pub mod words;
 
@@ -37,7 +39,7 @@ pub use bytes::Bytes;
 pub use case::{Case, CaseKey, FileEntry, FileKind, Mode, ProgramKind};
 pub use cause::{Cause, General, Kind, Shape, Sign};
 pub use config::{ConfigKey, Notation};
-pub use control::Control;
+pub use control::{Control, ControlName};
 pub use digest::{content_id, quick_hash};
 pub use edit::{Edit, Edits, Marks};
 pub use edits::edits;
@@ -53,9 +55,11 @@ pub use overlay::{Demands, Fixture, Given, Mistake, Overlay, SetUp, Slot, Subcom
 pub use results::*;
 pub use source::{Lines, SourceLine, Stretch};
 pub use step::{Step, StepKind};
+pub use task::*;
 pub use term::{Frame, Place, Syntax, Term, TermKind, Unconfirmed};
 pub use terminal::{Event, Terminal};
 pub use tolerance::{Leeway, Tolerance};
+pub use tree::{Leaf, Tree};
 pub use web::{Action, Reply, Request, Verb};
 
 /// Property tests give the same cases on every run.

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, FileEntry, FileKind};
+use super::{Action, Bytes, FileEntry, FileKind};
 
 /// One entry a step. A run ends early at a step that hits a limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +28,9 @@ pub struct StepOutcome {
     /// How the folder now differs from the case's files, by path. `~/` is the home folder.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileEntry>,
+    /// What a page answers to, besides the usual use of its controls. It guides the search and is never compared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gestures: Vec<Action>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -177,6 +180,7 @@ impl Outcome {
             stdout: Bytes(Vec::new()),
             stderr: Bytes(Vec::new()),
             files: Vec::new(),
+            gestures: Vec::new(),
         };
         self.steps.last().unwrap_or(&NOTHING)
     }

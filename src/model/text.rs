@@ -121,13 +121,23 @@ pub fn invalid_pattern(source: &str, error: &impl ToString) -> String {
 
 /// A regular expression that is compiled once.
 macro_rules! pattern {
-    ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
+    ($source:expr) => {
+        $crate::model::text::pattern!($source, regex::Regex)
+    };
+    ($source:expr, $kind:ty) => {{
+        static PATTERN: std::sync::LazyLock<$kind> =
+            std::sync::LazyLock::new(|| <$kind>::new($source).expect("a valid pattern"));
         &*PATTERN
     }};
 }
 pub(crate) use pattern;
+
+macro_rules! byte_pattern {
+    ($source:expr) => {
+        $crate::model::text::pattern!($source, regex::bytes::Regex)
+    };
+}
+pub(crate) use byte_pattern;
 
 #[cfg(test)]
 mod tests {

@@ -40,6 +40,7 @@ pub struct Reply {
 pub struct Action {
     #[serde(rename = "do")]
     pub verb: Verb,
+    /// `text` stands for a piece of plain text.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub role: String,
     /// The accessible name.
@@ -53,7 +54,7 @@ pub struct Action {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Verb {
     /// Load the app's start page.
     Open,
@@ -63,6 +64,15 @@ pub enum Verb {
     /// Fill, then press Enter.
     Enter,
     Select,
+    DoubleClick,
+    /// Rest the mouse on it until the next action is done.
+    Hover,
+    /// Drag it onto the text.
+    Drag,
+    /// Choose the case's file whose path is the text.
+    Upload,
+    /// Fill, if a field is named, then press Escape.
+    Escape,
 }
 
 fn headers_size(headers: &Headers) -> usize {
@@ -131,6 +141,16 @@ impl Reply {
 }
 
 impl Action {
+    /// Whether it only readies a later action.
+    pub fn prepares(&self) -> bool {
+        matches!(self.verb, Verb::Open | Verb::Fill | Verb::Hover | Verb::Upload)
+    }
+
+    /// The name of what is used, unless that is only the app's data, such as an item that is dragged.
+    pub fn lasting_name(&self) -> &str {
+        if self.role == "text" && self.verb != Verb::Click { "" } else { &self.name }
+    }
+
     pub fn on_page(verb: Verb) -> Self {
         Action { verb, role: String::new(), name: String::new(), nth: 0, text: String::new() }
     }
@@ -148,6 +168,12 @@ impl fmt::Display for Action {
             Verb::Fill => write!(f, "type {text:?} into {control}"),
             Verb::Enter => write!(f, "type {text:?} into {control} and press Enter"),
             Verb::Select => write!(f, "choose {text:?} in {control}"),
+            Verb::DoubleClick => write!(f, "double-click {control}"),
+            Verb::Hover => write!(f, "hover over {control}"),
+            Verb::Drag => write!(f, "drag {control} onto the text {text:?}"),
+            Verb::Upload => write!(f, "choose the file {text:?} for {control}"),
+            Verb::Escape if role.is_empty() => write!(f, "press Escape"),
+            Verb::Escape => write!(f, "type {text:?} into {control} and press Escape"),
         }
     }
 }

@@ -178,7 +178,8 @@ pub fn verb_of(step: &Step, interface: &Interface) -> Option<Feature> {
         StepKind::Action(action) => {
             let verb = format!("{:?}", action.verb).to_lowercase();
             let choice = if action.verb == Verb::Select { action.text.as_str() } else { "" };
-            let parts = [&verb, &action.role, &action.name, choice].into_iter().filter(|part| !part.is_empty());
+            let parts =
+                [&verb, &action.role, action.lasting_name(), choice].into_iter().filter(|part| !part.is_empty());
             Some(Feature::Verb(pattern!("[0-9]+").replace_all(&parts.collect::<Vec<_>>().join(" "), "N").into_owned()))
         }
     }

@@ -16,14 +16,14 @@ const MAX_VARIANTS: usize = 3;
 const NAMES_BYTES: usize = 2500;
 
 /// Entities keep text from being read as Markdown, HTML, a mention or a link.
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     let letter = |letter: char| {
         if "\\`*_[]<>&|~#@!$".contains(letter) { format!("&#{};", letter as u32) } else { letter.to_string() }
     };
     safe(text).chars().map(letter).collect::<String>().replace("://", "&#58;//")
 }
 
-fn fenced(language: &str, lines: &[String]) -> String {
+pub fn fenced(language: &str, lines: &[String]) -> String {
     let longest = lines.iter().flat_map(|line| line.split(|letter| letter != '`')).map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}\n\n", lines.join("\n"))

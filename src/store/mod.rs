@@ -18,6 +18,8 @@ mod steering;
 mod suite;
 mod syntax;
 mod table;
+mod tasks;
+mod tree;
 mod walk;
 
 pub use accepted::{Accepted, add_accepted, read_accepted};
@@ -36,4 +38,6 @@ pub use seeds::read_seeds;
 pub use steering::Steering;
 pub use suite::{Manifest, Origin, Suite};
 pub use table::Table;
+pub use tasks::{Measured, Provenance, TaskFolder, TaskSet};
+pub use tree::{patch_between, patched, read_tree, write_tree};
 pub use walk::files_under;

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::{Settings, confinement};
 use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Side, Subjects};
 use crate::model::text::{clip, pattern};
-use crate::model::{Bytes, Case, Stage, Step};
+use crate::model::{Bytes, Case, Stage, Step, StepOutcome};
 use crate::sandbox::{Container, Limits, Plan, Tier, remove_tree};
 use crate::store::unpack;
 
@@ -91,41 +91,18 @@ impl Workspace {
         if !self.container.workspace.join("compile.sh").is_file() {
             return Ok(Err((Stage::Compile, anyhow!("the submission has no compile.sh at its top"))));
         }
-        let shell = Program::on_path("bash").unwrap_or("/bin/sh".into());
-        let subjects = Subjects::only(Program::find(&shell)?);
-        let toolchains = toolchains();
-        let mut plan = Plan {
-            visible: subjects.needed_paths().into_iter().chain([self.top.clone()]).collect(),
-            writable: Some(self.top.clone()),
-            hidden: hidden.to_vec(),
-            rebuilt_reads: confinement::rebuilt_reads(settings, &subjects, hidden)?,
-            container: Some(self.container.clone()),
-            is_roomy: true,
-            ..Plan::new(self.tier, BUILD_LIMITS)
-        };
-        if let Some(reads) = &mut plan.rebuilt_reads {
-            let own = [self.container.workspace.clone(), self.container.tmp.clone()];
-            reads.allowed.extend(toolchains.iter().map(|(_, value)| value.as_path().to_owned()).chain(own));
-            plan.hidden.clone_from(&reads.hidden);
-        }
         let Container { workspace, tmp, .. } = &self.container;
         let places = if self.tier == Tier::Namespaces {
             [Container::WORKSPACE, "/tmp"].map(Path::new)
         } else {
             [&**workspace, tmp]
         };
-        let args = ["-c".as_ref(), BUILD.as_ref()].into_iter().chain(places.map(Path::as_os_str));
-        let step = Step { env: toolchains.into_iter().collect(), ..Step::with_args(args) };
-        let pool = Pool::new(plan, subjects, 1, Clock::start(None, settings.interrupt.clone()))?;
-        let ran = pool
-            .with_runner(|runner| runner.run(Side::Rebuilt, &Case::single(step), RunMode::Exact, BUILD_TIME))
-            .map_err(Halt::into_error)?;
-        let result = ran.outcome.last();
+        let build = Build { top: &self.top, container: Some(&self.container), tier: self.tier, hidden };
+        let result = build.run(settings, BUILD, &places)?;
         *log = format!("{}{}", result.stdout.text(), result.stderr.text());
-        let said = clip(log.trim().lines().last().unwrap_or("no output"), 300);
         Ok(match result.exit.is_success() {
             true => self.take_executable(),
-            false => Err((Stage::Compile, anyhow!("compile.sh failed ({}): {said}", result.exit))),
+            false => Err((Stage::Compile, anyhow!("compile.sh failed ({}): {}", result.exit, last_words(log)))),
         })
     }
 
@@ -153,6 +130,46 @@ impl Workspace {
         };
         ready().map_err(|error| (Stage::HashExecutable, error))
     }
+}
+
+/// A sandbox with room and toolchains, in which only `top` can be written.
+pub struct Build<'a> {
+    pub top: &'a Path,
+    pub container: Option<&'a Container>,
+    pub tier: Tier,
+    pub hidden: &'a [PathBuf],
+}
+
+impl Build<'_> {
+    pub fn run(&self, settings: &Settings, script: &str, args: &[&Path]) -> Result<StepOutcome> {
+        let shell = Program::on_path("bash").unwrap_or("/bin/sh".into());
+        let subjects = Subjects::only(Program::find(&shell)?);
+        let toolchains = toolchains();
+        let mut plan = Plan {
+            visible: subjects.needed_paths().into_iter().chain([self.top.to_owned()]).collect(),
+            writable: Some(self.top.to_owned()),
+            hidden: self.hidden.to_vec(),
+            rebuilt_reads: confinement::rebuilt_reads(settings, &subjects, self.hidden)?,
+            container: self.container.cloned(),
+            is_roomy: true,
+            ..Plan::new(self.tier, BUILD_LIMITS)
+        };
+        if let Some(reads) = &mut plan.rebuilt_reads {
+            let own =
+                self.container.into_iter().flat_map(|container| [container.workspace.clone(), container.tmp.clone()]);
+            reads.allowed.extend(toolchains.iter().map(|(_, value)| value.as_path().to_owned()).chain(own));
+            plan.hidden.clone_from(&reads.hidden);
+        }
+        let args = ["-c".as_ref(), script.as_ref()].into_iter().chain(args.iter().map(|arg| arg.as_os_str()));
+        let step = Step { env: toolchains.into_iter().collect(), ..Step::with_args(args) };
+        let pool = Pool::new(plan, subjects, 1, Clock::start(None, settings.interrupt.clone()))?;
+        let ran = pool.with_runner(|runner| runner.run(Side::Rebuilt, &Case::single(step), RunMode::Exact, BUILD_TIME));
+        Ok(ran.map_err(Halt::into_error)?.outcome.last().clone())
+    }
+}
+
+pub fn last_words(log: &str) -> String {
+    clip(log.trim().lines().last().unwrap_or("no output"), 300)
 }
 
 fn toolchains() -> Vec<(String, Bytes)> {

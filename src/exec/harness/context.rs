@@ -24,15 +24,18 @@ pub type Drivers = fn(ProgramKind) -> Box<dyn Driver>;
 /// Runs a step on three pipes, warm or with traps where the order allows that.
 pub type OnPipes<'a> = &'a mut dyn FnMut(&Step) -> Result<StepOutcome, Failure>;
 
+#[derive(Default)]
 pub struct Driven {
     pub steps: Vec<StepOutcome>,
     /// PNG.
     pub screenshot: Option<Bytes>,
+    /// The probes that a page's scripts met.
+    pub probes: Vec<u32>,
 }
 
 impl From<Vec<StepOutcome>> for Driven {
     fn from(steps: Vec<StepOutcome>) -> Self {
-        Driven { steps, screenshot: None }
+        Driven { steps, ..Driven::default() }
     }
 }
 

@@ -210,7 +210,7 @@ impl Harness {
             driver.drive(&context, &mut on_pipes)
         };
         let driven = driven.inspect_err(|_| self.jail.end_all())?;
-        (ran.outcome, ran.screenshot) = (Outcome { steps: driven.steps }, driven.screenshot);
+        (ran.outcome, ran.screenshot, ran.blocks) = (Outcome { steps: driven.steps }, driven.screenshot, driven.probes);
         self.account_for_room(order, &mut ran.outcome)?;
         ran.outcome.steps.iter_mut().for_each(|step| self.rename_paths(step));
         ran.took = started.elapsed();

@@ -66,5 +66,5 @@ pub fn collect(
         context.jail.sweep();
     }
     let exit = if exit == Exit::Signal(libc::SIGXFSZ) { Exit::Limit(Limit::Disk) } else { exit };
-    StepOutcome { exit, stdout: pipes.stdout.bytes, stderr: pipes.stderr.bytes, files: Vec::new() }
+    StepOutcome { exit, stdout: pipes.stdout.bytes, stderr: pipes.stderr.bytes, ..StepOutcome::default() }
 }

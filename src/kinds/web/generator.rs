@@ -1,13 +1,14 @@
 //! Proposes what to do next in a web app, from the controls on pages that were reached.
 
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 
 use fastrand::Rng;
 use foldhash::HashMap;
 
 use crate::generate::{FuzzInput, Generator, Observation, Parent};
 use crate::generate::{one_in, weighted};
-use crate::model::{Action, Case, Control, Outcome, Step, StepKind, Verb};
+use crate::model::{Action, Case, Control, FileEntry, Outcome, Step, StepKind, Verb};
 
 /// Behaviours in a trace; filling a form's fields does not count.
 const MAX_DEPTH: usize = 8;
@@ -17,13 +18,17 @@ const RELOAD: u32 = 12;
 const EDGE_TEXTS: [&str; 6] =
     ["", "  ", "<b>é & x</b>", "-1", "Pear", "a very long line of text that goes on and on and on and on and on"];
 
+const UPLOADS: [&str; 4] = ["data.csv", "data.json", "notes.txt", "dot.svg"];
+
+/// A verb, a role, and a name without its digits.
+type Use = (Verb, String, String);
+
 pub struct PageGenerator {
     launch: Step,
     /// Opening the app, and signing in if the user gave the steps for that.
     prefix: Vec<Action>,
     pending: VecDeque<Case>,
-    /// How often each control was used.
-    uses: HashMap<(String, String), u32>,
+    uses: HashMap<Use, u32>,
 }
 
 fn fitting_text(control: &Control, variant: usize) -> &'static str {
@@ -55,31 +60,39 @@ impl PageGenerator {
     }
 
     fn with(&self, case: &Case, actions: Vec<Action>) -> Case {
-        let steps = actions.into_iter().map(|action| Step { kind: StepKind::Action(action), ..self.launch.clone() });
-        Case { files: Vec::new(), steps: case.steps.iter().cloned().chain(steps).collect() }
+        let mut case = case.clone();
+        for action in actions {
+            if action.verb == Verb::Upload && case.file(action.text.as_bytes()).is_none() {
+                case.files.push(upload(&action.text));
+            }
+            case.steps.push(Step { kind: StepKind::Action(action), ..self.launch.clone() });
+        }
+        case
     }
 
     /// The actions that use one control. A button first gets the empty fields above it filled.
     fn actions(controls: &[Control], at: usize, is_plain: bool, rng: &mut Rng) -> Vec<Action> {
         let control = &controls[at];
-        let mut text = |field: &Control| {
-            if !is_plain && one_in(ODD_TEXT, rng) {
-                EDGE_TEXTS[rng.usize(..EDGE_TEXTS.len())]
+        let mut fill = |field: &Control, verb: Verb| {
+            if field.takes_file() {
+                field.action(Verb::Upload, UPLOADS[if is_plain { 0 } else { rng.usize(..UPLOADS.len()) }])
+            } else if !is_plain && one_in(ODD_TEXT, rng) {
+                field.action(verb, EDGE_TEXTS[rng.usize(..EDGE_TEXTS.len())])
             } else {
-                fitting_text(field, rng.usize(..3))
+                field.action(verb, fitting_text(field, rng.usize(..3)))
             }
         };
-        if control.takes_text() {
-            return vec![control.action(Verb::Enter, text(control))];
+        let is_field = |field: &Control| field.takes_text() || field.takes_file();
+        if is_field(control) {
+            return vec![fill(control, Verb::Enter)];
         }
         let form = controls[..at]
             .iter()
             .rev()
             .take_while(|field| control.role == "button" && field.role != "button" && field.role != "link");
         let fields: Vec<&Control> =
-            form.filter(|field| field.takes_text() && (field.value.is_empty() || !is_plain)).collect();
-        let mut actions: Vec<Action> =
-            fields.into_iter().rev().map(|field| field.action(Verb::Fill, text(field))).collect();
+            form.filter(|field| is_field(field) && (field.value.is_empty() || !is_plain)).collect();
+        let mut actions: Vec<Action> = fields.into_iter().rev().map(|field| fill(field, Verb::Fill)).collect();
         let others: Vec<&String> = control.options.iter().filter(|option| **option != control.value).collect();
         actions.push(
             rng.choice(others)
@@ -87,14 +100,34 @@ impl PageGenerator {
         );
         actions
     }
+
+    /// One way to use each control of the last page, and each of its gestures.
+    fn moves(case: &Case, outcome: &Outcome, is_plain: bool, rng: &mut Rng) -> Vec<(Use, Vec<Action>)> {
+        let mut controls = Control::all_on(&outcome.last().stdout.text());
+        controls.retain(|control| !control.disabled);
+        // A hover that follows another would make a trace endless, since neither counts towards its depth.
+        let is_repeated = |gesture: &&Action| {
+            gesture.prepares() && case.last_step().action().is_some_and(|last| last.verb == gesture.verb)
+        };
+        let gestures = outcome.last().gestures.iter().filter(|gesture| !is_repeated(gesture));
+        let moves = (0..controls.len()).map(|at| Self::actions(&controls, at, is_plain, rng));
+        let moves = moves.chain(gestures.map(|gesture| vec![gesture.clone()]));
+        moves.filter_map(|actions| Some((use_of(actions.last()?), actions))).collect()
+    }
 }
 
-fn controls(outcome: &Outcome) -> Vec<Control> {
-    Control::all_on(&outcome.last().stdout.text()).into_iter().filter(|control| !control.disabled).collect()
+fn use_of(action: &Action) -> Use {
+    (action.verb, action.role.clone(), action.lasting_name().replace(|letter: char| letter.is_ascii_digit(), ""))
 }
 
-fn key(control: &Control) -> (String, String) {
-    (control.role.clone(), control.name.replace(|letter: char| letter.is_ascii_digit(), ""))
+fn upload(name: &str) -> FileEntry {
+    let content: &[u8] = match name.rsplit('.').next() {
+        Some("csv") => b"name,count\npear,2\nfig,10\n",
+        Some("json") => br#"[{"name": "pear", "count": 2}, {"name": "fig", "count": 10}]"#,
+        Some("svg") => br#"<svg xmlns="http://www.w3.org/2000/svg" width="8" height="8"/>"#,
+        _ => b"pear\nfig\n",
+    };
+    FileEntry::file(name, content)
 }
 
 impl Generator for PageGenerator {
@@ -110,15 +143,12 @@ impl Generator for PageGenerator {
         if draft.case.depth() > MAX_DEPTH + self.prefix.len() - 1 {
             return false;
         }
-        let controls = controls(parent.outcome);
-        let weights = controls
-            .iter()
-            .enumerate()
-            .map(|(at, control)| (at, 1.0 / f64::from(2 + self.uses.get(&key(control)).unwrap_or(&0))));
+        let moves = Self::moves(&draft.case, parent.outcome, false, rng);
+        let weights = moves.iter().map(|one| (one, 1.0 / f64::from(2 + self.uses.get(&one.0).unwrap_or(&0))));
         let actions = match weighted(weights, rng).filter(|_| !one_in(RELOAD, rng)) {
-            Some(at) => {
-                *self.uses.entry(key(&controls[at])).or_default() += 1;
-                Self::actions(&controls, at, false, rng)
+            Some((used, actions)) => {
+                *self.uses.entry(used.clone()).or_default() += 1;
+                actions.clone()
             }
             // A second reload shows nothing new, and a page without controls would get no end of them.
             None if draft.case.last_step().action().is_some_and(|last| last.verb == Verb::Reload) => return false,
@@ -128,18 +158,15 @@ impl Generator for PageGenerator {
         true
     }
 
-    /// A control that no page had before is tried at once.
+    /// What no page had before is tried at once.
     fn learn(&mut self, draft: &FuzzInput, observed: &Observation) {
-        let controls = controls(observed.outcome);
-        for (at, control) in controls.iter().enumerate() {
-            if observed.accepted
-                && !self.uses.contains_key(&key(control))
-                && draft.case.depth() < MAX_DEPTH + self.prefix.len()
-            {
-                self.uses.insert(key(control), 1);
-                self.pending.push_back(
-                    self.with(&draft.case, Self::actions(&controls, at, true, &mut Rng::with_seed(at as u64))),
-                );
+        if !observed.accepted || draft.case.depth() >= MAX_DEPTH + self.prefix.len() {
+            return;
+        }
+        for (used, actions) in Self::moves(&draft.case, observed.outcome, true, &mut Rng::with_seed(0)) {
+            if let Entry::Vacant(unused) = self.uses.entry(used) {
+                unused.insert(1);
+                self.pending.push_back(self.with(&draft.case, actions));
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Web apps: each case starts a server, and each step is an action in a browser.
 
+mod browser;
 mod devtools;
 mod driver;
 mod generator;

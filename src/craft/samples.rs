@@ -1,0 +1,191 @@
+//! The cases that a source passes, and which of them a task shows, hides and guards with.
+
+use std::cmp::Reverse;
+
+use bstr::ByteSlice;
+use fixedbitset::FixedBitSet;
+use foldhash::HashMap;
+
+use super::Behaviour;
+use crate::model::words::{is_word, tokens};
+use crate::model::{ControlName, Entry, Feature, Features, Interface, ProgramKind, Verb};
+use crate::oracle::Profile;
+
+/// What an example may take to be read at a glance.
+const SHOWN_CASE_BYTES: usize = 600;
+const SHOWN_OUTPUT_BYTES: usize = 1500;
+const SHOWN_PAGE_BYTES: usize = 5000;
+const MOST_EXAMPLES: usize = 5;
+const LEAST_EXAMPLES: usize = 2;
+const MOST_FEATURES: usize = 3;
+
+pub struct Sample {
+    pub entry: Entry,
+    /// The statements that it runs, or the features that it uses.
+    pub parts: FixedBitSet,
+    /// The sample that lacks only its last step.
+    pub parent: Option<usize>,
+    /// With the words of its arguments and data.
+    features: Features,
+}
+
+pub struct Samples {
+    /// The smallest first.
+    pub all: Vec<Sample>,
+    /// How many parts the program has.
+    pub parts: usize,
+}
+
+/// Targets of one behaviour. The examples are among them, and run all the removed code that the others do.
+pub struct Lesson {
+    pub examples: Vec<usize>,
+    pub targets: Vec<usize>,
+}
+
+impl Sample {
+    pub fn does_work(&self) -> bool {
+        self.entry.expected.outcome.last().exit.is_success()
+    }
+
+    fn can_be_shown(&self) -> bool {
+        let Entry { case, expected, .. } = &self.entry;
+        if case.kind() == ProgramKind::Web {
+            return expected.outcome.last().stdout.len() <= SHOWN_PAGE_BYTES;
+        }
+        let printed = expected.outcome.steps.iter().flat_map(|step| [&step.stdout, &step.stderr]);
+        case.size() <= SHOWN_CASE_BYTES
+            && expected.outcome.size() <= SHOWN_OUTPUT_BYTES
+            && expected.masks.is_empty()
+            && case.data().chain(printed).all(|text| text.is_utf8() && !text.contains(&0))
+    }
+}
+
+impl Samples {
+    pub fn new(mut measured: Vec<(Entry, FixedBitSet)>, parts: usize, interface: &Interface) -> Samples {
+        measured.sort_by_cached_key(|(entry, _)| (entry.case.steps.len(), entry.case.size(), entry.case.id()));
+        let places: HashMap<String, usize> = measured.iter().map(|(entry, _)| entry.case.id()).zip(0..).collect();
+        let sample = |(entry, parts): (Entry, FixedBitSet)| {
+            let mut features: Features = Profile::of(&entry.case, interface).all().cloned().collect();
+            let texts =
+                entry.case.data().chain(&entry.case.last_step().args).filter(|text| text.len() <= SHOWN_OUTPUT_BYTES);
+            let words = texts.flat_map(|text| tokens(text)).filter(|token| token.len() > 1 || !is_word(token));
+            let words = words.filter(|word| word.iter().all(u8::is_ascii_graphic));
+            features.extend(words.map(|word| Feature::Keyword(word.to_str_lossy().into())));
+            Sample { parent: entry.parent.as_ref().and_then(|id| places.get(id).copied()), entry, parts, features }
+        };
+        Samples { all: measured.into_iter().map(sample).collect(), parts }
+    }
+
+    pub fn parts_of(&self, samples: impl IntoIterator<Item = usize>) -> FixedBitSet {
+        let mut parts = FixedBitSet::with_capacity(self.parts);
+        samples.into_iter().for_each(|at| parts.union_with(&self.all[at].parts));
+        parts
+    }
+
+    /// Moves up to `most` of `candidates` to the result, each the one that uses most of what `unseen` still has.
+    fn cover(&self, candidates: &mut Vec<usize>, unseen: &mut FixedBitSet, most: usize) -> Vec<usize> {
+        let next = || {
+            let gains = candidates.iter().map(|at| self.all[*at].parts.intersection_count(unseen)).enumerate();
+            let (place, _) = gains.min_by_key(|(_, gain)| Reverse(*gain)).filter(|(_, gain)| *gain > 0)?;
+            unseen.difference_with(&self.all[candidates[place]].parts);
+            Some(candidates.remove(place))
+        };
+        std::iter::from_fn(next).take(most).collect()
+    }
+
+    /// The users that are worth a run without the behaviour: some that reach all of `removed`, and the plainest.
+    pub fn candidates(&self, behaviour: &Behaviour, removed: &FixedBitSet, most: usize) -> Vec<usize> {
+        let (mut shown, others): (Vec<usize>, Vec<usize>) =
+            behaviour.users.ones().partition(|at| self.all[*at].can_be_shown());
+        let mut chosen = self.cover(&mut shown, &mut removed.clone(), most / 4);
+        chosen.extend(shown.drain(..shown.len().min(most / 2)));
+        chosen.extend(evenly([shown, others].concat(), most - chosen.len()));
+        chosen.sort_unstable();
+        chosen
+    }
+
+    /// `unseen` is the removed code that no example has run so far.
+    pub fn lesson(&self, failing: &[usize], unseen: &mut FixedBitSet, most: usize) -> Option<Lesson> {
+        let mut showable: Vec<usize> = failing.iter().copied().filter(|at| self.all[*at].can_be_shown()).collect();
+        let plainest = showable.iter().position(|at| self.all[*at].does_work()).unwrap_or(0);
+        let mut examples = vec![(plainest < showable.len()).then(|| showable.remove(plainest))?];
+        unseen.difference_with(&self.all[examples[0]].parts);
+        examples.extend(self.cover(&mut showable, unseen, (MOST_EXAMPLES - 1).min(failing.len().saturating_sub(2))));
+        let is_fair = |at: &usize| self.all[*at].parts.is_disjoint(unseen) && !examples.contains(at);
+        let mut others: Vec<usize> = failing.iter().copied().filter(is_fair).collect();
+        // One example seldom tells the rule from the instance.
+        if examples.len() < LEAST_EXAMPLES && others.len() > LEAST_EXAMPLES {
+            let outcome = |at: usize| self.all[at].entry.expected.outcome.last();
+            let second = others.iter().rposition(|at| showable.contains(at) && outcome(*at) != outcome(examples[0]));
+            examples.extend(second.map(|place| others.remove(place)));
+        }
+        examples.sort_unstable();
+        let targets =
+            examples.iter().copied().chain(evenly(others, most.saturating_sub(examples.len()).max(1))).collect();
+        Some(Lesson { examples, targets })
+    }
+
+    /// Cases of other behaviours, which between them run all that they can, the `near` code first.
+    pub fn guards(&self, behaviour: &Behaviour, mut near: FixedBitSet, most: usize) -> Vec<usize> {
+        let mut others: Vec<usize> = behaviour.users.zeroes().collect();
+        let mut guards = self.cover(&mut others, &mut near, most / 2);
+        let mut unseen = self.parts_of(guards.iter().copied());
+        unseen.toggle_range(..);
+        guards.extend(self.cover(&mut others, &mut unseen, most - guards.len()));
+        guards.extend(evenly(others, most - guards.len()));
+        guards
+    }
+
+    /// What all the targets have, and what best tells the behaviour's users from the other cases.
+    pub fn features(&self, behaviour: &Behaviour, targets: &[usize]) -> Vec<Feature> {
+        let has = |at: usize, feature: &Feature| self.all[at].features.contains(feature);
+        let users = behaviour.users.count_ones(..);
+        let is_common = |feature: &&Feature| {
+            targets.iter().all(|at| has(*at, feature))
+                && behaviour.users.ones().filter(|at| has(*at, feature)).count() * 5 >= users * 4
+        };
+        let common: Vec<&Feature> =
+            targets.first().iter().flat_map(|first| &self.all[**first].features).filter(is_common).collect();
+        let (mut chosen, mut alike): (Vec<Feature>, Vec<usize>) = (Vec::new(), behaviour.users.zeroes().collect());
+        while chosen.len() < MOST_FEATURES {
+            // A bare word says less than the option that it is a part of.
+            let left = |feature: &Feature| {
+                let count = alike.iter().filter(|at| has(**at, feature)).count();
+                if matches!(feature, Feature::Keyword(_)) { count * 2 + 1 } else { count }
+            };
+            let Some(best) =
+                common.iter().min_by_key(|feature| left(feature)).filter(|best| left(best) * 3 < alike.len() * 2)
+            else {
+                break;
+            };
+            alike.retain(|at| has(*at, best));
+            chosen.push((*best).clone());
+        }
+        // Words that tell so little are those of the sample data.
+        chosen.retain(|feature| alike.len() <= users || !matches!(feature, Feature::Keyword(_)));
+        chosen
+    }
+
+    /// The control with which every target first reaches the behaviour.
+    pub fn control(&self, behaviour: &Behaviour, targets: &[usize]) -> Option<ControlName> {
+        let mut used = targets.iter().map(|at| {
+            let action = self.all[*at].entry.case.steps[self.first_step(behaviour, *at)].action()?;
+            matches!(action.verb, Verb::Click | Verb::Enter | Verb::Select)
+                .then(|| ControlName::new(&action.role, action.lasting_name()))
+        });
+        let first = used.next()?.filter(|control| control.role != "text" && !control.name.is_empty());
+        first.clone().filter(|_| used.all(|other| other == first))
+    }
+
+    /// The first step of a user that is known to reach the behaviour.
+    pub fn first_step(&self, behaviour: &Behaviour, user: usize) -> usize {
+        let earlier =
+            std::iter::successors(Some(user), |at| self.all[*at].parent).take_while(|at| behaviour.users[*at]);
+        self.all[earlier.last().unwrap_or(user)].entry.case.steps.len() - 1
+    }
+}
+
+fn evenly(items: Vec<usize>, most: usize) -> impl Iterator<Item = usize> {
+    let stride = (items.len() / most.max(1)).max(1);
+    items.into_iter().step_by(stride).take(most)
+}

@@ -1,0 +1,98 @@
+//! A throw-away copy of a source, built and started in the sandbox.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::craft::without_controls;
+use crate::exec::choose_tier;
+use crate::model::{Entry, Outcome, Recipe, TaskManifest, Tree};
+use crate::oracle::{Comparison, Oracle};
+use crate::sandbox::Plan;
+use crate::store::{Suite, write_tree};
+use crate::workflow::Settings;
+use crate::workflow::building::{Build, last_words};
+use crate::workflow::session::Session;
+
+/// It gets the source, a folder for caches, and the user's command.
+const BUILD: &str = r#"exec 2>&1; cd "$0" && export HOME="$1" TMPDIR="$1" && eval "$2""#;
+
+/// What all the checkouts of one command share.
+pub struct Workshop<'a> {
+    pub settings: &'a Settings,
+    pub suite: &'a Suite,
+    pub recipe: &'a Recipe,
+    /// What a program under `--confine-reads` must not read.
+    pub hidden: Vec<PathBuf>,
+}
+
+pub struct Checkout<'a> {
+    workshop: &'a Workshop<'a>,
+    settings: Settings,
+    pub source: PathBuf,
+    /// The only folder outside a run's own that the program may write.
+    pub scratch: PathBuf,
+    top: tempfile::TempDir,
+}
+
+impl Workshop<'_> {
+    pub fn checkout(&self, jobs: usize) -> Result<Checkout<'_>> {
+        let top = tempfile::tempdir_in(std::env::temp_dir().canonicalize()?).context("make a temporary folder")?;
+        let [source, scratch] = ["source", "scratch"].map(|name| top.path().join(name));
+        [&source, &scratch].into_iter().try_for_each(std::fs::create_dir)?;
+        let settings = Settings {
+            original: None,
+            rebuilt: Some(source.join(&self.recipe.program)),
+            readable: self.settings.readable.clone().map(|given| [given, vec![source.clone()]].concat()),
+            time: None,
+            jobs,
+            on_progress: Settings::default().on_progress,
+            ..self.settings.clone()
+        };
+        Ok(Checkout { workshop: self, settings, source, scratch, top })
+    }
+}
+
+impl Checkout<'_> {
+    /// Gives the files of `tree` that the build has written anew. The inner error is the build's.
+    pub fn fill(&self, tree: &Tree) -> Result<Result<Vec<PathBuf>, String>> {
+        write_tree(tree, &self.source)?;
+        let Some(command) = &self.workshop.recipe.build else { return Ok(Ok(Vec::new())) };
+        let changed = |path: &PathBuf| {
+            self.source.join(path).symlink_metadata().ok().map(|found| (found.mtime(), found.mtime_nsec()))
+        };
+        let before: Vec<_> = tree.0.keys().map(changed).collect();
+        let build = Build {
+            top: self.top.path(),
+            container: None,
+            tier: choose_tier(self.settings.tier)?,
+            hidden: &self.workshop.hidden,
+        };
+        let built = build.run(&self.settings, BUILD, &[&self.source, &self.scratch, Path::new(command)])?;
+        Ok(match built.exit.is_success() {
+            true => Ok(tree
+                .0
+                .keys()
+                .zip(before)
+                .filter(|(path, then)| changed(path) != *then)
+                .map(|(path, _)| path.clone())
+                .collect()),
+            false => Err(format!("the build failed ({}): {}", built.exit, last_words(&built.stdout.text()))),
+        })
+    }
+
+    pub fn start(&self) -> Result<Session<'_>> {
+        let furnish = |plan: &mut Plan| {
+            plan.writable = Some(self.scratch.clone());
+            plan.rebuilt_reads.iter_mut().for_each(|reads| reads.hidden.extend(self.workshop.hidden.clone()));
+        };
+        Session::furnished(&self.settings, self.workshop.suite, &furnish)
+    }
+}
+
+/// Judges a hidden case. It does not fail for want of a control that a later link is about.
+pub fn judge(oracle: &Oracle, task: &TaskManifest, entry: &Entry, actual: &Outcome) -> Comparison {
+    let (expected, actual) = without_controls(&entry.expected, actual, &task.controls_beyond(entry));
+    oracle.compare(&entry.case, &expected, &actual)
+}

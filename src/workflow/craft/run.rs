@@ -1,0 +1,216 @@
+//! `craft`: reads the source, surveys the suite, and forges tasks on every core until nothing or no time is left.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::checkout::Workshop;
+use super::forge::{Forge, Quota, Remover, Setback};
+use super::masker::Masker;
+use super::survey::beginnings;
+use crate::craft::Source;
+use crate::exec::Clock;
+use crate::model::text::count;
+use crate::model::{Crafted, CraftedTask, Drops, Entry, Recipe, Report, TaskManifest, TasksAtDepth, Tree};
+use crate::oracle::Oracle;
+use crate::store::{Provenance, Suite, TaskSet, read_tree};
+use crate::workflow::Settings;
+use crate::workflow::replay::oracle_for;
+
+pub struct CraftOrder {
+    pub source: PathBuf,
+    pub program: Option<PathBuf>,
+    pub build: Option<String>,
+    pub masker: Option<String>,
+    pub most_tasks: Option<usize>,
+}
+
+/// What the lanes of one run share. Each lane has one worker at a time.
+pub struct Bench<'a> {
+    pub workshop: Workshop<'a>,
+    pub oracle: Arc<Oracle>,
+    pub tasks: TaskSet,
+    pub clock: Arc<Clock>,
+    pub tell: &'a (dyn Fn(&str) + Sync),
+    made: Mutex<usize>,
+    most_tasks: usize,
+    has_failed: AtomicBool,
+}
+
+pub fn craft(settings: &Settings, order: &CraftOrder, tell: &(dyn Fn(&str) + Sync)) -> Result<Crafted> {
+    let clock = Clock::start(settings.time, settings.interrupt.clone());
+    let suite = Suite::open(settings.suite()?)?;
+    let quota = Quota::of(suite.manifest.mode);
+    let entries = beginnings(&suite.entries()?, quota.samples);
+    ensure!(!entries.is_empty(), "suite {} has no case to run", suite.folder.path.display());
+    let suite_path = suite.folder.path.canonicalize()?;
+    let mut whole = read_tree(&order.source, std::slice::from_ref(&suite_path))?;
+    let folder = order.source.canonicalize()?;
+    let out = std::path::absolute(&settings.out)?.ancestors().find_map(|path| path.canonicalize().ok());
+    ensure!(
+        !out.is_some_and(|out| out.starts_with(&folder)),
+        "--out lies in the source, which is never changed; give another"
+    );
+    let recipe = Recipe { program: program(order, &folder, &whole, &suite)?, build: order.build.clone() };
+    let workshop = Workshop { settings, suite: &suite, recipe: &recipe, hidden: Vec::new() };
+
+    let built = built_files(&workshop, &whole)?;
+    whole.0.retain(|path, _| !built.iter().any(|built| path.starts_with(built)));
+    let remover = match &order.masker {
+        Some(command) => Remover::Masker(Masker::new(command, &whole, built)?),
+        None => Remover::Syntax(
+            Source::parse(whole.clone()).with_context(|| format!("in the source {}", order.source.display()))?,
+        ),
+    };
+    let oracle = oracle(&workshop, &whole, &entries)?;
+    let answers = vec![folder, suite_path];
+    let provenance =
+        Provenance { source_id: whole.id(), recipe: recipe.clone(), has_masker: order.masker.is_some(), answers };
+    let tasks = TaskSet::open(&settings.out, &provenance)?;
+    let (made, most_tasks) = (tasks.manifests()?.len().into(), order.most_tasks.unwrap_or(usize::MAX));
+    let bench = Bench { workshop, oracle, tasks, clock, tell, made, most_tasks, has_failed: false.into() };
+
+    let source = if let Remover::Syntax(source) = &remover { Some(source) } else { None };
+    let total = entries.len();
+    let (samples, is_surveyed) = bench.survey(&whole, source, entries)?;
+    let (name, passed) = (recipe.program.display(), samples.all.len());
+    ensure!(passed > 0 || is_surveyed, bench.clock.stop().before("a case was run"));
+    ensure!(passed > 0, "{name} passes no case of the suite; `equivfuzz check` says why");
+    ensure!(
+        source.is_none() || !samples.parts_of(0..passed).is_clear(),
+        "{name} runs no Python or JavaScript of its copy of the source; it must find its code from its own path, as with $(dirname \"$0\")"
+    );
+    let forge = Forge::new(&bench, &whole, &remover, &samples, quota);
+    bench.forge_all(&forge)?;
+
+    let mut notes = suite.folder.take_notes();
+    if is_surveyed && passed * 10 < total * 9 {
+        notes.push(format!("the source passes only {passed} of {}; the others are not used", count(total, "case")));
+    }
+    if let Remover::Masker(masker) = &remover {
+        notes.extend(masker.first_failure.get().cloned());
+    }
+    let mut report = Crafted { cases: passed, notes, ..bench.report(&forge)? };
+    report.complete &= is_surveyed;
+    bench.tasks.save_report(&report)?;
+    Ok(report)
+}
+
+/// The one that was given, else the one that was recorded, else one with the suite's name, else the only one.
+fn program(order: &CraftOrder, folder: &Path, whole: &Tree, suite: &Suite) -> Result<PathBuf> {
+    let inside = |path: &Path| {
+        let resolved = path.parent()?.canonicalize().unwrap_or(path.parent()?.to_owned()).join(path.file_name()?);
+        Some(resolved.strip_prefix(folder).ok()?.to_owned())
+    };
+    let is_there = |path: &PathBuf| whole.0.contains_key(path) || order.build.is_some();
+    if let Some(given) = &order.program {
+        let from_here = std::path::absolute(given).ok().filter(|path| path.exists()).and_then(|path| inside(&path));
+        let found = from_here.into_iter().chain(inside(&folder.join(given))).find(is_there);
+        return found.with_context(|| format!("--program {} is not a file of the source", given.display()));
+    }
+    let recorded = suite.origins()?.into_iter().filter_map(|origin| inside(Path::new(&origin.path))).find(is_there);
+    let executables: Vec<&PathBuf> =
+        whole.0.iter().filter(|(_, leaf)| leaf.is_executable()).map(|(path, _)| path).collect();
+    let named = executables.iter().find(|path| path.ends_with(&suite.manifest.name));
+    match recorded.as_ref().or(named.or(executables.first().filter(|_| executables.len() == 1)).copied()) {
+        Some(found) => Ok(found.clone()),
+        None => {
+            bail!("it is not clear which file of {} starts the program; name it with --program", order.source.display())
+        }
+    }
+}
+
+/// The files and folders that the build writes. Left in a task, they would hold its answer.
+fn built_files(workshop: &Workshop, whole: &Tree) -> Result<Vec<PathBuf>> {
+    if workshop.recipe.build.is_none() {
+        return Ok(Vec::new());
+    }
+    let checkout = workshop.checkout(1)?;
+    let mut built = checkout.fill(whole)?.map_err(|said| anyhow!(said))?;
+    let is_cache = |tag: &Path| tag.ends_with("CACHEDIR.TAG") && tag.components().count() > 1;
+    let after = read_tree(&checkout.source, &[])?;
+    built.extend(after.0.keys().filter(|path| is_cache(path)).filter_map(|tag| Some(tag.parent()?.to_owned())));
+    built.extend(after.0.into_keys().filter(|path| !whole.0.contains_key(path)));
+    Ok(built)
+}
+
+fn oracle(workshop: &Workshop, whole: &Tree, entries: &[Entry]) -> Result<Arc<Oracle>> {
+    let checkout = workshop.checkout(1)?;
+    checkout.fill(whole)?.map_err(|said| anyhow!("without the files that it wrote before, {said}"))?;
+    let oracle = checkout.start().and_then(|session| oracle_for(&session, workshop.suite.interface()?, entries));
+    oracle.context("in a copy of the source")
+}
+
+impl Bench<'_> {
+    fn made(&self) -> usize {
+        *self.made.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.clock.is_over() || self.made() >= self.most_tasks || self.has_failed.load(Relaxed)
+    }
+
+    /// Says whether the task is new.
+    pub fn store(&self, task: &CraftedTask, statement: &str) -> Result<bool, Setback> {
+        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        if *made >= self.most_tasks {
+            return Err(Setback::Stopped);
+        }
+        let is_new = self.tasks.add(task, statement, self.workshop.suite)?;
+        *made += usize::from(is_new);
+        Ok(is_new)
+    }
+
+    pub fn in_lanes(&self, lane: impl Fn() -> Result<()> + Sync) -> Result<()> {
+        let lane = || lane().inspect_err(|_| self.has_failed.store(true, Relaxed));
+        std::thread::scope(|scope| {
+            let lanes: Vec<_> = (0..self.workshop.settings.jobs).map(|_| scope.spawn(lane)).collect();
+            lanes.into_iter().try_for_each(|lane| lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+
+    fn forge_all(&self, forge: &Forge) -> Result<()> {
+        let (finished, all, next) = (self.tasks.finished()?, &forge.behaviours.all, AtomicUsize::new(0));
+        self.in_lanes(|| {
+            let turns = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|at| *at < all.len());
+            for at in turns.filter(|at| !finished.contains_key(&all[*at].id)) {
+                (self.tell)(&format!("{} from {at} of {}", count(self.made(), "task"), count(all.len(), "behaviour")));
+                match forge.tasks_from(at) {
+                    Ok(drops) => self.tasks.finish(&all[at].id, &drops)?,
+                    Err(Setback::Trouble(error)) if !self.clock.is_interrupted() => return Err(error),
+                    Err(_) => break,
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn report(&self, forge: &Forge) -> Result<Crafted> {
+        let (finished, mut tasks) = (self.tasks.finished()?, self.tasks.manifests()?);
+        let tried: Vec<&Drops> =
+            forge.behaviours.all.iter().filter_map(|behaviour| finished.get(&behaviour.id)).collect();
+        let mut dropped: Drops = BTreeMap::new();
+        tried.iter().copied().flatten().for_each(|(reason, count)| *dropped.entry(*reason).or_default() += count);
+        tasks.sort_by_key(|task| (task.depth, task.size.lines, task.id.clone()));
+        let row = |alike: &[TaskManifest]| TasksAtDepth {
+            depth: alike[0].depth,
+            tasks: alike.len(),
+            median_lines: alike[alike.len() / 2].size.lines,
+        };
+        Ok(Crafted {
+            schema: Report::SCHEMA,
+            complete: tried.len() == forge.behaviours.all.len(),
+            seconds: Report::seconds_in(self.clock.elapsed()),
+            cases: 0,
+            behaviours: forge.behaviours.all.len(),
+            behaviours_tried: tried.len(),
+            depths: tasks.chunk_by(|one, other| one.depth == other.depth).map(row).collect(),
+            dropped,
+            tasks,
+            notes: Vec::new(),
+        })
+    }
+}
