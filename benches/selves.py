@@ -1,7 +1,8 @@
 """Are there false findings? Each program is compared with itself, on both confining tiers, so every finding is one.
 
-Every other round, the rebuild is a copy of the program, and so may start warm. It goes round the programs with new seeds until so many cases have run in all. Run it beside other work, for load.
-A report with a finding is kept in the given folder, whose `rounds.jsonl` lets a later start go on.
+Every other round, the rebuild is a copy of the program, and so may start warm. It goes round the programs with new
+seeds until so many cases have run in all. Run it beside other work, for load. A report with a finding is kept in the
+given folder, whose `rounds.jsonl` lets a later start go on.
 """
 
 import argparse

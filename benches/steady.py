@@ -1,7 +1,7 @@
 """Does a long `compare` keep its rate and its memory? And what do blocks cost after the first minute?
 
-Arguments: `rate` (10 minutes), `blocks` (2 minutes), or `hour PAIRS NAME` for a real pair with a suite. Rates are for each second of processor
-time that equivfuzz and its programs used, so that other load on the machine does not count.
+Arguments: `rate` (10 minutes), `blocks` (2 minutes), or `hour PAIRS NAME` for a real pair with a suite. Rates are for
+each second of processor time that equivfuzz and its programs used, so that other load on the machine does not count.
 """
 
 import json

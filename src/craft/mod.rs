@@ -17,5 +17,5 @@ pub use behaviours::{Behaviour, Behaviours};
 pub use controls::without_controls;
 pub use probes::{NODE_HOOK, with_probes};
 pub use removal::Removal;
-pub use samples::{Lesson, Samples};
+pub use samples::{Lesson, Samples, Unseen};
 pub use source::Source;

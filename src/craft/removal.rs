@@ -2,10 +2,12 @@
 
 use bstr::ByteSlice;
 use fixedbitset::FixedBitSet;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::draft::Draft;
+use super::script::words;
 use super::{Behaviour, Samples, Source};
+use crate::model::text::byte_pattern;
 use crate::model::{ControlName, Size, Tree};
 
 /// A shorter line may stand anywhere by chance.
@@ -53,6 +55,18 @@ fn code_lines(tree: &Tree) -> impl Iterator<Item = &[u8]> {
 }
 
 impl Removal {
+    /// The words of its lost strings that the files they were in no longer hold, in lower case.
+    pub fn secrets(&self, whole: &Tree) -> HashSet<Vec<u8>> {
+        let all_words = |text: &[u8]| Vec::from_iter(words(text).map(|word| text[word].to_ascii_lowercase()));
+        let (before, after) = (whole.unlike(&self.tree), self.tree.unlike(whole));
+        let strings =
+            code_lines(&before).flat_map(|line| byte_pattern!(r#"(?-u)"[^"]*"|'[^']*'|`[^`]*`"#).find_iter(line));
+        let mut secrets: HashSet<Vec<u8>> =
+            strings.flat_map(|string| all_words(string.as_bytes())).filter(|word| word.len() > 1).collect();
+        after.files().flat_map(|(_, text)| all_words(text)).for_each(|word| _ = secrets.remove(&word));
+        secrets
+    }
+
     /// Its size, and whether most of what it lacks can be copied from elsewhere in it.
     pub fn measure(&self, whole: &Tree) -> (Size, bool) {
         let (before, after) = (whole.unlike(&self.tree), self.tree.unlike(whole));

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use bstr::ByteSlice;
 use fixedbitset::FixedBitSet;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Behaviour;
+use super::script::words;
 use crate::model::words::{is_word, tokens};
 use crate::model::{ControlName, Entry, Feature, Features, Interface, ProgramKind, Verb};
 use crate::oracle::Profile;
@@ -16,8 +17,8 @@ const SHOWN_CASE_BYTES: usize = 600;
 const SHOWN_OUTPUT_BYTES: usize = 1500;
 const SHOWN_PAGE_BYTES: usize = 5000;
 const MOST_EXAMPLES: usize = 5;
-const LEAST_EXAMPLES: usize = 2;
 const MOST_FEATURES: usize = 3;
+const LEAST_FOR_DATA: usize = 8;
 
 pub struct Sample {
     pub entry: Entry,
@@ -42,7 +43,35 @@ pub struct Lesson {
     pub targets: Vec<usize>,
 }
 
+/// What a solver cannot know, since no example has shown it so far.
+pub struct Unseen {
+    pub parts: FixedBitSet,
+    /// From the strings of the removed code, in lower case.
+    pub words: HashSet<Vec<u8>>,
+}
+
+impl Unseen {
+    fn see(&mut self, example: &Sample) {
+        self.parts.difference_with(&example.parts);
+        example.words().for_each(|word| _ = self.words.remove(&word));
+    }
+
+    fn is_needed_for(&self, target: &Sample) -> bool {
+        !target.parts.is_disjoint(&self.parts) || target.words().any(|word| self.words.contains(&word))
+    }
+}
+
 impl Sample {
+    /// Of all that goes in and comes out.
+    fn words(&self) -> impl Iterator<Item = Vec<u8>> {
+        let Entry { case, expected, .. } = &self.entry;
+        let given = case.data().chain(case.steps.iter().flat_map(|step| &step.args));
+        let results = expected.outcome.steps.iter().flat_map(|step| {
+            [&step.stdout, &step.stderr].into_iter().chain(step.files.iter().map(|file| &file.content))
+        });
+        given.chain(results).flat_map(|text| words(text).map(|word| text[word].to_ascii_lowercase()))
+    }
+
     pub fn does_work(&self) -> bool {
         self.entry.expected.outcome.last().exit.is_success()
     }
@@ -104,21 +133,20 @@ impl Samples {
         chosen
     }
 
-    /// `unseen` is the removed code that no example has run so far.
-    pub fn lesson(&self, failing: &[usize], unseen: &mut FixedBitSet, most: usize) -> Option<Lesson> {
+    pub fn lesson(&self, failing: &[usize], unseen: &mut Unseen, most: usize) -> Option<Lesson> {
         let mut showable: Vec<usize> = failing.iter().copied().filter(|at| self.all[*at].can_be_shown()).collect();
         let plainest = showable.iter().position(|at| self.all[*at].does_work()).unwrap_or(0);
         let mut examples = vec![(plainest < showable.len()).then(|| showable.remove(plainest))?];
-        unseen.difference_with(&self.all[examples[0]].parts);
-        examples.extend(self.cover(&mut showable, unseen, (MOST_EXAMPLES - 1).min(failing.len().saturating_sub(2))));
-        let is_fair = |at: &usize| self.all[*at].parts.is_disjoint(unseen) && !examples.contains(at);
-        let mut others: Vec<usize> = failing.iter().copied().filter(is_fair).collect();
+        unseen.see(&self.all[examples[0]]);
+        let room = (MOST_EXAMPLES - 1).min(failing.len().saturating_sub(2));
+        examples.extend(self.cover(&mut showable, &mut unseen.parts, room));
         // One example seldom tells the rule from the instance.
-        if examples.len() < LEAST_EXAMPLES && others.len() > LEAST_EXAMPLES {
-            let outcome = |at: usize| self.all[at].entry.expected.outcome.last();
-            let second = others.iter().rposition(|at| showable.contains(at) && outcome(*at) != outcome(examples[0]));
-            examples.extend(second.map(|place| others.remove(place)));
-        }
+        let outcome = |at: usize| self.all[at].entry.expected.outcome.last();
+        let second = showable.iter().find(|at| outcome(**at) != outcome(examples[0]));
+        examples.extend(second.filter(|_| examples.len() == 1 && room > 0));
+        examples.iter().for_each(|at| unseen.see(&self.all[*at]));
+        let is_fair = |at: &usize| !examples.contains(at) && !unseen.is_needed_for(&self.all[*at]);
+        let others: Vec<usize> = failing.iter().copied().filter(is_fair).collect();
         examples.sort_unstable();
         let targets =
             examples.iter().copied().chain(evenly(others, most.saturating_sub(examples.len()).max(1))).collect();
@@ -142,16 +170,16 @@ impl Samples {
         let users = behaviour.users.count_ones(..);
         let is_common = |feature: &&Feature| {
             targets.iter().all(|at| has(*at, feature))
-                && behaviour.users.ones().filter(|at| has(*at, feature)).count() * 5 >= users * 4
+                && behaviour.users.ones().filter(|at| has(*at, feature)).count() * 2 >= users
         };
         let common: Vec<&Feature> =
             targets.first().iter().flat_map(|first| &self.all[**first].features).filter(is_common).collect();
         let (mut chosen, mut alike): (Vec<Feature>, Vec<usize>) = (Vec::new(), behaviour.users.zeroes().collect());
-        while chosen.len() < MOST_FEATURES {
+        while chosen.len() < MOST_FEATURES && (chosen.is_empty() || alike.len() * 2 > users) {
             // A bare word says less than the option that it is a part of.
             let left = |feature: &Feature| {
                 let count = alike.iter().filter(|at| has(**at, feature)).count();
-                if matches!(feature, Feature::Keyword(_)) { count * 2 + 1 } else { count }
+                if is_of_data(feature) { count * 2 + 1 } else { count }
             };
             let Some(best) =
                 common.iter().min_by_key(|feature| left(feature)).filter(|best| left(best) * 3 < alike.len() * 2)
@@ -161,8 +189,8 @@ impl Samples {
             alike.retain(|at| has(*at, best));
             chosen.push((*best).clone());
         }
-        // Words that tell so little are those of the sample data.
-        chosen.retain(|feature| alike.len() <= users || !matches!(feature, Feature::Keyword(_)));
+        // Cases share their data, so a few of them have much in common by chance.
+        chosen.retain(|feature| !is_of_data(feature) || (alike.len() <= users && users >= LEAST_FOR_DATA));
         chosen
     }
 
@@ -183,6 +211,10 @@ impl Samples {
             std::iter::successors(Some(user), |at| self.all[*at].parent).take_while(|at| behaviour.users[*at]);
         self.all[earlier.last().unwrap_or(user)].entry.case.steps.len() - 1
     }
+}
+
+fn is_of_data(feature: &Feature) -> bool {
+    matches!(feature, Feature::Keyword(_) | Feature::Trait(_))
 }
 
 fn evenly(items: Vec<usize>, most: usize) -> impl Iterator<Item = usize> {

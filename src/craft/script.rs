@@ -159,10 +159,17 @@ pub fn with_lines(text: &[u8], span: Span) -> Span {
     if !is_blank(&text[start..span.start]) || !is_blank(&text[span.end..end]) {
         return span;
     }
-    let above = text[..start].lines_with_terminator().rev().take_while(|line| is_blank(line));
-    let below = text[end..].lines_with_terminator().take_while(|line| is_blank(line)).count();
+    let blank = |lines: &mut dyn Iterator<Item = &[u8]>| {
+        Vec::from_iter(lines.take_while(|line| is_blank(line)).map(<[u8]>::len))
+    };
+    let (above, below) =
+        (blank(&mut text[..start].lines_with_terminator().rev()), blank(&mut text[end..].lines_with_terminator()));
+    let is_first = above.is_empty() && text[..start].trim_ascii_end().last().is_none_or(|last| b":{".contains(last));
     let is_last = text[end..].trim_ascii_start().first().is_none_or(|next| *next == b'}');
-    start - above.take(if is_last { usize::MAX } else { below }).map(<[u8]>::len).sum::<usize>()..end
+    match is_first {
+        true => start..end + below.iter().sum::<usize>(),
+        false => start - above.iter().take(if is_last { usize::MAX } else { below.len() }).sum::<usize>()..end,
+    }
 }
 
 /// An edit that overlaps an earlier or a wider one is left out.

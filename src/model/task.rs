@@ -104,6 +104,7 @@ pub enum Dropped {
     DoesNotStart,
     FewTargets,
     Unexplained,
+    Untested,
     Trivial,
     BreaksOthers,
     TargetPasses,

@@ -65,7 +65,7 @@ pub enum Verb {
     Enter,
     Select,
     DoubleClick,
-    /// Rest the mouse on it until the next action is done.
+    /// Rest the mouse on it until the next action that counts towards depth is done.
     Hover,
     /// Drag it onto the text.
     Drag,

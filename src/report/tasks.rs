@@ -120,6 +120,7 @@ fn reason(dropped: Dropped) -> &'static str {
         Dropped::DoesNotStart => "the rest does not build or start",
         Dropped::FewTargets => "too few cases fail without it, or they hang",
         Dropped::Unexplained => "no failing case is small enough to show",
+        Dropped::Untested => "the examples run less than half of the removed code",
         Dropped::Trivial => "the examples show every expected outcome",
         Dropped::BreaksOthers => "a prerequisite or an unrelated case fails",
         Dropped::TargetPasses => "a target still passes",

@@ -5,6 +5,7 @@ mod blocks;
 mod boxed;
 mod campaigns;
 mod comparing;
+mod crafting;
 mod depth;
 mod docs;
 mod drivers;

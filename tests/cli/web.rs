@@ -46,3 +46,27 @@ fn a_page_that_asks_before_it_is_left_is_left() {
     );
     desk.run("try app app --case case.json").ends(0).says("Arrived");
 }
+
+#[test]
+fn gestures_are_found_and_done_on_an_app_that_writes_beside_its_source() {
+    needs!("chromium", "/usr/bin/python3");
+    needs_tier!("namespaces");
+    let desk = Desk::new();
+    desk.sh("mkdir app && cp $PROJECT/tests/programs/gestures.* app").ends(0);
+    desk.script("app/serve", "cp -R \"$(dirname \"$0\")\"/. . && exec /usr/bin/python3 gestures.py");
+    desk.run("record app/serve --mode web --suite s --cases 12 --seed 1 --jobs 1").ends(0);
+    let pages = desk.sh("cat s/cases/*/*.json");
+    let seen = [
+        "Secret",
+        "did double-click",
+        "did click",
+        "did drop fig",
+        "did slide",
+        "did Escape",
+        "did upload name,count",
+        "did blur",
+    ];
+    seen.iter().fold(pages, |pages, text| pages.says(text));
+    // Only a reload visits twice, since each case has a new database.
+    desk.sh("grep -r 'visit 2' s/cases | grep -v reload").ends(1);
+}

@@ -88,7 +88,7 @@ impl Browser {
                 ..StepOutcome::ended(Exit::Code(1))
             });
         }
-        if action.verb != Verb::Hover {
+        if !action.prepares() {
             // What lies under a resting mouse depends on the layout.
             self.lift_mouse()?;
         }

@@ -15,6 +15,8 @@ const MAX_DEPTH: usize = 8;
 /// How seldom, as one in so many, a field gets an odd text, and the page is reloaded to see what was kept.
 const ODD_TEXT: u32 = 4;
 const RELOAD: u32 = 12;
+/// How seldom a trace goes on from an action that changed nothing in view.
+const AFTER_NOTHING: u32 = 8;
 const EDGE_TEXTS: [&str; 6] =
     ["", "  ", "<b>é & x</b>", "-1", "Pear", "a very long line of text that goes on and on and on and on and on"];
 
@@ -140,7 +142,8 @@ impl Generator for PageGenerator {
     }
 
     fn vary(&mut self, draft: &mut FuzzInput, parent: &Parent, rng: &mut Rng) -> bool {
-        if draft.case.depth() > MAX_DEPTH + self.prefix.len() - 1 {
+        let was_idle = matches!(&parent.outcome.steps[..], [.., before, last] if before.stdout == last.stdout);
+        if draft.case.depth() > MAX_DEPTH + self.prefix.len() - 1 || (was_idle && !one_in(AFTER_NOTHING, rng)) {
             return false;
         }
         let moves = Self::moves(&draft.case, parent.outcome, false, rng);

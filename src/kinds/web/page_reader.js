@@ -21,6 +21,15 @@ const awaited = (owner, name) => {
 
 awaited(window, "fetch");
 ["json", "text"].forEach((name) => awaited(Response.prototype, name));
+["arrayBuffer", "text"].forEach((name) => awaited(Blob.prototype, name));
+for (const name of ["readAsArrayBuffer", "readAsDataURL", "readAsText"]) {
+  const read = FileReader.prototype[name];
+  FileReader.prototype[name] = function (...args) {
+    read.apply(this, args);
+    requests++;
+    this.addEventListener("loadend", finish, { once: true });
+  };
+}
 const send = XMLHttpRequest.prototype.send;
 XMLHttpRequest.prototype.send = function (...args) {
   requests++;

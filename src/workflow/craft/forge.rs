@@ -8,10 +8,11 @@ use foldhash::HashSet;
 use super::checkout::judge;
 use super::masker::{Masker, Request, Shown, Wanted};
 use super::run::Bench;
-use crate::craft::{Behaviour, Behaviours, Lesson, Removal, Samples, Source};
+use crate::craft::{Behaviour, Behaviours, Lesson, Removal, Samples, Source, Unseen};
 use crate::exec::{Executor, Halt, RunMode, Side};
 use crate::model::{
-    CraftedTask, Dropped, Drops, Entry, Link, Outcome, ProgramKind, ShownTarget, Size, TaskKind, TaskManifest, Tree,
+    ControlName, CraftedTask, Dropped, Drops, Entry, Link, Outcome, ProgramKind, ShownTarget, Size, TaskKind,
+    TaskManifest, Tree,
 };
 use crate::oracle::Comparison;
 use crate::report::statement;
@@ -192,11 +193,7 @@ impl<'a> Forge<'a> {
         Ok(Proven { at, removal, failing })
     }
 
-    fn remove(
-        &self,
-        chain: &[&Behaviour],
-        controls: Vec<Option<crate::model::ControlName>>,
-    ) -> Result<Removal, Setback> {
+    fn remove(&self, chain: &[&Behaviour], controls: Vec<Option<ControlName>>) -> Result<Removal, Setback> {
         self.go_on()?;
         let masker = match self.remover {
             Remover::Syntax(source) => {
@@ -288,13 +285,14 @@ impl<'a> Forge<'a> {
     }
 
     fn lessons(&self, chain: &[Arc<Proven>], removal: &Removal) -> Result<Vec<Lesson>, Setback> {
-        let mut unseen = removal.parts.clone();
+        let mut unseen = Unseen { parts: removal.parts.clone(), words: removal.secrets(self.whole) };
         let lesson = |(at, link): (usize, &Arc<Proven>)| {
             let failing = self.own_targets(link, chain.get(at + 1).map(|next| next.at));
             self.samples.lesson(&failing, &mut unseen, self.quota.targets)
         };
         let lessons: Vec<Lesson> =
             chain.iter().enumerate().map(lesson).collect::<Option<_>>().ok_or(Dropped::Unexplained)?;
+        require(unseen.parts.count_ones(..) * 2 <= removal.parts.count_ones(..), Dropped::Untested)?;
         // Otherwise printing what the statement shows would solve it.
         let outcome = |at: &usize| self.samples.all[*at].entry.expected.outcome.last();
         let shown: Vec<_> = lessons.iter().flat_map(|lesson| &lesson.examples).map(outcome).collect();
