@@ -1,7 +1,5 @@
 //! Takes a control out of a web app's markup, and out of the pages that are compared.
 
-use std::path::PathBuf;
-
 use bstr::ByteSlice;
 
 use super::definitions::assigned_name;
@@ -56,7 +54,7 @@ fn elements(text: &[u8]) -> Vec<Element<'_>> {
 impl Draft<'_> {
     /// Says whether the markup has it. The statements that use it by its id go too, since they would fail without it.
     pub fn remove_control(&mut self, control: &ControlName) -> Option<bool> {
-        let (mut ids, mut edits): (Vec<Vec<u8>>, Vec<(PathBuf, Vec<Edit>)>) = Default::default();
+        let (mut ids, mut edits) = (Vec::new(), Vec::new());
         for (path, text) in self.tree.files().filter(|(path, text)| is_own(path, text)) {
             let all = elements(text);
             let labelled: Vec<&[u8]> =

@@ -70,7 +70,7 @@ fn closing(script: &Script, marker: Node) -> Option<Edit> {
         {
             mark(script, owner.byte_range())
         }
-        _ if script.language == Language::Python => python_stub(script, owner, body)?,
+        _ if script.language == Language::Python => python_stub(script, body)?,
         _ => (body.byte_range(), b"{}".into()),
     })
 }
@@ -92,11 +92,10 @@ fn unwrapping(script: &Script, holder: Node, bodies: &[Node]) -> Edit {
     if kept.is_empty() { mark(script, span) } else { (span.start..script.trail(span.end), bstr::join(&new_line, kept)) }
 }
 
-/// The docstring and the comments go too.
-fn python_stub(script: &Script, owner: Node, body: Node) -> Option<Edit> {
+/// The docstring and the comments go too. A body that raised would fail cases for which doing nothing is right.
+fn python_stub(script: &Script, body: Node) -> Option<Edit> {
     let colon = std::iter::successors(body.prev_sibling(), Node::prev_sibling).find(|node| !is_comment(*node))?;
     let first = under(body).find(|node| is_statement(*node))?;
     let gap = script.indent_at(first.start_byte()).map_or(b" ".into(), |indent| [script.line_end(), indent].concat());
-    let stub: &[u8] = if owner.kind() == "function_definition" { b"raise NotImplementedError" } else { b"pass" };
-    Some((colon.end_byte()..script.trail(body.end_byte()), [&gap, stub].concat()))
+    Some((colon.end_byte()..script.trail(body.end_byte()), [&gap, &b"pass"[..]].concat()))
 }

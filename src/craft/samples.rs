@@ -26,7 +26,7 @@ pub struct Sample {
     pub parts: FixedBitSet,
     /// The sample that lacks only its last step.
     pub parent: Option<usize>,
-    /// With the words of its arguments and data.
+    /// Of its last step, with the words of its arguments and data.
     features: Features,
 }
 
@@ -94,7 +94,11 @@ impl Samples {
         measured.sort_by_cached_key(|(entry, _)| (entry.case.steps.len(), entry.case.size(), entry.case.id()));
         let places: HashMap<String, usize> = measured.iter().map(|(entry, _)| entry.case.id()).zip(0..).collect();
         let sample = |(entry, parts): (Entry, FixedBitSet)| {
-            let mut features: Features = Profile::of(&entry.case, interface).all().cloned().collect();
+            let mut features: Features =
+                Profile::of_steps(&entry.case, std::slice::from_ref(entry.case.last_step()), interface)
+                    .all()
+                    .cloned()
+                    .collect();
             let texts =
                 entry.case.data().chain(&entry.case.last_step().args).filter(|text| text.len() <= SHOWN_OUTPUT_BYTES);
             let words = texts.flat_map(|text| tokens(text)).filter(|token| token.len() > 1 || !is_word(token));
@@ -164,13 +168,15 @@ impl Samples {
         guards
     }
 
-    /// What all the targets have, and what best tells the behaviour's users from the other cases.
+    /// What all the targets have in the step that reaches the behaviour, and what best tells that from other steps.
     pub fn features(&self, behaviour: &Behaviour, targets: &[usize]) -> Vec<Feature> {
         let has = |at: usize, feature: &Feature| self.all[at].features.contains(feature);
-        let users = behaviour.users.count_ones(..);
+        let targets: Vec<usize> = targets.iter().map(|at| self.first_user(behaviour, *at)).collect();
+        let firsts: Vec<usize> = behaviour.users.ones().filter(|at| self.first_user(behaviour, *at) == *at).collect();
+        let users = firsts.len();
         let is_common = |feature: &&Feature| {
             targets.iter().all(|at| has(*at, feature))
-                && behaviour.users.ones().filter(|at| has(*at, feature)).count() * 2 >= users
+                && firsts.iter().filter(|at| has(**at, feature)).count() * 2 >= users
         };
         let common: Vec<&Feature> =
             targets.first().iter().flat_map(|first| &self.all[**first].features).filter(is_common).collect();
@@ -197,7 +203,7 @@ impl Samples {
     /// The control with which every target first reaches the behaviour.
     pub fn control(&self, behaviour: &Behaviour, targets: &[usize]) -> Option<ControlName> {
         let mut used = targets.iter().map(|at| {
-            let action = self.all[*at].entry.case.steps[self.first_step(behaviour, *at)].action()?;
+            let action = self.all[self.first_user(behaviour, *at)].entry.case.last_step().action()?;
             matches!(action.verb, Verb::Click | Verb::Enter | Verb::Select)
                 .then(|| ControlName::new(&action.role, action.lasting_name()))
         });
@@ -205,11 +211,10 @@ impl Samples {
         first.clone().filter(|_| used.all(|other| other == first))
     }
 
-    /// The first step of a user that is known to reach the behaviour.
-    pub fn first_step(&self, behaviour: &Behaviour, user: usize) -> usize {
-        let earlier =
-            std::iter::successors(Some(user), |at| self.all[*at].parent).take_while(|at| behaviour.users[*at]);
-        self.all[earlier.last().unwrap_or(user)].entry.case.steps.len() - 1
+    /// The shortest beginning of a user that is known to reach the behaviour.
+    pub fn first_user(&self, behaviour: &Behaviour, user: usize) -> usize {
+        let beginnings = std::iter::successors(Some(user), |at| self.all[*at].parent);
+        beginnings.take_while(|at| behaviour.users[*at]).last().unwrap_or(user)
     }
 }
 

@@ -57,10 +57,7 @@ fn python_closes_up_around_what_is_removed() {
             ("a()\nfor x in y:\n    if x: GO()\n", "a()\n"),
             ("a(); GO()\n", "a(); \n"),
             ("\u{feff}a()\n\nif x:\n    GO()\n\nb()\n", "\u{feff}a()\n\nb()\n"),
-            (
-                "@route\ndef f():\n    \"\"\"How.\"\"\"\n    # Why\n    GO()\n",
-                "@route\ndef f():\n    raise NotImplementedError\n",
-            ),
+            ("@route\ndef f():\n    \"\"\"How.\"\"\"\n    # Why\n    GO()\n", "@route\ndef f():\n    pass\n"),
         ],
     );
 }

@@ -49,7 +49,11 @@ impl Marks {
     pub fn needed_by(case: &Case) -> Marks {
         let is_small =
             case.data().map(|data| data.len()).sum::<usize>() <= MAX_SHRUNK_BYTES && case.last_step().is_command();
-        Some(Marks::in_data(case)).filter(|marks| is_small && marks.0.count_ones() <= MAX_MARKS).unwrap_or_default()
+        // In binary data they are only bytes.
+        let is_text = case.data().all(|data| std::str::from_utf8(data).is_ok() && !data.contains(&0));
+        Some(Marks::in_data(case))
+            .filter(|marks| is_small && is_text && marks.0.count_ones() <= MAX_MARKS)
+            .unwrap_or_default()
     }
 
     pub fn is_empty(self) -> bool {
@@ -64,5 +68,18 @@ impl Marks {
     pub fn label(self) -> Option<String> {
         let marks = String::from_iter((0..128u8).filter(|mark| self.0 >> mark & 1 == 1).map(char::from));
         (!self.is_empty()).then(|| format!("‘{marks}’ in the input"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Step;
+
+    #[test]
+    fn only_text_needs_its_marks() {
+        let needs_none =
+            |data: &[u8]| Marks::needed_by(&Case::single(Step { stdin: data.into(), ..Step::default() })).is_empty();
+        assert_eq!([&b"*a*"[..], b"*\0*", b"*\xff*"].map(needs_none), [false, true, true]);
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, ControlName, Entry, Feature, Tree};
+use super::{Bytes, ControlName, Entry, Feature, StepOutcome, Tree};
 
 /// How a folder of source is run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,6 +65,8 @@ pub struct ShownTarget {
     pub entry: Entry,
     /// The steps before this one work already.
     pub first_step: usize,
+    /// What its last step does when only its own link is missing.
+    pub without: StepOutcome,
 }
 
 pub struct CraftedTask {

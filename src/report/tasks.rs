@@ -42,6 +42,7 @@ pub fn statement(task: &CraftedTask, name: &str) -> String {
         text += &format!("## Behaviour {}\n\n{}", at + 1, description(link));
         for example in task.examples.iter().filter(|example| example.link == at) {
             text += &fenced("text", &if is_web { trace(example) } else { session(&example.entry, name) });
+            text.extend(contrast(example).filter(|_| !is_web));
         }
     }
     text.trim_end().to_owned() + "\n"
@@ -55,10 +56,18 @@ fn description(link: &Link) -> String {
     match features.is_empty() {
         true => format!("It should work like this.{control}\n\n"),
         false => format!(
-            "Its cases have this in common:\n\n{}It should work like this.{control}\n\n",
+            "It is reached with:\n\n{}It should work like this.{control}\n\n",
             fenced("text", &Vec::from_iter(features.iter().map(|one| safe(one))))
         ),
     }
+}
+
+/// Beside a wrong result, the right one says what is missing. A crash says nothing, and would show the source.
+fn contrast(ShownTarget { entry, without, .. }: &ShownTarget) -> Option<String> {
+    let is_short = without.stdout.len() <= 2 * entry.expected.outcome.last().stdout.len() + 200;
+    let lines = results(without);
+    let is_telling = is_short && without.exit.is_success() && !lines.is_empty();
+    is_telling.then(|| format!("Without the behaviour, that gives:\n\n{}", fenced("text", &lines)))
 }
 
 fn session(Entry { case, expected, .. }: &Entry, name: &str) -> Vec<String> {

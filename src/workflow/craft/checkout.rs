@@ -1,6 +1,7 @@
 //! A throw-away copy of a source, built and started in the sandbox.
 
-use std::os::unix::fs::MetadataExt;
+use std::collections::BTreeSet;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -58,7 +59,17 @@ impl Checkout<'_> {
     /// Gives the files of `tree` that the build has written anew. The inner error is the build's.
     pub fn fill(&self, tree: &Tree) -> Result<Result<Vec<PathBuf>, String>> {
         write_tree(tree, &self.source)?;
-        let Some(command) = &self.workshop.recipe.build else { return Ok(Ok(Vec::new())) };
+        let built = self.workshop.recipe.build.as_ref().map_or(Ok(Ok(Vec::new())), |command| self.build(tree, command));
+        // The source is read-only, so Python would compile it again at every cold start.
+        let modules = tree.0.keys().filter(|path| path.extension().is_some_and(|ending| ending == "py"));
+        for (at, folder) in modules.filter_map(|path| path.parent()).collect::<BTreeSet<_>>().into_iter().enumerate() {
+            let cache = self.scratch.join(format!("bytecode-{at}"));
+            _ = std::fs::create_dir(&cache).and_then(|()| symlink(cache, self.source.join(folder).join("__pycache__")));
+        }
+        built
+    }
+
+    fn build(&self, tree: &Tree, command: &str) -> Result<Result<Vec<PathBuf>, String>> {
         let changed = |path: &PathBuf| {
             self.source.join(path).symlink_metadata().ok().map(|found| (found.mtime(), found.mtime_nsec()))
         };

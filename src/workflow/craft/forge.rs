@@ -1,23 +1,21 @@
 //! From one behaviour to its tasks: finds the longest chain that begins with it, and verifies each beginning of that.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use fixedbitset::FixedBitSet;
-use foldhash::HashSet;
 
-use super::checkout::judge;
-use super::masker::{Masker, Request, Shown, Wanted};
-use super::run::Bench;
+use super::bench::Bench;
+use super::masker::{Masker, Request};
+use super::setback::{Setback, require, verdict};
 use crate::craft::{Behaviour, Behaviours, Lesson, Removal, Samples, Source, Unseen};
-use crate::exec::{Executor, Halt, RunMode, Side};
+use crate::exec::RunMode;
 use crate::model::{
-    ControlName, CraftedTask, Dropped, Drops, Entry, Link, Outcome, ProgramKind, ShownTarget, Size, TaskKind,
+    ControlName, CraftedTask, Dropped, Drops, Entry, Link, ProgramKind, ShownTarget, Size, StepOutcome, TaskKind,
     TaskManifest, Tree,
 };
-use crate::oracle::Comparison;
 use crate::report::statement;
-use crate::store::{patch_between, patched};
-use crate::workflow::session::Session;
+use crate::store::patch_between;
 
 const MAX_DEPTH: usize = 8;
 /// Lines of code.
@@ -28,7 +26,6 @@ const MOST_FOR_TASK: usize = 400;
 const TRIES: usize = 6;
 /// A removal that makes the program hang so often would be slow to score.
 const MOST_HANGS: usize = 2;
-const SHOWN_TO_MASKER: usize = 4;
 
 /// How many cases go into each part of the work. A page costs as much as fifty commands.
 pub struct Quota {
@@ -53,48 +50,11 @@ pub enum Remover {
     Masker(Masker),
 }
 
-/// Why there is no task.
-pub enum Setback {
-    Dropped(Dropped),
-    Stopped,
-    Trouble(anyhow::Error),
-}
-
-impl From<Dropped> for Setback {
-    fn from(reason: Dropped) -> Self {
-        Setback::Dropped(reason)
-    }
-}
-
-impl From<anyhow::Error> for Setback {
-    fn from(error: anyhow::Error) -> Self {
-        Setback::Trouble(error)
-    }
-}
-
-impl From<std::io::Error> for Setback {
-    fn from(error: std::io::Error) -> Self {
-        Setback::Trouble(error.into())
-    }
-}
-
-/// Keeps a reason for dropping apart from what ends the work.
-fn verdict<T>(result: Result<T, Setback>) -> Result<Result<T, Dropped>, Setback> {
-    match result {
-        Err(Setback::Dropped(reason)) => Ok(Err(reason)),
-        other => other.map(Ok),
-    }
-}
-
-fn require(holds: bool, otherwise: Dropped) -> Result<(), Setback> {
-    if holds { Ok(()) } else { Err(otherwise.into()) }
-}
-
-/// A behaviour that was removed alone, and the samples that then fail at their last step.
+/// A behaviour that was removed alone, and the samples that then fail at their last step, with what that step then does.
 struct Proven {
     at: usize,
     removal: Arc<Removal>,
-    failing: Vec<usize>,
+    failing: BTreeMap<usize, StepOutcome>,
 }
 
 type Proof = Result<Arc<Proven>, Dropped>;
@@ -107,8 +67,6 @@ pub struct Forge<'a> {
     pub behaviours: Behaviours,
     quota: Quota,
     proofs: Vec<Mutex<Option<Proof>>>,
-    /// The cases that the whole source has passed again, with no probes.
-    vouched: Mutex<HashSet<String>>,
 }
 
 impl<'a> Forge<'a> {
@@ -121,7 +79,7 @@ impl<'a> Forge<'a> {
     ) -> Self {
         let behaviours = Behaviours::mine(samples, quota.least_targets);
         let proofs = behaviours.all.iter().map(|_| Mutex::default()).collect();
-        Forge { bench, whole, remover, samples, behaviours, quota, proofs, vouched: Mutex::default() }
+        Forge { bench, whole, remover, samples, behaviours, quota, proofs }
     }
 
     /// Stores the tasks that begin with a behaviour, the deepest first, so that a removal gets its longest chain.
@@ -164,7 +122,7 @@ impl<'a> Forge<'a> {
     /// Those that do not need the next link too.
     fn own_targets(&self, link: &Proven, next: Option<usize>) -> Vec<usize> {
         let is_own = |at: &usize| next.is_none_or(|next| !self.behaviours.all[next].users[*at]);
-        link.failing.iter().copied().filter(is_own).collect()
+        link.failing.keys().copied().filter(is_own).collect()
     }
 
     fn proof(&self, at: usize) -> Result<Proof, Setback> {
@@ -177,16 +135,19 @@ impl<'a> Forge<'a> {
         let behaviour = &self.behaviours.all[at];
         let removal = Arc::new(self.remove(&[behaviour], vec![None])?);
         self.size_of(&removal, LEAST_FOR_LINK)?;
-        let (mut failing, mut hangs) = (Vec::new(), 0);
-        self.started(&removal.tree, |session| {
+        let (mut failing, mut hangs) = (BTreeMap::new(), 0);
+        self.bench.started(&removal.tree, |session| {
             for at in self.samples.candidates(behaviour, &removal.parts, self.quota.candidates) {
                 let entry @ Entry { case, expected, .. } = &self.samples.all[at].entry;
-                let actual = self.run(session, entry, RunMode::Plain)?;
+                let actual = self.bench.run(session, entry, RunMode::Plain)?;
                 hangs += usize::from(actual.timed_out());
                 require(hangs < MOST_HANGS, Dropped::FewTargets)?;
                 let slip =
                     self.bench.oracle.compare(case, expected, &actual).mismatch().filter(|_| !actual.timed_out());
-                failing.extend(slip.filter(|slip| slip.difference.step + 1 == case.steps.len()).map(|_| at));
+                failing.extend(
+                    slip.filter(|slip| slip.difference.step + 1 == case.steps.len())
+                        .map(|_| (at, actual.last().clone())),
+                );
             }
             require(failing.len() >= self.quota.least_targets, Dropped::FewTargets)
         })?;
@@ -194,25 +155,14 @@ impl<'a> Forge<'a> {
     }
 
     fn remove(&self, chain: &[&Behaviour], controls: Vec<Option<ControlName>>) -> Result<Removal, Setback> {
-        self.go_on()?;
+        self.bench.go_on()?;
         let masker = match self.remover {
             Remover::Syntax(source) => {
                 return Ok(source.without(chain, controls, self.samples).ok_or(Dropped::DoesNotStart)?);
             }
             Remover::Masker(masker) => masker,
         };
-        let entry = |at: usize| &self.samples.all[at].entry;
-        let wanted = |behaviour: &&Behaviour| {
-            let users: Vec<usize> = behaviour.users.ones().collect();
-            let shown = users
-                .iter()
-                .take(SHOWN_TO_MASKER)
-                .map(|at| Shown { case: &entry(*at).case, outcome: &entry(*at).expected.outcome });
-            Wanted { features: self.samples.features(behaviour, &users), examples: shown.collect() }
-        };
-        let keep = chain[0].users.zeroes().take(SHOWN_TO_MASKER).map(|at| &entry(at).case).collect();
-        let tree =
-            masker.mask(self.whole, &Request::new(chain.iter().map(wanted).collect(), keep), &self.bench.clock)?;
+        let tree = masker.mask(self.whole, &Request::new(chain, self.samples), &self.bench.clock)?;
         let mut parts = FixedBitSet::with_capacity(self.samples.parts);
         parts.extend(chain.iter().flat_map(|behaviour| behaviour.parts.clone()));
         Ok(Removal { tree, parts, controls })
@@ -232,7 +182,9 @@ impl<'a> Forge<'a> {
             ([only], TaskKind::Logic | TaskKind::Masker) => only.removal.clone(),
             _ => {
                 let control = |(link, behaviour): (&Arc<Proven>, &&Behaviour)| {
-                    self.samples.control(behaviour, &link.failing).filter(|_| kind == TaskKind::Controls)
+                    self.samples
+                        .control(behaviour, &self.own_targets(link, None))
+                        .filter(|_| kind == TaskKind::Controls)
                 };
                 self.remove(&behaviours, chain.iter().zip(&behaviours).map(control).collect())?.into()
             }
@@ -270,14 +222,15 @@ impl<'a> Forge<'a> {
                 .map(|(link, at)| ShownTarget {
                     link,
                     entry: entry(at),
-                    first_step: self.samples.first_step(behaviours[0], *at),
+                    first_step: entry(&self.samples.first_user(behaviours[0], *at)).case.steps.len() - 1,
+                    without: chain[link].failing[at].clone(),
                 })
                 .collect(),
             hidden: guards.iter().chain(lessons.iter().flat_map(|lesson| &lesson.targets)).map(entry).collect(),
             gold_patch: patch_between(&removal.tree, self.whole)?,
         };
-        self.verify_masked(&task)?;
-        self.verify_gold(&task)?;
+        self.bench.verify_masked(&task)?;
+        self.bench.verify_gold(&task, self.whole)?;
         require(
             self.bench.store(&task, &statement(&task, &self.bench.workshop.suite.manifest.name))?,
             Dropped::Duplicate,
@@ -301,69 +254,5 @@ impl<'a> Forge<'a> {
             Dropped::Trivial,
         )?;
         Ok(lessons)
-    }
-
-    /// The guards pass and the targets fail, twice. The second round starts cold, as `score` does.
-    fn verify_masked(&self, task: &CraftedTask) -> Result<(), Setback> {
-        self.started(&task.source, |session| {
-            for (mode, entry) in [RunMode::Plain, RunMode::Exact]
-                .into_iter()
-                .flat_map(|mode| task.hidden.iter().map(move |entry| (mode, entry)))
-            {
-                let comparison = judge(&self.bench.oracle, &task.manifest, entry, &self.run(session, entry, mode)?);
-                let (holds, otherwise) = match task.manifest.link_of(entry) {
-                    None => (matches!(comparison, Comparison::Agrees(_)), Dropped::BreaksOthers),
-                    Some(_) => (matches!(comparison, Comparison::Differs(_)), Dropped::TargetPasses),
-                };
-                require(holds, if mode == RunMode::Exact { Dropped::NotRepeated } else { otherwise })?;
-            }
-            Ok(())
-        })
-    }
-
-    /// The patch gives the whole source, byte for byte. So a case that this has passed twice need not run again.
-    fn verify_gold(&self, task: &CraftedTask) -> Result<(), Setback> {
-        let restored = patched(&task.source, &task.gold_patch)?
-            .ok()
-            .filter(|tree| tree == self.whole)
-            .ok_or(Dropped::GoldFails)?;
-        let vouched = || self.vouched.lock().unwrap_or_else(PoisonError::into_inner);
-        let new: Vec<&Entry> = task.hidden.iter().filter(|entry| !vouched().contains(&entry.case.id())).collect();
-        if new.is_empty() {
-            return Ok(());
-        }
-        self.started(&restored, |session| {
-            for entry in new {
-                let comparison =
-                    self.bench.oracle.compare(&entry.case, &entry.expected, &self.run(session, entry, RunMode::Exact)?);
-                require(matches!(comparison, Comparison::Agrees(_)), Dropped::NotRepeated)?;
-                vouched().insert(entry.case.id());
-            }
-            Ok(())
-        })
-    }
-
-    fn started(&self, tree: &Tree, work: impl FnOnce(&Session) -> Result<(), Setback>) -> Result<(), Setback> {
-        let checkout = self.bench.workshop.checkout(1)?;
-        checkout.fill(tree)?.or(Err(Dropped::DoesNotStart))?;
-        work(&checkout.start().or(Err(Dropped::DoesNotStart))?)
-    }
-
-    /// A page is always given its full time to settle.
-    fn run(&self, session: &Session, entry: &Entry, mode: RunMode) -> Result<Outcome, Setback> {
-        self.go_on()?;
-        let mode = if entry.case.is_on_pipes() { mode } else { RunMode::Exact };
-        match session
-            .pool
-            .with_runner(|runner| runner.run(Side::Rebuilt, &entry.case, mode, self.bench.oracle.timeouts.rebuilt))
-        {
-            Ok(ran) => Ok(ran.outcome),
-            Err(Halt::Stopped(_)) => Err(Setback::Stopped),
-            Err(Halt::Trouble(_)) => Err(Dropped::DoesNotStart.into()),
-        }
-    }
-
-    fn go_on(&self) -> Result<(), Setback> {
-        if self.bench.is_over() { Err(Setback::Stopped) } else { Ok(()) }
     }
 }

@@ -13,12 +13,15 @@ use nix::unistd::Pid;
 use serde::Serialize;
 use wait_timeout::ChildExt;
 
-use super::forge::Setback;
+use super::setback::Setback;
+use crate::craft::{Behaviour, Samples};
 use crate::exec::{Clock, Program};
 use crate::model::{Case, Dropped, Feature, Outcome, Tree};
 use crate::store::{read_tree, write_tree};
 use crate::workflow::building::last_words;
 
+/// Cases of each sort.
+const SHOWN: usize = 4;
 const INSTRUCTION: &str = "Edit the source in the current folder so that it lacks each behaviour in `remove`. \
     Delete the code that only they need, with its comments, helpers and strings. \
     The program must still build and start, and must do exactly as before on every other input, such as those in `keep`.";
@@ -32,20 +35,30 @@ pub struct Request<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Wanted<'a> {
-    pub features: Vec<Feature>,
-    pub examples: Vec<Shown<'a>>,
+struct Wanted<'a> {
+    features: Vec<Feature>,
+    examples: Vec<Shown<'a>>,
 }
 
 #[derive(Serialize)]
-pub struct Shown<'a> {
-    pub case: &'a Case,
-    pub outcome: &'a Outcome,
+struct Shown<'a> {
+    case: &'a Case,
+    outcome: &'a Outcome,
 }
 
 impl<'a> Request<'a> {
-    pub fn new(remove: Vec<Wanted<'a>>, keep: Vec<&'a Case>) -> Self {
-        Request { instruction: INSTRUCTION, remove, keep }
+    pub fn new(chain: &[&Behaviour], samples: &'a Samples) -> Self {
+        let entry = |at: usize| &samples.all[at].entry;
+        let wanted = |behaviour: &&Behaviour| {
+            let users: Vec<usize> = behaviour.users.ones().collect();
+            let shown = |at: &usize| Shown { case: &entry(*at).case, outcome: &entry(*at).expected.outcome };
+            Wanted {
+                features: samples.features(behaviour, &users),
+                examples: users.iter().take(SHOWN).map(shown).collect(),
+            }
+        };
+        let keep = chain[0].users.zeroes().take(SHOWN).map(|at| &entry(at).case).collect();
+        Request { instruction: INSTRUCTION, remove: chain.iter().map(wanted).collect(), keep }
     }
 }
 

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::bench::Bench;
 use super::checkout::Workshop;
-use super::forge::{Forge, Quota, Remover, Setback};
+use super::forge::{Forge, Quota, Remover};
 use super::masker::Masker;
+use super::setback::Setback;
 use super::survey::beginnings;
 use crate::craft::Source;
 use crate::exec::Clock;
 use crate::model::text::count;
-use crate::model::{Crafted, CraftedTask, Drops, Entry, Recipe, Report, TaskManifest, TasksAtDepth, Tree};
+use crate::model::{Crafted, Drops, Entry, Recipe, Report, TaskManifest, TasksAtDepth, Tree};
 use crate::oracle::Oracle;
 use crate::store::{Provenance, Suite, TaskSet, read_tree};
 use crate::workflow::Settings;
@@ -26,18 +28,6 @@ pub struct CraftOrder {
     pub build: Option<String>,
     pub masker: Option<String>,
     pub most_tasks: Option<usize>,
-}
-
-/// What the lanes of one run share. Each lane has one worker at a time.
-pub struct Bench<'a> {
-    pub workshop: Workshop<'a>,
-    pub oracle: Arc<Oracle>,
-    pub tasks: TaskSet,
-    pub clock: Arc<Clock>,
-    pub tell: &'a (dyn Fn(&str) + Sync),
-    made: Mutex<usize>,
-    most_tasks: usize,
-    has_failed: AtomicBool,
 }
 
 pub fn craft(settings: &Settings, order: &CraftOrder, tell: &(dyn Fn(&str) + Sync)) -> Result<Crafted> {
@@ -71,7 +61,17 @@ pub fn craft(settings: &Settings, order: &CraftOrder, tell: &(dyn Fn(&str) + Syn
         Provenance { source_id: whole.id(), recipe: recipe.clone(), has_masker: order.masker.is_some(), answers };
     let tasks = TaskSet::open(&settings.out, &provenance)?;
     let (made, most_tasks) = (tasks.manifests()?.len().into(), order.most_tasks.unwrap_or(usize::MAX));
-    let bench = Bench { workshop, oracle, tasks, clock, tell, made, most_tasks, has_failed: false.into() };
+    let bench = Bench {
+        workshop,
+        oracle,
+        tasks,
+        clock,
+        tell,
+        vouched: Default::default(),
+        made,
+        most_tasks,
+        has_failed: false.into(),
+    };
 
     let source = if let Remover::Syntax(source) = &remover { Some(source) } else { None };
     let total = entries.len();
@@ -145,33 +145,6 @@ fn oracle(workshop: &Workshop, whole: &Tree, entries: &[Entry]) -> Result<Arc<Or
 }
 
 impl Bench<'_> {
-    fn made(&self) -> usize {
-        *self.made.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn is_over(&self) -> bool {
-        self.clock.is_over() || self.made() >= self.most_tasks || self.has_failed.load(Relaxed)
-    }
-
-    /// Says whether the task is new.
-    pub fn store(&self, task: &CraftedTask, statement: &str) -> Result<bool, Setback> {
-        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
-        if *made >= self.most_tasks {
-            return Err(Setback::Stopped);
-        }
-        let is_new = self.tasks.add(task, statement, self.workshop.suite)?;
-        *made += usize::from(is_new);
-        Ok(is_new)
-    }
-
-    pub fn in_lanes(&self, lane: impl Fn() -> Result<()> + Sync) -> Result<()> {
-        let lane = || lane().inspect_err(|_| self.has_failed.store(true, Relaxed));
-        std::thread::scope(|scope| {
-            let lanes: Vec<_> = (0..self.workshop.settings.jobs).map(|_| scope.spawn(lane)).collect();
-            lanes.into_iter().try_for_each(|lane| lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
-    }
-
     fn forge_all(&self, forge: &Forge) -> Result<()> {
         let (finished, all, next) = (self.tasks.finished()?, &forge.behaviours.all, AtomicUsize::new(0));
         self.in_lanes(|| {

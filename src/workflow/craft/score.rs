@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::checkout::{Workshop, judge};
+use crate::exec::choose_tier;
 use crate::model::text::read_bytes;
 use crate::model::{Entry, Passed, Report, Score, TaskManifest, Tree};
 use crate::oracle::Comparison;
@@ -49,6 +50,7 @@ pub fn score(settings: &Settings, task: &Path, attempt: Option<&Path>) -> Result
         ..settings.clone()
     };
     settings.validate()?;
+    choose_tier(settings.tier)?;
     let workshop = Workshop { settings: &settings, suite: &suite, recipe: &task.recipe, hidden: folder.answers() };
     let tried = match attempt {
         Ok(tree) => run(&workshop, task, &tree, &entries)?,

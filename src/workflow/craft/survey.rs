@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use anyhow::{Result, anyhow};
 use fixedbitset::FixedBitSet;
 
-use super::run::Bench;
+use super::bench::Bench;
 use crate::craft::{NODE_HOOK, Samples, Source, with_probes};
 use crate::exec::{Executor, Halt, RunMode, Side};
 use crate::model::words::opens_with_usage;
