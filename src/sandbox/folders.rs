@@ -19,8 +19,10 @@ use super::{Limits, Plan};
 
 /// Where the folders are in the `namespaces` tier, and what outcomes call them in every tier.
 pub const CANONICAL_ROOT: &str = "/tmp/equivfuzz";
-/// The sticky bit means nothing on a private folder, and marks it as a worker's.
-const ROOT_MODE: u32 = 0o1700;
+/// Programs see it, as in `ls -la`, so stored outcomes depend on it.
+const ROOT_MODE: u32 = 0o700;
+/// On the host, a root's name is this and at least three random letters.
+const ROOT_PREFIX: &str = "e_";
 const LEAST_ROOM: u64 = 32 << 20;
 const AMPLE_ROOM: u64 = 1 << 30;
 /// 2000-01-01T00:00:00Z.
@@ -87,12 +89,15 @@ pub struct Folders {
     pub tmp: Folder,
     /// The sandbox's own /tmp, and the host's entries in it.
     private_tmp: Option<(Folder, BTreeSet<OsString>)>,
+    /// A Landlock rule holds for the very folder that the root is now.
+    is_root_pinned: bool,
 }
 
 impl Folders {
-    pub(super) fn in_private_tmp(host_entries: BTreeSet<OsString>) -> Self {
+    pub(super) fn in_private_tmp(host_entries: BTreeSet<OsString>, plan: &Plan) -> Self {
         let mut folders = Self::at(CANONICAL_ROOT.into());
         folders.private_tmp = Some((Folder::at("/tmp".into()), host_entries));
+        folders.is_root_pinned = plan.rebuilt_reads.is_some();
         folders
     }
 
@@ -111,17 +116,18 @@ impl Folders {
         }
         parents.sort_by_cached_key(|parent| Reverse(judge(parent)));
         let make = |parent: &PathBuf| {
-            let letters = CANONICAL_ROOT.len().saturating_sub(parent.as_os_str().len() + 2).max(4);
+            let letters = CANONICAL_ROOT.len().saturating_sub(parent.as_os_str().len() + 1 + ROOT_PREFIX.len()).max(3);
             let mode = Permissions::from_mode(ROOT_MODE);
-            tempfile::Builder::new().prefix("e").rand_bytes(letters).permissions(mode).tempdir_in(parent).ok()
+            tempfile::Builder::new().prefix(ROOT_PREFIX).rand_bytes(letters).permissions(mode).tempdir_in(parent).ok()
         };
         let root = parents.iter().find_map(make).context("no temporary folder can be written; set TMPDIR to one")?;
         Ok(Self::at(root.keep().canonicalize()?))
     }
 
-    /// Whether some worker's folders are here.
+    /// Whether an entry of /dev/shm holds some worker's folders.
     pub(super) fn is_root(path: &Path) -> bool {
-        path.symlink_metadata().is_ok_and(|found| found.is_dir() && found.mode() & 0o7777 == ROOT_MODE)
+        let is_named = path.to_str().is_some_and(|path| path.starts_with(&format!("{SHARED_MEMORY}/{ROOT_PREFIX}")));
+        is_named && path.as_os_str().len() == CANONICAL_ROOT.len() && path.is_dir()
     }
 
     /// Whether /tmp is the sandbox's own, and shows nothing of the host's.
@@ -131,7 +137,7 @@ impl Folders {
 
     fn at(root: PathBuf) -> Self {
         let [work, home, tmp] = ["work", "home", "tmp"].map(|name| Folder::at(root.join(name)));
-        Folders { root: Folder::at(root), work, home, tmp, private_tmp: None }
+        Folders { root: Folder::at(root), work, home, tmp, private_tmp: None, is_root_pinned: true }
     }
 
     /// Leaves three empty folders. Those that the last run did not touch are kept, unless `anew`.
@@ -139,8 +145,8 @@ impl Folders {
         if let Some((tmp, host_entries)) = &mut self.private_tmp
             && (anew || !tmp.is_untouched())
         {
-            // The root stays if it can, since a Landlock rule holds for that very folder.
-            let is_root = |path: &Path| path == self.root.path && !path.is_symlink() && path.is_dir();
+            let keeps_root = self.is_root_pinned || !anew;
+            let is_root = |path: &Path| keeps_root && path == self.root.path && !path.is_symlink() && path.is_dir();
             tmp.sweep(0o1777, |path| {
                 is_root(path) || path.file_name().is_some_and(|name| host_entries.contains(name))
             })?;

@@ -45,7 +45,7 @@ impl Jail {
         let by_namespaces = tier == Tier::Namespaces;
         let mut folders = if by_namespaces {
             namespaces::enter()?;
-            Folders::in_private_tmp(mounts::arrange(plan)?)
+            Folders::in_private_tmp(mounts::arrange(plan)?, plan)
         } else {
             prctl::set_child_subreaper(true).context("adopt orphans")?;
             Folders::on_host(plan)?

@@ -45,7 +45,7 @@ fn a_chain_is_crafted_hidden_and_scored_link_by_link() {
         [&json!(["--bars"]), &json!(["--scale"])]
     );
     let top = folder(chain);
-    desk.sh(&format!("grep -rE 'BAR_LETTER|def bars|Draws|second place' {top}/visible")).ends(1);
+    desk.sh(&format!("grep -rE 'BAR_LETTER|ljust|Draws|second place' {top}/visible")).ends(1);
     assert!(desk.read(&format!("{top}/visible/statement.md")).contains("a |##"));
 
     desk.run(&format!("score {top}")).ends(1).says("0% of the chain");

@@ -9,7 +9,7 @@ use crate::support::project;
 
 /// The names at the crate's root that a module mentions. It lies `depth` modules below the root.
 fn roots_named(source: &str, depth: usize) -> BTreeSet<String> {
-    let not_code = Regex::new(r##"(?s)//[^\n]*|\br#".*?"#|\br"[^"]*"|'(\\.|")'|"(\\.|[^"\\])*""##).unwrap();
+    let not_code = Regex::new(r##"(?s)//[^\n]*|\br#".*?"#|\br"[^"]*"|'(\\.|["{}])'|"(\\.|[^"\\])*""##).unwrap();
     let code = not_code.replace_all(source, " ");
     let tokens: Vec<&str> = Regex::new(r"::|\w+|\S").unwrap().find_iter(&code).map(|token| token.as_str()).collect();
     // For each open brace, how deep its code lies, and how deep its paths begin if it groups imports.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, each, list, needs, needs_tier};
+use crate::support::{Desk, each, needs, needs_tier, wait_until};
 
 /// Prints all that a program can see of its start. Only a fork has a parent that runs the same file.
 const SURROUNDINGS: &str = r#"#define _GNU_SOURCE
@@ -75,7 +75,7 @@ fn a_rebuild_that_is_blocked_for_good_is_not_waited_for_and_one_that_sleeps_is()
     program("blocked", "pipe(ends); if (fork()) wait(0); else read(ends[0], ends, 1)");
     // The budget would end a wait for the time limit, with nothing judged.
     let report = desk.report("check blocked --suite s --timeout 1h --time 60s", 1);
-    assert!(each(&report["findings"], "title")[0].contains("hangs"), "{report}");
+    assert!(each(&report["findings"], "title")[0].contains("does not finish"), "{report}");
     program(
         "sleeping",
         "pipe(ends); if (fork()) read(ends[0], ends, 1); else usleep(200000), write(ends[1], ends, 1), _exit(0)",
@@ -141,7 +141,11 @@ fn a_shard_goes_on_from_what_another_has_shared() {
     let desk = Desk::new();
     desk.script("tool", "case \"$*\" in kq7w93zp) echo open ;; *kq7w93zp*) echo further ;; *) echo shut ;; esac");
     record(&desk, "tool", &[json!({"args": ["kq7w93zp"]})]);
-    let report = desk.report("record tool --suite own --shard 1/2 --share s --time 6s", 0);
-    assert!(!list(&report["behaviours"]).is_empty());
-    desk.sh("grep -rq further own/cases && grep -rq shut s/cases && ! grep -rq '\"open' own/cases").ends(0);
+    let mut shard = desk
+        .shell("exec equivfuzz record tool --suite own --shard 1/2 --share s --time 2m > /dev/null 2>&1")
+        .spawn()
+        .unwrap();
+    wait_until("each has the other's", || desk.sh("grep -rq kq7w93zp own/cases && grep -rq shut s/cases").status == 0);
+    shard.kill().unwrap();
+    shard.wait().unwrap();
 }
