@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::Behaviour;
 use super::script::words;
 use crate::model::words::{is_word, tokens};
-use crate::model::{ControlName, Entry, Feature, Features, Interface, ProgramKind, Verb};
+use crate::model::{ControlName, Entry, Feature, Features, Interface, ProgramKind, StepOutcome, Verb};
 use crate::oracle::Profile;
 
 /// What an example may take to be read at a glance.
@@ -109,6 +109,11 @@ impl Samples {
         Samples { all: measured.into_iter().map(sample).collect(), parts }
     }
 
+    /// Of its last step.
+    pub fn outcome(&self, at: usize) -> &StepOutcome {
+        self.all[at].entry.expected.outcome.last()
+    }
+
     pub fn parts_of(&self, samples: impl IntoIterator<Item = usize>) -> FixedBitSet {
         let mut parts = FixedBitSet::with_capacity(self.parts);
         samples.into_iter().for_each(|at| parts.union_with(&self.all[at].parts));
@@ -127,12 +132,20 @@ impl Samples {
     }
 
     /// The users that are worth a run without the behaviour: some that reach all of `removed`, and the plainest.
+    /// One that reaches it in its last step and has an outcome of its own comes first.
     pub fn candidates(&self, behaviour: &Behaviour, removed: &FixedBitSet, most: usize) -> Vec<usize> {
+        let (firsts, later): (Vec<usize>, Vec<usize>) =
+            behaviour.users.ones().partition(|at| self.first_user(behaviour, *at) == *at);
+        let mut seen = HashSet::default();
+        let (distinct, alike): (Vec<usize>, Vec<usize>) =
+            firsts.into_iter().partition(|at| seen.insert(self.outcome(*at)));
         let (mut shown, others): (Vec<usize>, Vec<usize>) =
-            behaviour.users.ones().partition(|at| self.all[*at].can_be_shown());
+            distinct.into_iter().partition(|at| self.all[*at].can_be_shown());
         let mut chosen = self.cover(&mut shown, &mut removed.clone(), most / 4);
         chosen.extend(shown.drain(..shown.len().min(most / 2)));
-        chosen.extend(evenly([shown, others].concat(), most - chosen.len()));
+        for rest in [[shown, others].concat(), alike, later] {
+            chosen.extend(evenly(rest, most - chosen.len()));
+        }
         chosen.sort_unstable();
         chosen
     }
@@ -142,18 +155,20 @@ impl Samples {
         let plainest = showable.iter().position(|at| self.all[*at].does_work()).unwrap_or(0);
         let mut examples = vec![(plainest < showable.len()).then(|| showable.remove(plainest))?];
         unseen.see(&self.all[examples[0]]);
-        let room = (MOST_EXAMPLES - 1).min(failing.len().saturating_sub(2));
+        // One outcome is kept from the solver.
+        let outcomes = HashSet::from_iter(failing.iter().map(|at| self.outcome(*at))).len();
+        let room = (MOST_EXAMPLES - 1).min(outcomes.saturating_sub(2));
         examples.extend(self.cover(&mut showable, &mut unseen.parts, room));
         // One example seldom tells the rule from the instance.
-        let outcome = |at: usize| self.all[at].entry.expected.outcome.last();
-        let second = showable.iter().find(|at| outcome(**at) != outcome(examples[0]));
+        let second = showable.iter().find(|at| self.outcome(**at) != self.outcome(examples[0]));
         examples.extend(second.filter(|_| examples.len() == 1 && room > 0));
         examples.iter().for_each(|at| unseen.see(&self.all[*at]));
         let is_fair = |at: &usize| !examples.contains(at) && !unseen.is_needed_for(&self.all[*at]);
-        let others: Vec<usize> = failing.iter().copied().filter(is_fair).collect();
+        let is_shown = |at: &usize| examples.iter().any(|example| self.outcome(*example) == self.outcome(*at));
+        let (repeats, news): (Vec<usize>, Vec<usize>) = failing.iter().copied().filter(is_fair).partition(is_shown);
         examples.sort_unstable();
-        let targets =
-            examples.iter().copied().chain(evenly(others, most.saturating_sub(examples.len()).max(1))).collect();
+        let wanted = most.saturating_sub(examples.len()).max(1);
+        let targets = examples.iter().copied().chain(evenly(news, wanted).chain(repeats).take(wanted)).collect();
         Some(Lesson { examples, targets })
     }
 

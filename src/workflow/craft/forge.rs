@@ -247,7 +247,7 @@ impl<'a> Forge<'a> {
             chain.iter().enumerate().map(lesson).collect::<Option<_>>().ok_or(Dropped::Unexplained)?;
         require(unseen.parts.count_ones(..) * 2 <= removal.parts.count_ones(..), Dropped::Untested)?;
         // Otherwise printing what the statement shows would solve it.
-        let outcome = |at: &usize| self.samples.all[*at].entry.expected.outcome.last();
+        let outcome = |at: &usize| self.samples.outcome(*at);
         let shown: Vec<_> = lessons.iter().flat_map(|lesson| &lesson.examples).map(outcome).collect();
         require(
             lessons.iter().flat_map(|lesson| &lesson.targets).any(|at| !shown.contains(&outcome(at))),
