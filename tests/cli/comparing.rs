@@ -13,7 +13,7 @@ fn every_finding_on_real_pairs_reproduces_in_a_shell() {
     for (name, rebuilt) in [("fold", "busybox"), ("wc", "toybox"), ("head", "coreutils"), ("sort", "busybox")] {
         let report = desk.report(&format!("compare {name} {rebuilt} --name {name} --cases 120 --seed 1"), 1);
         for reproduce in each(&report["findings"], "reproduce") {
-            let printed = desk.shell(reproduce).output().unwrap().stdout;
+            let printed = desk.shell(reproduce).env("TMPDIR", desk.path("")).output().unwrap().stdout;
             let second = format!("== {}\n", report["rebuilt"].as_str().unwrap());
             let at = printed.windows(second.len()).position(|window| window == second.as_bytes()).unwrap();
             let first = printed.iter().position(|byte| *byte == b'\n').unwrap() + 1;
