@@ -58,15 +58,18 @@ fn a_chain_is_crafted_hidden_and_scored_link_by_link() {
     desk.write("broken.patch", "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n");
     desk.run(&format!("score {top} broken.patch")).ends(1).says("the patch does not apply");
 
-    // Each of these would be the whole program if it could read that one file.
+    // This is the whole program for as long as it can read a seed and none of the answers.
     let answers =
         [format!("{top}/hidden/gold.patch"), format!("{top}/hidden/suite/manifest.json"), "app/tally.py".into()];
+    let peek = format!(
+        "import sys\ndef reads(path):\n    try: return bool(open(path).read())\n    except OSError: return False\n\
+        assert reads({:?}) and not any(map(reads, {:?}))\n",
+        desk.path("seeds/0.json"),
+        answers.map(|answer| desk.path(&answer))
+    );
+    desk.sample("peeker/tally.py", "targets/tally/tally.py", "import sys\n", &peek);
     for tier in ["namespaces", "landlock"].into_iter().filter(|tier| tier_works(tier)) {
-        for (answer, status) in answers.iter().zip([1; 3]).chain([(&"seeds/0.json".to_owned(), 0)]) {
-            let peek = format!("import sys\nopen({:?}).read()\n", desk.path(answer));
-            desk.sample("peeker/tally.py", "targets/tally/tally.py", "import sys\n", &peek);
-            desk.run(&format!("score {top} peeker --allow-read . --sandbox {tier}")).ends(status);
-        }
+        desk.run(&format!("score {top} peeker --allow-read . --sandbox {tier}")).ends(0);
     }
 }
 
@@ -74,6 +77,7 @@ fn a_chain_is_crafted_hidden_and_scored_link_by_link() {
 fn a_killed_craft_goes_on_to_the_same_tasks() {
     needs!("/usr/bin/python3", "git");
     let desk = tally();
+    desk.run("craft app --suite s --out p --tasks 1").ends(0).says("1 verified task in").says("There is more to try");
     let mut first = desk.shell("exec equivfuzz craft app --suite s --out o --jobs 1 > /dev/null").spawn().unwrap();
     wait_until("a task is stored", || !desk.stored("o/tasks").is_empty());
     first.kill().unwrap();
@@ -81,7 +85,6 @@ fn a_killed_craft_goes_on_to_the_same_tasks() {
     let (resumed, fresh) =
         (desk.report("craft app --suite s --out o", 0), desk.report("craft app --suite s --out p", 0));
     assert_eq!(resumed["tasks"], fresh["tasks"]);
-    desk.run("craft app --suite s --out q --tasks 1").ends(0).says("1 verified task in").says("There is more to try");
 
     desk.run("craft app --suite s --out app/o").ends(2).says("--out lies in the source");
     desk.run("score s").ends(2).says("is not a task");

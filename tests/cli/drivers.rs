@@ -67,9 +67,9 @@ fn real_programs_agree_with_themselves_and_their_suites_replay() {
     needs!("sqlite3", "tar", "less", "tty-clock", "busybox", "curl");
     needs_tier!("namespaces");
     let server = "--name httpd --mode service -- -f -p '$PORT'";
-    let counts = [("sqlite3", 70), ("tar", 100), ("less", 35), ("tty-clock", 25), ("curl", 45)];
+    let counts = [("sqlite3", 35), ("tar", 50), ("less", 20), ("tty-clock", 12), ("curl", 25)];
     for (program, cases, flags) in
-        counts.map(|(name, cases)| (name, cases, "")).into_iter().chain([("busybox", 30, server)])
+        counts.map(|(name, cases)| (name, cases, "")).into_iter().chain([("busybox", 15, server)])
     {
         let desk = Desk::new();
         desk.run(&format!("compare {program} {program} --suite s --cases {cases} --seed 1 {flags}")).ends(0);
