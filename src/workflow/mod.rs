@@ -9,6 +9,7 @@ mod check;
 mod compare;
 mod confinement;
 mod craft;
+mod fingerprint;
 mod generator;
 mod grade;
 mod grouping;

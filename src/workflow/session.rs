@@ -1,12 +1,11 @@
 //! Finds the programs and starts the workers: what every command that runs something begins with.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
+use super::fingerprint::Fingerprint;
 use super::reading::{Interest, Reader, Reading};
 use super::{Settings, Steered, Tracing, confinement, preflight};
 use crate::exec::{Blueprint, Clock, Pool, Program, Side, Subjects, choose_tier};
@@ -35,7 +34,7 @@ pub struct Session<'a> {
     notes: Mutex<Vec<String>>,
     trouble: Mutex<Vec<String>>,
     /// The programs' files, as they were at the start.
-    stamps: Vec<(Side, PathBuf, Option<Stamp>)>,
+    pub fingerprint: Fingerprint,
     /// The file name of a recorded original that is now the rebuild.
     recorded_as: Option<String>,
     /// Holds the copies with traps, and the browser's profiles.
@@ -128,6 +127,7 @@ impl<'a> Session<'a> {
             ..Plan::new(tier, limits)
         };
         furnish(&mut plan);
+        let fingerprint = Fingerprint::take(settings, &subjects);
         let reader = Reader { settings, subjects: &subjects, origins: &origins, mode, tier, clock: &clock };
         let Reading { mut outline, wording, notes } = reader.read(interest)?;
         subjects.can_fork = mode == ProgramKind::Cli && settings.warm_start && reader.may_fork();
@@ -135,19 +135,11 @@ impl<'a> Session<'a> {
         let pool = Pool::new(plan, Subjects { bundle, ..subjects.clone() }, settings.jobs, clock)?;
         let steered = Steered::of(settings, suite)?;
         let notes = Mutex::new([preflight::warnings(&subjects, tier), notes, steered.notes.clone()].concat());
-        let files = [Side::Original, Side::Rebuilt].into_iter().filter_map(|side| {
-            subjects
-                .program(side)
-                .filter(|program| program.prefix.is_empty())
-                .map(|program| (side, program.path.clone()))
-        });
-        let script = subjects.warm_script().map(|script| (Side::Rebuilt, script.path));
-        let stamps = files.chain(script).map(|(side, path)| (side, path.clone(), stamp(&path))).collect();
         let was_recorded = |name: &String| origins.iter().any(|origin| Path::new(&origin.path).ends_with(name));
         let recorded_as = subjects.rebuilt.as_ref().map(Program::file_name).filter(was_recorded);
         Ok(Session {
             trouble: Mutex::default(),
-            stamps,
+            fingerprint,
             recorded_as,
             settings,
             pool,
@@ -196,15 +188,6 @@ impl<'a> Session<'a> {
         Reproducer { subjects: self.subjects.clone() }
     }
 
-    /// A verdict that is partly on another build is one on neither.
-    fn replaced_programs(&self) -> Vec<String> {
-        let replaced = self.stamps.iter().find(|(_, path, then)| stamp(path) != *then);
-        let say = |(side, path, _): &(Side, PathBuf, _)| {
-            format!("the {} `{}` was replaced or changed during the run; run again", side.noun(), path.display())
-        };
-        replaced.into_iter().map(say).collect()
-    }
-
     /// A report with all that does not depend on what was found.
     pub fn report(&self, command: &str, oracle: &Oracle) -> Report {
         let shown = |program: &Option<Program>| program.as_ref().map(|program| program.path.display().to_string());
@@ -226,18 +209,11 @@ impl<'a> Session<'a> {
             executions: self.pool.executions(),
             seconds: Report::seconds_in(self.pool.clock.elapsed()),
             notes,
-            trouble: [self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone(), self.replaced_programs()]
+            trouble: [self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone(), self.fingerprint.trouble()]
                 .concat(),
             ..Report::default()
         }
     }
-}
-
-/// Device, inode, size and time of the last write. The file is not opened.
-type Stamp = (u64, u64, u64, Option<SystemTime>);
-
-fn stamp(path: &Path) -> Option<Stamp> {
-    path.metadata().ok().map(|found| (found.dev(), found.ino(), found.len(), found.modified().ok()))
 }
 
 fn find_browser(settings: &Settings) -> Result<PathBuf> {
