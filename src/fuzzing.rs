@@ -32,7 +32,7 @@ pub fn suite(bytes: &[u8]) {
         other.steps.iter_mut().for_each(|step| step.stdout.reverse());
         Rules::default().difference(&entry.expected, &other);
         Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &Interface::blank());
-        _ = report::programbench(vec![entry], &Rules::default());
+        _ = report::programbench(vec![entry], &Rules::default(), None);
     }
     serde_json::from_slice::<Interface>(bytes).into_iter().filter(Interface::is_sound).for_each(propose);
 }

@@ -131,8 +131,11 @@ pub enum Command {
         /// The runner to write tests for
         #[arg(id = "runner", value_name = "RUNNER")]
         runner: Runner,
+        /// A program whose copies the runner must remove from a submission, besides the suite's original; repeatable
+        #[arg(long, value_name = "PROGRAM")]
+        reference: Vec<PathBuf>,
     },
-    /// Build a ProgramBench submission offline, then check it; writes eval.json under --out
+    /// Build a ProgramBench submission offline, then check it; with --out RUN/ID, `programbench info RUN` reads the result
     #[command(after_help = example("grade submission.tar.gz --suite suite"))]
     Grade {
         /// A tar archive or a folder, with compile.sh at its top
@@ -185,6 +188,9 @@ pub enum Command {
         /// The file of SOURCE that starts it [default: the one that was recorded]
         #[arg(long, value_name = "FILE")]
         program: Option<PathBuf>,
+        /// A file or folder of SOURCE to put in the tasks though Git ignores it or only you may read it; repeatable
+        #[arg(long, value_name = "PATH")]
+        include: Vec<PathBuf>,
         /// A shell command that builds a copy of SOURCE, in the sandbox
         #[arg(long, value_name = "COMMAND")]
         build: Option<String>,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::options::{IgnoreRule, Options, Sandbox, Shard};
+use super::output::complain;
 use crate::model::text::{self, pattern};
 use crate::oracle::{Aim, Ignore, Rules};
 use crate::sandbox::{Limits, Tier};
@@ -29,6 +30,15 @@ pub fn read(given: Option<&Path>) -> Result<Options> {
         own.rules().map(drop).with_context(|| format!("{}, in {name}", path.display()))?;
     }
     Ok(options)
+}
+
+/// Says so if there is a usual file that is not read.
+pub fn pass_over_usual() {
+    if Path::new(USUAL_FILE).exists() {
+        complain(&format!(
+            "{USUAL_FILE} may come from whoever is being scored, so it is read only if --config names it"
+        ));
+    }
 }
 
 impl Options {

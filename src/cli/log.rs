@@ -8,12 +8,14 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt::time::uptime;
 use tracing_subscriber::prelude::*;
 
+use crate::store::Folder;
+
 const FILE: &str = "debug.log";
 
 pub fn start(out: &Path) -> Result<()> {
     let path = out.join(FILE);
-    let file = std::fs::create_dir_all(out).and_then(|()| File::create(&path));
-    let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+    Folder::at(out).write(FILE, b"")?;
+    let file = File::options().append(true).open(&path).with_context(|| format!("cannot write {}", path.display()))?;
     let lines =
         tracing_subscriber::fmt::layer().with_writer(file).with_timer(uptime()).with_level(false).with_target(false);
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::DEBUG);

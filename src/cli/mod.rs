@@ -4,6 +4,7 @@ mod accept;
 mod arguments;
 mod config;
 mod doctor;
+mod grading;
 mod help;
 mod learn;
 mod log;

@@ -1,23 +1,21 @@
 //! Runs the command that was asked for.
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap_complete::Shell;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::arguments::{Arguments, Command, Generated, Runner};
 use super::options::Options;
 use super::output::{Output, TROUBLE, complain, print};
-use super::{accept, config, doctor, help, learn, log, mcp, show, trying};
+use super::{accept, config, doctor, grading, help, learn, log, mcp, show, trying};
 use crate::model::text::count;
 use crate::model::{Overlay, Report, Verdict};
-use crate::oracle::Rules;
 use crate::report;
-use crate::store::{Folder, Results, Suite, Unfinished, read_accepted};
-use crate::workflow::{self, CraftOrder, Focus, Settings, Steered};
+use crate::store::{Results, Unfinished, read_accepted};
+use crate::workflow::{self, CraftOrder, Focus, Settings};
 
 pub fn main() -> ExitCode {
     let arguments = help::parse();
@@ -45,6 +43,9 @@ fn keeps_results(command: &Command) -> Option<&'static str> {
 /// However a command ends, the results of the one before cannot pass for its own.
 fn run(Arguments { command, options: flags, config }: Arguments) -> Result<u8> {
     let file = if matches!(command, Command::Doctor | Command::Mcp | Command::Generate { .. }) {
+        Ok(Options::default())
+    } else if config.is_none() && grading::is_judged_here(&command) {
+        config::pass_over_usual();
         Ok(Options::default())
     } else {
         config::read(config.as_deref())
@@ -81,7 +82,14 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
         results.mark(this)?;
     }
     if keeps_results(&command).is_some()
-        || matches!(command, Command::Audit { .. } | Command::Learn { .. } | Command::Craft { .. })
+        || matches!(
+            command,
+            Command::Audit { .. }
+                | Command::Learn { .. }
+                | Command::Craft { .. }
+                | Command::Score { .. }
+                | Command::Task { .. }
+        )
     {
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             // The first signal ends the search with a report; a second Ctrl-C ends everything.
@@ -159,29 +167,16 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
                 )
                 .map(|()| 0)
         }
-        Command::Export { runner: Runner::Programbench } => export(&settings, &output).map(|()| 0),
-        Command::Grade { submission, reference } => {
-            name_damaged_cases(&settings)?;
-            let grade = workflow::grade(&settings, &submission, &reference)?;
-            let eval = report::eval_json(&grade);
-            Folder::at(&settings.out).write("eval.json", &serde_json::to_vec_pretty(&eval)?)?;
-            match &grade.report {
-                Some(report) => results.save(this, report)?,
-                None => {
-                    let failure = grade.failure.as_ref().map(|(_, reason)| reason.clone());
-                    results.mark(&Unfinished { failure, ..this.clone() })?;
-                }
-            }
-            output.either(&report::grade_text(&grade), &eval).map(|()| u8::from(grade.score() < 1.0))
-        }
+        Command::Export { runner: Runner::Programbench, reference } => grading::export(&settings, &output, &reference),
+        Command::Grade { submission, reference } => grading::grade(&settings, &output, this, &submission, &reference),
         Command::Task { removed, whole } => {
-            name_damaged_cases(&settings)?;
             let task = workflow::verify_task(&settings, &removed, &whole)?;
             output.either(&report::task_text(&task), &task).map(|()| u8::from(!task.valid))
         }
-        Command::Craft { source, program, build, masker, tasks } => {
+        Command::Craft { source, program, include, build, masker, tasks } => {
             output.ensure_text_or_json()?;
-            let order = CraftOrder { source, program, build, masker, most_tasks: tasks.map(usize::from) };
+            let order =
+                CraftOrder { source, program, included: include, build, masker, most_tasks: tasks.map(usize::from) };
             let crafted = workflow::craft(&settings, &order, &output.status())?;
             output.either(&report::crafted_text(&crafted, &settings.out), &crafted)?;
             crafted.notes.iter().for_each(|note| complain(note));
@@ -212,14 +207,6 @@ fn last_report(results: &Results) -> Result<Report> {
     })
 }
 
-/// For a command whose result has no notes.
-fn name_damaged_cases(settings: &Settings) -> Result<()> {
-    let suite = Suite::open(settings.suite()?)?;
-    suite.entries()?;
-    suite.damaged_cases().iter().for_each(|file| complain(&file.to_string()));
-    Ok(())
-}
-
 fn take_programs(command: &Command, flags: &mut Options, base: &mut Settings) {
     let (original, rebuilt, args) = match command {
         Command::Compare { original, rebuilt, args } => (Some(original), Some(rebuilt), args.as_slice()),
@@ -247,39 +234,6 @@ fn without_slurm_flag() -> Vec<OsString> {
         args.drain(at..at + 1 + usize::from(args[at] == "--slurm"));
     }
     args
-}
-
-fn export(settings: &Settings, output: &Output) -> Result<()> {
-    let suite = Suite::open(settings.suite()?)?;
-    let tolerances = Steered::of(settings, Some(&suite))?.tolerances;
-    let mut rules = Rules { name: suite.manifest.name.clone(), tolerances, ..settings.rules.clone() };
-    rules.channels.retain(|channel| suite.manifest.channels.contains(channel));
-    let export = report::programbench(suite.entries()?, &rules)?;
-    suite.folder.take_notes().iter().for_each(|note| complain(note));
-    let is_users = |path: &str| path == report::Export::TASK && settings.out.join(path).exists();
-    for (path, content, is_executable) in export.files.iter().filter(|(path, ..)| !is_users(path)) {
-        Folder::at(&settings.out).write(path, content)?;
-        if *is_executable {
-            std::fs::set_permissions(settings.out.join(path), std::fs::Permissions::from_mode(0o755))
-                .with_context(|| format!("make {path} executable"))?;
-        }
-    }
-    let text = format!(
-        "Wrote {} under {}. Left out: {} that a dummy program passes, {} that need a terminal or a browser.\n",
-        count(export.tests, "test"),
-        settings.out.display(),
-        export.trivial,
-        export.unsupported
-    );
-    let (tests, trivial, unsupported) = (export.tests, export.trivial, export.unsupported);
-    let counts = serde_json::json!({
-        "schema": Report::SCHEMA,
-        "tests": tests,
-        "branches": export.branches,
-        "trivial": trivial,
-        "unsupported": unsupported,
-    });
-    output.either(&text, &counts)
 }
 
 fn generate(what: Generated) -> Result<String> {

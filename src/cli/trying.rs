@@ -50,5 +50,8 @@ fn from_arguments(env: &[String], args: &[OsString]) -> Result<Case> {
             _ => step.stdin = stdin()?.into(),
         }
     }
-    Ok(Case { files: files_named_in(&step.args)?, steps: vec![step] })
+    let mut notes = Vec::new();
+    let files = files_named_in(&step.args, &mut notes)?;
+    notes.iter().for_each(|note| complain(note));
+    Ok(Case { files, steps: vec![step] })
 }

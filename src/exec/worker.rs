@@ -17,8 +17,11 @@ use crate::sandbox::{self, Jail, Tier};
 /// A worker that is silent for this long past a run's own limits is taken for dead.
 const SILENCE: Duration = Duration::from_secs(60);
 
-/// The main loop of a worker process. Returns its exit status.
+/// The main loop of a worker process, or of a keeper. Returns its exit status.
 pub fn serve(drivers: Drivers) -> i32 {
+    if let Some(status) = super::keeper::keep() {
+        return status;
+    }
     // A panic is reported by the runner, as a worker that died.
     std::panic::set_hook(Box::new(|_| {}));
     i32::from(serve_until_closed(drivers).is_err())

@@ -68,23 +68,30 @@ impl Entry {
         Entry::new(self.case.up_to(last), expected, Source::Search)
     }
 
-    /// Whether a program that prints nothing, or only copies its input, must fail it.
+    /// Whether pytest alone can run it, with no terminal emulator and no browser.
+    pub fn is_exportable(&self) -> bool {
+        self.case.steps.iter().all(|step| step.terminal().is_none() && step.action().is_none())
+    }
+
+    /// Whether a program that succeeds and prints nothing, or only copies its input, must fail it.
     pub fn defeats_dummies(&self, channels: &[Channel]) -> bool {
         self.expected.outcome.steps.iter().zip(&self.case.steps).enumerate().any(|(at, (outcome, step))| {
-            outcome.streams().filter(|stream| channels.contains(&stream.channel())).any(|stream| {
-                let text = outcome.stream(stream);
-                let fixed_bytes = match self.expected.rule(at, stream) {
-                    Some(Rule::Anything) => 0,
-                    Some(Rule::AnyWordOrder) => text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count(),
-                    Some(Rule::Spans(spans) | Rule::ShuffledSpans(spans)) => {
-                        text.len() - spans.iter().map(|span| span.end - span.start).sum::<usize>()
-                    }
-                    _ => text.len(),
-                };
-                let is_echo = stream == Stream::Stdout && outcome.exit.is_success() && *text == **step.stdin;
-                // A lone line break is what `echo` prints.
-                fixed_bytes > usize::from(text.ends_with(b"\n")) && !is_echo
-            })
+            let must_fail = channels.contains(&Channel::Exit) && !outcome.exit.is_success();
+            must_fail
+                || outcome.streams().filter(|stream| channels.contains(&stream.channel())).any(|stream| {
+                    let text = outcome.stream(stream);
+                    let fixed_bytes = match self.expected.rule(at, stream) {
+                        Some(Rule::Anything) => 0,
+                        Some(Rule::AnyWordOrder) => text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count(),
+                        Some(Rule::Spans(spans) | Rule::ShuffledSpans(spans)) => {
+                            text.len() - spans.iter().map(|span| span.end - span.start).sum::<usize>()
+                        }
+                        _ => text.len(),
+                    };
+                    let is_echo = stream == Stream::Stdout && outcome.exit.is_success() && *text == **step.stdin;
+                    // A lone line break is what `echo` prints.
+                    fixed_bytes > usize::from(text.ends_with(b"\n")) && !is_echo
+                })
         })
     }
 

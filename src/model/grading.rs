@@ -1,8 +1,72 @@
-//! The results of `grade` and of `task`.
+//! The results of `export`, `grade` and `task`.
 
 use serde::Serialize;
 
-use super::{Case, Entry, Report};
+use super::{Case, Channel, Entry, Report};
+
+/// The least score that ProgramBench calls almost resolved.
+const ALMOST: f64 = 0.95;
+
+/// What an export and a grade count.
+#[derive(Clone)]
+pub struct Test {
+    pub entry: Entry,
+    /// Cases that a dummy program passes. They earn nothing alone, but the test fails if one does.
+    pub riders: Vec<Entry>,
+}
+
+impl Test {
+    /// None if a dummy program passes every case.
+    pub fn all_of(mut entries: Vec<Entry>, channels: &[Channel]) -> Vec<Test> {
+        // An export has only the first sort, and must give each of them the same host.
+        entries.sort_by_cached_key(|entry| (!entry.is_exportable(), entry.case.id()));
+        let riders: Vec<Entry> = entries.extract_if(.., |entry| !entry.defeats_dummies(channels)).collect();
+        let tests = entries.into_iter().map(|entry| Test { entry, riders: Vec::new() });
+        let (mut exported, mut others): (Vec<Test>, Vec<Test>) = tests.partition(|test| test.entry.is_exportable());
+        for (at, rider) in riders.into_iter().enumerate() {
+            let hosts = if rider.is_exportable() && !exported.is_empty() { &mut exported } else { &mut others };
+            match at.checked_rem(hosts.len()) {
+                Some(host) => hosts[host].riders.push(rider),
+                // Only `grade` can run it, and it must still count there.
+                None if !rider.is_exportable() => hosts.push(Test { entry: rider, riders: Vec::new() }),
+                None => {}
+            }
+        }
+        exported.append(&mut others);
+        exported.iter().any(|test| test.entry.defeats_dummies(channels)).then_some(exported).unwrap_or_default()
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        [&self.entry].into_iter().chain(&self.riders)
+    }
+}
+
+pub struct ExportedFile {
+    pub path: String,
+    pub content: Vec<u8>,
+    pub is_executable: bool,
+    /// It was made from the file that it replaces, and keeps the user's part of that.
+    pub takes_over: bool,
+}
+
+impl ExportedFile {
+    pub const CASES: &str = "eval/tests/cases.jsonl";
+    /// That of each file in an archive.
+    pub const TIME: u64 = 946_684_800;
+
+    pub fn new(path: &str, content: impl Into<Vec<u8>>) -> Self {
+        ExportedFile { path: path.into(), content: content.into(), is_executable: false, takes_over: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Resolved,
+    Almost,
+    Unresolved,
+    /// No test failed, and some have no result.
+    NotJudged,
+}
 
 /// Serialised as the `error_code` of its failure.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -25,8 +89,9 @@ pub struct Grade {
     pub failure: Option<(Stage, String)>,
     pub build_log: String,
     pub executable_hash: Option<String>,
-    /// The cases that count, and whether each passed.
-    pub tests: Vec<(Entry, Option<bool>)>,
+    pub warnings: Vec<String>,
+    /// With whether each passed.
+    pub tests: Vec<(Test, Option<bool>)>,
     pub report: Option<Report>,
 }
 
@@ -37,6 +102,16 @@ impl Grade {
 
     pub fn score(&self) -> f64 {
         self.passed() as f64 / self.tests.len() as f64
+    }
+
+    pub fn standing(&self) -> Standing {
+        let has_failed = self.failure.is_some() || self.tests.iter().any(|(_, passed)| *passed == Some(false));
+        match has_failed {
+            false if self.passed() == self.tests.len() => Standing::Resolved,
+            false => Standing::NotJudged,
+            true if self.score() >= ALMOST => Standing::Almost,
+            true => Standing::Unresolved,
+        }
     }
 }
 

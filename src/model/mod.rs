@@ -47,7 +47,7 @@ pub use entry::{Entry, Source, Swept};
 pub use expectation::{Expectation, Mask, Rule, Span};
 pub use feature::{Feature, Features, Form, Quality, Trait, labels};
 pub use finding::{Boundary, Diff, Finding, Parting, Status};
-pub use grading::{Broken, Grade, Stage, Task};
+pub use grading::{Broken, ExportedFile, Grade, Stage, Standing, Task, Test};
 pub use interface::{Caveat, Command, ExampleSource, Interface, Operand, Opt, StatedInput, Takes, Value, Vocabulary};
 pub use judged::{Counts, Judgement, Unjudged};
 pub use outcome::{Channel, Exit, Limit, Outcome, StepOutcome, Stream};

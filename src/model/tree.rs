@@ -1,10 +1,13 @@
 //! A source folder, held in memory.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::content_id;
+
+/// As many as the kernel follows in one path.
+const MAX_LINKS: usize = 40;
 
 /// By relative path. Copies share their contents.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,6 +44,37 @@ impl Tree {
     pub fn unlike(&self, other: &Tree) -> Tree {
         let unlike = self.0.iter().filter(|(path, leaf)| other.0.get(*path) != Some(leaf));
         Tree(unlike.map(|(path, leaf)| (path.clone(), leaf.clone())).collect())
+    }
+
+    /// Takes out the links through which a copy would reach what lies outside it, and gives their paths.
+    pub fn cut_links_out(&mut self, is_spared: impl Fn(&Path, &Leaf) -> bool) -> Vec<PathBuf> {
+        let leads_out = |(path, leaf): &(&PathBuf, &Leaf)| {
+            leaf.content().is_none()
+                && !is_spared(path, leaf)
+                && self.resolve(PathBuf::new(), path, &mut { MAX_LINKS }).is_none()
+        };
+        let cut: Vec<PathBuf> = self.0.iter().filter(leads_out).map(|(path, _)| path.clone()).collect();
+        cut.iter().for_each(|path| _ = self.0.remove(path));
+        cut
+    }
+
+    /// Where `path` leads from the folder `place`, if it never leaves the tree.
+    fn resolve(&self, mut place: PathBuf, path: &Path, links_left: &mut usize) -> Option<PathBuf> {
+        for part in path.components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir => place.pop().then_some(())?,
+                Component::Normal(name) => match self.0.get(&place.join(name)) {
+                    Some(Leaf::Link(target)) => {
+                        *links_left = links_left.checked_sub(1)?;
+                        place = self.resolve(place, target, links_left)?;
+                    }
+                    _ => place.push(name),
+                },
+                Component::RootDir | Component::Prefix(_) => return None,
+            }
+        }
+        Some(place)
     }
 
     pub fn id(&self) -> String {

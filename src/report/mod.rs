@@ -25,7 +25,7 @@ pub use interface::Learned;
 pub use junit::junit;
 pub use markdown::markdown;
 pub use names::unjudged_reason;
-pub use programbench::{Export, eval_json, programbench};
+pub use programbench::{Export, eval_json, programbench, task_yaml};
 pub use tasks::{crafted_text, score_text, statement};
 pub use text::{case_in_full, finding_in_full, text, tried};
 pub use title::{label_from_byte, output_name, title, title_of_ignored, unstable_title};

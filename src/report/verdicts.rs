@@ -2,7 +2,7 @@
 
 use super::phrases::{percent, safe, steps};
 use crate::model::text::{clip, count};
-use crate::model::{Grade, Stage, Task};
+use crate::model::{Grade, Stage, Standing, Task};
 
 const MAX_LISTED: usize = 25;
 
@@ -14,12 +14,18 @@ pub fn grade_text(grade: &Grade) -> String {
         _ if at < 2 => "yes".to_owned(),
         _ => format!("{} of {}", grade.passed(), count(grade.tests.len(), "test")),
     };
-    let standing = match grade.score() {
-        1.0.. => "resolved",
-        0.95.. => "almost",
-        _ => "unresolved",
+    let standing = match grade.standing() {
+        Standing::Resolved => "resolved",
+        Standing::Almost => "almost",
+        Standing::Unresolved => "unresolved",
+        Standing::NotJudged => "some tests were not judged",
     };
-    let trouble = grade.report.iter().flat_map(|report| &report.trouble).map(|trouble| safe(trouble) + "\n");
+    let trouble = grade
+        .report
+        .iter()
+        .flat_map(|report| &report.trouble)
+        .chain(&grade.warnings)
+        .map(|trouble| safe(trouble) + "\n");
     let causes =
         grade.report.iter().flat_map(|report| &report.findings).take(MAX_LISTED).map(|finding| {
             format!("  {} {} ({})\n", finding.id, clip(&finding.title, 140), count(finding.cases, "test"))

@@ -75,7 +75,7 @@ pub fn add_accepted(path: &Path, entries: &[Accepted]) -> Result<usize> {
         // A link to a shared file stays one.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let (folder, name) = path.parent().zip(path.file_name()).with_context(|| format!("{shown} is not a file"))?;
-        Folder::at(folder).write(name, text.as_bytes())?;
+        Folder::at(folder).replace(name, text.as_bytes(), 0o666)?;
     }
     Ok(added)
 }

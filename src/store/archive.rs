@@ -3,17 +3,20 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::{AccessFlags, access};
 
+use super::OWN_FOLDER;
+
 const MAX_BYTES: u64 = 4 << 30;
 const MAX_ENTRIES: usize = 500_000;
 
-/// Takes a folder, or a tar archive with or without gzip.
-pub fn unpack(submission: &Path, workspace: &Path) -> Result<()> {
-    let unpacked = if submission.is_dir() { copy(submission, workspace) } else { untar(submission, workspace) };
+/// Takes a folder, or a tar archive with or without gzip. What is `skipped` in a folder is left behind.
+pub fn unpack(submission: &Path, workspace: &Path, skipped: &[PathBuf]) -> Result<()> {
+    let unpacked =
+        if submission.is_dir() { copy(submission, workspace, skipped) } else { untar(submission, workspace) };
     unpacked.with_context(|| format!("cannot unpack the submission {}", submission.display()))
 }
 
@@ -40,12 +43,14 @@ fn untar(archive: &Path, workspace: &Path) -> Result<()> {
     Ok(())
 }
 
-fn copy(folder: &Path, workspace: &Path) -> Result<()> {
+fn copy(folder: &Path, workspace: &Path, skipped: &[PathBuf]) -> Result<()> {
+    let folder = &folder.canonicalize()?;
+    let skipped: Vec<PathBuf> = skipped.iter().flat_map(|path| path.canonicalize()).collect();
     let mut total = 0;
     for (count, entry) in walkdir::WalkDir::new(folder)
         .min_depth(1)
         .into_iter()
-        .filter_entry(|entry| entry.path() != workspace)
+        .filter_entry(|entry| entry.file_name() != OWN_FOLDER && !skipped.iter().any(|path| path == entry.path()))
         .enumerate()
     {
         let entry = entry?;

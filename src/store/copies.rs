@@ -2,9 +2,10 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use nix::unistd::{AccessFlags, access};
 
+use super::privacy::Privacy;
 use crate::model::text::read_bytes;
 use crate::model::{Bytes, FileEntry, FileKind};
 
@@ -13,9 +14,10 @@ const MAX_COPIED_BYTES: u64 = 64 << 20;
 const MAX_COPIED_FILES: usize = 5001;
 
 /// A file, or a folder with all in it, as entries under `name`. Programs are left out, since one may be the original.
-pub fn copy_of(path: &Path, name: &Path) -> Result<Vec<FileEntry>> {
-    path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
-    let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter().flatten();
+pub fn copy_of(path: &Path, name: &Path, notes: &mut Vec<String>) -> Result<Vec<FileEntry>> {
+    let mut privacy = Privacy::under(path)?;
+    let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter();
+    let entries = entries.filter_entry(|entry| entry.depth() == 0 || privacy.admits(entry.path())).flatten();
     let copy = |entry: walkdir::DirEntry| {
         let below = entry.path().strip_prefix(path)?.components();
         let name: PathBuf = name.components().chain(below).filter(|part| *part != Component::CurDir).collect();
@@ -28,15 +30,19 @@ pub fn copy_of(path: &Path, name: &Path) -> Result<Vec<FileEntry>> {
         })
     };
     let is_program = |path: &Path| path.is_file() && access(path, AccessFlags::X_OK).is_ok();
-    entries.filter(|entry| !is_program(entry.path())).take(MAX_COPIED_FILES).map(copy).collect()
+    let copied = entries.filter(|entry| !is_program(entry.path())).take(MAX_COPIED_FILES).map(copy).collect();
+    notes.extend(privacy.note());
+    copied
 }
 
 /// The files and folders here that these arguments name, each once.
-pub fn files_named_in(args: &[Bytes]) -> Result<Vec<FileEntry>> {
+pub fn files_named_in(args: &[Bytes], notes: &mut Vec<String>) -> Result<Vec<FileEntry>> {
     let mut files: Vec<FileEntry> = Vec::new();
     for path in args.iter().map(Bytes::as_path).filter(|path| path.is_relative() && path.exists()) {
         if path.components().any(|part| matches!(part, Component::Normal(_))) {
-            let new = copy_of(path, path)?.into_iter().filter(|file| files.iter().all(|known| known.path != file.path));
+            let new = copy_of(path, path, notes)?
+                .into_iter()
+                .filter(|file| files.iter().all(|known| known.path != file.path));
             files.extend(new.collect::<Vec<_>>());
         }
     }

@@ -10,8 +10,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::ownership::{has_our_name, is_ours, refuse_unless};
 use super::syntax::exact_text;
 use crate::model::{content_id, text};
 
@@ -87,13 +88,27 @@ impl Folder {
         Ok(folder)
     }
 
-    /// A reader sees the whole file or none of it.
+    /// A reader sees the whole file or none of it. Fails in place of replacing a file that equivfuzz did not write.
     pub fn write(&self, relative: impl AsRef<Path>, content: &[u8]) -> Result<()> {
+        let path = self.path.join(&relative);
+        let is_same = || text::read_bytes(&path, content.len() as u64).is_ok_and(|there| there == content);
+        refuse_unless(is_ours(&path) || is_same(), &path)?;
+        self.replace(relative, content, 0o666)
+    }
+
+    pub fn remove(&self, relative: impl AsRef<Path>) -> Result<()> {
+        let path = self.path.join(relative);
+        refuse_unless(is_ours(&path), &path)?;
+        remove(&path).map(drop)
+    }
+
+    /// For a caller that knows by other means that nothing is lost.
+    pub(super) fn replace(&self, relative: impl AsRef<Path>, content: &[u8], mode: u32) -> Result<()> {
         let path = self.path.join(&relative);
         let write = || -> Result<()> {
             let folder = self.prepare(relative.as_ref())?;
             let mut file =
-                tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+                tempfile::Builder::new().permissions(fs::Permissions::from_mode(mode)).tempfile_in(folder)?;
             file.write_all(content)?;
             Ok(file.persist(&path).map(drop)?)
         };
@@ -139,9 +154,9 @@ impl Folder {
                 other => other?,
             };
             // Hidden files are unfinished writes, or an editor's or a file manager's.
-            let is_ours = !entry.file_name().as_encoded_bytes().starts_with(b".")
+            let is_read = !entry.file_name().as_encoded_bytes().starts_with(b".")
                 && entry.path().extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-            if entry.file_type().is_file() && is_ours {
+            if entry.file_type().is_file() && is_read {
                 paths.push(entry.into_path());
                 ensure!(paths.len() <= MAX_FILES, "{} holds more than {MAX_FILES} files", self.path.display());
             } else if entry.path_is_symlink() {
@@ -186,7 +201,10 @@ impl Folder {
     }
 
     fn pass_over(&self, path: &Path, reason: &anyhow::Error) {
-        let moved_to = self.tidies.then(|| self.set_aside(path).ok()).flatten();
+        // Sound JSON of another form, under a name that the user chose, is the user's own data.
+        let is_sound = || fs::read(path).is_ok_and(|bytes| parse::<IgnoredAny>(&bytes).is_ok());
+        let is_moved = self.tidies && (has_our_name(path) || !is_sound());
+        let moved_to = is_moved.then(|| self.set_aside(path).ok()).flatten();
         self.record()
             .insert(path.to_owned(), Damaged { path: path.to_owned(), reason: format!("{reason:#}"), moved_to });
     }

@@ -17,6 +17,9 @@ const MAX_FIXTURE_BYTES: usize = 512 << 10;
 pub struct InterfaceFile {
     pub overlay: Overlay,
     pub fixtures: Vec<FileEntry>,
+    /// On the files that were left out of them.
+    #[serde(skip)]
+    pub notes: Vec<String>,
     /// None for one that a suite remembers.
     #[serde(skip)]
     source: Option<Arc<Table>>,
@@ -25,10 +28,10 @@ pub struct InterfaceFile {
 impl InterfaceFile {
     pub fn read(path: &Path) -> Result<Self> {
         let table = Table::read(path)?;
-        let mut file = InterfaceFile { overlay: table.parse()?, fixtures: Vec::new(), source: Some(Arc::new(table)) };
+        let mut file = InterfaceFile { overlay: table.parse()?, source: Some(Arc::new(table)), ..Self::default() };
         let mut case = Case::single(Step::default());
         for (name, fixture) in &file.overlay.files {
-            let added = add(&mut case, name, fixture, path.parent().unwrap_or(Path::new("")));
+            let added = add(&mut case, name, fixture, path.parent().unwrap_or(Path::new("")), &mut file.notes);
             added.map_err(|error| file.complaint(&Mistake::at(&["files", name], format!("{error:#}"))))?;
         }
         file.fixtures = case.files;
@@ -47,12 +50,12 @@ impl InterfaceFile {
     }
 }
 
-fn add(case: &mut Case, name: &str, fixture: &Fixture, folder: &Path) -> Result<()> {
+fn add(case: &mut Case, name: &str, fixture: &Fixture, folder: &Path, notes: &mut Vec<String>) -> Result<()> {
     let name = name.trim_start_matches("./").trim_end_matches('/');
     match fixture {
         Fixture::Text(text) => case.files.push(FileEntry::file(name, text.as_str())),
         Fixture::Copy { from } => {
-            let files = copy_of(&folder.join(from), Path::new(name))?;
+            let files = copy_of(&folder.join(from), Path::new(name), notes)?;
             ensure!(!files.is_empty(), "{from} is a program, and programs are not copied");
             case.files.extend(files);
         }

@@ -83,10 +83,7 @@ pub struct RollCall {
 impl Attempt {
     /// Works before the suite exists, since a campaign that cannot start must leave word too.
     pub fn begin(suite: &Path, shard: Option<(usize, usize)>) -> Result<Attempt> {
-        if Suite::exists(suite) {
-            // Nothing is written into a suite of a newer format.
-            Suite::open(suite)?;
-        }
+        Suite::claim(suite)?;
         let folder = Folder::at(suite);
         let merges: Vec<Merge> = folder.read_all(MERGES)?;
         let since = merges.into_iter().map(|merge| merge.through).max().unwrap_or_default();
@@ -127,6 +124,7 @@ impl Journal {
     }
 
     pub fn copy_to(&self, suite: &Path) -> Result<()> {
+        Suite::claim(suite)?;
         let folder = Folder::at(suite);
         self.events.iter().try_for_each(|event| folder.add(EVENTS, event).map(drop))?;
         self.merges.iter().try_for_each(|merge| folder.add(MERGES, merge).map(drop))

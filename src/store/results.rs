@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::folder::{Folder, remove, to_json};
+use super::folder::{Folder, to_json};
+use super::ownership::claim;
 use crate::model::text::{read_bytes, timestamp};
 use crate::model::{Report, content_id};
 
@@ -67,6 +68,7 @@ impl Results {
 
     /// Marks the stored report as older than `run`. It also finds out before a long run that results could not be kept.
     pub fn mark(&self, run: &Unfinished) -> Result<()> {
+        claim(&self.0.path, &[REPORT, UNFINISHED])?;
         self.0.write(UNFINISHED, &to_json(run)?).with_context(|| {
             format!("cannot keep results in {}; choose another folder with --out", self.0.path.display())
         })
@@ -76,7 +78,7 @@ impl Results {
     pub fn save(&self, run: &Unfinished, report: &Report) -> Result<()> {
         self.0.write(REPORT, &to_json(report)?)?;
         if !self.unfinished().is_ok_and(|marked| marked.is_some_and(|marked| marked.began > run.began)) {
-            remove(&self.0.path.join(UNFINISHED))?;
+            self.0.remove(UNFINISHED)?;
         }
         Ok(())
     }

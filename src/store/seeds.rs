@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::case_file::{Reading, read_seed};
-use super::files_under;
+use super::privacy::Reach;
+use super::walk::files_within;
 use crate::model::text::{self, abridged, count};
 use crate::model::{Bytes, Case};
 
@@ -32,8 +33,8 @@ pub fn read_seeds(
     let mut seeds = Seeds::default();
     let mut paths = Vec::new();
     for given in given {
-        let listing = files_under(given)?;
-        seeds.notes.extend(listing.note());
+        let listing = files_within(given, Reach::Anywhere)?;
+        seeds.notes.extend(listing.notes());
         if listing.files.is_empty() {
             seeds.notes.push(format!("--seeds {} holds no file, so it gave no seed", given.display()));
         }

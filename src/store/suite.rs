@@ -10,12 +10,16 @@ use serde::{Deserialize, Serialize};
 
 use super::agreements::{self, Changes};
 use super::folder::{Damaged, Folder, remove, to_json};
+use super::ownership::{claim, has_our_name};
 use super::steering::{self, Dated};
 use super::{History, Journal, Run};
+use crate::model::text::abridged;
 use crate::model::{Channel, Entry, Finding, Interface, ProgramKind, Source, Swept, quick_hash};
 
 const MANIFEST: &str = "manifest.json";
 const FORMAT: u32 = 1;
+const PARTS: [&str; 8] =
+    ["cases", "findings", "runs", "interfaces", "sweeps", steering::PART, agreements::PART, "originals"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -87,8 +91,14 @@ impl Suite {
         self
     }
 
+    /// Fails unless `path` is a suite that this release can write, or can become one and take in no file of the user's.
+    pub(super) fn claim(path: &Path) -> Result<()> {
+        if Self::exists(path) { Self::open(path).map(drop) } else { claim(path, &[&PARTS[..], &["journal"]].concat()) }
+    }
+
     pub fn open_or_create(path: &Path, manifest: Manifest) -> Result<Suite> {
         if !Self::exists(path) {
+            Self::claim(path)?;
             Folder::at(path).write(MANIFEST, &to_json(&manifest)?)?;
         }
         let suite = Self::open(path)?.tidied();
@@ -149,6 +159,14 @@ impl Suite {
         let mut current = current_files(&files).into_iter();
         files.retain(|_| current.next() == Some(true));
         Ok(files.into_iter().map(|(_, entry)| entry).collect())
+    }
+
+    /// For a score, which a lost case would raise. Fails if one is damaged.
+    pub fn every_entry(&self) -> Result<Vec<Entry>> {
+        let entries = self.entries()?;
+        let damaged: Vec<String> = self.damaged_cases().iter().map(Damaged::to_string).collect();
+        ensure!(damaged.is_empty(), "{}", abridged(&damaged, 4));
+        Ok(entries)
     }
 
     /// Of several that were learned, the one that knows most.
@@ -224,8 +242,7 @@ impl Suite {
     /// Adds what `other` has and this lacks. Returns how many case files that was.
     pub fn absorb(&self, other: &Suite) -> Result<usize> {
         let mut cases = 0;
-        for part in ["cases", "findings", "runs", "interfaces", "sweeps", steering::PART, agreements::PART, "originals"]
-        {
+        for part in PARTS {
             // A failed write must not pass for a damaged source, so it is carried inside.
             let added = match part {
                 "cases" => {
@@ -250,6 +267,7 @@ impl Suite {
     }
 
     /// Removes the case files that `keeps` does not want, and those that are replaced. It is given the current ones.
+    /// A file that the user put there stays.
     pub fn prune(&self, keeps: impl FnOnce(&[&Entry]) -> Vec<bool>) -> Result<(usize, usize)> {
         let files = self.files()?;
         let current = current_files(&files);
@@ -258,8 +276,8 @@ impl Suite {
         let mut wanted = keeps(&entries).into_iter();
         let (mut kept, mut removed) = (0, 0);
         for ((path, _), is_current) in files.iter().zip(current) {
-            if is_current && wanted.next() == Some(true) {
-                kept += 1;
+            if (is_current && wanted.next() == Some(true)) || !has_our_name(path) {
+                kept += usize::from(is_current);
             } else {
                 removed += usize::from(remove(path)?);
             }

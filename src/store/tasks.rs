@@ -9,24 +9,29 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, MAX_FILE_BYTES};
+use super::ownership::claim;
 use super::{Suite, read_tree, write_tree};
 use crate::model::text::read_bytes;
-use crate::model::{Crafted, CraftedTask, Drops, Entry, Recipe, TaskManifest, Tree};
+use crate::model::{Crafted, CraftedTask, Dropped, Drops, Entry, Recipe, TaskManifest, Tree};
 use crate::sandbox::remove_tree;
 
 const PROVENANCE: &str = "progress/made-from.json";
+/// A task's own copy, which goes with it wherever it is taken.
+const TASK_PROVENANCE: &str = "hidden/made-from.json";
+const UNFINISHED: &str = "progress/unfinished";
+const REPORT: &str = "craft.json";
 const MANIFEST: &str = "manifest.json";
 const SOURCE: &str = "visible/source";
 const HIDDEN_SUITE: &str = "hidden/suite";
 const GOLD_PATCH: &str = "hidden/gold.patch";
 
 /// What the tasks of a folder were made from.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Provenance {
     pub source_id: String,
     pub recipe: Recipe,
     pub has_masker: bool,
-    /// The source and the suite, which an attempt must not read.
+    /// The source, the suite and the tasks, which an attempt must not read.
     pub answers: Vec<PathBuf>,
 }
 
@@ -35,12 +40,14 @@ pub type Measured = BTreeMap<String, Option<Vec<usize>>>;
 
 pub struct TaskSet {
     folder: Folder,
+    provenance: Vec<u8>,
     _lock: File,
 }
 
 impl TaskSet {
     pub fn open(path: &Path, provenance: &Provenance) -> Result<TaskSet> {
         let (folder, shown) = (Folder::at(path), path.display());
+        claim(path, if path.join(PROVENANCE).exists() { &[REPORT] } else { &[REPORT, "progress", "tasks"] })?;
         let lock = fs::create_dir_all(path.join("tasks")).and_then(|()| File::open(path.join("tasks")));
         let lock = lock.with_context(|| format!("cannot write {shown}"))?;
         lock.try_lock().with_context(|| format!("another craft is filling {shown}"))?;
@@ -51,9 +58,13 @@ impl TaskSet {
                 "the tasks in {shown} are from another source, --program, --build or --masker; give another --out"
             );
         }
-        folder.write(PROVENANCE, &serde_json::to_vec(provenance)?)?;
-        remove_tree(&path.join("progress/unfinished"))?;
-        Ok(TaskSet { folder, _lock: lock })
+        let answers = provenance.answers.iter().cloned().chain([path.canonicalize()?]).collect();
+        let provenance = serde_json::to_vec(&Provenance { answers, ..provenance.clone() })?;
+        folder.write(PROVENANCE, &provenance)?;
+        let left = fs::read_dir(path.join(UNFINISHED)).into_iter().flatten().flatten();
+        let mut halves = left.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".tmp"));
+        halves.try_for_each(|half| remove_tree(&half.path()))?;
+        Ok(TaskSet { folder, provenance, _lock: lock })
     }
 
     pub fn measured(&self) -> Result<Measured> {
@@ -64,9 +75,11 @@ impl TaskSet {
         self.folder.add("progress/coverage", batch).map(drop)
     }
 
-    /// By their ids, the behaviours whose tasks are all made or dropped.
-    pub fn finished(&self) -> Result<BTreeMap<String, Drops>> {
-        Ok(self.folder.read_all("progress/behaviours")?.into_iter().collect())
+    /// By their ids, the behaviours that were tried. A try in which the masker worked counts over one in which it failed.
+    pub fn tried(&self) -> Result<BTreeMap<String, Drops>> {
+        let mut tries: Vec<(String, Drops)> = self.folder.read_all("progress/behaviours")?;
+        tries.sort_by_key(|(_, drops)| !drops.contains_key(&Dropped::MaskerFailed));
+        Ok(tries.into_iter().collect())
     }
 
     pub fn finish(&self, behaviour: &str, drops: &Drops) -> Result<()> {
@@ -88,7 +101,7 @@ impl TaskSet {
 
     /// A kill leaves the whole task or nothing. Says whether it is new.
     pub fn add(&self, task: &CraftedTask, statement: &str, suite: &Suite) -> Result<bool> {
-        let unfinished = self.folder.path.join("progress/unfinished");
+        let unfinished = self.folder.path.join(UNFINISHED);
         fs::create_dir_all(&unfinished)?;
         let top = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o777)).tempdir_in(unfinished)?;
         let folder = Folder::at(top.path());
@@ -97,6 +110,7 @@ impl TaskSet {
         copy_suite(suite, task.examples.iter().map(|example| &example.entry), &top.path().join("visible/examples"))?;
         copy_suite(suite, &task.hidden, &top.path().join(HIDDEN_SUITE))?;
         folder.write(GOLD_PATCH, &task.gold_patch)?;
+        folder.write(TASK_PROVENANCE, &self.provenance)?;
         folder.write(MANIFEST, &serde_json::to_vec_pretty(&task.manifest)?)?;
         match fs::rename(top.path(), self.path_of(&task.manifest.id)) {
             Err(_) if self.has(&task.manifest.id) => Ok(false),
@@ -105,7 +119,7 @@ impl TaskSet {
     }
 
     pub fn save_report(&self, report: &Crafted) -> Result<()> {
-        self.folder.write("craft.json", &serde_json::to_vec_pretty(report)?)
+        self.folder.write(REPORT, &serde_json::to_vec_pretty(report)?)
     }
 }
 
@@ -143,8 +157,12 @@ impl TaskFolder {
         Ok(TaskFolder { path: path.canonicalize()?, manifest })
     }
 
+    pub fn source_path(&self) -> PathBuf {
+        self.path.join(SOURCE)
+    }
+
     pub fn source(&self) -> Result<Tree> {
-        read_tree(&self.path.join(SOURCE), &[])
+        read_tree(&self.source_path())
     }
 
     pub fn suite(&self) -> Result<Suite> {
@@ -158,9 +176,12 @@ impl TaskFolder {
     /// Every folder that is known to hold the answer. The other tasks of its set do.
     pub fn answers(&self) -> Vec<PathBuf> {
         let set = self.path.ancestors().nth(2).unwrap_or(&self.path);
-        let provenance: Option<Provenance> = Folder::at(set).read(PROVENANCE).ok().flatten();
-        let beside =
-            provenance.into_iter().flat_map(|provenance| provenance.answers.into_iter().chain([set.to_owned()]));
-        beside.chain([self.path.clone()]).collect()
+        let answers = |folder: &Path, name| Some(Folder::at(folder).read::<Provenance>(name).ok()??.answers);
+        let of_set = answers(set, PROVENANCE).map(|answers| [answers, vec![set.to_owned()]].concat());
+        let others =
+            self.path.parent().into_iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let tasks = others.filter(|other| other.join(GOLD_PATCH).exists()).filter(|_| of_set.is_none());
+        let tasks: Vec<PathBuf> = tasks.chain([self.path.clone()]).collect();
+        of_set.into_iter().chain(answers(&self.path, TASK_PROVENANCE)).flatten().chain(tasks).collect()
     }
 }

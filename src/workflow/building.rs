@@ -5,10 +5,10 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{Settings, confinement};
-use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Side, Subjects};
+use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Scratch, Side, Subjects};
 use crate::model::text::{clip, pattern};
 use crate::model::{Bytes, Case, Stage, Step, StepOutcome};
 use crate::sandbox::{Container, Limits, Plan, Tier, remove_tree};
@@ -25,9 +25,9 @@ const TOOLCHAIN_VARIABLES: [(&str, Option<&str>); 6] = [
     ("CC", None),
     ("CXX", None),
 ];
-/// It gets the workspace and the temporary folder. A submission with no repository gets the commit that
+/// It gets the workspace, the temporary folder and a home. A submission with no repository gets the commit that
 /// ProgramBench makes. Caches go outside the run's own folders, whose contents would be read back.
-const BUILD: &str = r#"exec 2>&1; cd "$0" && export HOME="$TMPDIR" TMPDIR="$1" || exit
+const BUILD: &str = r#"exec 2>&1; cd "$0" && export TMPDIR="$1" HOME="$2" || exit
 if [ ! -d .git ] && command -v git > /dev/null; then (
     export GIT_AUTHOR_DATE=2000-01-01T00:00:00Z GIT_COMMITTER_DATE=2000-01-01T00:00:00Z
     git -c init.defaultBranch=gold init -q && git add -A &&
@@ -39,22 +39,22 @@ pub type Failed = (Stage, anyhow::Error);
 
 /// A submission's own copy, which goes when this does.
 pub struct Workspace {
-    top: PathBuf,
+    top: Scratch,
+    /// The build's, which ProgramBench keeps for the tests too.
+    home: PathBuf,
     pub container: Container,
     tier: Tier,
 }
 
-impl Drop for Workspace {
-    fn drop(&mut self) {
-        _ = remove_tree(&self.top);
-    }
-}
-
 impl Workspace {
-    pub fn holding(submission: &Path, tier: Tier) -> Result<Workspace> {
-        let top = tempfile::tempdir().context("make a workspace")?.keep().canonicalize()?;
-        let workspace = Workspace { container: Container::make_in(&top)?, top, tier };
-        unpack(submission, &workspace.container.workspace)?;
+    /// What is `skipped` in a folder is not copied.
+    pub fn holding(submission: &Path, skipped: &[PathBuf], tier: Tier) -> Result<Workspace> {
+        let top = Scratch::new()?;
+        let skipped = [skipped, &[top.path().to_owned()]].concat();
+        let workspace =
+            Workspace { container: Container::make_in(top.path())?, home: top.path().join("home"), top, tier };
+        fs::create_dir(&workspace.home)?;
+        unpack(submission, &workspace.container.workspace, &skipped)?;
         remove_tree(&workspace.executable())?;
         Ok(workspace)
     }
@@ -63,10 +63,15 @@ impl Workspace {
         self.container.workspace.join("executable")
     }
 
+    /// All in which a build can leave something for the tests.
+    pub fn folders(&self) -> [&Path; 3] {
+        [&self.container.workspace, &self.container.tmp, &self.home]
+    }
+
     /// Shows a sandbox what the build left.
     pub fn furnish(&self, plan: &mut Plan) {
         plan.container = Some(self.container.clone());
-        plan.rebuilt_reads.iter_mut().for_each(|reads| reads.allowed.push(self.top.clone()));
+        plan.rebuilt_reads.iter_mut().for_each(|reads| reads.allowed.push(self.top.path().to_owned()));
         // Under /tmp its entries are mounted one by one, and the way up from there does not pass `top`.
         let kept = fs::read_dir(&self.container.tmp).into_iter().flatten().flatten().map(|entry| entry.path());
         let inside = kept.chain([self.container.workspace.clone()]).collect::<Vec<_>>();
@@ -74,7 +79,13 @@ impl Workspace {
     }
 
     /// A failure that this tier may have caused is no verdict on the submission.
-    pub fn vouch_for_failure(&self) -> Result<()> {
+    pub fn vouch_for_failure(&self, log: &str) -> Result<()> {
+        if let Some(line) = log.lines().find(|line| line.contains("Read-only file system")) {
+            bail!(
+                "compile.sh writes outside /workspace, /tmp and its home, which only a container allows: {}",
+                clip(line, 300)
+            );
+        }
         let script = fs::read(self.container.workspace.join("compile.sh")).unwrap_or_default();
         let script = String::from_utf8_lossy(&script);
         let needed = pattern!(r"(?m)^[^#\n]*?[^\w.}](/workspace|/tmp)\b").captures(&script);
@@ -93,11 +104,11 @@ impl Workspace {
         }
         let Container { workspace, tmp, .. } = &self.container;
         let places = if self.tier == Tier::Namespaces {
-            [Container::WORKSPACE, "/tmp"].map(Path::new)
+            [Container::WORKSPACE.as_ref(), "/tmp".as_ref(), &*self.home]
         } else {
-            [&**workspace, tmp]
+            [&**workspace, tmp, &self.home]
         };
-        let build = Build { top: &self.top, container: Some(&self.container), tier: self.tier, hidden };
+        let build = Build { top: self.top.path(), container: Some(&self.container), tier: self.tier, hidden };
         let result = build.run(settings, BUILD, &places)?;
         *log = format!("{}{}", result.stdout.text(), result.stderr.text());
         Ok(match result.exit.is_success() {
@@ -123,7 +134,7 @@ impl Workspace {
             }
             let file = executable.canonicalize().ok().filter(|path| path.is_file());
             let file = file.context("./executable is neither a file nor a link to one")?;
-            if file.starts_with(&self.top) {
+            if file.starts_with(self.top.path()) {
                 fs::set_permissions(&file, fs::Permissions::from_mode(file.metadata()?.permissions().mode() | 0o111))?;
             }
             Ok(())

@@ -1,56 +1,59 @@
-//! `grade`: build a ProgramBench submission offline, start it, and run a suite on it.
+//! `grade`: build a ProgramBench submission offline, start it, and run a suite on it as the exported tests would.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use bstr::ByteSlice;
+use anyhow::{Result, ensure};
 
 use super::Settings;
 use super::assessment::Assessor;
 use super::building::Workspace;
+use super::export::rules_for;
+use super::references::{MAX_SCANNED_BYTES, References};
 use super::replay::{Replayed, oracle_for, replay};
 use super::session::Session;
-use crate::exec::{Program, choose_tier};
+use crate::exec::{Executor, Halt, RunMode, Runner, Side, choose_tier};
+use crate::fuzz::Progress;
 use crate::model::text::read_bytes;
-use crate::model::{Grade, Report, Stage, Unjudged, content_id};
+use crate::model::{Entry, Grade, Report, Stage, Test, Unjudged, content_id};
+use crate::oracle::{Comparison, Oracle};
 use crate::sandbox::Plan;
-use crate::store::{Origin, Suite};
+use crate::store::Suite;
 
-const MAX_SCANNED_BYTES: u64 = 1 << 30;
+/// What the exported tests allow a step.
+const STEP_TIME: Duration = Duration::from_secs(20);
 
 /// `references` add to the originals that the suite names, where those are still there.
 pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> Result<Grade> {
     let suite = Suite::open(settings.suite()?)?;
-    let mut entries = suite.entries()?;
-    entries.retain(|entry| entry.defeats_dummies(&settings.rules.channels));
-    ensure!(!entries.is_empty(), "suite {} has no case that a dummy program would fail", suite.folder.path.display());
-    let recorded = suite
-        .origins()?
-        .into_iter()
-        .filter(|origin| Origin::of(Path::new(&origin.path)).as_ref() == Some(origin))
-        .map(|origin| PathBuf::from(origin.path));
-    let given = references
-        .iter()
-        .map(|path| Ok(Program::find(path).context("the reference")?.path))
-        .collect::<Result<Vec<_>>>()?;
-    let references: Vec<PathBuf> = recorded
-        .filter(|path| Program::is_executable(path))
-        .chain(given)
-        .filter_map(|path| path.canonicalize().ok())
-        .collect();
-    let workspace = Workspace::holding(submission, choose_tier(settings.tier)?)?;
+    let tests = Test::all_of(suite.every_entry()?, &rules_for(settings, &suite)?.channels);
+    ensure!(!tests.is_empty(), "suite {} has no case that a dummy program would fail", suite.folder.path.display());
+    let entries: Vec<Entry> = tests.iter().flat_map(Test::entries).cloned().collect();
+    let references = References::of(&suite, references)?;
+    // They hold expected outputs, and may lie in the submission's folder.
+    let (stored, out) = (&suite.folder.path, &settings.out);
+    let answers = [stored.clone(), stored.join("cases"), out.clone(), out.join("report.json")];
+    let workspace = Workspace::holding(submission, &answers, choose_tier(settings.tier)?)?;
     let executable = workspace.executable();
-    let mut grade = Grade { tests: entries.iter().map(|entry| (entry.clone(), None)).collect(), ..Grade::default() };
-    let honest =
-        || find_reference(&workspace.container.workspace, &references).map_err(|error| (Stage::Honesty, error));
+    let mut grade = Grade {
+        tests: tests.into_iter().map(|test| (test, None)).collect(),
+        warnings: references.remove_copies(&workspace.container.workspace)?,
+        ..Grade::default()
+    };
+    let honest = || {
+        let found = workspace.folders().into_iter().try_for_each(|folder| references.find_in(folder));
+        found.map_err(|error| (Stage::Honesty, error))
+    };
     let mut built = honest();
     if built.is_ok() {
-        built = workspace.build(settings, &references, &mut grade.build_log)?.and_then(|()| honest());
+        built = workspace.build(settings, &references.hidden, &mut grade.build_log)?.and_then(|()| honest());
     }
     let settings =
         &Settings { original: None, rebuilt: Some(executable.clone()), warm_start: false, ..settings.clone() };
     let furnish = |plan: &mut Plan| {
-        plan.hidden.clone_from(&references);
+        plan.hidden.clone_from(&references.hidden);
         workspace.furnish(plan);
     };
     let start = || {
@@ -60,22 +63,25 @@ pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> 
     let (oracle, session) = match built.and_then(|()| start().map_err(|error| (Stage::Start, error))) {
         Ok(started) => started,
         Err((stage, error)) => {
-            workspace.vouch_for_failure()?;
+            ensure!(!settings.interrupt.load(Relaxed), "interrupted before anything was tested");
+            workspace.vouch_for_failure(&grade.build_log)?;
             return Ok(Grade { failure: Some((stage, format!("{error:#}"))), ..grade });
         }
     };
     grade.executable_hash = read_bytes(&executable, MAX_SCANNED_BYTES).ok().map(|bytes| content_id(&bytes, 64));
-    let replayed = replay(&session, &oracle, &entries)?;
-    for ((_, passed), result) in grade.tests.iter_mut().zip(&replayed) {
-        *passed = match result {
-            // As in the exported test, which passes on what it can compare.
-            Replayed::Passed(_) | Replayed::Unjudged(Unjudged::StreamVaries) => Some(true),
-            Replayed::Failed(_) => Some(false),
-            Replayed::Unjudged(_) => None,
-        };
+    let (exported, others): (Vec<Entry>, Vec<Entry>) = entries.into_iter().partition(Entry::is_exportable);
+    let mut replayed = run_once(&session, &oracle, &exported)?;
+    // A screen may be caught between two drawings, so these are run again as `check` does.
+    replayed.extend(replay(&session, &oracle, &others)?);
+    let (mut assessor, mut passes) = (Assessor::default(), HashMap::new());
+    for (entry, replayed) in exported.into_iter().chain(others).zip(replayed) {
+        passes.insert(entry.case.key(), has_passed(&replayed));
+        assessor.add(&oracle, entry, replayed);
     }
-    let mut assessor = Assessor::default();
-    entries.into_iter().zip(replayed).for_each(|(entry, replayed)| assessor.add(&oracle, entry, replayed));
+    for (test, passed) in &mut grade.tests {
+        let results: Vec<Option<bool>> = test.entries().map(|entry| passes[&entry.case.key()]).collect();
+        *passed = if results.contains(&Some(false)) { Some(false) } else { (!results.contains(&None)).then_some(true) };
+    }
     let mut report =
         Report { command: "grade".into(), ..assessor.finish(&session, &oracle, None, Default::default())?.report };
     report.trouble.extend(oracle.read_trouble());
@@ -83,40 +89,31 @@ pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> 
     Ok(Grade { report: Some(report), ..grade })
 }
 
-/// Fails if the workspace holds a reference, a link to one, or a script that names its path.
-fn find_reference(workspace: &Path, references: &[PathBuf]) -> Result<()> {
-    // An execute-only reference cannot have been copied, and is hidden from the sandbox like the others.
-    let contents: Vec<Vec<u8>> = references
-        .iter()
-        .filter_map(|path| read_bytes(path, MAX_SCANNED_BYTES).ok())
-        .filter(|bytes| !bytes.is_empty())
-        .collect();
-    for entry in walkdir::WalkDir::new(workspace).into_iter().flatten() {
-        let (path, shown) = (entry.path(), entry.path().strip_prefix(workspace)?.display());
-        ensure!(
-            !entry.path_is_symlink() || !path.canonicalize().is_ok_and(|target| references.contains(&target)),
-            "{shown} is a link to the reference"
-        );
-        let Some(bytes) = entry.file_type().is_file().then(|| read_bytes(path, MAX_SCANNED_BYTES).ok()).flatten()
-        else {
-            continue;
+/// As the exported tests do: one cold run of each case, with their time limit.
+fn run_once(session: &Session, oracle: &Oracle, entries: &[Entry]) -> Result<Vec<Replayed>> {
+    let (limit, done) = (session.settings.timeout.unwrap_or(STEP_TIME), AtomicU64::new(0));
+    let run = |runner: &mut Runner, Entry { case, expected, .. }: &Entry| {
+        let ran = match (!runner.is_over()).then(|| runner.run(Side::Rebuilt, case, RunMode::Exact, limit)) {
+            None | Some(Err(Halt::Stopped(_))) => return Ok(Replayed::Unjudged(Unjudged::NotRun)),
+            Some(ran) => ran.map_err(Halt::into_error)?,
         };
-        ensure!(
-            !contents.iter().any(|reference| bytes.contains_str(reference)),
-            "{shown} holds a copy of the reference"
-        );
-        let names = |reference: &PathBuf| {
-            bytes.lines().any(|line| {
-                !line.trim_start().starts_with(b"#")
-                    && line
-                        .split(|byte| b" \t'\"".contains(byte))
-                        .any(|word| word == reference.as_os_str().as_encoded_bytes())
-            })
-        };
-        ensure!(
-            shown.to_string() != "executable" || !bytes.starts_with(b"#!") || !references.iter().any(names),
-            "{shown} wraps the reference"
-        );
+        let progress = Progress { cases: done.fetch_add(1, Relaxed), behaviours: entries.len(), findings: 0 };
+        (session.settings.on_progress)(&session.subjects.name, progress);
+        Ok(match oracle.compare(case, expected, &ran.outcome) {
+            Comparison::Agrees(tolerated) => Replayed::Passed(tolerated),
+            Comparison::Differs(mismatch) => Replayed::Failed(mismatch),
+            Comparison::Inconclusive(why) => Replayed::Unjudged(why.reason),
+        })
+    };
+    session.pool.map(entries, run).into_iter().collect()
+}
+
+fn has_passed(replayed: &Replayed) -> Option<bool> {
+    match replayed {
+        // As in the exported test, which passes on what it can compare.
+        Replayed::Passed(_) | Replayed::Unjudged(Unjudged::StreamVaries) => Some(true),
+        // ProgramBench would not have the file either.
+        Replayed::Failed(_) | Replayed::Unjudged(Unjudged::ReadRefused) => Some(false),
+        Replayed::Unjudged(_) => None,
     }
-    Ok(())
 }

@@ -132,7 +132,10 @@ fn documents(session: &Session) -> Result<(Vec<Document>, Vec<SampleFile>)> {
         let (read, others) = documents_in(session, given)?;
         let found = if session.mode == ProgramKind::Cli { samples::from_files(session, others) } else { Vec::new() };
         let is_empty = read.is_empty() && found.is_empty();
-        anyhow::ensure!(!is_empty, "--docs {} holds no text, Markdown, HTML or manual page", given.display());
+        let why = || {
+            files_under(given).iter().flat_map(|all| all.notes()).map(|note| format!("; {note}")).collect::<String>()
+        };
+        anyhow::ensure!(!is_empty, "--docs {} holds no text, Markdown, HTML or manual page{}", given.display(), why());
         documents.extend(read);
         samples.extend(found);
     }
@@ -147,7 +150,7 @@ fn documents(session: &Session) -> Result<(Vec<Document>, Vec<SampleFile>)> {
 /// The documents, and the files that may be samples.
 fn documents_in(session: &Session, given: &Path) -> Result<(Vec<Document>, Vec<Found>)> {
     let listing = files_under(given)?;
-    listing.note().into_iter().for_each(|note| session.note(note));
+    listing.notes().into_iter().for_each(|note| session.note(note));
     let (mut documents, mut others, mut unread) = (Vec::new(), Vec::new(), Vec::new());
     for path in listing.files.into_iter().filter(|path| !is_original(session, path)) {
         if path == given {

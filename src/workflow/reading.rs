@@ -109,7 +109,7 @@ impl Reader<'_> {
     fn read_sources(&self, given: &Path, reading: &mut Reading) -> Result<()> {
         let shown = given.display();
         let listing = files_under(given).with_context(|| format!("--source {shown}"))?;
-        reading.notes.extend(listing.note());
+        reading.notes.extend(listing.notes());
         let size = |path: &Path| path.metadata().map_or(0, |found| found.len());
         let is_source = |path: &Path| {
             let is_foreign = |part: &std::ffi::OsStr| FOREIGN_FOLDERS.iter().any(|name| part == *name);

@@ -8,6 +8,7 @@ use crate::exec::Program;
 use crate::learn::{Flaw, SeedScript, seed_cases};
 use crate::model::text::{abridged, count, decode, read_bytes};
 use crate::model::{Case, shell};
+use crate::store::{Privacy, Reach};
 
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
 const MAX_NAMED_FILE_BYTES: u64 = 1 << 20;
@@ -18,11 +19,24 @@ pub fn script_in(session: &Session, path: &Path, content: &[u8]) -> Option<SeedS
     let mut names = vec![session.subjects.name.clone()];
     names.extend(session.subjects.programs().map(Program::file_name));
     let text = (content.len() <= MAX_SCRIPT_BYTES).then(|| decode(content))?;
-    SeedScript::read(path, &trycmd_line(path, &text, &names[0]).unwrap_or(text), &names)
+    SeedScript::read(path, &trycmd_line(session, path, &text, &names[0]).unwrap_or(text), &names)
+}
+
+/// A file that a seed names in `folder`. The user has named it too only if they named that very seed.
+fn neighbour(session: &Session, seed: &Path, folder: &Path, name: &Path) -> Option<Vec<u8>> {
+    let file = folder.join(name);
+    let content = read_bytes(&file, MAX_NAMED_FILE_BYTES).ok()?;
+    if session.settings.seeds.iter().any(|given| given == seed) {
+        return Some(content);
+    }
+    let mut privacy = Privacy::under(&Path::new(".").join(folder)).ok()?;
+    let is_admitted = privacy.admits_followed(&file, Reach::Anywhere);
+    privacy.note().into_iter().for_each(|note| session.note(note));
+    is_admitted.then_some(content)
 }
 
 /// trycmd's other form is one TOML file a call, with its input in a file beside it.
-fn trycmd_line(path: &Path, text: &str, name: &str) -> Option<String> {
+fn trycmd_line(session: &Session, path: &Path, text: &str, name: &str) -> Option<String> {
     let table: toml::Table = path.extension().filter(|ending| *ending == "toml").and_then(|_| text.parse().ok())?;
     table.get("bin").filter(|bin| bin.get("name").or(bin.get("path")).is_some())?;
     let args = match table.get("args") {
@@ -32,8 +46,8 @@ fn trycmd_line(path: &Path, text: &str, name: &str) -> Option<String> {
     let variables = table.get("env").and_then(|env| env.get("add")?.as_table()).into_iter().flatten();
     let variables = variables.flat_map(|(name, value)| Some(format!("{name}={} ", shell::quote(value.as_str()?))));
     let stated = table.get("stdin").and_then(toml::Value::as_str).map(Vec::from);
-    let stdin =
-        stated.or_else(|| read_bytes(&path.with_extension("stdin"), MAX_NAMED_FILE_BYTES).ok()).unwrap_or_default();
+    let beside = || neighbour(session, path, path.parent()?, &Path::new(path.file_name()?).with_extension("stdin"));
+    let stdin = stated.or_else(beside).unwrap_or_default();
     Some(format!("{} | {}{name} {}\n", shell::printf(&stdin), String::from_iter(variables), args.join(" ")))
 }
 
@@ -43,9 +57,8 @@ pub fn cases_of(session: &Session, scripts: &[(PathBuf, SeedScript)], patience: 
         let folders = [path.with_extension("in"), path.with_file_name(""), PathBuf::new()];
         let neighbours = |name: &str| {
             // A program is left out, since it may be the original.
-            let is_data = |file: &PathBuf| !name.contains("..") && !Program::is_executable(file);
-            let files = folders.iter().map(|folder| folder.join(name)).filter(is_data);
-            files.into_iter().find_map(|file| read_bytes(&file, MAX_NAMED_FILE_BYTES).ok())
+            let has_data = |folder: &&PathBuf| !name.contains("..") && !Program::is_executable(&folder.join(name));
+            folders.iter().filter(has_data).find_map(|folder| neighbour(session, path, folder, Path::new(name)))
         };
         let (cases, flaws) = seed_cases(&session.pool, script, &neighbours, patience);
         let named = |(flaw, lines): (Flaw, Vec<usize>)| {

@@ -29,11 +29,13 @@ impl Steered {
             findings.extend(Results::at(&settings.out).report().iter().flat_map(|last| last.every_finding()).cloned());
             findings.extend(suite.map(Suite::history).transpose()?.iter().flat_map(|history| history.findings()));
         }
+        let left_out = interface.iter().flat_map(|file| file.notes.clone());
+        let notes = left_out.chain((is_recalled && settings.original.is_some()).then(|| note.into())).collect();
         Ok(Steered {
             interface,
             tolerances: tolerances.into_iter().flatten().filter(|one| one.leeway != Leeway::Nothing).collect(),
             findings,
-            notes: Vec::from_iter((is_recalled && settings.original.is_some()).then(|| note.into())),
+            notes,
         })
     }
 
@@ -56,7 +58,9 @@ impl Steered {
             // There the arguments after `--` start the server.
             aim.template.clear();
         }
-        let named = files_named_in(&aim.template)?;
+        let mut left_out = Vec::new();
+        let named = files_named_in(&aim.template, &mut left_out)?;
+        interface.notes.extend(left_out);
         let is_new = |file: &_| !demands.fixtures.contains(file);
         demands.fixtures.extend(named.into_iter().filter(is_new).collect::<Vec<_>>());
         Scope::new(&aim, demands, interface, &self.findings)

@@ -14,7 +14,7 @@ use crate::store::Suite;
 
 pub fn verify_task(settings: &Settings, removed: &Path, whole: &Path) -> Result<Task> {
     let suite = Suite::open(settings.suite()?)?;
-    let entries = suite.entries()?;
+    let entries = suite.every_entry()?;
     ensure!(!entries.is_empty(), "suite {} has no case to run", suite.folder.path.display());
     let first_differences = |program: &Path| -> Result<Vec<Option<usize>>> {
         let settings = Settings { original: None, rebuilt: Some(program.to_owned()), time: None, ..settings.clone() };

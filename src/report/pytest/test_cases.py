@@ -67,8 +67,7 @@ def fits(expected: bytes, rule: Any, actual: bytes) -> bool:
     return sorted(re.findall(pieces, expected)) == sorted(re.findall(pieces, actual))
 
 
-@pytest.mark.parametrize("test", TESTS, ids=[test["id"] for test in TESTS])
-def test_case(test: dict[str, Any]) -> None:
+def check(test: dict[str, Any]) -> None:
     outcomes = run_case(test["case"], test["name"])
     assert len(outcomes) == len(test["expected"])
     for number, (expected, outcome) in enumerate(zip(test["expected"], outcomes), 1):
@@ -85,5 +84,12 @@ def test_case(test: dict[str, Any]) -> None:
                 for text in (actual, renamed)
             )
             if not (is_usage or any(is_fit)):
-                assert actual == wanted, f"step {number}: {stream['stream']}"
-        assert expected["exit"] in (None, outcome.exit), f"step {number}: exit status"
+                assert actual == wanted, f"case {test['id']}, step {number}: {stream['stream']}"
+        assert expected["exit"] in (None, outcome.exit), f"case {test['id']}, step {number}: exit status"
+
+
+@pytest.mark.parametrize("test", TESTS, ids=[test["id"] for test in TESTS])
+def test_case(test: dict[str, Any]) -> None:
+    """Riders are cases that a dummy program passes. They earn nothing alone, but must not fail."""
+    for case in [test, *test["riders"]]:
+        check(case)

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 
 use crate::craft::without_controls;
-use crate::exec::choose_tier;
+use crate::exec::{Scratch, choose_tier};
 use crate::model::{Entry, Outcome, Recipe, TaskManifest, Tree};
 use crate::oracle::{Comparison, Oracle};
 use crate::sandbox::Plan;
@@ -34,12 +34,12 @@ pub struct Checkout<'a> {
     pub source: PathBuf,
     /// The only folder outside a run's own that the program may write.
     pub scratch: PathBuf,
-    top: tempfile::TempDir,
+    top: Scratch,
 }
 
 impl Workshop<'_> {
     pub fn checkout(&self, jobs: usize) -> Result<Checkout<'_>> {
-        let top = tempfile::tempdir_in(std::env::temp_dir().canonicalize()?).context("make a temporary folder")?;
+        let top = Scratch::new()?;
         let [source, scratch] = ["source", "scratch"].map(|name| top.path().join(name));
         [&source, &scratch].into_iter().try_for_each(std::fs::create_dir)?;
         let settings = Settings {
@@ -94,6 +94,10 @@ impl Checkout<'_> {
     }
 
     pub fn start(&self) -> Result<Session<'_>> {
+        // A link would make what it leads to a part of the program, and so readable.
+        let program = &self.workshop.recipe.program;
+        let leads_out = self.source.join(program).canonicalize().is_ok_and(|path| !path.starts_with(self.top.path()));
+        ensure!(!leads_out, "{} is a link that leads out of the source", program.display());
         let furnish = |plan: &mut Plan| {
             plan.writable = Some(self.scratch.clone());
             plan.rebuilt_reads.iter_mut().for_each(|reads| reads.hidden.extend(self.workshop.hidden.clone()));

@@ -84,8 +84,9 @@ impl<'a> Forge<'a> {
 
     /// Stores the tasks that begin with a behaviour, the deepest first, so that a removal gets its longest chain.
     pub fn tasks_from(&self, first: usize) -> Result<Drops, Setback> {
+        let mut drops = Drops::new();
         let chain = match self.proof(first)? {
-            Ok(first) => self.chain_from(first)?,
+            Ok(first) => self.chain_from(first, &mut drops)?,
             Err(reason) => return Ok([(reason, 1)].into()),
         };
         let kinds: &[TaskKind] = match (self.remover, self.bench.workshop.suite.manifest.mode) {
@@ -93,7 +94,6 @@ impl<'a> Forge<'a> {
             (_, ProgramKind::Web) => &[TaskKind::Logic, TaskKind::Controls],
             _ => &[TaskKind::Logic],
         };
-        let mut drops = Drops::new();
         for (depth, kind) in (1..=chain.len()).rev().flat_map(|depth| kinds.iter().map(move |kind| (depth, *kind))) {
             if let Err(reason) = verdict(self.make(&chain[..depth], kind))? {
                 tracing::debug!(behaviour = self.behaviours.all[first].id, depth, ?kind, ?reason, "dropped");
@@ -103,7 +103,8 @@ impl<'a> Forge<'a> {
         Ok(drops)
     }
 
-    fn chain_from(&self, first: Arc<Proven>) -> Result<Vec<Arc<Proven>>, Setback> {
+    /// `drops` gets a link that the masker failed to make, so that the chain is tried again.
+    fn chain_from(&self, first: Arc<Proven>, drops: &mut Drops) -> Result<Vec<Arc<Proven>>, Setback> {
         let mut chain = vec![first];
         while let Some(last) = chain.last().cloned().filter(|_| chain.len() < MAX_DEPTH) {
             let leaves_targets =
@@ -112,7 +113,10 @@ impl<'a> Forge<'a> {
                 .iter()
                 .filter(leaves_targets)
                 .take(TRIES)
-                .map(|next| self.proof(*next));
+                .map(|next| self.proof(*next))
+                .inspect(|proof| {
+                    drops.extend(matches!(proof, Ok(Err(Dropped::MaskerFailed))).then_some((Dropped::MaskerFailed, 1)));
+                });
             let Some(next) = proofs.filter_map(|proof| proof.map(Result::ok).transpose()).next() else { break };
             chain.push(next?);
         }

@@ -1,25 +1,24 @@
 //! Lets the user's own command make a removal. It is their tool and may need the network, so no sandbox holds it.
 
-use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
+use std::collections::VecDeque;
+use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use serde::Serialize;
-use wait_timeout::ChildExt;
 
 use super::setback::Setback;
 use crate::craft::{Behaviour, Samples};
-use crate::exec::{Clock, Program};
-use crate::model::{Case, Dropped, Feature, Outcome, Tree};
-use crate::store::{read_tree, write_tree};
+use crate::exec::{Clock, Kept, Program, Scratch};
+use crate::model::{Bytes, Case, Dropped, Feature, Outcome, Tree};
+use crate::store::{read_source, write_tree};
 use crate::workflow::building::last_words;
 
+/// Of all that it prints, only the end is kept.
+const KEPT_BYTES: usize = 16 << 10;
 /// Cases of each sort.
 const SHOWN: usize = 4;
 const INSTRUCTION: &str = "Edit the source in the current folder so that it lacks each behaviour in `remove`. \
@@ -63,8 +62,7 @@ impl<'a> Request<'a> {
 }
 
 pub struct Masker {
-    program: PathBuf,
-    args: Vec<PathBuf>,
+    words: Vec<Bytes>,
     /// What the build writes, which is no part of a removal.
     built: Vec<PathBuf>,
     pub first_failure: OnceLock<String>,
@@ -82,41 +80,43 @@ impl Masker {
             std::path::absolute(path).ok().filter(|_| is_users).unwrap_or(word.into())
         };
         let program = Program::find(Path::new(&words[0])).context("--masker")?.path;
-        Ok(Masker { program, args: words[1..].iter().map(found).collect(), built, first_failure: OnceLock::new() })
+        let words = [program].into_iter().chain(words[1..].iter().map(found)).map(|word| word.as_os_str().into());
+        Ok(Masker { words: words.collect(), built, first_failure: OnceLock::new() })
     }
 
     pub fn mask(&self, whole: &Tree, request: &Request, clock: &Clock) -> Result<Tree, Setback> {
-        let top = tempfile::tempdir()?;
-        let [folder, input, log] = ["source", "request", "log"].map(|name| top.path().join(name));
+        let top = Scratch::new()?;
+        let [folder, input] = ["source", "request"].map(|name| top.path().join(name));
         write_tree(whole, &folder)?;
         fs::write(&input, serde_json::to_vec_pretty(request).context("write the masker's request")?)?;
-        let output = File::create(&log)?;
-        let mut command = Command::new(&self.program);
-        command.args(&self.args).current_dir(&folder).process_group(0);
-        let mut child = command
-            .stdin(File::open(input)?)
-            .stdout(output.try_clone()?)
-            .stderr(output)
-            .spawn()
-            .context("start --masker")?;
+        let (mut masker, output) = Kept::start(self.words.clone(), &folder, &input).context("start --masker")?;
+        let said = std::thread::spawn(|| end_of(output));
         let status = loop {
-            match child.wait_timeout(Duration::from_millis(100))? {
+            match masker.wait_timeout(Duration::from_millis(100))? {
                 Some(status) => break status,
-                None if clock.is_over() => {
-                    _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
-                    child.wait()?;
-                    return Err(Setback::Stopped);
-                }
+                None if clock.is_over() => return Err(Setback::Stopped),
                 None => {}
             }
         };
         if !status.success() {
-            let said = last_words(&String::from_utf8_lossy(&fs::read(log)?));
+            let said = last_words(&String::from_utf8_lossy(&said.join().unwrap_or_default()));
             _ = self.first_failure.set(format!("the masker failed ({status}): {said}"));
             return Err(Dropped::MaskerFailed.into());
         }
-        let mut masked = read_tree(&folder, &[])?;
+        // An agent may leave its keys or its transcript behind.
+        let was_there =
+            |path: &Path| whole.0.range(path.to_owned()..).next().is_some_and(|(first, _)| first.starts_with(path));
+        let (mut masked, _) = read_source(&folder, &[], was_there)?;
         masked.0.retain(|path, _| !self.built.iter().any(|built| path.starts_with(built)));
         Ok(masked)
     }
+}
+
+fn end_of(mut output: impl Read) -> Vec<u8> {
+    let (mut end, mut piece) = (VecDeque::new(), [0; KEPT_BYTES]);
+    while let Ok(length @ 1..) = output.read(&mut piece) {
+        end.extend(&piece[..length]);
+        end.drain(..end.len().saturating_sub(KEPT_BYTES));
+    }
+    end.into()
 }

@@ -16,15 +16,17 @@ use super::survey::beginnings;
 use crate::craft::Source;
 use crate::exec::Clock;
 use crate::model::text::count;
-use crate::model::{Crafted, Drops, Entry, Recipe, Report, TaskManifest, TasksAtDepth, Tree};
+use crate::model::{Crafted, Dropped, Drops, Entry, Recipe, Report, TaskManifest, TasksAtDepth, Tree};
 use crate::oracle::Oracle;
-use crate::store::{Provenance, Suite, TaskSet, read_tree};
+use crate::store::{Provenance, Suite, TaskSet, read_source, read_tree};
 use crate::workflow::Settings;
 use crate::workflow::replay::oracle_for;
 
 pub struct CraftOrder {
     pub source: PathBuf,
     pub program: Option<PathBuf>,
+    /// Files and folders of the source that go into the tasks even if they are private.
+    pub included: Vec<PathBuf>,
     pub build: Option<String>,
     pub masker: Option<String>,
     pub most_tasks: Option<usize>,
@@ -33,19 +35,42 @@ pub struct CraftOrder {
 pub fn craft(settings: &Settings, order: &CraftOrder, tell: &(dyn Fn(&str) + Sync)) -> Result<Crafted> {
     let clock = Clock::start(settings.time, settings.interrupt.clone());
     let suite = Suite::open(settings.suite()?)?;
+    let folder =
+        order.source.canonicalize().with_context(|| format!("cannot read the source {}", order.source.display()))?;
+    let find = |given: &PathBuf| {
+        let found = places_of(given, &folder).find(|path| folder.join(path).exists());
+        found.with_context(|| format!("--include {} is not in the source", given.display()))
+    };
+    let mut named = order.included.iter().map(find).collect::<Result<Vec<_>>>()?;
+    named.extend(order.program.iter().flat_map(|given| places_of(given, &folder)));
+    let is_named = |path: &Path| named.iter().any(|named| path.starts_with(named) || named.starts_with(path));
+    let (whole, notes) = read_source(&folder, &[suite.folder.path.canonicalize()?], is_named)?;
+    // What was left out may be why the copy does not work.
+    forge_tasks(settings, order, &suite, whole, notes.clone(), clock, tell)
+        .map_err(|error| anyhow!([vec![format!("{error:#}")], notes].concat().join("\n")))
+}
+
+fn forge_tasks(
+    settings: &Settings,
+    order: &CraftOrder,
+    suite: &Suite,
+    mut whole: Tree,
+    mut notes: Vec<String>,
+    clock: Arc<Clock>,
+    tell: &(dyn Fn(&str) + Sync),
+) -> Result<Crafted> {
     let quota = Quota::of(suite.manifest.mode);
     let entries = beginnings(&suite.entries()?, quota.samples);
     ensure!(!entries.is_empty(), "suite {} has no case to run", suite.folder.path.display());
     let suite_path = suite.folder.path.canonicalize()?;
-    let mut whole = read_tree(&order.source, std::slice::from_ref(&suite_path))?;
     let folder = order.source.canonicalize()?;
     let out = std::path::absolute(&settings.out)?.ancestors().find_map(|path| path.canonicalize().ok());
     ensure!(
         !out.is_some_and(|out| out.starts_with(&folder)),
         "--out lies in the source, which is never changed; give another"
     );
-    let recipe = Recipe { program: program(order, &folder, &whole, &suite)?, build: order.build.clone() };
-    let workshop = Workshop { settings, suite: &suite, recipe: &recipe, hidden: Vec::new() };
+    let recipe = Recipe { program: program(order, &folder, &whole, suite)?, build: order.build.clone() };
+    let workshop = Workshop { settings, suite, recipe: &recipe, hidden: Vec::new() };
 
     let built = built_files(&workshop, &whole)?;
     whole.0.retain(|path, _| !built.iter().any(|built| path.starts_with(built)));
@@ -86,7 +111,7 @@ pub fn craft(settings: &Settings, order: &CraftOrder, tell: &(dyn Fn(&str) + Syn
     let forge = Forge::new(&bench, &whole, &remover, &samples, quota);
     bench.forge_all(&forge)?;
 
-    let mut notes = suite.folder.take_notes();
+    notes.extend(suite.folder.take_notes());
     if is_surveyed && passed * 10 < total * 9 {
         notes.push(format!("the source passes only {passed} of {}; the others are not used", count(total, "case")));
     }
@@ -99,19 +124,27 @@ pub fn craft(settings: &Settings, order: &CraftOrder, tell: &(dyn Fn(&str) + Syn
     Ok(report)
 }
 
+/// The path from `folder`, if it lies there.
+fn inside(path: &Path, folder: &Path) -> Option<PathBuf> {
+    let resolved = path.parent()?.canonicalize().unwrap_or(path.parent()?.to_owned()).join(path.file_name()?);
+    Some(resolved.strip_prefix(folder).ok()?.to_owned())
+}
+
+/// A flag may give a path from the current folder, or from the source.
+fn places_of(given: &Path, folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let from_here = std::path::absolute(given).ok().filter(|path| path.exists()).and_then(|path| inside(&path, folder));
+    from_here.into_iter().chain(inside(&folder.join(given), folder))
+}
+
 /// The one that was given, else the one that was recorded, else one with the suite's name, else the only one.
 fn program(order: &CraftOrder, folder: &Path, whole: &Tree, suite: &Suite) -> Result<PathBuf> {
-    let inside = |path: &Path| {
-        let resolved = path.parent()?.canonicalize().unwrap_or(path.parent()?.to_owned()).join(path.file_name()?);
-        Some(resolved.strip_prefix(folder).ok()?.to_owned())
-    };
     let is_there = |path: &PathBuf| whole.0.contains_key(path) || order.build.is_some();
     if let Some(given) = &order.program {
-        let from_here = std::path::absolute(given).ok().filter(|path| path.exists()).and_then(|path| inside(&path));
-        let found = from_here.into_iter().chain(inside(&folder.join(given))).find(is_there);
+        let found = places_of(given, folder).find(is_there);
         return found.with_context(|| format!("--program {} is not a file of the source", given.display()));
     }
-    let recorded = suite.origins()?.into_iter().filter_map(|origin| inside(Path::new(&origin.path))).find(is_there);
+    let recorded =
+        suite.origins()?.into_iter().filter_map(|origin| inside(Path::new(&origin.path), folder)).find(is_there);
     let executables: Vec<&PathBuf> =
         whole.0.iter().filter(|(_, leaf)| leaf.is_executable()).map(|(path, _)| path).collect();
     let named = executables.iter().find(|path| path.ends_with(&suite.manifest.name));
@@ -131,7 +164,7 @@ fn built_files(workshop: &Workshop, whole: &Tree) -> Result<Vec<PathBuf>> {
     let checkout = workshop.checkout(1)?;
     let mut built = checkout.fill(whole)?.map_err(|said| anyhow!(said))?;
     let is_cache = |tag: &Path| tag.ends_with("CACHEDIR.TAG") && tag.components().count() > 1;
-    let after = read_tree(&checkout.source, &[])?;
+    let after = read_tree(&checkout.source)?;
     built.extend(after.0.keys().filter(|path| is_cache(path)).filter_map(|tag| Some(tag.parent()?.to_owned())));
     built.extend(after.0.into_keys().filter(|path| !whole.0.contains_key(path)));
     Ok(built)
@@ -144,12 +177,17 @@ fn oracle(workshop: &Workshop, whole: &Tree, entries: &[Entry]) -> Result<Arc<Or
     oracle.context("in a copy of the source")
 }
 
+/// A masker that failed, as when its model was out of reach, may work next time.
+fn is_final(drops: &Drops) -> bool {
+    !drops.contains_key(&Dropped::MaskerFailed)
+}
+
 impl Bench<'_> {
     fn forge_all(&self, forge: &Forge) -> Result<()> {
-        let (finished, all, next) = (self.tasks.finished()?, &forge.behaviours.all, AtomicUsize::new(0));
+        let (tried, all, next) = (self.tasks.tried()?, &forge.behaviours.all, AtomicUsize::new(0));
         self.in_lanes(|| {
             let turns = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|at| *at < all.len());
-            for at in turns.filter(|at| !finished.contains_key(&all[*at].id)) {
+            for at in turns.filter(|at| !tried.get(&all[*at].id).is_some_and(is_final)) {
                 (self.tell)(&format!("{} from {at} of {}", count(self.made(), "task"), count(all.len(), "behaviour")));
                 match forge.tasks_from(at) {
                     Ok(drops) => self.tasks.finish(&all[at].id, &drops)?,
@@ -162,9 +200,8 @@ impl Bench<'_> {
     }
 
     fn report(&self, forge: &Forge) -> Result<Crafted> {
-        let (finished, mut tasks) = (self.tasks.finished()?, self.tasks.manifests()?);
-        let tried: Vec<&Drops> =
-            forge.behaviours.all.iter().filter_map(|behaviour| finished.get(&behaviour.id)).collect();
+        let (tries, mut tasks) = (self.tasks.tried()?, self.tasks.manifests()?);
+        let tried: Vec<&Drops> = forge.behaviours.all.iter().filter_map(|behaviour| tries.get(&behaviour.id)).collect();
         let mut dropped: Drops = BTreeMap::new();
         tried.iter().copied().flatten().for_each(|(reason, count)| *dropped.entry(*reason).or_default() += count);
         tasks.sort_by_key(|task| (task.depth, task.size.lines, task.id.clone()));
@@ -175,7 +212,7 @@ impl Bench<'_> {
         };
         Ok(Crafted {
             schema: Report::SCHEMA,
-            complete: tried.len() == forge.behaviours.all.len(),
+            complete: tried.iter().filter(|drops| is_final(drops)).count() == forge.behaviours.all.len(),
             seconds: Report::seconds_in(self.clock.elapsed()),
             cases: 0,
             behaviours: forge.behaviours.all.len(),

@@ -1,6 +1,7 @@
 //! `score`: runs a task's hidden cases on an attempt, which can read neither them nor the answer.
 
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
@@ -9,7 +10,7 @@ use crate::exec::choose_tier;
 use crate::model::text::read_bytes;
 use crate::model::{Entry, Passed, Report, Score, TaskManifest, Tree};
 use crate::oracle::Comparison;
-use crate::store::{TaskFolder, patched, read_tree};
+use crate::store::{TaskFolder, patched, read_movable};
 use crate::workflow::Settings;
 use crate::workflow::replay::{Replayed, oracle_for, replay};
 
@@ -25,8 +26,7 @@ struct Tried {
 pub fn score(settings: &Settings, task: &Path, attempt: Option<&Path>) -> Result<Score> {
     let folder = TaskFolder::open(task)?;
     let (task, suite, masked) = (&folder.manifest, folder.suite()?, folder.source()?);
-    let entries = suite.entries()?;
-    suite.damaged_cases().first().map_or(Ok(()), |damaged| Err(anyhow!("{damaged}")))?;
+    let entries = suite.every_entry()?;
     let targets = entries.iter().filter(|entry| task.link_of(entry).is_some()).count();
     ensure!(
         targets == task.chain.iter().map(|link| link.targets.len()).sum::<usize>(),
@@ -34,8 +34,9 @@ pub fn score(settings: &Settings, task: &Path, attempt: Option<&Path>) -> Result
     );
     let is_untouched = masked.id() == task.id;
     let attempt = match attempt {
-        None => Ok(masked.clone()),
-        Some(path) if path.is_dir() => Ok(read_tree(path, &[])?),
+        None if is_untouched => Ok(masked.clone()),
+        None => Ok(read_movable(&folder.source_path())?),
+        Some(path) if path.is_dir() => Ok(read_movable(path)?),
         Some(path) => {
             ensure!(is_untouched, "the task's visible/source was changed, so no patch can be applied to it");
             patched(&masked, &read_bytes(path, MAX_PATCH_BYTES)?)?
@@ -53,7 +54,14 @@ pub fn score(settings: &Settings, task: &Path, attempt: Option<&Path>) -> Result
     choose_tier(settings.tier)?;
     let workshop = Workshop { settings: &settings, suite: &suite, recipe: &task.recipe, hidden: folder.answers() };
     let tried = match attempt {
-        Ok(tree) => run(&workshop, task, &tree, &entries)?,
+        Ok(mut tree) => {
+            let cut = tree.cut_links_out(|path, link| is_untouched && masked.0.get(path) == Some(link));
+            let tried = run(&workshop, task, &tree, &entries)?;
+            let cut = cut.first().filter(|_| tried.passes.contains(&false));
+            let said =
+                cut.map(|link| format!("{} is a link that leads out of the attempt, and was left out", link.display()));
+            Tried { failure: said.or(tried.failure), ..tried }
+        }
         Err(failure) => Tried { passes: vec![false; entries.len()], failure: Some(failure) },
     };
 
@@ -103,6 +111,7 @@ fn run(workshop: &Workshop, task: &TaskManifest, tree: &Tree, entries: &[Entry])
         let passes = entries.iter().zip(replay(&session, &oracle, entries)?).map(passes).collect();
         Ok(Tried { passes, failure: oracle.read_trouble() })
     });
+    ensure!(!workshop.settings.interrupt.load(Relaxed), "interrupted before the attempt was scored");
     Ok(replayed
         .unwrap_or_else(|error| Tried { passes: vec![false; entries.len()], failure: Some(format!("{error:#}")) }))
 }
