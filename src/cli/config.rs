@@ -173,7 +173,8 @@ impl Options {
                 .transpose()?
                 .unwrap_or_default(),
             tier: tiers.into_iter().find(|(wanted, _)| self.sandbox == Some(*wanted)).map(|(_, tier)| tier),
-            readable: (self.confine_reads || !self.allow_read.is_empty()).then(|| self.allow_read.clone()),
+            readable: self.allow_read.clone(),
+            must_confine: self.confine_reads,
             limits,
             timeout: self.timeout.map(|timeout| timeout.0),
             tracing: self.coverage.unwrap_or_default(),

@@ -87,10 +87,10 @@ pub struct Options {
     /// Isolation tier [default: auto]
     #[arg(long, global = true, help_heading = RUNNING, value_name = "TIER")]
     pub sandbox: Option<Sandbox>,
-    /// Let the rebuild read only the system, its interpreter and its own folder: not the original, the suite or your home
+    /// Refuse --sandbox seccomp, the one tier that lets programs read your files
     #[arg(long, global = true, help_heading = RUNNING)]
     pub confine_reads: bool,
-    /// A file or folder that the rebuild may read too; implies --confine-reads; repeatable
+    /// A file or folder that programs may read, besides the system and their own project; repeatable
     #[arg(long, global = true, help_heading = RUNNING, value_name = "PATH")]
     #[serde(deserialize_with = "one_or_many")]
     pub allow_read: Vec<PathBuf>,

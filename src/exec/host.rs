@@ -1,5 +1,5 @@
 //! Keeps generated cases away from the host's files. Reading them would make cases depend on
-//! the machine, and Landlock does not govern `chmod`.
+//! the machine.
 
 use bstr::ByteSlice;
 

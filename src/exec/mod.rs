@@ -7,6 +7,7 @@ mod executor;
 pub mod harness;
 mod host;
 mod keeper;
+pub mod needs;
 mod pool;
 mod program;
 mod protocol;

@@ -39,6 +39,11 @@ impl Pool {
         self.executions.load(Ordering::Relaxed)
     }
 
+    /// A folder can be hidden from a worker only if it is there when the worker starts.
+    pub fn restart_workers(&self) {
+        self.runners.iter().for_each(|runner| runner.lock().unwrap_or_else(PoisonError::into_inner).restart());
+    }
+
     /// Queues `job` for the next free worker.
     pub fn spawn(&self, job: impl FnOnce(&mut Runner) + Send + 'static) {
         let runners = self.runners.clone();

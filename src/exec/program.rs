@@ -76,16 +76,6 @@ impl Subjects {
     pub fn programs(&self) -> impl Iterator<Item = &Program> {
         self.original.iter().chain(&self.rebuilt)
     }
-
-    /// Everything that the programs may need in order to start.
-    pub fn needed_paths(&self) -> Vec<PathBuf> {
-        let mut paths: Vec<PathBuf> = self.programs().map(|program| program.path.clone()).collect();
-        paths.extend(self.browser.clone());
-        paths.extend(search_path());
-        paths.extend(std::env::current_dir());
-        let resolved: Vec<_> = paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        [paths, resolved].concat()
-    }
 }
 
 pub fn search_path() -> Vec<PathBuf> {

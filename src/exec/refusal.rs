@@ -1,19 +1,111 @@
 //! Notices a failure that is the sandbox's or the machine's doing. Two programs that are refused alike have not agreed.
 
+use std::path::Path;
+
 use bstr::ByteSlice;
+use nix::unistd::{AccessFlags, access};
 use regex::Regex;
 
 use crate::model::text::pattern;
-use crate::model::{Case, FileEntry, Outcome};
-use crate::sandbox::Tier;
+use crate::model::{Bytes, Case, FileEntry, Outcome};
+use crate::sandbox::{CANONICAL_ROOT, Tier, View};
 
-/// The first line in which a program says what matches.
-fn complaint(case: &Case, outcome: &Outcome, about: &Regex) -> Option<String> {
-    case.steps.iter().zip(&outcome.steps).find_map(|(step, result)| {
+/// So that a flood of complaints is not looked into for long.
+const MAX_COMPLAINTS: usize = 8;
+/// A path ends at one of these, or holds it.
+const PATH_ENDS: [char; 12] = [' ', ':', '\'', '"', '`', '’', '”', ',', ';', ')', ']', '\r'];
+
+pub enum Refusal {
+    /// It names a file of the host that is kept from it.
+    Read { said: String, path: String },
+    /// Only the sandbox answers so, or it names a place that only namespaces can give a run.
+    Call { said: String },
+    /// A "Permission denied" that may be Landlock's, or the program's own fault.
+    Unclear,
+}
+
+/// The first lines in which a program says what matches.
+fn complaints(case: &Case, outcome: &Outcome, about: &Regex) -> Vec<String> {
+    let said = case.steps.iter().zip(&outcome.steps).flat_map(|(step, result)| {
         let is_on_stdout = step.terminal().is_some() || result.stderr.is_empty();
         let said = if is_on_stdout && !result.exit.is_success() { &result.stdout } else { &result.stderr }.text();
-        about.is_match(&said).then(|| said.lines().find(|line| about.is_match(line)).unwrap_or_default().to_owned())
+        let lines = about.is_match(&said).then(|| said.lines()).into_iter().flatten();
+        lines.filter(|line| about.is_match(line)).take(MAX_COMPLAINTS).map(str::to_owned).collect::<Vec<_>>()
+    });
+    said.collect()
+}
+
+fn about_files() -> &'static Regex {
+    pattern!(concat!(
+        r"(?i)permission denied|no such file|not found|not exist|\bE(ACCES|NOENT)\b",
+        r"|(can.?t|can ?not|could ?n.?t|unable to|failed to) (open|read|find|access|load|stat)"
+    ))
+}
+
+/// Whether some line says that a file could not be had.
+pub fn complains_of_file(text: &Bytes) -> bool {
+    !text.is_empty() && about_files().is_match(&text.text())
+}
+
+/// Each way to read an absolute path out of a line, the longest of a start first.
+fn paths_in(line: &str) -> impl Iterator<Item = &str> {
+    let starts = pattern!(r#"(?:^|[\s'"`‘“(\[=:])(/[^/\s])"#).captures_iter(line).filter_map(|found| found.get(1));
+    starts.take(MAX_COMPLAINTS).flat_map(move |start| {
+        let rest = line[start.start()..].trim_end_matches('.');
+        let ends: Vec<usize> = rest.match_indices(PATH_ENDS).take(MAX_COMPLAINTS).map(|(at, _)| at).collect();
+        [rest.len()].into_iter().chain(ends.into_iter().rev()).map(move |end| &rest[..end])
     })
+}
+
+/// A complaint, and the file that it names, which the user can read and the program cannot.
+pub fn hidden_file(view: &View, case: &Case, outcome: &Outcome) -> Option<(String, String)> {
+    let is_hidden = |path: &&str| {
+        let path = Path::new(path);
+        path.metadata().is_ok_and(|found| found.is_file() || (found.is_dir() && !view.leads_through(path)))
+            && ![CANONICAL_ROOT, "/proc", "/dev"].iter().any(|own| path.starts_with(own))
+            && path != Path::new("/tmp")
+            && !view.shows(path)
+            && access(path, AccessFlags::R_OK).is_ok()
+    };
+    complaints(case, outcome, about_files()).into_iter().find_map(|said| {
+        let path = paths_in(&said).find(is_hidden)?.to_owned();
+        Some((said, path))
+    })
+}
+
+/// Asks the machine where it can: only a complaint that names no hidden file is judged by its words.
+pub fn of(tier: Tier, view: Option<&View>, case: &Case, outcome: &Outcome) -> Option<Refusal> {
+    if let Some((said, path)) = view.and_then(|view| hidden_file(view, case, outcome)) {
+        return Some(Refusal::Read { said, path });
+    }
+    let said = denial(case, outcome).filter(|_| tier != Tier::Namespaces)?;
+    let is_shared = |path: &str| {
+        let path = Path::new(path);
+        ["/tmp", "/dev/shm", "/dev/pts"].iter().any(|shared| path.starts_with(shared))
+            && !path.starts_with(CANONICAL_ROOT)
+            && view.is_none_or(|view| !view.shows(path))
+    };
+    // Cut in the wrong place, the path of a shown file would look like one that is not.
+    let names_shown = || view.is_some_and(|view| paths_in(&said).any(|path| view.shows(Path::new(path))));
+    let is_by_modes = pattern!(r"(?i)permission denied|\bEACCES\b").is_match(&said);
+    let is_sandboxs = !is_by_modes || (paths_in(&said).any(is_shared) && !names_shown());
+    Some(if is_sandboxs { Refusal::Call { said } } else { Refusal::Unclear })
+}
+
+fn texts(case: &Case) -> impl Iterator<Item = &Bytes> {
+    let of_steps = case.steps.iter().flat_map(|step| step.args.iter().chain([&step.stdin]).chain(step.env.values()));
+    of_steps.chain(case.files.iter().flat_map(|file| [&file.content, &file.target]))
+}
+
+pub fn is_named(case: &Case, path: &str) -> bool {
+    texts(case).any(|text| text.contains_str(path))
+}
+
+/// A complaint about a file that the case does not name.
+pub fn misses_own_file(case: &Case, outcome: &Outcome) -> Option<String> {
+    let missing = pattern!(r"(?i)permission denied|no such file or directory|: not found|No module named");
+    let args = || case.steps.iter().flat_map(|step| &step.args).filter(|arg| arg.len() > 1);
+    complaints(case, outcome, missing).into_iter().find(|said| !args().any(|arg| said.as_bytes().contains_str(arg)))
 }
 
 fn files<'a>(case: &'a Case, outcome: &'a Outcome) -> impl Iterator<Item = &'a FileEntry> {
@@ -30,12 +122,7 @@ pub fn denial(case: &Case, outcome: &Outcome) -> Option<String> {
         case.files.iter().any(|file| file.mode.is_some() && !is_program(file))
             || files(case, outcome).any(|file| file.permissions() & 0o600 != 0o600)
     };
-    complaint(case, outcome, denied).filter(|_| !is_explained())
-}
-
-/// Without namespaces there is no private /tmp or loopback, so their use is refused.
-pub fn shows(tier: Tier, case: &Case, outcome: &Outcome) -> bool {
-    tier != Tier::Namespaces && denial(case, outcome).is_some()
+    complaints(case, outcome, denied).into_iter().next().filter(|_| !is_explained())
 }
 
 fn is_program(file: &FileEntry) -> bool {
@@ -50,10 +137,6 @@ pub fn has_program(case: &Case, outcome: &Outcome) -> bool {
 /// A complaint about a full disk which the case did not ask for.
 pub fn lacks_room(case: &Case, outcome: &Outcome) -> bool {
     let asks = |text: &[u8]| text.contains_str("/dev/full") || text.contains_str("o space left");
-    let given = || {
-        let of_steps = case.steps.iter().flat_map(|step| step.args.iter().chain([&step.stdin]));
-        of_steps.chain(case.files.iter().flat_map(|file| [&file.content, &file.target]))
-    };
     let full = pattern!(r"(?i)no space left on device|\bENOSPC\b|disk (is full|quota exceeded)");
-    complaint(case, outcome, full).is_some() && !given().any(|text| asks(text))
+    !complaints(case, outcome, full).is_empty() && !texts(case).any(|text| asks(text))
 }

@@ -5,10 +5,10 @@ use anyhow::{Result, anyhow, bail};
 use super::Subjects;
 use super::protocol::Setup;
 use super::worker::Worker;
-use crate::sandbox::{Limits, Plan, Tier};
+use crate::sandbox::{Limits, Plan, Tier, View};
 
 pub fn probe_tier(tier: Tier) -> Result<()> {
-    let plan = Plan::new(tier, Limits::default());
+    let plan = Plan::new(tier, Limits::default(), View::default());
     let subjects = Subjects::default();
     Worker::start(&Setup { plan, subjects }).map(drop)
 }

@@ -25,7 +25,7 @@ pub enum Unjudged {
     StreamVaries,
     /// The sandbox refused a program something that it would be allowed outside.
     SandboxRefused,
-    /// The rebuild tried to read what `--confine-reads` keeps from it.
+    /// A program tried to read a file that the sandbox keeps from it.
     ReadRefused,
     /// The rebuild was wrong too seldom to tell that from rare noise in the original.
     NotRepeated,

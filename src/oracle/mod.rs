@@ -16,6 +16,7 @@ mod moment;
 mod noise;
 mod noise_model;
 mod profile;
+mod refusals;
 mod replies;
 mod scope;
 mod scoreboard;

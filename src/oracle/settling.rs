@@ -9,7 +9,7 @@ use super::moment::Moment;
 use super::noise::expectation_of;
 use super::noise_model::Variation;
 use super::{Oracle, Profile, Rules, stopwatch};
-use crate::exec::{Executor, Halt, RunMode, refusal};
+use crate::exec::{Executor, Halt, RunMode};
 use crate::model::words::Echoes;
 use crate::model::{Case, Exit, Expectation, Feature, Mask, Outcome, Rule, StepOutcome, Stream};
 
@@ -33,7 +33,7 @@ impl Oracle {
         case: &Case,
         earlier: Outcome,
     ) -> Result<Option<Expectation>, Halt> {
-        if refusal::shows(self.tier, case, &earlier) {
+        if self.refusals.in_original(case, &earlier).is_some() {
             return Ok(None);
         }
         let Profile { features, terms, .. } = Profile::of(case, &self.interface);

@@ -2,18 +2,18 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::difference::{Difference, Tolerated};
 use super::estimate::{Grading, estimate};
 use super::noise::expectation_of;
 use super::noise_model::NoiseModel;
+use super::refusals::Refusals;
 use super::{Rules, Scope, Symptom, replies, stopwatch};
-use crate::exec::{Executor, Halt, Ran, RunMode, Side, refusal};
-use crate::model::text::clip;
+use crate::exec::{Executor, Halt, Ran, RunMode, Side};
 use crate::model::{Case, Exit, Expectation, Interface, Outcome, Report, StepOutcome, Unjudged, quick_hash};
-use crate::sandbox::Tier;
+use crate::sandbox::{Tier, View};
 
 const CACHE_BYTES: usize = 16 << 20;
 /// What a cached outcome takes besides its texts.
@@ -45,8 +45,7 @@ pub struct Oracle {
     pub scope: Scope,
     pub timeouts: Timeouts,
     pub(super) tier: Tier,
-    /// Under `--confine-reads`, what the rebuild said when it was first refused.
-    refused_read: Option<OnceLock<String>>,
+    pub(super) refusals: Refusals,
     pub(super) noise: NoiseModel,
     /// A warm start gave another outcome than a cold one.
     is_cold: AtomicBool,
@@ -109,12 +108,14 @@ impl Mismatch {
 
 impl Oracle {
     pub fn new(rules: Rules, interface: Interface, timeouts: Timeouts, tier: Tier) -> Self {
-        let (scope, refused_read, noise, is_cold, cache) = Default::default();
-        Oracle { rules, interface, scope, timeouts, tier, refused_read, noise, is_cold, cache }
+        let (scope, noise, is_cold, cache) = Default::default();
+        let refusals = Refusals::new(tier, Vec::new());
+        Oracle { rules, interface, scope, timeouts, tier, refusals, noise, is_cold, cache }
     }
 
-    pub fn confining_reads(self, confines: bool) -> Self {
-        Oracle { refused_read: confines.then(OnceLock::new), ..self }
+    /// `views` are what each side may read.
+    pub fn confining_reads(self, views: Vec<View>) -> Self {
+        Oracle { refusals: Refusals::new(self.tier, views), ..self }
     }
 
     pub fn within(self, scope: Scope) -> Self {
@@ -128,25 +129,16 @@ impl Oracle {
         tolerances.for_each(|tolerance| report.counts.tolerate(&tolerance.written, 0));
         self.scope.describe(&self.interface, report);
         report.trouble.extend(self.read_trouble());
-    }
-
-    /// A rebuild that looked where it may not has not passed.
-    pub fn read_trouble(&self) -> Option<String> {
-        let said = clip(self.refused_read.as_ref()?.get()?, 200);
-        Some(format!("--confine-reads refused the rebuild: ‘{said}’. If it should read that, add --allow-read PATH"))
+        report.notes.extend(self.read_note());
     }
 
     /// Every verdict comes from here. Outcomes agree only if all that counts could be compared.
     pub fn compare(&self, case: &Case, expected: &Expectation, actual: &Outcome) -> Comparison {
-        if let Some(first) = &self.refused_read
-            && let Some(said) = refusal::denial(case, actual)
-            && refusal::denial(case, &expected.outcome).is_none()
+        let refused = self.refusals.in_original(case, &expected.outcome);
+        if let Some(reason) =
+            refused.or_else(|| (expected.outcome != *actual).then(|| self.refusals.in_rebuilt(case, actual))?)
         {
-            _ = first.set(said);
-            return Comparison::unjudged(Unjudged::ReadRefused);
-        }
-        if [&expected.outcome, actual].into_iter().any(|outcome| refusal::shows(self.tier, case, outcome)) {
-            return Comparison::unjudged(Unjudged::SandboxRefused);
+            return Comparison::unjudged(reason);
         }
         if replies::may_be_unsent(case, &expected.outcome) {
             return Comparison::unjudged(Unjudged::HarnessFailed);
@@ -158,6 +150,7 @@ impl Oracle {
             }
             Err(difference) => difference,
         };
+        self.refusals.notice_difference(case, &expected.outcome, actual);
         let [wanted, got] = [&expected.outcome, actual].map(|outcome| &outcome.steps[difference.step]);
         let symptom = Symptom::of(case, &self.interface, &difference, wanted, got);
         Comparison::Differs(Box::new(Mismatch {

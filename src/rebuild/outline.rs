@@ -14,7 +14,7 @@ use crate::exec::harness::HASH_ORDER;
 use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Script, Side, Subjects};
 use crate::model::text::{Decoded, read_bytes, visible};
 use crate::model::{Bytes, Case, SourceLine, Step};
-use crate::sandbox::{Limits, Plan, Tier};
+use crate::sandbox::{Limits, Plan, Tier, View};
 
 /// The rewritten code is some ten times as large as its source.
 const MAX_ANSWER_BYTES: usize = 128 << 20;
@@ -69,6 +69,8 @@ pub struct Survey<'a> {
     /// Slips are listed only if there is a seed for them.
     pub slip_seed: Option<u64>,
     pub tier: Tier,
+    /// The rebuild's.
+    pub view: &'a View,
     pub patience: Duration,
 }
 
@@ -77,9 +79,8 @@ impl Survey<'_> {
         let (python, flags) = self.script.interpreter.split_first().context("it has no interpreter")?;
         // Python finds its library through `argv[0]`.
         let subjects = Subjects { name: python.clone(), ..Subjects::only(Program::find(Path::new(python))?) };
-        let paths = [subjects.needed_paths(), vec![self.script.path.clone(), self.script.path.canonicalize()?]];
         let limits = Limits { output: MAX_ANSWER_BYTES, ..Limits::default() };
-        let plan = Plan { visible: paths.concat(), ..Plan::new(self.tier, limits) };
+        let plan = Plan::new(self.tier, limits, self.view.clone());
         let forbidden = self.original.and_then(|path| path.metadata().ok());
         let forbidden = forbidden.map_or(String::new(), |found| format!("{}:{}", found.dev(), found.ino()));
         let seed = self.slip_seed.map_or(String::new(), |seed| seed.to_string());

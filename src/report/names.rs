@@ -64,7 +64,7 @@ pub fn unjudged_reason(reason: Unjudged) -> &'static str {
         Unjudged::OutputLimit => "both outputs passed the output limit (output-mib)",
         Unjudged::StreamVaries => "all of a stream varies, so it was not compared",
         Unjudged::SandboxRefused => "the sandbox refused a program something",
-        Unjudged::ReadRefused => "the rebuild was refused a file",
+        Unjudged::ReadRefused => "a program was refused a file, which --allow-read can show it",
         Unjudged::NotRepeated => "the rebuild was wrong too seldom to confirm it",
         Unjudged::HarnessFailed => "the harness failed",
         Unjudged::Unconfirmed => "the run ended before a difference was confirmed",

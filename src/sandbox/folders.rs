@@ -9,11 +9,11 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use nix::fcntl::AT_FDCWD;
-use nix::sys::stat::{UtimensatFlags, utimensat};
+use nix::NixPath;
 use nix::sys::statvfs::{FsFlags, Statvfs, fstatvfs, statvfs};
 use nix::sys::time::TimeSpec;
 
+use super::seccomp::Pass;
 use super::shared_memory::SHARED_MEMORY;
 use super::{Limits, Plan};
 
@@ -89,15 +89,12 @@ pub struct Folders {
     pub tmp: Folder,
     /// The sandbox's own /tmp, and the host's entries in it.
     private_tmp: Option<(Folder, BTreeSet<OsString>)>,
-    /// A Landlock rule holds for the very folder that the root is now.
-    is_root_pinned: bool,
 }
 
 impl Folders {
-    pub(super) fn in_private_tmp(host_entries: BTreeSet<OsString>, plan: &Plan) -> Self {
+    pub(super) fn in_private_tmp(host_entries: BTreeSet<OsString>) -> Self {
         let mut folders = Self::at(CANONICAL_ROOT.into());
         folders.private_tmp = Some((Folder::at("/tmp".into()), host_entries));
-        folders.is_root_pinned = plan.rebuilt_reads.is_some();
         folders
     }
 
@@ -124,20 +121,9 @@ impl Folders {
         Ok(Self::at(root.keep().canonicalize()?))
     }
 
-    /// Whether an entry of /dev/shm holds some worker's folders.
-    pub(super) fn is_root(path: &Path) -> bool {
-        let is_named = path.to_str().is_some_and(|path| path.starts_with(&format!("{SHARED_MEMORY}/{ROOT_PREFIX}")));
-        is_named && path.as_os_str().len() == CANONICAL_ROOT.len() && path.is_dir()
-    }
-
-    /// Whether /tmp is the sandbox's own, and shows nothing of the host's.
-    pub(super) fn has_tmp_alone(&self) -> bool {
-        self.private_tmp.as_ref().is_some_and(|(_, host_entries)| host_entries.is_empty())
-    }
-
     fn at(root: PathBuf) -> Self {
         let [work, home, tmp] = ["work", "home", "tmp"].map(|name| Folder::at(root.join(name)));
-        Folders { root: Folder::at(root), work, home, tmp, private_tmp: None, is_root_pinned: true }
+        Folders { root: Folder::at(root), work, home, tmp, private_tmp: None }
     }
 
     /// Leaves three empty folders. Those that the last run did not touch are kept, unless `anew`.
@@ -145,8 +131,7 @@ impl Folders {
         if let Some((tmp, host_entries)) = &mut self.private_tmp
             && (anew || !tmp.is_untouched())
         {
-            let keeps_root = self.is_root_pinned || !anew;
-            let is_root = |path: &Path| keeps_root && path == self.root.path && !path.is_symlink() && path.is_dir();
+            let is_root = |path: &Path| !anew && path == self.root.path && !path.is_symlink() && path.is_dir();
             tmp.sweep(0o1777, |path| {
                 is_root(path) || path.file_name().is_some_and(|name| host_entries.contains(name))
             })?;
@@ -170,7 +155,14 @@ impl Folders {
     }
 
     pub fn backdate(path: &Path) -> io::Result<()> {
-        Ok(utimensat(AT_FDCWD, path, &FIXED_TIME, &FIXED_TIME, UtimensatFlags::NoFollowSymlink)?)
+        let times = [*FIXED_TIME.as_ref(); 2];
+        let flags = libc::AT_SYMLINK_NOFOLLOW.into();
+        // SAFETY: the path and both times outlive the call. The pass spares every run a few waits at the gate.
+        let set = path.with_nix_path(|path| unsafe {
+            Pass::own()
+                .call(libc::SYS_utimensat, [libc::AT_FDCWD.into(), path.as_ptr() as _, times.as_ptr() as _, flags])
+        });
+        Ok(set?.map(drop)?)
     }
 
     /// Free bytes on their file system, which others may share.

@@ -1,104 +1,128 @@
-//! Answers the calls that the filter holds back. It sees only their registers, never a program's memory.
+//! Answers the calls that the filter holds back, where no namespace keeps a run to its own files and processes.
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Sender, channel};
 
 use nix::errno::Errno;
-use nix::fcntl::OFlag;
+use nix::fcntl::{OFlag, openat};
 use nix::pty::{posix_openpt, unlockpt};
-use nix::unistd::{Pid, getpgid};
+use nix::sys::stat::Mode;
+use nix::unistd::{Pid, getpgid, getpid};
 
-use super::Jail;
+use super::caller::{Call, Reply};
+use super::metadata::{self, Naming};
+use super::seccomp::Pass;
+use super::shared_memory;
 
 /// The flags with which `tmpfile()` opens /tmp, whatever `TMPDIR` says.
 pub const TMPFILE_FLAGS: i32 = libc::O_RDWR | libc::O_TMPFILE | libc::O_EXCL;
+/// Each takes a process first.
+pub const SCHEDULING: [&str; 4] = ["sched_setaffinity", "sched_setattr", "sched_setparam", "sched_setscheduler"];
+/// Each takes a kind of target and its number. With each, its number for a process; the next is that for a group.
+pub const PRIORITIES: [(&str, i32); 2] = [("setpriority", 0), ("ioprio_set", 1)];
 
-enum Reply {
-    Proceed,
-    Return(i32),
+pub struct Gate {
+    /// The folders that runs may change.
+    pub own: Vec<PathBuf>,
+    pub tmp: PathBuf,
+    /// Whether to let through a change of metadata whose file cannot be known.
+    pub trusts_opaque: Arc<AtomicBool>,
 }
 
-struct Call<'a> {
-    listener: BorrowedFd<'a>,
-    held: libc::seccomp_notif,
-}
-
-/// Answers one waiting call.
-pub fn answer(listener: BorrowedFd, jail: &Jail) {
-    // SAFETY: plain data, which the kernel wants zeroed.
-    let mut held: libc::seccomp_notif = unsafe { std::mem::zeroed() };
-    // SAFETY: the request fills one `seccomp_notif`.
-    if unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut held) } != 0 {
-        return;
+impl Gate {
+    /// Starts a thread, which waits to be sent the listener. Being older than the filter, it is never held back itself.
+    pub fn open(self) -> io::Result<Sender<OwnedFd>> {
+        let (sender, listeners) = channel::<OwnedFd>();
+        std::thread::Builder::new().spawn(move || {
+            let Ok(listener) = listeners.recv() else { return };
+            loop {
+                match Call::receive(listener.as_fd()) {
+                    Ok(call) => {
+                        let reply = self.decide(&call);
+                        call.answer(reply);
+                    }
+                    Err(Errno::ENOENT | Errno::EINTR) => {}
+                    // With the listener gone, every such call fails.
+                    Err(_) => return,
+                }
+            }
+        })?;
+        Ok(sender)
     }
-    let call = Call { listener, held };
-    let reply = match held.data.nr.into() {
-        libc::SYS_openat => call.open_nameless_file(jail),
-        libc::SYS_ioctl => call.open_terminal(jail),
-        _ => call.approve_signal(),
-    };
-    let (val, error, flags) = match reply {
-        Ok(Reply::Proceed) => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-        Ok(Reply::Return(value)) => (value.into(), 0, 0),
-        Err(error) => (0, -error.raw_os_error().unwrap_or(libc::EPERM), 0),
-    };
-    let reply = libc::seccomp_notif_resp { id: held.id, val, error, flags };
-    // SAFETY: the request reads one `seccomp_notif_resp`. It fails only if the caller has died.
-    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &reply) };
-}
 
-impl Call<'_> {
-    /// A signal must stay inside the run. The target is the first argument of every call that sends one.
-    fn approve_signal(&self) -> io::Result<Reply> {
-        let group_of = |pid: i32| getpgid(Some(Pid::from_raw(pid))).map(Pid::as_raw);
-        let group = match self.held.data.args[0] as i32 {
-            0 => return Ok(Reply::Proceed),
-            group @ ..0 => group.checked_neg(),
-            process => Some(group_of(process)?),
-        };
-        if group == Some(group_of(self.held.pid as i32)?) { Ok(Reply::Proceed) } else { Err(Errno::EPERM.into()) }
+    fn decide(&self, call: &Call) -> io::Result<Reply> {
+        let name = call.name();
+        let on_metadata = metadata::CALLS.iter().find(|(known, _)| *known == name).map(|(_, naming)| *naming);
+        let priority = PRIORITIES.iter().find(|(known, _)| *known == name);
+        match (name, on_metadata, priority) {
+            _ if call.thread() == getpid().as_raw() => Ok(Reply::Proceed),
+            ("openat", ..) if call.number(2) == TMPFILE_FLAGS => self.open_nameless_file(call),
+            ("ioctl", ..) if call.number(1) == libc::TIOCGPTPEER as i32 => swap_terminal(call),
+            ("ioctl", ..) => self.approve_change(call, Naming::Descriptor),
+            ("truncate", ..) => self.approve_change(call, Naming::Path),
+            (_, Some(naming), _) => self.approve_change(call, naming),
+            (.., Some((_, process))) => match call.number(0) - process {
+                0 if call.number(1) >= 0 => approve_target(call, call.number(1)),
+                1 if call.number(1) >= 0 => approve_target(call, -call.number(1)),
+                _ => Err(Errno::EPERM.into()),
+            },
+            _ if shared_memory::CALLS.contains(&name) => shared_memory::serve(call, || self.open_tmp()),
+            _ => approve_target(call, call.number(0)),
+        }
+    }
+
+    fn approve_change(&self, call: &Call, naming: Naming) -> io::Result<Reply> {
+        match call.is_opaque() {
+            false => metadata::approve(call, naming, &self.own),
+            true if self.trusts_opaque.load(Ordering::Relaxed) => Ok(Reply::Proceed),
+            true => Err(Errno::EPERM.into()),
+        }
+    }
+
+    /// A run may have put a link in its place.
+    fn open_tmp(&self) -> io::Result<File> {
+        File::options().read(true).custom_flags(libc::O_DIRECTORY | libc::O_NOFOLLOW).open(&self.tmp)
     }
 
     /// Such a file can never get a name, so it does not matter in which folder it was asked for.
-    fn open_nameless_file(&self, jail: &Jail) -> io::Result<Reply> {
-        let file: File = tempfile::tempfile_in(&jail.folders.tmp.path)?;
-        self.hand_over(file.as_fd(), None, 0).map(Reply::Return)
-    }
-
-    /// `openpty()` asks for the other end of its new terminal. Allowing /dev/pts would open the user's
-    /// terminals too, so both ends are swapped for those of one that the worker makes.
-    fn open_terminal(&self, jail: &Jail) -> io::Result<Reply> {
-        let [master, _, flags, ..] = self.held.data.args.map(|argument| argument as i32);
-        let ends = jail.open_terminal(OFlag::empty())?;
-        self.hand_over(ends.0.as_fd(), Some(master), 0)?;
-        self.hand_over(ends.1.as_fd(), None, flags & libc::O_CLOEXEC).map(Reply::Return)
-    }
-
-    /// Gives the caller a copy of `file`, and returns its number there.
-    fn hand_over(&self, file: BorrowedFd, in_place_of: Option<i32>, flags: i32) -> io::Result<i32> {
-        let addition = libc::seccomp_notif_addfd {
-            id: self.held.id,
-            flags: in_place_of.map_or(0, |_| libc::SECCOMP_ADDFD_FLAG_SETFD as u32),
-            srcfd: file.as_raw_fd() as u32,
-            newfd: in_place_of.unwrap_or(0) as u32,
-            newfd_flags: flags as u32,
-        };
-        // SAFETY: the request reads one `seccomp_notif_addfd`.
-        let number = unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &addition) };
-        Ok(Errno::result(number)?)
+    fn open_nameless_file(&self, call: &Call) -> io::Result<Reply> {
+        let flags = OFlag::from_bits_retain(TMPFILE_FLAGS) | OFlag::O_CLOEXEC;
+        call.hand_over(openat(self.open_tmp()?, ".", flags, Mode::S_IRUSR | Mode::S_IWUSR)?.as_fd(), None, 0)
     }
 }
 
-impl Jail {
-    /// The master and the slave of a new pseudo-terminal. `flags` are for the master.
-    pub fn open_terminal(&self, flags: OFlag) -> io::Result<(OwnedFd, OwnedFd)> {
-        let usual = OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
-        let master = posix_openpt(usual | flags)?;
-        unlockpt(&master)?;
-        let arguments = [master.as_raw_fd().into(), libc::TIOCGPTPEER as _, usual.bits().into(), 0];
-        // SAFETY: the request takes flags, and returns a new descriptor, which nothing else owns.
-        let slave = unsafe { OwnedFd::from_raw_fd(self.pass.call(libc::SYS_ioctl, arguments)? as i32) };
-        Ok((master.into(), slave))
-    }
+/// A process, or with a negative number a group, must be of the caller's own run.
+fn approve_target(call: &Call, target: i32) -> io::Result<Reply> {
+    let group_of = |pid: i32| getpgid(Some(Pid::from_raw(pid))).map(Pid::as_raw);
+    let group = match target {
+        0 => return Ok(Reply::Proceed),
+        group @ ..0 => group.checked_neg(),
+        process => Some(group_of(process)?),
+    };
+    if group == Some(group_of(call.thread())?) { Ok(Reply::Proceed) } else { Err(Errno::EPERM.into()) }
+}
+
+/// `openpty()` asks for the other end of its new terminal. Allowing /dev/pts would open the user's
+/// terminals too, so both ends are swapped for those of one that the worker makes.
+fn swap_terminal(call: &Call) -> io::Result<Reply> {
+    let (master, slave) = open_terminal(OFlag::empty())?;
+    call.hand_over(master.as_fd(), Some(call.number(0)), 0)?;
+    call.hand_over(slave.as_fd(), None, call.number(2))
+}
+
+/// The master and the slave of a new pseudo-terminal. `flags` are for the master.
+pub fn open_terminal(flags: OFlag) -> io::Result<(OwnedFd, OwnedFd)> {
+    let usual = OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
+    let master = posix_openpt(usual | flags)?;
+    unlockpt(&master)?;
+    let arguments = [master.as_raw_fd().into(), libc::TIOCGPTPEER as _, usual.bits().into(), 0];
+    // SAFETY: the request takes flags, and returns a new descriptor, which nothing else owns.
+    let slave = unsafe { OwnedFd::from_raw_fd(Pass::own().call(libc::SYS_ioctl, arguments)? as i32) };
+    Ok((master.into(), slave))
 }

@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::io;
 use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
@@ -10,23 +12,19 @@ use nix::sys::prctl;
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 
+use super::gate::Gate;
 use super::landlock::Landlock;
-use super::rulesets::Rulesets;
 use super::seccomp::{self, Covered, Pass};
-use super::shared_memory::Loan;
-use super::{Child, Folders, Launch, Limits, Plan, Tier, census, landlock, mounts, namespaces, privileges, spawn};
+use super::{Child, Folders, Launch, Limits, Plan, Tier, census, mounts, namespaces, privileges, rulesets, spawn};
 use crate::model::Exit;
 
 pub struct Jail {
     pub folders: Folders,
     pub limits: Limits,
     pub tier: Tier,
-    pub(super) pass: Pass,
-    /// Where calls wait for the worker's answer.
-    pub(super) gate: Option<OwnedFd>,
-    rulesets: Rulesets,
-    may_borrow: bool,
-    loan: Option<Loan>,
+    /// By view.
+    rulesets: Vec<OwnedFd>,
+    trusts_opaque: Arc<AtomicBool>,
     /// What the worker's own filter leaves open for the browser, and every other program must lose.
     unix_filter: Option<seccompiler::BpfProgram>,
     pub scratch: Option<std::path::PathBuf>,
@@ -45,20 +43,20 @@ impl Jail {
         let by_namespaces = tier == Tier::Namespaces;
         let mut folders = if by_namespaces {
             namespaces::enter()?;
-            Folders::in_private_tmp(mounts::arrange(plan)?, plan)
+            Folders::in_private_tmp(mounts::arrange(plan)?)
         } else {
             prctl::set_child_subreaper(true).context("adopt orphans")?;
             Folders::on_host(plan)?
         };
         folders.reset(false).context("make the run's folders")?;
         let landlock = Landlock::probe().ok();
-        let mut rulesets = Rulesets::build(plan, &folders, landlock)?;
-        let pass = Pass::new();
-        let mut gate = None;
+        let own: Vec<_> = plan.writable.iter().flat_map(|folder| folder.canonicalize()).collect();
+        let own = [own, vec![folders.root.path.clone()]].concat();
+        let rulesets = rulesets::for_runs(plan, &own, landlock)?;
+        let trusts_opaque = Arc::<AtomicBool>::default();
         if tier != Tier::Prefix {
             privileges::drop_all()?;
-            // Process 1 needs no wall between itself and a run, so it takes the ruleset on once for all.
-            rulesets.inherited.take().as_ref().map(landlock::restrict).transpose()?;
+            rulesets::back_up_mounts(plan, &own, landlock)?;
             let wall = landlock.filter(|_| tier == Tier::Landlock);
             let covered = Covered {
                 by_namespaces,
@@ -66,8 +64,13 @@ impl Jail {
                 signals: by_namespaces || wall.is_some_and(Landlock::confines_signals),
                 truncation: wall.is_none_or(Landlock::confines_truncation),
                 unix_sockets: plan.for_browser,
+                shared_memory: wall.is_none() || !plan.is_roomy,
             };
-            gate = seccomp::install(&covered, pass)?;
+            let gate = Gate { own, tmp: folders.tmp.path.clone(), trusts_opaque: trusts_opaque.clone() };
+            let gate = (!by_namespaces).then(|| gate.open()).transpose().context("start the gate")?;
+            if let Some((gate, listener)) = gate.zip(seccomp::install(&covered)?) {
+                gate.send(listener).context("start the gate")?;
+            }
         }
         let (groups, residents) = Default::default();
         let unix_filter = plan.for_browser.then(seccomp::refuse_unix_sockets).transpose()?;
@@ -75,11 +78,8 @@ impl Jail {
             folders,
             limits: plan.limits,
             tier,
-            pass,
-            gate,
             rulesets,
-            may_borrow: plan.is_roomy && tier == Tier::Landlock,
-            loan: None,
+            trusts_opaque,
             unix_filter,
             scratch: plan.writable.clone(),
             groups,
@@ -88,23 +88,16 @@ impl Jail {
     }
 
     pub fn spawn(&self, launch: &Launch) -> io::Result<Child> {
-        let child = spawn::spawn(
-            launch,
-            self.rulesets.for_run(launch.is_rebuilt, self.loan.is_some()),
-            self.unix_filter.as_deref().filter(|_| !launch.is_browser),
-            self.pass,
-        )?;
+        let ruleset = self.rulesets.get(launch.view).or(self.rulesets.last());
+        let child = spawn::spawn(launch, ruleset, self.unix_filter.as_deref().filter(|_| !launch.is_browser))?;
         self.groups.borrow_mut().push(child.pid);
         Ok(child)
     }
 
-    /// Lets runs use /dev/shm until it is given back, where that is needed and safe.
-    pub fn borrow_shared_memory(&mut self) {
-        self.loan = self.may_borrow.then(Loan::take).flatten();
-    }
-
-    pub fn give_back_shared_memory(&mut self) {
-        self.loan = None;
+    /// The gate cannot tell which file a program means if that program can only be run, not read. Its changes of
+    /// modes and times are refused, unless they are trusted from here on.
+    pub fn trust_opaque(&self, is_trusted: impl FnOnce() -> bool) {
+        self.trusts_opaque.store(self.tier == Tier::Landlock && is_trusted(), Ordering::Relaxed);
     }
 
     /// Lets what is running now live through [`Jail::sweep`].
@@ -120,7 +113,7 @@ impl Jail {
     /// Signals a process of the sandbox, or with a negative id a group.
     pub fn signal(&self, target: i32, signal: i32) {
         // SAFETY: `kill` takes no pointer.
-        let _ = unsafe { self.pass.call(libc::SYS_kill, [target.into(), signal.into(), 0, 0]) };
+        let _ = unsafe { Pass::own().call(libc::SYS_kill, [target.into(), signal.into(), 0, 0]) };
     }
 
     /// Waits for `child` to end.

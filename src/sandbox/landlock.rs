@@ -10,20 +10,8 @@ use landlock::{
     Scope, path_beneath_rules,
 };
 
+use super::View;
 use super::mounts::DEVICES;
-
-/// What a run may do with files.
-#[derive(Clone, Default)]
-pub struct Access {
-    /// Besides harmless devices.
-    pub writable: Vec<PathBuf>,
-    /// A folder in which plain files can be made and removed.
-    pub shared: Option<PathBuf>,
-    /// Besides harmless devices. Nothing stands for everything.
-    pub readable: Option<Vec<PathBuf>>,
-    /// Files and folders that stay unreadable within that.
-    pub hidden: Vec<PathBuf>,
-}
 
 /// The version of Landlock that works here.
 #[derive(Clone, Copy)]
@@ -60,25 +48,20 @@ impl Landlock {
         Ok(created.set_compatibility(CompatLevel::BestEffort))
     }
 
-    pub fn ruleset(self, access: &Access) -> Result<OwnedFd> {
+    /// Harmless devices are added to `writable`. With no view, everything can be read.
+    pub fn ruleset(self, writable: &[PathBuf], view: Option<&View>) -> Result<OwnedFd> {
         let devices = DEVICES.iter().chain(&["ptmx"]).map(|name| Path::new("/dev").join(name));
-        let roots: Vec<PathBuf> =
-            access.readable.clone().unwrap_or(vec!["/".into()]).into_iter().chain(devices.clone()).collect();
         let contents = AccessFs::ReadFile | AccessFs::Execute;
-        let reads = match access.readable {
-            Some(_) => contents | AccessFs::ReadDir,
-            None if access.hidden.is_empty() => Default::default(),
-            None => contents,
-        };
-        let writable = access.writable.iter().cloned().chain(devices);
-        let mut created = self.create(reads)?.add_rules(path_beneath_rules(writable, AccessFs::from_write(self.0)))?;
-        let plain = AccessFs::MakeReg | AccessFs::WriteFile | AccessFs::Truncate | AccessFs::RemoveFile;
-        created = created.add_rules(path_beneath_rules(&access.shared, plain & AccessFs::from_write(self.0)))?;
-        if !reads.is_empty() {
-            let roots = roots.iter().filter_map(|root| root.canonicalize().ok());
-            let readable = roots.clone().flat_map(|root| around(root, &access.hidden));
+        let reads = view.map(|_| contents | AccessFs::ReadDir).unwrap_or_default();
+        let own = path_beneath_rules(writable.iter().cloned().chain(devices), AccessFs::from_write(self.0) | reads);
+        let mut created = self.create(reads)?.add_rules(own)?;
+        if let Some(view) = view {
+            let [shown, hidden] =
+                [true, false].map(|wanted| view.changes().filter(move |(_, is_shown)| *is_shown == wanted));
+            let hidden: Vec<&Path> = hidden.map(|(path, _)| path).collect();
+            let readable = shown.clone().flat_map(|(path, _)| around(path.to_owned(), &hidden));
             created = created.add_rules(path_beneath_rules(readable, contents))?;
-            let listable = roots.filter(|root| reads.contains(AccessFs::ReadDir) && root.is_dir());
+            let listable = shown.map(|(path, _)| path).filter(|path| path.is_dir());
             created = created.add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?;
         }
         Option::from(created).context("this kernel does not offer Landlock")
@@ -86,12 +69,13 @@ impl Landlock {
 }
 
 /// Landlock can only allow, so everything beside the way to a hidden path is allowed.
-fn around(path: PathBuf, hidden: &[PathBuf]) -> Vec<PathBuf> {
-    if hidden.iter().any(|hidden| path.starts_with(hidden)) {
+fn around(path: PathBuf, hidden: &[&Path]) -> Vec<PathBuf> {
+    if hidden.contains(&path.as_path()) {
         Vec::new()
     } else if hidden.iter().any(|hidden| hidden.starts_with(&path)) {
-        let entries = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
-        entries.filter(|entry| !entry.is_symlink()).flat_map(|entry| around(entry, hidden)).collect()
+        let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
+        let real = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
+        real.flat_map(|entry| around(entry.path(), hidden)).collect()
     } else {
         vec![path]
     }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::View;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Tier {
     Namespaces,
@@ -54,17 +56,13 @@ impl Default for Limits {
 pub struct Plan {
     pub tier: Tier,
     pub limits: Limits,
-    /// Paths that must stay in view though they lie in a folder that the sandbox replaces.
-    pub visible: Vec<PathBuf>,
+    /// What runs may read; each gets one. The `namespaces` tier makes its view of mounts, so it takes only one.
+    pub views: Vec<View>,
     /// A folder of the host that programs may write to: a build's workspace, or scratch space.
     pub writable: Option<PathBuf>,
-    /// Files that can be neither read nor run, in the two confining tiers.
-    pub hidden: Vec<PathBuf>,
     /// Chromium does not start without a Unix socket. It alone may then make one.
     pub for_browser: bool,
-    /// What a rebuild may read, if not everything.
-    pub rebuilt_reads: Option<Reads>,
-    /// Without namespaces: the folders are on a disk from which programs can run, and runs may borrow /dev/shm.
+    /// Without namespaces: the folders are on a disk from which programs can run, and runs get a /dev/shm.
     pub is_roomy: bool,
     pub container: Option<Container>,
 }
@@ -75,17 +73,15 @@ pub struct Plan {
 pub struct Container {
     pub workspace: PathBuf,
     pub tmp: PathBuf,
-    /// An empty folder on which a new root is put together.
-    pub(super) root: PathBuf,
 }
 
 impl Container {
     pub const WORKSPACE: &str = "/workspace";
 
     pub fn make_in(folder: &Path) -> std::io::Result<Container> {
-        let [workspace, tmp, root] = ["workspace", "tmp", "root"].map(|name| folder.join(name));
-        [&workspace, &tmp, &root].into_iter().try_for_each(std::fs::create_dir)?;
-        Ok(Container { workspace, tmp, root })
+        let [workspace, tmp] = ["workspace", "tmp"].map(|name| folder.join(name));
+        [&workspace, &tmp].into_iter().try_for_each(std::fs::create_dir)?;
+        Ok(Container { workspace, tmp })
     }
 
     pub fn on_host(&self, inside: &Path) -> PathBuf {
@@ -94,16 +90,9 @@ impl Container {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reads {
-    pub allowed: Vec<PathBuf>,
-    /// What is left out of that.
-    pub hidden: Vec<PathBuf>,
-}
-
 impl Plan {
-    pub fn new(tier: Tier, limits: Limits) -> Self {
-        let (visible, writable, hidden, for_browser, rebuilt_reads, is_roomy, container) = Default::default();
-        Plan { tier, limits, visible, writable, hidden, for_browser, rebuilt_reads, is_roomy, container }
+    pub fn new(tier: Tier, limits: Limits, view: View) -> Self {
+        let (writable, for_browser, is_roomy, container) = Default::default();
+        Plan { tier, limits, views: vec![view], writable, for_browser, is_roomy, container }
     }
 }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::os::fd::{FromRawFd, OwnedFd};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
@@ -14,7 +15,7 @@ use seccompiler::{
 use serde::Deserialize;
 use syscalls::Sysno;
 
-use super::gate;
+use super::{gate, metadata, shared_memory};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,9 +33,10 @@ struct Policy {
 pub struct Pass(u64);
 
 impl Pass {
-    pub fn new() -> Self {
+    pub fn own() -> Self {
         use std::hash::BuildHasher;
-        Pass(std::hash::RandomState::new().hash_one(0))
+        static PASS: LazyLock<u64> = LazyLock::new(|| std::hash::RandomState::new().hash_one(0));
+        Pass(*PASS)
     }
 
     /// # Safety
@@ -62,12 +64,15 @@ pub struct Covered {
     pub truncation: bool,
     /// Each program gets [`refuse_unix_sockets`] as it starts.
     pub unix_sockets: bool,
+    /// Runs need no /dev/shm of their own from the gate.
+    pub shared_memory: bool,
 }
 
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
 /// Returns the descriptor on which calls wait for the worker, if any must.
-pub fn install(covered: &Covered, pass: Pass) -> Result<Option<OwnedFd>> {
+pub fn install(covered: &Covered) -> Result<Option<OwnedFd>> {
+    let pass = Pass::own();
     let policy: Policy = toml::from_str(include_str!("../../sandbox/policy.toml"))?;
     let mut absent = rules(&policy.absent, &[]);
     let mut skipped = rules(&policy.skipped, &[]);
@@ -76,6 +81,10 @@ pub fn install(covered: &Covered, pass: Pass) -> Result<Option<OwnedFd>> {
     }
     if !covered.signals {
         absent.insert(libc::SYS_pidfd_send_signal, Vec::new());
+    }
+    if !covered.truncation {
+        // Its flags are in memory, where the filter cannot look for O_TRUNC.
+        absent.insert(libc::SYS_openat2, Vec::new());
     }
     let filters = [
         refuse_unknown_calls(&policy.last_known)?,
@@ -86,17 +95,38 @@ pub fn install(covered: &Covered, pass: Pass) -> Result<Option<OwnedFd>> {
     for filter in filters {
         seccompiler::apply_filter(&filter).context("install the seccomp filter")?;
     }
-    let mut held = if covered.signals { Rules::new() } else { rules(&policy.signals, &pass.is_missing()?) };
+    if covered.by_namespaces {
+        return Ok(None);
+    }
+    // A process can have one listener, and a sandbox around this one may be it.
+    listen_for(held(&policy, covered, pass)?).map(Some).context("install the seccomp listener")
+}
+
+/// The calls that wait for the gate.
+fn held(policy: &Policy, covered: &Covered, pass: Pass) -> Result<Rules> {
+    let always = pass.is_missing()?;
+    let mut held = rules(&gate::SCHEDULING, &[when(&[(0, Ne, 0)])?]);
+    held.extend(rules(&gate::PRIORITIES.map(|(name, _)| name), &always));
+    if !covered.signals {
+        held.extend(rules(&policy.signals, &always));
+    }
     if covered.by_landlock {
+        held.extend(rules(&metadata::CALLS.map(|(name, _)| name), &always));
         held.insert(libc::SYS_openat, vec![when(&[(2, Eq, gate::TMPFILE_FLAGS as u64)])?]);
-        let asks_for_peer = SeccompCondition::new(1, SeccompCmpArgLen::Dword, Eq, libc::TIOCGPTPEER as _)?;
-        held.insert(libc::SYS_ioctl, vec![SeccompRule::new(vec![asks_for_peer, pass.absence()?])?]);
+        let asks_for = |request: u64| {
+            let is_asked = SeccompCondition::new(1, SeccompCmpArgLen::Dword, Eq, request)?;
+            Ok(SeccompRule::new(vec![is_asked, pass.absence()?])?)
+        };
+        let requests = metadata::REQUESTS.into_iter().chain([libc::TIOCGPTPEER as _]);
+        held.insert(libc::SYS_ioctl, requests.map(asks_for).collect::<Result<_>>()?);
     }
-    match (!held.is_empty()).then(|| listen_for(held)).transpose() {
-        // A process can have one listener, and a sandbox around this one may be it. Only signals need ours.
-        Err(_) if covered.signals => Ok(None),
-        listener => listener.context("install the seccomp listener for signals"),
+    if !covered.truncation {
+        held.extend(rules(&["truncate"], &always));
     }
+    if !covered.shared_memory {
+        held.extend(rules(&shared_memory::CALLS, &always));
+    }
+    Ok(held)
 }
 
 fn refusals(policy: &Policy, covered: &Covered, pass: Pass) -> Result<Rules> {
@@ -124,7 +154,13 @@ fn refusals(policy: &Policy, covered: &Covered, pass: Pass) -> Result<Rules> {
         refused.insert(libc::SYS_fcntl, owners.into_iter().collect::<Result<_>>()?);
     }
     if !covered.truncation {
-        refused.insert(libc::SYS_truncate, Vec::new());
+        // Opened with neither O_WRONLY nor O_RDWR, a file is emptied with no right to write.
+        let mask = MaskedEq((libc::O_TRUNC | libc::O_ACCMODE) as u64);
+        for (name, at) in [("open", 1), ("openat", 2)] {
+            let modes = [libc::O_RDONLY, libc::O_ACCMODE].map(|mode| (libc::O_TRUNC | mode) as u64);
+            let empties = modes.into_iter().map(|flags| when(&[(at, mask.clone(), flags)]));
+            refused.extend(rules(&[name], &empties.collect::<Result<Vec<_>>>()?));
+        }
     }
     Ok(refused)
 }
@@ -136,8 +172,8 @@ pub fn refuse_unix_sockets() -> Result<BpfProgram> {
     )
 }
 
-fn rules(names: &[String], conditions: &[SeccompRule]) -> Rules {
-    let known = names.iter().filter_map(|name| name.parse::<Sysno>().ok());
+fn rules(names: &[impl AsRef<str>], conditions: &[SeccompRule]) -> Rules {
+    let known = names.iter().filter_map(|name| name.as_ref().parse::<Sysno>().ok());
     known.map(|call| (i64::from(call.id()), conditions.to_vec())).collect()
 }
 
@@ -196,7 +232,10 @@ mod tests {
     fn every_name_in_the_policy_is_a_system_call() {
         let policy: Policy = toml::from_str(include_str!("../../sandbox/policy.toml")).unwrap();
         let lists = [policy.refused, policy.absent, policy.skipped, policy.skipped_without_namespaces, policy.signals];
-        let unknown: Vec<_> = lists.concat().into_iter().filter(|name| name.parse::<Sysno>().is_err()).collect();
+        let held = metadata::CALLS.map(|(name, _)| name).into_iter().chain(gate::PRIORITIES.map(|(name, _)| name));
+        let held = held.chain(gate::SCHEDULING).chain(shared_memory::CALLS).map(String::from);
+        let unknown: Vec<_> =
+            lists.concat().into_iter().chain(held).filter(|name| name.parse::<Sysno>().is_err()).collect();
         assert_eq!(unknown, Vec::<String>::new());
     }
 }

@@ -1,56 +1,51 @@
-//! Lends /dev/shm to one run at a time. Semaphores live there, and without namespaces there is no private one.
+//! Gives a run a /dev/shm of its own without namespaces: the worker serves its names from the run's temporary folder.
+//! Semaphores live there, and the real one holds other programs' files.
 
-use std::fs::{self, File};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
 
+use nix::fcntl::{AtFlags, OFlag, openat};
+use nix::sys::stat::Mode;
 use nix::sys::statvfs::{FsFlags, statvfs};
-use nix::unistd::{AccessFlags, access, geteuid};
-use walkdir::WalkDir;
+use nix::unistd::{UnlinkatFlags, linkat, unlinkat};
 
-use super::Folders;
+use super::caller::{Call, Reply};
 
 pub const SHARED_MEMORY: &str = "/dev/shm";
+
+/// All that `sem_open`, `shm_open` and their `unlink`s make use of.
+pub const CALLS: [&str; 6] = ["open", "openat", "link", "linkat", "unlink", "unlinkat"];
 
 /// As in Docker.
 pub fn memory_is_noexec() -> bool {
     statvfs(SHARED_MEMORY).is_ok_and(|system| system.flags().contains(FsFlags::ST_NOEXEC))
 }
 
-/// Holds the lock on the folder.
-pub struct Loan(#[expect(dead_code)] File);
-
-/// What the user keeps there or could change, at any depth.
-fn at_stake() -> impl Iterator<Item = walkdir::DirEntry> {
-    let entries = WalkDir::new(SHARED_MEMORY).min_depth(1).into_iter();
-    entries.filter_entry(|entry| !Folders::is_root(entry.path())).flatten().filter(|entry| {
-        entry.metadata().is_ok_and(|found| found.uid() == geteuid().as_raw())
-            || access(entry.path(), AccessFlags::W_OK).is_ok()
-    })
+/// The name in /dev/shm that an argument gives, unless another program has taken it.
+fn name_in(call: &Call, argument: usize) -> Option<PathBuf> {
+    let path = call.path(argument).ok().filter(|path| path.parent() == Some(Path::new(SHARED_MEMORY)))?;
+    path.file_name().filter(|_| path.symlink_metadata().is_err()).map(PathBuf::from)
 }
 
-impl Loan {
-    /// Nothing if a run could spoil something there.
-    pub fn take() -> Option<Loan> {
-        let folder = File::open(SHARED_MEMORY).ok()?;
-        folder.lock().ok()?;
-        at_stake().next().is_none().then(|| Loan(folder))
+/// Any other file is left to Landlock.
+pub fn serve(call: &Call, open_tmp: impl Fn() -> io::Result<File>) -> io::Result<Reply> {
+    let at = usize::from(call.name().ends_with("at"));
+    let Some(name) = name_in(call, at) else { return Ok(Reply::Proceed) };
+    let tmp = open_tmp()?;
+    match call.name() {
+        "open" | "openat" => {
+            // The run may have put a link or a FIFO there.
+            let flags = OFlag::from_bits_truncate(call.number(at + 1)) | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
+            let mode = Mode::from_bits_truncate(call.number(at + 2) as u32);
+            return call.hand_over(openat(&tmp, &name, flags | OFlag::O_CLOEXEC, mode)?.as_fd(), None, flags.bits());
+        }
+        "link" | "linkat" => {
+            let Some(new) = name_in(call, 1 + 2 * at) else { return Ok(Reply::Proceed) };
+            linkat(&tmp, &name, &tmp, &new, AtFlags::empty())?;
+        }
+        _ => unlinkat(&tmp, &name, UnlinkatFlags::NoRemoveDir)?,
     }
-}
-
-impl Drop for Loan {
-    /// The run's processes are gone, so a file that is still open is another program's.
-    fn drop(&mut self) {
-        let left = at_stake().filter(|entry| entry.file_type().is_file() && !is_open(entry.path()));
-        left.for_each(|entry| _ = fs::remove_file(entry.path()));
-    }
-}
-
-fn is_open(path: &Path) -> bool {
-    let Ok(file) = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path) else {
-        return false;
-    };
-    // SAFETY: the command takes a number. The lease ends with the descriptor.
-    unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_WRLCK) != 0 }
+    Ok(Reply::Return(0))
 }

@@ -24,7 +24,8 @@ pub struct Launch<'a> {
     /// Stop at `exec`, traced by the worker.
     pub traced: bool,
     pub is_browser: bool,
-    pub is_rebuilt: bool,
+    /// Which of the plan's views it gets.
+    pub view: usize,
 }
 
 pub struct Child {
@@ -43,12 +44,7 @@ struct Handover<'a> {
     failure: Option<Errno>,
 }
 
-pub(super) fn spawn(
-    launch: &Launch,
-    ruleset: Option<&OwnedFd>,
-    filter: Option<&[sock_filter]>,
-    pass: Pass,
-) -> io::Result<Child> {
+pub(super) fn spawn(launch: &Launch, ruleset: Option<&OwnedFd>, filter: Option<&[sock_filter]>) -> io::Result<Child> {
     let pointers =
         |strings: &[CString]| strings.iter().map(|string| string.as_ptr()).chain([std::ptr::null()]).collect();
     let mut handover = Handover {
@@ -57,7 +53,7 @@ pub(super) fn spawn(
         env: pointers(launch.env),
         ruleset: ruleset.map(AsRawFd::as_raw_fd),
         filter,
-        pass,
+        pass: Pass::own(),
         failure: None,
     };
     let mut stack = [std::mem::MaybeUninit::<u128>::uninit(); STACK_BYTES / 16];

@@ -5,23 +5,22 @@ use std::os::fd::{AsFd, BorrowedFd};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 
+use super::Child;
 use super::jail::exit_of;
-use super::{Child, Jail};
+use super::seccomp::Pass;
 use crate::model::Exit;
 
 /// Where the instruction pointer lies in x86-64's `user_regs_struct`.
 const POINTER_OFFSET: i64 = 16 * 8;
 
-pub struct Tracer<'a> {
-    jail: &'a Jail,
+pub struct Tracer {
     /// Readable when a traced thread has stopped or ended.
     stops: SignalFd,
 }
 
-impl<'a> Tracer<'a> {
-    pub fn new(jail: &'a Jail) -> nix::Result<Self> {
+impl Tracer {
+    pub fn new() -> nix::Result<Self> {
         Ok(Tracer {
-            jail,
             stops: SignalFd::with_flags(
                 &SigSet::from(Signal::SIGCHLD),
                 SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC,
@@ -83,13 +82,13 @@ impl<'a> Tracer<'a> {
 
     fn tell(&self, request: i64, thread: i32, address: i64, data: i64) -> Option<()> {
         // SAFETY: every request passed here takes plain numbers, and touches only the traced process.
-        unsafe { self.jail.pass.call(libc::SYS_ptrace, [request, thread.into(), address, data]) }.ok().map(drop)
+        unsafe { Pass::own().call(libc::SYS_ptrace, [request, thread.into(), address, data]) }.ok().map(drop)
     }
 
     fn peek(&self, request: i64, thread: i32, address: i64) -> Option<i64> {
         let mut word = 0i64;
         // SAFETY: the raw call stores one word through its last argument, which outlives it.
-        unsafe { self.jail.pass.call(libc::SYS_ptrace, [request, thread.into(), address, (&raw mut word) as i64]) }
+        unsafe { Pass::own().call(libc::SYS_ptrace, [request, thread.into(), address, (&raw mut word) as i64]) }
             .ok()
             .map(|_| word)
     }

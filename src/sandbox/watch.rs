@@ -1,12 +1,12 @@
 //! Waits on a run's descriptors while holding it to its limits.
 
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, ppoll};
 
 use super::stall::Stall;
-use super::{Jail, census, gate};
+use super::{Jail, census};
 use crate::model::Limit;
 
 /// Most runs end before the first check and never pay for one.
@@ -54,17 +54,12 @@ impl<'a> Watch<'a> {
         wanted: [Option<(BorrowedFd, PollFlags)>; N],
         patience: Duration,
     ) -> Result<[bool; N], Limit> {
-        let listener = self.jail.gate.as_ref().map(AsFd::as_fd);
-        let all = wanted.iter().copied().flatten().chain(listener.map(|fd| (fd, PollFlags::POLLIN)));
-        let mut polled: Vec<PollFd> = all.map(|(fd, flags)| PollFd::new(fd, flags)).collect();
+        let mut polled: Vec<PollFd> = wanted.iter().flatten().map(|(fd, flags)| PollFd::new(*fd, *flags)).collect();
         let pause = patience.min(self.next_check.saturating_duration_since(Instant::now()));
         // With every signal blocked, a failure can only be a passing lack of memory.
         let _ = ppoll(&mut polled, Some(pause.into()), None);
         let mut states = polled.iter().map(|fd| fd.any().unwrap_or(true));
         let ready = wanted.map(|entry| entry.is_some() && states.next() == Some(true));
-        if let (Some(listener), Some(true)) = (listener, states.next()) {
-            gate::answer(listener, self.jail);
-        }
         if Instant::now() >= self.next_check {
             self.check()?;
         }

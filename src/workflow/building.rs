@@ -8,10 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{Settings, confinement};
-use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Scratch, Side, Subjects};
+use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Scratch, Side, Subjects, needs};
 use crate::model::text::{clip, pattern};
 use crate::model::{Bytes, Case, Stage, Step, StepOutcome};
-use crate::sandbox::{Container, Limits, Plan, Tier, remove_tree};
+use crate::sandbox::{Container, Limits, Plan, Tier, View, remove_tree};
 use crate::store::unpack;
 
 const BUILD_TIME: Duration = Duration::from_secs(900);
@@ -68,14 +68,11 @@ impl Workspace {
         [&self.container.workspace, &self.container.tmp, &self.home]
     }
 
-    /// Shows a sandbox what the build left.
-    pub fn furnish(&self, plan: &mut Plan) {
-        plan.container = Some(self.container.clone());
-        plan.rebuilt_reads.iter_mut().for_each(|reads| reads.allowed.push(self.top.path().to_owned()));
-        // Under /tmp its entries are mounted one by one, and the way up from there does not pass `top`.
-        let kept = fs::read_dir(&self.container.tmp).into_iter().flatten().flatten().map(|entry| entry.path());
-        let inside = kept.chain([self.container.workspace.clone()]).collect::<Vec<_>>();
-        plan.rebuilt_reads.iter_mut().for_each(|reads| reads.allowed.extend(inside.clone()));
+    /// What the build left, and nothing that the submission could choose by a link or a `#!` line.
+    pub fn view(&self, settings: &Settings, hidden: &[PathBuf]) -> Result<View> {
+        let mut view = confinement::helper(settings, None, &[], hidden)?;
+        view.grant(self.top.path());
+        Ok(view)
     }
 
     /// A failure that this tier may have caused is no verdict on the submission.
@@ -156,21 +153,15 @@ impl Build<'_> {
         let shell = Program::on_path("bash").unwrap_or("/bin/sh".into());
         let subjects = Subjects::only(Program::find(&shell)?);
         let toolchains = toolchains();
-        let mut plan = Plan {
-            visible: subjects.needed_paths().into_iter().chain([self.top.to_owned()]).collect(),
+        let mut view = confinement::helper(settings, None, &[], self.hidden)?;
+        let places = toolchains.iter().map(|(_, value)| value.as_path()).filter(|path| path.is_absolute());
+        places.flat_map(needs::installed).for_each(|path| view.show(&path));
+        let plan = Plan {
             writable: Some(self.top.to_owned()),
-            hidden: self.hidden.to_vec(),
-            rebuilt_reads: confinement::rebuilt_reads(settings, &subjects, self.hidden)?,
             container: self.container.cloned(),
             is_roomy: true,
-            ..Plan::new(self.tier, BUILD_LIMITS)
+            ..Plan::new(self.tier, BUILD_LIMITS, view)
         };
-        if let Some(reads) = &mut plan.rebuilt_reads {
-            let own =
-                self.container.into_iter().flat_map(|container| [container.workspace.clone(), container.tmp.clone()]);
-            reads.allowed.extend(toolchains.iter().map(|(_, value)| value.as_path().to_owned()).chain(own));
-            plan.hidden.clone_from(&reads.hidden);
-        }
         let args = ["-c".as_ref(), script.as_ref()].into_iter().chain(args.iter().map(|arg| arg.as_os_str()));
         let step = Step { env: toolchains.into_iter().collect(), ..Step::with_args(args) };
         let pool = Pool::new(plan, subjects, 1, Clock::start(None, settings.interrupt.clone()))?;

@@ -94,6 +94,9 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let oracle = session.oracle(known.interface.clone(), patience)?;
     let manifest = Manifest::new(&session.subjects.name, session.mode, session.channels.clone());
     let suite = settings.suite.as_deref().map(|path| Suite::open_or_create(path, manifest)).transpose()?;
+    if suite.is_some() && existing.is_none() {
+        session.pool.restart_workers();
+    }
     let (has_rebuild, exchange) = (session.subjects.rebuilt.is_some(), exchange(settings)?);
     let (mut entries, mut earlier, mut established): (_, Vec<Finding>, BTreeSet<String>) = Default::default();
     if let Some(suite) = &suite {

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
 
+use super::confinement;
 use super::session::Session;
-use crate::exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects};
+use crate::exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects, needs};
 use crate::fuzz::Supply;
 use crate::model::text::{clip, count, visible};
 use crate::model::{Case, Exit, Limit, ProgramKind, Step, StepOutcome, shell};
@@ -44,8 +45,15 @@ pub fn start(session: &Session, command: &GeneratorCommand) -> Result<Supply> {
     let folder = Path::new(".").join(&command.folder).canonicalize().context("the generator's folder")?;
     let subjects = Subjects::only(Program::find(Path::new("/bin/sh"))?);
     let words = shlex::split(&command.line).context("--generator has an open quote")?;
-    let named = words.iter().filter_map(|word| folder.join(word).canonicalize().ok());
-    let visible = subjects.needed_paths().into_iter().chain(named).chain([folder.clone()]).collect();
+    let named: Vec<_> = words.iter().map(|word| folder.join(word)).filter(|path| path.is_file()).collect();
+    let mut view = confinement::helper(session.settings, Some(&folder), &named, &[])?;
+    // The user has named these.
+    words
+        .iter()
+        .map(|word| folder.join(word))
+        .filter(|path| !needs::is_shared(path))
+        .for_each(|path| view.grant(&path));
+    view.reach(&folder);
     let limits = Limits { output: MAX_OUTPUT_BYTES, ..session.settings.limits };
     let clock = session.pool.clock.clone();
     // As with any program that is named here, a bare name may be a file in the folder.
@@ -54,7 +62,7 @@ pub fn start(session: &Session, command: &GeneratorCommand) -> Result<Supply> {
         script: format!("cd {place} && PATH=$PATH:. && {} \"$EQUIVFUZZ_SEED\"", command.line.trim()),
         line: command.line.clone(),
         patience: clock.budget().map_or(PATIENCE, |budget| PATIENCE.min(budget / 2)),
-        pool: Pool::new(Plan { visible, ..Plan::new(session.tier, limits) }, subjects, 1, clock)?,
+        pool: Pool::new(Plan::new(session.tier, limits, view), subjects, 1, clock)?,
         mode: session.mode,
     };
     let first = caller.call(session.settings.seed)?;

@@ -52,9 +52,10 @@ pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> 
     }
     let settings =
         &Settings { original: None, rebuilt: Some(executable.clone()), warm_start: false, ..settings.clone() };
+    let view = workspace.view(settings, &references.hidden)?;
     let furnish = |plan: &mut Plan| {
-        plan.hidden.clone_from(&references.hidden);
-        workspace.furnish(plan);
+        plan.views.fill(view.clone());
+        plan.container = Some(workspace.container.clone());
     };
     let start = || {
         let session = Session::furnished(settings, &suite, &furnish)?;

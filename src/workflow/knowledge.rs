@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::samples::{self, Found};
 use super::seeding;
 use super::session::Session;
-use crate::exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects};
+use crate::exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects, needs};
 use crate::generate::GeneratorConfig;
 use crate::generate::formats::Formats;
 use crate::generate::samples::{Provenance, SampleFile};
@@ -226,7 +226,7 @@ fn git_repository(session: &Session) -> Option<Vec<FileEntry>> {
         echo kiwi >> a.txt; echo fig > x.log; echo fig > new.txt";
     Program::on_path("git")?;
     let subjects = Subjects::only(Program::find(Path::new("/bin/sh")).ok()?);
-    let plan = Plan { visible: subjects.needed_paths(), ..Plan::new(session.tier, Limits::default()) };
+    let plan = Plan::new(session.tier, Limits::default(), needs::machine());
     let pool = Pool::new(plan, subjects, 1, session.pool.clock.clone()).ok()?;
     let ran = pool
         .with_runner(|runner| {

@@ -96,8 +96,9 @@ fn usual_time(session: &Session, start: &Step, runner: &mut Runner, side: Side) 
     if let (Some(reason), Some(program)) =
         (failures.first().filter(|_| failures.len() == probes.len()), session.subjects.program(side))
     {
-        let is_confined = side == Side::Rebuilt && session.settings.readable.is_some();
-        let remedy = if is_confined { ". If --confine-reads keeps a file from it, add --allow-read PATH" } else { "" };
+        let is_confined = session.tier != Tier::Seccomp && program.prefix.is_empty();
+        let remedy =
+            if is_confined { ". If it needs a file from outside its project, add --allow-read PATH" } else { "" };
         bail!("the {} `{}` cannot start: {reason}{remedy}", side.noun(), program.path.display());
     }
     Ok(quickest.unwrap_or(UNKNOWN))

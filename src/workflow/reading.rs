@@ -13,7 +13,7 @@ use crate::model::text::read_bytes;
 use crate::model::{Finding, ProgramKind, Report};
 use crate::oracle::Oracle;
 use crate::rebuild::{LineTally, Outline, Survey, Wording};
-use crate::sandbox::Tier;
+use crate::sandbox::{Tier, View};
 use crate::store::{Origin, files_under};
 use crate::triage::join_by_code;
 
@@ -50,6 +50,8 @@ pub struct Reader<'a> {
     pub origins: &'a [Origin],
     pub mode: ProgramKind,
     pub tier: Tier,
+    /// The rebuild's.
+    pub view: &'a View,
     pub clock: &'a Arc<Clock>,
 }
 
@@ -78,6 +80,7 @@ impl Reader<'_> {
             original: self.subjects.original.as_ref().map(|original| original.path.as_path()),
             slip_seed: (interest == Interest::Slips).then_some(self.settings.seed),
             tier: self.tier,
+            view: self.view,
             patience: self.clock.budget().map_or(OUTLINE_PATIENCE, |all| OUTLINE_PATIENCE.min(all / OUTLINE_PART)),
         };
         match survey.run(self.clock) {

@@ -8,11 +8,11 @@ use anyhow::{Context, Result, ensure};
 use super::fingerprint::Fingerprint;
 use super::reading::{Interest, Reader, Reading};
 use super::{Settings, Steered, Tracing, confinement, preflight};
-use crate::exec::{Blueprint, Clock, Pool, Program, Side, Subjects, choose_tier};
+use crate::exec::{Blueprint, Clock, Pool, Program, Scratch, Side, Subjects, choose_tier};
 use crate::model::{Channel, Interface, ProgramKind, Report, Step};
 use crate::oracle::{Oracle, Rules, Timeouts};
 use crate::rebuild::{LineTally, Outline, Wording};
-use crate::sandbox::{Limits, Plan, Tier};
+use crate::sandbox::{Limits, Plan, Tier, View};
 use crate::store::Suite;
 use crate::triage::Reproducer;
 
@@ -24,6 +24,8 @@ pub struct Session<'a> {
     pub subjects: Subjects,
     pub mode: ProgramKind,
     pub tier: Tier,
+    /// What each side may read, where the tier confines that.
+    views: Vec<View>,
     pub channels: Vec<Channel>,
     pub blueprints: Vec<(Side, Blueprint)>,
     pub outline: Option<Outline>,
@@ -38,7 +40,7 @@ pub struct Session<'a> {
     /// The file name of a recorded original that is now the rebuild.
     recorded_as: Option<String>,
     /// Holds the copies with traps, and the browser's profiles.
-    _scratch: Option<tempfile::TempDir>,
+    _scratch: Option<Scratch>,
 }
 
 impl<'a> Session<'a> {
@@ -97,10 +99,7 @@ impl<'a> Session<'a> {
         let mut channels = manifest.map_or(Channel::ALL.into(), |manifest| manifest.channels.clone());
         channels.retain(|channel| *channel != Channel::Files || !is_remote);
         let blueprints = blueprints(settings.tracing, &subjects)?;
-        let scratch = (!blueprints.is_empty() || mode == ProgramKind::Web)
-            .then(tempfile::tempdir)
-            .transpose()
-            .context("make a temporary folder")?;
+        let scratch = (!blueprints.is_empty() || mode == ProgramKind::Web).then(Scratch::new).transpose()?;
         subjects.traps = blueprints.iter().map(|(side, blueprint)| (*side, blueprint.traps.clone())).collect();
         let writable = scratch.as_ref().map(|scratch| scratch.path().to_owned());
         // A browser alone has over a hundred threads.
@@ -117,18 +116,14 @@ impl<'a> Session<'a> {
         let origins =
             suite.filter(|_| subjects.original.is_none()).map(Suite::origins).transpose()?.unwrap_or_default();
         let recorded: Vec<PathBuf> = origins.iter().map(|origin| origin.path.clone().into()).collect();
-        let rebuilt_reads = confinement::rebuilt_reads(settings, &subjects, &recorded)?;
-        let allowed = rebuilt_reads.iter().flat_map(|reads| reads.allowed.clone());
-        let mut plan = Plan {
-            visible: subjects.needed_paths().into_iter().chain(writable.clone()).chain(allowed).collect(),
-            writable,
-            for_browser: mode == ProgramKind::Web,
-            rebuilt_reads,
-            ..Plan::new(tier, limits)
-        };
+        let views = confinement::views(settings, &subjects, &recorded)?;
+        let mut plan =
+            Plan { views, writable, for_browser: mode == ProgramKind::Web, ..Plan::new(tier, limits, View::default()) };
         furnish(&mut plan);
+        let views = plan.views.clone();
         let fingerprint = Fingerprint::take(settings, &subjects);
-        let reader = Reader { settings, subjects: &subjects, origins: &origins, mode, tier, clock: &clock };
+        let view = &views[Side::Rebuilt as usize];
+        let reader = Reader { settings, subjects: &subjects, origins: &origins, mode, tier, view, clock: &clock };
         let Reading { mut outline, wording, notes } = reader.read(interest)?;
         subjects.can_fork = mode == ProgramKind::Cli && settings.warm_start && reader.may_fork();
         let bundle = outline.as_mut().map(|outline| std::mem::take(&mut outline.bundle)).unwrap_or_default();
@@ -146,6 +141,7 @@ impl<'a> Session<'a> {
             subjects,
             mode,
             tier,
+            views: if tier == Tier::Seccomp { Vec::new() } else { views },
             channels,
             blueprints,
             outline,
@@ -181,7 +177,7 @@ impl<'a> Session<'a> {
         rules.name.clone_from(&self.subjects.name);
         rules.recorded_as.clone_from(&self.recorded_as);
         let oracle = Oracle::new(rules, interface, timeouts, self.tier).within(scope);
-        Ok(Arc::new(oracle.confining_reads(self.settings.readable.is_some())))
+        Ok(Arc::new(oracle.confining_reads(self.views.clone())))
     }
 
     pub fn reproducer(&self) -> Reproducer {

@@ -68,8 +68,10 @@ pub struct Settings {
     pub rules: Rules,
     pub accepted: Vec<Accepted>,
     pub tier: Option<Tier>,
-    /// What the rebuild may read besides the system and itself. Nothing stands for everything.
-    pub readable: Option<Vec<PathBuf>>,
+    /// What programs may read besides what they are known to need.
+    pub readable: Vec<PathBuf>,
+    /// Refuses the one tier that cannot confine reads.
+    pub must_confine: bool,
     pub limits: Limits,
     /// For each step, in place of what a first run suggests.
     pub timeout: Option<Duration>,
@@ -112,7 +114,8 @@ impl Default for Settings {
             rules: Rules::default(),
             accepted: Vec::new(),
             tier: None,
-            readable: None,
+            readable: Vec::new(),
+            must_confine: false,
             limits: Limits::default(),
             timeout: None,
             tracing: Tracing::default(),
@@ -146,7 +149,7 @@ impl Settings {
             "--name must not be empty or hold a NUL byte"
         );
         ensure!(
-            self.readable.is_none() || self.tier != Some(Tier::Seccomp),
+            !self.must_confine || self.tier != Some(Tier::Seccomp),
             "--confine-reads needs the namespaces or the landlock sandbox"
         );
         let Limits { memory, output, disk, processes } = self.limits;

@@ -53,7 +53,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
     let mut report = Report { cases: 1, ..session.report("try", &oracle) };
     match comparison {
         Comparison::Inconclusive(why) => {
-            let reason = oracle.read_trouble().or(unstable_title(why));
+            let reason = oracle.read_trouble().or(oracle.read_note()).or(unstable_title(why));
             bail!("this case cannot be judged: {}", reason.unwrap_or(unjudged_reason(why.reason).into()))
         }
         Comparison::Agrees(tolerated) => {
@@ -89,6 +89,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
             ..SuiteScore::default()
         });
     }
+    report.notes.extend(oracle.read_note());
     settings.conclude(&mut report);
     Ok((report, outcome))
 }

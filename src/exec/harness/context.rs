@@ -8,8 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Instant;
 
+use crate::exec::Program;
 use crate::exec::protocol::{Failure, Order};
-use crate::exec::{Program, Side};
 use crate::model::{Bytes, ProgramKind, Step, StepOutcome};
 use crate::sandbox::{Child, Jail, Launch, Tier, Watch};
 
@@ -123,8 +123,8 @@ impl RunContext<'_> {
     pub fn spawn(&self, invocation: &Invocation, stdio: [BorrowedFd; 3]) -> Result<Child, Failure> {
         let Invocation { program, args, env, folder, terminal, traced, is_browser } = invocation;
         let (terminal, traced, is_browser) = (*terminal, *traced, *is_browser);
-        let is_rebuilt = self.order.side == Side::Rebuilt && !is_browser;
-        let launch = Launch { program, args, env, folder, stdio, terminal, traced, is_browser, is_rebuilt };
+        let view = self.order.side as usize;
+        let launch = Launch { program, args, env, folder, stdio, terminal, traced, is_browser, view };
         self.jail.spawn(&launch).map_err(|error| Failure::Exec(error.raw_os_error().unwrap_or(0)))
     }
 }

@@ -13,9 +13,9 @@ use super::trapped::Trapped;
 use super::warm::Warm;
 use super::{Driver, Drivers, RunContext, files, piped, prefix};
 use crate::exec::protocol::{Answer, Failure, Order};
-use crate::exec::{Program, Ran, RunMode, Side, Subjects, refusal};
+use crate::exec::{Program, Ran, RunMode, Side, Subjects, reaches_host, refusal};
 use crate::model::words::replace_word;
-use crate::model::{Bytes, Exit, Limit, Outcome, ProgramKind, Step, StepOutcome};
+use crate::model::{Bytes, Exit, Interface, Limit, Outcome, ProgramKind, Step, StepOutcome};
 use crate::sandbox::{CANONICAL_ROOT, Jail, Tier};
 
 /// What is started for an order.
@@ -79,9 +79,9 @@ impl Harness {
     }
 
     pub fn perform(&mut self, order: &Order) -> Answer {
-        self.jail.borrow_shared_memory();
+        // Generated cases name no file of the host, and the original has no other reason to change one.
+        self.jail.trust_opaque(|| order.side == Side::Original && !reaches_host(&order.case, &Interface::blank()));
         let answer = self.run_as_named(order);
-        self.jail.give_back_shared_memory();
         if matches!(answer, Err(Failure::DiskFull)) {
             // Other workers may be waiting for the room.
             _ = self.jail.folders.reset(true);
@@ -212,7 +212,7 @@ impl Harness {
         let driven = driven.inspect_err(|_| self.jail.end_all())?;
         (ran.outcome, ran.screenshot, ran.blocks) = (Outcome { steps: driven.steps }, driven.screenshot, driven.probes);
         self.account_for_room(order, &mut ran.outcome)?;
-        ran.outcome.steps.iter_mut().for_each(|step| self.rename_paths(step));
+        ran.outcome.steps.iter_mut().for_each(|step| self.rename_paths(order.side, step));
         ran.took = started.elapsed();
         Ok(ran)
     }
@@ -233,10 +233,15 @@ impl Harness {
         Ok(())
     }
 
-    fn rename_paths(&self, step: &mut StepOutcome) {
+    fn rename_paths(&self, side: Side, step: &mut StepOutcome) {
+        // A rebuild that was refused the original must be seen to name it.
+        let is_refused = side == Side::Rebuilt && refusal::complains_of_file(&step.stderr);
+        let own = self.subjects.rebuilt.iter().filter(|_| is_refused).flat_map(Program::spellings).collect::<Vec<_>>();
+        let others = self.subjects.original.iter().filter(|_| is_refused).flat_map(Program::spellings);
+        let kept: Vec<Bytes> = others.filter(|path| !own.contains(path)).map(|path| path.as_os_str().into()).collect();
         let in_files = step.files.iter_mut().flat_map(|file| [&mut file.content, &mut file.target]);
         for text in [&mut step.stdout, &mut step.stderr].into_iter().chain(in_files) {
-            for (from, to) in &self.renames {
+            for (from, to) in self.renames.iter().filter(|(from, _)| !kept.contains(from)) {
                 if text.len() >= from.len() && text.contains_str(from) {
                     text.0 = text.replace(from, to);
                 }

@@ -73,7 +73,7 @@ impl Trapped {
         if !traced {
             return piped::run(context, &invocation, &step.stdin);
         }
-        let tracer = Tracer::new(context.jail)?;
+        let tracer = Tracer::new()?;
         let (pipes, theirs) = Pipes::new(&step.stdin, context.jail.limits.output)?;
         let child = context.spawn(&invocation, borrowed(&theirs)).map_err(|failure| match failure {
             Failure::Exec(libc::EPERM) => {

@@ -30,7 +30,7 @@ struct Session<'a> {
 }
 
 pub fn run(context: &RunContext, step: &Step, terminal: &Terminal) -> Result<StepOutcome, Failure> {
-    let (master, slave) = context.jail.open_terminal(OFlag::O_NONBLOCK)?;
+    let (master, slave) = crate::sandbox::open_terminal(OFlag::O_NONBLOCK)?;
     sandbox::set_terminal_size(master.as_fd(), terminal.rows, terminal.cols)?;
     let (feed, piped) = Feed::new(&step.stdin)?;
     let stdin = if step.stdin.is_empty() { slave.as_fd() } else { piped.as_fd() };

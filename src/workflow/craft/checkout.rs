@@ -24,7 +24,7 @@ pub struct Workshop<'a> {
     pub settings: &'a Settings,
     pub suite: &'a Suite,
     pub recipe: &'a Recipe,
-    /// What a program under `--confine-reads` must not read.
+    /// The answers, which no program may read.
     pub hidden: Vec<PathBuf>,
 }
 
@@ -45,7 +45,7 @@ impl Workshop<'_> {
         let settings = Settings {
             original: None,
             rebuilt: Some(source.join(&self.recipe.program)),
-            readable: self.settings.readable.clone().map(|given| [given, vec![source.clone()]].concat()),
+            readable: [self.settings.readable.clone(), vec![top.path().to_owned()]].concat(),
             time: None,
             jobs,
             on_progress: Settings::default().on_progress,
@@ -100,7 +100,7 @@ impl Checkout<'_> {
         ensure!(!leads_out, "{} is a link that leads out of the source", program.display());
         let furnish = |plan: &mut Plan| {
             plan.writable = Some(self.scratch.clone());
-            plan.rebuilt_reads.iter_mut().for_each(|reads| reads.hidden.extend(self.workshop.hidden.clone()));
+            plan.views.iter_mut().for_each(|view| self.workshop.hidden.iter().for_each(|answer| view.seal(answer)));
         };
         Session::furnished(&self.settings, self.workshop.suite, &furnish)
     }

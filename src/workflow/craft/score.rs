@@ -44,7 +44,7 @@ pub fn score(settings: &Settings, task: &Path, attempt: Option<&Path>) -> Result
         }
     };
     let settings = Settings {
-        readable: Some(settings.readable.clone().unwrap_or_default()),
+        must_confine: true,
         suite: Some(suite.folder.path.clone()),
         out: folder.path.clone(),
         warm_start: false,
