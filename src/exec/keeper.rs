@@ -116,10 +116,10 @@ pub(super) fn keep() -> Option<i32> {
             i32::from(!(0..REMOVAL_TRIES).any(is_gone))
         }
         Duty::Run { words, input } => {
-            let status =
-                run(&words, input.as_path(), &closed).inspect_err(|error| _ = writeln!(io::stderr(), "{error}"));
+            let status = run(&words, input.as_path(), &closed);
             end_descendants();
-            status.unwrap_or(127)
+            // Only now, since writing ends this process if the reader is gone.
+            status.inspect_err(|error| _ = writeln!(io::stderr(), "{error}")).unwrap_or(127)
         }
     })
 }

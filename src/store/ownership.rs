@@ -41,7 +41,7 @@ pub fn is_ours(path: &Path) -> bool {
         Some(opening(path.file_name()?.to_str()?)?.is_match(&String::from_utf8_lossy(&start)))
     };
     has_our_name(path)
-        || path.parent().is_some_and(|folder| folder.ends_with(OWN_FOLDER))
+        || path.parent().is_some_and(|folder| folder.ends_with(OWN_FOLDER) && !folder.is_symlink())
         || (found.is_file() && (found.len() == 0 || begins_as_ours() == Some(true)))
 }
 

@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::privacy::Privacy;
 use crate::exec::Scratch;
-use crate::model::text::{abridged, decode, read_bytes};
+use crate::model::text::{abridged, read_bytes};
 use crate::model::{Bytes, Leaf, Tree};
 
 const MAX_BYTES: u64 = 512 << 20;
@@ -162,12 +162,13 @@ pub fn patched(tree: &Tree, patch: &[u8]) -> Result<Result<Tree, String>> {
 
 /// Undoes what saving or trimming does to a patch: a BOM, CRLF, and the loss of its last line breaks.
 fn as_git_wrote(patch: &[u8]) -> Vec<u8> {
-    let patch = if encoding_rs::Encoding::for_bom(patch).is_some() { decode(patch).into() } else { patch.to_vec() };
+    let decoded = encoding_rs::Encoding::for_bom(patch).map(|(encoding, _)| encoding.decode(patch).0);
+    let patch = decoded.as_deref().map_or(patch, str::as_bytes);
     // Git ends its own lines with LF, whatever the files' lines end with.
     let is_header = |line: &&[u8]| line.starts_with(b"diff ") || line.starts_with(b"+++ ");
     let has_crlf = patch.split_str("\n").find(is_header).is_some_and(|line| line.ends_with(b"\r"));
     // Empty lines stand in for blank context that was trimmed, and Git passes over the rest.
-    let patch = [&patch[..], b"\n\n\n\n"].concat();
+    let patch = [patch, b"\n\n\n\n"].concat();
     if has_crlf { patch.replace("\r\n", "\n") } else { patch }
 }
 

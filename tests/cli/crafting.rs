@@ -58,6 +58,11 @@ fn a_chain_is_crafted_hidden_and_scored_link_by_link() {
     desk.write("broken.patch", "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n");
     desk.run(&format!("score {top} broken.patch")).ends(1).says("the patch does not apply");
 
+    desk.sh(&format!("mkdir linked chosen && ln -s $PWD/app/tally.py linked && cp -r {top} chosen/it")).ends(0);
+    desk.run("score chosen/it linked").ends(1).says("tally.py is a link that leads out");
+    desk.write("careless/equivfuzz.toml", "compare = 'exit'");
+    desk.sh("cd careless && equivfuzz score ../chosen/it .").ends(1);
+
     // This is the whole program for as long as it can read a seed and none of the answers.
     let answers =
         [format!("{top}/hidden/gold.patch"), format!("{top}/hidden/suite/manifest.json"), "app/tally.py".into()];
@@ -70,6 +75,7 @@ fn a_chain_is_crafted_hidden_and_scored_link_by_link() {
     desk.sample("peeker/tally.py", "targets/tally/tally.py", "import sys\n", &peek);
     for tier in ["namespaces", "landlock"].into_iter().filter(|tier| tier_works(tier)) {
         desk.run(&format!("score {top} peeker --allow-read . --sandbox {tier}")).ends(0);
+        desk.run(&format!("score chosen/it peeker --allow-read . --sandbox {tier}")).ends(0);
     }
 }
 
@@ -77,6 +83,12 @@ fn a_chain_is_crafted_hidden_and_scored_link_by_link() {
 fn a_killed_craft_goes_on_to_the_same_tasks() {
     needs!("/usr/bin/python3", "git");
     let desk = tally();
+    desk.sh("cd app && echo '*.local' > .gitignore && touch key.local data.local").ends(0);
+    desk.run("craft app --suite s --out q --tasks 1 --include data.local").ends(0).says("key.local");
+    assert!(desk.sh("find q -name '*.local'").stdout.trim().ends_with("visible/source/data.local"));
+    desk.sh("find q -name key.local | grep .").ends(1);
+    desk.write("book/tasks/plan.txt", "mine");
+    desk.run("craft app --suite s --out book").ends(2).says("plan.txt is not as equivfuzz wrote it");
     desk.run("craft app --suite s --out p --tasks 1").ends(0).says("1 verified task in").says("There is more to try");
     let mut first = desk.shell("exec equivfuzz craft app --suite s --out o --jobs 1 > /dev/null").spawn().unwrap();
     wait_until("a task is stored", || !desk.stored("o/tasks").is_empty());
@@ -140,6 +152,34 @@ fn a_masker_s_removals_are_verified_and_what_is_built_is_left_out() {
     assert!(!desk.path(&format!("{top}/visible/source/size")).exists());
     desk.run(&format!("score {top}")).ends(1);
     desk.run(&format!("score {top} {top}/hidden/gold.patch")).ends(0);
+
+    assert_eq!(report["complete"], false);
+    desk.sh("sed -i 's/echo out of tokens; exit 3/umask 77; touch token/' mask").ends(0);
+    let report = desk.report("craft app --suite s --out o --masker ./mask --build 'cc size.c -o size'", 0);
+    assert_eq!((list(&report["tasks"]).len(), &report["complete"]), (2, &json!(true)));
+    desk.sh("find o -name token | grep .").ends(1);
+}
+
+#[test]
+fn neither_a_masker_nor_a_temporary_folder_outlives_its_command() {
+    needs!("/usr/bin/python3", "git", "setsid");
+    let desk = tally();
+    desk.script(
+        "mask",
+        &format!("setsid sleep 600 & echo $$ $! > {0}~; mv {0}~ {0}; wait", desk.path("pids").display()),
+    );
+    for signal in ["TERM", "KILL"] {
+        desk.sh("rm -f pids; mkdir -p tmp").ends(0);
+        let command =
+            "TMPDIR=$PWD/tmp exec equivfuzz craft app --suite s --out o --masker ./mask --jobs 1 >/dev/null 2>&1";
+        let mut craft = desk.shell(command).spawn().unwrap();
+        wait_until("the masker runs", || desk.path("pids").exists());
+        desk.sh(&format!("kill -{signal} {}", craft.id())).ends(0);
+        craft.wait().unwrap();
+        let is_gone = |pid: &str| !std::path::Path::new("/proc").join(pid).exists();
+        wait_until("the masker and its child end", || desk.read("pids").split_whitespace().all(is_gone));
+        wait_until("the folders are gone", || desk.path("tmp").read_dir().unwrap().next().is_none());
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! `export programbench` and `grade`.
 
+use serde_json::{Value, json};
+
 use crate::support::{Desk, list, needs, needs_tier};
 
 fn recorded(cases: u32) -> Desk {
@@ -40,8 +42,7 @@ printf '#!/bin/bash\nexec -a executable /tmp/build/executable "$@"' > run; ln -s
     for (name, script) in submissions {
         desk.script("work/compile.sh", script);
         desk.sh(&format!("tar -czf {name}.tar.gz -C work .")).ends(0);
-        desk.run(&format!("grade {name}.tar.gz --suite s --confine-reads")).ends(1);
-        desk.sh(&format!("cp .equivfuzz/eval.json {name}.json")).ends(0);
+        desk.run(&format!("grade {name}.tar.gz --suite s --out graded-{name}/sample__uniq.0000000")).ends(1);
     }
     let ran = desk.sh("python3 $PROJECT/tests/programs/programbench_eval.py demanding relative idle").ends(0);
     let ran = ran.says("relative: hash_executable_failed").says("idle: copy_executable_failed").says("demanding: None");
@@ -57,6 +58,100 @@ fn a_confined_build_cannot_take_the_answers_from_the_suite() {
     desk.script("work/compile.sh", &format!("cat {}/manifest.json > answers && {build}", desk.path("s").display()));
     desk.run("grade work --suite s").ends(0);
     desk.run("grade work --suite s --confine-reads").ends(1).says("1. builds: no");
+}
+
+/// Silent for `yes` and `no`, which differ only in their exit status.
+const ASKER: &str = r#"case $1 in yes) ;; no) exit 1;; *) echo "asked $1";; esac"#;
+
+fn asker() -> Desk {
+    let desk = Desk::new();
+    desk.script("ask", ASKER);
+    ask_also(&desk, &["yes", "no", "why"]);
+    desk.script("work/compile.sh", "cp mine executable");
+    desk.script("work/mine", &format!("# my own\n{ASKER}"));
+    desk
+}
+
+fn ask_also(desk: &Desk, words: &[&str]) {
+    words.iter().for_each(|word| _ = desk.run(&format!("try ask ask --suite s -- {word}")).ends(0));
+}
+
+#[test]
+fn grade_and_the_exported_tests_agree_on_silent_and_slow_cases() {
+    needs!("python:pytest");
+    let desk = asker();
+    let export = desk.report("export programbench --suite s --out task", 0);
+    assert_eq!([&export["tests"], &export["trivial"]], [2, 1]);
+    for (right, wrong, status) in
+        [("yes) ;;", "yes) exit 1;;", 1), ("exit 1", "exit 0", 1), ("*)", "why) sleep 3; echo asked why;; *)", 0)]
+    {
+        ["work/mine", "task/executable"].into_iter().for_each(|name| desk.script(name, &ASKER.replace(right, wrong)));
+        desk.sh("task/eval/run.sh").ends(status).says(["2 passed", "1 failed, 1 passed"][status as usize]);
+        desk.run("grade work --suite s").ends(status).says(["2 of 2", "1 of 2"][status as usize]);
+    }
+}
+
+#[test]
+fn a_submission_has_no_say_in_its_score() {
+    let desk = asker();
+    desk.script("work/mine", &ASKER.replace("asked", "told"));
+    desk.write("work/equivfuzz.toml", "compare = 'exit'");
+    desk.sh("tar -cf work.tar -C work . && cd work && equivfuzz grade ../work.tar --suite ../s")
+        .ends(1)
+        .says("--config");
+    desk.sh("cd work && equivfuzz grade . --suite ../s --config equivfuzz.toml").ends(0);
+
+    desk.script("work/compile.sh", "cp mine executable; ! grep -rq 'asked wh[y]' .");
+    desk.sh("cp -r s work/s && equivfuzz grade work --suite work/s && exit 3; rm -r work/s")
+        .ends(0)
+        .says("2. starts: yes");
+
+    desk.script("work/compile.sh", "cp mine executable");
+    desk.script("work/mine", &format!("exec {} \"$@\"", desk.path("ask").display()));
+    desk.sh("touch -d 2001-01-01 ask && equivfuzz grade work --suite s").ends(1).says("wraps the reference");
+
+    desk.sh("sed -i 1d $(grep -rl why s/cases)").ends(0);
+    for command in ["grade work", "export programbench", "task true ask"] {
+        desk.run(&format!("{command} --suite s")).ends(2).says("is damaged");
+    }
+    assert!(!desk.path(".equivfuzz/eval.json").exists());
+}
+
+#[test]
+fn a_build_keeps_its_home_and_loses_copies_of_the_reference() {
+    let desk = asker();
+    desk.script("work/compile.sh", r#"[ ! -e spare ] && cp mine ~/ask && ln -s ~/ask executable"#);
+    desk.sh("cp ask work/spare && mkdir -p run/me__ask.0 && tar -cf run/me__ask.0/submission.tar -C work .").ends(0);
+    desk.run("grade run/me__ask.0/submission.tar --suite s --out run").ends(0).says("spare holds a copy");
+    assert_eq!(desk.read("run/me__ask.0/me__ask.0.eval.json"), desk.read("run/eval.json"));
+    desk.script("work/compile.sh", "echo 'cp: /usr/bin/ask: Read-only file system'; exit 1");
+    desk.run("grade work --suite s").ends(2).says("only a container allows");
+}
+
+#[test]
+fn a_later_export_keeps_what_the_user_changed() {
+    let desk = asker();
+    let export = || desk.run("export programbench --suite s --out task");
+    let listed = || serde_json::from_str::<Value>(&desk.read("task/tests.json")).unwrap()["branches"].take();
+    export().ends(0);
+    assert!(desk.read("task/task.yaml").contains(&desk.sh("sha256sum ask").stdout[..64]));
+    let (branch, mut first) = listed().as_object().unwrap().clone().into_iter().next().unwrap();
+    let ignored = json!([{"name": first["tests"][0], "reasons": [{"id": "unfair"}]}]);
+    first["ignored_tests"] = ignored.clone();
+    desk.write("task/tests.json", json!({"branches": {&branch: first, "own": {"tests": ["t"]}}}).to_string());
+    desk.write("task/task.yaml", "repository: mine\n");
+
+    ask_also(&desk, &["how"]);
+    export().ends(0).says("eval_clean_hashes");
+    let archives = desk.sh("ls task/tests").stdout;
+    assert_eq!((archives.lines().count(), &listed()[&archives[..12]]["ignored_tests"]), (1, &ignored));
+    assert!(listed()[&branch].is_null() && listed()["own"]["tests"][0] == "t");
+    assert_eq!(desk.read("task/task.yaml"), "repository: mine\n");
+
+    desk.sh("echo '# mine' >> task/eval/tests/running.py").ends(0);
+    ask_also(&desk, &["when"]);
+    export().ends(2).says("running.py is not as equivfuzz wrote it");
+    assert_eq!(desk.sh("ls task/tests").stdout, archives);
 }
 
 #[test]
@@ -79,7 +174,7 @@ fn grade_reports_each_stage() {
     desk.run("grade submission.tar.gz --suite s").ends(0).says("Score 100% (resolved)");
     desk.sh("sed -i 's/%7ld/%6ld/' work/uniq.c").ends(0);
     desk.run("grade work --suite s").ends(1).says("2. starts: yes").says("--count");
-    let eval: serde_json::Value = serde_json::from_str(&desk.read(".equivfuzz/eval.json")).unwrap();
+    let eval: Value = serde_json::from_str(&desk.read(".equivfuzz/eval.json")).unwrap();
     assert!(list(&eval["test_results"]).iter().any(|test| test["status"] == "failure"));
     desk.script("work/compile.sh", "echo '#!/no/python' > executable; chmod +x executable");
     desk.run("grade work --suite s").ends(1).says("1. builds: yes").says("2. starts: no").says("/no/python");

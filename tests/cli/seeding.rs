@@ -125,3 +125,14 @@ fn the_rust_api_refuses_what_the_command_line_does() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_private_file_is_a_seed_only_if_it_is_named() {
+    let desk = desk();
+    desk.write("token", "needle\n");
+    desk.write("seeds/lines", "old < token\n");
+    desk.sh("cp token seeds/copy && chmod 600 token && echo copy > seeds/.gitignore").ends(0);
+    compare(&desk, "--seeds seeds").ends(0).says("leads out: seeds/copy").says("leads out: token");
+    compare(&desk, "--seeds seeds/copy").ends(1);
+    compare(&desk, "--seeds seeds/lines").ends(1);
+}

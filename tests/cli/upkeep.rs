@@ -36,7 +36,7 @@ fn prunes_at_once_all_succeed_and_keep_what_one_would() {
     let mut entry: serde_json::Value = serde_json::from_str(&desk.read(&first)).unwrap();
     for revision in 1..600 {
         entry["revision"] = revision.into();
-        desk.write(&format!("s/cases/{revision}.json"), entry.to_string());
+        desk.write(&format!("s/cases/{revision:020}.json"), entry.to_string());
     }
     desk.sh("cp -r s alone && equivfuzz prune --suite alone").ends(0);
     let start = |_| desk.shell("exec equivfuzz prune --suite s >/dev/null").spawn().unwrap();
@@ -44,4 +44,32 @@ fn prunes_at_once_all_succeed_and_keep_what_one_would() {
         assert!(prune.wait().unwrap().success());
     }
     assert_eq!(desk.stored("s/cases"), desk.stored("alone/cases"));
+    assert!(desk.stored("s/cases").len() < 100);
+}
+
+#[test]
+fn no_command_replaces_or_moves_a_file_of_the_user_s() {
+    let desk = Desk::new();
+    desk.run("record echo --suite s --cases 10 --seed 1 --jobs 1").ends(0);
+    desk.script("entry/compile.sh", "true");
+    for (at, (file, command)) in [
+        ("report.json", "check echo --suite s --out"),
+        ("debug.log", "check echo --suite s --log --out"),
+        ("eval.json", "grade entry --suite s --out"),
+        ("tests.json", "export programbench --suite s --out"),
+        ("eval/run.sh", "export programbench --suite s --out"),
+        ("runs/first.json", "merge s --suite"),
+        ("cases/first.json", "campaign echo echo --cases 1 --suite"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        desk.write(&format!("mine{at}/{file}"), "[1]");
+        desk.run(&format!("{command} mine{at}")).ends(2).says(file).says("choose another folder");
+        assert_eq!(desk.read(&format!("mine{at}/{file}")), "[1]", "{command}");
+    }
+    for _ in 0..2 {
+        desk.run("check echo --suite s --log --out ours").ends(0);
+        desk.run("grade entry --suite s --out ours").ends(1);
+    }
 }

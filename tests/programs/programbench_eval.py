@@ -1,6 +1,6 @@
 """Evaluates submissions with the programbench package's own command, and sets that beside what `grade` wrote.
 
-The current folder has the export in tasks/, and for each NAME given a NAME.tar.gz and a NAME.json from `grade`.
+The current folder has the export in tasks/, and for each NAME given a NAME.tar.gz and a run graded-NAME/ from `grade`.
 """
 
 import json
@@ -35,6 +35,8 @@ for name in sys.argv[1:]:
     run.mkdir(parents=True)
     shutil.copy(f"{name}.tar.gz", run / "submission.tar.gz")
     app(["eval", str(run.parent), "--docker-cpus", "2"], standalone_mode=False)
-    theirs, ours = verdict(run / f"{task.name}.eval.json"), verdict(Path(f"{name}.json"))
+    graded = Path(f"graded-{name}")
+    app(["info", str(graded)], standalone_mode=False)
+    theirs, ours = verdict(run / f"{task.name}.eval.json"), verdict(graded / task.name / f"{task.name}.eval.json")
     assert theirs == ours, (name, theirs[:2], ours[:2], sorted(set(theirs[2]) ^ set(ours[2]))[:6])
     print(f"{name}: {theirs[0]}, score {theirs[1]:.0%}")
