@@ -20,7 +20,7 @@ pub struct Report(model::Report);
 #[derive(Clone, Copy, Debug)]
 pub struct Finding<'a>(&'a model::Finding);
 
-/// Why nothing could be tested.
+/// Why there is no verdict.
 #[derive(Debug)]
 pub struct Error(String);
 
@@ -56,10 +56,16 @@ impl Comparison {
         self
     }
 
-    /// Fails if a setting is out of range, a program cannot start, or no sandbox works here.
+    /// Fails if a setting is out of range, a program cannot start, or no sandbox works here. A run with no finding
+    /// also fails if it left something unjudged, as `compare` then exits 2.
     pub fn run(&self) -> Result<Report, Error> {
         let compared = self.0.validate().and_then(|()| workflow::compare(&self.0));
-        compared.map(Report).map_err(|error| Error(format!("{error:#}")))
+        let report = compared.map_err(|error| Error(format!("{error:#}")))?;
+        if report.verdict == model::Verdict::Trouble {
+            Err(Error(report.trouble.join("; ")))
+        } else {
+            Ok(Report(report))
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use super::options::Format;
 use super::relay::Relay;
 use crate::fuzz::Progress;
 use crate::model::text::{clip, visible};
-use crate::model::{Report, Verdict, shell};
+use crate::model::{Report, shell};
 use crate::report;
 use crate::workflow::OnProgress;
 
@@ -40,6 +40,11 @@ pub fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to stdout"),
     }
+}
+
+/// For a command that shows findings, and does not fail by them.
+pub fn apart_from_findings(report: &Report) -> u8 {
+    if report.is_complete() && report.verdict.exit_status() != TROUBLE { 0 } else { TROUBLE }
 }
 
 pub fn complain(message: &str) {
@@ -125,9 +130,7 @@ impl Output {
         if report.notes.len() > MAX_NOTES {
             complain(&format!("{} more notes are in the JSON report", report.notes.len() - MAX_NOTES));
         }
-        let has_trouble =
-            report.verdict == Verdict::Trouble || report.pairs.iter().any(|pair| pair.verdict == Verdict::Trouble);
-        Ok(if has_trouble && !report.is_different() { TROUBLE } else { u8::from(report.is_different()) })
+        Ok(report.verdict.exit_status())
     }
 
     /// For results that are not a report.

@@ -9,10 +9,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::arguments::{Arguments, Command, Generated, Runner};
 use super::options::Options;
-use super::output::{Output, TROUBLE, complain, print};
+use super::output::{Output, TROUBLE, apart_from_findings, complain, print};
 use super::{accept, config, doctor, grading, help, learn, log, mcp, show, trying};
 use crate::model::text::count;
-use crate::model::{Overlay, Report, Verdict};
+use crate::model::{Overlay, Report};
 use crate::report;
 use crate::store::{Results, Unfinished, read_accepted};
 use crate::workflow::{self, CraftOrder, Focus, Settings};
@@ -146,11 +146,12 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
         Command::Merge { sources, shards } => {
             let pairs = config::pairs(&flags, file, &settings)?;
             let report = workflow::merge(&settings, &pairs, &sources, shards.map(usize::from))?;
-            let status = if report.verdict == Verdict::Trouble { TROUBLE } else { 0 };
+            let status = apart_from_findings(&report);
             publish(report).map(|_| status)
         }
         Command::Report => {
-            output.report(&last_report(&results)?).map(|status| if status == TROUBLE { TROUBLE } else { 0 })
+            let report = last_report(&results)?;
+            output.report(&report).map(|_| apart_from_findings(&report))
         }
         Command::Try { case, env, args, .. } => trying::run(&settings, &output, case.as_deref(), &env, &args),
         Command::Show { id } => show::run(&settings, &output, &id),
@@ -196,15 +197,9 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
 /// After a command that left no report, one that says so.
 fn last_report(results: &Results) -> Result<Report> {
     let Some(unfinished) = results.unfinished()? else { return results.report() };
-    Ok(Report {
-        schema: Report::SCHEMA,
-        verdict: Verdict::Trouble,
-        name: format!("unfinished {}", unfinished.command),
-        trouble: vec![unfinished.to_string()],
-        notes: vec![results.way_to_older()],
-        command: unfinished.command,
-        ..Report::default()
-    })
+    let name = format!("unfinished {}", unfinished.command);
+    let report = Report::of_trouble(&unfinished.command, name, unfinished.to_string());
+    Ok(Report { notes: vec![results.way_to_older()], ..report })
 }
 
 fn take_programs(command: &Command, flags: &mut Options, base: &mut Settings) {

@@ -6,9 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Bytes;
 
-/// The probes that were met: a byte for each.
+/// The probes that were met.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trace(Bytes);
+pub struct Trace {
+    /// A byte for each.
+    marks: Bytes,
+    /// The case may also have used code without probes.
+    pub is_partial: bool,
+}
 
 /// One comparison that a run made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,20 +42,20 @@ pub enum Relation {
 
 impl Trace {
     pub fn of(marks: Vec<u8>) -> Self {
-        Trace(marks.into())
+        Trace { marks: marks.into(), is_partial: false }
     }
 
     pub fn has(&self, probe: usize) -> bool {
-        self.0.get(probe).is_some_and(|mark| *mark != 0)
+        self.marks.get(probe).is_some_and(|mark| *mark != 0)
     }
 
     pub fn probes(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().enumerate().filter(|(_, mark)| **mark != 0).map(|(probe, _)| probe)
+        self.marks.iter().enumerate().filter(|(_, mark)| **mark != 0).map(|(probe, _)| probe)
     }
 
     /// Equal for runs that met the same ones of these probes.
     pub fn part(&self, probes: Range<usize>) -> &[u8] {
-        self.0.get(probes).unwrap_or_default()
+        self.marks.get(probes).unwrap_or_default()
     }
 
     /// Whether it has a probe that `known` lacks.
@@ -59,10 +64,10 @@ impl Trace {
     }
 
     pub fn add(&mut self, other: &Trace) {
-        if self.0.is_empty() {
+        if self.marks.is_empty() {
             return self.clone_from(other);
         }
-        self.0.iter_mut().zip(other.0.iter()).for_each(|(own, mark)| *own |= mark);
+        self.marks.iter_mut().zip(other.marks.iter()).for_each(|(own, mark)| *own |= mark);
     }
 }
 

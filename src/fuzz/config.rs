@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Progress, Supply};
 use crate::exec::Side;
 use crate::generate::Generator;
-use crate::model::{Bytes, Case, Discovery, Entry, Example, Finding, Swept};
+use crate::model::{Bytes, Case, Discovery, Entry, Example, Finding, Swept, Unjudged};
 use crate::oracle::Grading;
 use crate::rebuild::LineTally;
 use crate::triage::{Reproducer, TriageResult, Waivers};
@@ -21,8 +21,10 @@ pub struct FuzzConfig {
     /// Whether cases are verified and handed to the listener.
     pub stores: bool,
     pub tokens: Vec<Bytes>,
-    /// The user's own cases.
-    pub seeds: Vec<Case>,
+    /// The user's own: each is one case, or the uses that were guessed for a sample input.
+    pub seeds: Vec<Vec<Case>>,
+    /// The user set the time limit.
+    pub has_timeout: bool,
     pub supply: Option<Supply>,
     pub suite: Vec<Entry>,
     /// Findings of earlier runs, to replay first.
@@ -64,7 +66,9 @@ pub struct FuzzResult {
     pub stale: u64,
     pub not_replayed: u64,
     pub swept: Swept,
-    pub seeds_not_run: usize,
+    /// The user's own cases that were not judged, and the seeds that the suite does not hold.
+    pub own_unjudged: Vec<(Case, Unjudged)>,
+    pub seeds_not_kept: Vec<Case>,
     /// The seeds that could not be brought within the scope.
     pub seeds_outside: usize,
     /// The cases of the user's generator that were run, and that were passed over.

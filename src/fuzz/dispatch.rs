@@ -140,7 +140,7 @@ pub fn fuzz(
         time: TimeSpent { before_the_search: pool.clock.elapsed(), ..TimeSpent::default() },
         failing: None,
     };
-    search.result.seeds_not_run = search.explorer.seeds_waiting();
+    search.triage.watch(search.explorer.own.cases());
     let failure = search.run(oracle, &reproducer).err().or(search.result.failure.take());
     search.note_progress();
     tracing::info!(why = ?search.end(), failure = failure.as_ref().map(ToString::to_string), cases = search.result.cases, "the search ended");
@@ -173,15 +173,17 @@ impl Search<'_> {
                 && let Some(job) = self.next_job(sent == taken)
             {
                 let (sender, oracle, reproducer, number) = (sender.clone(), oracle.clone(), reproducer.clone(), sent);
+                let mut patience = self.explorer.own.patience_for(job.case(), &self.pool.clock);
                 self.pool.spawn(move |runner| {
                     let began = Instant::now();
-                    let done = catch_unwind(AssertUnwindSafe(|| job.perform(&oracle, &reproducer, runner)));
+                    let perform = || job.perform(&oracle, &reproducer, &mut patience.over(runner));
+                    let done = catch_unwind(AssertUnwindSafe(perform));
                     let done =
                         done.unwrap_or_else(|_| Err(anyhow!("a job failed inside equivfuzz; this is a bug").into()));
                     if let Err(Halt::Trouble(_)) = done {
                         std::thread::sleep(PAUSE_AFTER_FAILURE);
                     }
-                    _ = sender.send((number, job, done, began.elapsed()));
+                    _ = sender.send((number, job, done, began.elapsed(), patience));
                 });
                 sent += 1;
             }
@@ -193,12 +195,16 @@ impl Search<'_> {
                 std::thread::sleep(WAIT_FOR_RIPENING);
             }
             while sent > taken && !early.contains_key(&taken) {
-                let (number, job, done, took) = results.recv()?;
-                early.insert(if self.case_budget.is_some() { number } else { taken }, (job, done, took));
+                let (number, job, done, took, patience) = results.recv()?;
+                early.insert(if self.case_budget.is_some() { number } else { taken }, (job, done, took, patience));
             }
             busy_since = Instant::now();
-            if let Some((job, done, took)) = early.remove(&taken) {
+            if let Some((job, mut done, took, patience)) = early.remove(&taken) {
                 taken += 1;
+                self.explorer.own.note_patience(job.case(), patience);
+                if let Ok(Done::Verified(Some(entry))) = &mut done {
+                    entry.seconds = patience.seconds();
+                }
                 self.take(job, done, took)?;
             }
         }
@@ -294,6 +300,7 @@ impl Search<'_> {
             (Job::Triage(job), Done::Triaged(triaged)) => self.take_triaged(*job, *triaged),
             (_, Done::Verified(Some(entry))) => {
                 self.explorer.panel.note_stored(&entry);
+                self.explorer.own.note_kept(&entry.case);
                 self.listener.case(&entry)
             }
             (job, _) => {
@@ -353,7 +360,6 @@ impl Search<'_> {
         let FuzzInput { case, derived, .. } = input;
         self.result.blocks.extend(&tried.blocks);
         self.result.cases += u64::from(!matches!(origin, Origin::Deferred(_)));
-        self.result.seeds_not_run -= usize::from(matches!(origin, Origin::Seed));
         if self.result.cases.is_multiple_of(CASES_A_PROGRESS_NOTE) || self.explorer.usual_time() > QUICK_JOB / 2 {
             self.note_progress();
         }
@@ -394,7 +400,8 @@ impl Search<'_> {
             }
             Some(Glance { comparison: Comparison::Differs(mismatch), is_real, took, .. }) => {
                 // A hang has a share of its own.
-                let may_wait = self.case_budget.is_none() && mismatch.symptom.kind != Kind::Hang;
+                let may_wait =
+                    self.case_budget.is_none() && mismatch.symptom.kind != Kind::Hang && !self.explorer.own.has(&case);
                 let delay =
                     Some(tried.took + took).filter(|took| may_wait && self.oracle.is_unusually_slow(&case, *took));
                 self.triage.observed(Candidate {
@@ -420,6 +427,9 @@ impl Search<'_> {
 
     fn take_triaged(&mut self, job: TriageJob, triaged: Triaged) -> Result<()> {
         let was_doubted = matches!(job.subject, Subject::Doubted);
+        if let Triaged::Confirmed(finding, ..) = &triaged {
+            self.explorer.own.add_shrunk(&job.case, &finding.case);
+        }
         let finding = self.triage.conclude(job, triaged);
         self.budget.note_result(was_doubted, finding.is_some());
         let Some(finding) = finding else { return Ok(()) };

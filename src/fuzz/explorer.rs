@@ -12,6 +12,7 @@ use super::ablation::Ablation;
 use super::aiming::{Aiming, Dressed};
 use super::engine::Engine;
 use super::guide::Guide;
+use super::own_cases::OwnCases;
 use super::panel::Panel;
 use super::recorder::SuiteRecorder;
 use super::trial::{Origin, Trial, Tried};
@@ -75,6 +76,7 @@ pub struct Explorer {
     waste: Waste,
     pub guide: Guide,
     pub panel: Panel,
+    pub own: OwnCases,
     rng: Rng,
     pub proposed: u64,
     sampler: Option<(Box<dyn Generator>, Rng)>,
@@ -109,6 +111,7 @@ impl Explorer {
             waste: Waste::default(),
             guide: Guide::default(),
             panel: Panel::new(&config.suite, config.has_rebuild, oracle),
+            own: OwnCases::new(config.has_timeout),
             rng: Rng::with_seed(config.seed),
             proposed: 0,
             sampler: None,
@@ -126,11 +129,14 @@ impl Explorer {
             usual: [oracle.timeouts.usual_original, oracle.timeouts.usual_rebuilt].map(|usual| usual.as_secs_f64()),
             total: [0.0; 2],
         };
-        for seed in config.seeds {
-            match explorer.dress(FuzzInput::of(seed), oracle) {
-                Some(dressed) => explorer.seeds.push_back(dressed.input.case),
-                None => explorer.seeds_outside += 1,
-            }
+        oracle.scope.starts.iter().for_each(|case| explorer.own.add_seed(vec![case.clone()]));
+        for uses in config.seeds {
+            let given = uses.len();
+            let dressed = uses.into_iter().filter_map(|case| explorer.dress(FuzzInput::of(case), oracle));
+            let uses = Vec::from_iter(dressed.map(|dressed| dressed.input.case));
+            explorer.seeds_outside += given - uses.len();
+            explorer.seeds.extend(uses.iter().cloned());
+            explorer.own.add_seed(uses);
         }
         let mut suite = config.suite;
         suite.retain(|entry| oracle.scope.covers(&entry.case, &oracle.interface));
@@ -145,10 +151,14 @@ impl Explorer {
         }
         let (number, count) = config.shard.unwrap_or((0, 1));
         let is_ours = |entry: &Entry| quick_hash(&entry.case) as usize % count == number;
+        suite.iter().for_each(|entry| explorer.own.add_stored(entry, is_ours(entry)));
         explorer.stored = suite.into_iter().filter(is_ours).collect();
         // If time does not allow them all, another run replays others.
         explorer.rng.shuffle(explorer.stored.make_contiguous());
-        explorer.stored.make_contiguous().sort_by_key(|entry| entry.stands_for.is_none());
+        explorer
+            .stored
+            .make_contiguous()
+            .sort_by_key(|entry| (entry.source != Source::User, entry.stands_for.is_none()));
         Ok(explorer)
     }
 
@@ -180,10 +190,6 @@ impl Explorer {
         Duration::from_secs_f64(self.usual[0] + self.usual[1])
     }
 
-    pub fn seeds_waiting(&self) -> usize {
-        self.seeds.len()
-    }
-
     /// Adds its own part to the result of a search.
     pub fn finish(self, result: FuzzResult) -> FuzzResult {
         let generator = self.engine.generator();
@@ -192,6 +198,8 @@ impl Explorer {
             formats: generator.formats(),
             not_replayed: self.stored.len() as u64,
             seeds_outside: self.seeds_outside,
+            own_unjudged: self.own.unjudged(&result.triage.watched),
+            seeds_not_kept: self.own.not_kept(),
             supplied: self.supply.map(|supply| (supply.taken, supply.passed_over)),
             lines: self.guide.tally,
             ..result

@@ -8,6 +8,7 @@ mod dispatch;
 mod engine;
 mod explorer;
 mod guide;
+mod own_cases;
 mod panel;
 mod progress;
 mod recorder;

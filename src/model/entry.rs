@@ -27,6 +27,9 @@ pub struct Entry {
     /// Goes up when a changed original is recorded anew; the highest counts.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub revision: u32,
+    /// How long the original takes, to the nearest second. It is measured only for the user's cases and their findings.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub seconds: u32,
 }
 
 /// Why a case is in the suite.
@@ -57,7 +60,12 @@ impl Source {
 impl Entry {
     pub fn new(case: Case, expected: Expectation, source: Source) -> Self {
         let parent = case.parent().map(|parent| parent.id());
-        Entry { case, expected, effects: Features::new(), parent, source, stands_for: None, revision: 0 }
+        Entry { case, expected, effects: Features::new(), parent, source, stands_for: None, revision: 0, seconds: 0 }
+    }
+
+    /// Whether the usual time limits may be too short for it.
+    pub fn may_be_slow(&self) -> bool {
+        self.source == Source::User || self.seconds > 0
     }
 
     /// The entry that ends with the step at `last`.

@@ -30,6 +30,7 @@ mod terminal;
 pub mod text;
 mod tolerance;
 mod tree;
+mod watched;
 mod web;
 pub mod words;
 
@@ -49,7 +50,7 @@ pub use feature::{Feature, Features, Form, Quality, Trait, labels};
 pub use finding::{Boundary, Diff, Finding, Parting, Status};
 pub use grading::{Broken, ExportedFile, Grade, Stage, Standing, Task, Test};
 pub use interface::{Caveat, Command, ExampleSource, Interface, Operand, Opt, StatedInput, Takes, Value, Vocabulary};
-pub use judged::{Counts, Judgement, Unjudged};
+pub use judged::{Counts, Judgement, NotJudged, Unjudged};
 pub use outcome::{Channel, Exit, Limit, Outcome, StepOutcome, Stream};
 pub use overlay::{Demands, Fixture, Given, Mistake, Overlay, SetUp, Slot, Subcommand, Words};
 pub use results::*;
@@ -60,6 +61,7 @@ pub use term::{Frame, Place, Syntax, Term, TermKind, Unconfirmed};
 pub use terminal::{Event, Terminal};
 pub use tolerance::{Leeway, Tolerance};
 pub use tree::{Leaf, Tree};
+pub use watched::Watched;
 pub use web::{Action, Reply, Request, Verb};
 
 /// Property tests give the same cases on every run.

@@ -273,14 +273,30 @@ impl Report {
         !self.findings.is_empty()
     }
 
-    /// Sorts the findings, and sets the verdict by them.
+    /// Whether all that was asked for was judged, or is known to agree.
+    pub fn is_complete(&self) -> bool {
+        // A pair in the results of release 0.1 may have its trouble only in its verdict.
+        self.trouble.is_empty() && self.pairs.iter().all(|pair| pair.verdict != Verdict::Trouble)
+    }
+
+    /// Sorts the findings and decides the verdict, which nothing else sets.
     pub fn conclude(&mut self) {
         Finding::sort(&mut self.findings);
-        self.verdict = match (self.is_different(), self.trouble.is_empty()) {
-            (true, _) => Verdict::Different,
-            (false, true) => Verdict::NoDifference,
-            (false, false) => Verdict::Trouble,
+        self.verdict = match (self.command.as_str(), self.is_different(), self.is_complete()) {
+            // Findings do not fail a merge, so they must not hide an absent shard.
+            ("merge", _, false) | (_, false, false) => Verdict::Trouble,
+            (_, true, _) => Verdict::Different,
+            ("record", false, true) => Verdict::Recorded,
+            (_, false, true) => Verdict::NoDifference,
         };
+    }
+
+    /// The report of a command, or of a pair, that has no result.
+    pub fn of_trouble(command: &str, name: String, trouble: String) -> Self {
+        let (schema, command, trouble) = (Report::SCHEMA, command.to_owned(), vec![trouble]);
+        let mut report = Report { schema, command, name, trouble, ..Report::default() };
+        report.conclude();
+        report
     }
 
     /// The name under which the programs of a finding ran.
@@ -296,6 +312,16 @@ impl Report {
 
     pub fn every_finding(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().chain(&self.known).chain(&self.ignored).chain(&self.fixed)
+    }
+}
+
+impl Verdict {
+    pub fn exit_status(self) -> u8 {
+        match self {
+            Verdict::NoDifference | Verdict::Recorded => 0,
+            Verdict::Different => 1,
+            Verdict::Trouble => 2,
+        }
     }
 }
 

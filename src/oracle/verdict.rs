@@ -241,11 +241,15 @@ impl Oracle {
         Ok(executor.run(Side::Rebuilt, case, RunMode::Exact, HANG.max(self.timeouts.rebuilt * 2))?.outcome)
     }
 
+    pub fn start_cold(&self) {
+        self.is_cold.store(true, Relaxed);
+    }
+
     pub fn warm_start_failed(&self) -> bool {
         self.is_cold.load(Relaxed)
     }
 
-    /// Turns warm starts off if they give what no cold start does.
+    /// Turns warm starts off if they give what no cold start does, or hide how cold starts vary.
     pub fn distrust_warm_start(&self, executor: &mut dyn Executor, case: &Case) -> Result<(), Halt> {
         self.distrust_start(executor, case, RunMode::Plain)
     }
@@ -260,8 +264,12 @@ impl Oracle {
         while cold.len() < COLD_TRIES && cold.last() != Some(&warm.outcome) {
             cold.push(self.exact_rebuilt(executor, case)?);
         }
-        let is_explained =
+        let mut is_explained =
             expectation_of(&cold).is_none_or(|seen| self.rules.difference(&seen, &warm.outcome).is_none());
+        if is_explained && cold.iter().any(|one| *one != warm.outcome && one.breakdown().is_none()) {
+            // Forks share a hash seed and their addresses, and so may repeat where cold starts vary.
+            is_explained = executor.run(Side::Rebuilt, case, mode, self.timeouts.rebuilt)?.outcome != warm.outcome;
+        }
         self.is_cold.fetch_or(!is_explained, Relaxed);
         Ok(())
     }

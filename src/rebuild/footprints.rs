@@ -1,40 +1,27 @@
-//! Which statements each case ran in the last full check, and so which cases an edit since then can have changed.
+//! Which statements each case ran, and so which cases an edit since then can have changed.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::Outline;
-use super::outline::source_text;
+use super::outline::source_bytes;
 use crate::exec::Trace;
+use crate::model::Bytes;
 use crate::model::text::pattern;
-use crate::model::{Bytes, CaseKey};
 
+/// A Python rebuild as its lines were measured.
 #[derive(Serialize, Deserialize)]
-pub struct Footprints {
-    pub rebuilt: PathBuf,
-    sources: Vec<(PathBuf, String)>,
-    /// The file and the line of each, counted from 0.
+pub struct Sources {
+    files: Vec<(PathBuf, Bytes)>,
+    /// The file and the line of each.
     statements: Vec<(usize, usize)>,
-    cases: HashMap<CaseKey, Footprint>,
 }
 
-/// A bit for each statement. It is empty for a case that ran without probes.
-#[derive(Default, Serialize, Deserialize)]
+/// A bit for each statement.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Footprint(Bytes);
-
-/// What an edit means to a case.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
-    /// It ran a changed statement, or is new.
-    Touched,
-    Untouched,
-    Unknown,
-}
 
 impl Footprint {
     pub fn of(trace: &Trace, outline: &Outline) -> Self {
@@ -44,103 +31,115 @@ impl Footprint {
         Footprint(Bytes(ran.chunks(8).map(byte).collect()))
     }
 
-    fn has(&self, statement: usize) -> bool {
-        self.0.get(statement / 8).is_some_and(|byte| byte >> (statement % 8) & 1 == 1)
+    pub fn has_any(&self, statements: &[usize]) -> bool {
+        statements.iter().any(|at| self.0.get(at / 8).is_none_or(|byte| byte >> (at % 8) & 1 == 1))
     }
 }
 
-impl Footprints {
-    pub fn new(rebuilt: PathBuf, outline: &Outline, cases: HashMap<CaseKey, Footprint>) -> Self {
+impl Sources {
+    pub fn of(outline: &Outline) -> Self {
         let statements = outline.probes.iter().filter(|probe| probe.is_statement);
-        let statements = statements.map(|probe| (probe.file, probe.line - 1)).collect();
-        Footprints { rebuilt, sources: outline.sources.clone(), statements, cases }
+        Sources {
+            files: outline.sources.clone(),
+            statements: statements.map(|probe| (probe.file, probe.line)).collect(),
+        }
     }
 
-    /// The statements that the files' edits lie in, or nothing if no file has changed.
-    pub fn edited(&self) -> Option<BTreeSet<usize>> {
-        let mut edited = None::<BTreeSet<usize>>;
-        for (file, (path, then)) in self.sources.iter().enumerate() {
-            let now = source_text(path);
+    /// `file` is spelled without links.
+    pub fn has(&self, file: &Path) -> bool {
+        self.files.iter().any(|(path, _)| path.canonicalize().is_ok_and(|path| path == file))
+    }
+
+    /// The statements that a run must have reached if the edits since then change it. `python` runs a script on an input.
+    pub fn edited(&self, python: impl FnOnce(&str, Vec<Bytes>, Bytes) -> Result<Bytes>) -> Result<Vec<usize>> {
+        // Such code can tell where a statement stands without running it.
+        let introspects =
+            pattern!(r"\b(f_lineno|tb_lineno|co_[a-z]+|_getframe|import inspect|from inspect)\b|[({]lineno");
+        let (mut edited, mut versions) = (Vec::new(), Vec::new());
+        for (file, (path, then)) in self.files.iter().enumerate() {
+            ensure!(!introspects.is_match(&then.text()), "`{}` looks at its own code", path.display());
+            let now = source_bytes(path);
             if now != *then {
-                let own = self.statements.iter().enumerate().filter(|(_, (own, _))| *own == file);
-                let (numbers, lines): (Vec<usize>, Vec<usize>) = own.map(|(at, (_, line))| (at, *line)).unzip();
-                edited.get_or_insert_default().extend(edited_in(then, &now, &lines).into_iter().map(|at| numbers[at]));
+                edited.push(file);
+                versions.push([then, &now].map(|source| String::from_iter(source.iter().copied().map(char::from))));
             }
         }
-        edited
-    }
-
-    pub fn reach(&self, case: CaseKey, edited: &BTreeSet<usize>) -> Reach {
-        match self.cases.get(&case) {
-            Some(ran) if ran.0.is_empty() => Reach::Unknown,
-            Some(ran) if !edited.iter().any(|statement| ran.has(*statement)) => Reach::Untouched,
-            _ => Reach::Touched,
+        if edited.is_empty() {
+            return Ok(Vec::new());
         }
-    }
-}
-
-fn depth(line: &str) -> Option<usize> {
-    let code = line.trim_start();
-    (!code.is_empty()).then_some(line.len() - code.len())
-}
-
-/// Positions in `starts`, which has the lines on which the old text's statements begin. Whatever runs the new
-/// lines ran one of these before.
-fn edited_in(then: &str, now: &str, starts: &[usize]) -> Vec<usize> {
-    let (old, new): (Vec<&str>, Vec<&str>) = (then.lines().collect(), now.lines().collect());
-    let depth_of = |at: &usize| old.get(starts[*at]).and_then(|line| depth(line));
-    let within = |lines: Range<usize>| (0..starts.len()).filter(move |at| lines.contains(&starts[*at]));
-    let mut edited = Vec::new();
-    for hunk in capture_diff_slices(Algorithm::Patience, &old, &new).iter().filter(|op| op.tag() != DiffTag::Equal) {
-        let (gone, added) = (hunk.old_range(), &new[hunk.new_range()]);
-        if gone.is_empty() && only_defines(added, then) {
-            continue;
+        let answer = python(
+            include_str!("edits.py"),
+            vec![include_str!("probes.py").into()],
+            serde_json::to_vec(&versions)?.into(),
+        )?;
+        let mut statements = Vec::new();
+        for (file, lines) in edited.into_iter().zip(serde_json::from_slice::<Vec<Option<Vec<usize>>>>(&answer)?) {
+            let lines =
+                lines.with_context(|| format!("the edit of `{}` may reach any", self.files[file].0.display()))?;
+            let is_edited = |at: &usize| self.statements[*at].0 == file && lines.contains(&self.statements[*at].1);
+            statements.extend((0..self.statements.len()).filter(is_edited));
         }
-        edited.extend(within(gone.clone()));
-        let least = old[gone.clone()].iter().chain(added).filter_map(|line| depth(line)).min();
-        let first = (gone.start..old.len()).find(|line| depth(old[*line]).is_some()).unwrap_or(old.len());
-        // An edit that begins where a statement does is reached just as that was. Any other belongs to one before it.
-        let next = within(first..first + 1).next().filter(|at| depth_of(at) == least);
-        let may_continue = added.iter().any(|line| pattern!(r"^\s*(else|except|finally|@)").is_match(line));
-        edited.extend(next);
-        if next.is_none() || may_continue {
-            let holder = within(0..gone.start).rfind(|at| least.is_none() || depth_of(at) <= least);
-            edited.extend(holder.or((!starts.is_empty()).then_some(0)));
-        }
+        Ok(statements)
     }
-    edited
-}
-
-/// New functions do nothing until another edit calls them.
-fn only_defines(added: &[&str], then: &str) -> bool {
-    let is_new = |line: &&str| pattern!(r"^def (\w+)").captures(line).is_some_and(|name| !then.contains(&name[1]));
-    let code = || added.iter().filter(|line| depth(line).is_some());
-    code().next().is_some_and(is_new) && code().filter(|line| depth(line) == Some(0)).all(is_new)
 }
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
     use super::*;
 
-    const OLD: &str = "LIMIT = 3\ndef pick(x):\n    if x:\n        a = [\n            1,\n        ]\n    else:\n        a = 2\n    return a\n";
+    const OLD: &str = "import os\nLIMIT = 3\ndef pick(x):\n    'Picks.'\n    start()\n    if x:\n        a = [\n            1,\n        ]\n    else:\n        a = 2\n    return a, os\n";
+
+    /// The first words of the statements that stand for an edit, or "all".
+    fn reach(from: &str, to: &str) -> String {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, OLD.replace(from, to)).unwrap();
+        let statements = [1, 2, 3, 5, 6, 7, 11, 12].map(|line| (0, line)).to_vec();
+        let sources = Sources { files: vec![(file.path().to_owned(), OLD.into())], statements };
+        let python = |script: &str, args: Vec<Bytes>, input: Bytes| {
+            let mut command = Command::new("python3");
+            let mut child = command
+                .args(["-c", script])
+                .args(args.iter().map(|arg| arg.text().to_string()))
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .spawn()?;
+            child.stdin.take().unwrap().write_all(&input)?;
+            Ok(child.wait_with_output()?.stdout.into())
+        };
+        let line = |at: usize| OLD.lines().nth(sources.statements[at].1 - 1).unwrap().trim();
+        match sources.edited(python) {
+            Ok(edited) => Vec::from_iter(edited.into_iter().map(line)).join("|"),
+            Err(error) if error.to_string().contains("may reach any") => "all".into(),
+            Err(error) => panic!("{error}"),
+        }
+    }
 
     #[test]
     fn an_edit_is_put_down_to_the_statements_that_lead_to_it() {
-        let starts = [0, 1, 2, 3, 7, 8];
+        if Command::new("python3").arg("-V").output().is_err() {
+            return assert!(std::env::var_os("CI").is_none(), "python3 is not installed");
+        }
         for (from, to, lines) in [
-            ("a = 2", "a = 5", "a = 2"),
+            ("a = 2", "a = 2.0", "a = 2"),
+            ("a = 2", "a  =  2  # two\n", ""),
             ("   1,", "   4,", "a = ["),
             ("else:\n", "else:\n        log()\n", "a = 2"),
             ("a = 2\n", "a = 2\n        log()\n", "a = 2"),
-            ("    else:", "    elif x is None:", "if x:"),
-            ("    return", "    log()\n    return", "return a"),
+            ("    return", "        return", "a = 2|return a, os"),
             ("LIMIT = 3", "LIMIT = 4", "LIMIT = 3"),
-            ("def pick", "def fresh():\n    pass\n\ndef pick", ""),
-            ("return a\n", "return a\ndef pick(y):\n    pass\n", "def pick(x):"),
+            ("def pick", "def len():\n    pass\ndef pick", "def pick(x):"),
+            ("a = 2", "a = os = 2", "start()|a = 2"),
+            ("a = 2", "a = 2; global b", "start()|if x:"),
+            ("a = 2", "a = yield", "def pick(x):"),
+            ("Picks", "Takes", "def pick(x):"),
+            ("a = 2", "a = x is 2", "all"),
+            ("a = 2", "break", "all"),
+            ("import os", "'Help.'\nimport os", "all"),
         ] {
-            let edited = BTreeSet::from_iter(edited_in(OLD, &OLD.replace(from, to), &starts));
-            let shown = Vec::from_iter(edited.into_iter().map(|at| OLD.lines().nth(starts[at]).unwrap().trim()));
-            assert_eq!(shown.join("|"), lines, "{to}");
+            assert_eq!(reach(from, to), lines, "{to}");
         }
     }
 }

@@ -6,8 +6,8 @@ mod lines;
 mod outline;
 mod wording;
 
-pub use footprints::{Footprint, Footprints, Reach};
+pub use footprints::{Footprint, Sources};
 pub use hints::Hints;
 pub use lines::LineTally;
-pub use outline::{Outline, Survey};
+pub use outline::{Outline, Python, Survey};
 pub use wording::Wording;

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use crate::exec::harness::HASH_ORDER;
 use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Script, Side, Subjects};
-use crate::model::text::{Decoded, read_bytes, visible};
+use crate::model::text::{read_bytes, visible};
 use crate::model::{Bytes, Case, SourceLine, Step};
 use crate::sandbox::{Limits, Plan, Tier, View};
 
@@ -24,9 +24,9 @@ const MAX_ANSWER_BYTES: usize = 128 << 20;
 pub struct Outline {
     /// The script and the modules of its own that it imports.
     pub files: Vec<String>,
-    /// The full path and the text of each.
+    /// The full path and the content of each.
     #[serde(skip)]
-    pub(super) sources: Vec<(PathBuf, String)>,
+    pub(super) sources: Vec<(PathBuf, Bytes)>,
     /// Their names. The first stands for the code outside any function.
     pub(super) functions: Vec<String>,
     /// In the order of the source.
@@ -61,42 +61,56 @@ pub struct Slip {
     pub clue: String,
 }
 
-/// How an outline is made.
-pub struct Survey<'a> {
+/// The rebuild's own interpreter, in the sandbox.
+pub struct Python<'a> {
     pub script: &'a Script,
-    /// It is not read, even if the script imports it.
-    pub original: Option<&'a Path>,
-    /// Slips are listed only if there is a seed for them.
-    pub slip_seed: Option<u64>,
     pub tier: Tier,
     /// The rebuild's.
     pub view: &'a View,
     pub patience: Duration,
+    pub clock: &'a Arc<Clock>,
 }
 
-impl Survey<'_> {
-    pub fn run(&self, clock: &Arc<Clock>) -> Result<Outline> {
+/// How an outline is made.
+pub struct Survey<'a> {
+    pub python: Python<'a>,
+    /// It is not read, even if the script imports it.
+    pub original: Option<&'a Path>,
+    /// Slips are listed only if there is a seed for them.
+    pub slip_seed: Option<u64>,
+}
+
+impl Python<'_> {
+    /// Gives what the code prints.
+    pub fn run(&self, code: &str, args: Vec<Bytes>, stdin: Bytes) -> Result<Bytes> {
         let (python, flags) = self.script.interpreter.split_first().context("it has no interpreter")?;
         // Python finds its library through `argv[0]`.
         let subjects = Subjects { name: python.clone(), ..Subjects::only(Program::find(Path::new(python))?) };
-        let limits = Limits { output: MAX_ANSWER_BYTES, ..Limits::default() };
-        let plan = Plan::new(self.tier, limits, self.view.clone());
-        let forbidden = self.original.and_then(|path| path.metadata().ok());
-        let forbidden = forbidden.map_or(String::new(), |found| format!("{}:{}", found.dev(), found.ino()));
-        let seed = self.slip_seed.map_or(String::new(), |seed| seed.to_string());
-        let start = flags.iter().map(String::as_str).chain(["-c", include_str!("survey.py")]).map(Bytes::from);
-        let rest = [&forbidden, &seed, include_str!("probes.py"), include_str!("slips.py"), HASH_ORDER];
-        let args = start.chain([self.script.path.as_os_str().into()]).chain(rest.map(Bytes::from));
-        let case = Case::single(Step::with_args(args));
-        let ran = Pool::new(plan, subjects, 1, clock.clone())?
+        let plan = Plan::new(self.tier, Limits { output: MAX_ANSWER_BYTES, ..Limits::default() }, self.view.clone());
+        let start = flags.iter().map(String::as_str).chain(["-c", code]).map(Bytes::from);
+        let case = Case::single(Step { stdin, ..Step::with_args(start.chain(args)) });
+        let ran = Pool::new(plan, subjects, 1, self.clock.clone())?
             .with_runner(|runner| runner.run(Side::Rebuilt, &case, RunMode::Exact, self.patience))
             .map_err(Halt::into_error)?;
         let answer = ran.outcome.last();
         let complaint = answer.stderr.lines().next_back().map_or(format!("Python {}", answer.exit), visible);
         ensure!(answer.exit.is_success(), complaint);
-        let mut outline: Outline = serde_json::from_slice(&answer.stdout).context("Python gave no outline")?;
-        outline.sources = outline.files.iter().map(|file| (file.into(), source_text(file.as_ref()))).collect();
-        let folders = [std::env::current_dir().ok(), self.script.path.canonicalize()?.parent().map(Path::to_owned)];
+        Ok(answer.stdout.clone())
+    }
+}
+
+impl Survey<'_> {
+    pub fn run(&self) -> Result<Outline> {
+        let script = &self.python.script.path;
+        let forbidden = self.original.and_then(|path| path.metadata().ok());
+        let forbidden = forbidden.map_or(String::new(), |found| format!("{}:{}", found.dev(), found.ino()));
+        let seed = self.slip_seed.map_or(String::new(), |seed| seed.to_string());
+        let rest = [&forbidden, &seed, include_str!("probes.py"), include_str!("slips.py"), HASH_ORDER];
+        let args = [script.as_os_str().into()].into_iter().chain(rest.map(Bytes::from)).collect();
+        let answer = self.python.run(include_str!("survey.py"), args, Bytes::default())?;
+        let mut outline: Outline = serde_json::from_slice(&answer).context("Python gave no outline")?;
+        outline.sources = outline.files.iter().map(|file| (file.into(), source_bytes(file.as_ref()))).collect();
+        let folders = [std::env::current_dir().ok(), script.canonicalize()?.parent().map(Path::to_owned)];
         for file in &mut outline.files {
             let short = folders.iter().flatten().find_map(|folder| Path::new(file).strip_prefix(folder).ok());
             *file = short.unwrap_or(Path::new(file)).components().collect::<PathBuf>().display().to_string();
@@ -106,8 +120,8 @@ impl Survey<'_> {
 }
 
 /// Empty if the file is gone.
-pub(super) fn source_text(path: &Path) -> String {
-    Decoded::of(&read_bytes(path, MAX_ANSWER_BYTES as u64).unwrap_or_default()).text
+pub(super) fn source_bytes(path: &Path) -> Bytes {
+    read_bytes(path, MAX_ANSWER_BYTES as u64).unwrap_or_default().into()
 }
 
 impl Outline {

@@ -126,7 +126,7 @@ def survey() -> dict[str, Any]:
     probed, logged = {}, {}
     for prober.file, source in enumerate(sources):
         prober.visit(source.tree)
-        hash_order.rewrite(source.tree, hash_order.WATCHED_NAMES, lambda _: None)
+        hash_order.Rewriter(source.tree)
         probed[source.path] = compile(source.tree, source.path, "exec", dont_inherit=True)
         logged[source.path] = compile(logger.visit(source.parse()), source.path, "exec", dont_inherit=True)
     recipes = [(sources[at].path, slip.route, slip.replacement) for at, slip in found]

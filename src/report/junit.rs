@@ -36,7 +36,7 @@ pub fn junit(report: &Report) -> Result<String> {
                 FeatureStatus::Differs | FeatureStatus::Reached => {}
             }
         }
-        let mut ran = if part.verdict == Verdict::Trouble {
+        let mut ran = if part.verdict == Verdict::Trouble || !part.is_complete() {
             TestCaseStatus::non_success(NonSuccessKind::Error)
         } else {
             TestCaseStatus::success()

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::results::Cache;
 use super::suite::{Rank, current_of, rank};
 use super::{Results, Suite};
-use crate::model::{CaseKey, Entry};
+use crate::model::{CaseKey, Entry, quick_hash};
 
 /// A file's length, and when its inode last changed, which no tool can set back.
 type Stamp = (u64, i64, i64);
@@ -26,6 +26,13 @@ pub struct Card {
     pub key: CaseKey,
     pub size: usize,
     pub is_masked: bool,
+}
+
+impl Card {
+    /// Another for each case, and whenever its file is written.
+    pub fn version(&self) -> u64 {
+        quick_hash((self.key, &self.file, self.stamp))
+    }
 }
 
 fn stamp(path: &Path) -> Stamp {

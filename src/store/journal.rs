@@ -130,6 +130,14 @@ impl Journal {
         self.merges.iter().try_for_each(|merge| folder.add(MERGES, merge).map(drop))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.events.is_empty()
+    }
+
+    pub fn has_all_of(&self, other: &Journal) -> bool {
+        other.events.iter().all(|event| self.events.binary_search(event).is_ok())
+    }
+
     /// The end of the last night, if that was merged and nothing has happened since.
     pub fn merged_through(&self) -> Option<&str> {
         let last = self.events.last()?;

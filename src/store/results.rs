@@ -1,6 +1,7 @@
 //! The last results, kept for `show`, `report` and the next `check`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -8,11 +9,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, to_json};
-use super::ownership::claim;
+use super::ownership::{claim, is_ours};
 use crate::model::text::{read_bytes, timestamp};
 use crate::model::{Report, content_id};
 
 const REPORT: &str = "report.json";
+const OLDER_REPORT: &str = "older-report.json";
 const UNFINISHED: &str = "unfinished.json";
 const MAX_CACHE_BYTES: u64 = 1 << 30;
 
@@ -22,14 +24,18 @@ pub struct Results(Folder);
 #[derive(Clone, Copy)]
 pub enum Cache {
     Index,
-    Footprints,
+    /// What the calls of a `check` that is not through yet have found.
+    Unfinished,
+    /// The same for the last one that judged the whole suite.
+    FullCheck,
 }
 
 impl Cache {
     fn file(self, suite: &Path) -> String {
         let part = match self {
             Cache::Index => "index",
-            Cache::Footprints => "footprints",
+            Cache::Unfinished => "unfinished",
+            Cache::FullCheck => "full",
         };
         format!("cache/{part}-1-{}", name_of(suite))
     }
@@ -66,12 +72,25 @@ impl Results {
         Results(Folder::at(path))
     }
 
+    /// Whether equivfuzz keeps results in this folder.
+    pub fn exist(path: &Path) -> bool {
+        [REPORT, UNFINISHED].map(|name| path.join(name)).iter().any(|file| file.is_file() && is_ours(file))
+    }
+
     /// Marks the stored report as older than `run`. It also finds out before a long run that results could not be kept.
     pub fn mark(&self, run: &Unfinished) -> Result<()> {
         claim(&self.0.path, &[REPORT, UNFINISHED])?;
-        self.0.write(UNFINISHED, &to_json(run)?).with_context(|| {
+        self.0.write(UNFINISHED, &to_json(run)?).inspect_err(|_| self.mark_without_room()).with_context(|| {
             format!("cannot keep results in {}; choose another folder with --out", self.0.path.display())
         })
+    }
+
+    /// An empty mark takes no block. Where even that fails, the stored report is moved out of the way.
+    fn mark_without_room(&self) {
+        let [mark, report, older] = [UNFINISHED, REPORT, OLDER_REPORT].map(|name| self.0.path.join(name));
+        if self.report().is_ok() && File::create_new(&mark).is_err() && !mark.exists() {
+            _ = std::fs::rename(report, older);
+        }
     }
 
     /// Stores the report of `run`. The mark of a command that began later stays.
@@ -84,7 +103,14 @@ impl Results {
     }
 
     pub fn unfinished(&self) -> Result<Option<Unfinished>> {
-        self.0.read(UNFINISHED)
+        match self.0.path.join(UNFINISHED).metadata() {
+            Ok(mark) if mark.is_file() && mark.len() == 0 => Ok(Some(Unfinished {
+                command: "run".into(),
+                began: humantime::format_rfc3339_millis(mark.modified()?).to_string(),
+                failure: Some("there was no room for its results".into()),
+            })),
+            _ => self.0.read(UNFINISHED),
+        }
     }
 
     /// Says how to reach the report that a mark hides, or why there is none.

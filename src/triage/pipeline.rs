@@ -7,7 +7,7 @@ use super::buckets::Buckets;
 use super::job::Subject;
 use super::queue::TriageQueue;
 use super::{Candidate, TriageJob, Triaged, Waivers, regroup};
-use crate::model::{Case, Counts, Coverage, Edits, Example, Finding, Judgement, Tally, Unjudged};
+use crate::model::{Case, Counts, Coverage, Edits, Example, Finding, Judgement, Tally, Unjudged, Watched};
 use crate::oracle::{Behaviour, Inconclusive, Oracle, Profile, Scoreboard, sample_bound};
 use crate::report;
 
@@ -40,15 +40,29 @@ pub struct TriageResult {
     pub broken: BTreeSet<String>,
     /// How many earlier findings were replayed to a verdict.
     pub replayed: u64,
+    /// The ids of the others.
+    pub unreplayed: BTreeSet<String>,
+    pub watched: Watched,
     pub unstable: Vec<Example>,
     pub coverage: Coverage,
 }
 
 impl<'a> Triage<'a> {
     pub fn new(oracle: &'a Oracle, earlier: Vec<Finding>, established: BTreeSet<String>, waivers: Waivers) -> Self {
-        let (mut buckets, scoreboard, queue, sample, result): (Buckets, _, _, _, _) = Default::default();
+        let (mut buckets, scoreboard, queue, sample): (Buckets, _, _, _) = Default::default();
+        let unreplayed = earlier.iter().map(|finding| finding.id.clone()).collect();
+        let result = TriageResult { unreplayed, ..TriageResult::default() };
         buckets.waivers = waivers;
         Triage { oracle, buckets, scoreboard, queue, earlier: earlier.into(), established, sample, result }
+    }
+
+    pub fn watch<'c>(&mut self, cases: impl Iterator<Item = &'c Case>) {
+        self.result.watched = Watched::of(cases);
+    }
+
+    fn count(&mut self, case: &Case, judgement: Judgement) {
+        self.result.counts.count(judgement, 1);
+        self.result.watched.note(case, judgement);
     }
 
     // 1. Observed: one run of each side.
@@ -64,7 +78,7 @@ impl<'a> Triage<'a> {
         if behaviour.accepted {
             self.buckets.note(profile, None);
         }
-        self.result.counts.count(Judgement::Agreed, 1);
+        self.count(case, Judgement::Agreed);
         self.scoreboard.note(case, behaviour, Judgement::Agreed, is_distinct);
         self.sample.passed += u64::from(is_sample);
     }
@@ -75,7 +89,7 @@ impl<'a> Triage<'a> {
 
     pub fn not_judged(&mut self, case: &Case, inconclusive: Inconclusive) {
         tracing::debug!(?inconclusive, case = %case.brief(), "not judged");
-        self.result.counts.count(Judgement::Unjudged(inconclusive.reason), 1);
+        self.count(case, Judgement::Unjudged(inconclusive.reason));
         self.set_apart(case, inconclusive);
     }
 
@@ -213,6 +227,9 @@ impl<'a> Triage<'a> {
             Triaged::Confirmed(..) | Triaged::Known(..) => _ = self.result.folded.insert(cause.id()),
         }
         self.result.replayed += 1;
+        if let Subject::Earlier(finding) = &job.subject {
+            self.result.unreplayed.remove(&finding.id);
+        }
     }
 
     fn explain(&mut self, bucket: usize, candidate: Candidate) {
@@ -235,7 +252,7 @@ impl<'a> Triage<'a> {
     }
 
     fn judge(&mut self, candidate: &Candidate, judgement: Judgement) {
-        self.result.counts.count(judgement, 1);
+        self.count(&candidate.case, judgement);
         self.result.broken.extend((candidate.broke && judgement != Judgement::Agreed).then(|| candidate.case.id()));
         self.score(candidate, judgement);
     }
@@ -252,7 +269,7 @@ impl<'a> Triage<'a> {
         if !candidate.under.is_empty() {
             return self.judge(candidate, candidate.judgement);
         }
-        self.result.counts.count(Judgement::Unjudged(Unjudged::Unconfirmed), 1);
+        self.count(&candidate.case, Judgement::Unjudged(Unjudged::Unconfirmed));
         if (0..self.buckets.all.len()).any(|bucket| !self.is_ignored(bucket)) {
             self.score(candidate, candidate.judgement);
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
+use super::gaps;
 use super::grouping::{Failed, Group, Grouper};
 use super::replay::Replayed;
 use super::session::Session;
@@ -51,6 +52,8 @@ pub struct Assessor {
     /// The cases that were judged.
     pub judged: Vec<CaseKey>,
     gradings: Vec<Grading>,
+    /// Those that were not, and should have been.
+    owed: Counts,
 }
 
 #[derive(Default)]
@@ -73,13 +76,23 @@ impl Assessor {
         let row = Row { profile: Profile::of(&entry.case, &oracle.interface), entry, behaviour };
         match replayed {
             Replayed::Failed(mismatch) => self.failed.push((row, mismatch)),
-            Replayed::Unjudged(reason) => self.score.note(&row, Judgement::Unjudged(reason)),
+            Replayed::Unjudged(reason) => {
+                self.owed.count(Judgement::Unjudged(reason), u64::from(gaps::is_owed(&row.entry, reason)));
+                self.score.note(&row, Judgement::Unjudged(reason));
+            }
             Replayed::Passed(tolerated) => {
                 tolerated.iter().for_each(|rule| self.score.counts.tolerate(rule, 1));
                 self.score.note(&row, Judgement::Agreed);
                 self.passing
                     .extend((row.behaviour.does_work() && self.passing.len() < MAX_PASSING).then_some(row.profile));
             }
+        }
+    }
+
+    /// For cases that did not run, and were not even read.
+    pub fn leave_out(&mut self, cases: usize) {
+        for counts in [&mut self.score.counts, &mut self.owed] {
+            counts.count(Judgement::Unjudged(Unjudged::NotRun), cases as u64);
         }
     }
 
@@ -135,7 +148,8 @@ impl Assessor {
         }
         let suite = Some(SuiteScore { results: Some(tally), ..SuiteScore::default() });
         let gradings = if counts.because(Unjudged::NotRun) == 0 { self.gradings } else { Vec::new() };
-        let report = session.report("check", oracle);
+        let mut report = session.report("check", oracle);
+        report.trouble.extend(gaps::of_replay(&self.owed, &session.pool.clock));
         let report = Report { cases: counts.total(), counts, findings, ignored, coverage, suite, ..report };
         Ok(Assessment { report, failures: now, gradings })
     }

@@ -10,7 +10,7 @@ use super::Settings;
 use super::compare::{Explored, UNEXAMINED, explore};
 use super::pairs::combine;
 use crate::model::text::{abridged, count};
-use crate::model::{Discovery, Finding, Night, Report, Status, Verdict};
+use crate::model::{Discovery, Finding, Night, Report, Status};
 use crate::store::{Attempt, History, Run, Suite};
 use crate::triage::regroup;
 
@@ -108,12 +108,8 @@ fn untested(settings: &Settings, error: &anyhow::Error) -> Report {
         .retain(|finding| finding.status != Some(Status::Fixed) && settings.rules.reason_to_ignore(finding).is_none());
     settings.conclude(&mut open);
     let open = open.is_different().then(|| format!("{} may still be open", listed(&open.findings)));
-    Report {
-        verdict: Verdict::Trouble,
-        name: settings.label.clone().unwrap_or_default(),
-        notes: [format!("{error:#}")].into_iter().chain(open).collect(),
-        ..Report::default()
-    }
+    let name = settings.label.clone().unwrap_or_default();
+    Report { notes: Vec::from_iter(open), ..Report::of_trouble("campaign", name, format!("{error:#}")) }
 }
 
 /// Discoveries a second in the later half of a turn. A finding is worth many behaviours.

@@ -6,21 +6,16 @@ use std::sync::PoisonError;
 
 use anyhow::{Result, ensure};
 
-use super::assessment::{Assessment, Assessor, Before};
+use super::assessment::{Assessment, Before};
 use super::reading::{self, Interest};
-use super::replay::{RecordedNoise, Replayer, oracle_for};
-use super::selection::keep_changed;
+use super::replay::oracle_for;
+use super::round::Round;
 use super::session::Session;
 use super::shrinking::shrink_examples;
-use super::{Focus, Settings};
+use super::{Focus, Settings, gaps, selection};
 use crate::model::text::count;
 use crate::model::{Change, Finding, Judgement, Report, Status, SuiteScore, Unjudged};
-use crate::oracle::Oracle;
-use crate::rebuild::Footprints;
-use crate::store::{Cache, Card, Results, Suite};
-
-/// So many cases are in memory at once.
-const BATCH: usize = 1000;
+use crate::store::{Results, Suite};
 
 pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let suite = Suite::open(settings.suite()?)?;
@@ -32,13 +27,20 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let (total, mut cards) = (all.len() as u64, all.iter().collect());
     ensure!(total > 0, "suite {} has no case to run", suite.folder.path.display());
     focus.keep_findings(&mut cards, &earlier, last_report.as_ref())?;
-    let changed = focus.changed.then(|| keep_changed(settings, &mut cards, &earlier)).transpose()?;
-    // Reading the rebuild would take longer than the few cases do.
-    let interest = if changed.as_ref().is_some_and(|changed| changed.skips) { Interest::None } else { Interest::Lines };
-    let session = Session::reading(settings, Some(&suite), interest)?;
+    let (mut session, mut skipped) = (None, 0);
+    let mut notes = Vec::new();
+    if focus.changed {
+        // Reading the rebuild would take longer than the few cases do.
+        let quick = Session::reading(settings, Some(&suite), Interest::Files)?;
+        match selection::changed(&quick, &suite, &cards, &earlier) {
+            Ok(kept) => (skipped, cards, session) = (cards.len() - kept.len(), kept, Some(quick)),
+            Err(why) => notes.push(format!("--changed skipped no case, since {why:#}")),
+        }
+    }
+    let session = session.map_or_else(|| Session::reading(settings, Some(&suite), Interest::Lines), Ok)?;
     let oracle = oracle_for(&session, suite.interface()?, &suite.entries_of(all.first())?)?;
-    cards.sort_by_cached_key(|card| (!earlier.contains_key(&card.key.to_string()), card.size));
-    let mut assessor = replay_cards(&session, &oracle, &suite, &all, &cards, focus)?;
+    let mut round = Round::resume(&session, &oracle, &suite, &all)?;
+    let mut assessor = round.replay(cards, &earlier, focus)?;
     let (chosen, judged) = (assessor.cases() as u64, take(&mut assessor.judged));
     let mut known = suite.history()?.findings();
     known.extend(
@@ -89,7 +91,21 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
         change: before.map(|_| change),
         ..score
     });
-    report.notes.extend(changed.map(|changed| changed.note));
+    notes.extend((skipped > 0).then(|| {
+        format!("--changed skipped {} that passed the last full check and ran no changed line", count(skipped, "case"))
+    }));
+    if report.counts.because(Unjudged::NotRun) > 0 {
+        notes.push("the next `check` of this build goes on with the cases that did not run".into());
+    }
+    if round.carried > 0 {
+        // The lines that those ran were counted then.
+        report.coverage.lines = None;
+        notes.push(format!(
+            "the results of {} are from an unfinished `check` of this build",
+            count(round.carried, "case")
+        ));
+    }
+    report.notes.extend(notes);
     if chosen != total {
         // The chosen cases may all be refusals, and what they leave out was not left out of the suite.
         (report.coverage.acceptance, report.coverage.lines) = (None, None);
@@ -101,9 +117,7 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let damaged = suite.damaged_cases().len() as u64;
     report.counts.count(Judgement::Unjudged(Unjudged::Damaged), damaged);
     report.cases += damaged;
-    report.trouble.extend((damaged > 0).then(|| {
-        format!("{} of the suite cannot be read; mend or remove what the notes name", count(damaged, "case"))
-    }));
+    report.trouble.extend(gaps::damage(&suite));
     report.notes.extend(suite.folder.take_notes());
     oracle.describe(if chosen == total { &gradings } else { &[] }, &mut report);
     settings.conclude(&mut report);
@@ -115,50 +129,4 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     }
     results.save_failures(&suite.folder.path, &failures)?;
     Ok(report)
-}
-
-/// Replays those of the `chosen` that lie within the focus, the scope and the budget.
-fn replay_cards(
-    session: &Session,
-    oracle: &Oracle,
-    suite: &Suite,
-    all: &[Card],
-    chosen: &[&Card],
-    focus: &Focus,
-) -> Result<Assessor> {
-    let settings = session.settings;
-    let most = settings.cases.map_or(chosen.len(), |cases| chosen.len().min(cases as usize));
-    let uses_feature = focus.feature_test(&oracle.interface);
-    let noise = || {
-        let masked = all.chunks(BATCH).flat_map(|batch| suite.entries_of(batch.iter().filter(|card| card.is_masked)));
-        RecordedNoise::of(masked.flatten(), all.len(), &oracle.interface)
-    };
-    Replayer::trusted(session, oracle, most, &noise, |replayer| {
-        let (mut assessor, mut is_used) = (Assessor::default(), false);
-        for batch in chosen.chunks(BATCH) {
-            let mut entries = suite.entries_of(batch.iter().copied())?;
-            entries.retain(&uses_feature);
-            is_used |= !entries.is_empty();
-            entries.retain(|entry| oracle.scope.covers(&entry.case, &oracle.interface));
-            entries.truncate(most - assessor.cases());
-            let replayed = replayer.run(&entries)?;
-            entries.into_iter().zip(replayed).for_each(|(entry, replayed)| assessor.add(oracle, entry, replayed));
-            if assessor.cases() == most || replayer.is_void() {
-                break;
-            }
-        }
-        ensure!(is_used, "the suite has no case that uses {}", focus.features.join(" or "));
-        ensure!(
-            assessor.cases() > 0,
-            "the suite has no case within the focus, the skips and the template; record some"
-        );
-        let footprints = take(replayer.footprints.get_mut().unwrap_or_else(PoisonError::into_inner));
-        if let Some((outline, rebuilt)) = session.outline.as_ref().zip(session.subjects.rebuilt.as_ref())
-            && footprints.len() == all.len()
-        {
-            let footprints = Footprints::new(rebuilt.path.clone(), outline, footprints);
-            Results::at(&settings.out).cache(Cache::Footprints, &suite.folder.path, &footprints);
-        }
-        Ok(assessor)
-    })
 }

@@ -9,21 +9,20 @@ use anyhow::{Result, bail, ensure};
 
 use super::reading::{self, Interest};
 use super::session::Session;
-use super::{Settings, advice, generator, knowledge, preflight};
+use super::{Settings, advice, gaps, generator, knowledge, preflight};
 use crate::exec::{Side, Stop};
 use crate::fuzz::{FuzzConfig, FuzzResult, Listener, Progress, fuzz};
 use crate::kinds::target;
-use crate::model::text::count;
+use crate::model::text::{abridged, count};
 use crate::model::{
-    BlockCoverage, Entry, FeatureKind, Finding, ProgramKind, Report, SuiteScore, Unjudged, Verdict, quick_hash,
+    BlockCoverage, Entry, FeatureKind, Finding, ProgramKind, Report, Status, SuiteScore, Unjudged, quick_hash,
 };
 use crate::oracle::Oracle;
 use crate::store::{Exchange, Manifest, Origin, Suite};
 use crate::triage::TriageResult;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(30);
-/// With no finding, a run in which more than one case in this many seemed to differ is no pass.
-const CASES_AN_UNCONFIRMED: u64 = 20;
+const MAX_NAMED: usize = 10;
 /// Begins a note that holds for one search, and not for a campaign that goes on from it.
 pub const UNEXAMINED: &str = "time ran out before";
 
@@ -34,6 +33,8 @@ pub struct Explored {
     pub gone: BTreeSet<String>,
     /// Those that turned out to have the cause of another.
     pub folded: BTreeSet<String>,
+    /// The ids of those that were open, and were neither judged again nor found anew.
+    pub unreplayed: Vec<String>,
     /// Why the search says nothing about the rebuild, if so. The report has that as its trouble.
     pub futility: Option<String>,
     pub oracle: Arc<Oracle>,
@@ -69,19 +70,24 @@ impl Listener for Recorder<'_> {
 }
 
 pub fn compare(settings: &Settings) -> Result<Report> {
-    let mut report = explore(&settings.or_for(USUAL_BUDGET), "compare")?.report;
+    let Explored { mut report, unreplayed, .. } = explore(&settings.or_for(USUAL_BUDGET), "compare")?;
+    report.trouble.extend((!unreplayed.is_empty()).then(|| {
+        let (findings, ids) = (count(unreplayed.len(), "stored finding"), abridged(&unreplayed, MAX_NAMED));
+        format!("{findings} could not be judged again, and may still be open: {ids}")
+    }));
     settings.conclude(&mut report);
     Ok(report)
 }
 
 pub fn record(settings: &Settings) -> Result<Report> {
     settings.suite()?;
-    let report = explore(&Settings { rebuilt: None, ..settings.or_for(USUAL_BUDGET) }, "record")?.report;
+    let mut report = explore(&Settings { rebuilt: None, ..settings.or_for(USUAL_BUDGET) }, "record")?.report;
     ensure!(
         report.suite.as_ref().is_some_and(|suite| suite.cases > 0),
         "no case of the original was stable enough to record"
     );
-    Ok(Report { verdict: if report.trouble.is_empty() { Verdict::Recorded } else { Verdict::Trouble }, ..report })
+    report.conclude();
+    Ok(report)
 }
 
 pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
@@ -121,6 +127,8 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let stored = Vec::len(&entries) as u64;
     let waivers = settings.waivers(&earlier);
     earlier.retain(|finding| oracle.scope.covers(&finding.case, &oracle.interface));
+    let is_open = |finding: &&Finding| finding.status != Some(Status::Fixed) && settings.fails_by(finding);
+    let mut unreplayed = Vec::from_iter(earlier.iter().filter(is_open).map(|finding| finding.id.clone()));
     let config = FuzzConfig {
         generator: target(session.mode).generator(&oracle.scope.narrowed(&oracle.interface), known.config),
         // A suite that has grown is explored further, not again.
@@ -134,6 +142,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         stores: suite.is_some(),
         tokens: known.dictionary.into_iter().chain(session.wording.constants().into_iter().map(Into::into)).collect(),
         seeds: known.seeds,
+        has_timeout: settings.timeout.is_some(),
         supply,
         suite: entries,
         waivers: waivers.clone(),
@@ -170,15 +179,21 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
             stale: result.stale,
             ..SuiteScore::default()
         });
+        report.trouble.extend(gaps::damage(suite).filter(|_| has_rebuild));
         report.notes.extend(suite.folder.take_notes());
     }
     report.trouble.extend(result.failure.as_ref().map(|error| format!("the search ended early: {error:#}")));
-    if result.seeds_not_run > 0 {
-        let cases = count(result.seeds_not_run, "case");
+    if has_rebuild {
+        report.trouble.extend(gaps::of_search(&result, settings, &oracle, &session.pool.clock));
+    } else if !result.seeds_not_kept.is_empty() {
         // A recording vouches for nothing, and can be run again to go on.
-        let list = if has_rebuild { &mut report.trouble } else { &mut report.notes };
-        list.push(format!("{cases} from the seeds did not run; allow more with --time or --cases"));
+        report.notes.push(format!(
+            "the suite lacks {}, which did not run, did not end or did not repeat: {}",
+            count(result.seeds_not_kept.len(), "seed"),
+            gaps::named(&result.seeds_not_kept)
+        ));
     }
+    unreplayed.retain(|id| result.triage.unreplayed.contains(id));
     report.trouble.extend(futility.clone());
     report.notes.extend(notes(&result, &session, oracle.interface.is_bare()));
     let blocks = |side: Side| {
@@ -203,7 +218,8 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     folded.extend(report.findings.iter().flat_map(|finding| &finding.variants).map(|variant| variant.id.clone()));
     oracle.describe(&gradings, &mut report);
     advice::advise(&session, &oracle.interface, &mut report);
-    Ok(Explored { report, gone, folded, futility, oracle, formats })
+    unreplayed.retain(|id| !folded.contains(id) && report.every_finding().all(|finding| finding.id != *id));
+    Ok(Explored { report, gone, folded, unreplayed, futility, oracle, formats })
 }
 
 /// A budget in cases promises the same result each time, which news from elsewhere would break.
@@ -217,13 +233,13 @@ fn exchange(settings: &Settings) -> Result<Option<Exchange>> {
 
 /// A run that tested nothing must not look like one that found nothing.
 fn ensure_tested(result: &mut FuzzResult, has_rebuild: bool, stop: Stop) -> Result<()> {
-    let TriageResult { counts, findings, ignored, unstable, replayed, .. } = &result.triage;
+    let TriageResult { counts, findings, unstable, replayed, .. } = &result.triage;
     if !findings.is_empty() {
         return Ok(());
     }
     let (compared, unconfirmed) = (counts.compared() + replayed, counts.because(Unjudged::Unconfirmed));
     ensure!(
-        unconfirmed == 0 || !ignored.is_empty() || unconfirmed * CASES_AN_UNCONFIRMED < compared,
+        unconfirmed == 0 || compared > 0,
         "{} seemed to differ, but {}",
         count(unconfirmed, "case"),
         stop.before("any was confirmed")

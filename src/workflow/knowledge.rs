@@ -26,7 +26,8 @@ const MAX_DOCUMENTS: usize = 500;
 pub struct Knowledge {
     pub interface: Interface,
     pub config: GeneratorConfig,
-    pub seeds: Vec<Case>,
+    /// Each is one case, or the uses of a sample input.
+    pub seeds: Vec<Vec<Case>>,
     pub dictionary: Vec<Bytes>,
 }
 
@@ -60,6 +61,7 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
         ProgramKind::Web => Interface::blank(),
     };
     seeds.cases.extend(seeding::cases_of(session, &scripts, patience.original));
+    let mut uses = Vec::from_iter(seeds.cases.into_iter().map(|case| vec![case]));
     let is_remote = settings.original_prefix.is_some();
     let config = match session.mode {
         ProgramKind::Service | ProgramKind::Web => GeneratorConfig {
@@ -83,13 +85,14 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
                 );
             }
             for (file_name, content) in &seeds.samples {
-                seeds.cases.push(Case::single(Step { stdin: content.clone(), ..Step::default() }));
+                let piped = Case::single(Step { stdin: content.clone(), ..Step::default() });
                 // A leading dash would make the name an option.
                 let dot: &[u8] = if file_name.starts_with(b"-") { b"./" } else { b"" };
-                seeds.cases.push(Case {
+                let named = Case {
                     files: vec![FileEntry::file(file_name.clone(), content.clone())],
                     steps: vec![Step::with_args([[dot, file_name].concat()])],
-                });
+                };
+                uses.push(vec![piped, named]);
             }
             samples::count_mentions(&mut samples, &documents);
             samples::furnish_examples(&mut interface, &samples);
@@ -120,8 +123,8 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
             }
         }
     };
-    seeds.cases.iter().try_for_each(Case::validate).context("a seed cannot be run")?;
-    Ok(Knowledge { interface, config, seeds: seeds.cases, dictionary })
+    uses.iter().flatten().try_for_each(Case::validate).context("a seed cannot be run")?;
+    Ok(Knowledge { interface, config, seeds: uses, dictionary })
 }
 
 /// In a folder only what is named like documentation counts, since the programs may lie there too. The rest may be

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::Settings;
+use super::gaps::damage;
 use super::pairs::combine;
 use crate::model::text::{abridged, count};
-use crate::model::{Entry, FeatureScore, Finding, Judgement, Report, Status, SuiteScore, Unjudged, Verdict};
+use crate::model::{Entry, FeatureScore, Finding, Judgement, Report, Status, SuiteScore, Unjudged};
 use crate::oracle::{Behaviour, Scoreboard};
 use crate::store::{Absence, History, Journal, RollCall, Suite};
 use crate::triage::regroup;
@@ -47,22 +48,16 @@ pub fn merge(settings: &Settings, pairs: &[Settings], sources: &[PathBuf], shard
         // A shard enters all of its pairs as it begins, so this one has left the campaign.
         if is_new_night && !roll_call.is_new && roll_call.shards.is_some() {
             report.notes.push("no shard of this night has this pair; its findings are from an earlier one".into());
-        } else if !roll_call.absent.is_empty() {
-            report.verdict = Verdict::Trouble;
-            report.trouble = absences(&roll_call);
-        } else if !roll_call.is_new && roll_call.shards.is_some() {
-            report.notes.push("no shard has run since the last merge, so this is that night's result again".into());
+        } else {
+            report.trouble.extend(absences(&roll_call));
         }
+        report.conclude();
         reports.push(report);
     }
     if let [Report { argv0: None, .. }] = reports[..] {
         return Ok(reports.remove(0));
     }
-    let mut whole = combine("merge", reports);
-    if whole.pairs.iter().any(|pair| pair.verdict == Verdict::Trouble) {
-        whole.verdict = Verdict::Trouble;
-    }
-    Ok(whole)
+    Ok(combine("merge", reports))
 }
 
 /// The sources of each pair, by its name.
@@ -93,10 +88,11 @@ fn open_if_made(path: &Path) -> Result<Option<Suite>> {
 fn join(path: &Path, sources: &[Source], settings: &Settings, shards: Option<usize>) -> Result<(Report, RollCall)> {
     let mut report =
         Report { schema: Report::SCHEMA, command: "merge".into(), sandbox: "none".into(), ..Report::default() };
-    let mut added = 0;
+    let (mut added, before) = (0, Journal::read(path)?);
     for Source { suite, journal, .. } in sources {
         if let Some(suite) = suite {
             added += Suite::open_or_create(path, suite.manifest.clone())?.absorb(suite)? as u64;
+            report.trouble.extend(damage(suite));
             report.notes.extend(suite.folder.take_notes());
         }
         journal.copy_to(path)?;
@@ -112,6 +108,7 @@ fn join(path: &Path, sources: &[Source], settings: &Settings, shards: Option<usi
         report.coverage.features = features(&suite, &report.findings)?;
         let cases = suite.folder.list("cases")?.len() as u64;
         report.suite = Some(SuiteScore { path: path.display().to_string(), cases, added, ..SuiteScore::default() });
+        report.trouble.extend(damage(&suite).filter(|damage| !report.trouble.contains(damage)));
         report.notes.extend(suite.folder.take_notes());
         report.name = suite.manifest.name;
     }
@@ -121,7 +118,15 @@ fn join(path: &Path, sources: &[Source], settings: &Settings, shards: Option<usi
     let are_unused_copies = sources.len() > 1
         && journal.merged_through().is_some()
         && sources.iter().all(|source| source.journal.merged_through() == journal.merged_through());
-    let expected = shards.or_else(|| journal.roll_call(None).shards.filter(|_| are_unused_copies));
+    // Or the sources are as the last merge left them. Only a first copy of a merged suite is neither.
+    let is_repeat = before.has_all_of(&journal);
+    let last = journal.roll_call(None);
+    let expected = shards.or(last.shards.filter(|_| are_unused_copies || is_repeat));
+    let is_own = |source: &Source| path.canonicalize().is_ok_and(|path| path == source.path);
+    let has_campaigns = sources.iter().any(|source| !is_own(source) && !source.journal.is_empty());
+    if expected.is_none() && is_repeat && has_campaigns && added == 0 {
+        report.trouble.push("no campaign has run since the last merge; the results at hand are from before it".into());
+    }
     Ok((report, journal.roll_call(expected)))
 }
 

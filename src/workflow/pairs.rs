@@ -34,11 +34,9 @@ pub fn combine(command: &str, mut pairs: Vec<Report>) -> Report {
         behaviours: pairs.iter().map(|pair| pair.coverage.behaviours).sum(),
         ..Coverage::default()
     };
+    whole.pairs = pairs;
     whole.conclude();
-    if pairs.iter().any(|pair| pair.verdict == Verdict::Trouble) && !whole.is_different() {
-        whole.verdict = Verdict::Trouble;
-    }
-    Report { pairs, ..whole }
+    whole
 }
 
 /// Each sentence once, with the pairs that have it. Only the first few are printed, so pairs in trouble lead.

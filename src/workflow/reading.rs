@@ -8,11 +8,11 @@ use anyhow::{Context, Result, ensure};
 
 use super::session::Session;
 use super::{Settings, Tracing};
-use crate::exec::{Clock, Executor, Program, RunMode, Runner, Side, Subjects, can_fork};
+use crate::exec::{Clock, Executor, Program, RunMode, Runner, Script, Side, Subjects, can_fork};
 use crate::model::text::read_bytes;
 use crate::model::{Finding, ProgramKind, Report};
 use crate::oracle::Oracle;
-use crate::rebuild::{LineTally, Outline, Survey, Wording};
+use crate::rebuild::{LineTally, Outline, Python, Survey, Wording};
 use crate::sandbox::{Tier, View};
 use crate::store::{Origin, files_under};
 use crate::triage::join_by_code;
@@ -32,6 +32,8 @@ const OUTLINE_PART: u32 = 2;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Interest {
     None,
+    /// Which files it has, and none of their content.
+    Files,
     Lines,
     Slips,
 }
@@ -58,7 +60,7 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     pub fn read(&self, interest: Interest) -> Result<Reading> {
         let mut reading = Reading::default();
-        if interest == Interest::None {
+        if matches!(interest, Interest::None | Interest::Files) {
             return Ok(reading);
         }
         for given in &self.settings.sources {
@@ -76,14 +78,11 @@ impl Reader<'_> {
             return Ok(reading);
         };
         let survey = Survey {
-            script: &script,
+            python: python(&script, self.tier, self.view, self.clock),
             original: self.subjects.original.as_ref().map(|original| original.path.as_path()),
             slip_seed: (interest == Interest::Slips).then_some(self.settings.seed),
-            tier: self.tier,
-            view: self.view,
-            patience: self.clock.budget().map_or(OUTLINE_PATIENCE, |all| OUTLINE_PATIENCE.min(all / OUTLINE_PART)),
         };
-        match survey.run(self.clock) {
+        match survey.run() {
             Ok(outline) => {
                 reading.wording.add_outline(&outline);
                 reading.outline = Some(outline);
@@ -94,6 +93,11 @@ impl Reader<'_> {
             Err(error) => reading.notes.push(format!("the rebuild's lines were not measured: {error:#}")),
         }
         Ok(reading)
+    }
+
+    pub fn is_compiled(&self) -> bool {
+        let is_binary = |rebuilt: &Program| !self.is_original(&rebuilt.path) && rebuilt.interpreter_line().is_none();
+        self.subjects.rebuilt.as_ref().is_some_and(is_binary)
     }
 
     pub fn may_fork(&self) -> bool {
@@ -134,6 +138,11 @@ impl Reader<'_> {
         ensure!(is_read, "--source {shown} holds no source code");
         Ok(())
     }
+}
+
+pub fn python<'a>(script: &'a Script, tier: Tier, view: &'a View, clock: &'a Arc<Clock>) -> Python<'a> {
+    let patience = clock.budget().map_or(OUTLINE_PATIENCE, |all| OUTLINE_PATIENCE.min(all / OUTLINE_PART));
+    Python { script, tier, view, patience, clock }
 }
 
 /// Adds the lines that were not run, those that each finding points to, and the words that the rebuild lacks.

@@ -11,14 +11,14 @@ use foldhash::HashMap;
 
 use super::preflight;
 use super::session::Session;
-use crate::exec::{Executor, Halt, Ran, RunMode, Runner};
+use crate::exec::{Executor, Halt, Patience, Ran, RunMode, Runner};
 use crate::fuzz::Progress;
 use crate::model::{CaseKey, Entry, Features, General, Interface, Shape, Sign, Step, Unjudged};
 use crate::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated};
 use crate::rebuild::Footprint;
 
-/// Of the cases that pass and of those that fail, this many are run cold as well.
-const COLD_SAMPLE: usize = 6;
+/// Of each batch, about this many cases are judged by a cold run, from the smallest to the largest.
+const COLD_SAMPLE: usize = 16;
 /// The original's time is not known here, so a quick rebuild still gets this long.
 const LEAST_TIMEOUT: Duration = Duration::from_millis(800);
 /// Past this many hangs, the rest get only the short time limit of a search.
@@ -70,8 +70,7 @@ pub struct Replayer<'a> {
     reruns: Reruns,
     /// The failures that came again without probes.
     not_by_probes: AtomicUsize,
-    /// How many more failing and passing cases are to be run cold as well.
-    cold_sample: [usize; 2],
+    waits_in_vain: AtomicUsize,
     has_failed: bool,
     pub footprints: Mutex<HashMap<CaseKey, Footprint>>,
 }
@@ -83,10 +82,9 @@ impl<'a> Replayer<'a> {
         oracle: &'a Oracle,
         total: usize,
         find_noise: &'a (dyn Fn() -> RecordedNoise + Sync),
-        pass: impl Fn(&mut Replayer) -> Result<R>,
+        mut pass: impl FnMut(&mut Replayer) -> Result<R>,
     ) -> Result<R> {
         loop {
-            let starts_warm = session.subjects.can_fork || session.subjects.warm_script().is_some();
             let mut replayer = Replayer {
                 session,
                 oracle,
@@ -97,7 +95,7 @@ impl<'a> Replayer<'a> {
                 done: AtomicUsize::new(0),
                 reruns: Reruns::default(),
                 not_by_probes: AtomicUsize::new(0),
-                cold_sample: [if starts_warm { COLD_SAMPLE } else { 0 }; 2],
+                waits_in_vain: AtomicUsize::new(0),
                 has_failed: false,
                 footprints: Mutex::default(),
             };
@@ -114,7 +112,7 @@ impl<'a> Replayer<'a> {
 
     /// A failure of the harness costs its own case, and is trouble.
     pub fn run(&mut self, entries: &[Entry]) -> Result<Vec<Replayed>> {
-        let Replayer { session, oracle, .. } = *self;
+        let session = self.session;
         let mut failure = None;
         let settle = |result| match result {
             Ok(replayed) => replayed,
@@ -124,7 +122,8 @@ impl<'a> Replayer<'a> {
                 Replayed::Unjudged(Unjudged::HarnessFailed)
             }
         };
-        let results = session.pool.map(entries, |runner, entry| self.run_one(runner, entry));
+        let (numbered, spacing) = (Vec::from_iter(entries.iter().enumerate()), (entries.len() / COLD_SAMPLE).max(1));
+        let results = session.pool.map(&numbered, |runner, (at, entry)| self.run_one(runner, entry, at % spacing == 0));
         let results: Vec<Replayed> = results.into_iter().map(settle).collect();
         if let Some(error) = failure.filter(|_| !std::mem::replace(&mut self.has_failed, true)) {
             if self.done.load(Relaxed) == 0 {
@@ -132,12 +131,6 @@ impl<'a> Replayer<'a> {
             }
             session.trouble(format!("the harness failed: {error:#}"));
         }
-        let is_sampled = |(_, result): &(&Entry, &Replayed)| {
-            let left = &mut self.cold_sample[usize::from(matches!(result, Replayed::Passed(_)))];
-            std::mem::replace(left, left.saturating_sub(1)) > 0
-        };
-        let sample: Vec<(&Entry, &Replayed)> = entries.iter().zip(&results).filter(is_sampled).collect();
-        session.pool.map(&sample, |runner, (entry, _)| oracle.distrust_start(runner, &entry.case, self.mode()).is_ok());
         Ok(results)
     }
 
@@ -145,13 +138,26 @@ impl<'a> Replayer<'a> {
         if self.session.outline.is_some() { RunMode::Quick } else { RunMode::Plain }
     }
 
-    fn run_one(&self, runner: &mut Runner, entry: &Entry) -> Result<Replayed, Halt> {
+    fn run_one(&self, runner: &mut Runner, entry: &Entry, is_sampled: bool) -> Result<Replayed, Halt> {
         if runner.is_over() || self.is_void() {
             return Ok(Replayed::Unjudged(Unjudged::NotRun));
         }
-        let first = self.first_run(runner, entry)?;
-        let replayed =
-            self.reruns.judge(self.oracle, runner, entry, first, || self.noise.get_or_init(self.find_noise))?;
+        let Replayer { session, oracle, .. } = self;
+        let mut patience = match entry.may_be_slow() && session.settings.timeout.is_none() {
+            true => Patience::new(&session.pool.clock, self.waits_in_vain.load(Relaxed)).recorded(entry),
+            false => Patience::default(),
+        };
+        let executor = &mut patience.over(runner);
+        let mut first = self.first_run(executor, entry)?;
+        if is_sampled && first.was_warm && !first.outcome.timed_out() {
+            let outcome = oracle.exact_rebuilt(executor, &entry.case)?;
+            if outcome != first.outcome {
+                oracle.distrust_start(executor, &entry.case, self.mode())?;
+            }
+            first = Ran { outcome, ..Ran::default() };
+        }
+        let replayed = self.reruns.judge(oracle, executor, entry, first, || self.noise.get_or_init(self.find_noise))?;
+        self.waits_in_vain.fetch_add(usize::from(patience.was_in_vain), Relaxed);
         let (cases, findings) = (self.done.fetch_add(1, Relaxed) as u64, self.reruns.failures.load(Relaxed));
         let progress = Progress { cases, behaviours: self.total, findings };
         (self.session.settings.on_progress)(&self.session.subjects.name, progress);
@@ -159,7 +165,7 @@ impl<'a> Replayer<'a> {
     }
 
     /// Notes the lines that the case runs. A run with probes is held against the rebuild only once they have proved harmless.
-    fn first_run(&self, runner: &mut Runner, Entry { case, expected, .. }: &Entry) -> Result<Ran, Halt> {
+    fn first_run(&self, runner: &mut dyn Executor, Entry { case, expected, .. }: &Entry) -> Result<Ran, Halt> {
         let Replayer { session, oracle, .. } = self;
         let ran = oracle.rebuilt(runner, case, if case.is_on_pipes() { self.mode() } else { RunMode::Exact })?;
         let Some(outline) = &session.outline else { return Ok(ran) };
@@ -168,8 +174,9 @@ impl<'a> Replayer<'a> {
             let mut lines = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
             lines.note(ran.trace.as_ref(), matches!(comparison, Comparison::Agrees(_)));
         }
-        let footprint = ran.trace.as_ref().map(|trace| Footprint::of(trace, outline)).unwrap_or_default();
-        self.footprints.lock().unwrap_or_else(PoisonError::into_inner).insert(case.key(), footprint);
+        let whole = ran.trace.as_ref().filter(|trace| !trace.is_partial && matches!(comparison, Comparison::Agrees(_)));
+        let footprint = whole.map(|trace| (case.key(), Footprint::of(trace, outline)));
+        self.footprints.lock().unwrap_or_else(PoisonError::into_inner).extend(footprint);
         // One that timed out is run again in any case.
         let is_doubted = ran.was_warm && !ran.outcome.timed_out() && comparison.mismatch().is_some();
         // Probes take room on the stack and in memory, which shows only in a traceback.

@@ -2,31 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::Settings;
 use super::assessment::Failures;
-use crate::exec::Program;
-use crate::model::text::count;
+use super::ledger::{Known, Ledger};
+use super::session::Session;
 use crate::model::{Entry, Feature, Interface, Report};
 use crate::oracle::{Behaviour, Profile};
-use crate::rebuild::{Footprints, Reach};
-use crate::store::{Cache, Card, Results};
+use crate::store::{Cache, Card, Results, Suite};
 
 #[derive(Default)]
 pub struct Focus {
     pub findings: Vec<String>,
     pub features: Vec<String>,
-    /// Only the cases that ran the lines which have changed since the last full check.
+    /// Only the cases that ran the lines which have changed since the last full check, or did not pass it.
     pub changed: bool,
     /// The user named the original, and wants every finding shrunk.
     pub shrinks: bool,
-}
-
-/// What `--changed` made of the cases.
-pub struct Changed {
-    pub note: String,
-    pub skips: bool,
 }
 
 impl Focus {
@@ -67,30 +59,32 @@ impl Focus {
     }
 }
 
-/// Keeps every case where it cannot tell which ones an edit reaches.
-pub fn keep_changed(settings: &Settings, cards: &mut Vec<&Card>, earlier: &Failures) -> Result<Changed> {
-    let all = |why: &str| Ok(Changed { note: format!("--changed skipped no case, since {why}"), skips: false });
-    let rebuilt = settings.rebuilt.as_deref().map(Program::find).transpose()?.map(|program| program.path);
-    let stored = Results::at(&settings.out).cached::<Footprints>(Cache::Footprints, settings.suite()?);
-    let Some(footprints) = stored.filter(|stored| Some(&stored.rebuilt) == rebuilt.as_ref()) else {
-        return all("no earlier `check` has measured the lines of this rebuild, which must be Python");
-    };
-    let Some(edited) = footprints.edited() else { return all("no Python file has changed since the last full check") };
-    let with = |reach: Reach| cards.iter().filter(|card| footprints.reach(card.key, &edited) == reach).count();
-    let (untouched, unknown) = (with(Reach::Untouched), with(Reach::Unknown));
-    if untouched == 0 {
-        return all("all of them run the changed lines");
-    }
-    let skipped = cards.extract_if(.., |card| footprints.reach(card.key, &edited) != Reach::Touched);
-    let failing = skipped.filter(|card| earlier.contains_key(&card.key.to_string())).count();
+/// The cases that are not known to agree with the edited rebuild. Fails where it cannot tell which those are.
+pub fn changed<'c>(session: &Session, suite: &Suite, cards: &[&'c Card], earlier: &Failures) -> Result<Vec<&'c Card>> {
+    let unmeasured = "no full `check` has measured the lines of this rebuild, which must be Python";
+    let full: Ledger =
+        Results::at(&session.settings.out).cached(Cache::FullCheck, &suite.folder.path).context(unmeasured)?;
+    let (sources, script) = full.sources.as_ref().zip(session.subjects.warm_script()).context(unmeasured)?;
     ensure!(
-        !cards.is_empty(),
-        "no case of the suite runs the changed lines, so nothing was checked; `compare --suite` searches for some"
+        Ledger::new(session, suite)?.has_conditions_of(&full),
+        "the last full check had another program or setting"
     );
-    let note = format!(
-        "--changed skipped {} that did not run the changed lines, and {unknown} whose lines are unknown; \
-         {failing} of them failed last time. Only a `check` without it can pass the whole suite",
-        count(untouched, "case")
-    );
-    Ok(Changed { note, skips: true })
+    let changes = session.fingerprint.changes_since(&full.build).context("the rebuild's project has too many files")?;
+    // All that a wrapper says is among the conditions, and a build may write it anew.
+    let wrapper =
+        session.subjects.rebuilt.as_ref().filter(|_| script.is_wrapped).and_then(|own| own.path.canonicalize().ok());
+    if let Some(other) = changes.iter().find(|file| !sources.has(file) && Some(*file) != wrapper.as_ref()) {
+        bail!("`{}` has changed, and any case may depend on it", other.display());
+    }
+    let edited = sources.edited(|code, args, input| session.python(&script).run(code, args, input))?;
+    ensure!(!edited.is_empty(), "no statement has changed since the last full check");
+    let reaches = |card: &Card| match full.of(card) {
+        Some(Known::Passed(_, Some(ran))) if !earlier.contains_key(&card.key.to_string()) => ran.has_any(&edited),
+        _ => true,
+    };
+    let kept = Vec::from_iter(cards.iter().copied().filter(|card| reaches(card)));
+    ensure!(kept.len() < cards.len(), "all of them run the changed lines, or did not pass");
+    ensure!(!kept.is_empty(), "no case of the suite runs the changed lines; `compare --suite` searches for some");
+    session.fingerprint.go_on_from(&full.build);
+    Ok(kept)
 }

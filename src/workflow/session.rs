@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, ensure};
 
 use super::fingerprint::Fingerprint;
-use super::reading::{Interest, Reader, Reading};
+use super::reading::{Interest, Reader, Reading, python};
 use super::{Settings, Steered, Tracing, confinement, preflight};
-use crate::exec::{Blueprint, Clock, Pool, Program, Scratch, Side, Subjects, choose_tier};
-use crate::model::{Channel, Interface, ProgramKind, Report, Step};
+use crate::exec::{Blueprint, Clock, Pool, Program, Scratch, Script, Side, Subjects, choose_tier};
+use crate::model::{Channel, Interface, ProgramKind, Report, Step, Tolerance};
 use crate::oracle::{Oracle, Rules, Timeouts};
-use crate::rebuild::{LineTally, Outline, Wording};
+use crate::rebuild::{LineTally, Outline, Python, Wording};
 use crate::sandbox::{Limits, Plan, Tier, View};
 use crate::store::Suite;
 use crate::triage::Reproducer;
@@ -121,9 +121,13 @@ impl<'a> Session<'a> {
             Plan { views, writable, for_browser: mode == ProgramKind::Web, ..Plan::new(tier, limits, View::default()) };
         furnish(&mut plan);
         let views = plan.views.clone();
-        let fingerprint = Fingerprint::take(settings, &subjects);
         let view = &views[Side::Rebuilt as usize];
         let reader = Reader { settings, subjects: &subjects, origins: &origins, mode, tier, view, clock: &clock };
+        let mut fingerprint = Fingerprint::of_programs(&subjects);
+        if interest != Interest::None && subjects.rebuilt.is_some() {
+            let confined = (tier != Tier::Seccomp).then(|| view.clone());
+            fingerprint = fingerprint.with_project(settings, confined, reader.is_compiled());
+        }
         let Reading { mut outline, wording, notes } = reader.read(interest)?;
         subjects.can_fork = mode == ProgramKind::Cli && settings.warm_start && reader.may_fork();
         let bundle = outline.as_mut().map(|outline| std::mem::take(&mut outline.bundle)).unwrap_or_default();
@@ -141,7 +145,7 @@ impl<'a> Session<'a> {
             subjects,
             mode,
             tier,
-            views: if tier == Tier::Seccomp { Vec::new() } else { views },
+            views,
             channels,
             blueprints,
             outline,
@@ -177,7 +181,15 @@ impl<'a> Session<'a> {
         rules.name.clone_from(&self.subjects.name);
         rules.recorded_as.clone_from(&self.recorded_as);
         let oracle = Oracle::new(rules, interface, timeouts, self.tier).within(scope);
-        Ok(Arc::new(oracle.confining_reads(self.views.clone())))
+        Ok(Arc::new(oracle.confining_reads(if self.tier == Tier::Seccomp { Vec::new() } else { self.views.clone() })))
+    }
+
+    pub fn tolerances(&self) -> &[Tolerance] {
+        &self.steered.tolerances
+    }
+
+    pub fn python<'s>(&'s self, script: &'s Script) -> Python<'s> {
+        python(script, self.tier, &self.views[Side::Rebuilt as usize], &self.pool.clock)
     }
 
     pub fn reproducer(&self) -> Reproducer {
@@ -205,8 +217,11 @@ impl<'a> Session<'a> {
             executions: self.pool.executions(),
             seconds: Report::seconds_in(self.pool.clock.elapsed()),
             notes,
-            trouble: [self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone(), self.fingerprint.trouble()]
-                .concat(),
+            trouble: [
+                self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone(),
+                Vec::from_iter(self.fingerprint.trouble()),
+            ]
+            .concat(),
             ..Report::default()
         }
     }

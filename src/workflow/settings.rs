@@ -175,6 +175,12 @@ impl Settings {
         waivers
     }
 
+    /// Whether the finding is neither ignored nor accepted.
+    pub fn fails_by(&self, finding: &Finding) -> bool {
+        let own = Finding { pair: finding.pair.clone().or(self.label.clone()), ..finding.clone() };
+        self.rules.reason_to_ignore(finding).is_none() && !self.accepted.iter().any(|accepted| accepted.covers(&own))
+    }
+
     /// Moves the accepted findings to their own list, and sets the verdict by the rest.
     pub fn conclude(&self, report: &mut Report) {
         for finding in report.findings.iter_mut().chain(&mut report.fixed).chain(&mut report.ignored) {

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::session::Session;
 use super::{Settings, preflight};
-use crate::exec::{Halt, RunMode, Runner};
+use crate::exec::{Halt, Patience, RunMode, Runner};
 use crate::fuzz::RIPENING;
 use crate::learn::{installed_manual, interface_from_docs};
 use crate::model::{Case, Entry, Judgement, Outcome, Report, Source, Step, SuiteScore};
@@ -36,6 +36,8 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
     )?;
     let oracle = session.oracle(interface, patience)?;
     let run = |runner: &mut Runner| -> Result<_, Halt> {
+        let mut own = settings.timeout.map_or_else(|| Patience::new(&session.pool.clock, 0), |_| Patience::default());
+        let runner = &mut own.over(runner);
         let outcome = oracle.original(runner, case, RunMode::Exact)?.outcome;
         let comparison = oracle.confirm(runner, case)?;
         let mut entry = None;
@@ -47,7 +49,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
                 .settle(runner, case, outcome.clone())?
                 .map(|expected| Entry { effects, ..Entry::new(case.clone(), expected, Source::User) });
         }
-        Ok((outcome, comparison, entry))
+        Ok((outcome, comparison, entry.map(|entry| Entry { seconds: own.seconds(), ..entry })))
     };
     let (outcome, comparison, entry) = session.pool.with_runner(run).map_err(Halt::into_error)?;
     let mut report = Report { cases: 1, ..session.report("try", &oracle) };

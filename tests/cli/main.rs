@@ -22,6 +22,7 @@ mod programbench;
 mod refusals;
 mod release;
 mod reports;
+mod rounds;
 mod samples;
 mod screens;
 mod seeding;

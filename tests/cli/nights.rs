@@ -43,7 +43,7 @@ fn a_missing_shard_is_trouble_until_it_is_made_up_for() {
     shard(&desk, 1, "good", 0);
     assert_eq!(desk.report("merge s1 --suite all", 0)["verdict"], "no_difference");
     let stored = desk.stored("all");
-    desk.run("merge s0 s1 --suite all").ends(0).says("no shard has run since the last merge");
+    desk.run("merge s0 s1 --suite all").ends(2).says("shards 0, 1 did not run this night");
     assert_eq!(desk.stored("all"), stored);
     desk.run("merge s0 s1 --suite all --shards 2").ends(2).says("shards 0, 1 did not run this night");
     shard(&desk, 1, "good", 0);

@@ -132,7 +132,7 @@ fn check_changed_runs_the_cases_of_the_edited_lines_and_is_no_full_pass() {
     after("", "").ends(0).says("skipped no case").says("4 of 4 pass");
     after("'UP'", "'Up'").ends(1).says("0 of 1 pass").says("skipped 3 cases");
     after("'UP'", "'up'.upper()").ends(0).says("in the part that was tested").says("3 not run");
-    after("unused", "other").ends(2).says("no case of the suite runs the changed lines");
+    after("unused", "other").ends(0).says("no case of the suite runs the changed lines").says("4 of 4 pass");
     after("[-1]", "[-1].lower()").ends(0).says("4 of 4 pass");
 }
 

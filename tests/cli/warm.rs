@@ -91,8 +91,22 @@ fn a_run_starts_cold_just_when_it_looks_at_the_order_of_a_set() {
         "hash('a')",
         "[*helper.groups['a']]",
         "argparse.ArgumentParser().add_argument('word', choices=WORDS)",
+        "view = dict(a=1, b=2).items(); list(view ^ view)",
+        "list(map(lambda keys: keys() & 'ab', [dict(a=1, b=2).keys]))",
+        "import hashlib; list(hashlib.algorithms_guaranteed)",
+        "from ast import literal_eval as read; read('[{1}]')",
+        "eval('0')",
+        "'a'.__hash__()",
+        "any(print(end='') for word in WORDS)",
     ];
-    let blind = ["'a' in WORDS, len(WORDS)", "sorted(WORDS - {'c'})", "any(w > 'c' for w in WORDS)", "[*{'a'}]", "0"];
+    let blind = [
+        "'a' in WORDS, len(WORDS)",
+        "sorted(WORDS - {'c'})",
+        "any(w > 'c' for w in WORDS)",
+        "[*{'a'}]",
+        "[key for key, _ in sorted(dict(a=1).items())]",
+        "0",
+    ];
     let desk = Desk::new();
     desk.write("helper.py", "import collections\ngroups = collections.defaultdict(set)\ngroups['a'].update('xy')\n");
     let program = |name: &str, expressions: &[&str], end: &str| {

@@ -170,7 +170,9 @@ impl Tools {
         run(call.shared.command("record", &[&call.original], &[]), &[], request).await
     }
 
-    #[tool(description = "Replay the suite on the rebuild: the score, and the causes that would fix the most cases.")]
+    #[tool(
+        description = "Replay the suite on the rebuild: the score, and the causes that would fix the most cases. If time runs out, call again: it goes on."
+    )]
     async fn check(&self, Parameters(call): Parameters<Check>, request: Request) -> CallToolResult {
         let chosen = [("finding", &call.finding), ("feature", &call.feature)];
         let mut command = call.shared.command("check", &[&call.rebuilt], &chosen);

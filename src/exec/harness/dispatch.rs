@@ -91,7 +91,9 @@ impl Harness {
 
     fn run_as_named(&mut self, order: &Order) -> Answer {
         let answer = self.run(order);
-        let (trace, compared) = (self.warm.trace.take(), std::mem::take(&mut self.warm.compared));
+        let (mut trace, compared) = (self.warm.trace.take(), std::mem::take(&mut self.warm.compared));
+        let is_partial = std::mem::take(&mut self.warm.has_escaped);
+        trace.iter_mut().for_each(|trace| trace.is_partial = is_partial);
         let ran = Ran { trace, compared, ..answer? };
         let is_misnamed = |program: &&Program| {
             program.prefix.is_empty()
@@ -194,6 +196,7 @@ impl Harness {
             }
             let warm = if may_start_warm { self.warm.run(&context, step)? } else { None };
             ran.was_warm |= warm.is_some();
+            self.warm.has_escaped |= warm.is_none();
             warm.map_or_else(|| piped::run(&context, &context.invocation(step, &[]), &step.stdin), Ok)
         };
         let kind = order.case.kind();

@@ -1,7 +1,8 @@
 """Notices when a run looks at the order of a set, or at a hash.
 
 Forks share one hash seed, where cold starts each draw their own. So the rebuild's code is compiled to make sets of
-a subclass that behaves alike until its order is asked for, and then gives the run up for a cold one.
+a subclass that behaves alike until its order is asked for, and then gives the run up for a cold one. So does
+a set that a library hands over, and whatever else could make a set unseen.
 """
 
 import _ast
@@ -9,11 +10,19 @@ import _ast
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
-    from typing import Any, Callable
+    from typing import Any, Callable, Iterator
 
 # Stands for a `Watcher` among the constants of the compiled code, so that the script sees no new name.
 PLACEHOLDER = "\0watcher"
-WATCHED_NAMES = ("set", "frozenset", "hash")
+WATCHED_NAMES = ("set", "frozenset", "hash", "eval", "exec")
+# These modules and attributes give hashes, or sets at any depth.
+UNWATCHABLE = ("builtins", "marshal", "pickle", "shelve", "literal_eval", "__hash__")
+# An operator makes a set of what these return. The functions and methods below only go through it.
+VIEWS = ("keys", "items")
+GO_THROUGH = """
+    all any dict enumerate filter frozenset iter len list map max min reversed set sorted sum tuple zip
+    extend join update
+""".split()
 # What these return does not depend on the order of their one argument.
 ORDER_BLIND = ("sorted", "min", "max", "any", "all", "set", "frozenset")
 OPERATORS = (_ast.BitAnd, _ast.BitOr, _ast.BitXor, _ast.Sub)
@@ -31,6 +40,7 @@ class Watcher:
         self.give_up, self.doubt = give_up, doubt
         self.subclasses = {base: self.subclass(base) for base in (set, frozenset)}
         self.bases = {subclass: base for base, subclass in self.subclasses.items()}
+        self.harmless: set[type] = set(self.bases)
 
     def subclass(self, base: "Any") -> type:
         def ordered(method: "Any") -> "Any":
@@ -63,14 +73,33 @@ class Watcher:
             return self.subclasses[value]
         if value is hash:
             return lambda *args: self.doubt() or hash(*args)
+        if value is eval or value is exec:
+            self.doubt()
         return self.subclasses[type(value)](value) if type(value) in self.subclasses else value
+
+    def notice(self, value: "Any") -> "Any":
+        """For what is not the script's to replace: a set of a library, or a view that may reach an operator."""
+        if type(value) not in self.harmless:
+            if any("isdisjoint" in vars(kind) for kind in type(value).__mro__):
+                self.doubt()
+            else:
+                self.harmless.add(type(value))
+        return value
+
+    def notice_method(self, value: "Any") -> "Any":
+        return self.fear(value) if callable(value) else value
+
+    def fear(self, value: "Any") -> "Any":
+        self.doubt()
+        return value
 
     def unwatch(self, value: "Any") -> "Any":
         return self.bases[type(value)](value) if type(value) in self.bases else value
 
     def compile(self, source: bytes, path: str, note_import: "Callable[[Any], None]") -> "CodeType":
         tree: Any = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-        rewrite(tree, WATCHED_NAMES, note_import)
+        for statement in Rewriter(tree).imports:
+            note_import(statement)
         return self.planted(compile(tree, path, "exec", dont_inherit=True))
 
     def planted(self, code: "CodeType") -> "CodeType":
@@ -91,38 +120,104 @@ def through(method: str, node: "Any") -> "Any":
 
 
 def is_view(node: "Any") -> bool:
-    return type(node) is _ast.Call and getattr(node.func, "attr", None) in ("keys", "items")
+    return type(node) is _ast.Call and getattr(node.func, "attr", None) in VIEWS
 
 
-def rewrite(node: "Any", names: "tuple[str, ...]", note_import: "Callable[[Any], None]") -> "Any":
-    """Sends whatever may make a set through `watch`, and what is read in no order through `unwatch`."""
-    kind = type(node)
-    if kind is _ast.Name:
-        return through("watch", node) if node.id in names and type(node.ctx) is _ast.Load else node
-    if kind is _ast.Constant or not issubclass(kind, _ast.AST):
-        return node
-    if kind is _ast.Import or kind is _ast.ImportFrom:
-        note_import(node)
-    elif kind is _ast.FunctionDef and node.name == "__hash__":
-        names = tuple(name for name in names if name != "hash")
-    is_blind = kind is _ast.Call and getattr(node.func, "id", "") in ORDER_BLIND
-    is_set = kind is _ast.Set or kind is _ast.SetComp
-    if kind is _ast.BinOp and isinstance(node.op, OPERATORS):
-        is_set = is_view(node.left) or is_view(node.right)
-    for field in node._fields:
-        child = getattr(node, field, None)
-        if type(child) is list:
-            child[:] = [rewrite(item, names, note_import) for item in child]
-        elif child is not None and field not in LEFT_ALONE:
-            setattr(node, field, rewrite(child, names, note_import))
-    if kind is _ast.Compare:
-        # `x in {1, 2}` is common, and the compiler makes that set only once.
-        node.comparators = [bare_literal(item) for item in node.comparators]
-    elif kind is _ast.SetComp:
-        read_in_no_order(node)
-    elif is_blind and len(node.args) == 1 and all(word.arg in ("reverse", "default") for word in node.keywords):
-        node.args[0] = read_in_no_order(node.args[0])
-    return through("watch", node) if is_set else node
+def imports_in(node: "Any") -> "Iterator[Any]":
+    if type(node) is _ast.Import or type(node) is _ast.ImportFrom:
+        yield node
+    for field in ("body", "handlers", "orelse", "finalbody", "cases"):
+        for child in getattr(node, field, ()):
+            yield from imports_in(child)
+
+
+def root_of(node: "Any") -> "Any":
+    """Where a chain of attributes and calls begins."""
+    while type(node) is _ast.Attribute or type(node) is _ast.Call:
+        node = node.func if type(node) is _ast.Call else node.value
+    return node
+
+
+def calls(node: "Any") -> bool:
+    """Whether it has a call, apart from those that were planted."""
+    if type(node) is list:
+        return any(map(calls, node))
+    if type(node) is _ast.Call:
+        holder = getattr(getattr(node.func, "value", None), "value", None)
+        if not (type(holder) is str and holder.startswith("\0")):
+            return True
+    return any(calls(getattr(node, field, None)) for field in getattr(node, "_fields", ()))
+
+
+class Rewriter:
+    """Sends whatever may make a set through the watcher, and what is read in no order through `unwatch`."""
+
+    def __init__(self, tree: "Any") -> None:
+        self.imports = list(imports_in(tree))
+        self.modules: set[str] = set()
+        self.members: set[str] = set()
+        self.feared: set[str] = set()
+        for statement in self.imports:
+            for alias in statement.names:
+                name = alias.asname or alias.name.partition(".")[0]
+                (self.modules if type(statement) is _ast.Import else self.members).add(name)
+                if alias.name in UNWATCHABLE or getattr(statement, "module", None) in UNWATCHABLE:
+                    self.feared.add(name)
+        self.rewrite(tree, WATCHED_NAMES, None, "")
+
+    def watching(self, node: "Any", names: "tuple[str, ...]", parent: "Any", field: str) -> "str | None":
+        """The watcher's method that the node's value must pass, if any."""
+        kind = type(node)
+        if kind is _ast.Set or kind is _ast.SetComp:
+            return "watch"
+        if kind is _ast.BinOp:
+            return "watch" if isinstance(node.op, OPERATORS) and (is_view(node.left) or is_view(node.right)) else None
+        if kind is not _ast.Call and (kind not in (_ast.Name, _ast.Attribute) or type(node.ctx) is not _ast.Load):
+            return None
+        if getattr(node, "id", None) in self.feared or getattr(node, "attr", None) in UNWATCHABLE:
+            return "fear"
+        if kind is _ast.Name and node.id in names:
+            return "watch"
+        if field == "func":
+            return None
+        if is_view(node):
+            return None if goes_through(parent, field) else "notice"
+        if kind is _ast.Attribute and node.attr in VIEWS:
+            return "notice_method"
+        root = getattr(root_of(node), "id", None)
+        is_imported = root in self.members or (root in self.modules and kind is not _ast.Name)
+        return "notice" if is_imported or (kind is _ast.Call and "*" in self.members) else None
+
+    def rewrite(self, node: "Any", names: "tuple[str, ...]", parent: "Any", place: str) -> "Any":
+        kind = type(node)
+        if kind is _ast.Constant or not issubclass(kind, _ast.AST):
+            return node
+        if kind is _ast.FunctionDef and node.name == "__hash__":
+            names = tuple(name for name in names if name != "hash")
+        method = self.watching(node, names, parent, place)
+        is_blind = kind is _ast.Call and getattr(node.func, "id", "") in ORDER_BLIND
+        # The function comes last, so that its arguments see it as it was written.
+        for field in reversed(node._fields):
+            child = getattr(node, field, None)
+            if type(child) is list:
+                child[:] = [self.rewrite(item, names, node, field) for item in child]
+            elif child is not None and field not in LEFT_ALONE:
+                setattr(node, field, self.rewrite(child, names, node, field))
+        if kind is _ast.Compare:
+            # `x in {1, 2}` is common, and the compiler makes that set only once.
+            node.comparators = [bare_literal(item) for item in node.comparators]
+        elif kind is _ast.SetComp:
+            read_in_no_order(node)
+        elif is_blind and len(node.args) == 1 and all(word.arg in ("reverse", "default") for word in node.keywords):
+            node.args[0] = read_in_no_order(node.args[0])
+        return through(method, node) if method else node
+
+
+def goes_through(parent: "Any", field: str) -> bool:
+    """Whether a view in this place is used up at once. The result of an operator is watched."""
+    if type(parent) is _ast.Call:
+        return getattr(parent.func, "id", getattr(parent.func, "attr", None)) in GO_THROUGH
+    return field == "iter" or type(parent) in (_ast.BinOp, _ast.Compare, _ast.Starred)
 
 
 def bare_literal(node: "Any") -> "Any":
@@ -131,6 +226,10 @@ def bare_literal(node: "Any") -> "Any":
 
 
 def read_in_no_order(node: "Any") -> "Any":
-    for loop in getattr(node, "generators", ()):
-        loop.iter = through("unwatch", loop.iter)
+    loops = getattr(node, "generators", [])
+    # A call for each member may print, or fail, in their order.
+    made = [getattr(node, field, None) for field in ("elt", "key", "value")]
+    if loops and not calls([made, [loop.ifs for loop in loops], loops[1:]]):
+        for loop in loops:
+            loop.iter = through("unwatch", loop.iter)
     return node if hasattr(node, "generators") or type(node) is _ast.Starred else through("unwatch", node)

@@ -12,8 +12,22 @@ use crate::model::{Bytes, Step};
 use crate::sandbox::{Child, fork_server};
 
 /// The beginnings of the variables that a shell, the loader, the interpreter or a library reads only as it starts.
-const READ_BY_PYTHON: [&str; 12] =
-    ["PYTHON", "PYENV", "LC_", "LANG", "TZ", "HOME", "PATH", "PWD", "LD_", "BASH", "SHELLOPTS", "OPENSSL"];
+const READ_BY_PYTHON: [&str; 14] = [
+    "PYTHON",
+    "PYENV",
+    "LC_",
+    "LANG",
+    "LOCPATH",
+    "TZ",
+    "HOME",
+    "PATH",
+    "PWD",
+    "LD_",
+    "MALLOC_",
+    "BASH",
+    "SHELLOPTS",
+    "OPENSSL",
+];
 const READ_BY_GLIBC: [&str; 3] = ["LD_", "MALLOC_", "GLIBC"];
 /// The room that the fork server has for an order.
 const ORDER_BYTES: usize = 64 << 10;
@@ -67,6 +81,7 @@ impl Starter {
     pub fn order(&self, context: &RunContext, step: &Step) -> Option<Vec<u8>> {
         let sets = |starts: &[&str]| step.env.keys().any(|name| starts.iter().any(|start| name.starts_with(start)));
         match self {
+            Starter::Python(script, _) if script.is_wrapped && !step.env.is_empty() => None,
             Starter::Python(..) if !sets(&READ_BY_PYTHON) => Some(self.python_order(context, step)),
             Starter::Compiled if !sets(&READ_BY_GLIBC) => {
                 let start = context.invocation(step, &[]);

@@ -25,12 +25,14 @@ LONGEST_VALUE = 255
 VALUES_A_PLACE = 8
 MOST_MEMBERS = 100
 FUTURE_ANNOTATIONS = 0x1000000
+STARTS_PROGRAM = {"os.exec", "os.posix_spawn", "os.spawn", "os.system", "subprocess.Popen"}
 
 
 class Tracer:
     def __init__(self, bundle: bytes, plant_watcher: "Callable[[CodeType], CodeType]") -> None:
         probes, probed, logged, self.slips = marshal.loads(bundle)
         self.paths = list(probed)
+        self.file_names = tuple(path.rpartition("/")[2] for path in self.paths)
         self.plant_watcher = plant_watcher
         self.unplanted = {PROBED: probed, LOGGED: logged}
         self.planted: dict[bytes, dict[str, CodeType]] = {}
@@ -66,14 +68,23 @@ class Tracer:
 
     def take_notes(self, variant: bytes) -> bytes:
         if variant == PROBED:
-            notes = self.hits[:-1]
-            self.hits[:-1] = bytes(len(notes))
+            notes = self.hits[:]
+            self.hits[:] = bytes(len(notes))
         else:
             notes = self.log[4 : int.from_bytes(self.log[:4], "little")]
             self.log[:4] = bytes(4)
         return notes
 
     # In a fork.
+
+    def audit(self, event: str, args: "tuple[Any, ...]") -> None:
+        """The last byte says that the run may have used its code without probes: as text, or in another process."""
+        if event == "open":
+            escapes = any(name in str(args[0]) for name in self.file_names)
+        else:
+            escapes = event in STARTS_PROGRAM or (event == "import" and args[0] == "multiprocessing")
+        if escapes:
+            self.hits[-1] = 1
 
     @staticmethod
     def limit_time(seconds: float) -> None:

@@ -34,6 +34,8 @@ pub struct Warm {
     /// What the runs since these were last taken have noted.
     pub trace: Option<Trace>,
     pub compared: Vec<Compared>,
+    /// Those runs may have used code that the trace does not show.
+    pub has_escaped: bool,
 }
 
 struct Zygote {
@@ -46,7 +48,7 @@ struct Zygote {
 
 impl Warm {
     pub fn new(starter: Option<Starter>) -> Self {
-        Warm { starter, zygote: None, has_given_up: false, trace: None, compared: Vec::new() }
+        Warm { starter, zygote: None, has_given_up: false, trace: None, compared: Vec::new(), has_escaped: false }
     }
 
     /// Whether a run has given up since this was last asked. Its case must then be run again from its start, cold.
@@ -80,9 +82,12 @@ impl Warm {
             return Ok(None);
         }
         let read_exit = || {
-            let (status, notes) = zygote.answer().unwrap_or((NEEDS_COLD_START, Vec::new()));
+            let (status, mut notes) = zygote.answer().unwrap_or((NEEDS_COLD_START, Vec::new()));
             match mode {
-                RunMode::Quick if !notes.is_empty() => self.trace.get_or_insert_default().add(&Trace::of(notes)),
+                RunMode::Quick if !notes.is_empty() => {
+                    self.has_escaped |= notes.pop() != Some(0);
+                    self.trace.get_or_insert_default().add(&Trace::of(notes));
+                }
                 RunMode::Logged => self.compared.extend(Compared::read_all(&notes)),
                 _ => {}
             }

@@ -54,6 +54,7 @@ import mmap  # noqa: E402
 import os  # noqa: E402
 
 FOLDER = os.path.dirname(os.path.realpath(SCRIPT))
+STANDARD = os.path.dirname(os.__file__) + "/"
 FunctionType: "Any" = type(module_of)
 SourceFileLoader = sys.modules["_frozen_importlib_external"].SourceFileLoader
 has_given_up = mmap.mmap(-1, 1)
@@ -89,6 +90,9 @@ def prepare(path: str) -> None:
 
 
 def get_code(loader: "Any", name: str, from_disk: "Any" = SourceFileLoader.get_code) -> "Any":
+    if loader.path.startswith(LIBRARIES) and (not loader.path.startswith(STANDARD) or "-packages/" in loader.path):
+        # Nothing is known of the sets in an installed package.
+        doubt()
     if variant and not loader.path.startswith(LIBRARIES):
         rewritten = variant.get(loader.path) or variant.get(os.path.realpath(loader.path))
         if rewritten:
@@ -127,6 +131,8 @@ def serve() -> "tuple[bytes, list[int]]":
             link.close()
             if kind == SLIPPED:
                 tracer.limit_time(float(seconds))
+            elif kind == PROBED:
+                sys.addaudithook(tracer.audit)
             return message, descriptors
         for descriptor in descriptors:
             os.close(descriptor)
