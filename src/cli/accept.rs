@@ -1,15 +1,22 @@
 //! `accept`: adds findings to the file of accepted ones.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::output::Output;
-use crate::model::text::visible;
+use crate::model::text::{abridged, visible};
 use crate::model::{Finding, Report};
 use crate::store::{Accepted, Results, Suite, add_accepted};
+use crate::triage::lines_to_waive;
 use crate::workflow::Settings;
+
+const MAX_NAMED: usize = 10;
+
+/// A finding, and the `argv[0]` of its programs.
+type Known = (Finding, String);
 
 /// A finding's variants are accepted with it, since a later run may list one by itself.
 pub fn run(settings: &Settings, output: &Output, file: &Path, ids: &[String], reason: &str) -> Result<()> {
@@ -17,30 +24,30 @@ pub fn run(settings: &Settings, output: &Output, file: &Path, ids: &[String], re
     ensure!(!reason.trim().is_empty(), "--reason is empty");
     let last = Results::at(&settings.out).report();
     let last = if settings.suite.is_some() { last.unwrap_or_default() } else { last? };
-    let mut known: Vec<Finding> = last.every_finding().cloned().collect();
+    let reported = last.every_finding().map(|finding| (finding.clone(), last.argv0_for(finding).to_owned()));
+    let (reported, mut stored): (Vec<_>, _) = (reported.collect(), Vec::new());
     for (name, suite) in
         settings.suite.iter().map(|path| Suite::all_under(path)).collect::<Result<Vec<_>>>()?.into_iter().flatten()
     {
         let pair = name.to_str().filter(|name| !name.is_empty()).map(str::to_owned);
-        known.extend(suite.history()?.findings().into_iter().map(|finding| Finding { pair: pair.clone(), ..finding }));
+        let of_pair = |finding| (Finding { pair: pair.clone(), ..finding }, suite.manifest.name.clone());
+        stored.extend(suite.history()?.findings().into_iter().map(of_pair));
     }
     let (mut entries, mut text) = (Vec::new(), String::new());
-    for given in ids.iter().map(|id| id.trim().to_lowercase()) {
-        let own: Vec<&Finding> =
-            known.iter().filter(|finding| !given.is_empty() && finding.id.starts_with(&given)).collect();
-        ensure!(
-            !own.is_empty(),
-            "no finding has the id {given}; ids are in the last report (--out) or in a suite (--suite)"
-        );
-        ensure!(
-            own.iter().all(|one| one.id == own[0].id),
-            "several findings have an id that begins with {given}; give more of it"
-        );
-        for finding in &own {
-            let ids = [&finding.id].into_iter().chain(finding.variants.iter().map(|variant| &variant.id));
-            entries.extend(ids.map(|id| Accepted::new(id, finding.pair.clone(), reason)));
-        }
-        text += &format!("Accepted {}\n", visible(format!("{} {}", own[0].id, own[0].title).as_bytes()));
+    for given in ids {
+        let (finding, program) = named(given, &reported, &stored)?;
+        let (lines, words) = lines_to_waive(finding).unzip();
+        let entry = Accepted {
+            id: finding.id.clone(),
+            reason: reason.to_owned(),
+            pair: finding.pair.clone(),
+            program: finding.pair.is_none().then(|| program.clone()),
+            lines,
+            words: words.unwrap_or_default(),
+        };
+        let variants = finding.variants.iter().map(|variant| Accepted { id: variant.id.clone(), ..entry.clone() });
+        entries.extend([entry.clone()].into_iter().chain(variants));
+        text += &format!("Accepted {}\n", visible(format!("{} {}", full_id(finding), finding.title).as_bytes()));
     }
     let added = add_accepted(file, &entries)?;
     text += &format!(
@@ -49,4 +56,32 @@ pub fn run(settings: &Settings, output: &Output, file: &Path, ids: &[String], re
         if added == 0 { "them already" } else { "them now" }
     );
     output.either(&text, &json!({"schema": Report::SCHEMA, "file": file.to_string_lossy(), "added": added}))
+}
+
+fn full_id(finding: &Finding) -> String {
+    finding.pair.iter().map(|pair| format!("{pair}:")).collect::<String>() + &finding.id
+}
+
+/// The one finding that `ID` or `PAIR:ID` names. Other bugs of other pairs may have the same id.
+fn named<'a>(given: &str, reported: &'a [Known], stored: &'a [Known]) -> Result<&'a Known> {
+    let (pair, id) = given.trim().rsplit_once(':').map_or((None, given.trim()), |(pair, id)| (Some(pair), id));
+    let is_named = |(finding, _): &&Known| {
+        !id.is_empty()
+            && finding.id.starts_with(&id.to_lowercase())
+            && (pair.is_none() || pair == finding.pair.as_deref())
+    };
+    let mut own: Vec<&Known> = reported.iter().filter(is_named).collect();
+    if own.is_empty() {
+        own.extend(stored.iter().filter(is_named));
+    }
+    let Some(first) = own.first() else {
+        bail!("no finding has the id {given}; ids are in the last report (--out) or in a suite (--suite)")
+    };
+    let ids = Vec::from_iter(own.iter().map(|(finding, _)| full_id(finding)).collect::<BTreeSet<_>>());
+    ensure!(
+        ids.len() == 1,
+        "several findings have an id that begins with {given}; give one of {}",
+        abridged(&ids, MAX_NAMED)
+    );
+    Ok(first)
 }

@@ -25,4 +25,4 @@ pub use pipeline::{Triage, TriageResult};
 pub use queue::Candidate;
 pub use reproducer::Reproducer;
 pub use sameness::regroup;
-pub use waiver::Waivers;
+pub use waiver::{Waivers, lines_to_waive};

@@ -8,12 +8,14 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 use similar::DiffTag;
 
+use crate::model::text::clip;
 use crate::model::words::tokens;
 use crate::model::{Case, Cause, Channel, Diff, Finding, edits};
 
 /// A longer word is a hash or an encoding.
 const MAX_WORD_BYTES: usize = 14;
 const MAX_LINES: usize = 400;
+const MAX_LINE_LETTERS: usize = 400;
 const MAX_VARIANT_WORDS: usize = 4;
 
 #[derive(Clone, Default)]
@@ -22,14 +24,14 @@ pub struct Waivers {
     accepted: BTreeSet<String>,
     /// Those that ignore rules name.
     ignored: BTreeSet<String>,
-    /// The waived findings that need nothing, each with its wrong lines.
-    waived: Vec<(Cause, Vec<WrongLine>)>,
+    /// The ids of the waived findings that need nothing, each with its wrong lines.
+    waived: Vec<(String, Vec<WrongLine>)>,
 }
 
 /// A line that differs, from the original's side where that has one.
 #[derive(Clone)]
 struct WrongLine {
-    text: Vec<u8>,
+    text: String,
     /// Its words that cannot have come from the case.
     fixed: Vec<String>,
 }
@@ -51,17 +53,26 @@ impl Waivers {
         self.accepts(id) || self.ignored.contains(id)
     }
 
-    /// Takes a finding's lines as the bug that its id waives. The stored form of a finding goes first.
+    /// Takes what [`lines_to_waive`] gave as the bug that an id waives.
+    pub fn pin_lines(&mut self, id: &str, lines: &[String], words: &[String]) {
+        let line = |text: &String| {
+            let own = tokens(text.as_bytes()).filter_map(|token| words.iter().find(|word| word.as_bytes() == token));
+            WrongLine { text: text.clone(), fixed: own.cloned().collect() }
+        };
+        self.waived.push((id.to_lowercase(), lines.iter().map(line).collect()));
+    }
+
+    /// Takes a finding's lines as the bug that its id waives, unless that is known.
     pub fn pin(&mut self, finding: &Finding, is_ignored: bool) {
         let cause = &finding.cause;
-        let is_general = cause.kind.is_result() && cause.needs.is_empty();
-        if is_general && (is_ignored || self.accepts(&finding.id)) {
-            self.waived.push((cause.clone(), wrong_lines(&finding.case, &finding.diffs)));
+        if is_general(cause) && (is_ignored || self.accepts(&finding.id)) && !self.has_pinned(cause) {
+            self.waived.push((cause.id(), wrong_lines(&finding.case, &finding.diffs)));
         }
     }
 
     pub fn has_pinned(&self, cause: &Cause) -> bool {
-        self.waived.iter().any(|(own, _)| own == cause)
+        let id = (!self.waived.is_empty() && is_general(cause)).then(|| cause.id());
+        self.waived.iter().any(|(own, _)| Some(own) == id.as_ref())
     }
 
     /// The fixed words of the first wrong line that no waiver covers, if there is any waiver.
@@ -88,11 +99,28 @@ impl Waivers {
 impl WrongLine {
     /// A line of data covers other lines of data, and a line of words those that have half of its words.
     fn covers(&self, other: &WrongLine) -> bool {
-        let shared = self.fixed.iter().filter(|word| tokens(&other.text).any(|token| token == word.as_bytes()));
+        let shared =
+            self.fixed.iter().filter(|word| tokens(other.text.as_bytes()).any(|token| token == word.as_bytes()));
         let has_words =
             if self.fixed.is_empty() { other.fixed.is_empty() } else { shared.count() * 2 >= self.fixed.len() };
         has_words || self.text == other.text
     }
+}
+
+fn is_general(cause: &Cause) -> bool {
+    cause.kind.is_result() && cause.needs.is_empty()
+}
+
+/// A finding's wrong lines and their fixed words, if its id alone would cover other bugs.
+pub fn lines_to_waive(finding: &Finding) -> Option<(Vec<String>, Vec<String>)> {
+    let mut lines = is_general(&finding.cause).then(|| wrong_lines(&finding.case, &finding.diffs))?;
+    // One line of data stands for all.
+    let mut seen = BTreeSet::new();
+    lines.retain(|line| seen.insert(line.fixed.clone()));
+    Some((
+        lines.into_iter().map(|line| line.text).collect(),
+        Vec::from_iter(BTreeSet::from_iter(seen.into_iter().flatten())),
+    ))
 }
 
 fn wrong_lines(case: &Case, diffs: &[Diff]) -> Vec<WrongLine> {
@@ -113,7 +141,7 @@ fn wrong_lines(case: &Case, diffs: &[Diff]) -> Vec<WrongLine> {
         for edit in edits(&old, &new, None).iter().filter(|edit| edit.tag() != DiffTag::Equal) {
             let lines = if edit.tag() == DiffTag::Insert { &new[edit.new_range()] } else { &old[edit.old_range()] };
             wrong.extend(lines.iter().map(|line| WrongLine {
-                text: line.to_vec(),
+                text: clip(line.to_str_lossy().trim_end_matches('\n'), MAX_LINE_LETTERS),
                 fixed: tokens(line).filter(is_fixed).map(|word| word.to_str_lossy().into_owned()).collect(),
             }));
         }
