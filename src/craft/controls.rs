@@ -8,7 +8,7 @@ use super::hollows::mark;
 use super::script::{self, Edit, Script, above, is_statement, parts, with_lines};
 use super::source::is_own;
 use crate::model::text::byte_pattern;
-use crate::model::{Control, ControlName, Expectation, Outcome, Rule, Span, Stream};
+use crate::model::{Control, ControlName, Expectation, Outcome, Rule, Span, StepOutcome, Stream};
 
 /// What a template fills in.
 const FILLED_IN: &str = r"<%.*?%>|\{%.*?%\}|\$?\{\{?.*?\}\}?";
@@ -113,10 +113,11 @@ fn cut(page: &mut Vec<u8>, masked: &mut Vec<Span>, controls: &[&ControlName]) {
     let control_on = |line: &[u8]| Control::all_on(&line.to_str_lossy()).pop();
     let is_gone =
         |line: &[u8]| control_on(line).is_some_and(|one| controls.contains(&&ControlName::new(&one.role, &one.name)));
+    let is_dialog = |line: &[u8]| line.starts_with(StepOutcome::DIALOG.trim_start().as_bytes());
     while let Some((at, line)) = page.lines_with_terminator().enumerate().find(|(_, line)| is_gone(line)) {
         let start: usize = page.lines_with_terminator().take(at).map(<[u8]>::len).sum();
         let end = start + line.len();
-        let is_text = |line: Option<&[u8]>| line.is_some_and(|line| control_on(line).is_none());
+        let is_text = |line: Option<&[u8]>| line.is_some_and(|line| control_on(line).is_none() && !is_dialog(line));
         let joins = is_text(page[..start].lines().next_back()) && is_text(page[end..].lines().next());
         let needs_space = joins && !b".,:;!?)".contains(&page[end]) && !page[..start].ends_with(b"(\n");
         let gone = start - usize::from(joins)..end;

@@ -111,16 +111,19 @@ fn a_control_goes_with_the_code_that_selects_it() {
 #[test]
 fn a_page_reads_alike_with_and_without_a_control_and_keeps_its_masks() {
     let page = |text: &str| Outcome { steps: vec![StepOutcome { stdout: text.into(), ..StepOutcome::default() }] };
-    let mask = |start| Mask {
-        step: 0,
-        stream: Stream::Stdout,
-        rule: Rule::Spans(vec![Span { start, end: start + 2, multiline: false }]),
+    let mask =
+        |start| Mask { step: 0, stream: Stream::Stdout, rule: Rule::Spans(vec![Span::anything(start..start + 2)]) };
+    let expected = Expectation {
+        outcome: page("a\n[button \"Go (2)\"]\nat 12\n[link \"Go\"]\n"),
+        masks: vec![mask(23)],
+        edition: 1,
     };
-    let expected =
-        Expectation { outcome: page("a\n[button \"Go (2)\"]\nat 12\n[link \"Go\"]\n"), masks: vec![mask(23)] };
     let without = page("a at 12\n[link \"Go\"]\n");
     let (expected, actual) = without_controls(&expected, &without, &[&ControlName::new("button", "Go")]);
-    assert_eq!((expected, &actual), (Expectation { outcome: without.clone(), masks: vec![mask(5)] }, &without));
+    assert_eq!(
+        (expected, &actual),
+        (Expectation { outcome: without.clone(), masks: vec![mask(5)], edition: 1 }, &without)
+    );
 }
 
 #[test]

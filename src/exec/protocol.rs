@@ -38,6 +38,10 @@ pub enum RunMode {
     /// Exact, with what no program may rely on changed: device and inode numbers, directory order,
     /// and how soon a server answers.
     Shaken,
+    /// Exact, but stopped again and again, so that whatever takes this long takes twice as long or more.
+    Stalled(Duration),
+    /// Exact, in a time zone that is over a year ahead.
+    Postdated,
     /// Exact, where the names of users and groups cannot be looked up.
     Anonymous,
     /// Exact, with a screenshot of the last page.

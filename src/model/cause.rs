@@ -84,6 +84,7 @@ labelled! {
         Punctuation = "quoting or punctuation",
         LaterLines = "the lines after the first",
         BesideAnError = "differs beside an error",
+        FileTimes = "leaves files with other times",
         /// The rebuild is wrong in only some runs.
         Flaky = "varies from run to run",
     }

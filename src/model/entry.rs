@@ -90,7 +90,9 @@ impl Entry {
                     let text = outcome.stream(stream);
                     let fixed_bytes = match self.expected.rule(at, stream) {
                         Some(Rule::Anything) => 0,
-                        Some(Rule::AnyWordOrder) => text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count(),
+                        Some(Rule::AnyWordOrder | Rule::AnyItemOrder) => {
+                            text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count()
+                        }
                         Some(Rule::Spans(spans) | Rule::ShuffledSpans(spans)) => {
                             text.len() - spans.iter().map(|span| span.end - span.start).sum::<usize>()
                         }
@@ -106,7 +108,7 @@ impl Entry {
     pub fn validate(&self) -> Result<()> {
         self.case.validate()?;
         ensure!(self.expected.outcome.steps.len() == self.case.steps.len(), "it needs one expected outcome a step");
-        ensure!(self.expected.is_consistent(), "a mask lies outside its stream");
+        ensure!(self.expected.is_consistent(), "a mask lies outside its stream, or has an invalid pattern");
         Ok(())
     }
 }

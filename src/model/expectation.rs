@@ -1,15 +1,27 @@
 //! An outcome of the original, with the parts that may vary marked.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bstr::ByteSlice;
+use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Stream};
+use super::{Outcome, StepOutcome, Stream};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+const MAX_COMPILED: usize = 2000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Expectation {
     pub outcome: Outcome,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub masks: Vec<Mask>,
+    /// An outcome of edition 0 says nothing of the times of files, or of the dialogs of pages.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub edition: u8,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -28,36 +40,103 @@ pub enum Rule {
     AnyLineOrder,
     /// The lines come in any order, and these byte ranges vary, each within one line.
     ShuffledSpans(Vec<Span>),
+    /// The same items, parted by commas, brackets or line breaks, come in any order.
+    AnyItemOrder,
     /// The same words come in any order.
     AnyWordOrder,
     Anything,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Span {
     pub start: usize,
     pub end: usize,
     /// Whether what stands here may hold line breaks.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub multiline: bool,
+    /// A regular expression over bytes, which all that stands here must match.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<String>,
+}
+
+fn is_zero(edition: &u8) -> bool {
+    *edition == 0
+}
+
+/// The same few patterns serve a whole suite.
+fn compiled(pattern: &str) -> Option<Arc<Regex>> {
+    static COMPILED: Mutex<BTreeMap<String, Arc<Regex>>> = Mutex::new(BTreeMap::new());
+    let mut known = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !known.contains_key(pattern) {
+        let regex = RegexBuilder::new(&format!("^(?:{pattern})$")).unicode(false).dot_matches_new_line(true).build();
+        if known.len() == MAX_COMPILED {
+            known.clear();
+        }
+        known.insert(pattern.to_owned(), Arc::new(regex.ok()?));
+    }
+    known.get(pattern).cloned()
+}
+
+impl Span {
+    /// Anything within a line.
+    pub fn anything(Range { start, end }: Range<usize>) -> Self {
+        Span { start, end, multiline: false, pattern: None }
+    }
+
+    pub fn matching(range: Range<usize>, pattern: String) -> Self {
+        Span { pattern: Some(pattern), ..Span::anything(range) }
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    /// A test of whether a text has the span's pattern.
+    pub fn admits(&self) -> impl Fn(&[u8]) -> bool + use<> {
+        let regex = self.pattern.as_deref().map(compiled);
+        move |text| regex.as_ref().is_none_or(|regex| regex.as_ref().is_some_and(|regex| regex.is_match(text)))
+    }
+}
+
+impl Rule {
+    pub fn spans(&self) -> &[Span] {
+        if let Rule::Spans(spans) | Rule::ShuffledSpans(spans) = self { spans } else { &[] }
+    }
 }
 
 impl Expectation {
     pub fn exactly(outcome: Outcome) -> Self {
-        Expectation { outcome, masks: Vec::new() }
+        Expectation { outcome, masks: Vec::new(), edition: 1 }
+    }
+
+    /// An outcome without what this edition says nothing of.
+    pub fn comparable<'a>(&self, actual: &'a Outcome) -> Cow<'a, Outcome> {
+        let dialogs_at = |step: &StepOutcome| step.stdout.find(StepOutcome::DIALOG).map(|at| at + 1);
+        let has_more = |step: &StepOutcome| !step.times.is_empty() || dialogs_at(step).is_some();
+        if self.edition > 0 || !actual.steps.iter().any(has_more) {
+            return Cow::Borrowed(actual);
+        }
+        let mut actual = actual.clone();
+        for step in &mut actual.steps {
+            let end = dialogs_at(step).unwrap_or(step.stdout.len());
+            step.stdout.truncate(end);
+            step.times.clear();
+        }
+        Cow::Owned(actual)
     }
 
     pub fn rule(&self, step: usize, stream: Stream) -> Option<&Rule> {
         self.masks.iter().find(|mask| mask.step == step && mask.stream == stream).map(|mask| &mask.rule)
     }
 
-    /// Whether every span lies inside its stream, in order.
+    /// Whether every span lies inside its stream, in order, and has a valid pattern.
     pub fn is_consistent(&self) -> bool {
         self.masks.iter().all(|mask| {
             let Some(step) = self.outcome.steps.get(mask.step) else { return false };
-            let (Rule::Spans(spans) | Rule::ShuffledSpans(spans)) = &mask.rule else { return true };
+            let spans = mask.rule.spans();
             let edges = spans.iter().flat_map(|span| [span.start, span.end]);
             edges.chain([step.stream(mask.stream).len()]).is_sorted()
+                && spans.iter().filter_map(|span| span.pattern.as_deref()).all(|pattern| compiled(pattern).is_some())
         })
     }
 }

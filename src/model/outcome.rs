@@ -28,6 +28,9 @@ pub struct StepOutcome {
     /// How the folder now differs from the case's files, by path. `~/` is the home folder.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileEntry>,
+    /// A line for each file whose time the program chose, with that time and the path.
+    #[serde(skip_serializing_if = "Bytes::is_empty")]
+    pub times: Bytes,
     /// What a page answers to, besides the usual use of its controls. It guides the search and is never compared.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub gestures: Vec<Action>,
@@ -77,6 +80,7 @@ pub enum Stream {
     Listing,
     /// The content of the changed file at this position.
     Content(usize),
+    Times,
 }
 
 impl Default for Exit {
@@ -134,7 +138,7 @@ impl Stream {
         match self {
             Stream::Stdout => Channel::Stdout,
             Stream::Stderr => Channel::Stderr,
-            Stream::Listing | Stream::Content(_) => Channel::Files,
+            Stream::Listing | Stream::Content(_) | Stream::Times => Channel::Files,
         }
     }
 }
@@ -142,19 +146,23 @@ impl Stream {
 impl StepOutcome {
     /// The pseudo-file that holds what a client sent to the scripted server.
     pub const REQUESTS: &str = "/requests sent";
+    /// Begins the line of each alert, confirm or prompt. These lines end a page.
+    pub const DIALOG: &str = "\n‹dialog: ";
 
     pub fn ended(exit: Exit) -> Self {
         StepOutcome { exit, ..Self::default() }
     }
 
     pub fn streams(&self) -> impl Iterator<Item = Stream> + use<> {
-        [Stream::Stdout, Stream::Stderr, Stream::Listing].into_iter().chain((0..self.files.len()).map(Stream::Content))
+        let contents = (0..self.files.len()).map(Stream::Content);
+        [Stream::Stdout, Stream::Stderr, Stream::Listing].into_iter().chain(contents).chain([Stream::Times])
     }
 
     pub fn stream(&self, stream: Stream) -> Cow<'_, [u8]> {
         match stream {
             Stream::Stdout => Cow::Borrowed(&self.stdout),
             Stream::Stderr => Cow::Borrowed(&self.stderr),
+            Stream::Times => Cow::Borrowed(&self.times),
             Stream::Listing => Cow::Owned(self.files.iter().flat_map(listing_line).collect()),
             Stream::Content(at) => Cow::Borrowed(self.files.get(at).map_or(&[], |file| &file.content)),
         }
@@ -180,6 +188,7 @@ impl Outcome {
             stdout: Bytes(Vec::new()),
             stderr: Bytes(Vec::new()),
             files: Vec::new(),
+            times: Bytes(Vec::new()),
             gestures: Vec::new(),
         };
         self.steps.last().unwrap_or(&NOTHING)

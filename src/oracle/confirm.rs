@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::noise::expectation_of;
-use super::{Comparison, Inconclusive, Mismatch, Oracle};
+use super::{Comparison, Inconclusive, Mismatch, Oracle, stopwatch};
 use crate::exec::{Executor, Halt, RunMode};
-use crate::model::{Case, Exit, Kind, Limit, Outcome, Unjudged};
+use crate::model::{Case, Exit, General, Kind, Limit, Outcome, Unjudged};
 
 /// A case that takes longer gets fewer rounds.
 const SLOW: Duration = Duration::from_millis(15);
@@ -22,6 +22,14 @@ const FLAKY_LEAST_CONTROL: usize = 60;
 const TOO_SLOW_TO_REPEAT: Duration = Duration::from_millis(200);
 const TIMES_THE_USUAL: u32 = 20;
 
+/// A rebuild is called steadily wrong after this many more runs. One that is wrong half of the time gets through
+/// them, and the rounds before them, once in 500,000. A slow one gets the fewer runs, and no more after that time.
+const STEADY_RUNS: usize = 16;
+const FEWEST_STEADY_RUNS: usize = 8;
+const STEADY_TIME: Duration = Duration::from_secs(1);
+/// A longer time that a program reports is not waited for.
+const LONGEST_STALL: Duration = Duration::from_secs(1);
+
 /// A round is one run of the rebuild, then some of the original.
 struct Effort {
     rounds: usize,
@@ -36,28 +44,60 @@ const NOISY_AND_SLOW: Effort = Effort { rounds: 5, originals: 3 };
 impl Oracle {
     /// The verdict. Runs alternate, so that the original sees whatever tick of the clock the rebuild saw.
     pub fn confirm(&self, executor: &mut dyn Executor, case: &Case) -> Result<Comparison, Halt> {
-        self.alternate(executor, case, |is_slow| match (self.is_noisy(), is_slow) {
+        let (comparison, samples) = self.alternate(executor, case, |is_slow| match (self.is_noisy(), is_slow) {
             (false, false) => STEADY,
             (true, false) => NOISY,
             (false, true) => STEADY_AND_SLOW,
             (true, true) => NOISY_AND_SLOW,
-        })
+        })?;
+        if let Comparison::Differs(mismatch) = &comparison
+            && is_steady(&samples)
+            && self.is_ever_right(executor, case, mismatch)?
+        {
+            return self.confirm_flaky(executor, case, true);
+        }
+        Ok(comparison)
+    }
+
+    /// Whether a rebuild that was wrong in a few runs is right in another. Only a cold start counts as right.
+    pub fn is_ever_right(&self, executor: &mut dyn Executor, case: &Case, mismatch: &Mismatch) -> Result<bool, Halt> {
+        let Mismatch { expected, actual, symptom, .. } = mismatch;
+        let is_costly = actual.steps.iter().any(|step| matches!(step.exit, Exit::Limit(_)));
+        if is_costly || !is_timing_free(case) || symptom.kind == Kind::MissingOption || symptom.sign.is(General::Flaky)
+        {
+            return Ok(false);
+        }
+        let (began, mut may_start_warm) = (Instant::now(), true);
+        for runs in 0..STEADY_RUNS {
+            if executor.is_over() || (runs >= FEWEST_STEADY_RUNS && began.elapsed() > STEADY_TIME) {
+                break;
+            }
+            let ran = self.rebuilt(executor, case, if may_start_warm { RunMode::Plain } else { RunMode::Exact })?;
+            if let Comparison::Agrees(_) = self.compare(case, expected, &ran.outcome) {
+                if !ran.was_warm {
+                    return Ok(true);
+                }
+                may_start_warm = false;
+            }
+        }
+        Ok(false)
     }
 
     /// One round: enough to go on with, and too little for a finding.
     pub fn screen(&self, executor: &mut dyn Executor, case: &Case) -> Result<Comparison, Halt> {
-        self.alternate(executor, case, |_| Effort { rounds: 1, originals: 1 + usize::from(self.is_noisy()) })
+        Ok(self.alternate(executor, case, |_| Effort { rounds: 1, originals: 1 + usize::from(self.is_noisy()) })?.0)
     }
 
+    /// Also gives the original's outcomes.
     fn alternate(
         &self,
         executor: &mut dyn Executor,
         case: &Case,
         effort: impl Fn(bool) -> Effort,
-    ) -> Result<Comparison, Halt> {
+    ) -> Result<(Comparison, Vec<Outcome>), Halt> {
         let first = self.original(executor, case, RunMode::Exact)?;
         if let Some(broken) = Inconclusive::by_breakdown(&first.outcome) {
-            return Ok(Comparison::Inconclusive(broken));
+            return Ok((Comparison::Inconclusive(broken), Vec::new()));
         }
         let (mut samples, mut actuals) = (vec![first.outcome], Vec::new());
         loop {
@@ -69,7 +109,7 @@ impl Oracle {
             let comparison = self.compare_with_samples(case, &samples, &actual);
             let Comparison::Differs(mismatch) = &comparison else {
                 let has_slipped = actuals.iter().any(|earlier| *earlier != actual) && is_steady(&samples);
-                return if has_slipped { self.confirm_flaky(executor, case, true) } else { Ok(comparison) };
+                return Ok((if has_slipped { self.confirm_flaky(executor, case, true)? } else { comparison }, samples));
             };
             // Each wait for a hang is long, and allows for the machine's load by itself. So is filling the memory.
             let hangs = actual.timed_out() || actual.breakdown() == Some(Exit::Limit(Limit::Memory));
@@ -79,7 +119,10 @@ impl Oracle {
             if hangs || is_plain || actuals.len() >= rounds {
                 let stands = actuals.iter().all(|actual| self.rules.difference(&mismatch.expected, actual).is_some());
                 let is_sure = stands && self.masks_foretell(&samples, mismatch);
-                return Ok(if is_sure { comparison } else { Comparison::unjudged(Unjudged::OriginalVaries) });
+                return Ok((
+                    if is_sure { comparison } else { Comparison::unjudged(Unjudged::OriginalVaries) },
+                    samples,
+                ));
             }
         }
     }
@@ -90,14 +133,21 @@ impl Oracle {
         took > TOO_SLOW_TO_REPEAT.max(usual * TIMES_THE_USUAL)
     }
 
-    /// Every other run is shaken.
+    /// Every other run is shaken. Where the original says how long it took, some are stalled, so that a real time varies.
     pub(super) fn sample_original(
         &self,
         executor: &mut dyn Executor,
         case: &Case,
         samples: &mut Vec<Outcome>,
     ) -> Result<(), Halt> {
-        let mode = if samples.len() % 2 == 1 { RunMode::Shaken } else { RunMode::Exact };
+        let turn = samples.len();
+        let mut times = if matches!(turn % 4, 1 | 2) { stopwatch::times(case, &samples[0]) } else { Vec::new() };
+        times.retain(|time| *time <= LONGEST_STALL);
+        let mode = match turn % 2 {
+            _ if !times.is_empty() && case.is_on_pipes() => RunMode::Stalled(times[turn / 2 % times.len()]),
+            1 => RunMode::Shaken,
+            _ => RunMode::Exact,
+        };
         samples.push(self.original(executor, case, mode)?.outcome);
         Ok(())
     }
@@ -123,8 +173,7 @@ impl Oracle {
         is_expected: bool,
     ) -> Result<Comparison, Halt> {
         let (mut samples, mut slips, mut runs) = (Vec::new(), Vec::new(), 0);
-        // A screen or a page may be caught between two drawings, on either side.
-        let is_timing_free = case.is_on_pipes() || case.last_step().request().is_some();
+        let is_timing_free = is_timing_free(case);
         let mut was_slow = false;
         loop {
             let began = Instant::now();
@@ -170,6 +219,11 @@ impl Oracle {
     }
 }
 
+/// A screen or a page may be caught between two drawings, on either side.
+fn is_timing_free(case: &Case) -> bool {
+    case.is_on_pipes() || case.last_step().request().is_some()
+}
+
 fn is_steady(samples: &[Outcome]) -> bool {
     samples.iter().all(|sample| *sample == samples[0])
 }
@@ -178,7 +232,7 @@ fn is_steady(samples: &[Outcome]) -> bool {
 mod tests {
     use super::*;
     use crate::exec::Side;
-    use crate::model::{General, StepOutcome};
+    use crate::model::StepOutcome;
     use crate::oracle::fakes::{case, oracle, prints};
 
     /// Each side is given the number of its own runs so far.
@@ -206,6 +260,21 @@ mod tests {
     fn a_rebuild_that_slips_now_and_then_is_flaky() {
         let flaky = |run| prints(if run % 7 == 1 { "wrong\n" } else { "right\n" });
         assert_eq!(verdict(|_| prints("right\n"), flaky), General::Flaky.label());
+    }
+
+    #[test]
+    fn a_rebuild_that_is_wrong_many_times_in_a_row_is_still_flaky() {
+        let flaky = |run| prints(if run <= 10 || run % 3 == 0 { "wrong\n" } else { "right\n" });
+        assert_eq!(verdict(|_| prints("right\n"), flaky), General::Flaky.label());
+        assert_eq!(verdict(|_| prints("right\n"), |_| prints("wrong\n")), "differs");
+    }
+
+    #[test]
+    fn a_time_that_never_changes_is_a_result_unless_it_is_too_short_to_measure() {
+        let done = |time: &'static str| move |_| prints(format!("done in {time}\n"));
+        assert_eq!(verdict(done("5ms"), done("6ms")), "has other numbers");
+        assert_eq!(verdict(done("0ms"), done("1.2s")), "agrees");
+        assert_eq!(verdict(done("0ms"), done("no time")), "differs");
     }
 
     #[test]

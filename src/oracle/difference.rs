@@ -1,5 +1,6 @@
 //! Compares an outcome with what is expected, under the user's rules.
 
+use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::leeway::aligned;
@@ -9,6 +10,9 @@ use crate::model::{
     Case, Channel, Diff, Exit, Expectation, Finding, Leeway, Limit, Mask, Outcome, Rule, Span, Step, StepOutcome,
     Stream, Tolerance, Unjudged, text,
 };
+
+/// The label of a diff of the files' times.
+pub const TIMES: &str = "times of files";
 
 #[derive(Clone, Debug)]
 pub struct Rules {
@@ -119,6 +123,7 @@ impl Rules {
         if expected.outcome == *actual {
             return None;
         }
+        let actual = expected.comparable(actual);
         let mut steps = expected.outcome.steps.iter().zip(&actual.steps).enumerate();
         steps.find_map(|(step, (wanted, got))| self.in_step(expected, step, wanted, got, &leeways(step)))
     }
@@ -129,9 +134,13 @@ impl Rules {
         let hides_all = |mask: &Mask| match &mask.rule {
             Rule::Anything => true,
             Rule::Spans(spans) => {
-                let length = steps.get(mask.step).map_or(0, |step| step.stream(mask.stream).len());
+                let text = steps.get(mask.step).map(|step| step.stream(mask.stream)).unwrap_or_default();
+                let hides_lines = |span: &Span| {
+                    span.pattern.is_none() && text.get(span.range()).is_some_and(|part| part.lines().nth(2).is_some())
+                };
                 // But for a final line break.
-                matches!(spans[..], [Span { start: 0, end, multiline: true }] if end + 1 >= length)
+                matches!(spans[..], [Span { start: 0, end, multiline: true, .. }] if end + 1 >= text.len())
+                    || (expected.edition > 0 && spans.iter().any(hides_lines))
             }
             _ => false,
         };
@@ -168,7 +177,7 @@ impl Rules {
             if !self.channels.contains(&channel) || self.matches(&text, rule.as_ref(), actual) {
                 return true;
             }
-            let is_strict = leeways.is_empty() || stream == Stream::Listing;
+            let is_strict = leeways.is_empty() || matches!(stream, Stream::Listing | Stream::Times);
             let [original, rebuilt] = match is_strict {
                 true => without_noise(&text, rule.as_ref(), actual),
                 false => aligned(&text, rule.as_ref(), actual, leeways),
@@ -183,9 +192,9 @@ impl Rules {
             }));
             is_same
         };
-        compare(Stream::Stdout, "stdout".into(), &got.stdout);
+        let mut is_same = compare(Stream::Stdout, "stdout".into(), &got.stdout);
         if !is_endless {
-            compare(Stream::Stderr, "stderr".into(), &got.stderr);
+            is_same &= compare(Stream::Stderr, "stderr".into(), &got.stderr);
             let same_listing = compare(Stream::Listing, "changed files".into(), &got.stream(Stream::Listing));
             for (at, file) in wanted.files.iter().enumerate() {
                 let by_name = got.files.iter().find(|other| other.path == file.path && other.kind == file.kind);
@@ -194,8 +203,12 @@ impl Rules {
                         .path
                         .strip_prefix(b"/")
                         .map_or_else(|| format!("file {}", text::visible(&file.path)), text::visible);
-                    compare(Stream::Content(at), label, &other.content);
+                    is_same &= compare(Stream::Content(at), label, &other.content);
                 }
+            }
+            // Any other slip may change the times too.
+            if is_same && same_listing && (wanted.exit == got.exit || !self.channels.contains(&Channel::Exit)) {
+                compare(Stream::Times, TIMES.into(), &got.times);
             }
         }
         let mut channels: Vec<Channel> = diffs.iter().map(|diff| diff.channel).collect();
@@ -211,10 +224,10 @@ impl Rules {
     pub fn with_user_masks(&self, text: &[u8], rule: Option<&Rule>) -> Option<Rule> {
         let found = self.masks.iter().flat_map(|mask| mask.find_iter(text)).filter(|found| !found.is_empty());
         let mut spans: Vec<_> = found
-            .map(|found| Span { start: found.start(), end: found.end(), multiline: found.as_bytes().contains(&b'\n') })
+            .map(|found| Span { multiline: found.as_bytes().contains(&b'\n'), ..Span::anything(found.range()) })
             .collect();
         match rule {
-            Some(Rule::Spans(known)) => spans.extend(known),
+            Some(Rule::Spans(known)) => spans.extend_from_slice(known),
             Some(Rule::ShuffledSpans(known)) => {
                 return Some(Rule::ShuffledSpans(join([spans, known.clone()].concat())));
             }

@@ -107,6 +107,10 @@ fn mend(wanted: &StepOutcome, got: &mut StepOutcome, known: &Edits) {
         FileEntry { content: mended(Channel::Files, &file.content, &own.content), ..file.clone() }
     };
     if *mended(Channel::Files, &listing, &other) == listing {
-        got.files = wanted.files.iter().map(as_written).collect();
+        let files: Vec<FileEntry> = wanted.files.iter().map(as_written).collect();
+        // Other files have other times.
+        got.times =
+            if files == got.files { mended(Channel::Files, &wanted.times, &got.times) } else { wanted.times.clone() };
+        got.files = files;
     }
 }

@@ -143,7 +143,7 @@ impl Ablation<'_> {
 }
 
 fn has_output(result: &StepOutcome) -> bool {
-    !result.stdout.is_empty() || !result.files.is_empty()
+    !result.stdout.is_empty() || !result.files.is_empty() || !result.times.is_empty()
 }
 
 /// Some languages put an error where the result would be.
@@ -157,7 +157,8 @@ fn is_value_in_vain(flag: &Flag, interface: &Interface, result: &StepOutcome, ot
     let Some(value) = flag.values.last() else { return false };
     let quotes = |text: &[u8]| !value.is_empty() && headline(text).contains_str(value);
     let message = if result.stderr.is_empty() && !result.exit.is_success() { &result.stdout } else { &result.stderr };
-    let has_same_output = (result.exit, &result.stdout, &result.files) == (other.exit, &other.stdout, &other.files);
+    let has_same_output = (result.exit, &result.stdout, &result.files) == (other.exit, &other.stdout, &other.files)
+        && result.times == other.times;
     let is_refused =
         is_complaint(message) && headline(message) != headline(&other.stderr) && (quotes(message) || has_same_output);
     let is_only_repeated =

@@ -8,11 +8,14 @@ use nix::unistd::{getegid, geteuid, gethostname};
 use super::Oracle;
 use super::masks::add_spans;
 use crate::exec::{Executor, Halt, RunMode};
+use crate::model::text::byte_pattern;
 use crate::model::words::{Echoes, whole_words};
 use crate::model::{Case, Expectation, Span};
 
 /// Smaller ids, such as root's, are too common in output to stand for anyone.
 const LEAST_ID: u32 = 1001;
+/// A smaller case has too little in it to count up to an id.
+const BARE_BYTES: usize = 100;
 
 struct Identity {
     /// Of the user and the group.
@@ -51,7 +54,7 @@ impl Oracle {
             let looked_up = OWN.names.iter().filter(|name| spans(&other, name).len() < spans(text, name).len());
             let mut found: Vec<Span> = looked_up.flat_map(|name| spans(text, name)).collect();
             found.retain(|span| !other.lines().any(|line| line == line_at(text, span.start)));
-            let ids = OWN.ids.iter().filter(|id| !is_counted(text, **id)).map(u32::to_string);
+            let ids = OWN.ids.iter().filter(|id| is_id_in(text, **id, case)).map(u32::to_string);
             let host = OWN.host.iter().filter(|host| is_host_in(text, host)).cloned();
             let facts = ids.chain(host).filter(|fact| !echoes.contains(fact.as_bytes()));
             found.extend(facts.flat_map(|fact| spans(text, &fact)));
@@ -61,11 +64,18 @@ impl Oracle {
     }
 }
 
-/// A number that stands among its neighbours was counted, and is no id.
-fn is_counted(text: &[u8], id: u32) -> bool {
-    [id - 1, id.saturating_add(1)]
-        .iter()
-        .any(|near| !OWN.ids.contains(near) && !spans(text, &near.to_string()).is_empty())
+/// A number may as well be a result. It is an id where the text calls it one, where the group's follows it, or
+/// where the case has nothing to compute it from.
+fn is_id_in(text: &[u8], id: u32, case: &Case) -> bool {
+    let places = spans(text, &id.to_string());
+    let is_called_so = |span: &Span| {
+        let rest = text[span.end..].trim_start_with(|letter| " \t:/".contains(letter));
+        byte_pattern!(r"(?i-u)[ug]id|user|group|owner").is_match(line_at(text, span.start))
+            || OWN.ids.iter().any(|next| rest.starts_with(next.to_string().as_bytes()))
+    };
+    let given = || case.steps.iter().flat_map(|step| &step.args).chain(case.data());
+    let is_bare = || case.size() < BARE_BYTES && !given().any(|text| text.iter().any(u8::is_ascii_digit));
+    places.iter().any(is_called_so) || (!places.is_empty() && is_bare())
 }
 
 /// A host's name cannot be withheld. One that is a plain word counts only where a host's name would stand.
@@ -83,11 +93,12 @@ fn line_at(text: &[u8], place: usize) -> &[u8] {
 
 /// With the padding after the word, less the space that parts it from the next column.
 fn spans(text: &[u8], word: &str) -> Vec<Span> {
+    let pattern = if word.bytes().all(|byte| byte.is_ascii_digit()) { " *[0-9]+ *" } else { r" *\S+ *" };
     let span = |start: usize| {
         let end = start + word.len();
         let padding = text[end..].iter().take_while(|byte| **byte == b' ').count();
         let parts_columns = padding > 0 && text.get(end + padding) != Some(&b']');
-        Span { start, end: end + padding - usize::from(parts_columns), multiline: false }
+        Span::matching(start..end + padding - usize::from(parts_columns), pattern.into())
     };
     whole_words(text, word.as_bytes()).map(span).collect()
 }

@@ -5,28 +5,35 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use regex::bytes::Regex;
-use serde_json::Value;
 
+use super::json::{canonical, exact_number};
 use super::masks::{VARIES, fits};
+use super::patterns;
+use crate::model::text::byte_pattern;
 use crate::model::{Leeway, Rule, Span};
 
-/// Stands for noise. It is digits, so that JSON stays JSON whether the noise lay in a string or in a number.
+/// Stands for noise, with the span's number and a 1 after it. It is digits, so that JSON stays JSON whether the
+/// noise lay in a string or in a number.
 const NOISE: &str = "73918264";
 /// Lines in any order that are not equal are matched each with each, up to this many.
 const MAX_UNEQUAL_LINES: usize = 2000;
-/// Up to here a whole number is exact as a float.
-const EXACT: f64 = (1u64 << 53) as f64;
 
-static NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?").expect("a valid pattern"));
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(patterns::NUMBER).expect("a valid pattern"));
 
 type Lines = Vec<Vec<u8>>;
 
 /// Both texts with all that may differ made alike. They are equal if the texts agree.
 pub fn aligned(expected: &[u8], rule: Option<&Rule>, actual: &[u8], leeways: &[&Leeway]) -> [Vec<u8>; 2] {
-    let spans = if let Some(Rule::Spans(spans) | Rule::ShuffledSpans(spans)) = rule { &spans[..] } else { &[] };
+    let mut spans = rule.map_or(&[][..], Rule::spans).to_vec();
     let mut marked = expected.to_vec();
-    spans.iter().rev().for_each(|span| drop(marked.splice(span.start..span.end, NOISE.bytes())));
+    let respells =
+        leeways.iter().any(|leeway| matches!(leeway, Leeway::Json | Leeway::JsonField(_) | Leeway::Numbers { .. }));
+    for (at, span) in spans.iter_mut().enumerate().rev() {
+        let own = marked.splice(span.range(), format!("{NOISE}{at:06}1").into_bytes()).collect::<Vec<u8>>();
+        if respells && NUMBER.find(own.trim()).is_some_and(|number| number.len() == own.trim().len()) {
+            span.pattern = span.pattern.take().map(|pattern| format!("{pattern}| *{} *", patterns::NUMBER));
+        }
+    }
     let is_shuffled =
         leeways.contains(&&Leeway::LineOrder) || matches!(rule, Some(Rule::AnyLineOrder | Rule::ShuffledSpans(_)));
     let texts = match [&marked, actual].map(|text| as_values(text, leeways, is_shuffled)) {
@@ -36,7 +43,8 @@ pub fn aligned(expected: &[u8], rule: Option<&Rule>, actual: &[u8], leeways: &[&
     let trims = leeways.contains(&&Leeway::TrailingSpace);
     let [mut wanted, mut got] = texts.map(|text| lines(&text, trims));
     let is_alike = |wanted: &[u8], got: &[u8]| {
-        (!spans.is_empty() && fits_noise(wanted, got)) || leeways.iter().any(|leeway| is_close(wanted, got, leeway))
+        (!spans.is_empty() && fits_noise(wanted, &spans, got))
+            || leeways.iter().any(|leeway| is_close(wanted, got, leeway))
     };
     if is_shuffled {
         match_in_any_order(&wanted, &mut got, is_alike);
@@ -53,7 +61,7 @@ pub fn aligned(expected: &[u8], rule: Option<&Rule>, actual: &[u8], leeways: &[&
         let ends = is_shuffled && lines.first().is_some_and(Vec::is_empty);
         lines.rotate_left(usize::from(ends));
         let text = bstr::join("\n", lines);
-        if spans.is_empty() { text } else { text.replace(NOISE, VARIES) }
+        if spans.is_empty() { text } else { marker().replace_all(&text, VARIES.as_bytes()).into_owned() }
     };
     [wanted, got].map(text)
 }
@@ -81,9 +89,16 @@ fn match_in_any_order(wanted: &Lines, got: &mut Lines, is_alike: impl Fn(&[u8], 
     }
 }
 
-fn fits_noise(wanted: &[u8], got: &[u8]) -> bool {
-    let spans = wanted.find_iter(NOISE).map(|start| Span { start, end: start + NOISE.len(), multiline: false });
-    fits(wanted, Some(&Rule::Spans(spans.collect())), got)
+fn marker() -> &'static Regex {
+    byte_pattern!(&format!("{NOISE}([0-9]{{6}})1"))
+}
+
+fn fits_noise(wanted: &[u8], spans: &[Span], got: &[u8]) -> bool {
+    let span = |found: regex::bytes::Captures| {
+        let own: &Span = spans.get(found[1].to_str().ok()?.parse::<usize>().ok()?)?;
+        Some(Span { pattern: own.pattern.clone(), ..Span::anything(found.get(0)?.range()) })
+    };
+    fits(wanted, Some(&Rule::Spans(marker().captures_iter(wanted).filter_map(span).collect())), got)
 }
 
 fn is_close(wanted: &[u8], got: &[u8], leeway: &Leeway) -> bool {
@@ -92,48 +107,21 @@ fn is_close(wanted: &[u8], got: &[u8], leeway: &Leeway) -> bool {
         let [one, other] = [one, other].map(|found| found.as_bytes().to_str_lossy());
         let [first, second] = [&one, &other].map(|number| number.parse().unwrap_or(f64::NAN));
         let size = f64::max(first.abs(), second.abs());
-        // Long ids that differ in their last digits are equal as floats.
-        let least_gap = if size > EXACT && !one.contains(['.', 'e', 'E']) { 1.0 } else { 0.0 };
-        one == other || (size.is_finite() && (first - second).abs().max(least_gap) <= absolute.max(relative * size))
+        // Numbers that differ in their last digits may be equal as floats.
+        let gap = (first - second).abs().max(size * f64::EPSILON).max(f64::MIN_POSITIVE);
+        exact_number(&one) == exact_number(&other) || (size.is_finite() && gap <= absolute.max(relative * size))
     };
     wanted != got
         && NUMBER.split(wanted).eq(NUMBER.split(got))
         && NUMBER.find_iter(wanted).zip(NUMBER.find_iter(got)).all(are_close)
 }
 
-/// One spelling for JSON values that are equal. Nothing if the text is no JSON, or no tolerance is about JSON.
+/// Nothing if the text is no JSON, or no tolerance is about JSON.
 fn as_values(text: &[u8], leeways: &[&Leeway], one_a_line: bool) -> Option<Vec<u8>> {
     leeways.iter().find(|leeway| matches!(leeway, Leeway::Json | Leeway::JsonField(_)))?;
-    let mut spelled = String::new();
-    for value in serde_json::Deserializer::from_slice(text).into_iter::<Value>() {
-        let mut value = value.ok()?;
-        normalise(&mut value, &mut Vec::new(), leeways);
-        spelled += &if one_a_line { format!("{value}\n") } else { format!("{value:#}\n") };
-    }
-    Some(spelled.into())
-}
-
-fn normalise(value: &mut Value, path: &mut Vec<String>, leeways: &[&Leeway]) {
-    match value {
-        _ if leeways.iter().any(|leeway| matches!(leeway, Leeway::JsonField(keys) if path.ends_with(keys))) => {
-            *value = VARIES.into();
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| normalise(item, path, leeways)),
-        Value::Object(fields) => {
-            fields.sort_keys();
-            for (key, field) in fields {
-                path.push(key.clone());
-                normalise(field, path, leeways);
-                path.pop();
-            }
-        }
-        Value::Number(number) => {
-            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < EXACT) {
-                *value = (whole as i64).into();
-            }
-        }
-        Value::Null | Value::Bool(_) | Value::String(_) => {}
-    }
+    let free =
+        leeways.iter().filter_map(|leeway| if let Leeway::JsonField(keys) = leeway { Some(&keys[..]) } else { None });
+    canonical(text, &free.collect::<Vec<_>>(), one_a_line)
 }
 
 #[cfg(test)]
@@ -158,11 +146,14 @@ mod tests {
 
     #[test]
     fn noise_stays_masked_inside_json() {
-        let rule = Rule::Spans(vec![Span { start: 6, end: 8, multiline: false }]);
+        let rule = Rule::Spans(vec![Span::matching(6..8, "[0-9]+".into())]);
         let agrees = |actual: &str| {
             let [wanted, got] = aligned(br#"{"t": 17, "a": 1}"#, Some(&rule), actual.as_bytes(), &[&Leeway::Json]);
             wanted == got
         };
-        assert_eq!([r#"{"a":1,"t":305}"#, r#"{"a":2,"t":305}"#].map(agrees), [true, false]);
+        assert_eq!(
+            [r#"{"a":1,"t":305}"#, r#"{"a":2,"t":305}"#, r#"{"a":1,"t":null}"#].map(agrees),
+            [true, false, false]
+        );
     }
 }

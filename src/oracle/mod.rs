@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod behaviour;
+mod calendar;
 mod confirm;
 mod difference;
 mod edits;
@@ -10,11 +11,13 @@ mod estimate;
 #[cfg(test)]
 pub mod fakes;
 mod identity;
+mod json;
 mod leeway;
 mod masks;
 mod moment;
 mod noise;
 mod noise_model;
+mod patterns;
 mod profile;
 mod refusals;
 mod replies;

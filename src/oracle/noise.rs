@@ -6,12 +6,16 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use similar::DiffTag;
 
-use super::masks::{fits, join, sorted_lines, sorted_words};
+use super::masks::{Alignment, fits, has_same_items, join, sorted_lines, sorted_words};
+use super::patterns::{self, UUID};
+use crate::model::text::byte_pattern;
 use crate::model::words::{is_word, tokens};
 use crate::model::{Exit, Expectation, Limit, Mask, Outcome, Rule, Span, Stream, edits};
 
 /// With more varying places than this, all between the first and the last is one.
-const MAX_SPANS: usize = 300;
+const MAX_SPANS: usize = 2000;
+/// A longer stretch of binary output may be compressed, and then its length varies too.
+const MAX_FIELD_BYTES: usize = 8;
 /// Longer texts, and those whose diff takes longer, get a coarse one.
 const MAX_DIFFED_BYTES: usize = 32 << 10;
 const DIFF_TIME: Duration = Duration::from_millis(20);
@@ -40,7 +44,7 @@ pub fn expectation_of(samples: &[Outcome]) -> Option<Expectation> {
             masks.extend(rule.map(|rule| Mask { step, stream, rule }));
         }
     }
-    Some(Expectation { outcome: first.clone(), masks })
+    Some(Expectation { masks, ..Expectation::exactly(first.clone()) })
 }
 
 fn rule_for(texts: &[&[u8]]) -> Option<Rule> {
@@ -52,20 +56,46 @@ fn rule_for(texts: &[&[u8]]) -> Option<Rule> {
     if others.iter().all(|text| sorted_lines(text) == sorted_lines(first)) {
         return Some(Rule::AnyLineOrder);
     }
+    if others.iter().all(|text| has_same_items(text, first)) {
+        return Some(Rule::AnyItemOrder);
+    }
     if others.iter().all(|text| sorted_words(text) == sorted_words(first)) {
         return Some(Rule::AnyWordOrder);
     }
     let spans = join(others.iter().flat_map(|text| varying_spans(first, text)).collect());
-    let across = Span { start: spans.first()?.start, end: spans.last()?.end, multiline: true };
-    let narrow = (spans.len() <= MAX_SPANS).then_some(Rule::Spans(spans));
-    let mut candidates = narrow.into_iter().chain([Rule::Spans(vec![across])]);
+    let across = Span { multiline: true, ..Span::anything(spans.first()?.start..spans.last()?.end) };
+    let narrow = (spans.len() <= MAX_SPANS).then(|| [shaped(&spans, first, &others), spans]);
+    let mut candidates = narrow.into_iter().flatten().chain([vec![across]]).map(Rule::Spans);
     Some(candidates.find(|rule| others.iter().all(|text| fits(first, Some(rule), text))).unwrap_or(Rule::Anything))
 }
 
+/// Gives each span the shape that it has in every run.
+fn shaped(spans: &[Span], first: &[u8], others: &[&[u8]]) -> Vec<Span> {
+    if others.iter().all(|other| are_binary(first, other)) {
+        let pattern = |length: usize| (length <= MAX_FIELD_BYTES).then(|| patterns::of_length(length));
+        return spans.iter().map(|span| Span { pattern: pattern(span.range().len()), ..span.clone() }).collect();
+    }
+    let alignments: Vec<_> = others.iter().map(|other| (other, Alignment::of(first, other))).collect();
+    let shaped = |span: &Span| {
+        let there = alignments.iter().map(|(other, alignment)| other.get(alignment.locate(&span.range())));
+        let texts: Option<Vec<&[u8]>> = there.chain([first.get(span.range())]).collect();
+        Span {
+            pattern: texts.filter(|_| !span.multiline).and_then(|texts| patterns::shared_by(&texts)),
+            ..span.clone()
+        }
+    };
+    // Some of a UUID's fields change only with the hour.
+    let ids = byte_pattern!(UUID).find_iter(first).map(|id| Span::matching(id.range(), UUID.into()));
+    let varying = ids.filter(|id| alignments.iter().any(|(_, alignment)| alignment.has_changed(&id.range())));
+    join(spans.iter().map(shaped).chain(varying).collect())
+}
+
+fn are_binary(first: &[u8], other: &[u8]) -> bool {
+    first.contains(&0) && first.len() == other.len() && (!first.is_utf8() || first.contains_str([0; 4]))
+}
+
 fn varying_spans(first: &[u8], other: &[u8]) -> Vec<Span> {
-    let is_binary = first.contains(&0)
-        && first.len() == other.len()
-        && (std::str::from_utf8(first).is_err() || first.contains_str([0; 4]));
+    let is_binary = are_binary(first, other);
     let changes = if is_binary {
         (0..first.len()).filter(|at| first[*at] != other[*at]).map(|at| (at..at + 1, at..at + 1)).collect()
     } else {
@@ -74,7 +104,7 @@ fn varying_spans(first: &[u8], other: &[u8]) -> Vec<Span> {
     let span = |(old, new): (Range<usize>, Range<usize>)| {
         let multiline = is_binary || first[old.clone()].contains(&b'\n') || other[new].contains(&b'\n');
         let old = if is_binary { whole_number(first, old) } else { whole_field(first, old) };
-        Span { start: old.start, end: old.end, multiline }
+        Span { multiline, ..Span::anything(old) }
     };
     changes.into_iter().map(span).collect()
 }
@@ -85,16 +115,16 @@ fn whole_number(bytes: &[u8], range: Range<usize>) -> Range<usize> {
     range.start.min(range.end - digits)..range.end
 }
 
-/// A number's padding changes with its width, and so do the other parts of `0.25` or `12:59`.
+/// A number's padding changes with its width, and so do the other parts of `0.25`.
 fn whole_field(text: &[u8], range: Range<usize>) -> Range<usize> {
     if !text[range.clone()].iter().any(u8::is_ascii_digit) {
         return range;
     }
     let (mut start, mut end) = (range.start, range.end);
-    while start >= 2 && b".:".contains(&text[start - 1]) && text[start - 2].is_ascii_digit() {
+    while start >= 2 && text[start - 1] == b'.' && text[start - 2].is_ascii_digit() {
         start -= 1 + text[..start - 1].iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
     }
-    while end + 1 < text.len() && b".:".contains(&text[end]) && text[end + 1].is_ascii_digit() {
+    while end + 1 < text.len() && text[end] == b'.' && text[end + 1].is_ascii_digit() {
         end += 1 + text[end + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
     }
     let padding = |run: usize| run.saturating_sub(1);
@@ -158,6 +188,39 @@ mod tests {
         assert!(accepts(&["took 0.25 s", "took 0.31 s"], "took 1.02 s"));
     }
 
+    #[test]
+    fn what_varies_keeps_its_shape() {
+        let ids = ["0190a2b4-7c1e-7a01-8f3d-5b6c7d8e9f00", "0190a2b4-7c1f-7b92-9a11-0c1d2e3f4a5b"];
+        for (samples, right, wrong) in [
+            (&["17", "18"][..], &["4096"][..], &["", "none", "1.5", "17 18"][..]),
+            (&["0.10", "0.25"], &["12.00"], &["0.1", "0.123", "NaN"]),
+            (&["0.1", "0.25"], &["3", "9e-05"], &["None"]),
+            (&["812µs", "1.2ms"], &["1m2.5s"], &["812", "soon"]),
+            (&["1931231167001", "1931231167020"], &["1999999999999"], &["1931231167"]),
+            (&["0a1b2c3d", "9f8e7d6c"], &["12345678"], &["0A1B2C3D", "0a1b", "0a1b2c3d4", "deadbeeg"]),
+            (&["tmp.Xk29aQ7bLp", "tmp.r8ZZu1mmWc"], &["tmp.abc_efghij"], &["tmp.", "tmp.abc", "tmp.a b c d e"]),
+            (&["job17", "job18"], &["job2"], &["task17", "job"]),
+            (&ids, &["02ffffff-0000-7000-8000-000000000000"], &["0190a2b4-7c1e-7a01-8f3d-5b6c", "undefined"]),
+            (&["05:06:07", "05:06:08"], &["05:06:59"], &["06:06:07", "05:06:7"]),
+        ] {
+            let line = |part: &&str| format!("is {part}, ok\n");
+            let samples: Vec<String> = samples.iter().map(line).collect();
+            let accepts = |part: &&&str| accepts(&Vec::from_iter(samples.iter().map(String::as_str)), &line(part));
+            assert_eq!(
+                (right.iter().find(|part| !accepts(part)), wrong.iter().find(accepts)),
+                (None, None),
+                "{samples:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_fields_of_a_map_may_come_in_any_order_but_keep_their_values() {
+        let samples = ["{a: 1, b: 2}\n", "{b: 2, a: 1}\n"];
+        assert!(!accepts(&samples, "{a: 2, b: 1}\n") && !accepts(&samples, "a: 1, b: 2\n"));
+        assert!(accepts(&["[x 1, y 2, z 3]", "[y 2, x 1, z 3]"], "[z 3, y 2, x 1]"));
+    }
+
     proptest! {
         #![proptest_config(crate::model::seeded())]
 
@@ -174,7 +237,7 @@ mod tests {
             };
             let (first, second) = (line("N1", false), line("N2", false));
             prop_assert!(accepts(&[&first, &second], &line("N333", false)));
-            prop_assert_eq!(accepts(&[&first, &second], &line("N3", true)), noisy == changed);
+            prop_assert!(!accepts(&[&first, &second], &line("N3", true)));
         }
 
         #[test]

@@ -9,7 +9,7 @@ use crate::model::Feature;
 /// A case is doubted if more than one in this many varied: of all cases, or of those with one of its features.
 const DOUBTED_OF_ALL: u32 = 10;
 const DOUBTED_OF_FEATURE: u32 = 30;
-/// Lines may come in any order if that was seen twice, and in half of all cases or a quarter of a feature's.
+/// The order of lines is doubted if it varied twice, and in half of all cases or a quarter of a feature's.
 const LEAST_SHUFFLES: u32 = 2;
 const ORDERED_FOR_EACH_SHUFFLE: u32 = 3;
 

@@ -1,20 +1,24 @@
 //! Decides what a suite may expect of a case on any day, for any user.
 
+use std::cell::RefCell;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use bstr::ByteSlice;
+use jiff::{SignedDuration, Timestamp};
 
 use super::masks::add_spans;
-use super::moment::Moment;
+use super::moment::{self, Moment, Reading, Shifted};
 use super::noise::expectation_of;
 use super::noise_model::Variation;
 use super::{Oracle, Profile, Rules, stopwatch};
+use crate::exec::harness::files::{CLOCK_SLACK, POSTDATED_BY, ZONE_FILE};
 use crate::exec::{Executor, Halt, RunMode};
 use crate::model::words::Echoes;
-use crate::model::{Case, Exit, Expectation, Feature, Mask, Outcome, Rule, StepOutcome, Stream};
+use crate::model::{Case, Exit, Expectation, Feature, Mask, Outcome, Rule, Stream};
 
-/// Changes every digit of the time, and keeps the name of the usual zone.
-const FAR_ZONE: &str = "UTC-13:37:21";
+/// A terminal or a server cannot be stalled, and a shorter time than this may repeat there by chance.
+const BRIEF: Duration = Duration::from_millis(10);
 
 /// Runs of the original for a case: one that seems steady, one that more runs cannot change, one that
 /// is slow or doubted, and one that varies and is quick.
@@ -24,6 +28,11 @@ const DOUBTED_RUNS: usize = 8;
 const VARYING_RUNS: usize = 20;
 /// For a refused line with several arguments.
 const FAULT_RUNS: usize = 2;
+/// For lines that like cases were seen to shuffle.
+const SHUFFLED_RUNS: usize = 40;
+
+/// The outcome of a run in which local time was so far ahead.
+type ShiftedRun = (SignedDuration, Outcome);
 
 impl Oracle {
     /// Nothing if the case is too unsteady. `earlier` is over a second old.
@@ -38,25 +47,34 @@ impl Oracle {
         }
         let Profile { features, terms, .. } = Profile::of(case, &self.interface);
         let features: Vec<Feature> = features.into_iter().chain(terms).collect();
+        let earlier = self.past_its_stamps(executor, case, earlier)?;
+        let began = Timestamp::now();
         let samples = self.sample(executor, case, &features, earlier)?;
-        let moment = Moment::now();
-        self.notice_clock(&moment, case, &samples[0]);
         let Some(mut expected) = steady_expectation(&samples) else { return Ok(None) };
-        self.allow_for_order(&features, &mut expected);
-        stopwatch::mask(case, &mut expected);
-        add_spans(&mut expected, |_, _, bytes| moment.stamps(bytes));
-        let at_another_hour = self.at_another_hour(executor, case, &samples[0])?;
-        let echoes = Echoes::of(case);
-        let reads_clock = &self.noise.reads_clock;
-        reads_clock.fetch_or(!foretells(&expected, at_another_hour.as_slice()), Relaxed);
-        if reads_clock.load(Relaxed) {
-            moment.mask(case, &echoes, &mut expected);
+        if has_lines(&expected.outcome) {
+            let rule = expected.rule(case.steps.len() - 1, Stream::Stdout);
+            self.noise.note_order(&features, rule == Some(&Rule::AnyLineOrder));
         }
-        if !foretells(&expected, at_another_hour.as_slice()) {
+        if !case.is_on_pipes()
+            && expected.masks.is_empty()
+            && stopwatch::times(case, &expected.outcome).iter().any(|time| *time < BRIEF)
+        {
             return Ok(None);
         }
-        self.mask_identity(executor, case, &echoes, &mut expected)?;
+        stopwatch::mask(case, &mut expected);
+        let Some(mut expected) = self.for_any_day(executor, case, began, expected)? else { return Ok(None) };
+        self.mask_identity(executor, case, &Echoes::of(case), &mut expected)?;
         Ok(Some(expected))
+    }
+
+    /// A time that a program takes from a new archive and gives to a file would pass for the clock's.
+    fn past_its_stamps(&self, executor: &mut dyn Executor, case: &Case, earlier: Outcome) -> Result<Outcome, Halt> {
+        let has_files = earlier.steps.iter().any(|step| !step.files.is_empty());
+        if !has_files || case.data().all(|data| Moment::now().stamps(data).is_empty()) {
+            return Ok(earlier);
+        }
+        std::thread::sleep(CLOCK_SLACK * 2);
+        Ok(self.original(executor, case, RunMode::Exact)?.outcome)
     }
 
     /// For a case that is not settled: no test could ask for the time stamps that it holds.
@@ -66,40 +84,49 @@ impl Oracle {
         expected
     }
 
-    fn allow_for_order(&self, features: &[Feature], expected: &mut Expectation) {
-        let (step, result) = (expected.outcome.steps.len() - 1, expected.outcome.last());
-        if !result.exit.is_success() || result.stdout.lines().nth(1).is_none() {
-            return;
-        }
-        let rule = expected.rule(step, Stream::Stdout);
-        self.noise.note_order(features, rule == Some(&Rule::AnyLineOrder));
-        if rule.is_none() && self.noise.shuffles(features) {
-            expected.masks.push(Mask { step, stream: Stream::Stdout, rule: Rule::AnyLineOrder });
-        }
-    }
-
-    /// Notes if the outcome shows today's date, for the sake of cases that show only a part of it.
-    fn notice_clock(&self, moment: &Moment, case: &Case, outcome: &Outcome) {
-        let shows_now = |step: &StepOutcome| step.streams().any(|stream| moment.shows_in(&step.stream(stream)));
-        if outcome.steps.iter().any(shows_now) && !case.data().any(|data| moment.shows_in(data)) {
-            self.noise.reads_clock.store(true, Relaxed);
-        }
-    }
-
-    /// A screen that stays up may draw the time in any way. The clock cannot be moved, but the zone
-    /// can; that is telling only where there is no file, whose fixed time would move too.
-    fn at_another_hour(
+    /// Masks what comes from the clock. That cannot be moved, but the time zone can, and so shows what does.
+    /// Nothing if the outcome seems to change with the clock in a way that no mask describes.
+    fn for_any_day(
         &self,
         executor: &mut dyn Executor,
         case: &Case,
-        outcome: &Outcome,
-    ) -> Result<Option<Outcome>, Halt> {
-        if case.last_step().terminal().is_none() || outcome.last().exit != Exit::Running || !case.files.is_empty() {
-            return Ok(None);
+        began: Timestamp,
+        mut expected: Expectation,
+    ) -> Result<Option<Expectation>, Halt> {
+        let moment = Moment::since(began);
+        add_spans(&mut expected, |_, _, bytes| {
+            let mut stamps = moment.stamps(bytes);
+            stamps.retain(|stamp| !case.data().any(|data| data.contains_str(&bytes[stamp.range()])));
+            stamps
+        });
+        // It may draw the time in any way. A file's fixed time would move with the zone too.
+        let is_screen = case.last_step().terminal().is_some()
+            && expected.outcome.last().exit == Exit::Running
+            && case.files.is_empty();
+        let (mut masked, mut reading) = read_clock(&moment, case, &expected, &[]);
+        let shows_clock = !reading.spans.is_empty();
+        let reads_clock = self.noise.reads_clock.fetch_or(shows_clock, Relaxed) || shows_clock;
+        let mut runs = Vec::new();
+        if case.last_step().is_command() && (is_screen || reads_clock || reading.asks_for_hours) {
+            let by = moment.hours_away();
+            let (sign, seconds) = (if by.is_negative() { '+' } else { '-' }, by.as_secs().abs());
+            let zone = format!("UTC{sign}{}:{}:{}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+            let mut moved = case.clone();
+            moved.steps.iter_mut().for_each(|step| _ = step.env.insert("TZ".into(), zone.as_str().into()));
+            runs.extend(shifted(by, &zone, self.original(executor, &moved, RunMode::Exact)?.outcome, &expected));
         }
-        let mut moved = case.clone();
-        moved.steps.iter_mut().for_each(|step| _ = step.env.insert("TZ".into(), FAR_ZONE.into()));
-        Ok(Some(self.original(executor, &moved, RunMode::Exact)?.outcome))
+        if case.last_step().is_command() && reading.asks_for_years {
+            let outcome = self.original(executor, case, RunMode::Postdated)?.outcome;
+            runs.extend(shifted(POSTDATED_BY, ZONE_FILE, outcome, &expected));
+        }
+        if !runs.is_empty() {
+            (masked, reading) = read_clock(&Moment::since(began), case, &expected, &runs);
+        }
+        let mut in_any_zone = masked.clone();
+        add_spans(&mut in_any_zone, |_, _, text| moment::zones(text));
+        let outcomes: Vec<Outcome> = runs.into_iter().map(|(_, outcome)| outcome).collect();
+        let is_unsure = (reads_clock && reading.is_doubtful) || !foretells(&in_any_zone, &outcomes);
+        Ok((!is_unsure || (reading.has_instant && !is_screen)).then_some(masked))
     }
 
     /// At least two outcomes, and more where there is reason to doubt that they repeat.
@@ -117,12 +144,14 @@ impl Oracle {
         let is_quick = case.is_on_pipes();
         // Of several faults in a line, parsers often name whichever a hash table gives first.
         let has_faults = !samples[0].last().exit.is_success() && case.last_step().args.len() > 2;
-        let is_doubted = is_quick && self.noise.doubts(features);
+        let is_doubted = is_quick && (self.noise.doubts(features) || !stopwatch::times(case, &earlier).is_empty());
+        let may_shuffle = is_quick && has_lines(&earlier) && self.noise.shuffles(features);
         loop {
             let varies = samples.iter().any(|sample| *sample != samples[0]);
             let wanted = match (varies, is_doubted) {
                 (true, _) if is_quick && is_decided(&samples) => DECIDED_RUNS,
                 (true, _) if is_quick => VARYING_RUNS,
+                (false, _) if may_shuffle => SHUFFLED_RUNS,
                 (true, _) | (_, true) => DOUBTED_RUNS,
                 _ => {
                     STEADY_RUNS
@@ -139,6 +168,35 @@ impl Oracle {
     }
 }
 
+fn has_lines(outcome: &Outcome) -> bool {
+    outcome.last().exit.is_success() && outcome.last().stdout.lines().nth(1).is_some()
+}
+
+/// Nothing if the run shows nothing of the clock: it is as expected, or the program refused or repeated the zone.
+fn shifted(by: SignedDuration, zone: &str, outcome: Outcome, expected: &Expectation) -> Option<ShiftedRun> {
+    let repeats_zone =
+        outcome.steps.iter().any(|step| step.streams().any(|stream| step.stream(stream).contains_str(zone)));
+    let is_telling = outcome.ends_like(&expected.outcome) && !repeats_zone && outcome != expected.outcome;
+    is_telling.then_some((by, outcome))
+}
+
+/// The expectation with masks for the clock, and what all its streams together show.
+fn read_clock(moment: &Moment, case: &Case, expected: &Expectation, runs: &[ShiftedRun]) -> (Expectation, Reading) {
+    let (given, all) = (moment.given_by(case), RefCell::new(Reading::default()));
+    let mut masked = expected.clone();
+    add_spans(&mut masked, |step, stream, text| {
+        let in_run = |(by, outcome): &ShiftedRun| Shifted { by: *by, text: outcome.steps[step].stream(stream).into() };
+        let shifted: Vec<Shifted> = runs.iter().map(in_run).collect();
+        let mut own = moment.read(text, &given, expected.rule(step, stream).map_or(&[], Rule::spans), &shifted);
+        if stream == Stream::Stdout && case.steps[step].terminal().is_some() && case.files.is_empty() {
+            own.spans.extend(shifted.iter().flat_map(|run| moment::pictures(text, &run.text)));
+        }
+        all.borrow_mut().take_in(&own);
+        own.spans
+    });
+    (masked, all.into_inner())
+}
+
 fn foretells(expected: &Expectation, outcomes: &[Outcome]) -> bool {
     outcomes.iter().all(|outcome| Rules::default().difference(expected, outcome).is_none())
 }
@@ -147,7 +205,14 @@ fn foretells(expected: &Expectation, outcomes: &[Outcome]) -> bool {
 fn steady_expectation(samples: &[Outcome]) -> Option<Expectation> {
     let ends = |sample: &Outcome| sample.breakdown().is_none() && !matches!(sample.last().exit, Exit::Limit(_));
     let (early, late) = samples.split_at(samples.len().div_ceil(2).max(2));
-    if !samples.iter().all(ends) || !foretells(&expectation_of(early)?, late) {
+    let mut places = expectation_of(early)?;
+    // The shapes are taken from all the runs.
+    for mask in &mut places.masks {
+        if let Rule::Spans(spans) = &mut mask.rule {
+            spans.iter_mut().for_each(|span| span.pattern = None);
+        }
+    }
+    if !samples.iter().all(ends) || !foretells(&places, late) {
         return None;
     }
     expectation_of(samples).filter(|expected| !expected.masks.iter().any(is_random))

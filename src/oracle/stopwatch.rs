@@ -1,12 +1,16 @@
-//! Masks a program's report of how long it took. On a quiet machine that repeats, and then passes for a result.
+//! A program's report of how long it took. On a quiet machine that repeats, and then looks like a result.
+//! A stalled run tells the two apart, except for a time that is too short to measure.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
+use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::masks::add_spans;
+use super::patterns::DURATION;
 use crate::model::words::Echoes;
-use crate::model::{Case, Expectation, Span};
+use crate::model::{Case, Expectation, Outcome, Span};
 
 /// An output with more is a log that the program was given.
 const MAX_READINGS: usize = 100;
@@ -21,31 +25,57 @@ static READING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(source).expect("a valid pattern")
 });
 
+/// Lets a reading of zero be any time.
 pub fn mask(case: &Case, expected: &mut Expectation) {
-    add_spans(expected, |_, _, text| spans(case, text));
+    add_spans(expected, |_, _, text| {
+        let zeros = readings(case, text).into_iter().filter(|(_, time)| time.is_zero());
+        zeros.map(|(span, _)| span).collect()
+    });
+}
+
+/// The readings above zero.
+pub fn times(case: &Case, outcome: &Outcome) -> Vec<Duration> {
+    let texts = outcome.steps.iter().flat_map(|step| step.streams().map(|stream| step.stream(stream)));
+    texts.flat_map(|text| readings(case, &text)).map(|(_, time)| time).filter(|time| !time.is_zero()).collect()
 }
 
 /// Text that the case supplied is data, whatever it says.
-fn spans(case: &Case, text: &[u8]) -> Vec<Span> {
+fn readings(case: &Case, text: &[u8]) -> Vec<(Span, Duration)> {
     let own = READING.captures_iter(text).take(MAX_READINGS).filter(|found| !Echoes::of(case).contains(&found["lead"]));
     let readings = own.filter_map(|found| found.name("reading"));
-    readings.map(|reading| Span { start: reading.start(), end: reading.end(), multiline: false }).collect()
+    let read =
+        |found: regex::bytes::Match| Some((Span::matching(found.range(), DURATION.into()), time(found.as_bytes())?));
+    readings.filter_map(read).collect()
+}
+
+fn time(reading: &[u8]) -> Option<Duration> {
+    let reading = reading.to_str_lossy().to_lowercase();
+    let (number, unit) = reading.split_at(reading.find(char::is_alphabetic)?);
+    let unit = match unit.trim_end_matches('s') {
+        "n" => 1e-9,
+        "u" | "µ" | "microsecond" => 1e-6,
+        "m" | "millisecond" => 1e-3,
+        _ => 1.0,
+    };
+    Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? * unit).ok()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Step;
+    use crate::oracle::fakes::case;
 
-    fn masked<'a>(input: &str, text: &'a str) -> Vec<&'a str> {
-        let case = Case::single(Step { stdin: input.into(), ..Step::default() });
-        spans(&case, text.as_bytes()).iter().map(|span| &text[span.start..span.end]).collect()
+    fn micros(input: &str, text: &str) -> Vec<u128> {
+        readings(&case(&[], input), text.as_bytes()).iter().map(|(_, time)| time.as_micros()).collect()
     }
 
     #[test]
-    fn only_the_programs_own_time_is_masked() {
-        assert_eq!(masked("", "Processed 3 files in 0.00s\nElapsed time: 12 µs, 4 ms left"), ["0.00s", "12 µs"]);
-        assert!(masked("", "took 3 samples; the default is 100ms; done in 5s").is_empty());
-        assert!(masked("GET / took 5ms", "GET / took 5ms").is_empty());
+    fn only_the_programs_own_time_is_read() {
+        assert_eq!(
+            micros("", "Processed 3 files in 0.00s\nElapsed time: 12 µs, 4 ms left; took 0.5 s"),
+            [0, 12, 500_000]
+        );
+        assert!(micros("", "took 3 samples; the default is 100ms; done in 5s").is_empty());
+        assert!(micros("GET / took 5ms", "GET / took 5ms").is_empty());
     }
 }

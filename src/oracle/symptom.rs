@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::Profile;
 use super::behaviour::help_asked;
-use super::difference::Difference;
+use super::difference::{Difference, TIMES};
 use super::shape::shape;
 use crate::learn::{Flag, Line, says_unknown_option};
 use crate::model::text::pattern;
@@ -100,6 +100,9 @@ impl Symptom {
         }
         if let Some(option) = help_asked(&line, wanted, interface).filter(|_| original_succeeds) {
             return symptom(Kind::Wording, Sign::General(General::HelpText), just(Some(option)));
+        }
+        if difference.diffs.iter().any(|diff| diff.label == TIMES) {
+            return symptom(Kind::WrongFiles, Sign::General(General::FileTimes), None);
         }
         if rebuild_refuses && !original_refuses {
             // One message may refuse many functions or values, and names the one it means.

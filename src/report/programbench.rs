@@ -150,6 +150,7 @@ fn eval_folder<'a>(tests: impl Iterator<Item = &'a Test>, rules: &Rules) -> Vec<
         ("tests/cases.jsonl", &data),
         ("tests/test_cases.py", include_str!("pytest/test_cases.py")),
         ("tests/running.py", include_str!("pytest/running.py")),
+        ("tests/masks.py", include_str!("pytest/masks.py")),
         ("tests/leeway.py", include_str!("pytest/leeway.py")),
         ("tests/loopback.py", include_str!("pytest/loopback.py")),
         ("tests/replies.py", include_str!("pytest/replies.py")),

@@ -99,7 +99,10 @@ fn case_as_run_by(side: &str, case: &Case, name: &str, outcome: Option<&Outcome>
         let streams = [("stdout", &step.stdout), ("stderr", &step.stderr)]
             .map(|(label, bytes)| (label.to_owned(), bytes.to_vec()));
         let listing = ("changed files".to_owned(), step.stream(Stream::Listing).into_owned());
-        for (label, bytes) in streams.into_iter().chain([listing]).chain(files).filter(|(_, bytes)| !bytes.is_empty()) {
+        let times = ("times of files".to_owned(), step.times.to_vec());
+        for (label, bytes) in
+            streams.into_iter().chain([listing, times]).chain(files).filter(|(_, bytes)| !bytes.is_empty())
+        {
             text += &format!("{}\n", paint(DIM, &format!("{label}:")));
             text.extend(plain_lines(&bytes).into_iter().map(|line| format!("  {line}\n")));
         }

@@ -4,12 +4,14 @@ use std::os::unix::ffi::OsStrExt;
 
 use crate::exec::{Program, Subjects};
 use crate::model::shell::{self, quote};
-use crate::model::{Case, Channel, Kind};
+use crate::model::{Case, Channel, General, Kind};
 use crate::oracle::Mismatch;
 
 const ENVIRONMENT: &str = r#"env -i PATH="$PATH" LC_ALL=C.UTF-8 TZ=UTC HOME="$d/home" TMPDIR="$d/tmp""#;
 const LIST_FILES: &str =
     r#"find . ../home -mindepth 1 -printf '%y %m %p %l\n' | sort; find . ../home -type f -exec cksum {} + | sort"#;
+
+const LIST_TIMES: &str = r"TZ=UTC find . ../home -mindepth 1 -printf '%T+ %p\n' | sort -k2";
 
 #[derive(Clone, Default)]
 pub struct Reproducer {
@@ -56,7 +58,8 @@ impl Reproducer {
             commands.push("echo \"[exit $?]\"".to_owned());
         }
         if mismatch.difference.channels.contains(&Channel::Files) {
-            commands.push(LIST_FILES.to_owned());
+            let has_times = mismatch.symptom.sign.is(General::FileTimes);
+            commands.push(if has_times { LIST_TIMES } else { LIST_FILES }.to_owned());
         }
         format!("for p in {paths}; do echo \"== $p\"; ({}) 2>&1 | head -c 2000000; done", commands.join("; "))
     }

@@ -70,3 +70,22 @@ fn gestures_are_found_and_done_on_an_app_that_writes_beside_its_source() {
     // Only a reload visits twice, since each case has a new database.
     desk.sh("grep -r 'visit 2' s/cases | grep -v reload").ends(1);
 }
+
+#[test]
+fn dialogs_are_compared_also_where_the_page_is_left_but_not_with_a_recording_that_has_none() {
+    needs!("chromium", "busybox");
+    needs_tier!("namespaces");
+    let desk = Desk::new();
+    for (name, question) in [("old", "Sure?"), ("new", "Really?")] {
+        let act = format!("alert(prompt('Name', 'Ann')); confirm('{question}') && location.assign('b.html')");
+        desk.write(&format!("{name}.d/index.html"), format!("<button onclick=\"{act}\">Go</button>"));
+        desk.write(&format!("{name}.d/b.html"), "Arrived");
+        desk.script(name, &format!("exec busybox httpd -f -p $PORT -h \"$(dirname \"$0\")/{name}.d\""));
+    }
+    desk.write("case.json", r#"{"steps": [{"action": {"do": "click", "role": "button", "name": "Go"}}]}"#);
+    let shown = desk.run("try ./old ./old --case case.json --suite s").ends(0);
+    shown.says("Arrived").says(r#"prompt "Name" = "Ann""#).says(r#"alert "fig""#);
+    desk.run("check ./new --suite s --jobs 1").ends(1).says(r#"confirm "Really?""#);
+    desk.sh(r#"sed -i -E 's/‹dialog.*›\\n//; s/,"edition":1//' s/cases/*/*.json"#).ends(0);
+    desk.run("check ./new --suite s --jobs 1").ends(0);
+}

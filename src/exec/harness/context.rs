@@ -8,10 +8,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Instant;
 
+use super::files::ZONE_FILE;
 use crate::exec::Program;
-use crate::exec::protocol::{Failure, Order};
+use crate::exec::protocol::{Failure, Order, RunMode};
 use crate::model::{Bytes, ProgramKind, Step, StepOutcome};
 use crate::sandbox::{Child, Jail, Launch, Tier, Watch};
+
+/// A stalled run is stopped for four fifths of its time.
+const STALLED_SLACK: u32 = 5;
 
 /// Does the steps of a case in a folder that holds its files. It lives as long as its worker.
 pub trait Driver {
@@ -87,7 +91,8 @@ pub fn c_path(path: &Path) -> CString {
 
 impl RunContext<'_> {
     pub fn watch(&self) -> Watch<'_> {
-        Watch::start(self.jail, self.order.timeout, self.deadline)
+        let slack = if let RunMode::Stalled(_) = self.order.mode { STALLED_SLACK } else { 1 };
+        Watch::start(self.jail, self.order.timeout * slack, self.deadline)
     }
 
     pub fn need_loopback(&self) -> Result<(), Failure> {
@@ -105,10 +110,12 @@ impl RunContext<'_> {
 
     /// The step's own variables win over `extra`, and those over the usual ones.
     pub fn invocation(&self, step: &Step, extra: &[(&str, &str)]) -> Invocation {
+        let zone = self.jail.folders.tmp.path.join(ZONE_FILE);
         let mut env: BTreeMap<&str, &[u8]> =
             self.environment.iter().map(|(name, value)| (name.as_str(), value.as_slice())).collect();
         env.extend(extra.iter().map(|(name, value)| (*name, value.as_bytes())));
         env.extend(step.env.iter().map(|(name, value)| (name.as_str(), value.as_slice())));
+        env.extend((self.order.mode == RunMode::Postdated).then(|| ("TZ", zone.as_os_str().as_bytes())));
         Invocation {
             program: c_path(&self.program.path),
             args: [c_string(self.name)].into_iter().chain(step.args.iter().map(c_string)).collect(),

@@ -7,11 +7,34 @@ use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
 
 use crate::exec::RunMode;
 use crate::exec::protocol::Order;
 use crate::model::{Bytes, Case, FileEntry, FileKind, Mode};
 use crate::sandbox::{Folders, Jail, remove_tree};
+
+/// A time that is rounded to two seconds, as in a zip file, is still the clock's.
+pub const CLOCK_SLACK: Duration = Duration::from_secs(2);
+/// The time of every file that a case gives: 2000-01-01T00:00:00Z.
+const GIVEN_TIME: Timestamp = Timestamp::constant(946_684_800, 0);
+/// A postdated run's time zone, in its temporary folder. Only a file can hold an offset of over a day.
+pub const ZONE_FILE: &str = ".postdated";
+pub const POSTDATED_BY: SignedDuration = SignedDuration::from_hours(400 * 24 + 5);
+
+/// How a folder differs from the case's files.
+pub struct Changes {
+    pub files: Vec<FileEntry>,
+    pub times: Bytes,
+}
+
+/// A TZif file with no transitions and one kind of local time.
+fn zone_file() -> Vec<u8> {
+    let counts = [0u32, 0, 0, 0, 1, 4].map(u32::to_be_bytes).concat();
+    [&b"TZif"[..], &[0; 16], &counts, &(POSTDATED_BY.as_secs() as i32).to_be_bytes(), b"\0\0UTC\0"].concat()
+}
 
 fn implied_folders(case: &Case) -> BTreeSet<&[u8]> {
     case.files.iter().flat_map(FileEntry::parents).collect()
@@ -20,6 +43,9 @@ fn implied_folders(case: &Case) -> BTreeSet<&[u8]> {
 /// The case is validated and the folder is empty, so no path leads through a link.
 pub fn lay(folders: &Folders, order: &Order) -> io::Result<()> {
     let case = &order.case;
+    if order.mode == RunMode::Postdated {
+        fs::write(folders.tmp.path.join(ZONE_FILE), zone_file())?;
+    }
     if case.files.is_empty() {
         return Ok(());
     }
@@ -64,11 +90,15 @@ pub fn reopen(folders: &Folders) -> io::Result<()> {
 }
 
 /// Nothing if there is more than the limits allow. The run's processes are gone by now.
-pub fn changes(jail: &Jail, case: &Case) -> Option<Vec<FileEntry>> {
+pub fn changes(jail: &Jail, case: &Case, began: Instant) -> Option<Changes> {
     let folders = &jail.folders;
     let given: usize = case.files.iter().map(|file| file.content.len()).sum();
-    let mut reader =
-        Reader { found: Vec::new(), bytes_left: jail.limits.output * 4 + given * 2, files_left: jail.limits.files() };
+    let mut reader = Reader {
+        found: Vec::new(),
+        began,
+        bytes_left: jail.limits.output * 4 + given * 2,
+        files_left: jail.limits.files(),
+    };
     for (folder, prefix) in [(&folders.work, ""), (&folders.home, "~/")] {
         if !folder.is_untouched()
             && let Some(found) = folder.path.symlink_metadata().ok().filter(Metadata::is_dir)
@@ -80,11 +110,37 @@ pub fn changes(jail: &Jail, case: &Case) -> Option<Vec<FileEntry>> {
         implied_folders(case).into_iter().map(|path| FileEntry::of_kind(path, FileKind::Dir)).collect();
     let mut before: BTreeMap<&Bytes, &FileEntry> =
         implied.iter().chain(&case.files).map(|file| (&file.path, file)).collect();
-    let mut changed = reader.found;
-    changed.retain(|now| !before.remove(&now.path).is_some_and(|was| is_unchanged(was, now)));
+    let (mut changed, mut times) = (Vec::new(), Vec::new());
+    reader.found.sort_by(|a, b| a.0.path.cmp(&b.0.path));
+    for (now, time) in reader.found {
+        let was = before.remove(&now.path).filter(|was| was.kind == now.kind);
+        if !is_usual(time, was, &now) {
+            let time = time.map_or("now".into(), |time| format!("{time:.9}"));
+            times.extend([time.as_bytes(), b" ", &now.path, b"\n"].concat());
+        }
+        changed.extend((!was.is_some_and(|was| is_unchanged(was, &now))).then_some(now));
+    }
     changed.extend(before.into_keys().map(|path| FileEntry::of_kind(path.clone(), FileKind::Removed)));
     changed.sort_by(|a, b| a.path.cmp(&b.path));
-    Some(changed)
+    Some(Changes { files: changed, times: times.into() })
+}
+
+/// A file that is new or has new content has the clock's time, and any other keeps its own.
+/// A folder's time moves with every temporary file in it, so either is usual there.
+fn is_usual(time: Option<Timestamp>, was: Option<&FileEntry>, now: &FileEntry) -> bool {
+    match was {
+        Some(_) if now.kind != FileKind::File => time.is_none_or(|time| time == GIVEN_TIME),
+        Some(was) if was.content == now.content => time == Some(GIVEN_TIME),
+        _ => time.is_none(),
+    }
+}
+
+/// Nothing if it is a time at which the case was running. The file system's own clock tells that.
+fn chosen_time(found: &Metadata, began: Instant) -> Option<Timestamp> {
+    let (slack, age) = (CLOCK_SLACK.as_secs() as i64, found.ctime().saturating_sub(found.mtime()));
+    let is_the_clocks = (-slack..=slack + began.elapsed().as_secs() as i64).contains(&age);
+    let furthest = if found.mtime() < 0 { Timestamp::MIN } else { Timestamp::MAX };
+    (!is_the_clocks).then(|| Timestamp::new(found.mtime(), found.mtime_nsec() as i32).unwrap_or(furthest))
 }
 
 fn is_unchanged(was: &FileEntry, now: &FileEntry) -> bool {
@@ -106,7 +162,9 @@ fn unlocked(path: &Path, found: &Metadata, needed: u32, read: impl FnOnce() -> i
 }
 
 struct Reader {
-    found: Vec<FileEntry>,
+    /// Each with its time, unless that is the clock's.
+    found: Vec<(FileEntry, Option<Timestamp>)>,
+    began: Instant,
     bytes_left: usize,
     files_left: u64,
 }
@@ -134,7 +192,7 @@ impl Reader {
             }
             let bits = found.mode() & 0o7777;
             entry.mode = (!found.is_symlink() && bits != entry.permissions()).then_some(Mode(bits));
-            self.found.push(entry);
+            self.found.push((entry, chosen_time(&found, self.began)));
         }
         Ok(())
     }

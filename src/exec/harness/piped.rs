@@ -1,24 +1,52 @@
 //! Runs a program to its end on three pipes.
 
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use nix::poll::PollFlags;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 
 use super::context::{Invocation, RunContext};
 use super::pipes::{Pipes, borrowed};
-use crate::exec::{Failure, Side};
+use crate::exec::{Failure, RunMode, Side};
 use crate::model::{Exit, Limit, StepOutcome};
 
 /// How long what a program left behind may keep its output open while asleep.
 const LINGER: Duration = Duration::from_millis(20);
 const BRIEF: Duration = Duration::from_millis(3);
+/// Shorter turns would be all overhead.
+const SHORTEST_STALL: Duration = Duration::from_micros(400);
 
 pub fn run(context: &RunContext, invocation: &Invocation, stdin: &[u8]) -> Result<StepOutcome, Failure> {
     let (pipes, theirs) = Pipes::new(stdin, context.jail.limits.output)?;
     let child = context.spawn(invocation, borrowed(&theirs))?;
     drop(theirs);
-    Ok(collect(context, pipes, child.ended.as_fd(), || Some(context.jail.reap(&child))))
+    let RunMode::Stalled(time) = context.order.mode else {
+        return Ok(collect(context, pipes, child.ended.as_fd(), || Some(context.jail.reap(&child))));
+    };
+    let (running, ended) = mpsc::channel::<()>();
+    let group = child.pid;
+    let mut staller = Some((running, std::thread::Builder::new().spawn(move || stall(group, time, &ended))?));
+    // Once the child is reaped, its id may be another's.
+    let mut finish = || staller.take().map(|(running, thread)| (drop(running), thread.join()));
+    let outcome = collect(context, pipes, child.ended.as_fd(), || {
+        finish();
+        Some(context.jail.reap(&child))
+    });
+    finish();
+    Ok(outcome)
+}
+
+/// Lets a group of processes run for half of `time` and stops it for twice that, by turns.
+fn stall(group: Pid, time: Duration, ended: &Receiver<()>) {
+    let time = time.max(SHORTEST_STALL);
+    let lasts = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
+    while lasts(time / 2) && killpg(group, Signal::SIGSTOP).is_ok() {
+        lasts(time * 2);
+        _ = killpg(group, Signal::SIGCONT);
+    }
 }
 
 /// Moves data until `ask_exit`, which is called whenever `event` is readable, has an answer.

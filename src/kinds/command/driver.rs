@@ -1,5 +1,7 @@
 //! Starts the program for each step, and notes what it did to its folder.
 
+use std::time::Instant;
+
 use super::scripted;
 use crate::exec::Failure;
 use crate::exec::harness::{Driven, Driver, OnPipes, RunContext, files};
@@ -11,7 +13,7 @@ pub struct CommandDriver;
 impl Driver for CommandDriver {
     fn drive(&mut self, context: &RunContext, on_pipes: OnPipes) -> Result<Driven, Failure> {
         let case = &context.order.case;
-        let mut outcomes = Vec::new();
+        let (mut outcomes, began) = (Vec::new(), Instant::now());
         for step in &case.steps {
             if !outcomes.is_empty() {
                 files::reopen(&context.jail.folders)?;
@@ -22,8 +24,8 @@ impl Driver for CommandDriver {
             })?;
             let mut outcome = outcome?;
             if !matches!(outcome.exit, Exit::Limit(_)) {
-                match files::changes(context.jail, case) {
-                    Some(changes) => outcome.files = changes,
+                match files::changes(context.jail, case, began) {
+                    Some(changes) => (outcome.files, outcome.times) = (changes.files, changes.times),
                     None => outcome.exit = Exit::Limit(Limit::Disk),
                 }
             }

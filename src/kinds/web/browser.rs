@@ -153,6 +153,8 @@ impl Browser {
         let probes = serde_json::from_value(self.tab.evaluate("__equivfuzz.retire()")?).unwrap_or_default();
         self.lift_mouse()?;
         self.tab.call("Network.clearBrowserCookies", json!({}))?;
+        // Ports come round again, and then serve the other app.
+        self.tab.call("Network.clearBrowserCache", json!({}))?;
         self.tab.call("Storage.clearDataForOrigin", json!({"origin": origin, "storageTypes": "all"}))?;
         let decode = |picture: Value| BASE64_STANDARD.decode(picture["data"].as_str()?).ok();
         Ok(Driven { steps: Vec::new(), screenshot: picture.and_then(decode).map(Bytes), probes })

@@ -54,7 +54,15 @@ window.setTimeout = (callback, delay = 0, ...args) => {
 window.clearTimeout = (timer) => (timers.delete(timer), cancel(timer));
 new MutationObserver(touch).observe(document, { subtree: true, childList: true, characterData: true, attributes: true });
 addEventListener("beforeunload", () => (isLeaving = true));
-Object.assign(window, { alert() {}, confirm: () => true, prompt: () => "fig", open: (url) => location.assign(url) });
+// The dialogs since the page was last read. Each is answered at once.
+const MOST_DIALOGS = 100;
+const dialogs = [];
+const dialog = (kind, answer) => (text = "", offer = "") => {
+  const words = [kind, JSON.stringify(tidy(String(text))), kind === "prompt" && offer !== "" && "= " + JSON.stringify(String(offer))];
+  if (dialogs.length < MOST_DIALOGS) dialogs.push(`‹dialog: ${words.filter(Boolean).join(" ")}›\n`);
+  return touch(), answer;
+};
+Object.assign(window, { alert: dialog("alert"), confirm: dialog("confirm", true), prompt: dialog("prompt", "fig"), open: (url) => location.assign(url) });
 
 const INPUT_ROLES = { checkbox: "checkbox", radio: "radio", submit: "button", button: "button", reset: "button", image: "button", number: "spinbutton", range: "spinbutton", date: "date", time: "time", password: "password", file: "file", color: "colour" };
 const ROLES = ["button", "link", "checkbox", "radio", "switch", "tab", "menuitem", "option", "textbox"];
@@ -163,21 +171,26 @@ async function settled(quiet) {
     if (performance.now() - lastChange >= quiet) break;
   }
   isLeaving = false;
-  return [render(), gestures()];
+  return [render() + dialogs.splice(0).join(""), gestures()];
 }
 
-// The probes that `craft` has put into the scripts. A page hands them to the next, which takes them before the app looks.
+// The probes that `craft` has put into the scripts.
 const probes = new Set();
+let isRetired = false;
+// A page hands those and its dialogs to the next, which takes them before the app looks.
 if (window === top && location.protocol === "http:") {
-  JSON.parse(sessionStorage.getItem("__equivfuzz"))?.forEach((probe) => probes.add(probe));
+  const [met, shown] = JSON.parse(sessionStorage.getItem("__equivfuzz")) ?? [[], []];
+  met.forEach((probe) => probes.add(probe));
+  dialogs.push(...shown);
   sessionStorage.removeItem("__equivfuzz");
-  addEventListener("pagehide", () => probes.size && sessionStorage.setItem("__equivfuzz", JSON.stringify([...probes])));
+  addEventListener("pagehide", () => !isRetired && probes.size + dialogs.length && sessionStorage.setItem("__equivfuzz", JSON.stringify([[...probes], dialogs])));
 }
 Object.defineProperty(window, "__equivfuzzHit", { value: (probe) => void probes.add(probe) });
 
 // The page stays until the next case loads, and must not store anything meanwhile.
 function retire() {
   for (let timer = wait(() => {}); timer > 0; timer--) cancel(timer);
+  isRetired = true;
   sessionStorage.clear();
   window.name = "";
   const met = [...probes];

@@ -5,53 +5,94 @@ from __future__ import annotations
 import json
 import math
 import re
+import sys
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
-# Stands for noise. It is digits, so that JSON stays JSON.
+from masks import fits_around
+
+# Stands for noise, with the span's number and a 1 after it. It is digits, so that JSON stays JSON.
 NOISE = b"73918264"
 NUMBER = re.compile(rb"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
-EXACT = 2**53
+MAX_ZEROS = 30
 SPACE = b" \t\n\f\r"
+
+
+class Number(NamedTuple):
+    written: str
+
+
+class Fields(NamedTuple):
+    pairs: list[tuple[str, Any]]
 
 
 def settings(leeways: list[Any], name: str) -> list[Any]:
     return [leeway[name] for leeway in leeways if isinstance(leeway, dict) and name in leeway]
 
 
-def normalised(value: Any, path: list[str], fields: list[list[str]]) -> Any:
-    if any(path[-len(keys) :] == keys for keys in fields):
-        return "varies"
+def exact_number(written: str) -> str:
+    """The shortest decimal of the same value."""
+    mantissa, _, exponent = written.lower().partition("e")
+    sign, (whole, _, fraction) = "-" * mantissa.startswith("-"), mantissa.lstrip("-").partition(".")
+    digits = (whole + fraction).strip("0")
+    point = len((whole + fraction).lstrip("0")) - len(fraction) + int(exponent or 0)
+    if not digits:
+        return "0"
+    if not -MAX_ZEROS <= point <= len(digits) + MAX_ZEROS:
+        return f"{sign}{digits}e{point - len(digits)}"
+    if point <= 0:
+        return f"{sign}0.{'0' * -point}{digits}"
+    return sign + (digits.ljust(point, "0") if point >= len(digits) else f"{digits[:point]}.{digits[point:]}")
+
+
+def spelled(value: Any, path: list[str], free: list[list[str]], comma: str) -> str:
+    if any(path[-len(keys) :] == keys for keys in free):
+        return '"varies"'
+    if isinstance(value, Number):
+        return exact_number(value.written)
+    if isinstance(value, Fields):
+        pairs = sorted(value.pairs, key=lambda pair: pair[0])
+        fields = (f"{json.dumps(key, ensure_ascii=False)}: {spelled(own, [*path, key], free, comma)}" for key, own in pairs)
+        return "{" + comma.join(fields) + "}"
     if isinstance(value, list):
-        return [normalised(item, path, fields) for item in value]
-    if isinstance(value, dict):
-        return {key: normalised(field, [*path, key], fields) for key, field in value.items()}
-    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < EXACT else value
+        return "[" + comma.join(spelled(item, path, free, comma) for item in value) + "]"
+    return json.dumps(value, ensure_ascii=False)
 
 
-def as_values(text: bytes, fields: list[list[str]], one_a_line: bool) -> bytes:
+def as_values(text: bytes, free: list[list[str]], one_a_line: bool) -> bytes:
     """Raises ValueError if the text is no JSON."""
-    rest, spelled = text.strip(SPACE).decode(), ""
+    decoder = json.JSONDecoder(parse_constant=int, parse_int=Number, parse_float=Number, object_pairs_hook=Fields)
+    rest, lines = text.strip(SPACE).decode(), ""
     while rest:
-        value, end = json.JSONDecoder(parse_constant=int).raw_decode(rest)
-        indent = None if one_a_line else 2
-        spelled += json.dumps(normalised(value, [], fields), sort_keys=True, indent=indent, ensure_ascii=False) + "\n"
+        value, end = decoder.raw_decode(rest)
+        lines += spelled(value, [], free, ", " if one_a_line else ",\n") + "\n"
         rest = rest[end:].lstrip(SPACE.decode())
-    return spelled.encode()
+    return lines.encode()
 
 
 def are_close(one: bytes, other: bytes, margin: dict[str, float]) -> bool:
     size = max(abs(float(one)), abs(float(other)))
-    # Long ids that differ in their last digits are equal as floats.
-    least_gap = 1 if size > EXACT and one.lstrip(b"-").isdigit() else 0
-    gap = max(abs(float(one) - float(other)), least_gap)
-    return one == other or (math.isfinite(size) and gap <= max(margin["absolute"], margin["relative"] * size))
+    # Numbers that differ in their last digits may be equal as floats.
+    gap = max(abs(float(one) - float(other)), size * sys.float_info.epsilon, sys.float_info.min)
+    is_within = math.isfinite(size) and gap <= max(margin["absolute"], margin["relative"] * size)
+    return is_within or exact_number(one.decode()) == exact_number(other.decode())
+
+
+def fits_noise(wanted: bytes, patterns: dict[int, str | None], got: bytes) -> bool:
+    marks = re.finditer(NOISE + rb"([0-9]{6})1", wanted)
+    spans = [{"start": at.start(), "end": at.end(), "pattern": patterns[int(at[1])]} for at in marks if int(at[1]) in patterns]
+    return bool(spans) and fits_around(wanted, spans, got)
 
 
 def is_tolerated(expected: bytes, rule: Any, actual: bytes, leeways: list[Any]) -> bool:
     spans = next(iter(rule.values())) if isinstance(rule, dict) else []
-    for span in reversed(spans):
-        expected = expected[: span["start"]] + NOISE + expected[span["end"] :]
+    respells = "json" in leeways or settings(leeways, "json_field") or settings(leeways, "numbers")
+    patterns = {}
+    for at, span in reversed(list(enumerate(spans))):
+        patterns[at] = span.get("pattern")
+        if patterns[at] and respells and NUMBER.fullmatch(expected[span["start"] : span["end"]].strip()):
+            patterns[at] += f"| *{NUMBER.pattern.decode()} *"
+        expected = expected[: span["start"]] + b"%s%06d1" % (NOISE, at) + expected[span["end"] :]
     is_shuffled = "line_order" in leeways or rule == "any_line_order" or "shuffled_spans" in (rule or "")
     texts, fields = [expected, actual], settings(leeways, "json_field")
     if fields or "json" in leeways:
@@ -63,7 +104,7 @@ def is_tolerated(expected: bytes, rule: Any, actual: bytes, leeways: list[Any]) 
     wanted, got = ([line.rstrip(space) for line in text.rstrip(space).split(b"\n")] for text in texts)
 
     def is_alike(one: bytes, other: bytes) -> bool:
-        if one == other or (spans and re.fullmatch(b".*".join(map(re.escape, one.split(NOISE))), other)):
+        if one == other or fits_noise(one, patterns, other):
             return True
         pairs = list(zip(NUMBER.findall(one), NUMBER.findall(other)))
         margins = settings(leeways, "numbers") if NUMBER.split(one) == NUMBER.split(other) else []

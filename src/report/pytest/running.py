@@ -8,6 +8,7 @@ import os
 import stat
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ import loopback
 EXECUTABLE = Path(__file__).resolve().parents[2] / "executable"
 CANONICAL_ROOT = b"/tmp/equivfuzz"
 FIXED_TIME = 946684800
+CLOCK_SLACK = 2
 PR_CAPBSET_DROP = 24
 
 # By path: the start of its line in a listing, a link's target, and a file's content.
@@ -29,6 +31,7 @@ class Outcome:
     stdout: bytes
     stderr: bytes = b""
     files: Files = field(default_factory=dict)
+    times: bytes = b""
 
     def stream(self, which: Any) -> bytes:
         changed = sorted(self.files.items(), key=lambda item: (not item[0].startswith(b"/"), item[0]))
@@ -36,7 +39,7 @@ class Outcome:
             return b"".join(head + path + target + b"\n" for path, (head, target, _) in changed)
         if isinstance(which, dict):
             return changed[which["content"]][1][2] if which["content"] < len(changed) else b""
-        return self.stdout if which == "stdout" else self.stderr
+        return {"stdout": self.stdout, "stderr": self.stderr, "times": self.times}[which]
 
 
 def decode(value: Any) -> bytes:
@@ -63,11 +66,12 @@ def lay(files: list[dict[str, Any]], work: bytes) -> None:
             os.chmod(os.path.join(work, decode(entry["path"])), int(entry["mode"], 8))
 
 
-def snapshot(folder: bytes, prefix: bytes, backdate: bool) -> Files:
+def snapshot(folder: bytes, prefix: bytes, backdate: bool, stats: dict[bytes, os.stat_result]) -> Files:
     found: Files = {}
     for name in os.listdir(folder) if os.path.isdir(folder) else []:
         path = os.path.join(folder, name)
-        mode = os.lstat(path).st_mode
+        stats[prefix + name] = os.lstat(path)
+        mode = stats[prefix + name].st_mode
         if stat.S_ISLNK(mode):
             found[prefix + name] = (b"symlink ", b" -> " + os.readlink(path), b"")
         else:
@@ -75,11 +79,29 @@ def snapshot(folder: bytes, prefix: bytes, backdate: bool) -> Files:
             os.chmod(path, mode | 0o500)
             content = Path(os.fsdecode(path)).read_bytes() if kind == b"file" else b""
             found[prefix + name] = (b"%s %04o " % (kind, stat.S_IMODE(mode)), b"", content)
-            found.update(snapshot(path, prefix + name + b"/", backdate))
+            found.update(snapshot(path, prefix + name + b"/", backdate, stats))
             os.chmod(path, mode)
         if backdate:
             os.utime(path, (FIXED_TIME, FIXED_TIME), follow_symlinks=False)
     return found
+
+
+def chosen_times(before: Files, now: Files, stats: dict[bytes, os.stat_result], elapsed: int) -> bytes:
+    """A line for each file whose time is not what writing it, or leaving it alone, would give it."""
+    lines = []
+    for path, (head, _, content) in sorted(now.items()):
+        seconds, nanoseconds = divmod(stats[path].st_mtime_ns, 10**9)
+        is_now = -CLOCK_SLACK <= int(stats[path].st_ctime) - seconds <= CLOCK_SLACK + elapsed
+        is_kept = (seconds, nanoseconds) == (FIXED_TIME, 0)
+        was_there = path in before and before[path][0].split()[0] == head.split()[0]
+        if was_there and not head.startswith(b"file"):
+            is_usual = is_now or is_kept
+        else:
+            is_usual = is_kept if was_there and before[path][2] == content else is_now
+        if not is_usual:
+            written = b"%04d-%02d-%02dT%02d:%02d:%02d.%09dZ" % (*time.gmtime(seconds)[:6], nanoseconds)
+            lines.append(b"%s %s\n" % (b"now" if is_now else written, path))
+    return b"".join(lines)
 
 
 def run_case(case: dict[str, Any], name: str) -> list[Outcome]:
@@ -90,7 +112,8 @@ def run_case(case: dict[str, Any], name: str) -> list[Outcome]:
         for folder in (work, home, tmp):
             os.mkdir(folder)
         lay(case.get("files", []), work)
-        before = snapshot(work, b"", backdate=True)
+        before = snapshot(work, b"", backdate=True, stats={})
+        began = time.monotonic()
         for folder in (work, home, tmp, root):
             os.utime(folder, (FIXED_TIME, FIXED_TIME))
         usual = {
@@ -137,7 +160,9 @@ def run_case(case: dict[str, Any], name: str) -> list[Outcome]:
                     stdout, stderr = process.communicate(decode(step.get("stdin", "")), timeout=20)
                 finally:
                     loopback.end(process)
-            now = {**snapshot(work, b"", backdate=False), **snapshot(home, b"~/", backdate=False)}
+            stats: dict[bytes, os.stat_result] = {}
+            now = {**snapshot(work, b"", False, stats), **snapshot(home, b"~/", False, stats)}
+            times = chosen_times(before, now, stats, int(time.monotonic() - began))
             files = {
                 path: (head, tidy(target), tidy(content))
                 for path, (head, target, content) in now.items()
@@ -148,6 +173,6 @@ def run_case(case: dict[str, Any], name: str) -> list[Outcome]:
                 files[b"/requests sent"] = (b"file 0644 ", b"", b"".join(sent))
             code = process.returncode
             outcomes.append(
-                Outcome({"code": code} if code >= 0 else {"signal": -code}, tidy(stdout), tidy(stderr), files)
+                Outcome({"code": code} if code >= 0 else {"signal": -code}, tidy(stdout), tidy(stderr), files, times)
             )
         return outcomes
