@@ -32,7 +32,7 @@ class Trouble(SystemExit):
 
 def equivfuzz(*args: object) -> Report:
     """Runs a command in an empty folder, and returns its JSON report."""
-    command = [EQUIVFUZZ, "--format", "json", *map(str, args)]
+    command = [EQUIVFUZZ, str(args[0]), "--format", "json", *map(str, args[1:])]
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode not in (0, 1):

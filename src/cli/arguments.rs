@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{Parser, ValueEnum};
 
 use super::options::Options;
 
@@ -12,6 +12,26 @@ const ORIGINAL: &str = "The program to match: a path, or a name in this folder o
 const REBUILT: &str = "The rebuild or port: a path, or a name in this folder or on PATH";
 const FIXED_ARGS: &str = "Fixed arguments, with @@ for a generated file; without @@ the input goes to stdin. \
     With --mode service or web, the arguments that start the server; $PORT is filled in";
+
+pub struct Arguments {
+    pub command: Command,
+    pub options: Options,
+    pub config: Option<PathBuf>,
+}
+
+// help.rs gives each command those of these that apply to it.
+#[derive(clap::Args)]
+pub struct Flags {
+    #[command(flatten)]
+    pub options: Options,
+    /// Settings as TOML, with the flags' names as keys; flags win [default: equivfuzz.toml, if present]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+fn example(arguments: &str) -> String {
+    format!("Example:\n  equivfuzz {arguments}")
+}
 
 /// Finds minimal differences between a program and its rebuild
 #[derive(Parser)]
@@ -22,21 +42,6 @@ const FIXED_ARGS: &str = "Fixed arguments, with @@ for a generated file; without
     equivfuzz check ./my-sort --suite suite  test each new build against it\n\n\
     `equivfuzz COMMAND --help` lists the settings of a command.\n\
     Exit status: 0 no difference found, 1 differences, 2 trouble.")]
-pub struct Arguments {
-    #[command(subcommand)]
-    pub command: Command,
-    #[command(flatten)]
-    pub options: Options,
-    /// Settings as TOML, with the flags' names as keys; flags win [default: equivfuzz.toml, if present]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-}
-
-fn example(arguments: &str) -> String {
-    format!("Example:\n  equivfuzz {arguments}")
-}
-
-#[derive(Subcommand)]
 pub enum Command {
     /// Generate cases, run both programs, and report differences and coverage
     #[command(after_help = example("compare sort busybox --name sort --time 10s"))]
@@ -84,6 +89,16 @@ pub enum Command {
         original: PathBuf,
         #[arg(last = true, help = FIXED_ARGS)]
         args: Vec<OsString>,
+    },
+    /// Make a changed program the suite's original, and store its outcomes; the suite as it was is kept
+    #[command(after_help = example("rerecord sort --suite suite"))]
+    Rerecord {
+        /// The new original: a path, or a name in this folder or on PATH
+        #[arg(required_unless_present = "undo")]
+        original: Option<PathBuf>,
+        /// Put back the suite that was kept last
+        #[arg(long, conflicts_with = "original")]
+        undo: bool,
     },
     /// Replay a suite, which needs no original, and score it
     #[command(after_help = example("check ./my-sort --suite suite --feature=--reverse"))]

@@ -1,76 +1,42 @@
-//! What `--help`, completions and the manual page show. Every command accepts every setting, and lists those that apply.
+//! Which settings each command takes. `--help`, completions and the manual page all show just those.
 
 use anyhow::Result;
-use clap::{Arg, Command, CommandFactory, FromArgMatches};
+use clap::{Arg, Args, Command, CommandFactory, FromArgMatches};
 use clap_mangen::Man;
 
-use super::arguments::Arguments;
+use super::arguments::{self, Arguments, Flags};
 use crate::model::text::pattern;
 
 /// For the commands that generate cases.
-const SEARCH: &[&str] = &[
-    "time",
-    "cases",
-    "seed",
-    "docs",
-    "seeds",
-    "dictionary",
-    "source",
-    "coverage",
-    "mode",
-    "original-prefix",
-    "generator",
-];
-const AIM: &[&str] = &["interface", "focus", "skip"];
+const SEARCH: &str = "time cases seed docs seeds dictionary source coverage mode original-prefix generator shard share";
+const AIM: &str = "interface focus skip";
 /// For the commands that run programs.
-const RUN: &[&str] = &["name", "timeout", "sandbox", "browser"];
-const READS: &[&str] = &["confine-reads", "allow-read"];
-/// For the commands that run many cases.
-const MANY: &[&str] = &["jobs", "log"];
-const JUDGE: &[&str] = &["compare", "tolerate", "accepted"];
-const RESULTS: &[&str] = &["suite", "out", "format", "config"];
+const RUN: &str = "timeout sandbox browser confine-reads allow-read jobs log out format config";
+const JUDGE: &str = "compare tolerate accepted";
+const RESULTS: &str = "suite out format config";
 
 fn applies(command: &str, setting: &str) -> bool {
-    let groups: &[&[&str]] = match command {
-        "compare" => &[SEARCH, AIM, RUN, MANY, JUDGE, RESULTS, &["no-warm-start"]],
-        "campaign" => &[SEARCH, AIM, RUN, MANY, JUDGE, RESULTS, &["no-warm-start", "shard", "share"]],
-        "record" => &[SEARCH, AIM, RUN, MANY, RESULTS, &["shard", "share", "tolerate"]],
-        "learn" => &[
-            RUN,
-            &["time", "cases", "seed", "jobs", "docs", "seeds", "interface", "original-prefix", "format", "config"],
-        ],
-        "check" => &[AIM, RUN, MANY, JUDGE, RESULTS, &["time", "cases", "no-warm-start", "source"]],
-        "audit" => &[
-            RUN,
-            &[
-                "interface",
-                "tolerate",
-                "time",
-                "jobs",
-                "seed",
-                "compare",
-                "original-prefix",
-                "suite",
-                "format",
-                "config",
-            ],
-        ],
-        "try" => &[RUN, JUDGE, &["original-prefix", "suite", "format", "config"]],
-        "grade" => &[RUN, RESULTS, &["time", "jobs", "compare", "tolerate"]],
-        "task" => &[RUN, &["jobs", "compare", "no-warm-start", "suite", "format", "config"]],
-        "craft" => &[RUN, MANY, RESULTS, &["time", "no-warm-start"]],
-        "score" => &[&["timeout", "sandbox", "browser", "jobs", "allow-read", "format", "config"]],
-        "export" => &[RESULTS, &["compare", "tolerate"]],
-        "merge" => &[RESULTS, &["accepted"]],
-        "accept" => &[RESULTS, &["accepted"]],
+    let groups: &[&str] = match command {
+        "compare" | "campaign" => &[SEARCH, AIM, RUN, JUDGE, "name suite no-warm-start"],
+        "record" => &[SEARCH, AIM, RUN, "name suite tolerate"],
+        "rerecord" => &[RUN, "suite original-prefix"],
+        "learn" => &[RUN, "name time cases seed docs seeds interface original-prefix"],
+        "check" => &[AIM, RUN, JUDGE, "name suite time cases no-warm-start source coverage original-prefix"],
+        "audit" => &[RUN, "name suite interface tolerate time seed compare original-prefix"],
+        "try" => &[RUN, JUDGE, "name suite mode interface original-prefix"],
+        "grade" => &[RUN, "name suite time compare tolerate"],
+        "task" => &[RUN, "name suite compare no-warm-start"],
+        "craft" => &[RUN, "name suite time no-warm-start"],
+        "score" => &["timeout sandbox browser jobs allow-read format config"],
+        "export" => &[RESULTS, "compare tolerate"],
+        "merge" | "accept" => &[RESULTS, "accepted"],
         "show" => &[RESULTS],
-        "prune" => &[&["suite", "format", "config"]],
-        "report" => &[&["out", "format", "config"]],
-        "doctor" => &[&["sandbox", "format"]],
+        "prune" => &["suite format config"],
+        "report" => &["out format config"],
+        "doctor" => &["sandbox format"],
         _ => &[],
     };
-    let runs_rebuild = matches!(command, "compare" | "campaign" | "check" | "audit" | "try" | "grade" | "task");
-    groups.iter().any(|group| group.contains(&setting)) || (runs_rebuild && READS.contains(&setting))
+    groups.iter().flat_map(|group| group.split(' ')).any(|known| known == setting)
 }
 
 /// What a setting means to one command, where that is not what it usually means.
@@ -92,6 +58,8 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
         }
         ("check", "source") => "The rebuild's source in any language, to list the documented words that it lacks",
         ("record", "suite") => "The suite to write or extend (required)",
+        ("rerecord", "suite") => "The suite to record anew (required)",
+        ("try" | "learn" | "audit" | "task" | "rerecord", "out") => "Where the debug log goes [default: .equivfuzz]",
         ("campaign", "suite") => "The suite to replay and extend (required)",
         ("try", "suite") => "Add the case to this suite",
         ("merge", "suite") => "The suite to write or extend (required)",
@@ -101,35 +69,48 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
         ("export", "out") => "Where the tests are written [default: .equivfuzz]",
         (
             "learn" | "accept" | "audit" | "show" | "export" | "grade" | "task" | "craft" | "score" | "prune"
-            | "doctor",
+            | "doctor" | "rerecord",
             "format",
         ) => "text or json [default: text]",
         _ => return None,
     })
 }
 
-fn shown_to(command: &str, setting: &Arg) -> Arg {
-    let name = setting.get_long().unwrap_or_default();
-    let shown = setting.clone().hide(!applies(command, name));
-    match meaning(command, name) {
-        Some(meaning) => shown.help(meaning).hide_possible_values(true),
-        None => shown,
+fn with_settings(takes: impl Fn(&str, &str) -> bool) -> Command {
+    let flags = Flags::augment_args(Command::new(""));
+    arguments::Command::command().mut_subcommands(|command| {
+        let name = command.get_name().to_owned();
+        let own = flags.get_arguments().filter(|setting| takes(&name, setting.get_long().unwrap_or_default()));
+        command.args(own.map(|setting| worded_for(&name, setting.clone().display_order(None))))
+    })
+}
+
+fn worded_for(command: &str, setting: Arg) -> Arg {
+    match meaning(command, setting.get_long().unwrap_or_default()) {
+        Some(meaning) => setting.help(meaning).hide_possible_values(true),
+        None => setting,
     }
 }
 
-/// A command's own copy of a global flag takes the place of the one that it would inherit.
 pub fn definition() -> Command {
-    let root = Arguments::command();
-    let settings: Vec<Arg> = root.get_arguments().filter(|arg| arg.is_global_set()).cloned().collect();
-    root.mut_args(|arg| arg.hide(true)).mut_subcommands(|command| {
-        let name = command.get_name().to_owned();
-        command.args(settings.iter().map(|setting| shown_to(&name, setting)))
-    })
+    with_settings(applies)
+}
+
+pub fn takes(command: &str, flag: &str) -> bool {
+    let root = definition();
+    root.find_subcommand(command).into_iter().flat_map(Command::get_arguments).any(|own| own.get_long() == Some(flag))
 }
 
 /// Exits for `--help`, or with a message for what cannot be parsed.
 pub fn parse() -> Arguments {
-    Arguments::from_arg_matches(&definition().get_matches()).unwrap_or_else(|error| error.exit())
+    definition().get_matches();
+    // `Flags` can be filled only from a command that defines them all.
+    let matches = with_settings(|_, _| true).get_matches();
+    let parsed = || -> Result<Arguments, clap::Error> {
+        let Flags { options, config } = Flags::from_arg_matches(matches.subcommand().map_or(&matches, |(_, own)| own))?;
+        Ok(Arguments { command: arguments::Command::from_arg_matches(&matches)?, options, config })
+    };
+    parsed().unwrap_or_else(|error| error.exit())
 }
 
 /// One page, with a section for each command.

@@ -12,6 +12,7 @@ mod mcp;
 mod options;
 mod output;
 mod relay;
+mod rerecord;
 mod show;
 mod start;
 mod trying;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::model::{Action, Channel, ProgramKind, Tolerance};
 use crate::workflow::{Settings, Tracing};
 
-// The headings in `--help`. help.rs says which commands show each flag.
+// The headings in `--help`. help.rs says which commands take each flag.
 const BUDGET: &str = "Budget";
 const INPUTS: &str = "Finding inputs";
 const RUNNING: &str = "Running programs";
@@ -21,113 +21,113 @@ const RESULTS: &str = "Suite and results";
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Options {
     /// Stop after this long, such as 30s or 5m [default: 30s, unless --cases is given]
-    #[arg(long, global = true, help_heading = BUDGET, value_name = "DURATION")]
+    #[arg(long, help_heading = BUDGET, value_name = "DURATION")]
     pub time: Option<Span>,
     /// Stop after this many cases
-    #[arg(long, global = true, help_heading = BUDGET, value_name = "N")]
+    #[arg(long, help_heading = BUDGET, value_name = "N")]
     pub cases: Option<u64>,
     /// With --cases, the same seed gives the same findings [default: random]
-    #[arg(long, global = true, help_heading = BUDGET, value_name = "N")]
+    #[arg(long, help_heading = BUDGET, value_name = "N")]
     pub seed: Option<u64>,
     /// Cases to run at once [default: the cores available]
-    #[arg(long, global = true, help_heading = BUDGET, value_name = "N")]
+    #[arg(long, help_heading = BUDGET, value_name = "N")]
     pub jobs: Option<usize>,
     /// Do part K of N parts, with K from 0
-    #[arg(long, global = true, help_heading = BUDGET, value_name = "K/N")]
+    #[arg(long, help_heading = BUDGET, value_name = "K/N")]
     pub shard: Option<Shard>,
     /// A folder through which shards with suites of their own pass each other new cases
-    #[arg(long, global = true, help_heading = BUDGET, value_name = "DIR")]
+    #[arg(long, help_heading = BUDGET, value_name = "DIR")]
     pub share: Option<PathBuf>,
 
     /// Documentation to learn from, file or folder; repeatable [default: the manual page]
-    #[arg(long, global = true, help_heading = INPUTS, value_name = "PATH")]
+    #[arg(long, help_heading = INPUTS, value_name = "PATH")]
     #[serde(deserialize_with = "one_or_many")]
     pub docs: Vec<PathBuf>,
     /// Sample inputs, cases, lists of command lines, or cram or trycmd tests; file or folder; repeatable
-    #[arg(long, global = true, help_heading = INPUTS, value_name = "PATH")]
+    #[arg(long, help_heading = INPUTS, value_name = "PATH")]
     #[serde(deserialize_with = "one_or_many")]
     pub seeds: Vec<PathBuf>,
     /// Corrections to the learned interface, as `learn` prints it; a suite remembers them
-    #[arg(long, global = true, help_heading = INPUTS, value_name = "FILE")]
+    #[arg(long, help_heading = INPUTS, value_name = "FILE")]
     pub interface: Option<PathBuf>,
     /// A shell command that prints cases as JSON lines; it gets a seed as its last argument
-    #[arg(long, global = true, help_heading = INPUTS, value_name = "COMMAND")]
+    #[arg(long, help_heading = INPUTS, value_name = "COMMAND")]
     pub generator: Option<String>,
     /// Test only around this subcommand, option, feature or finding; repeatable
-    #[arg(long, global = true, help_heading = INPUTS, value_name = "NAME", allow_hyphen_values = true)]
+    #[arg(long, help_heading = INPUTS, value_name = "NAME", allow_hyphen_values = true)]
     #[serde(deserialize_with = "one_or_many")]
     pub focus: Vec<String>,
     /// Leave out this subcommand, option or feature; repeatable
-    #[arg(long, global = true, help_heading = INPUTS, value_name = "NAME", allow_hyphen_values = true)]
+    #[arg(long, help_heading = INPUTS, value_name = "NAME", allow_hyphen_values = true)]
     #[serde(deserialize_with = "one_or_many")]
     pub skip: Vec<String>,
     /// Words and values to try, one a line; repeatable
-    #[arg(long, global = true, help_heading = INPUTS, value_name = "FILE")]
+    #[arg(long, help_heading = INPUTS, value_name = "FILE")]
     #[serde(deserialize_with = "one_or_many")]
     pub dictionary: Vec<PathBuf>,
     /// The rebuild's source in any language, file or folder, to take constants from; repeatable
-    #[arg(long, global = true, help_heading = INPUTS, value_name = "PATH")]
+    #[arg(long, help_heading = INPUTS, value_name = "PATH")]
     #[serde(deserialize_with = "one_or_many")]
     pub source: Vec<PathBuf>,
     /// What guides the search: rebuilt-lines (the rebuild's constants, and its lines if it is Python), behaviour
     /// (only what the programs print and write), blocks (which reads and traces both programs) or rebuilt-blocks
     /// (only the rebuild) [default: rebuilt-lines]
-    #[arg(long, global = true, help_heading = INPUTS, value_name = "KIND", hide_possible_values = true)]
+    #[arg(long, help_heading = INPUTS, value_name = "KIND", hide_possible_values = true)]
     pub coverage: Option<Tracing>,
 
     /// argv[0] for the programs; selects the applet of a multi-call binary [default: the original's file name]
-    #[arg(long, global = true, help_heading = RUNNING)]
+    #[arg(long, help_heading = RUNNING)]
     pub name: Option<String>,
     /// Kind of program; a server gets its port in PORT [default: cli]
-    #[arg(long, global = true, help_heading = RUNNING)]
+    #[arg(long, help_heading = RUNNING)]
     pub mode: Option<ProgramKind>,
     /// Time limit for one run [default: from the program's usual time]
-    #[arg(long, global = true, help_heading = RUNNING, value_name = "DURATION")]
+    #[arg(long, help_heading = RUNNING, value_name = "DURATION")]
     pub timeout: Option<Span>,
     /// Isolation tier [default: auto]
-    #[arg(long, global = true, help_heading = RUNNING, value_name = "TIER")]
+    #[arg(long, help_heading = RUNNING, value_name = "TIER")]
     pub sandbox: Option<Sandbox>,
     /// Refuse --sandbox seccomp, the one tier that lets programs read your files
-    #[arg(long, global = true, help_heading = RUNNING)]
+    #[arg(long, help_heading = RUNNING)]
     pub confine_reads: bool,
     /// A file or folder that programs may read, besides the system and their own project; repeatable
-    #[arg(long, global = true, help_heading = RUNNING, value_name = "PATH")]
+    #[arg(long, help_heading = RUNNING, value_name = "PATH")]
     #[serde(deserialize_with = "one_or_many")]
     pub allow_read: Vec<PathBuf>,
     /// Start the rebuild anew for every case, and never fork one that is loaded already
-    #[arg(long, global = true, help_heading = RUNNING)]
+    #[arg(long, help_heading = RUNNING)]
     pub no_warm_start: bool,
     /// Command through which the original is reached, such as 'docker exec -i box'
-    #[arg(long, global = true, help_heading = RUNNING, value_name = "COMMAND")]
+    #[arg(long, help_heading = RUNNING, value_name = "COMMAND")]
     pub original_prefix: Option<String>,
     /// Chromium, for web apps [default: found on PATH]
-    #[arg(long, global = true, help_heading = RUNNING, value_name = "PROGRAM")]
+    #[arg(long, help_heading = RUNNING, value_name = "PROGRAM")]
     pub browser: Option<PathBuf>,
 
     /// What must be equal, with commas between [default: all]
-    #[arg(long, global = true, help_heading = JUDGING, value_delimiter = ',', value_name = "CHANNELS")]
+    #[arg(long, help_heading = JUDGING, value_delimiter = ',', value_name = "CHANNELS")]
     #[serde(deserialize_with = "one_or_many")]
     pub compare: Vec<Channel>,
     /// What may differ: line-order, json, json-field=NAME, numbers=MARGIN, trailing-space or nothing, each perhaps
     /// with ` if PATTERN` on the arguments; repeatable; a suite remembers them
-    #[arg(long, global = true, help_heading = JUDGING, value_name = "RULE")]
+    #[arg(long, help_heading = JUDGING, value_name = "RULE")]
     #[serde(deserialize_with = "one_or_many")]
     pub tolerate: Vec<Tolerance>,
     /// TOML list of accepted findings, which do not make the exit status 1 [default: equivfuzz-accepted.toml, if present]
-    #[arg(long, global = true, help_heading = JUDGING, value_name = "FILE")]
+    #[arg(long, help_heading = JUDGING, value_name = "FILE")]
     pub accepted: Option<PathBuf>,
 
     /// A suite to start from and add to
-    #[arg(long, global = true, help_heading = RESULTS, value_name = "DIR")]
+    #[arg(long, help_heading = RESULTS, value_name = "DIR")]
     pub suite: Option<PathBuf>,
     /// Where results are kept [default: .equivfuzz]
-    #[arg(long, global = true, help_heading = RESULTS, value_name = "DIR")]
+    #[arg(long, help_heading = RESULTS, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// What goes to stdout [default: text]
-    #[arg(long, global = true, help_heading = RESULTS)]
+    #[arg(long, help_heading = RESULTS)]
     pub format: Option<Format>,
     /// Write a debug log to the results folder
-    #[arg(long, global = true, help_heading = RESULTS)]
+    #[arg(long, help_heading = RESULTS)]
     pub log: bool,
 
     #[arg(skip)]

@@ -2,11 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
+use nix::sys::prctl::set_pdeathsig;
+use nix::sys::signal::{Signal, raise};
+use nix::unistd::getppid;
 use serde::Serialize;
 use serde_json::Value;
 
 /// Names a folder of the server's.
 pub const VARIABLE: &str = "EQUIVFUZZ_RELAY";
+
+/// Holds the server's process id.
+pub const SERVER_VARIABLE: &str = "EQUIVFUZZ_SERVER";
+
+/// In a command that a server has started, makes it end as on SIGTERM once the server is gone, however that goes.
+pub fn end_with_server() -> nix::Result<()> {
+    let Ok(server) = std::env::var(SERVER_VARIABLE) else { return Ok(()) };
+    set_pdeathsig(Signal::SIGTERM)?;
+    if getppid().to_string() == server { Ok(()) } else { raise(Signal::SIGTERM) }
+}
 
 #[derive(Clone)]
 pub struct Relay(PathBuf);

@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use super::arguments::{Arguments, Command, Generated, Runner};
 use super::options::Options;
 use super::output::{Output, TROUBLE, apart_from_findings, complain, print};
-use super::{accept, config, doctor, grading, help, learn, log, mcp, show, trying};
+use super::{accept, config, doctor, grading, help, learn, log, mcp, relay, rerecord, show, trying};
 use crate::model::text::count;
 use crate::model::{Overlay, Report};
 use crate::report;
@@ -42,6 +42,7 @@ fn keeps_results(command: &Command) -> Option<&'static str> {
 
 /// However a command ends, the results of the one before cannot pass for its own.
 fn run(Arguments { command, options: flags, config }: Arguments) -> Result<u8> {
+    relay::end_with_server()?;
     let file = if matches!(command, Command::Doctor | Command::Mcp | Command::Generate { .. }) {
         Ok(Options::default())
     } else if config.is_none() && grading::is_judged_here(&command) {
@@ -110,6 +111,7 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
     match command {
         Command::Compare { .. } => publish(workflow::compare(&settings)?),
         Command::Record { .. } => publish(workflow::record(&settings)?),
+        Command::Rerecord { undo, .. } => rerecord::run(&settings, &output, undo).map(|()| 0),
         Command::Learn { .. } => {
             output.ensure_text_or_json()?;
             learn::print(&workflow::learn(&settings)?, &output)
@@ -209,6 +211,7 @@ fn take_programs(command: &Command, flags: &mut Options, base: &mut Settings) {
         Command::Try { original, rebuilt, .. } => (Some(original), Some(rebuilt), &[][..]),
         Command::Record { original, args } => (Some(original), None, args.as_slice()),
         Command::Audit { rebuilt, original, .. } => (original.as_ref(), Some(rebuilt), &[][..]),
+        Command::Rerecord { original, .. } => (original.as_ref(), None, &[][..]),
         Command::Learn { original } => (Some(original), None, &[][..]),
         Command::Check { rebuilt, original, .. } => (original.as_ref(), Some(rebuilt), &[][..]),
         _ => return,

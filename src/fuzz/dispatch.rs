@@ -374,7 +374,7 @@ impl Search<'_> {
             let is_stale = matches!(&origin, Origin::Stored(entry) if self.oracle.rules.difference(&entry.expected, &tried.outcome).is_some());
             self.result.stale += u64::from(is_stale);
             self.recorder.illustrate(&case, &tried.outcome, &tried.behaviour.features);
-            self.recorder.offer_tried(&case, &tried, &origin, is_distinct, is_stale);
+            self.recorder.offer_tried(&case, &tried, &origin, is_distinct);
         }
         let (behaviour, is_sample) = (tried.behaviour, matches!(origin, Origin::Sample));
         // Only a case that the suite may hold can run again.

@@ -32,7 +32,6 @@ pub struct Pending {
     effects: Features,
     source: Source,
     stands_for: Option<String>,
-    revision: u32,
 }
 
 #[derive(Default)]
@@ -46,7 +45,7 @@ pub struct SuiteRecorder {
 
 impl Pending {
     pub fn new(case: Case, source: Source) -> Self {
-        Pending { case, outcome: None, effects: Features::new(), source, stands_for: None, revision: 0 }
+        Pending { case, outcome: None, effects: Features::new(), source, stands_for: None }
     }
 
     pub fn verify(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Option<Entry>, Halt> {
@@ -56,7 +55,6 @@ impl Pending {
         };
         Ok(oracle.settle(executor, &self.case, earlier)?.map(|expected| Entry {
             effects: self.effects.clone(),
-            revision: self.revision,
             stands_for: self.stands_for.clone(),
             ..Entry::new(self.case.clone(), expected, self.source)
         }))
@@ -72,36 +70,28 @@ impl SuiteRecorder {
         }
     }
 
-    /// `is_stale` says that the original no longer gives a stored case's outcome.
-    pub fn offer_tried(&mut self, case: &Case, tried: &Tried, origin: &Origin, is_distinct: bool, is_stale: bool) {
-        let (source, revision) = match origin {
-            Origin::Stored(entry) if is_stale => (entry.source, entry.revision.saturating_add(1)),
+    pub fn offer_tried(&mut self, case: &Case, tried: &Tried, origin: &Origin, is_distinct: bool) {
+        let source = match origin {
             Origin::Stored(_) | Origin::Deferred(_) => return,
-            Origin::Seed => (Source::User, 0),
+            Origin::Seed => Source::User,
             Origin::Sample if self.sample < STORED_SAMPLE => {
                 self.sample += 1;
-                (Source::Sample, 0)
+                Source::Sample
             }
-            _ if tried.tests_new_code => (Source::Blocks, 0),
+            _ if tried.tests_new_code => Source::Blocks,
             _ if !is_distinct && tried.stands_for.is_none() => return,
-            Origin::Supplied => (Source::Blocks, 0),
-            _ => (if tried.blocks.is_empty() { Source::Search } else { Source::Blocks }, 0),
+            Origin::Supplied => Source::Blocks,
+            _ if tried.blocks.is_empty() => Source::Search,
+            _ => Source::Blocks,
         };
         let (outcome, effects) = (Some(tried.outcome.clone()), tried.effects.clone());
-        self.offer(Pending {
-            case: case.clone(),
-            outcome,
-            effects,
-            source,
-            stands_for: tried.stands_for.clone(),
-            revision,
-        });
+        self.offer(Pending { case: case.clone(), outcome, effects, source, stands_for: tried.stands_for.clone() });
     }
 
     pub fn offer(&mut self, pending: Pending) {
         let size = pending.case.size() + pending.outcome.as_ref().map_or(0, Outcome::size);
         let is_wanted = size <= MAX_STORED_BYTES || pending.source == Source::User;
-        if is_wanted && (self.taken.insert(quick_hash(&pending.case)) || pending.revision > 0) {
+        if is_wanted && self.taken.insert(quick_hash(&pending.case)) {
             self.queue.push_back((Instant::now(), pending));
         }
     }

@@ -6,6 +6,7 @@ mod archive;
 mod case_file;
 mod copies;
 mod dictionary;
+mod earlier;
 mod exchange;
 mod export;
 mod folder;

@@ -18,7 +18,7 @@ use crate::model::{Channel, Entry, Finding, Interface, ProgramKind, Source, Swep
 
 const MANIFEST: &str = "manifest.json";
 const FORMAT: u32 = 1;
-const PARTS: [&str; 8] =
+pub(super) const PARTS: [&str; 8] =
     ["cases", "findings", "runs", "interfaces", "sweeps", steering::PART, agreements::PART, "originals"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,15 +102,18 @@ impl Suite {
             Folder::at(path).write(MANIFEST, &to_json(&manifest)?)?;
         }
         let suite = Self::open(path)?.tidied();
-        let Manifest { name, mode, .. } = &suite.manifest;
+        suite.ensure_is_for(&manifest.name, manifest.mode).map(|()| suite)
+    }
+
+    pub fn ensure_is_for(&self, other_name: &str, other_mode: ProgramKind) -> Result<()> {
+        let Manifest { name, mode, .. } = &self.manifest;
         ensure!(
-            (name, mode) == (&manifest.name, &manifest.mode),
-            "suite {} is for `{name}` in {mode} mode, not for `{}` in {} mode; use another folder, or --name and --mode",
-            path.display(),
-            manifest.name,
-            manifest.mode
+            (name.as_str(), *mode) == (other_name, other_mode),
+            "suite {} is for `{name}` in {mode} mode, not for `{other_name}` in {other_mode} mode; \
+             use another folder, or --name and --mode",
+            self.folder.path.display()
         );
-        Ok(suite)
+        Ok(())
     }
 
     /// The suite at `path`, or the suites of a campaign's pairs directly under it, by name.
@@ -234,8 +237,11 @@ impl Suite {
         self.folder.add("runs", run)
     }
 
-    pub fn add_subject(&self, interface: &Interface, origin: Option<Origin>) -> Result<()> {
-        self.folder.add("interfaces", interface)?;
+    pub fn add_interface(&self, interface: &Interface) -> Result<()> {
+        self.folder.add("interfaces", interface).map(drop)
+    }
+
+    pub fn add_origin(&self, origin: Option<Origin>) -> Result<()> {
         origin.map_or(Ok(()), |origin| self.folder.add("originals", &origin).map(drop))
     }
 

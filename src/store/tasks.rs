@@ -125,7 +125,7 @@ impl TaskSet {
 
 fn copy_suite<'a>(suite: &Suite, entries: impl IntoIterator<Item = &'a Entry>, path: &Path) -> Result<()> {
     let copy = Suite::open_or_create(path, suite.manifest.clone())?;
-    copy.add_subject(&suite.interface()?, None)?;
+    copy.add_interface(&suite.interface()?)?;
     copy.remember(&suite.steering()?)?;
     entries.into_iter().try_for_each(|entry| copy.add_entry(entry).map(drop))
 }

@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Settings;
 use super::reading::Interest;
 use super::replay::oracle_for;
 use super::session::Session;
+use super::{Settings, truth};
 use crate::audit::{Auditor, Hunt};
-use crate::exec::{Halt, RunMode};
 use crate::generate::GeneratorConfig;
 use crate::kinds::target;
 use crate::model::{Audit, Entry, ProgramKind, Report};
@@ -17,8 +16,6 @@ use crate::oracle::Oracle;
 use crate::store::Suite;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(60);
-/// Stored cases on which a given original is tried before its outcomes may join them.
-const ORIGINAL_SAMPLE: usize = 20;
 
 pub fn audit(settings: &Settings, most_slips: Option<usize>) -> Result<Audit> {
     let suite = Suite::open(settings.suite()?)?;
@@ -51,25 +48,8 @@ pub fn audit(settings: &Settings, most_slips: Option<usize>) -> Result<Audit> {
     Ok(Audit { schema, rebuilt: shown, suite: path, seed: settings.seed, seconds, executions, notes, ..audit })
 }
 
-/// Another program's outcomes would spoil the suite for good.
 fn hunt(session: &Session, oracle: &Oracle, suite: &Suite, entries: &[Entry]) -> Result<Hunt> {
-    let sample = Vec::from_iter(entries.iter().filter(|entry| entry.case.is_on_pipes()).take(ORIGINAL_SAMPLE));
-    let differs = session.pool.map(&sample, |runner, Entry { case, expected, .. }| {
-        let outcome = oracle.original(runner, case, RunMode::Exact).map_err(Halt::into_error)?.outcome;
-        Ok(usize::from(oracle.compare(case, expected, &outcome).mismatch().is_some()))
-    });
-    let differing = differs.into_iter().sum::<Result<usize>>()?;
-    let path = suite.folder.path.display();
-    ensure!(
-        session.subjects.name == suite.manifest.name,
-        "suite {path} is for `{}`; leave out --name",
-        suite.manifest.name
-    );
-    ensure!(
-        differing * 2 <= sample.len(),
-        "suite {path} was not recorded from this original, which fails {differing} of {} of its cases",
-        sample.len()
-    );
+    truth::vouch(session, oracle, suite, entries)?;
     let config = GeneratorConfig { constants: session.wording.constants(), ..GeneratorConfig::default() };
     let generator = target(ProgramKind::Cli).generator(&oracle.scope.narrowed(&oracle.interface), config);
     Ok(Hunt::new(generator, entries, &oracle.interface, session.settings.seed))

@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::reading::{self, Interest};
 use super::session::Session;
-use super::{Settings, advice, gaps, generator, knowledge, preflight};
+use super::{Settings, advice, gaps, generator, knowledge, preflight, truth};
 use crate::exec::{Side, Stop};
 use crate::fuzz::{FuzzConfig, FuzzResult, Listener, Progress, fuzz};
 use crate::kinds::target;
@@ -18,7 +18,7 @@ use crate::model::{
     BlockCoverage, Entry, FeatureKind, Finding, ProgramKind, Report, Status, SuiteScore, Unjudged, quick_hash,
 };
 use crate::oracle::Oracle;
-use crate::store::{Exchange, Manifest, Origin, Suite};
+use crate::store::{Exchange, Manifest, Suite};
 use crate::triage::TriageResult;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(30);
@@ -98,6 +98,9 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let known =
         knowledge::gather(&session, &patience, existing.as_ref().map(Suite::swept).transpose()?.unwrap_or_default())?;
     let oracle = session.oracle(known.interface.clone(), patience)?;
+    if let Some(suite) = &existing {
+        truth::vouch(&session, &oracle, suite, &suite.entries()?)?;
+    }
     let manifest = Manifest::new(&session.subjects.name, session.mode, session.channels.clone());
     let suite = settings.suite.as_deref().map(|path| Suite::open_or_create(path, manifest)).transpose()?;
     if suite.is_some() && existing.is_none() {
@@ -106,19 +109,8 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let (has_rebuild, exchange) = (session.subjects.rebuilt.is_some(), exchange(settings)?);
     let (mut entries, mut earlier, mut established): (_, Vec<Finding>, BTreeSet<String>) = Default::default();
     if let Some(suite) = &suite {
-        let origin = session
-            .subjects
-            .original
-            .as_ref()
-            .filter(|program| program.prefix.is_empty())
-            .and_then(|program| Origin::of(&program.path));
-        let origins = suite.origins()?;
-        if origin.as_ref().is_some_and(|now| {
-            !origins.is_empty() && !origins.iter().any(|then| (then.size, then.modified) == (now.size, now.modified))
-        }) {
-            session.note("the original's file has changed since this suite was recorded".into());
-        }
-        suite.add_subject(&known.interface, origin)?;
+        suite.add_interface(&known.interface)?;
+        suite.add_origin(truth::origin(&session))?;
         suite.remember(&settings.steering)?;
         let history = suite.history()?;
         (entries, established) = (suite.entries()?, history.established());
@@ -181,6 +173,13 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         });
         report.trouble.extend(gaps::damage(suite).filter(|_| has_rebuild));
         report.notes.extend(suite.folder.take_notes());
+        report.notes.extend((result.stale > 0).then(|| {
+            format!(
+                "the original did not give the stored outcome in {}, which the suite keeps; if the original has changed: {}",
+                count(result.stale, "case"),
+                truth::way_to_rerecord(settings, suite)
+            )
+        }));
     }
     report.trouble.extend(result.failure.as_ref().map(|error| format!("the search ended early: {error:#}")));
     if has_rebuild {
@@ -266,14 +265,6 @@ fn notes(result: &FuzzResult, session: &Session, knows_nothing: bool) -> Vec<Str
     let unconfirmed = counts.because(Unjudged::Unconfirmed);
     let (supplied, passed_over) = result.supplied.unwrap_or_default();
     let notes = [
-        (
-            result.stale > 0,
-            format!(
-                "the original no longer gives the stored outcome in {}: \
-                 recorded anew, and not held against the rebuild",
-                count(result.stale, "case")
-            ),
-        ),
         (
             unconfirmed > 0,
             format!(

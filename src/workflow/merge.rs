@@ -32,6 +32,10 @@ pub fn merge(settings: &Settings, pairs: &[Settings], sources: &[PathBuf], shard
     let mut sources = open(sources, shards.is_some())?;
     let names: BTreeSet<PathBuf> = sources.keys().cloned().chain(Suite::names_under(target)).collect();
     ensure!(!names.is_empty(), "there is nothing to merge: no shard has stored anything");
+    for (name, sources) in &sources {
+        let own = open_if_made(&Suite::path_of(target, name))?;
+        super::truth::ensure_one_original(own.iter().chain(sources.iter().flat_map(|source| &source.suite)))?;
+    }
     let mut parts = Vec::new();
     for name in names {
         let label = name.to_str().filter(|name| !name.is_empty()).map(str::to_owned);

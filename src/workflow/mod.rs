@@ -37,6 +37,7 @@ mod single;
 mod slurm;
 mod steering;
 mod task;
+mod truth;
 
 pub use audit::audit;
 pub use campaign::campaign;
@@ -55,3 +56,4 @@ pub use single::try_one;
 pub use slurm::submit;
 pub use steering::Steered;
 pub use task::verify_task;
+pub use truth::{Rerecorded, rerecord};

@@ -13,7 +13,7 @@ use crate::model::{Channel, Interface, ProgramKind, Report, Step, Tolerance};
 use crate::oracle::{Oracle, Rules, Timeouts};
 use crate::rebuild::{LineTally, Outline, Python, Wording};
 use crate::sandbox::{Limits, Plan, Tier, View};
-use crate::store::Suite;
+use crate::store::{Origin, Suite};
 use crate::triage::Reproducer;
 
 const BROWSERS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "chrome"];
@@ -115,7 +115,10 @@ impl<'a> Session<'a> {
         };
         let origins =
             suite.filter(|_| subjects.original.is_none()).map(Suite::origins).transpose()?.unwrap_or_default();
-        let recorded: Vec<PathBuf> = origins.iter().map(|origin| origin.path.clone().into()).collect();
+        // A build may have taken an original's place.
+        let is_still_there = |then: &&Origin| Origin::of(then.path.as_ref()).is_some_and(|now| now.size == then.size);
+        let recorded: Vec<PathBuf> =
+            origins.iter().filter(is_still_there).map(|origin| origin.path.clone().into()).collect();
         let views = confinement::views(settings, &subjects, &recorded)?;
         let mut plan =
             Plan { views, writable, for_browser: mode == ProgramKind::Web, ..Plan::new(tier, limits, View::default()) };

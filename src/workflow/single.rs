@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::session::Session;
-use super::{Settings, preflight};
+use super::{Settings, preflight, truth};
 use crate::exec::{Halt, Patience, RunMode, Runner};
 use crate::fuzz::RIPENING;
 use crate::learn::{installed_manual, interface_from_docs};
@@ -35,6 +35,9 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
         Suite::interface,
     )?;
     let oracle = session.oracle(interface, patience)?;
+    if let Some(suite) = &existing {
+        truth::vouch(&session, &oracle, suite, &suite.entries()?)?;
+    }
     let run = |runner: &mut Runner| -> Result<_, Halt> {
         let mut own = settings.timeout.map_or_else(|| Patience::new(&session.pool.clock, 0), |_| Patience::default());
         let runner = &mut own.over(runner);
@@ -83,6 +86,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
             bail!("this case cannot join the suite: the original's outcome is not stable, or does not end")
         };
         let suite = Suite::open_or_create(path, Manifest::new(name, session.mode, session.channels.clone()))?;
+        suite.add_origin(truth::origin(&session))?;
         let added = u64::from(suite.add_entry(&entry)?);
         report.suite = Some(SuiteScore {
             path: path.display().to_string(),

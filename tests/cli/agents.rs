@@ -158,3 +158,29 @@ fn the_official_client_runs_the_loop_over_mcp() {
     needs!("python:mcp");
     Desk::new().sh("python3 $PROJECT/tests/programs/mcp_client.py").ends(0).says("the loop works");
 }
+
+#[test]
+fn a_search_ends_with_the_mcp_server_that_started_it() {
+    needs!("pgrep");
+    let desk = Desk::new();
+    let hello = r#""protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "", "version": ""}"#;
+    let search = r#""name": "compare", "arguments": {"original": "true", "rebuilt": "true", "time": "10m"}"#;
+    let mut server = desk.shell("exec equivfuzz mcp > answers").stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let requests = [
+        format!(r#""id": 1, "method": "initialize", "params": {{{hello}}}"#),
+        r#""method": "notifications/initialized""#.into(),
+        format!(r#""id": 2, "method": "tools/call", "params": {{{search}}}"#),
+    ];
+    for request in requests {
+        use std::io::Write;
+        writeln!(server.stdin.as_ref().unwrap(), r#"{{"jsonrpc": "2.0", {request}}}"#).unwrap();
+    }
+    let mut search = String::new();
+    crate::support::wait_until("the search has begun", || {
+        search = desk.sh(&format!("pgrep -P {} -f compare", server.id())).stdout;
+        !search.is_empty()
+    });
+    server.kill().and_then(|()| server.wait()).unwrap();
+    let state = || desk.sh(&format!("ps -o stat= -p {search}")).stdout;
+    crate::support::wait_until("the search has ended", || matches!(state().chars().next(), None | Some('Z')));
+}

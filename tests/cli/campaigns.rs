@@ -27,13 +27,16 @@ fn a_finding_keeps_its_id_through_new_open_fixed_and_regressed() {
 }
 
 #[test]
-fn a_changed_original_is_noticed_and_not_held_against_the_rebuild() {
+fn a_changed_original_stops_the_night_until_it_is_taken() {
     needs!("cc");
     let desk = Desk::new();
     desk.plant("uniq-count-width");
     desk.run("record old --suite s --cases 150 --seed 1").ends(0);
     desk.sh("cp new old && chmod 111 old").ends(0);
-    assert!(desk.report("campaign old new --suite s --cases 250 --seed 1", 0)["suite"]["stale"].as_u64() > Some(0));
+    desk.run("campaign old new --suite s --cases 250 --seed 1").ends(2).says("equivfuzz rerecord old --suite s");
+    desk.run("check new --suite s").ends(1);
+    assert!(desk.report("rerecord old --suite s", 0)["renewed"].as_u64() > Some(0));
+    desk.run("campaign old new --suite s --cases 250 --seed 1").ends(0);
     desk.run("check new --suite s").ends(0);
 }
 

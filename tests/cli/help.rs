@@ -30,7 +30,9 @@ fn a_command_shows_the_settings_that_apply_to_it() {
     let check = flags("check");
     assert!(check.contains(&"finding".into()) && check.contains(&"timeout".into()) && !check.contains(&"docs".into()));
     assert!(help("compare").contains("\nBudget:\n      --time"));
-    Desk::new().run("check cat --docs unused --suite absent").ends(2).says("not a suite");
+    for wrong in ["check cat --docs unused --suite absent", "report --seed 1", "--format json report"] {
+        Desk::new().run(wrong).ends(2).says("unexpected argument");
+    }
 }
 
 #[test]
@@ -59,9 +61,6 @@ fn every_command_describes_its_operands_and_gives_an_example_that_parses() {
 }
 
 #[test]
-fn a_setting_takes_effect_on_either_side_of_the_command() {
-    let desk = Desk::new();
-    for args in ["--format json --name one try true true", "--name two try true true --format json --name one"] {
-        assert_eq!(desk.run(args).ends(0).json()["name"], "one");
-    }
+fn the_last_of_a_repeated_setting_counts() {
+    assert_eq!(Desk::new().report("try --name two true true --name one", 0)["name"], "one");
 }

@@ -164,6 +164,7 @@ fn each_version_of_landlock_confines_and_moves_are_never_misjudged() {
         };
         let attempt = format!("try calm unruly --sandbox landlock -- write {}", desk.path("precious").display());
         run(&attempt).ends(1).says("+ refused");
+        run(&attempt.replace("-- write", "-- empty")).ends(1).says("+ refused");
         run("try calm unruly --sandbox landlock -- signal parent").ends(1);
     }
     assert_eq!(desk.read("precious"), "kept");
@@ -172,26 +173,58 @@ fn each_version_of_landlock_confines_and_moves_are_never_misjudged() {
 }
 
 #[test]
-fn confined_reads_keep_the_answers_and_the_home_from_the_rebuild_alone() {
-    for tier in ["namespaces", "landlock"] {
-        needs_tier!(tier);
-        let desk = Desk::new();
-        let reader = r#"[ "$1" = read ] && cat "$2"; echo own > "$TMPDIR/f"; cat "$TMPDIR/f""#;
-        ["app/old", "app/new"].into_iter().for_each(|name| desk.script(name, reader));
-        ["home/secret", "app/data"].into_iter().for_each(|name| desk.write(name, "text\n"));
-        desk.run("try app/old app/old --suite app/s -- x").ends(0);
-        let read = |flags: &str, path: &str| {
-            let flags = format!("--sandbox {tier} --suite app/s {flags}");
-            desk.sh(&format!("HOME=$PWD/home equivfuzz try app/old app/new {flags} -- read $PWD/{path}"))
-        };
-        read("--confine-reads", "app/data").ends(0);
-        for path in ["home/secret", "app/old", "app/s/manifest.json"] {
-            read("--confine-reads", path).ends(2).says("--allow-read").says(path.rsplit('/').next().unwrap());
-        }
-        read("--allow-read home", "home/secret").ends(0);
-        let check = |flags: &str| desk.run(&format!("check app/new --suite app/s --sandbox {tier} {flags}"));
-        check("").ends(0);
-        check("--confine-reads").ends(2).says("refused the rebuild").says("home/secret");
-        check("--allow-read absent").ends(2).says("--allow-read absent");
-    }
+fn landlock_keeps_metadata_and_priorities_within_the_run() {
+    needs!("/usr/bin/python3", "setpriv");
+    needs_tier!("landlock");
+    let desk = Desk::new();
+    desk.program("meddler", include_str!("../programs/meddler.py"));
+    desk.script("calm", "");
+    desk.sh("echo kept > precious; touch -d 2020-01-01 precious").ends(0);
+    // A process of root's is out of reach as long as it has capabilities.
+    let powerless = r#"[ $(id -u) = 0 ] && exec setpriv --bounding-set -all sleep 100; exec sleep 100"#;
+    let mut bystander = desk.shell(powerless).spawn().unwrap();
+    let state = || desk.sh(&format!("stat -c '%a %Y %Z %s' precious; ps -o ni=,cls= -p {}", bystander.id())).stdout;
+    let before = state();
+    let meddle = |file: &str, process: &str| {
+        let step = json!({"args": [file, process]});
+        desk.write("case.json", json!({"files": [{"path": "own"}], "steps": [step]}).to_string());
+        desk.report("try calm meddler --sandbox landlock --case case.json", 1)["findings"][0]["diffs"][0]["rebuilt"]
+            .take()
+    };
+    let outside = meddle(desk.path("precious").to_str().unwrap(), &bystander.id().to_string());
+    let after = state();
+    bystander.kill().and_then(|()| bystander.wait()).unwrap();
+    assert_eq!((outside, after), (json!("allowed:\n"), before));
+    let all = "chmod fchmod chmod-by-link chmod-by-proc chown utime futime nice scheduler affinity";
+    assert_eq!(meddle("own", "self"), format!("allowed: {all}\n"));
+}
+
+#[test]
+fn a_program_that_can_only_be_run_changes_its_own_files_alone() {
+    needs!("setpriv");
+    needs_tier!("landlock");
+    let desk = Desk::new();
+    desk.sh("install -m 111 $(command -v chmod) opaque; cp $(command -v chmod) open; touch own precious").ends(0);
+    let tried = |file: &str| {
+        desk.write("case.json", json!({"files": [{"path": "own"}], "steps": [{"args": ["600", file]}]}).to_string());
+        desk.run("try opaque open --name chmod --sandbox landlock --case case.json")
+    };
+    tried("own").ends(0);
+    tried(desk.path("precious").to_str().unwrap()).ends(2);
+    assert_ne!(desk.sh("stat -c %a precious").stdout, "600\n");
+}
+
+#[test]
+fn under_landlock_a_rebuild_s_own_denial_differs_and_the_sandbox_s_is_trouble() {
+    needs_tier!("landlock");
+    let desk = Desk::new();
+    desk.script("old", "echo fine");
+    desk.write("part", "echo fine");
+    desk.script("own", r#"[ "$1" = go ] && exec "$(dirname "$0")/part"; echo fine"#);
+    let outside = Desk::new();
+    desk.script("writer", &format!(r#"[ "$1" = go ] && touch {}; echo fine"#, outside.path("new").display()));
+    desk.run("try old old --suite s --sandbox landlock -- go").ends(0);
+    desk.run("check own --suite s --sandbox landlock").ends(1).says("Permission denied");
+    let is_in_tmp = outside.path("").starts_with("/tmp");
+    desk.run("check writer --suite s --sandbox landlock").ends(if is_in_tmp { 2 } else { 1 });
 }

@@ -97,13 +97,19 @@ fn the_finding_of_a_flaky_rebuild_keeps_its_id() {
 }
 
 #[test]
-fn every_command_accepts_every_flag_on_either_side() {
+fn every_command_still_takes_the_flags_that_its_help_listed() {
     let (Promise { flags, commands, .. }, desk) = (fixture("promise.toml"), Desk::new());
-    let flags = flags.join(" ");
+    let listed: BTreeMap<String, String> =
+        toml::from_str(&std::fs::read_to_string(project("tests/fixtures/listed-flags.toml")).unwrap()).unwrap();
+    for (command, listed) in &listed {
+        let help = desk.run(&format!("{command} --help")).ends(0).stdout;
+        assert_eq!(Vec::from_iter(listed.split(' ').filter(|flag| !help.contains(&format!(" {flag}")))), [""; 0]);
+    }
     // What stands before `--help` is parsed, and nothing is run.
+    desk.run(&format!("campaign {} --help", flags.join(" "))).ends(0).says("Usage");
     for command in commands {
         let (command, rest) = command.split_once(" -- ").unwrap_or((&command, ""));
-        desk.run(&format!("{flags} {command} {flags} --help")).ends(0).says("Usage");
+        desk.run(&format!("{command} --help")).ends(0).says("Usage");
         if !rest.is_empty() {
             desk.run(&format!("{command} --config absent -- {rest}")).ends(2).says("absent");
         }

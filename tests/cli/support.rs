@@ -186,7 +186,8 @@ impl Desk {
 
     #[track_caller]
     pub fn report(&self, args: &str, status: i32) -> Value {
-        self.run(&format!("--format json {args}")).ends(status).json()
+        let (command, rest) = args.split_once(' ').unwrap_or((args, ""));
+        self.run(&format!("{command} --format json {rest}")).ends(status).json()
     }
 
     /// The JSON files under a folder, in order.

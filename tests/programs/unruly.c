@@ -22,6 +22,7 @@ int main(int argc, char **argv) {
 #define IS(name) (strcmp(what, name) == 0)
     if (IS("--help")) puts("Usage: unruly {bomb,daemon,flood,fill,eat,spin,sleep,litter,calm}");
     if (IS("write")) return tell(open(target, O_WRONLY | O_CREAT | O_TRUNC, 0644));
+    if (IS("empty")) return tell(open(target, O_RDONLY | O_TRUNC) < 0 ? truncate(target, 0) : 0);
     if (IS("remove")) return tell(unlink(target));
     if (IS("connect")) {
         struct sockaddr_in address = {AF_INET, htons(atoi(target)), {htonl(INADDR_LOOPBACK)}};

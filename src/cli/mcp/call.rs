@@ -15,6 +15,7 @@ use tokio::process::Command;
 
 use crate::cli::output::TROUBLE;
 use crate::cli::relay::{self, Relay};
+use crate::exec::Scratch;
 
 pub type Request = RequestContext<RoleServer>;
 
@@ -43,11 +44,12 @@ pub async fn run(args: Vec<String>, stdin: &[u8], request: Request) -> CallToolR
 
 /// The text, the exit status and the data.
 async fn follow(args: Vec<String>, stdin: &[u8], request: &Request) -> Result<(String, Option<i32>, Option<Value>)> {
-    let (folder, mut input) = (tempfile::tempdir()?, tempfile::tempfile()?);
+    let (folder, mut input) = (Scratch::new()?, tempfile::tempfile()?);
     input.write_all(stdin)?;
     input.rewind()?;
     let mut command = Command::new(std::env::current_exe()?);
     command.args(args).env("NO_COLOR", "1").env(relay::VARIABLE, folder.path()).kill_on_drop(true);
+    command.env(relay::SERVER_VARIABLE, std::process::id().to_string());
     let child = command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let id = Pid::from_raw(child.id().context("the command did not start")? as i32);
     let mut ending = std::pin::pin!(child.wait_with_output());

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::call::{Request, run};
+use super::help;
 use crate::model::{Case, FileEntry, Step};
 
 const INSTRUCTIONS: &str = "Finds differences between an original program and its rebuild. Call `record` once, before any \
@@ -149,7 +150,9 @@ impl Shared {
         let format = format!("--format={}", if self.json { "json" } else { "text" });
         let template = (!self.template.is_empty()).then(|| "--".to_owned()).into_iter().chain(self.template.clone());
         let words = [command.to_owned(), format].into_iter().chain(programs.iter().map(program));
-        words.chain(single).chain(lists).chain(template).collect()
+        // All tools share their parameters, and each command takes its own.
+        let is_taken = |flag: &String| flag[2..].split('=').next().is_some_and(|name| help::takes(command, name));
+        words.chain(single.chain(lists).filter(is_taken)).chain(template).collect()
     }
 }
 

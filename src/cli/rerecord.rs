@@ -1,0 +1,32 @@
+//! `rerecord`: says what was replaced, and how to get it back.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::output::Output;
+use crate::model::Report;
+use crate::model::shell::quote;
+use crate::model::text::count;
+use crate::store::Suite;
+use crate::workflow::{self, Rerecorded, Settings};
+
+pub fn run(settings: &Settings, output: &Output, undoes: bool) -> Result<()> {
+    output.ensure_text_or_json()?;
+    let suite = settings.suite()?;
+    let undo = format!("equivfuzz rerecord --undo --suite {}", quote(suite.as_os_str().as_encoded_bytes()));
+    if undoes {
+        let kept = Suite::open(suite)?.put_back()?.display().to_string();
+        let text = format!("The earlier suite is back. What it replaces is kept in {kept}.\nTo undo this: {undo}\n");
+        return output.either(&text, &json!({"schema": Report::SCHEMA, "earlier": kept}));
+    }
+    let Rerecorded { cases, renewed, dropped, kept } = workflow::rerecord(settings)?;
+    let kept = kept.display().to_string();
+    let text = format!(
+        "Of {}, {renewed} got a new outcome, and {dropped} were dropped for want of a steady one.\n\
+         The suite as it was is kept in {kept}.\nTo undo this: {undo}\n",
+        count(cases, "case")
+    );
+    let data =
+        json!({"schema": Report::SCHEMA, "cases": cases, "renewed": renewed, "dropped": dropped, "earlier": kept});
+    output.either(&text, &data)
+}
