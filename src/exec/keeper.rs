@@ -13,13 +13,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::waitpid;
-use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use wait_timeout::ChildExt;
 
 use crate::model::Bytes;
-use crate::sandbox::{WORKER_VARIABLE, remove_tree, worker_command};
+use crate::sandbox::{WORKER_VARIABLE, children, remove_tree, worker_command};
 
 const DUTY_VARIABLE: &str = "EQUIVFUZZ_KEEPS";
 const PAUSE: Duration = Duration::from_millis(20);
@@ -141,10 +140,6 @@ fn run(words: &[Bytes], input: &Path, closed: &mpsc::Receiver<()>) -> io::Result
 }
 
 fn end_descendants() {
-    let children = || {
-        let listed = std::fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
-        Vec::from_iter(listed.split_whitespace().flat_map(str::parse).map(Pid::from_raw))
-    };
     loop {
         let ended: Vec<_> = children().into_iter().filter(|child| kill(*child, Signal::SIGKILL).is_ok()).collect();
         if ended.is_empty() {

@@ -60,6 +60,11 @@ fn a_chain_is_crafted_hidden_and_scored_link_by_link() {
 
     desk.sh(&format!("mkdir linked chosen && ln -s $PWD/app/tally.py linked && cp -r {top} chosen/it")).ends(0);
     desk.run("score chosen/it linked").ends(1).says("tally.py is a link that leads out");
+    desk.sh("cp -r app backup").ends(0);
+    let backup = desk.path("backup/tally.py").display().to_string();
+    desk.program("borrower/tally.py", &format!("#!/usr/bin/env -S -u {backup} sh\nexec {backup} \"$@\"\n"));
+    desk.run("score chosen/it borrower").ends(1);
+    desk.run("score chosen/it borrower --allow-read backup").ends(0);
     desk.write("careless/equivfuzz.toml", "compare = 'exit'");
     desk.sh("cd careless && equivfuzz score ../chosen/it .").ends(1);
 

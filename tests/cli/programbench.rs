@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, list, needs, needs_tier};
+use crate::support::{Desk, list, needs, needs_tier, tier_works};
 
 fn recorded(cases: u32) -> Desk {
     let desk = Desk::new();
@@ -51,13 +51,16 @@ printf '#!/bin/bash\nexec -a executable /tmp/build/executable "$@"' > run; ln -s
 }
 
 #[test]
-fn a_confined_build_cannot_take_the_answers_from_the_suite() {
-    needs!("cc");
-    let desk = recorded(10);
-    let build = "cc -w uniq.c -o executable";
-    desk.script("work/compile.sh", &format!("cat {}/manifest.json > answers && {build}", desk.path("s").display()));
-    desk.run("grade work --suite s").ends(0);
-    desk.run("grade work --suite s --confine-reads").ends(1).says("1. builds: no");
+fn a_build_sees_neither_the_suite_nor_the_original_nor_an_export() {
+    let desk = asker();
+    desk.run("export programbench --suite s --out task").ends(0);
+    desk.write("other/note", "x");
+    let read = |name: &str| format!("grep -q . {}", desk.path(name).display());
+    let unseen = ["s/manifest.json", "ask", "task/eval/tests/cases.jsonl"].map(read).join(" || ");
+    desk.script("work/compile.sh", &format!("{} && ! {{ {unseen}; }} && cp mine executable", read("other/note")));
+    for tier in ["namespaces", "landlock"].into_iter().filter(|tier| tier_works(tier)) {
+        desk.run(&format!("grade work --suite s --allow-read other --sandbox {tier}")).ends(0);
+    }
 }
 
 /// Silent for `yes` and `no`, which differ only in their exit status.
@@ -66,14 +69,17 @@ const ASKER: &str = r#"case $1 in yes) ;; no) exit 1;; *) echo "asked $1";; esac
 fn asker() -> Desk {
     let desk = Desk::new();
     desk.script("ask", ASKER);
-    ask_also(&desk, &["yes", "no", "why"]);
+    for word in ["yes", "no", "why"] {
+        desk.write(&format!("seeds/{word}.json"), json!({"steps": [{"args": [word]}]}).to_string());
+    }
+    desk.run("record ask --suite s --seeds seeds --cases 3 --seed 1 --jobs 1").ends(0);
     desk.script("work/compile.sh", "cp mine executable");
     desk.script("work/mine", &format!("# my own\n{ASKER}"));
     desk
 }
 
-fn ask_also(desk: &Desk, words: &[&str]) {
-    words.iter().for_each(|word| _ = desk.run(&format!("try ask ask --suite s -- {word}")).ends(0));
+fn ask_also(desk: &Desk, word: &str) {
+    desk.run(&format!("try ask work/mine --suite s -- {word}")).ends(0);
 }
 
 #[test]
@@ -141,7 +147,7 @@ fn a_later_export_keeps_what_the_user_changed() {
     desk.write("task/tests.json", json!({"branches": {&branch: first, "own": {"tests": ["t"]}}}).to_string());
     desk.write("task/task.yaml", "repository: mine\n");
 
-    ask_also(&desk, &["how"]);
+    ask_also(&desk, "how");
     export().ends(0).says("eval_clean_hashes");
     let archives = desk.sh("ls task/tests").stdout;
     assert_eq!((archives.lines().count(), &listed()[&archives[..12]]["ignored_tests"]), (1, &ignored));
@@ -149,7 +155,7 @@ fn a_later_export_keeps_what_the_user_changed() {
     assert_eq!(desk.read("task/task.yaml"), "repository: mine\n");
 
     desk.sh("echo '# mine' >> task/eval/tests/running.py").ends(0);
-    ask_also(&desk, &["when"]);
+    ask_also(&desk, "when");
     export().ends(2).says("running.py is not as equivfuzz wrote it");
     assert_eq!(desk.sh("ls task/tests").stdout, archives);
 }

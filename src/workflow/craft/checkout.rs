@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::craft::without_controls;
-use crate::exec::{Scratch, choose_tier};
+use crate::exec::{Program, Scratch, choose_tier, needs};
 use crate::model::{Entry, Outcome, Recipe, TaskManifest, Tree};
 use crate::oracle::{Comparison, Oracle};
 use crate::sandbox::Plan;
@@ -26,6 +26,8 @@ pub struct Workshop<'a> {
     pub recipe: &'a Recipe,
     /// The answers, which no program may read.
     pub hidden: Vec<PathBuf>,
+    /// For a source that is not the user's own: the first line of the task's program, whose interpreter it may use.
+    pub trusted: Option<String>,
 }
 
 pub struct Checkout<'a> {
@@ -98,11 +100,25 @@ impl Checkout<'_> {
         let program = &self.workshop.recipe.program;
         let leads_out = self.source.join(program).canonicalize().is_ok_and(|path| !path.starts_with(self.top.path()));
         ensure!(!leads_out, "{} is a link that leads out of the source", program.display());
+        let hidden = [self.workshop.hidden.clone(), self.strange_interpreters()].concat();
         let furnish = |plan: &mut Plan| {
             plan.writable = Some(self.scratch.clone());
-            plan.views.iter_mut().for_each(|view| self.workshop.hidden.iter().for_each(|answer| view.seal(answer)));
+            plan.views.iter_mut().for_each(|view| hidden.iter().for_each(|answer| view.seal(answer)));
         };
         Session::furnished(&self.settings, self.workshop.suite, &furnish)
+    }
+
+    /// A program may read what its `#!` line names, which for an attempt could be a copy of the answer.
+    fn strange_interpreters(&self) -> Vec<PathBuf> {
+        let Some(trusted) = &self.workshop.trusted else { return Vec::new() };
+        let line =
+            Program { path: self.source.join(&self.workshop.recipe.program), prefix: Vec::new() }.interpreter_line();
+        let mut view = needs::machine();
+        self.settings.readable.iter().for_each(|path| view.grant(path));
+        let is_trusted = |word: &&str| trusted.trim_start_matches("#!").split_whitespace().any(|own| own == *word);
+        let named =
+            line.iter().flat_map(|line| line.split_whitespace()).filter(|word| word.contains('/') && !is_trusted(word));
+        named.map(PathBuf::from).filter(|path| !view.shows(path) && needs::environments_of(path).is_empty()).collect()
     }
 }
 

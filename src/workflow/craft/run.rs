@@ -70,7 +70,8 @@ fn forge_tasks(
         "--out lies in the source, which is never changed; give another"
     );
     let recipe = Recipe { program: program(order, &folder, &whole, suite)?, build: order.build.clone() };
-    let workshop = Workshop { settings, suite, recipe: &recipe, hidden: Vec::new() };
+    let originals: Vec<PathBuf> = suite.origins()?.into_iter().map(|origin| origin.path.into()).collect();
+    let workshop = Workshop { settings, suite, recipe: &recipe, hidden: originals.clone(), trusted: None };
 
     let built = built_files(&workshop, &whole)?;
     whole.0.retain(|path, _| !built.iter().any(|built| path.starts_with(built)));
@@ -81,7 +82,7 @@ fn forge_tasks(
         ),
     };
     let oracle = oracle(&workshop, &whole, &entries)?;
-    let answers = vec![folder, suite_path];
+    let answers = [vec![folder, suite_path], originals].concat();
     let provenance =
         Provenance { source_id: whole.id(), recipe: recipe.clone(), has_masker: order.masker.is_some(), answers };
     let tasks = TaskSet::open(&settings.out, &provenance)?;

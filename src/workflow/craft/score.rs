@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use bstr::ByteSlice;
 
 use super::checkout::{Workshop, judge};
 use crate::exec::choose_tier;
 use crate::model::text::read_bytes;
-use crate::model::{Entry, Passed, Report, Score, TaskManifest, Tree};
+use crate::model::{Entry, Leaf, Passed, Report, Score, TaskManifest, Tree};
 use crate::oracle::Comparison;
 use crate::store::{TaskFolder, patched, read_movable};
 use crate::workflow::Settings;
@@ -52,7 +53,11 @@ pub fn score(settings: &Settings, task: &Path, attempt: Option<&Path>) -> Result
     };
     settings.validate()?;
     choose_tier(settings.tier)?;
-    let workshop = Workshop { settings: &settings, suite: &suite, recipe: &task.recipe, hidden: folder.answers() };
+    let own = masked.0.get(&task.recipe.program).and_then(Leaf::content).filter(|_| is_untouched);
+    let trusted =
+        Some(own.and_then(|own| own.lines().next()).map(|line| line.to_str_lossy().into_owned()).unwrap_or_default());
+    let workshop =
+        Workshop { settings: &settings, suite: &suite, recipe: &task.recipe, hidden: folder.answers(), trusted };
     let tried = match attempt {
         Ok(mut tree) => {
             let cut = tree.cut_links_out(|path, link| is_untouched && masked.0.get(path) == Some(link));
