@@ -1,11 +1,16 @@
 //! The results of `export`, `grade` and `task`.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use super::{Case, Channel, Entry, Report};
 
 /// The least score that ProgramBench calls almost resolved.
 const ALMOST: f64 = 0.95;
+const STEP_TIME: Duration = Duration::from_secs(20);
+/// A slow case may take this many times as long as with the original.
+const SLOW_SLACK: u32 = 4;
 
 /// What an export and a grade count.
 #[derive(Clone)]
@@ -34,6 +39,11 @@ impl Test {
         }
         exported.append(&mut others);
         exported.iter().any(|test| test.entry.defeats_dummies(channels)).then_some(exported).unwrap_or_default()
+    }
+
+    /// What `grade` and the exported tests allow each step of a case.
+    pub fn step_time(entry: &Entry) -> Duration {
+        STEP_TIME.max(Duration::from_secs(entry.seconds.into()) * SLOW_SLACK)
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {

@@ -61,7 +61,7 @@ fn test_data(entry: &Entry, rules: &Rules) -> Value {
         let exit = rules.channels.contains(&Channel::Exit).then_some(step.exit);
         json!({"exit": exit, "leeways": rules.leeways(&entry.case.steps[at]), "streams": streams.collect::<Vec<_>>()})
     });
-    json!({"id": entry.case.id(), "name": rules.name, "case": entry.case, "expected": steps.collect::<Vec<_>>()})
+    json!({"id": entry.case.id(), "name": rules.name, "case": entry.case, "timeout": Test::step_time(entry).as_secs(), "expected": steps.collect::<Vec<_>>()})
 }
 
 /// `listed` is the `tests.json` that is there already.

@@ -33,7 +33,7 @@ pub fn arrange(plan: &Plan) -> Result<BTreeSet<OsString>> {
     build_dev().context("build /dev")?;
     let mut writable = vec![PathBuf::from(TMP), "/dev/pts".into()];
     let is_writable = |folder: &Path| plan.writable.as_ref().is_some_and(|top| folder.starts_with(top));
-    build_tmp(plan, is_writable).context("build /tmp")?;
+    build_tmp(plan, &view, is_writable).context("build /tmp")?;
     furnish(&view)?;
     if let Some(folder) = &plan.writable {
         bind(folder, folder)?;
@@ -80,7 +80,7 @@ fn build_dev() -> Result<()> {
 }
 
 /// /tmp is writable, since programs name it outright. It holds what a container's build has left there.
-fn build_tmp(plan: &Plan, is_writable: impl Fn(&Path) -> bool) -> Result<()> {
+fn build_tmp(plan: &Plan, view: &View, is_writable: impl Fn(&Path) -> bool) -> Result<()> {
     let kept = plan.container.as_ref().map(|container| &container.tmp);
     if let Some(folder) = kept.filter(|folder| is_writable(folder)) {
         bind(folder, Path::new(TMP))?;
@@ -89,8 +89,8 @@ fn build_tmp(plan: &Plan, is_writable: impl Fn(&Path) -> bool) -> Result<()> {
     let left: Vec<PathBuf> = kept.into_iter().flat_map(|folder| entries(folder)).collect();
     let files = plan.limits.files() + left.len() as u64;
     tmpfs(Path::new(TMP), &format!("mode=1777,size={},nr_inodes={files}", plan.limits.disk))?;
-    // The build's own way to its folder is there too, and empty.
-    let is_way = |place: &Path| kept.is_some_and(|folder| folder.starts_with(place));
+    // The build's ways to its folder and to what it was shown are there too, and empty.
+    let is_way = |place: &Path| view.leads_through(place) || kept.is_some_and(|folder| folder.starts_with(place));
     for source in left {
         let place = Path::new(TMP).join(source.file_name().unwrap_or_default());
         if place != Path::new(CANONICAL_ROOT) && !is_way(&place) {

@@ -75,6 +75,12 @@ impl Workspace {
         Ok(view)
     }
 
+    /// Fails if not even a shell starts where the tests run, which is no verdict on the submission.
+    pub fn vouch_for_sandbox(&self, settings: &Settings, view: View) -> Result<()> {
+        let plan = Plan { container: Some(self.container.clone()), ..Plan::new(self.tier, settings.limits, view) };
+        run_shell(settings, plan, Step::with_args(["-c", ":"])).map(drop)
+    }
+
     /// A failure that this tier may have caused is no verdict on the submission.
     pub fn vouch_for_failure(&self, log: &str) -> Result<()> {
         if let Some(line) = log.lines().find(|line| line.contains("Read-only file system")) {
@@ -150,8 +156,6 @@ pub struct Build<'a> {
 
 impl Build<'_> {
     pub fn run(&self, settings: &Settings, script: &str, args: &[&Path]) -> Result<StepOutcome> {
-        let shell = Program::on_path("bash").unwrap_or("/bin/sh".into());
-        let subjects = Subjects::only(Program::find(&shell)?);
         let toolchains = toolchains();
         let mut view = confinement::helper(settings, None, &[], self.hidden)?;
         let places = toolchains.iter().map(|(_, value)| value.as_path()).filter(|path| path.is_absolute());
@@ -163,11 +167,15 @@ impl Build<'_> {
             ..Plan::new(self.tier, BUILD_LIMITS, view)
         };
         let args = ["-c".as_ref(), script.as_ref()].into_iter().chain(args.iter().map(|arg| arg.as_os_str()));
-        let step = Step { env: toolchains.into_iter().collect(), ..Step::with_args(args) };
-        let pool = Pool::new(plan, subjects, 1, Clock::start(None, settings.interrupt.clone()))?;
-        let ran = pool.with_runner(|runner| runner.run(Side::Rebuilt, &Case::single(step), RunMode::Exact, BUILD_TIME));
-        Ok(ran.map_err(Halt::into_error)?.outcome.last().clone())
+        run_shell(settings, plan, Step { env: toolchains.into_iter().collect(), ..Step::with_args(args) })
     }
+}
+
+fn run_shell(settings: &Settings, plan: Plan, step: Step) -> Result<StepOutcome> {
+    let shell = Program::find(&Program::on_path("bash").unwrap_or("/bin/sh".into()))?;
+    let pool = Pool::new(plan, Subjects::only(shell), 1, Clock::start(None, settings.interrupt.clone()))?;
+    let ran = pool.with_runner(|runner| runner.run(Side::Rebuilt, &Case::single(step), RunMode::Exact, BUILD_TIME));
+    Ok(ran.map_err(Halt::into_error)?.outcome.last().clone())
 }
 
 pub fn last_words(log: &str) -> String {

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
@@ -21,9 +20,6 @@ use crate::model::{Entry, Grade, Report, Stage, Test, Unjudged, content_id};
 use crate::oracle::{Comparison, Oracle};
 use crate::sandbox::Plan;
 use crate::store::Suite;
-
-/// What the exported tests allow a step.
-const STEP_TIME: Duration = Duration::from_secs(20);
 
 /// `references` add to the originals that the suite names, where those are still there.
 pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> Result<Grade> {
@@ -65,6 +61,7 @@ pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> 
         Ok(started) => started,
         Err((stage, error)) => {
             ensure!(!settings.interrupt.load(Relaxed), "interrupted before anything was tested");
+            workspace.vouch_for_sandbox(settings, view.clone())?;
             workspace.vouch_for_failure(&grade.build_log)?;
             return Ok(Grade { failure: Some((stage, format!("{error:#}"))), ..grade });
         }
@@ -92,8 +89,9 @@ pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> 
 
 /// As the exported tests do: one cold run of each case, with their time limit.
 fn run_once(session: &Session, oracle: &Oracle, entries: &[Entry]) -> Result<Vec<Replayed>> {
-    let (limit, done) = (session.settings.timeout.unwrap_or(STEP_TIME), AtomicU64::new(0));
-    let run = |runner: &mut Runner, Entry { case, expected, .. }: &Entry| {
+    let done = AtomicU64::new(0);
+    let run = |runner: &mut Runner, entry @ Entry { case, expected, .. }: &Entry| {
+        let limit = session.settings.timeout.unwrap_or(Test::step_time(entry));
         let ran = match (!runner.is_over()).then(|| runner.run(Side::Rebuilt, case, RunMode::Exact, limit)) {
             None | Some(Err(Halt::Stopped(_))) => return Ok(Replayed::Unjudged(Unjudged::NotRun)),
             Some(ran) => ran.map_err(Halt::into_error)?,

@@ -111,7 +111,11 @@ fn a_killed_craft_goes_on_to_the_same_tasks() {
     desk.run("craft app --suite s --out o").ends(2).says("more.py:2 cannot be parsed as Python");
     desk.script("wrapper/run", &format!("exec {} \"$@\"", desk.path("app/tally.py").display()));
     desk.write("wrapper/unused.py", "print(1)\n");
-    desk.run("craft wrapper --suite s --out r").ends(2).says("runs no Python or JavaScript of its copy");
+    desk.run("craft wrapper --suite s --out r").ends(2).says("must find its code from its own path");
+    desk.sh("cp -r app other && sed -i s,/app/,/other/, wrapper/run").ends(0);
+    desk.run("craft wrapper --suite s --out r --allow-read other")
+        .ends(2)
+        .says("runs no Python or JavaScript of its copy");
 }
 
 #[test]

@@ -104,7 +104,7 @@ def chosen_times(before: Files, now: Files, stats: dict[bytes, os.stat_result], 
     return b"".join(lines)
 
 
-def run_case(case: dict[str, Any], name: str) -> list[Outcome]:
+def run_case(case: dict[str, Any], name: str, timeout: int) -> list[Outcome]:
     os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="e", dir="/tmp") as made:
         root = os.fsencode(made)
@@ -157,7 +157,7 @@ def run_case(case: dict[str, Any], name: str) -> list[Outcome]:
             ) as sent:
                 process = start(step)
                 try:
-                    stdout, stderr = process.communicate(decode(step.get("stdin", "")), timeout=20)
+                    stdout, stderr = process.communicate(decode(step.get("stdin", "")), timeout=timeout)
                 finally:
                     loopback.end(process)
             stats: dict[bytes, os.stat_result] = {}

@@ -17,7 +17,7 @@ TESTS = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").re
 
 
 def check(test: dict[str, Any]) -> None:
-    outcomes = run_case(test["case"], test["name"])
+    outcomes = run_case(test["case"], test["name"], test["timeout"])
     assert len(outcomes) == len(test["expected"])
     for number, (expected, outcome) in enumerate(zip(test["expected"], outcomes), 1):
         for stream in expected["streams"]:

@@ -175,7 +175,7 @@ fn oracle(workshop: &Workshop, whole: &Tree, entries: &[Entry]) -> Result<Arc<Or
     let checkout = workshop.checkout(1)?;
     checkout.fill(whole)?.map_err(|said| anyhow!("without the files that it wrote before, {said}"))?;
     let oracle = checkout.start().and_then(|session| oracle_for(&session, workshop.suite.interface()?, entries));
-    oracle.context("in a copy of the source")
+    oracle.context("in a copy of the source, where the program must find its code from its own path")
 }
 
 /// A masker that failed, as when its model was out of reach, may work next time.
