@@ -17,7 +17,9 @@ const MOST_HALVINGS: usize = 16;
 /// What is known of one case's time. The default adds nothing to the usual limits.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Patience {
-    most: Duration,
+    /// For the original's first run. Without it, no limit is raised.
+    most: Option<Duration>,
+    is_timed: bool,
     /// The longest run of each side.
     took: [Option<Duration>; 2],
     /// A first run used up all of its time.
@@ -34,7 +36,12 @@ impl Patience {
     /// Half of the time that is left, halved again for each earlier wait that was in vain.
     pub fn new(clock: &Clock, waits_in_vain: usize) -> Self {
         let most = clock.budget().map_or(LONGEST, |budget| budget.saturating_sub(clock.elapsed()) / 2);
-        Patience { most: most / (1 << waits_in_vain.min(MOST_HALVINGS)), ..Patience::default() }
+        Patience { most: Some(most / (1 << waits_in_vain.min(MOST_HALVINGS))), ..Patience::timing() }
+    }
+
+    /// Under a limit that the user set, a case is only timed.
+    pub fn timing() -> Self {
+        Patience { is_timed: true, ..Patience::default() }
     }
 
     /// Where the original does not run, the suite says how long it took.
@@ -52,11 +59,12 @@ impl Patience {
     }
 
     fn limit(&self, side: Side) -> Duration {
+        let Some(most) = self.most else { return Duration::ZERO };
         let original = self.took[Side::Original as usize].unwrap_or_default();
         match (side, self.took[side as usize]) {
             (_, Some(took)) => took * LATER_SLACK,
-            (Side::Original, None) => self.most,
-            (Side::Rebuilt, None) => (original * REBUILT_SLACK).max(REBUILT_LEAST.min(self.most / 2)),
+            (Side::Original, None) => most,
+            (Side::Rebuilt, None) => (original * REBUILT_SLACK).max(REBUILT_LEAST.min(most / 2)),
         }
     }
 }
@@ -64,7 +72,7 @@ impl Patience {
 impl Executor for Patient<'_> {
     fn run(&mut self, side: Side, case: &Case, mode: RunMode, timeout: Duration) -> Result<Ran, Halt> {
         let patience = &mut *self.patience;
-        if patience.most.is_zero() {
+        if !patience.is_timed {
             return self.executor.run(side, case, mode, timeout);
         }
         let limit = timeout.max(patience.limit(side));
@@ -124,5 +132,6 @@ mod tests {
         assert_eq!(limits(after(0), [0, 999]), (vec![120, 10, 1, 1], true));
         assert_eq!(limits(after(4), [999, 0]), (vec![7, 3, 1, 1], true));
         assert_eq!(limits(Patience::default(), [3, 3]), (vec![1; 4], false));
+        assert_eq!(limits(Patience::timing(), [1, 1]), (vec![1; 4], false));
     }
 }

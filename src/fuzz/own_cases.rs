@@ -62,8 +62,8 @@ impl OwnCases {
     pub fn patience_for(&self, case: &Case, clock: &Clock) -> Patience {
         let key = quick_hash(case);
         let halvings = self.waits_in_vain + GUESS_HALVINGS * usize::from(self.guesses.contains(&key));
-        let known = self.patience.get(&key).filter(|_| !self.has_timeout);
-        known.map(|known| known.unwrap_or_else(|| Patience::new(clock, halvings))).unwrap_or_default()
+        let fresh = || if self.has_timeout { Patience::timing() } else { Patience::new(clock, halvings) };
+        self.patience.get(&key).map(|known| known.unwrap_or_else(fresh)).unwrap_or_default()
     }
 
     pub fn note_patience(&mut self, case: &Case, mut patience: Patience) {

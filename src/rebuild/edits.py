@@ -69,6 +69,8 @@ class Edit:
         if not isinstance(old, ast.AST):
             return bool(old == new)
         if isinstance(old, SCOPES):
+            if old.name != new.name:
+                return False
             # Calling a generator runs none of its statements.
             if yields(old) != yields(new):
                 return False

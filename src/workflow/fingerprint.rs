@@ -126,7 +126,7 @@ impl Fingerprint {
             _ if then.logs.contains(*path) || now.logs.contains(*path) => false,
             _ if then.used.contains(*path) => true,
             (Some(old), Some(new)) => old.mode != new.mode,
-            _ => Path::new(path).extension().is_none_or(|ending| ending != "log") && self.can_read(path.as_ref()),
+            _ => !is_about_testing(path.as_ref()) && self.can_read(path.as_ref()),
         };
         let paths = then.files.keys().chain(now.files.keys().filter(|path| !then.files.contains_key(*path)));
         let mut changes = Vec::from_iter(paths.filter(counts).map(PathBuf::from));
@@ -190,6 +190,11 @@ fn is_bookkeeping(folder: &Path) -> bool {
         || (is_hidden && has(CACHE_MARK) && !has("pyvenv.cfg"))
         || (Suite::exists(folder) && has("interfaces") && has("cases"))
         || Results::exist(folder)
+}
+
+/// A log, or the file that `accept` makes.
+fn is_about_testing(file: &Path) -> bool {
+    pattern!(r"(\.log|/equivfuzz[\w-]*\.toml)$").is_match(&file.to_string_lossy())
 }
 
 /// An editor or a compiler reads these while a binary runs, and the binary does not.

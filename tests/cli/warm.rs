@@ -22,12 +22,11 @@ fn with_args<'a>(lines: impl IntoIterator<Item = &'a str>) -> Vec<Value> {
     lines.into_iter().map(|line| json!({"args": line.split(' ').collect::<Vec<_>>()})).collect()
 }
 
-/// Passes with warm starts left on, and gives the number of starts.
+/// Passes with warm starts left on.
 #[track_caller]
-fn passes(desk: &Desk, rebuilt: &str) -> u64 {
+fn passes(desk: &Desk, rebuilt: &str) {
     let report = desk.report(&format!("check {rebuilt} --suite s --jobs 1"), 0);
     assert_eq!(report["notes"], json!([]));
-    report["executions"].as_u64().unwrap()
 }
 
 #[test]
@@ -119,12 +118,20 @@ fn a_run_starts_cold_just_when_it_looks_at_the_order_of_a_set() {
     record(&desk, "old", &(0..ordered.len()).map(|at| json!({"args": [at.to_string()]})).collect::<Vec<_>>());
     program("ordered", &ordered, SAY_START);
     passes(&desk, "ordered");
-    // A run that gives up counts as a start, so any such run would show.
-    let starts = [&ordered[..], &blind, &[]].map(|expressions| {
-        program("counted", expressions, "print('cold')");
-        passes(&desk, "counted")
-    });
-    assert!(starts[0] != starts[2] && starts[1] == starts[2], "{starts:?}");
+    // All in one run, which must stay warm to be told from a cold one.
+    program("blind", &[], &format!("{}\n{SAY_START}", blind.join("\n")));
+    desk.run("check blind --suite s").ends(0).says(TURNED_OFF);
+}
+
+#[test]
+fn a_set_that_no_one_noticed_does_not_pass_by_one_lucky_seed() {
+    needs!("/usr/bin/python3");
+    let desk = Desk::new();
+    desk.script("old", "echo a b");
+    record(&desk, "old", &Vec::from_iter((0..30).map(|at| json!({"args": [at.to_string()]}))));
+    let hidden = "print(*getattr(dict(a=1, b=2), 'keys')() - [])";
+    desk.program("new", &format!("{PYTHON}{hidden}"));
+    desk.run("check new --suite s --jobs 1").ends(1).says(TURNED_OFF);
 }
 
 #[test]
