@@ -61,7 +61,7 @@ impl Landlock {
             let hidden: Vec<&Path> = hidden.map(|(path, _)| path).collect();
             let readable = shown.clone().flat_map(|(path, _)| around(path.to_owned(), &hidden));
             created = created.add_rules(path_beneath_rules(readable, contents))?;
-            let listable = shown.map(|(path, _)| path).filter(|path| path.is_dir());
+            let listable = shown.map(|(path, _)| path).chain(view.listed()).filter(|path| path.is_dir());
             created = created.add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?;
         }
         Option::from(created).context("this kernel does not offer Landlock")

@@ -1,6 +1,6 @@
 //! Which of the host's files a program may read. Mounts or Landlock then hold it to that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
@@ -25,6 +25,8 @@ pub struct View {
     rules: BTreeMap<OsString, Sight>,
     /// The folders and links through which shown paths were spelled, the links with their targets.
     ways: BTreeMap<OsString, Option<OsString>>,
+    /// Hidden folders in which shown files must be found by listing them.
+    listed: BTreeSet<OsString>,
 }
 
 /// What lies on the way to a file, and a link's target.
@@ -83,6 +85,15 @@ impl View {
         let Some(real) = self.lead_to(path) else { return };
         self.rules.retain(|path, sight| *sight == Sight::Sealed || !Path::new(path).starts_with(&real));
         self.rules.insert(real.into(), Sight::Shown);
+    }
+
+    /// Mounts list only what is shown. Landlock can only give all the names in and below the folder.
+    pub fn list(&mut self, folder: &Path) {
+        self.listed.insert(resolve(folder).0.into());
+    }
+
+    pub(super) fn listed(&self) -> impl Iterator<Item = &Path> {
+        self.listed.iter().map(Path::new)
     }
 
     /// Lets a program enter a folder, whatever it sees there.

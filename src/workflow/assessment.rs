@@ -141,8 +141,12 @@ impl Assessor {
         let (counts, tally, coverage) = self.score.finish(oracle, &findings);
         if let Some(gap) = counts.not_judged.first().filter(|_| tally.total() == 0) {
             let cases = count(counts.total(), "case");
+            let refusal = oracle.read_trouble().or(oracle.read_note());
             match gap.reason {
                 Unjudged::NotRun => bail!(session.pool.clock.stop().before(&format!("any of {cases} was run"))),
+                Unjudged::ReadRefused | Unjudged::SandboxRefused if refusal.is_some() => {
+                    bail!(refusal.unwrap_or_default())
+                }
                 reason => bail!("none of {cases} could be judged, because {}", unjudged_reason(reason)),
             }
         }

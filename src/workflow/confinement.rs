@@ -78,7 +78,15 @@ fn show_program(view: &mut View, program: &Path) {
     let linked = linked.map(|(folder, name)| folder.join(name)).filter(|path| *path != real);
     for file in linked.iter().chain([&real]) {
         needs::project_of(file).iter().for_each(|project| show_project(view, project, Some(file)));
-        needs::modules_near(file).iter().for_each(|module| view.show(module));
+        for module in needs::modules_near(file) {
+            view.show(&module);
+            // Python finds its modules by listing their folder.
+            let is_pythons =
+                module.extension().is_some_and(|ending| ending == "py") && !Program::is_executable(&module);
+            if is_pythons || module.join("__init__.py").exists() {
+                view.list(&module.with_file_name(""));
+            }
+        }
     }
 }
 
