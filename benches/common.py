@@ -31,11 +31,12 @@ class Trouble(SystemExit):
 
 
 def equivfuzz(*args: object) -> Report:
-    """Runs a command in an empty folder, and returns its JSON report."""
+    """Runs a command in an empty folder, and returns its JSON report. A `check` may have left cases out."""
     command = [EQUIVFUZZ, str(args[0]), "--format", "json", *map(str, args[1:])]
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode not in (0, 1):
+    is_cut_short = args[0] == "check" and done.stdout and json.loads(done.stdout)["suite"]["not_run"]
+    if done.returncode not in (0, 1) and not is_cut_short:
         raise Trouble(f"{args[0]} ended with status {done.returncode}: {done.stderr.decode(errors='replace').strip()}")
     report: Report = json.loads(done.stdout)
     return report

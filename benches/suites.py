@@ -40,7 +40,8 @@ def measured(*args: object) -> str:
     began = time.monotonic()
     process = subprocess.Popen([EQUIVFUZZ, *map(str, args)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    # A `check` of some cases is no pass.
+    if os.waitstatus_to_exitcode(status) != (2 if "--cases" in args and args[0] == "check" else 0):
         raise SystemExit(f"{args[0]} failed")
     return f"{time.monotonic() - began:.2f} s, {usage.ru_maxrss / 1000:.0f} MB"
 

@@ -9,8 +9,9 @@ use foldhash::HashSet;
 
 use super::hunt::{Attempt, Find, Hunt};
 use super::witnesses::{Witness, Witnesses};
-use crate::exec::{Executor, Halt, Pool, RunMode, Runner, Side, Trace};
+use crate::exec::{Executor, Halt, Patience, Pool, RunMode, Runner, Side, Trace};
 use crate::fuzz::{Progress, RIPENING};
+use crate::model::text::count;
 use crate::model::{Audit, AuditedCases, Entry, SourceLine, Survival, Survivor};
 use crate::oracle::Oracle;
 use crate::rebuild::Outline;
@@ -105,7 +106,14 @@ impl Auditor<'_> {
         }
         run.store_finds(true)?;
         ensure!(!run.planted.is_empty(), self.pool.clock.stop().before("any slip was planted"));
-        Ok(run.result())
+        let audit = run.result();
+        // A case that did not run may fail.
+        let not_run = count(audit.cases.not_run, "stored case");
+        ensure!(
+            !audit.is_clean() || audit.cases.not_run == 0,
+            self.pool.clock.stop().before(&format!("{not_run} had run"))
+        );
+        Ok(audit)
     }
 
     fn batch(&self) -> usize {
@@ -116,7 +124,11 @@ impl Auditor<'_> {
         let clock = &self.pool.clock;
         let replay = |runner: &mut Runner, entry: &Entry| match clock.is_over() || clock.spent() > Some(REPLAY_SHARE) {
             true => Ok(None),
-            false => finished(Witness::of(self.oracle, runner, entry)),
+            false => {
+                let mut patience =
+                    if entry.seconds > 0 { Patience::new(clock, 0).recorded(entry) } else { Patience::default() };
+                finished(Witness::of(self.oracle, &mut patience.over(runner), entry))
+            }
         };
         let (mut witnesses, mut cases) = (Witnesses::default(), AuditedCases::default());
         for replayed in self.pool.map(entries, replay) {

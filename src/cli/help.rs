@@ -43,11 +43,16 @@ fn applies(command: &str, setting: &str) -> bool {
 fn meaning(command: &str, setting: &str) -> Option<&'static str> {
     Some(match (command, setting) {
         ("campaign", "time") => "Stop after this long, such as 30s or 5m [default: 10m, unless --cases is given]",
-        ("check" | "grade", "time") => "Stop after this long, such as 30s or 5m [default: run every case]",
+        ("check", "time") => {
+            "Stop after this long, such as 30s or 5m; the next check goes on with the rest [default: run every case]"
+        }
+        ("grade", "time") => "Stop after this long, such as 30s or 5m [default: run every case]",
         ("learn", "time") => "How long to learn and try things, such as 30s or 5m [default: 10s]",
         ("audit", "time") => "Stop after this long, such as 30s or 5m [default: 60s]",
         ("audit", "suite") => "The suite to audit, and with --original to extend (required)",
-        ("check", "cases") => "Run only this many cases, last time's failures first",
+        ("check", "cases") => {
+            "Stop after this many cases, last time's failures first; the next check goes on with the rest"
+        }
         ("craft", "time") => "Stop after this long, such as 30s or 5m [default: try every behaviour]",
         ("craft", "out") => "Where the tasks are written [default: .equivfuzz]",
         ("score", "allow-read") => {

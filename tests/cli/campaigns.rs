@@ -103,7 +103,7 @@ fn shards_explore_differently_and_merge_in_any_order() {
     desk.run("merge 1 0 1 --suite ba").ends(0);
     assert_eq!(desk.stored("ab"), desk.stored("ba"));
     assert!(desk.stored("ab/cases").len() * 2 > desk.stored("0/cases").len() * 3);
-    assert_eq!(desk.report("merge 0 ba --suite ab", 0)["suite"]["added"], 0);
+    assert_eq!(desk.report("merge 0 ba --suite ab", 2)["suite"]["added"], 0, "that night is merged already");
 
     let before = desk.report("check new --suite ab --out before", 1);
     assert!(desk.report("prune --suite ab", 0)["removed"].as_u64() > Some(0));

@@ -65,6 +65,26 @@ fn a_copy_of_the_night_before_does_not_stand_in_for_a_shard() {
 }
 
 #[test]
+fn an_unsharded_campaign_is_merged_only_once_too() {
+    let desk = desk();
+    for _night in 0..2 {
+        desk.run(&format!("campaign ./tool ./good --suite own {BUDGET}")).ends(0);
+        desk.run("merge own --suite all").ends(0);
+        desk.run("merge own --suite all").ends(2).says("no campaign has run since the last merge");
+    }
+}
+
+#[test]
+fn a_command_that_cannot_write_leaves_no_old_pass_to_report() {
+    let desk = desk();
+    desk.run(&format!("compare ./tool ./good {BUDGET}")).ends(0);
+    desk.sh(&format!("trap '' XFSZ; ulimit -f 0; equivfuzz compare ./tool ./bad {BUDGET}")).ends(2);
+    assert_eq!(desk.run("report --format json").ends(2).says("no room").json()["verdict"], "trouble");
+    desk.run(&format!("compare ./tool ./good {BUDGET}")).ends(0);
+    desk.run("report").ends(0);
+}
+
+#[test]
 fn a_failed_shard_is_trouble_beside_findings_too() {
     let desk = desk();
     shard(&desk, 0, "bad", 1);

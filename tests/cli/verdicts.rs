@@ -80,8 +80,8 @@ fn output_past_the_limit_and_a_stream_that_varies_wholly_are_not_judged() {
     {
         desk.script("old", &tool(old));
         desk.script("new", &tool(new));
-        assert!(not_judged(&desk.report("compare old new --cases 8", 0), reason) > 0, "{reason}");
-        desk.run("report").ends(0).says("Not judged: ");
+        assert!(not_judged(&desk.report("compare old new --cases 8", 2), reason) > 0, "{reason}");
+        desk.run("report").ends(2).says("Not judged: ").says("1 case of your own could not be judged");
         desk.run("try old new -- -x").ends(2).says("cannot be judged");
     }
 }
@@ -133,7 +133,7 @@ fn what_the_landlock_sandbox_refuses_is_not_judged() {
         );
         desk.compile(name, &format!("#include <stdio.h>\nint main(int n) {{ {body} return 0; }}"), "");
     }
-    let report = desk.report("compare right wrong --sandbox landlock --cases 8", 0);
+    let report = desk.report("compare right wrong --sandbox landlock --cases 8", 2);
     assert!(not_judged(&report, "sandbox_refused") > 0 && report["notes"].to_string().contains("landlock"));
     assert_eq!(
         report["coverage"]["behaviours"].as_u64().map(|count| count <= report["judged"]["agreed"].as_u64().unwrap()),
@@ -188,7 +188,7 @@ fn a_harness_that_keeps_failing_ends_the_search_with_what_was_found() {
 fn the_first_budget_that_is_reached_ends_the_search() {
     let desk = Desk::new();
     assert_eq!(desk.report("compare true true --cases 30 --time 1h", 0)["cases"], 30);
-    assert!(desk.report("compare true true --cases 100000000 --time 2s", 0)["cases"].as_u64() < Some(100_000_000));
+    assert!(desk.report("compare true true --cases 100000000 --time 8s", 0)["cases"].as_u64() < Some(100_000_000));
 }
 
 #[test]
