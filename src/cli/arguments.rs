@@ -121,7 +121,7 @@ pub enum Command {
     /// Add findings to the file of accepted ones, so that they no longer make the exit status 1
     #[command(after_help = example("accept 645a03 --reason 'we print our own name'"))]
     Accept {
-        /// Their ids, or the beginnings of them
+        /// Their ids, or the beginnings of them; PAIR:ID where several pairs have one id
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
         /// Why the difference may stay

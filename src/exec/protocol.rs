@@ -35,7 +35,7 @@ pub enum RunMode {
     Slipped(Option<u32>),
     /// The unmodified program, started cold. Verdicts rest on these.
     Exact,
-    /// Exact, with what no program may rely on changed: device and inode numbers, directory order,
+    /// Exact, with what no program may rely on changed: process, device and inode numbers, directory order,
     /// and how soon a server answers.
     Shaken,
     /// Exact, but stopped again and again, so that whatever takes this long takes twice as long or more.

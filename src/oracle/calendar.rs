@@ -14,14 +14,14 @@ const WEEKDAYS: &str = "Monday|Tuesday|Wednesday|Thursday|Friday|Saturday|Sunday
 /// Of each way of writing. A text with more is a log that the program was given.
 const MAX_FOUND: usize = 2000;
 
-/// Y is a year, Z one that may have two digits, M a month, N its name and D a day.
+/// Y is a year, Z one that may have two digits, M a month, N its name and D a day. The marks s and t are one.
 const FORMS: [&str; 12] = [
     r"Y[-/._:]M[-/._:]D",
     r"Y\xe5\xb9\xb4M\xe6\x9c\x88D",
     r"(?<y>20\d\d)(?<m>\d\d)(?<d>\d\d)(?:\d{6}|\d{4})?",
-    r"M[-/._]D[-/._]Z",
-    r"D[-/._]M[-/._]Z",
-    r"(?<y>\d\d)[-/._](?<m>\d\d)[-/._](?<d>\d\d)",
+    r"M(?<s>[-/._])D(?<t>[-/._])Z",
+    r"D(?<s>[-/._])M(?<t>[-/._])Z",
+    r"(?<y>\d\d)(?<s>[-/._])(?<m>\d\d)(?<t>[-/._])(?<d>\d\d)",
     r"Y[-/ ]N[-/ ]+D",
     r"N\.?[-/ ]+D(?:,?[-/ ]+(?:\d\d:\d\d(?::\d\d)?[.\d]*(?: [[:upper:]]{2,5}| [-+]\d+)* )?Y)?",
     r"D[-/]N[-/]Z",
@@ -51,7 +51,7 @@ pub enum Field {
     Hour,
     /// Or a second.
     Minute,
-    /// Of the week or the year: a day, or a week.
+    /// Such as a day of the year, or a quarter.
     Count,
     MonthName,
     Weekday,
@@ -152,7 +152,8 @@ pub fn dates(text: &[u8], today: Date) -> Vec<WrittenDate> {
 fn date(text: &[u8], found: &Captures, today: Date) -> Option<WrittenDate> {
     let [year, month, name, day, ordinal] = ["y", "m", "n", "d", "th"].map(|group| found.name(group));
     let is_cut_short = text.get(found.get(0)?.end()).is_some_and(u8::is_ascii_digit);
-    if is_cut_short || name.is_some_and(|name| !stands_alone(text, &name.range())) {
+    let [mark, next_mark] = ["s", "t"].map(|group| found.name(group).map(|mark| mark.as_bytes()));
+    if is_cut_short || mark != next_mark || name.is_some_and(|name| !stands_alone(text, &name.range())) {
         return None;
     }
     let is_named = |own: &str| name.is_some_and(|name| own.as_bytes()[..3].eq_ignore_ascii_case(&name.as_bytes()[..3]));

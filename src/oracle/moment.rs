@@ -24,10 +24,12 @@ const DAY: i64 = 86_400;
 /// The day of every file that a case gives.
 const FILES_DAY: Date = date(2000, 1, 1);
 /// The fields of a date or time that a program may print alone.
-const PARTS: [(&str, Field); 17] = [
+const PARTS: [(&str, Field); 21] = [
     ("Y", Field::Year),
     ("G", Field::Year),
     ("y", Field::Year),
+    ("g", Field::Year),
+    ("q", Field::Count),
     ("m", Field::Month),
     ("b", Field::MonthName),
     ("B", Field::MonthName),
@@ -38,13 +40,15 @@ const PARTS: [(&str, Field); 17] = [
     ("a", Field::Weekday),
     ("A", Field::Weekday),
     ("u", Field::Count),
+    ("w", Field::Count),
     ("j", Field::Count),
     ("H", Field::Hour),
     ("I", Field::Hour),
     ("M", Field::Minute),
+    ("p", Field::Meridiem),
 ];
 /// So many of them, from the first, change too slowly for a time zone to show.
-const SLOW_PARTS: usize = 9;
+const SLOW_PARTS: usize = 11;
 
 /// The time in which a case was run.
 pub struct Moment {
@@ -57,11 +61,13 @@ pub struct Moment {
 pub struct Given {
     dates: BTreeSet<Date>,
     times: BTreeSet<i64>,
-    /// It has a date, a time or a count of seconds, or binary data that may hold one.
+    /// It has a date or a count of seconds, or binary data that may hold one.
     has_instant: bool,
     has_zone: bool,
     /// Its arguments and variables.
     words: Vec<u8>,
+    /// The letters of what may be `strftime` directives among those, each in its plainest spelling.
+    directives: Vec<u8>,
 }
 
 /// The same stream from a run in which local time was so far ahead.
@@ -138,6 +144,9 @@ impl Moment {
             words: bstr::join(" ", words.clone()),
             ..Given::default()
         };
+        let plainest = |letter: u8| b"ehklP".find_byte(letter).map_or(letter, |at| b"dbHIp"[at]);
+        let directives = byte_pattern!("%[-_^#0-9]*[EO]?([A-Za-z])").captures_iter(&given.words);
+        given.directives = directives.map(|found| plainest(found[1][0])).collect();
         let typed = case.steps.iter().filter_map(|step| Some(step.action()?.text.as_bytes()));
         let asked = case.steps.iter().filter_map(|step| Some(step.request()?.path.as_bytes()));
         let data = words.chain(case.data()).chain(case.files.iter().map(|file| &file.path));
@@ -147,7 +156,7 @@ impl Moment {
             given.dates.extend(dates.iter().map(|written| written.date));
             given.has_instant |= byte_pattern!(r"[0-9]{9}|@-?[0-9]|\x00").is_match(text);
         }
-        given.has_instant |= !given.dates.is_empty() || !given.times.is_empty();
+        given.has_instant |= !given.dates.is_empty();
         given
     }
 
@@ -158,7 +167,6 @@ impl Moment {
         let dates = dates(text, self.today());
         let times = times(text, &dates);
         let is_near = |written: &WrittenDate| self.days_until(written.date).abs() <= NEAR_DAYS;
-        let is_fixed = |written: &WrittenDate| written.date == FILES_DAY || given.dates.contains(&written.date);
         let is_now = |time: &WrittenTime, in_any_zone: bool| {
             overlaps(noise, &time.range)
                 || (!given.times.contains(&time.seconds) && self.is_now(time, in_any_zone || given.has_zone))
@@ -172,25 +180,32 @@ impl Moment {
             for (at, time) in times.iter().enumerate().filter(|(_, time)| are_beside(text, &time.range, &written.range))
             {
                 is_dated[at] = true;
-                let is_now = if written.date == FILES_DAY { false } else { is_now(time, days.abs() <= 1) };
+                let is_now = written.date != FILES_DAY && is_now(time, days.abs() <= 1);
                 found.extend(time.spans.iter().filter(|_| is_now).cloned());
                 has_time_of_now |= is_now;
             }
             let may_move = is_near(written) && written.year.is_some() && !given.has_instant;
             let is_today = written.date == self.today() || written.date == TimeZone::UTC.to_datetime(self.now).date();
-            if !is_fixed(written) && (is_today || has_time_of_now || (may_move && moves(&written.range))) {
+            let is_the_clocks = match given.dates.contains(&written.date) {
+                true => is_today && (has_time_of_now || moves(&written.range)),
+                false => is_today || has_time_of_now || (may_move && moves(&written.range)),
+            };
+            if is_the_clocks {
                 found.extend(written.year.iter().chain(&written.spans).cloned());
                 // A month may be the title of a calendar.
                 reading.asks_for_years |= !written.has_day;
             } else {
-                reading.asks_for_hours |= may_move;
+                reading.asks_for_hours |= may_move || is_today;
                 reading.is_doubtful |= may_move && days >= -1;
                 reading.has_instant |= !may_move;
             }
         }
         let lone_times = times.iter().zip(is_dated).filter(|(time, is_dated)| !is_dated && is_now(time, false));
         found.extend(lone_times.flat_map(|(time, _)| time.spans.clone()));
-        let ranges = dates.iter().map(|date| &date.range).chain(times.iter().map(|time| &time.range));
+        // Four digits after a date may be anything but a time.
+        let sure_times =
+            times.iter().map(|time| &time.range).filter(|range| range.len() > 4 || text[range.start + 1] == b':');
+        let ranges = dates.iter().map(|date| &date.range).chain(sure_times);
         let written = ranges.map(|range| Span::anything(range.clone()));
         let settled = join(written.chain(found.iter().chain(noise).cloned()).collect());
         found.extend(self.lone_parts(text, given, &settled, &alignments, &mut reading));
@@ -249,7 +264,7 @@ impl Moment {
                 Some(at) => found.push(PARTS[at].1.span(text, range, false)),
                 None => parts().for_each(|at| {
                     *(if at < SLOW_PARTS { &mut reading.asks_for_years } else { &mut reading.asks_for_hours }) = true;
-                    reading.is_doubtful |= given.words.contains_str(format!("%{}", PARTS[at].0));
+                    reading.is_doubtful |= given.directives.contains(&PARTS[at].0.as_bytes()[0]);
                 }),
             }
         }

@@ -38,12 +38,9 @@ impl Accepted {
         (self.pair.is_none() || self.pair.as_deref() == pair).then(|| self.id.trim())
     }
 
-    pub fn covers(&self, finding: &Finding) -> bool {
+    pub fn covers(&self, finding: &Finding, program: &str) -> bool {
         self.id_for(finding.pair.as_deref()).is_some_and(|id| id.eq_ignore_ascii_case(&finding.id))
-    }
-
-    pub fn is_for(&self, program: &str) -> bool {
-        self.program.as_ref().is_none_or(|own| own == program)
+            && self.program.as_ref().is_none_or(|own| own == program)
     }
 
     fn makes_needless(&self, other: &Accepted) -> bool {

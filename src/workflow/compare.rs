@@ -119,7 +119,8 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let stored = Vec::len(&entries) as u64;
     let waivers = settings.waivers(&earlier);
     earlier.retain(|finding| oracle.scope.covers(&finding.case, &oracle.interface));
-    let is_open = |finding: &&Finding| finding.status != Some(Status::Fixed) && settings.fails_by(finding);
+    let is_open =
+        |finding: &&Finding| finding.status != Some(Status::Fixed) && settings.fails_by(finding, &oracle.rules.name);
     let mut unreplayed = Vec::from_iter(earlier.iter().filter(is_open).map(|finding| finding.id.clone()));
     let config = FuzzConfig {
         generator: target(session.mode).generator(&oracle.scope.narrowed(&oracle.interface), known.config),

@@ -28,7 +28,7 @@ pub fn of_search(result: &FuzzResult, settings: &Settings, oracle: &Oracle, cloc
     let TriageResult { counts, findings, ignored, .. } = &result.triage;
     let mut gaps = own_cases(&result.own_unjudged);
     // Beside a finding, the verdict is the same whatever else there is.
-    if findings.iter().any(|finding| settings.fails_by(finding)) {
+    if findings.iter().any(|finding| settings.fails_by(finding, &oracle.rules.name)) {
         return gaps;
     }
     let unconfirmed = counts.because(Unjudged::Unconfirmed);

@@ -268,6 +268,11 @@ impl Reruns {
                 Comparison::Agrees(_) => return self.judge_slip(oracle, executor, entry, mismatch, is_cold, noise()),
             }
         }
+        // The first failure speaks for the rest, unless the rebuild is known to be flaky.
+        let looked_into = if self.flaky.load(Relaxed) > 0 { FEW_FAILURES } else { 1 };
+        if self.failures.load(Relaxed) < looked_into && oracle.is_ever_right(executor, case, &mismatch)? {
+            return self.judge_slip(oracle, executor, entry, mismatch, is_cold, noise());
+        }
         self.hangs.fetch_add(usize::from(mismatch.actual.timed_out()), Relaxed);
         self.failures.fetch_add(1, Relaxed);
         Ok(Replayed::Failed(mismatch))

@@ -166,19 +166,25 @@ impl Settings {
         self.suite.as_ref().ok_or_else(|| anyhow::anyhow!("this command needs a suite: give --suite DIR"))
     }
 
-    /// `earlier` findings say which bugs the accepted and ignored ids stand for.
+    /// `earlier` findings say which bugs the accepted and ignored ids stand for, where the file does not.
     pub fn waivers(&self, earlier: &[Finding]) -> Waivers {
         let ids = self.accepted.iter().filter_map(|accepted| accepted.id_for(self.label.as_deref()));
         let mut waivers =
             Waivers::new(ids.map(str::to_owned)).ignoring(self.rules.ignores.iter().filter_map(|rule| rule.id.clone()));
+        for accepted in &self.accepted {
+            if let Some((id, lines)) = accepted.id_for(self.label.as_deref()).zip(accepted.lines.as_ref()) {
+                waivers.pin_lines(id, lines, &accepted.words);
+            }
+        }
         earlier.iter().for_each(|finding| waivers.pin(finding, self.rules.reason_to_ignore(finding).is_some()));
         waivers
     }
 
     /// Whether the finding is neither ignored nor accepted.
-    pub fn fails_by(&self, finding: &Finding) -> bool {
+    pub fn fails_by(&self, finding: &Finding, program: &str) -> bool {
         let own = Finding { pair: finding.pair.clone().or(self.label.clone()), ..finding.clone() };
-        self.rules.reason_to_ignore(finding).is_none() && !self.accepted.iter().any(|accepted| accepted.covers(&own))
+        self.rules.reason_to_ignore(finding).is_none()
+            && !self.accepted.iter().any(|accepted| accepted.covers(&own, program))
     }
 
     /// Moves the accepted findings to their own list, and sets the verdict by the rest.
@@ -186,9 +192,13 @@ impl Settings {
         for finding in report.findings.iter_mut().chain(&mut report.fixed).chain(&mut report.ignored) {
             finding.pair = finding.pair.take().or(self.label.clone());
         }
+        let program = report.argv0.as_ref().unwrap_or(&report.name);
         for finding in &mut report.findings {
-            finding.reason =
-                self.accepted.iter().find(|accepted| accepted.covers(finding)).map(|accepted| accepted.reason.clone());
+            finding.reason = self
+                .accepted
+                .iter()
+                .find(|accepted| accepted.covers(finding, program))
+                .map(|accepted| accepted.reason.clone());
         }
         report.known.extend(report.findings.extract_if(.., |finding| finding.reason.is_some()));
         report.conclude();

@@ -1,5 +1,6 @@
 //! Drives the real command line. One binary, since each would take long to link.
 
+mod accepting;
 mod agents;
 mod blocks;
 mod boxed;
@@ -17,6 +18,7 @@ mod help;
 mod isolation;
 mod layers;
 mod learning;
+mod masks;
 mod nights;
 mod programbench;
 mod reads;

@@ -93,7 +93,7 @@ fn the_finding_of_a_flaky_rebuild_keeps_its_id() {
     desk.script("old", "echo a");
     desk.script("new", "[ $(od -An -N1 -tu1 /dev/urandom) -lt 90 ] && echo b || echo a");
     let report = desk.report("compare old new --cases 60 --seed 1 --jobs 1", 1);
-    assert!(each(&report["findings"], "id").contains(&"a748da"), "{}", report["findings"]);
+    assert_eq!(each(&report["findings"], "id"), ["a748da"], "{}", report["findings"]);
 }
 
 #[test]

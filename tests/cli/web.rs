@@ -89,3 +89,14 @@ fn dialogs_are_compared_also_where_the_page_is_left_but_not_with_a_recording_tha
     desk.sh(r#"sed -i -E 's/‹dialog.*›\\n//; s/,"edition":1//' s/cases/*/*.json"#).ends(0);
     desk.run("check ./new --suite s --jobs 1").ends(0);
 }
+
+#[test]
+fn one_app_does_not_get_what_the_browser_cached_from_the_other() {
+    needs!("chromium", "/usr/bin/python3");
+    needs_tier!("namespaces");
+    let desk = Desk::new();
+    desk.sample("old", "tests/programs/cached_script.py", "", "");
+    desk.sample("new", "tests/programs/cached_script.py", "old one", "new one");
+    desk.write("case.json", r#"{"steps": [{"action": {"do": "open"}}]}"#);
+    desk.run("try ./old ./new --case case.json").ends(1).says("from the old one").says("from the new one");
+}

@@ -44,6 +44,15 @@ pub struct Harness {
     trapped: Vec<(Side, Trapped)>,
 }
 
+/// Each new worker counts process ids from the same start, so that a program's own would seem fixed.
+fn skip_process_ids() {
+    const SKIPPED: usize = 100;
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        (0..SKIPPED).for_each(|_| _ = std::thread::Builder::new().spawn(|| ()).map(|thread| thread.join()))
+    });
+}
+
 impl Harness {
     pub fn new(jail: Jail, subjects: Subjects, drivers: Drivers) -> Self {
         let folders = &jail.folders;
@@ -79,6 +88,9 @@ impl Harness {
     }
 
     pub fn perform(&mut self, order: &Order) -> Answer {
+        if order.mode == RunMode::Shaken {
+            skip_process_ids();
+        }
         // Generated cases name no file of the host, and the original has no other reason to change one.
         self.jail.trust_opaque(|| order.side == Side::Original && !reaches_host(&order.case, &Interface::blank()));
         let answer = self.run_as_named(order);

@@ -22,7 +22,7 @@ pub const CLOCK_SLACK: Duration = Duration::from_secs(2);
 const GIVEN_TIME: Timestamp = Timestamp::constant(946_684_800, 0);
 /// A postdated run's time zone, in its temporary folder. Only a file can hold an offset of over a day.
 pub const ZONE_FILE: &str = ".postdated";
-pub const POSTDATED_BY: SignedDuration = SignedDuration::from_hours(400 * 24 + 5);
+pub const POSTDATED_BY: SignedDuration = SignedDuration::from_hours(465 * 24 + 5);
 
 /// How a folder differs from the case's files.
 pub struct Changes {
