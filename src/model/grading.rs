@@ -38,7 +38,7 @@ impl Test {
             }
         }
         exported.append(&mut others);
-        exported.iter().any(|test| test.entry.defeats_dummies(channels)).then_some(exported).unwrap_or_default()
+        if exported.iter().any(|test| test.entry.defeats_dummies(channels)) { exported } else { Vec::new() }
     }
 
     /// What `grade` and the exported tests allow each step of a case.

@@ -61,7 +61,7 @@ fn change_root() -> Result<()> {
     std::env::set_current_dir(TMP)?;
     fs::create_dir(&HOST[1..])?;
     nix::unistd::pivot_root(".", &HOST[1..])?;
-    File::options().write(true).create_new(true).mode(0).open(BLANK)?;
+    File::options().write(true).create_new(true).mode(0o0).open(BLANK)?;
     // Before anything is made, so that nothing can be made in the host's folders.
     make_read_only(Path::new(HOST))
 }

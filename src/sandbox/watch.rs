@@ -1,9 +1,9 @@
 //! Waits on a run's descriptors while holding it to its limits.
 
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
-use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll, ppoll};
 
 use super::stall::Stall;
 use super::{Jail, census};
@@ -88,6 +88,7 @@ impl<'a> Watch<'a> {
             Err(Limit::Disk)
         } else if is_stalled
             || began > self.deadline
+            || is_abandoned()
             || self.started.elapsed() > self.allowed + (last - first).min(self.allowed * MOST_CREDIT)
         {
             Err(Limit::Time)
@@ -97,4 +98,10 @@ impl<'a> Watch<'a> {
             Ok(())
         }
     }
+}
+
+/// A worker's stdin hangs up when its command is killed. A build would else go on for minutes.
+fn is_abandoned() -> bool {
+    let orders = std::io::stdin();
+    poll(&mut [PollFd::new(orders.as_fd(), PollFlags::empty())], PollTimeout::ZERO) == Ok(1)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, list, needs, needs_tier, tier_works};
+use crate::support::{Desk, list, needs, needs_tier, tier_works, wait_until};
 
 fn recorded(cases: u32) -> Desk {
     let desk = Desk::new();
@@ -132,6 +132,21 @@ fn a_build_keeps_its_home_and_loses_copies_of_the_reference() {
     assert_eq!(desk.read("run/me__ask.0/me__ask.0.eval.json"), desk.read("run/eval.json"));
     desk.script("work/compile.sh", "echo 'cp: /usr/bin/ask: Read-only file system'; exit 1");
     desk.run("grade work --suite s").ends(2).says("only a container allows");
+}
+
+#[test]
+fn a_killed_grade_leaves_neither_its_build_nor_its_folders() {
+    needs_tier!("landlock");
+    let desk = asker();
+    desk.script("work/compile.sh", "touch begun; sleep 600");
+    let command = "mkdir tmp; TMPDIR=$PWD/tmp exec equivfuzz grade work --suite s --sandbox landlock";
+    let mut grade = desk.shell(command).spawn().unwrap();
+    wait_until("the build runs", || {
+        desk.sh("ls tmp/*/workspace/begun tmp/.*/workspace/begun").stdout.contains("begun")
+    });
+    grade.kill().unwrap();
+    grade.wait().unwrap();
+    wait_until("the folders are gone", || desk.path("tmp").read_dir().unwrap().next().is_none());
 }
 
 #[test]
