@@ -16,7 +16,7 @@ const OPENING_BYTES: u64 = 16 << 10;
 /// How each file with a fixed name begins, in every release. One that is missing here can be written only once.
 fn opening(name: &str) -> Option<&'static Regex> {
     Some(match name {
-        "report.json" => pattern!(r#"^\{\s*"schema":\s*\d+,\s*"verdict":"#),
+        "report.json" | "older-report.json" => pattern!(r#"^\{\s*"schema":\s*\d+,\s*"verdict":"#),
         "unfinished.json" => pattern!(r#"^\{"command":"\w*","began":"#),
         "craft.json" => pattern!(r#"^\{\s*"schema": \d+,\s*"complete":"#),
         "made-from.json" => pattern!(r#"^\{"source_id":"#),

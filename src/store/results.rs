@@ -88,7 +88,7 @@ impl Results {
     /// An empty mark takes no block. Where even that fails, the stored report is moved out of the way.
     fn mark_without_room(&self) {
         let [mark, report, older] = [UNFINISHED, REPORT, OLDER_REPORT].map(|name| self.0.path.join(name));
-        if self.report().is_ok() && File::create_new(&mark).is_err() && !mark.exists() {
+        if self.report().is_ok() && File::create_new(&mark).is_err() && !mark.exists() && is_ours(&older) {
             _ = std::fs::rename(report, older);
         }
     }
