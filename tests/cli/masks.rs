@@ -45,6 +45,24 @@ fn what_comes_from_the_clock_may_be_of_another_day_and_nothing_else_may() {
     fails(&desk, &program("date", "%d-%m-%Y", &format!("1{now}")), 2);
 }
 
+#[test]
+fn a_month_is_masked_and_its_calendar_is_not_stored() {
+    needs!("/usr/bin/python3");
+    let desk = Desk::new();
+    let body = "t = time.localtime()\nprint(calendar.month(*t[:2]) if sys.argv[1:] else time.strftime('for %B'))";
+    ["old", "new"]
+        .into_iter()
+        .for_each(|name| desk.program(name, &format!("#!/usr/bin/python3\nimport calendar, sys, time\n{body}")));
+    desk.run("try ./old ./new --suite s -- all").ends(2).says("cannot join the suite");
+    desk.run("try ./old ./new --suite s").ends(0);
+    for (month, status) in [("March", 0), ("October", 0), ("Oct", 1)] {
+        desk.script("new", &format!("echo for {month}"));
+        // In May the name does not show whether it is cut short.
+        let status = if desk_date("+%b") == "May" { 0 } else { status };
+        desk.run("check ./new --suite s").ends(status);
+    }
+}
+
 fn desk_date(format: &str) -> String {
     Desk::new().sh(&format!("date -u '{format}'")).ends(0).stdout.trim().to_owned()
 }

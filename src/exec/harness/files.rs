@@ -30,10 +30,17 @@ pub struct Changes {
     pub times: Bytes,
 }
 
-/// A TZif file with no transitions and one kind of local time.
+/// A TZif file whose offset holds only for the two hours around now. Fixed instants then stay as they are, and
+/// Python, which refuses such an offset in January or July, still starts.
 fn zone_file() -> Vec<u8> {
-    let counts = [0u32, 0, 0, 0, 1, 4].map(u32::to_be_bytes).concat();
-    [&b"TZif"[..], &[0; 16], &counts, &(POSTDATED_BY.as_secs() as i32).to_be_bytes(), b"\0\0UTC\0"].concat()
+    let header = |transitions: u32, kinds: u32| {
+        [&b"TZif2"[..], &[0; 15], &[0, 0, 0, transitions, kinds, 4].map(u32::to_be_bytes).concat()].concat()
+    };
+    let kind = |offset: i64| [&(offset as i32).to_be_bytes()[..], &[0, 0]].concat();
+    let transitions = [-3600, 3600].map(|seconds| (Timestamp::now().as_second() + seconds).to_be_bytes()).concat();
+    let for_old_readers = [header(0, 1), kind(0), b"UTC\0".into()];
+    let zone = [header(2, 2), transitions, vec![1, 0], kind(0), kind(POSTDATED_BY.as_secs()), b"UTC\0\nUTC0\n".into()];
+    [for_old_readers.concat(), zone.concat()].concat()
 }
 
 fn implied_folders(case: &Case) -> BTreeSet<&[u8]> {
