@@ -435,7 +435,7 @@ mod tests {
         let spans = join(at(now).stamps(&bytes));
         assert_eq!(spans.iter().map(Span::range).collect::<Vec<_>>(), [1..5, 6..10]);
         let accepts = |actual: &[u8]| fits(&bytes, Some(&Rule::Spans(spans.clone())), actual);
-        assert!(accepts(b"\0\n\xff34\0abcd") && !accepts(b"\012345\0abcd"));
+        assert!(accepts(b"\0\n\xff34\0abcd") && !accepts(b"\0abcde\0abcd"));
         assert!(at("2031-03-04T06:06:07Z").stamps(&bytes).is_empty());
     }
 }

@@ -52,7 +52,9 @@ def spelled(value: Any, path: list[str], free: list[list[str]], comma: str) -> s
         return exact_number(value.written)
     if isinstance(value, Fields):
         pairs = sorted(value.pairs, key=lambda pair: pair[0])
-        fields = (f"{json.dumps(key, ensure_ascii=False)}: {spelled(own, [*path, key], free, comma)}" for key, own in pairs)
+        fields = (
+            f"{json.dumps(key, ensure_ascii=False)}: {spelled(own, [*path, key], free, comma)}" for key, own in pairs
+        )
         return "{" + comma.join(fields) + "}"
     if isinstance(value, list):
         return "[" + comma.join(spelled(item, path, free, comma) for item in value) + "]"
@@ -80,7 +82,11 @@ def are_close(one: bytes, other: bytes, margin: dict[str, float]) -> bool:
 
 def fits_noise(wanted: bytes, patterns: dict[int, str | None], got: bytes) -> bool:
     marks = re.finditer(NOISE + rb"([0-9]{6})1", wanted)
-    spans = [{"start": at.start(), "end": at.end(), "pattern": patterns[int(at[1])]} for at in marks if int(at[1]) in patterns]
+    spans = [
+        {"start": at.start(), "end": at.end(), "pattern": patterns[int(at[1])]}
+        for at in marks
+        if int(at[1]) in patterns
+    ]
     return bool(spans) and fits_around(wanted, spans, got)
 
 
