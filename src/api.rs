@@ -56,6 +56,12 @@ impl Comparison {
         self
     }
 
+    /// Adds a file or folder that the programs may read, besides the system and their own projects.
+    pub fn allow_read(mut self, path: impl Into<PathBuf>) -> Self {
+        self.0.readable.push(path.into());
+        self
+    }
+
     /// Fails if a setting is out of range, a program cannot start, or no sandbox works here. A run with no finding
     /// also fails if it left something unjudged, as `compare` then exits 2.
     pub fn run(&self) -> Result<Report, Error> {

@@ -135,12 +135,12 @@ fn an_agents_own_case_joins_the_suite_and_is_mutated() {
 fn text_stays_under_8000_characters() {
     let desk = Desk::new();
     for args in [
-        "compare ls od --name ls --cases 150",
-        "record ls --suite s --cases 300",
+        "compare ls od --name ls --cases 150 --seed 1",
+        "record ls --suite s --cases 300 --seed 1",
         "check od --suite s",
         "try seq yes --name seq -- 9999",
     ] {
-        let ran = desk.run(&format!("--seed 1 {args}")).gives_a_verdict();
+        let ran = desk.run(args).gives_a_verdict();
         assert!((100..8000).contains(&(ran.stdout.len() + ran.stderr.len())), "{args}: {ran:?}");
     }
 }

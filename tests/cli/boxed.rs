@@ -45,10 +45,15 @@ fn follow_the_guide(launcher: &str) -> Option<(String, Vec<Vec<String>>)> {
         let id = found.iter().flatten().next().map_or("", String::as_str);
         let command = time.replace(command, "").replace("NAME", "--length=3").replace("ID", id);
         let command = command.replace("--focus --length=3", "--focus --length");
-        let budget = if command.starts_with("audit") { "--time 3s" } else { "--cases 60" };
+        let (name, rest) = command.split_once(' ').unwrap_or((&command, ""));
+        let budget = match name {
+            "audit" => "--time 3s --seed 1 --jobs 1",
+            "learn" | "record" | "compare" => "--cases 60 --seed 1 --jobs 1",
+            _ => "",
+        };
         let prepare =
             "cp main.py executable; cd /tmp/fuzz; echo text > input.txt; echo 'input = \"prose\"' > interface.toml";
-        let script = format!("{prepare}; equivfuzz --format json --seed 1 --jobs 1 {budget} {command}");
+        let script = format!("{prepare}; equivfuzz {name} --format json {budget} {rest}");
         let report = inside(&desk, launcher, &script).gives_a_verdict().json();
         if let Value::String(own) = &report["sandbox"] {
             tier.clone_from(own);

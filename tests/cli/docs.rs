@@ -20,13 +20,14 @@ fn every_command_in_the_docs_runs() {
     needs!("bash", "busybox", "hexyl", "chromium", "/usr/bin/python3");
     needs_tier!("namespaces");
     let (mut ran, time) = (0, regex::Regex::new(r" --time \w+").unwrap());
-    let verdict = regex::Regex::new(r"equivfuzz --cases \d+ (compare|try|check|campaign|grade|task|audit) ").unwrap();
+    let verdict = regex::Regex::new(r"equivfuzz (compare|try|check|campaign|grade|task|audit) ").unwrap();
+    let search = regex::Regex::new(r"equivfuzz (compare|record|campaign|learn) ").unwrap();
     for page in pages() {
         let desk = Desk::new();
         desk.sh("ln -s $PROJECT/targets .").ends(0);
         for line in lines_of_blocks(&page, "sh").iter().filter(|line| !line.starts_with("cargo ")) {
             let cases = if line.contains("--mode") { 2 } else { 15 };
-            let line = time.replace(line, "").replace("equivfuzz ", &format!("equivfuzz --cases {cases} "));
+            let line = search.replace_all(&time.replace(line, ""), format!("$0--cases {cases} ")).into_owned();
             // Only a verdict may end with 1; from any other command, or part of a pipe, that is a failure.
             let result = Ran::of(desk.shell(r#"exec bash -o pipefail -c "$LINE""#).env("LINE", &line));
             let may_differ = verdict.is_match(&line) && !result.stdout.is_empty();

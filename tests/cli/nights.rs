@@ -201,7 +201,7 @@ fn a_pair_whose_second_turn_fails_is_trouble() {
 fn a_stored_finding_that_no_night_has_reported_stays_until_it_is_seen_to_be_gone() {
     let desk = desk();
     let found = desk.report(&format!("compare ./tool ./bad --seeds x.json --suite s {BUDGET}"), 1);
-    desk.sh("sed -i 's/echo right/kill -SEGV $$/' tool").ends(0);
+    desk.sh("sed -i 's/echo right/kill -SEGV $$/' tool && equivfuzz rerecord ./tool --suite s").ends(0);
     let night = desk.run(&format!("campaign ./tool ./bad --suite s {BUDGET} --format json")).ends(1);
     assert_eq!(each(&night.says("still counted as open").json()["findings"], "id"), each(&found["findings"], "id"));
 }

@@ -41,6 +41,9 @@ struct Pinned {
     browser: bool,
 }
 
+/// The rebuild among the fixtures wraps its original.
+const CAMPAIGN: &str = "campaign original rebuilt --allow-read original";
+
 fn fixture<T: DeserializeOwned>(name: &str) -> T {
     toml::from_str(&std::fs::read_to_string(project("tests/fixtures/release-0.1").join(name)).unwrap()).unwrap()
 }
@@ -60,6 +63,8 @@ fn ids_are_kept(is_chosen: fn(&Pinned) -> bool) {
         desk.script("new", &pin.new);
         desk.write("case.json", pin.case.as_deref().unwrap_or(r#"{"steps": [{}]}"#));
         desk.write("equivfuzz.toml", &pin.config);
+        // Only what the suite has learned is wanted: its outcomes are another program's.
+        desk.sh("rm -rf suite/cases").ends(0);
         let suite = if pin.suite { "--suite suite" } else { "" };
         let found = &desk.report(&format!("try ./old ./new --name tool --case case.json {suite}"), 1)["findings"][0];
         (found["id"] != pin.id).then(|| format!("{} {} is now {} {}", pin.id, pin.cause, found["id"], found["cause"]))
@@ -125,7 +130,7 @@ fn every_command_still_takes_the_flags_that_its_help_listed() {
 fn settings_with_every_key_accept_and_ignore_what_they_did() {
     let desk = with_fixtures();
     let stored: Value = serde_json::from_str(&desk.read("results/report.json")).unwrap();
-    for command in ["report", "campaign original rebuilt"] {
+    for command in ["report", CAMPAIGN] {
         let report = desk.run(command).ends(0).json();
         for part in ["known", "ignored"] {
             assert_eq!(list(&stored[part]).len(), 1);
@@ -135,7 +140,7 @@ fn settings_with_every_key_accept_and_ignore_what_they_did() {
         }
     }
     desk.write("accepted.toml", "");
-    let report = desk.run("campaign original rebuilt").ends(1).json();
+    let report = desk.run(CAMPAIGN).ends(1).json();
     assert_eq!(each(&report["findings"], "id"), each(&stored["known"], "id"));
     assert_eq!(each(&report["findings"], "status"), ["open"]);
 }
@@ -229,7 +234,7 @@ fn the_library_keeps_its_items() {
     let desk = with_fixtures();
     let comparison: Comparison = Comparison::new(desk.path("original"), desk.path("rebuilt").to_str().unwrap());
     let comparison = comparison.name("tool").name(String::from("tool")).docs(desk.path("tool.md"));
-    let comparison = shared(comparison.cases(60u64).seed(1u64));
+    let comparison = shared(comparison.allow_read(desk.path("original")).cases(60u64).seed(1u64));
     let report: Report = shared(comparison.clone().run().unwrap());
     let (is_different, equivalence, json): (bool, Option<f64>, String) =
         (report.is_different(), report.equivalence(), report.to_json());

@@ -34,11 +34,13 @@ fn a_finding_is_not_fixed_when_the_original_crashes_or_varies_on_its_case() {
     desk.report("campaign old new --suite s --cases 8", 1);
     for (broken, reason) in [("kill -SEGV $$", "original_broke"), ("exit $(($$ % 100))", "original_varies")] {
         desk.script("old", &tool(broken));
+        desk.run("rerecord old --suite s").ends(0);
         let night = desk.report("campaign old new --suite s --cases 8", 1);
         assert_eq!((list(&night["fixed"]).len(), each(&night["findings"], "status")), (0, vec!["open"]));
         assert!(not_judged(&night, reason) > 0, "{night}");
     }
     desk.script("old", &tool("echo wrong"));
+    desk.run("rerecord old --suite s").ends(0);
     assert_eq!(list(&desk.report("campaign old new --suite s --cases 8", 0)["fixed"]).len(), 1);
 }
 
@@ -111,9 +113,12 @@ fn an_accepted_id_covers_its_own_bug_and_no_other() {
     desk.script("old", &program("us", "yes"));
     desk.script("new", &program("them", "yes"));
     desk.write("accepted.toml", "[[accept]]\nid = '645a03'\nreason = 'our own banner'");
-    let commands = ["campaign old new --suite s --cases 20", "check new --suite s", "compare old new --cases 20"];
-    let run =
-        |status| commands.map(|command| desk.report(&format!("{command} --seed 1 --accepted accepted.toml"), status));
+    let commands = [
+        "campaign old new --suite s --cases 20 --seed 1",
+        "check new --suite s",
+        "compare old new --cases 20 --seed 1",
+    ];
+    let run = |status| commands.map(|command| desk.report(&format!("{command} --accepted accepted.toml"), status));
     assert!(run(0).iter().all(|report| each(&report["known"], "id") == ["645a03"]));
     desk.script("new", &program("them", "no"));
     for report in run(1) {
