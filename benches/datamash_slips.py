@@ -74,7 +74,7 @@ def main() -> None:
                 continue
             verdicts["missed by its cases" if cases else "missed, with no case to show it"].append(operation)
             step = {"args": slip.get("args", f"{operation} 1").split(), "stdin": slip.get("stdin", NUMBERS)}
-            if not isolates({"steps": [step]}, real, faulty, faithful):
+            if not isolates({"steps": [step]}, real, faulty, faithful, "--allow-read", real):
                 idle.append(operation)
     for verdict, names in verdicts.items():
         print(f"{len(names)} of {len(operations)} {verdict}: {' '.join(names)}")

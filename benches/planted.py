@@ -31,11 +31,12 @@ def main() -> None:
             rebuilt = build(source.replace(bug["line"], bug["with"]), file.suffix, Path(folder, "rebuilt", file.stem))
             faithful = build(source, file.suffix, Path(folder, "faithful", file.stem))
             # The installed manual of a program with the same name would describe another program.
-            flags = ["--mode", "service", "--docs", docs] if docs.exists() else ["--name", f"my{file.stem}"]
+            flags = ["--mode", "service"] if docs.exists() else ["--name", f"my{file.stem}"]
+            reads = ["--docs", docs] if docs.exists() and not name.startswith("board") else []
             if name.startswith("board"):
                 original, flags = FOLDER / "board.py", ["--mode", "web"]
             try:
-                report = equivfuzz("compare", original, rebuilt, "--time", budget, *flags)
+                report = equivfuzz("compare", original, rebuilt, "--time", budget, *flags, *reads)
             except Trouble as trouble:
                 print(f"{name:26} {trouble}", flush=True)
                 counts.append(0)

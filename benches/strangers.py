@@ -65,8 +65,10 @@ def main() -> None:
             suite = Path(folder, "suite")
             print(name, flush=True)
             false += len(tell("itself", equivfuzz("compare", program, program, "--suite", suite, "--time", budget)))
-            findings = tell(f"without {FAULTS[name][0]}", equivfuzz("compare", program, faulty, "--time", budget))
-            true = sum(isolates(finding["case"], program, faulty, faithful) for finding in findings)
+            wraps = ["--allow-read", program]
+            report = equivfuzz("compare", program, faulty, "--time", budget, *wraps)
+            findings = tell(f"without {FAULTS[name][0]}", report)
+            true = sum(isolates(finding["case"], program, faulty, faithful, *wraps) for finding in findings)
             print(f"      {true} of them show the fault")
             found, false = found + bool(true), false + len(findings) - true
             false += len(tell("its suite", equivfuzz("check", program, "--suite", suite)))

@@ -141,7 +141,7 @@ impl Auditor<'_> {
             } += 1;
             replayed.flatten().into_iter().for_each(|witness| witnesses.add(witness));
         }
-        ensure!(cases.not_run < entries.len(), clock.stop().before("any case had run"));
+        ensure!(cases.not_run == 0 || cases.passed > 0, clock.stop().before("any case had passed"));
         ensure!(
             !self.oracle.warm_start_failed() && !witnesses.all.is_empty(),
             "cannot plant slips: that needs warm starts, and on these cases the rebuild works only from a cold one"

@@ -101,11 +101,17 @@ pub fn is_named(case: &Case, path: &str) -> bool {
     texts(case).any(|text| text.contains_str(path))
 }
 
-/// A complaint about a file that the case does not name.
+/// A complaint about a file that cannot be one of the case's.
 pub fn misses_own_file(case: &Case, outcome: &Outcome) -> Option<String> {
-    let missing = pattern!(r"(?i)permission denied|no such file or directory|: not found|No module named");
-    let args = || case.steps.iter().flat_map(|step| &step.args).filter(|arg| arg.len() > 1);
-    complaints(case, outcome, missing).into_iter().find(|said| !args().any(|arg| said.as_bytes().contains_str(arg)))
+    let args = || case.steps.iter().flat_map(|step| &step.args);
+    // Any other word may have been taken for the name of a file.
+    let is_harmless = |arg: &Bytes| pattern!(r"^--?\w[\w-]*$").is_match(&arg.text()) || case.file(arg).is_some();
+    let missing = match args().all(is_harmless) {
+        true => pattern!(r"Permission denied|: not found|No module named|No such file or directory"),
+        false => pattern!(r"Permission denied|No module named"),
+    };
+    let names_arg = |said: &String| args().any(|arg| arg.len() > 1 && said.as_bytes().contains_str(arg));
+    complaints(case, outcome, missing).into_iter().find(|said| !names_arg(said))
 }
 
 fn files<'a>(case: &'a Case, outcome: &'a Outcome) -> impl Iterator<Item = &'a FileEntry> {

@@ -41,8 +41,12 @@ class Version:
         self.bind(symtable.symtable(text, "rebuild", "exec"))
 
     def bind(self, table: symtable.SymbolTable) -> None:
-        ways = ((one.get_name(), one.is_local(), one.is_declared_global(), one.is_nonlocal()) for one in table.get_symbols())
-        self.bindings.setdefault((table.get_name(), table.get_lineno()), []).append({way for way in ways if any(way[1:])})
+        ways = (
+            (one.get_name(), one.is_local(), one.is_declared_global(), one.is_nonlocal()) for one in table.get_symbols()
+        )
+        self.bindings.setdefault((table.get_name(), table.get_lineno()), []).append(
+            {way for way in ways if any(way[1:])}
+        )
         for child in table.get_children():
             self.bind(child)
 

@@ -23,7 +23,8 @@ pub struct Watch<'a> {
     next_check: Instant,
     /// How long the run had been kept from a core at the first check and at the last.
     starved: Option<(Duration, Duration)>,
-    ends_stalls: bool,
+    /// From when on a run that is blocked for good is ended.
+    ends_stalls: Option<Duration>,
     stall: Option<Stall>,
 }
 
@@ -37,14 +38,14 @@ impl<'a> Watch<'a> {
             deadline,
             next_check: started + CHECK_EVERY,
             starved: None,
-            ends_stalls: false,
+            ends_stalls: None,
             stall: None,
         }
     }
 
     /// Does not wait for the time limit once the run is blocked for good. That looks at its system calls,
     /// so it is not for the original.
-    pub fn ending_stalls(self, ends_stalls: bool) -> Self {
+    pub fn ending_stalls(self, ends_stalls: Option<Duration>) -> Self {
         Watch { ends_stalls, ..self }
     }
 
@@ -78,7 +79,8 @@ impl<'a> Watch<'a> {
         let first = self.starved.map_or(usage.starved, |(first, _)| first);
         let last = self.starved.map_or(usage.starved, |(_, last)| last.max(usage.starved));
         self.starved = Some((first, last));
-        let stall = (self.ends_stalls && !usage.busy).then(|| Stall::now(&self.jail.residents.borrow())).flatten();
+        let ends_stalls = self.ends_stalls.is_some_and(|grace| self.started.elapsed() >= grace);
+        let stall = (ends_stalls && !usage.busy).then(|| Stall::now(&self.jail.residents.borrow())).flatten();
         let is_stalled = std::mem::replace(&mut self.stall, stall).is_some_and(|then| Some(then) == self.stall);
         if usage.threads > limits.processes {
             Err(Limit::Processes)

@@ -47,7 +47,7 @@ fn follow_the_guide(launcher: &str) -> Option<(String, Vec<Vec<String>>)> {
         let command = command.replace("--focus --length=3", "--focus --length");
         let (name, rest) = command.split_once(' ').unwrap_or((&command, ""));
         let budget = match name {
-            "audit" => "--time 3s --seed 1 --jobs 1",
+            "audit" => "--slips 10 --seed 1 --jobs 1",
             "learn" | "record" | "compare" => "--cases 60 --seed 1 --jobs 1",
             _ => "",
         };

@@ -24,7 +24,7 @@ fn a_lost_and_a_requeued_shard_still_give_a_merged_suite() {
     let ran = ran.ends(0).says("Submitted 3 shards").says("shard 2 did not finish").says("REQUEUE");
     let ran = ran.says("asked for 2 cores and 11:00");
     assert!(!ran.stdout.contains("shard 0 did not") && !ran.stdout.contains("shard 1 did not"), "{}", ran.stdout);
-    assert!(!list(&desk.report("report", 0)["findings"]).is_empty());
+    assert!(!list(&desk.report("report", 2)["findings"]).is_empty());
     desk.run("check tac --suite s").ends(0);
 }
 

@@ -81,7 +81,8 @@ fn a_rebuild_that_is_blocked_for_good_is_not_waited_for_and_one_that_sleeps_is()
         "pipe(ends); if (fork()) read(ends[0], ends, 1); else usleep(200000), write(ends[1], ends, 1), _exit(0)",
     );
     program("alarmed", "signal(SIGALRM, ring); ualarm(200000, 0); pause()");
-    for rebuilt in ["sleeping", "alarmed"] {
+    program("rung", "if (fork()) wait(0); else ualarm(200000, 0), pause()");
+    for rebuilt in ["sleeping", "alarmed", "rung"] {
         desk.run(&format!("check {rebuilt} --suite s --timeout 1h")).ends(0);
     }
 }

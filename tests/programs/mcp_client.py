@@ -25,16 +25,16 @@ async def main():
             data[tool] = result["structuredContent"]
             return result["content"][0]["text"]
 
-        assert "Recorded" in await call("record", original="tac", time="4s")
+        assert "Recorded" in await call("record", original="tac", time="6s")
         failing = await call("check", rebuilt="cat")
         assert "To reproduce" in await call("show", id=re.search(r"(?m)^[0-9a-f]{6}\b", failing)[0])
         assert data["check"]["verdict"] == "different" and data["check"]["findings"][0]["id"] in failing, data
         assert "No difference" in await call("check", rebuilt="tac")
         assert "+ a" in await call("try", original="tac", rebuilt="cat", args=["f"], files={"f": "a\nb\n"})
-        assert "Different" in await call("compare", original="tac", rebuilt="cat", time="3s")
-        assert "--separator" in await call("learn", original="tac", time="2s")
+        assert "Different" in await call("compare", original="tac", rebuilt="cat", time="6s")
+        assert "--separator" in await call("learn", original="tac", time="6s")
         steering = {"template": ["@@"], "tolerate": ["json"], "skip": ["--regex"], "json": True}
-        report = json.loads(await call("compare", original="tac", rebuilt="tac", time="2s", **steering))
+        report = json.loads(await call("compare", original="tac", rebuilt="tac", time="6s", **steering))
         assert report["scope"]["template"] == "@@" and report["tolerated"][0]["rule"] == "json", report
         assert "not a Python script" in await call("audit", fails=True, rebuilt="cat", original="tac")
         assert "not found" in await call("check", fails=True, rebuilt="absent")

@@ -133,8 +133,8 @@ def imports_in(node: "Any") -> "Iterator[Any]":
 
 def root_of(node: "Any") -> "Any":
     """Where a chain of attributes and calls begins."""
-    while type(node) is _ast.Attribute or type(node) is _ast.Call:
-        node = node.func if type(node) is _ast.Call else node.value
+    while type(node) in (_ast.Attribute, _ast.Call):
+        node = getattr(node, "func", None) or node.value
     return node
 
 

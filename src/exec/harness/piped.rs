@@ -15,6 +15,8 @@ use crate::model::{Exit, Limit, StepOutcome};
 
 /// How long what a program left behind may keep its output open while asleep.
 const LINGER: Duration = Duration::from_millis(20);
+/// An alarm with no handler cannot be seen, so a blocked run on which a verdict rests gets as long as any hang.
+const STALL_GRACE: Duration = Duration::from_secs(2);
 const BRIEF: Duration = Duration::from_millis(3);
 /// Shorter turns would be all overhead.
 const SHORTEST_STALL: Duration = Duration::from_micros(400);
@@ -57,7 +59,8 @@ pub fn collect(
     event: BorrowedFd,
     mut ask_exit: impl FnMut() -> Option<Exit>,
 ) -> StepOutcome {
-    let mut watch = context.watch().ending_stalls(context.order.side == Side::Rebuilt);
+    let grace = if context.order.mode.is_hasty() { Duration::ZERO } else { STALL_GRACE };
+    let mut watch = context.watch().ending_stalls((context.order.side == Side::Rebuilt).then_some(grace));
     let mut follow = || -> Result<Exit, Limit> {
         // Most runs end before they fill a pipe, and being woken for each write costs more than the write.
         if pipes.is_fed() {
