@@ -3,10 +3,14 @@
 
 use crate::support::{Desk, Ran, needs, needs_tier, project};
 
-fn pages() -> Vec<String> {
+fn paths() -> impl Iterator<Item = std::path::PathBuf> {
     let paths =
         std::fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([project("README.md")]);
-    paths.filter(|path| path.extension().unwrap() == "md").map(|path| std::fs::read_to_string(path).unwrap()).collect()
+    paths.filter(|path| path.extension().unwrap() == "md")
+}
+
+fn pages() -> Vec<String> {
+    paths().map(|path| std::fs::read_to_string(path).unwrap()).collect()
 }
 
 fn lines_of_blocks(page: &str, language: &str) -> Vec<String> {
@@ -46,4 +50,26 @@ fn every_flag_in_a_transcript_exists() {
     for command in commands {
         Desk::new().run(&format!("{} --help", command.split(" -- ").next().unwrap())).ends(0);
     }
+}
+
+#[test]
+fn every_link_leads_to_a_page_and_a_heading() {
+    let link = regex::Regex::new(r"\]\(([\w./-]*)(?:#([\w-]+))?\)").unwrap();
+    let anchor = |line: &str| {
+        let title = line.strip_prefix('#')?.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        Some(title.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', ""))
+    };
+    let (mut links, mut broken) = (0, Vec::new());
+    for page in paths().chain([project("CHANGELOG.md")]) {
+        for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
+            let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            let text = std::fs::read_to_string(&target).unwrap_or_default();
+            let has_heading = |wanted: regex::Match| text.lines().filter_map(anchor).any(|own| own == wanted.as_str());
+            if !target.exists() || !found.get(2).is_none_or(has_heading) {
+                broken.push(format!("{}: {}", page.display(), &found[0]));
+            }
+            links += 1;
+        }
+    }
+    assert!(links > 50 && broken.is_empty(), "{broken:#?}");
 }
