@@ -15,6 +15,10 @@ use crate::model::{Bytes, Vocabulary};
 const FREE_DEPTH: usize = 6;
 /// A grammar from the docs may have no choice that ends.
 const MAX_DEPTH: usize = 24;
+/// A user's rule must be able to end within this many levels, and gets them on top of those.
+pub(super) const MAX_OWN_LEVELS: usize = 100;
+/// Begins the name of a user's rule.
+pub(super) const OWN: &str = "own.";
 /// Past this length each rule takes its plainest choice too.
 const MAX_BYTES: usize = 4000;
 
@@ -161,7 +165,8 @@ impl Expansion<'_> {
         }
         let (rule, choices) = grammar.resolve(name, self.dialect)?;
         self.nodes += 1;
-        if depth >= MAX_DEPTH || self.written >= 2 * MAX_BYTES || self.nodes > MAX_NODES {
+        let deepest = MAX_DEPTH + if rule.starts_with(OWN) { MAX_OWN_LEVELS } else { 0 };
+        if depth >= deepest || self.written >= 2 * MAX_BYTES || self.nodes > MAX_NODES {
             return Some(Derivation { rule: rule.clone(), choice: None, parts: Vec::new() });
         }
         let is_spent = depth > FREE_DEPTH + self.rng.usize(..4) || self.written > MAX_BYTES;
@@ -201,6 +206,8 @@ impl Expansion<'_> {
                 Manner::Along(_) | Manner::Plain => (Manner::Plain, depth),
                 Manner::Free => (Manner::Free, depth),
             };
+            // A built-in rule far down a user's grammar still has room to end.
+            let depth = if rule.starts_with(OWN) && !name.starts_with(OWN) { depth.min(FREE_DEPTH * 2) } else { depth };
             let child = self.rule(name, Nesting::of(&rule, choice, parts.len()), inner, depth);
             parts.push(child.map_or_else(|| Part::Text(format!("<{name}>").into()), Part::Node));
         }

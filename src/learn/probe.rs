@@ -89,7 +89,7 @@ impl Prober<'_> {
             options.extend(unlisted.into_iter().map(|name| Opt { names: vec![name], hidden: true, ..Opt::default() }));
         }
         let checked = self.pool.map(&options, |runner, option| match self.has_time() {
-            true => self.check_option(runner, path, option.clone(), &is_unknown),
+            true => self.check_spellings(runner, path, option.clone(), &is_unknown),
             false => Ok([option.clone()].into_iter().filter(|option| !option.hidden).collect()),
         });
         command.options = checked.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
@@ -103,6 +103,32 @@ impl Prober<'_> {
             command.options.iter_mut().for_each(|option| option.informs = false);
         }
         Ok(())
+    }
+
+    /// Each spelling stands until the original refuses it. The docs may be another version's, or another maker's.
+    fn check_spellings(
+        &self,
+        runner: &mut Runner,
+        path: &[String],
+        mut option: Opt,
+        is_unknown: &(dyn Fn(&Reply) -> bool + Sync),
+    ) -> Result<Vec<Opt>, Halt> {
+        let mut checked = self.check_option(runner, path, option.clone(), is_unknown)?;
+        while checked.is_empty() && option.names.len() > 1 {
+            let refused = option.name().to_owned();
+            option.names.retain(|name| *name != refused);
+            checked = self.check_option(runner, path, option.clone(), is_unknown)?;
+        }
+        let Some(option) = checked.first_mut().filter(|option| !option.is_spelled("-#")) else { return Ok(checked) };
+        let main = option.name().to_owned();
+        for name in option.names.clone().into_iter().filter(|name| *name != main) {
+            let attached = format!("{name}{}4", if name.len() > 2 { "=" } else { "" });
+            let mut refuses = |word: &str| self.ask(runner, path, &[word]).map(|reply| reply.says(says_unknown_option));
+            if refuses(&name)? && (option.takes == Takes::Nothing || refuses(&attached)?) {
+                option.names.retain(|own| *own != name);
+            }
+        }
+        Ok(checked)
     }
 
     /// Gives two options where a short name stands for one value of a long one.

@@ -63,7 +63,10 @@ impl Steered {
         interface.notes.extend(left_out);
         let is_new = |file: &_| !demands.fixtures.contains(file);
         demands.fixtures.extend(named.into_iter().filter(is_new).collect::<Vec<_>>());
-        Scope::new(&aim, demands, interface, &self.findings)
+        let scope = Scope::new(&aim, demands, interface, &self.findings)?;
+        // An example is known by its whole case.
+        interface.examples.iter_mut().for_each(|example| scope.furnish(example));
+        Ok(scope)
     }
 }
 

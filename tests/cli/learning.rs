@@ -239,3 +239,23 @@ fn help_that_is_drawn_in_boxes_is_learned() {
     );
     assert_eq!(status_of(&desk.report("record old --suite s --cases 40 --seed 1", 0), "--shout"), "reached");
 }
+
+#[test]
+fn each_spelling_stands_until_the_original_refuses_it() {
+    let desk = Desk::new();
+    let refusal = r#"echo "unknown option '$word'" >&2; exit 1"#;
+    desk.script("old", &format!("for word; do case $word in -c|--reverse) echo $word;; -*) {refusal};; esac; done"));
+    desk.write("manual.txt", "Options:\n  -c, --count    count\n  -r, --reverse  reverse\n  -z, --zero     zero\n");
+    let learned = desk.run("learn old --docs manual.txt --cases 20 --seed 1").ends(0).stdout;
+    let words: Vec<&str> = learned.split(|letter: char| !letter.is_alphanumeric() && letter != '-').collect();
+    let kept = ["-c", "--count", "-r", "--reverse", "-z", "--zero"].into_iter().filter(|name| words.contains(name));
+    assert_eq!(Vec::from_iter(kept), ["-c", "--reverse"], "{learned}");
+}
+
+#[test]
+fn an_example_counts_also_beside_a_fixture() {
+    let desk = Desk::new();
+    desk.script("tool", r#"[ "$1" = --help ] && printf 'usage: tool WORD\n\nExamples:\n  $ tool fig\n' || echo "$1""#);
+    desk.write("tool.toml", "files.\"notes.txt\" = 'a'");
+    desk.run("record tool --suite s --interface tool.toml --cases 60 --seed 1").ends(0).says("1 of 1 example");
+}

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::super::grammar::{built_in_rules, references};
+use super::super::grammar::{MAX_OWN_LEVELS, OWN, built_in_rules, references};
 use super::super::{Context, Grammar};
 use crate::model::text::{advice, pattern};
 use crate::model::{Mistake, Words};
 
-const OWN: &str = "own.";
 /// A `<` that begins no reference.
 pub const LESS_THAN: &str = "lt";
 
@@ -32,10 +31,7 @@ impl Rules {
             let choices = rules.templates(choices).map_err(mistake)?;
             rules.all.insert(format!("{OWN}{name}"), choices);
         }
-        match rules.put_ends_first() {
-            Some(endless) => Err(Mistake::at(&[&endless[OWN.len()..]], "this rule never ends; add a choice that does")),
-            None => Ok(rules),
-        }
+        rules.put_ends_first().map(|()| rules)
     }
 
     /// The user's rule of this name, or else a built-in one.
@@ -89,22 +85,37 @@ impl Rules {
         !self.names.contains(name) && (is_closed_here || (!is_rule && self.tags.contains(name)))
     }
 
-    /// A deep text takes each rule's first choice, so that must lead to an end. Gives a rule that has none.
-    fn put_ends_first(&mut self) -> Option<String> {
+    /// A deep text takes each rule's first choice, so that must lead to an end.
+    fn put_ends_first(&mut self) -> Result<(), Mistake> {
+        let mistake = |rule: &str, message: &str| Err(Mistake::at(&[&rule[OWN.len()..]], message));
+        let mut users = BTreeMap::<String, Vec<String>>::new();
+        for (name, choices) in &self.all {
+            let used = choices.iter().flat_map(|choice| references(choice)).filter_map(|(_, used)| used);
+            used.for_each(|used| users.entry(used.to_owned()).or_default().push(name.clone()));
+        }
         let mut open: BTreeSet<String> = self.all.keys().cloned().collect();
-        loop {
+        // Only a rule that uses one which has just been seen to end needs another look.
+        let mut hopeful = open.clone();
+        for level in 0.. {
             let ends =
                 |choice: &String| references(choice).all(|(_, name)| name.is_none_or(|name| !open.contains(name)));
             let ending = |name: &String| Some((name.clone(), self.all[name].iter().position(ends)?));
-            let found: Vec<(String, usize)> = open.iter().filter_map(ending).collect();
-            if found.is_empty() {
-                return open.pop_first();
+            let found: Vec<(String, usize)> =
+                hopeful.iter().filter(|name| open.contains(*name)).filter_map(ending).collect();
+            match found.first() {
+                None => break,
+                Some((deep, _)) if level == MAX_OWN_LEVELS => {
+                    return mistake(deep, &format!("this rule cannot end within {MAX_OWN_LEVELS} levels of rules"));
+                }
+                Some(_) => hopeful.clear(),
             }
             for (name, choice) in found {
                 open.remove(&name);
+                hopeful.extend(users.remove(&name).into_iter().flatten());
                 self.all.entry(name).and_modify(|choices| choices[..=choice].rotate_right(1));
             }
         }
+        open.first().map_or(Ok(()), |endless| mistake(endless, "this rule never ends; add a choice that does"))
     }
 }
 

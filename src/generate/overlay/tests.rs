@@ -21,6 +21,16 @@ fn widths(slot: &str, rest: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_deep_grammar_reaches_its_leaves_or_is_refused() {
+    let chain = |levels: usize| {
+        let links = (1..levels).map(|at| format!("grammar.r{at} = '<r{}>'\n", at + 1));
+        String::from_iter(links) + &format!("grammar.r{levels} = 'leaf<digit>'")
+    };
+    assert!(widths("grammar = '<r1>'", &chain(100)).iter().all(|text| text.len() == 5 && text.starts_with("leaf")));
+    assert!(laid(&chain(101)).unwrap_err().message.contains("within 100 levels"));
+}
+
+#[test]
 fn values_follow_their_range_pattern_or_grammar() {
     // Every value fits the first pattern, and some fit the second.
     for (slot, rest, all, some) in [

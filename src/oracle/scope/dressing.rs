@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::Scope;
 use crate::generate::{FuzzInput, Generator};
 use crate::learn::{Flag, Item, Line};
-use crate::model::{Feature, Interface, Step};
+use crate::model::{Case, Feature, Interface, Step};
 
 impl Scope {
     /// Dressing a case again changes nothing. It may still lie outside, as one of another subcommand does.
@@ -28,6 +28,12 @@ impl Scope {
         if let Some(template) = &self.template {
             template.impose(case, &demands.fixtures, interface);
         }
+        self.furnish(case);
+    }
+
+    /// Gives a case the files and the first steps that every case has.
+    pub fn furnish(&self, case: &mut Case) {
+        let demands = &self.demands;
         case.files.retain(|file| demands.fixtures.iter().all(|fixture| fixture.path != file.path));
         case.files.extend(demands.fixtures.iter().cloned());
         case.steps.splice(..0, demands.setup.iter().cloned());
