@@ -10,7 +10,7 @@ use super::output::Output;
 use crate::model::text::{abridged, visible};
 use crate::model::{Finding, Report};
 use crate::store::{Accepted, Results, Suite, add_accepted};
-use crate::triage::lines_to_waive;
+use crate::triage::Waived;
 use crate::workflow::Settings;
 
 const MAX_NAMED: usize = 10;
@@ -36,14 +36,18 @@ pub fn run(settings: &Settings, output: &Output, file: &Path, ids: &[String], re
     let (mut entries, mut text) = (Vec::new(), String::new());
     for given in ids {
         let (finding, program) = named(given, &reported, &stored)?;
-        let (lines, words) = lines_to_waive(finding).unzip();
+        let waived = Waived::of(finding);
+        let has_lines = waived.is_some();
+        let Waived { needs, lines, rebuilt, words } = waived.unwrap_or_default();
         let entry = Accepted {
             id: finding.id.clone(),
             reason: reason.to_owned(),
             pair: finding.pair.clone(),
             program: finding.pair.is_none().then(|| program.clone()),
-            lines,
-            words: words.unwrap_or_default(),
+            lines: has_lines.then_some(lines),
+            rebuilt,
+            needs,
+            words,
         };
         let variants = finding.variants.iter().map(|variant| Accepted { id: variant.id.clone(), ..entry.clone() });
         entries.extend([entry.clone()].into_iter().chain(variants));

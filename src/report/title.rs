@@ -16,10 +16,11 @@ pub fn title(finding: &Finding, mismatch: &Mismatch) -> String {
         clip(&visible(&headline(message)), MAX_QUOTED)
     });
     let Cause { kind, sign, variant, .. } = &finding.cause;
+    let needed = if finding.cause.needs.is_empty() { String::new() } else { with(&finding.cause, None) };
     let with = match variant.as_deref() {
         None => with(&finding.cause, None),
-        Some("") => " beyond what was accepted".to_owned(),
-        Some(words) => format!(" beyond what was accepted, at ‘{words}’"),
+        Some("") => format!("{needed} beyond what was accepted"),
+        Some(words) => format!("{needed} beyond what was accepted, at ‘{words}’"),
     };
     let label = |channel| finding.diffs.iter().find(|diff| diff.channel == channel).map_or("", |diff| &diff.label);
     let what = match (kind, sign) {

@@ -21,6 +21,12 @@ pub struct Accepted {
     pub program: Option<String>,
     /// The lines that were wrong, where the id alone stands for any wrong result.
     pub lines: Option<Vec<String>>,
+    /// What the rebuild has for each of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rebuilt: Vec<String>,
+    /// What a case must use for the bug to show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
     /// The words of those lines that cannot have come from the case.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub words: Vec<String>,
@@ -46,7 +52,7 @@ impl Accepted {
     fn makes_needless(&self, other: &Accepted) -> bool {
         self.id_for(other.pair.as_deref()).is_some_and(|id| id.eq_ignore_ascii_case(&other.id))
             && (self.program.is_none() || self.program == other.program)
-            && (other.lines.is_none() || self.lines == other.lines)
+            && (other.lines.is_none() || (&self.lines, &self.rebuilt) == (&other.lines, &other.rebuilt))
     }
 }
 
@@ -62,6 +68,12 @@ fn read(path: &Path) -> Result<Vec<Accepted>> {
         ensure!(
             !accepted.reason.trim().is_empty(),
             "{}: finding {} is accepted without a reason",
+            path.display(),
+            accepted.id
+        );
+        ensure!(
+            accepted.lines.as_ref().map_or(0, Vec::len) == accepted.rebuilt.len(),
+            "{}: finding {} needs one entry in `rebuilt` for each in `lines`; remove it, and accept it again",
             path.display(),
             accepted.id
         );

@@ -1,6 +1,5 @@
 //! The causes found so far, each with the cases that are put down to it.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use super::sameness::{self, regroup};
@@ -89,11 +88,13 @@ impl Buckets {
     /// The most particular bucket that accounts for a case.
     pub fn explanation(&self, candidate: &Candidate) -> Option<usize> {
         let Candidate { case, profile, mismatch, .. } = candidate;
-        let is_beyond_waivers = LazyCell::new(|| self.waivers.uncovered(case, &mismatch.difference.diffs).is_some());
+        let is_beyond_waivers = |cause: &Cause| {
+            self.waivers.uncovered(Some(cause), &|need| profile.has(need), case, &mismatch.difference.diffs).is_some()
+        };
         let fits = |(_, bucket): &(usize, &Bucket)| {
             sameness::explains(bucket, &mismatch.symptom, profile)
                 && !(candidate.broke && bucket.is_old && !bucket.finding.broke)
-                && !(self.waivers.has_pinned(&bucket.finding.cause) && *is_beyond_waivers)
+                && !(self.waivers.has_pinned(&bucket.finding.cause) && is_beyond_waivers(&bucket.finding.cause))
         };
         let rank = |(at, bucket): &(usize, &Bucket)| (bucket.finding.cause.needs.len(), std::cmp::Reverse(*at));
         self.all.iter().enumerate().filter(fits).max_by_key(rank).map(|(at, _)| at)

@@ -155,7 +155,7 @@ impl TriageJob {
     fn cause(&self, oracle: &Oracle, case: &Case, mismatch: &Mismatch) -> Cause {
         let earlier = self.earlier().filter(|cause| cause.kind == mismatch.symptom.kind).cloned();
         let cause = earlier.unwrap_or_else(|| mismatch.symptom.cause_of_shrunk(case, &oracle.interface));
-        self.waivers.distinguish(cause, case, &mismatch.difference.diffs)
+        self.waivers.distinguish(cause, &Profile::of(case, &oracle.interface), case, &mismatch.difference.diffs)
     }
 
     /// A screen mixes the streams and wraps them, so a difference is better told without one.

@@ -15,6 +15,7 @@ mod sameness;
 #[cfg(test)]
 mod tests;
 mod waiver;
+mod wrong_lines;
 
 pub use blame::{Failure, blame};
 pub use by_code::join_by_code;
@@ -25,4 +26,4 @@ pub use pipeline::{Triage, TriageResult};
 pub use queue::Candidate;
 pub use reproducer::Reproducer;
 pub use sameness::regroup;
-pub use waiver::{Waivers, lines_to_waive};
+pub use waiver::{Waived, Waivers};

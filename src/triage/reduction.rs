@@ -47,8 +47,10 @@ impl TriageJob {
             _ => MAX_TRIES,
         };
         let allowance = self.allowance.map(|allowance| if is_example { allowance / EXAMPLE_SHARE } else { allowance });
-        let is_beyond_waivers =
-            |case: &Case, mismatch: &Mismatch| self.waivers.uncovered(case, &mismatch.difference.diffs).is_some();
+        let is_beyond_waivers = |case: &Case, mismatch: &Mismatch| {
+            let profile = std::cell::LazyCell::new(|| Profile::of(case, &oracle.interface));
+            self.waivers.uncovered(None, &|need| profile.has(need), case, &mismatch.difference.diffs).is_some()
+        };
         let must_stay_beyond = is_beyond_waivers(start, first);
         let allows = |case: &Case| oracle.scope.allows(case, &oracle.interface);
         let must_stay_allowed = allows(start);

@@ -176,8 +176,11 @@ impl Evidence<'_> {
         let (head, other) = (&self.findings[simple_at], &self.findings[narrow_at]);
         let (simple, narrow) = (&head.cause, &other.cause);
         let is_within = simple.needs.is_subset(&narrow.needs) && marks_needed(head).is_within(marks_needed(other));
-        let is_beyond_waiver =
-            self.waivers.has_pinned(simple) && self.waivers.uncovered(&other.case, &other.diffs).is_some();
+        let is_beyond_waiver = self.waivers.has_pinned(simple)
+            && self
+                .waivers
+                .uncovered(Some(simple), &|need| narrow.needs.contains(need), &other.case, &other.diffs)
+                .is_some();
         let is_flaky = [simple, narrow].iter().any(|cause| cause.sign.is(General::Flaky));
         if is_beyond_waiver || is_flaky || (narrow.variant.is_some() && simple.variant.is_none()) {
             return None;

@@ -80,9 +80,10 @@ impl Grouper<'_> {
         });
         let mut groups: Vec<Group> = Vec::new();
         for (cause, members) in blame(&failures.collect::<Vec<_>>(), &self.passing) {
-            for Failed { at, entry, mismatch, .. } in members.into_iter().map(|member| &failed[member]) {
+            for Failed { at, entry, profile, mismatch } in members.into_iter().map(|member| &failed[member]) {
                 // A waived id covers the bug that it was given for, and the rest of its failures are a cause of their own.
-                let cause: Cause = self.waivers.distinguish(cause.clone(), &entry.case, &mismatch.difference.diffs);
+                let cause: Cause =
+                    self.waivers.distinguish(cause.clone(), profile, &entry.case, &mismatch.difference.diffs);
                 if let Some(group) = groups.iter_mut().find(|group| group.finding.cause == cause) {
                     group.members.push(*at);
                     continue;

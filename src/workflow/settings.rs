@@ -13,7 +13,7 @@ use crate::model::{Action, Bytes, Finding, ProgramKind, Report};
 use crate::oracle::{Aim, Rules};
 use crate::sandbox::{Limits, Tier};
 use crate::store::{Accepted, Steering};
-use crate::triage::Waivers;
+use crate::triage::{Waived, Waivers};
 
 const MAX_JOBS: usize = 1024;
 
@@ -173,7 +173,8 @@ impl Settings {
             Waivers::new(ids.map(str::to_owned)).ignoring(self.rules.ignores.iter().filter_map(|rule| rule.id.clone()));
         for accepted in &self.accepted {
             if let Some((id, lines)) = accepted.id_for(self.label.as_deref()).zip(accepted.lines.as_ref()) {
-                waivers.pin_lines(id, lines, &accepted.words);
+                let Accepted { needs, rebuilt, words, .. } = accepted.clone();
+                waivers.pin_lines(id, &Waived { needs, lines: lines.clone(), rebuilt, words });
             }
         }
         earlier.iter().for_each(|finding| waivers.pin(finding, self.rules.reason_to_ignore(finding).is_some()));

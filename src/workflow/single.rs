@@ -75,7 +75,8 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
             let mut cause = mismatch.symptom.cause_of_shrunk(&case, &oracle.interface);
             let id = cause.id();
             cause.detail.take_if(|_| !waivers.waives(&id) && earlier.iter().all(|known| known.id != id));
-            let cause = waivers.distinguish(cause, &case, &mismatch.difference.diffs);
+            let profile = Profile::of(&case, &oracle.interface);
+            let cause = waivers.distinguish(cause, &profile, &case, &mismatch.difference.diffs);
             let mut finding = finding(&case, &mismatch, cause, &session.reproducer());
             finding.reason = oracle.rules.reason_to_ignore(&finding).map(str::to_owned);
             if finding.reason.is_some() { &mut report.ignored } else { &mut report.findings }.push(finding);
