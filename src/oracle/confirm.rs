@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::noise::expectation_of;
 use super::{Comparison, Inconclusive, Mismatch, Oracle, stopwatch};
 use crate::exec::{Executor, Halt, RunMode};
-use crate::model::{Case, Exit, General, Kind, Limit, Outcome, Unjudged};
+use crate::model::{Case, Exit, General, Kind, Limit, Outcome, Step, Unjudged};
 
 /// A case that takes longer gets fewer rounds.
 const SLOW: Duration = Duration::from_millis(15);
@@ -63,7 +63,10 @@ impl Oracle {
     pub fn is_ever_right(&self, executor: &mut dyn Executor, case: &Case, mismatch: &Mismatch) -> Result<bool, Halt> {
         let Mismatch { expected, actual, symptom, .. } = mismatch;
         let is_costly = actual.steps.iter().any(|step| matches!(step.exit, Exit::Limit(_)));
-        if is_costly || !is_timing_free(case) || symptom.kind == Kind::MissingOption || symptom.sign.is(General::Flaky)
+        if is_costly
+            || !is_timing_free(case, [&expected.outcome, actual])
+            || symptom.kind == Kind::MissingOption
+            || symptom.sign.is(General::Flaky)
         {
             return Ok(false);
         }
@@ -173,7 +176,6 @@ impl Oracle {
         is_expected: bool,
     ) -> Result<Comparison, Halt> {
         let (mut samples, mut slips, mut runs) = (Vec::new(), Vec::new(), 0);
-        let is_timing_free = is_timing_free(case);
         let mut was_slow = false;
         loop {
             let began = Instant::now();
@@ -181,6 +183,7 @@ impl Oracle {
             let actual = self.exact_rebuilt(executor, case)?;
             let is_slow = self.is_unusually_slow(case, began.elapsed());
             let comparison = self.compare_with_samples(case, &samples, &actual);
+            let is_timing_free = is_timing_free(case, [&samples[0], &actual]);
             runs += 1;
             match comparison {
                 Comparison::Differs(_) if !is_steady(&samples) || !is_timing_free => {
@@ -219,9 +222,14 @@ impl Oracle {
     }
 }
 
-/// A screen or a page may be caught between two drawings, on either side.
-fn is_timing_free(case: &Case) -> bool {
-    case.is_on_pipes() || case.last_step().request().is_some()
+/// A screen or a page may be caught between two drawings, on either side, and a key may come too early.
+/// Neither can happen to a program that was sent nothing and has ended.
+pub fn is_timing_free(case: &Case, outcomes: [&Outcome; 2]) -> bool {
+    let is_left_alone = |step: &Step| step.is_command() && step.terminal().is_none_or(|own| own.events.is_empty());
+    let has_ended = |outcome: &&Outcome| outcome.steps.iter().all(|step| step.exit != Exit::Running);
+    case.is_on_pipes()
+        || case.last_step().request().is_some()
+        || (case.steps.iter().all(is_left_alone) && outcomes.iter().all(has_ended))
 }
 
 fn is_steady(samples: &[Outcome]) -> bool {

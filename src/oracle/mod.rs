@@ -31,6 +31,7 @@ mod verdict;
 
 pub use acceptance::AcceptanceCounter;
 pub use behaviour::{Behaviour, Family, Signal};
+pub use confirm::is_timing_free;
 pub use difference::{Ignore, Rules, Tolerated};
 pub use edits::FEW_EDITS;
 pub use effects::without;

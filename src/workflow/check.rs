@@ -105,6 +105,10 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
             count(round.carried, "case")
         ));
     }
+    notes.extend((round.slipped > 0).then(|| {
+        let cases = count(round.slipped, "case");
+        format!("an earlier `check` saw {cases} fail in some runs; that stands until the build changes")
+    }));
     report.notes.extend(notes);
     if chosen != total {
         // The chosen cases may all be refusals, and what they leave out was not left out of the suite.

@@ -10,7 +10,7 @@ use super::fingerprint::Build;
 use super::gaps::is_owed;
 use super::replay::Replayed;
 use super::session::Session;
-use crate::model::{Entry, Outcome, Unjudged, content_id};
+use crate::model::{Entry, General, Outcome, Unjudged, content_id};
 use crate::oracle::{Oracle, Tolerated};
 use crate::rebuild::{Footprint, Sources};
 use crate::store::{Card, Suite};
@@ -35,6 +35,10 @@ pub struct Ledger {
 pub enum Known {
     Passed(Tolerated, Option<Footprint>),
     Failed(Outcome),
+    /// It failed in only some runs, so no later run can clear this build.
+    Slipped(Outcome),
+    /// It has failed, and is yet to be judged again.
+    Suspect,
     /// It ran, and showed only noise.
     Noisy(Unjudged),
 }
@@ -69,6 +73,22 @@ impl Ledger {
         Ok(())
     }
 
+    /// Whether it holds more than the failures that outlast a round.
+    pub fn is_mid_round(&self) -> bool {
+        self.cases.values().any(|known| !matches!(known, Known::Slipped(_) | Known::Suspect))
+    }
+
+    /// Has the cases asked again. That one has failed is not forgotten.
+    pub fn reopen(&mut self, versions: &[u64]) {
+        for version in versions {
+            match self.cases.get_mut(version) {
+                Some(known @ Known::Failed(_)) => *known = Known::Suspect,
+                Some(Known::Passed(..) | Known::Noisy(_)) => _ = self.cases.remove(version),
+                _ => {}
+            }
+        }
+    }
+
     pub fn of(&self, card: &Card) -> Option<&Known> {
         self.cases.get(&card.version())
     }
@@ -76,10 +96,11 @@ impl Ledger {
     pub fn enter(&mut self, card: &Card, entry: &Entry, replayed: &Replayed, footprint: Option<Footprint>) {
         let known = match replayed {
             Replayed::Passed(tolerated) => Some(Known::Passed(tolerated.clone(), footprint)),
-            Replayed::Failed(mismatch) => {
-                Some(&mismatch.actual).filter(|actual| actual.size() <= MAX_OUTCOME_BYTES).cloned().map(Known::Failed)
-            }
-            Replayed::Unjudged(reason) => (!is_owed(entry, *reason)).then_some(Known::Noisy(*reason)),
+            Replayed::Failed(slip) if slip.symptom.sign.is(General::Flaky) => Some(Known::Slipped(slip.actual.clone())),
+            Replayed::Failed(mismatch) if mismatch.actual.size() > MAX_OUTCOME_BYTES => Some(Known::Suspect),
+            Replayed::Failed(mismatch) => Some(Known::Failed(mismatch.actual.clone())),
+            Replayed::Unjudged(reason) if !is_owed(entry, *reason) => Some(Known::Noisy(*reason)),
+            Replayed::Unjudged(_) => self.of(card).filter(|known| !known.is_final()).map(|_| Known::Suspect),
         };
         match known {
             Some(known) => self.cases.insert(card.version(), known),
@@ -91,13 +112,18 @@ impl Ledger {
 impl Known {
     /// A failure is run again if there is time, since its cause may have lain outside the build.
     pub fn is_final(&self) -> bool {
-        !matches!(self, Known::Failed(_))
+        !matches!(self, Known::Failed(_) | Known::Suspect)
     }
 
     pub fn replayed(&self, oracle: &Oracle, Entry { case, expected, .. }: &Entry) -> Option<Replayed> {
         match self {
             Known::Passed(tolerated, _) => Some(Replayed::Passed(tolerated.clone())),
             Known::Failed(actual) => oracle.compare(case, expected, actual).mismatch().map(Replayed::Failed),
+            Known::Slipped(actual) => oracle.compare(case, expected, actual).mismatch().map(|mut slip| {
+                slip.symptom.mark_flaky();
+                Replayed::Failed(slip)
+            }),
+            Known::Suspect => None,
             Known::Noisy(reason) => Some(Replayed::Unjudged(*reason)),
         }
     }

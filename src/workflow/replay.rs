@@ -3,18 +3,18 @@
 use std::borrow::Borrow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use bstr::ByteSlice;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::preflight;
 use super::session::Session;
 use crate::exec::{Executor, Halt, Patience, Ran, RunMode, Runner};
 use crate::fuzz::Progress;
 use crate::model::{CaseKey, Entry, Features, General, Interface, Shape, Sign, Step, Unjudged};
-use crate::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated};
+use crate::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated, is_timing_free};
 use crate::rebuild::Footprint;
 
 /// Of each batch, about this many cases are judged by a cold run, from the smallest to the largest.
@@ -28,6 +28,16 @@ const FEW_FAILURES: usize = 5;
 const MOST_RERUNS: usize = 4;
 /// A case that failed and then passed is run this often to see it fail again.
 const FLAKY_RUNS: usize = 60;
+/// A slip that timing may explain counts if it comes so many more times, each within `STREAK` runs of the last.
+/// One in half of the runs then counts 996 times in 1000, and one in a fiftieth of them once.
+const RECURRENCES: usize = 4;
+const STREAK: usize = 10;
+/// Each hang is a long wait.
+const RECURRING_HANGS: usize = 2;
+/// A case that is only slow is not run for longer to see it hang.
+const STREAK_TIME: Duration = Duration::from_secs(1);
+/// A short `check` must still be able to clear a case that has failed.
+const SUSPECT_TIME: Duration = Duration::from_secs(2);
 /// Noise is taken to be anywhere if more than one case in this many has a mask.
 const CASES_A_MASK: usize = 10;
 /// After so many failures in a row that were the same without probes, no more are run twice.
@@ -72,6 +82,8 @@ pub struct Replayer<'a> {
     not_by_probes: AtomicUsize,
     waits_in_vain: AtomicUsize,
     has_failed: bool,
+    /// The cases that this build has failed in an earlier `check`.
+    pub suspects: HashSet<CaseKey>,
     pub footprints: Mutex<HashMap<CaseKey, Footprint>>,
 }
 
@@ -97,6 +109,7 @@ impl<'a> Replayer<'a> {
                 not_by_probes: AtomicUsize::new(0),
                 waits_in_vain: AtomicUsize::new(0),
                 has_failed: false,
+                suspects: HashSet::default(),
                 footprints: Mutex::default(),
             };
             let result = pass(&mut replayer)?;
@@ -156,7 +169,11 @@ impl<'a> Replayer<'a> {
             }
             first = Ran { outcome, ..Ran::default() };
         }
-        let replayed = self.reruns.judge(oracle, executor, entry, first, || self.noise.get_or_init(self.find_noise))?;
+        let noise = || self.noise.get_or_init(self.find_noise);
+        let mut replayed = self.reruns.judge(oracle, executor, entry, first, noise)?;
+        if matches!(replayed, Replayed::Passed(_)) && self.suspects.contains(&entry.case.key()) {
+            replayed = self.reruns.judge_suspect(oracle, executor, entry, noise())?.unwrap_or(replayed);
+        }
         self.waits_in_vain.fetch_add(usize::from(patience.was_in_vain), Relaxed);
         let (cases, findings) = (self.done.fetch_add(1, Relaxed) as u64, self.reruns.failures.load(Relaxed));
         let progress = Progress { cases, behaviours: self.total, findings };
@@ -225,6 +242,16 @@ impl RecordedNoise {
     }
 }
 
+fn rerun(oracle: &Oracle, executor: &mut dyn Executor, entry: &Entry) -> Result<Option<Box<Mismatch>>, Halt> {
+    Ok(oracle.compare(&entry.case, &entry.expected, &oracle.exact_rebuilt(executor, &entry.case)?).mismatch())
+}
+
+/// The machine may have been busy, or a screen caught between two drawings.
+fn may_be_timing(entry: &Entry, Mismatch { actual, .. }: &Mismatch) -> bool {
+    actual.timed_out()
+        || !(is_timing_free(&entry.case, [&entry.expected.outcome, actual]) || actual.last().exit.is_crash())
+}
+
 /// Decides how often a case that fails is run again.
 #[derive(Default)]
 struct Reruns {
@@ -233,6 +260,8 @@ struct Reruns {
     doubted: AtomicUsize,
     failures: AtomicUsize,
     flaky: AtomicUsize,
+    /// Suspects that are now right in every run.
+    cleared: AtomicUsize,
 }
 
 impl Reruns {
@@ -259,11 +288,9 @@ impl Reruns {
                 Comparison::Differs(_) if actual.timed_out() && !was_late => {}
                 Comparison::Differs(again) => (mismatch, is_cold) = (again, true),
                 Comparison::Inconclusive(why) => return Ok(Replayed::Unjudged(why.reason)),
-                // The machine was busy, or a screen was caught between two drawings.
-                Comparison::Agrees(tolerated)
-                    if was_late || !(case.is_on_pipes() || case.last_step().request().is_some()) =>
-                {
-                    return Ok(Replayed::Passed(tolerated));
+                Comparison::Agrees(tolerated) if may_be_timing(entry, &mismatch) => {
+                    let failure = self.judge_recurrence(oracle, executor, entry, mismatch, noise())?;
+                    return Ok(failure.unwrap_or(Replayed::Passed(tolerated)));
                 }
                 Comparison::Agrees(_) => return self.judge_slip(oracle, executor, entry, mismatch, is_cold, noise()),
             }
@@ -276,6 +303,62 @@ impl Reruns {
         self.hangs.fetch_add(usize::from(mismatch.actual.timed_out()), Relaxed);
         self.failures.fetch_add(1, Relaxed);
         Ok(Replayed::Failed(mismatch))
+    }
+
+    /// The case failed in an earlier `check`, and has now passed. Either the rebuild is flaky, or something outside
+    /// the build was mended. Nothing if it is right in many more runs.
+    fn judge_suspect(
+        &self,
+        oracle: &Oracle,
+        executor: &mut dyn Executor,
+        entry: &Entry,
+        noise: &RecordedNoise,
+    ) -> Result<Option<Replayed>, Halt> {
+        let is_quick = entry.case.last_step().is_command() && entry.seconds == 0;
+        let runs = if is_quick && self.cleared.load(Relaxed) < FEW_FAILURES { FLAKY_RUNS } else { MOST_RERUNS };
+        let began = Instant::now();
+        for _ in (0..runs).take_while(|run| *run < MOST_RERUNS || began.elapsed() < SUSPECT_TIME) {
+            match rerun(oracle, executor, entry)? {
+                Some(slip) if may_be_timing(entry, &slip) => {
+                    return self.judge_recurrence(oracle, executor, entry, slip, noise);
+                }
+                Some(slip) => return self.judge_slip(oracle, executor, entry, slip, true, noise).map(Some),
+                None => {}
+            }
+        }
+        self.cleared.fetch_add(1, Relaxed);
+        Ok(None)
+    }
+
+    /// For a slip that timing may explain. Nothing unless it comes again and again.
+    fn judge_recurrence(
+        &self,
+        oracle: &Oracle,
+        executor: &mut dyn Executor,
+        entry: &Entry,
+        mut slip: Box<Mismatch>,
+        noise: &RecordedNoise,
+    ) -> Result<Option<Replayed>, Halt> {
+        let is_hang = slip.actual.timed_out();
+        for _ in 0..if is_hang { RECURRING_HANGS } else { RECURRENCES } {
+            let began = Instant::now();
+            let runs = (0..STREAK).take_while(|_| !is_hang || began.elapsed() < STREAK_TIME);
+            let mut slips = runs.filter_map(|_| rerun(oracle, executor, entry).transpose());
+            let is_alike = |again: &Mismatch| again.actual.timed_out() == is_hang;
+            let Some(again) = slips.find(|again| again.as_deref().map_or(true, is_alike)) else { return Ok(None) };
+            slip = again?;
+        }
+        self.hangs.fetch_add(usize::from(is_hang), Relaxed);
+        Ok(Some(match noise.may_explain(entry, &slip, &oracle.interface) {
+            true => Replayed::Unjudged(Unjudged::OriginalVaries),
+            false => self.fail_as_flaky(slip),
+        }))
+    }
+
+    fn fail_as_flaky(&self, mut slip: Box<Mismatch>) -> Replayed {
+        self.flaky.fetch_add(1, Relaxed);
+        slip.symptom.mark_flaky();
+        Replayed::Failed(slip)
     }
 
     /// The case failed and then passed. One slip of a cold start is enough where the original never varied.
@@ -296,10 +379,7 @@ impl Reruns {
             if is_sure {
                 break;
             }
-            let actual = oracle.exact_rebuilt(executor, &entry.case)?;
-            if let Some(again) =
-                oracle.compare(&entry.case, &entry.expected, &actual).mismatch().filter(|_| !actual.timed_out())
-            {
+            if let Some(again) = rerun(oracle, executor, entry)?.filter(|again| !again.actual.timed_out()) {
                 (slip, is_sure) = (again, true);
             }
         }
@@ -309,9 +389,7 @@ impl Reruns {
         } else if !is_sure {
             return Ok(Replayed::Unjudged(Unjudged::NotRepeated));
         }
-        self.flaky.fetch_add(1, Relaxed);
-        slip.symptom.mark_flaky();
-        Ok(Replayed::Failed(slip))
+        Ok(self.fail_as_flaky(slip))
     }
 
     /// A failure that came by chance is likeliest on a screen, and beside known noise.
@@ -323,5 +401,56 @@ impl Reruns {
         } else {
             usize::from(!entry.case.is_on_pipes() || !entry.expected.masks.is_empty())
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::Side;
+    use crate::model::{Case, Exit, Expectation, Limit, Outcome, Source, StepOutcome};
+    use crate::oracle::fakes::{oracle, prints};
+
+    /// Of a case on a terminal, whose right and wrong runs end in these ways. Runs count from 0.
+    fn verdict([right, wrong]: [Exit; 2], is_suspect: bool, is_wrong: impl Fn(u32) -> bool) -> &'static str {
+        let case: Case = serde_json::from_str(r#"{"steps": [{"terminal": {}}]}"#).unwrap();
+        let (right, wrong) =
+            (StepOutcome { exit: right, ..prints("a\n") }, StepOutcome { exit: wrong, ..prints("b\n") });
+        let expected = Expectation::exactly(Outcome { steps: vec![right.clone()] });
+        let (oracle, entry, mut runs) = (oracle(""), Entry::new(case, expected, Source::User), 0..);
+        let rebuild =
+            &mut |_: Side, _: &Case| if is_wrong(runs.next().unwrap()) { wrong.clone() } else { right.clone() };
+        let noise = RecordedNoise::of([&entry].into_iter(), 1, &oracle.interface);
+        let replayed = if is_suspect {
+            Reruns::default().judge_suspect(&oracle, rebuild, &entry, &noise).unwrap()
+        } else {
+            let first = oracle.rebuilt(rebuild, &entry.case, RunMode::Exact).unwrap();
+            Reruns::default().judge(&oracle, rebuild, &entry, first, || &noise).ok()
+        };
+        match replayed {
+            Some(Replayed::Failed(slip)) if slip.symptom.sign.is(General::Flaky) => "flaky",
+            Some(Replayed::Passed(_)) | None => "passed",
+            _ => "other",
+        }
+    }
+
+    #[test]
+    fn one_wrong_screen_counts_if_the_program_had_ended() {
+        assert_eq!(verdict([Exit::Code(0); 2], false, |run| run == 0), "flaky");
+        assert_eq!(verdict([Exit::Running, Exit::Signal(libc::SIGSEGV)], false, |run| run == 0), "flaky");
+    }
+
+    #[test]
+    fn a_slip_that_timing_may_explain_counts_if_it_keeps_coming() {
+        for exits in [[Exit::Running; 2], [Exit::Code(0), Exit::Running], [Exit::Code(0), Exit::Limit(Limit::Time)]] {
+            assert_eq!(verdict(exits, false, |run| run == 0 || run == 3), "passed");
+            assert_eq!(verdict(exits, false, |run| run % 3 == 0), "flaky");
+        }
+    }
+
+    #[test]
+    fn a_case_that_has_failed_must_be_right_many_times() {
+        assert_eq!(verdict([Exit::Code(0); 2], true, |run| run == 40), "flaky");
+        assert_eq!(verdict([Exit::Code(0); 2], true, |_| false), "passed");
     }
 }

@@ -27,6 +27,8 @@ pub struct Round<'a> {
     ledger: Ledger,
     /// The cases whose results come from earlier calls.
     pub carried: usize,
+    /// Those that an earlier call saw fail in some of their runs.
+    pub slipped: usize,
 }
 
 /// What one call has got through.
@@ -44,22 +46,27 @@ impl<'a> Round<'a> {
     pub fn resume(session: &'a Session<'a>, oracle: &'a Oracle, suite: &'a Suite, all: &'a [Card]) -> Result<Self> {
         let mut ledger = Ledger::new(session, suite)?;
         let earlier = Results::at(&session.settings.out).cached::<Ledger>(Cache::Unfinished, &suite.folder.path);
-        if let Some(Err(why)) =
-            earlier.filter(|earlier| !earlier.cases.is_empty()).map(|earlier| ledger.go_on_from(earlier, session))
-        {
-            session.note(format!("this does not go on from the unfinished `check` before it, since {why}"));
+        if let Some(earlier) = earlier.filter(|earlier| !earlier.cases.is_empty()) {
+            let is_mid_round = earlier.is_mid_round();
+            if let Some(why) = ledger.go_on_from(earlier, session).err().filter(|_| is_mid_round) {
+                session.note(format!("this does not go on from the unfinished `check` before it, since {why}"));
+            }
         }
         if ledger.is_cold {
             oracle.start_cold();
         }
-        Ok(Round { session, oracle, suite, all, ledger, carried: 0 })
+        Ok(Round { session, oracle, suite, all, ledger, carried: 0, slipped: 0 })
     }
 
     /// Judges those of the `chosen` that lie within the focus and the scope, as far as the budget goes.
     pub fn replay(&mut self, mut chosen: Vec<&Card>, earlier: &Failures, focus: &Focus) -> Result<Assessor> {
         let Round { session, oracle, suite, all, .. } = *self;
         chosen.sort_by_cached_key(|card| {
-            let turn = self.ledger.of(card).map_or(1, |known| if known.is_final() { 0 } else { 2 });
+            let turn = match self.ledger.of(card) {
+                None | Some(Known::Suspect) => 1,
+                Some(Known::Failed(_)) => 2,
+                Some(_) => 0,
+            };
             (turn, !earlier.contains_key(&card.key.to_string()), card.size)
         });
         let noise = || {
@@ -69,7 +76,8 @@ impl<'a> Round<'a> {
         };
         let call = Replayer::trusted(session, oracle, chosen.len(), &noise, |replayer| {
             if oracle.warm_start_failed() && !self.ledger.is_cold {
-                (self.ledger.cases, self.ledger.is_cold, self.carried) = (HashMap::default(), true, 0);
+                self.ledger.reopen(&Vec::from_iter(self.ledger.cases.keys().copied()));
+                (self.ledger.is_cold, self.carried, self.slipped) = (true, 0, 0);
             }
             let mut call = Call::default();
             for (at, batch) in chosen.chunks(BATCH).enumerate() {
@@ -93,7 +101,7 @@ impl<'a> Round<'a> {
                 self.save(Cache::FullCheck);
             }
             // The next round asks again, since a rebuild may be flaky and the machine may change.
-            call.asked.iter().for_each(|version| _ = self.ledger.cases.remove(version));
+            self.ledger.reopen(&call.asked);
         }
         self.save(Cache::Unfinished);
         Ok(call.assessor)
@@ -123,13 +131,16 @@ impl<'a> Round<'a> {
         let (open_cards, open): (Vec<&Card>, Vec<Entry>) = open.into_iter().unzip();
         let allowed = session.settings.cases.map_or(open.len(), |most| open.len().min(most as usize - call.started));
         call.started += allowed;
+        replayer.suspects =
+            open_cards.iter().filter(|card| self.ledger.of(card).is_some()).map(|card| card.key).collect();
         let mut results = replayer.run(&open[..allowed])?.into_iter();
         let mut footprints = take(replayer.footprints.get_mut().unwrap_or_else(PoisonError::into_inner));
         for (card, entry) in open_cards.into_iter().zip(open).chain(known) {
             let replayed = match results.next().unwrap_or(NOT_RUN) {
                 Replayed::Unjudged(Unjudged::NotRun) => {
                     let known = self.ledger.of(card).and_then(|known| known.replayed(oracle, &entry));
-                    self.carried += usize::from(known.is_some());
+                    let has_slipped = matches!(self.ledger.of(card), Some(Known::Slipped(_)));
+                    *if has_slipped { &mut self.slipped } else { &mut self.carried } += usize::from(known.is_some());
                     known.unwrap_or(NOT_RUN)
                 }
                 replayed => {

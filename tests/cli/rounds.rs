@@ -114,3 +114,16 @@ fn changed_runs_what_is_not_known_to_agree() {
     desk.write("table", "2");
     assert_eq!(after(&[harmless], "--changed", 1), [3, 1, 0]);
 }
+
+#[test]
+fn a_failure_that_came_in_some_runs_stands_until_the_build_changes() {
+    let desk = recorded("echo $1", &WORDS);
+    desk.script("new", "[ $1 = a ] && [ $(od -An -N1 -tu1 /dev/urandom) -lt 128 ] && echo other || echo $1");
+    let check = "check new --suite s --cases 2";
+    wait_until("the slip shows", || desk.run(check).status == 1);
+    for _ in 0..6 {
+        assert_eq!(each(&desk.report(check, 1)["findings"], "id").len(), 1);
+    }
+    desk.script("new", "echo $1");
+    desk.run("check new --suite s").ends(0);
+}
