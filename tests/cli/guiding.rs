@@ -91,3 +91,15 @@ fn audit_says_why_it_cannot_plant_slips() {
     desk.run("audit new --suite suite").ends(2).says("it is not a Python script");
     desk.run("audit new").ends(2).says("--suite");
 }
+
+#[test]
+fn an_audit_that_finds_nothing_is_trouble_if_stored_cases_did_not_run() {
+    needs!(PYTHON);
+    let desk = Desk::new();
+    desk.script("old", "echo None");
+    desk.program("new", &format!("#!{PYTHON}\nimport sys, time\nprint(time.sleep(float(sys.argv[1])))\n"));
+    desk.write("uses.txt", String::from_iter((10..70).map(|last| format!("old 0.1{last}\n"))));
+    desk.run("record old --suite suite --seeds uses.txt --cases 60 --seed 1").ends(0);
+    let audit = desk.run("audit new --suite suite --slips 1 --seed 1 --jobs 1 --time 8s --timeout 5s");
+    audit.ends(2).says("stored cases had run");
+}
