@@ -47,6 +47,11 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
             "Stop after this long, such as 30s or 5m; the next check goes on with the rest [default: run every case]"
         }
         ("grade", "time") => "Stop after this long, such as 30s or 5m [default: run every case]",
+        ("grade", "timeout") => "Time limit for one run [default: 20s, as in the exported tests]",
+        ("record", "source") => "Source code in any language, file or folder, to take constants from; repeatable",
+        ("record", "coverage") => {
+            "What guides the search: behaviour, or blocks, which reads and traces the original [default: behaviour]"
+        }
         ("learn", "time") => "How long to learn and try things, such as 30s or 5m [default: 10s]",
         ("audit", "time") => "Stop after this long, such as 30s or 5m [default: 60s]",
         ("audit", "suite") => "The suite to audit, and with --original to extend (required)",

@@ -90,6 +90,7 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
                 | Command::Craft { .. }
                 | Command::Score { .. }
                 | Command::Task { .. }
+                | Command::Rerecord { .. }
         )
     {
         for signal in [SIGINT, SIGTERM, SIGHUP] {

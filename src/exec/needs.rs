@@ -1,6 +1,7 @@
 //! What programs need to read in order to run, by the conventions of systems, environments and projects.
 //! No program is opened to find that out.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use std::sync::LazyLock;
 
 use nix::unistd::{AccessFlags, User, access, geteuid};
 
+use super::showing::show_installed;
 use super::{Program, search_path};
 use crate::model::text::pattern;
 use crate::sandbox::View;
@@ -18,15 +20,17 @@ const SYSTEM: &str = "/bin /etc /gnu /lib /lib32 /lib64 /nix /opt /proc /sbin /s
 const SHARED: &str = "/dev/shm /home /media /mnt /run /srv /tmp /var /var/tmp";
 const SHARED_IN_HOME: &str = "Desktop Documents Downloads .cache .config .local";
 /// What an installation keeps beside its `bin`.
-const BESIDE_PROGRAMS: &str = "conf include lib lib32 lib64 libexec release";
-/// Each marks a folder that holds installed packages and nothing else: a virtual environment, conda, a version manager,
-/// Homebrew or Go.
-const ENVIRONMENT_MARKS: &str = "pyvenv.cfg conda-meta shims Cellar pkg/tool";
+const BESIDE_PROGRAMS: &str = "lib lib32 lib64 libexec";
+/// In a home these are the user's own, and `share` has every program's saved state.
+const BESIDE_INSTALLED: &str = "conf include release share";
+/// Each marks a folder of installed packages: a virtual environment, conda, Homebrew or Go.
+const ENVIRONMENT_MARKS: &str = "pyvenv.cfg conda-meta Cellar pkg/tool";
 /// Where tools keep environments in a home.
 const ENVIRONMENT_STORES: &str = ".cache/pypoetry/virtualenvs .conda/envs .local/pipx/venvs .local/share/mamba/envs \
     .local/share/pipx/venvs .local/share/uv/python .local/share/uv/tools .local/share/virtualenvs .venvs .virtualenvs \
     envs micromamba/envs venvs";
-const PROJECT_MARKS: &str = ".git .hg Cargo.toml CMakeLists.txt Gemfile Makefile build.gradle compile.sh go.mod \
+const MAX_LOOKED_AT: usize = 200;
+const PROJECT_MARKS: &str = "Cargo.toml CMakeLists.txt Gemfile Makefile build.gradle compile.sh go.mod \
     meson.build package.json pom.xml pyproject.toml setup.py";
 
 /// The user's homes: the one that `HOME` names, and the one that the system knows.
@@ -44,10 +48,10 @@ static MACHINE: LazyLock<View> = LazyLock::new(|| {
     SYSTEM.split_whitespace().for_each(|folder| view.show(Path::new(folder)));
     for folder in search_path().into_iter().filter(|folder| folder.is_absolute() && !is_shared(folder)) {
         // The system's own links stay in the system, and there are many.
-        let is_systems = folder.ancestors().nth(2).is_none_or(|top| top == Path::new("/")) && view.shows(&folder);
+        let is_systems = folder.ancestors().nth(2).is_none_or(|top| top == Path::new("/")) && is_systems(&folder);
         let links = entries(&folder).filter(|entry| !is_systems && entry.is_symlink() && Program::is_executable(entry));
-        let wanted: Vec<_> = links.flat_map(|link| installed(&link)).chain(installed(&folder.join("_"))).collect();
-        wanted.iter().chain([&folder]).for_each(|path| view.show(path));
+        let wanted: BTreeSet<_> = links.flat_map(|link| installed(&link)).chain(installed(&folder.join("_"))).collect();
+        wanted.iter().chain([&folder]).for_each(|path| show_installed(&mut view, path));
     }
     view
 });
@@ -62,6 +66,10 @@ fn secrets_in_etc() -> impl Iterator<Item = PathBuf> {
     let entries = walkdir::WalkDir::new("/etc").into_iter().flatten().filter(|entry| !entry.path_is_symlink());
     let closed = entries.filter(|entry| entry.metadata().is_ok_and(|found| found.mode() & 0o004 == 0));
     closed.map(walkdir::DirEntry::into_path).filter(|path| access(path, AccessFlags::R_OK).is_ok())
+}
+
+pub fn is_systems(path: &Path) -> bool {
+    SYSTEM.split_whitespace().any(|system| path.starts_with(system)) && !is_in_home(path)
 }
 
 fn is_among(path: &Path, list: &str) -> bool {
@@ -87,7 +95,16 @@ pub fn is_shared(folder: &Path) -> bool {
 
 pub fn is_environment(folder: &Path) -> bool {
     let has_python = || entries(&folder.join("lib")).any(|library| library.join("os.py").exists());
-    !is_shared(folder) && (has_any(folder, ENVIRONMENT_MARKS) || (folder.join("bin").is_dir() && has_python()))
+    let manages_versions = || folder.join("shims").is_dir() && has_any(folder, "versions installs");
+    (has_any(folder, ENVIRONMENT_MARKS) || manages_versions() || (folder.join("bin").is_dir() && has_python()))
+        && !is_shared(folder)
+}
+
+/// A virtual environment that was made in a project's own folder holds only what is installed in it.
+fn is_installed_in(folder: &Path, file: &Path) -> bool {
+    let is_part =
+        || file == folder || ["bin", "lib", "pyvenv.cfg"].iter().any(|part| file.starts_with(folder.join(part)));
+    is_environment(folder) && (!folder.join("pyvenv.cfg").exists() || is_part())
 }
 
 /// The environment that a file lies in, as it is spelled and as it really is, and those that they were made from.
@@ -97,7 +114,7 @@ pub fn environments_of(file: &Path) -> Vec<PathBuf> {
         let settings = fs::read_to_string(top.join("pyvenv.cfg")).ok()?;
         Some(Path::new(&pattern!(r"(?m)^home *= *(/.*?)\s*$").captures(&settings)?[1]).join("python"))
     };
-    let top = |file: PathBuf| file.ancestors().find(|folder| is_environment(folder)).map(Path::to_owned);
+    let top = |file: PathBuf| file.ancestors().find(|folder| is_installed_in(folder, &file)).map(Path::to_owned);
     let mut tops: Vec<PathBuf> = [file.to_owned()].into_iter().chain(file.canonicalize()).flat_map(top).collect();
     let made_from: Vec<PathBuf> =
         tops.iter().flat_map(|top| [python(top), base(top)]).flatten().flat_map(top).collect();
@@ -111,7 +128,12 @@ pub fn environments_of(file: &Path) -> Vec<PathBuf> {
 pub fn environments_near(program: &Path) -> Vec<PathBuf> {
     let stores = HOMES.iter().flat_map(|home| ENVIRONMENT_STORES.split_whitespace().map(|store| home.join(store)));
     let above = program.ancestors().skip(1).take_while(|folder| !is_shared(folder)).map(Path::to_owned);
-    let found = stores.chain(HOMES.clone()).chain(above).flat_map(|folder| entries(&folder));
+    let near = Vec::from_iter(HOMES.iter().cloned().chain(above).flat_map(|folder| entries(&folder)));
+    let deeper = near.iter().cloned().chain(stores).flat_map(|folder| entries(&folder).take(MAX_LOOKED_AT));
+    // conda lists those that it has made elsewhere.
+    let lists = HOMES.iter().flat_map(|home| fs::read_to_string(home.join(".conda/environments.txt")));
+    let listed = lists.flat_map(|list| Vec::from_iter(list.lines().map(PathBuf::from)));
+    let found = near.iter().cloned().chain(deeper).chain(listed);
     found.filter(|folder| is_environment(folder)).flat_map(|folder| environments_of(&folder)).collect()
 }
 
@@ -120,10 +142,9 @@ pub fn installed(file: &Path) -> Vec<PathBuf> {
     let mut paths = [vec![file.to_owned()], environments_of(file)].concat();
     for file in [file.to_owned()].into_iter().chain(file.canonicalize()) {
         let Some(prefix) = prefix_of(&file) else { continue };
-        // In a home, `share` has every program's saved state.
-        let data =
-            Path::new("share").join(if is_shared(prefix) { file.file_name().unwrap_or_default() } else { "".as_ref() });
-        paths.extend(BESIDE_PROGRAMS.split_whitespace().map(|name| prefix.join(name)).chain([prefix.join(data)]));
+        let more = BESIDE_INSTALLED.split_whitespace().filter(|_| !is_shared(prefix));
+        paths.extend(BESIDE_PROGRAMS.split_whitespace().chain(more).map(|name| prefix.join(name)));
+        paths.extend(file.file_name().map(|name| prefix.join("share").join(name)));
     }
     paths
 }
@@ -132,16 +153,18 @@ fn prefix_of(file: &Path) -> Option<&Path> {
     file.parent().filter(|folder| ["bin", "sbin", "libexec"].iter().any(|name| folder.ends_with(name)))?.parent()
 }
 
-/// The folder of the user's that a program belongs to: the nearest that a project marks, or else its own.
+/// The folder of the user's that a program belongs to: its repository, or the outermost that a project marks, or its own.
 pub fn project_of(file: &Path) -> Option<PathBuf> {
     let folders: Vec<&Path> = file.ancestors().skip(1).take_while(|folder| !is_shared(folder)).collect();
-    let environment = folders.iter().rposition(|folder| is_environment(folder));
-    let marked = folders[environment.map_or(0, |at| at + 1)..].iter().find(|folder| has_any(folder, PROJECT_MARKS));
+    let environment = folders.iter().rposition(|folder| is_installed_in(folder, file));
+    let outside = &folders[environment.map_or(0, |at| at + 1)..];
+    let repository = outside.iter().find(|folder| has_any(folder, ".git .hg"));
+    let marked = repository.or_else(|| outside.iter().rfind(|folder| has_any(folder, PROJECT_MARKS)));
     // A tool's own folder in a home, such as Cargo's, holds its credentials.
     let is_tools = |prefix: &Path| prefix.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     let prefix = prefix_of(file)
         .filter(|prefix| folders.contains(prefix) && !(is_tools(prefix) && folders.len() == 2 && is_in_home(prefix)));
-    let is_installed = || environment.is_some() || SYSTEM.split_whitespace().any(|system| file.starts_with(system));
+    let is_installed = || environment.is_some() || is_systems(file);
     marked.copied().or_else(|| prefix.or(folders.first().copied()).filter(|_| !is_installed())).map(Path::to_owned)
 }
 
@@ -152,7 +175,10 @@ fn is_in_home(path: &Path) -> bool {
 /// What a script may import from outside its project: Node's packages above it, and in a shared folder the code beside it.
 pub fn modules_near(file: &Path) -> Vec<PathBuf> {
     let beside = file.parent().filter(|folder| is_shared(folder)).into_iter().flat_map(entries);
-    let modules = beside.filter(|path| (is_code(path) && !path.is_symlink()) || path.join("__init__.py").exists());
+    let is_sourced = |path: &Path| path.extension().is_some_and(|ending| ending == "sh" || ending == "bash");
+    let modules = beside.filter(|path| {
+        ((is_code(path) || is_sourced(path)) && !path.is_symlink()) || path.join("__init__.py").exists()
+    });
     modules.chain(file.ancestors().skip(1).map(|folder| folder.join("node_modules"))).collect()
 }
 

@@ -67,7 +67,21 @@ pub fn hidden_file(view: &View, case: &Case, outcome: &Outcome) -> Option<(Strin
             && !view.shows(path)
             && access(path, AccessFlags::R_OK).is_ok()
     };
-    complaints(case, outcome, about_files()).into_iter().find_map(|said| {
+    let said = complaints(case, outcome, about_files());
+    // A terminal breaks a long line, perhaps within the path.
+    let screens =
+        case.steps.iter().zip(&outcome.steps).filter(|(step, _)| !said.is_empty() && step.terminal().is_some());
+    let rejoined = Vec::from_iter(screens.flat_map(|(_, result)| {
+        let text = result.stdout.text();
+        let lines = Vec::from_iter([""; 2].into_iter().chain(text.lines()).chain([""; 2]));
+        let around = lines.windows(5).filter(|lines| about_files().is_match(lines[2]));
+        Vec::from_iter(
+            around
+                .take(MAX_COMPLAINTS)
+                .flat_map(|lines| [lines[..3].concat(), lines[2..].concat(), lines[2..4].concat()]),
+        )
+    }));
+    said.into_iter().chain(rejoined).find_map(|said| {
         let path = paths_in(&said).find(is_hidden)?.to_owned();
         Some((said, path))
     })

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow};
 use nix::errno::Errno;
 
 use super::protocol::{Answer, Failure, Order, Setup};
+use super::showing::show_environments;
 use super::worker::Worker;
 use super::{Clock, Executor, Halt, Program, Ran, RunMode, Side, needs, refusal};
 use crate::model::{Case, Exit, Limit};
@@ -82,9 +83,10 @@ impl Runner {
                 Err(_) => None,
             };
             let Some(wanted) = wanted else { return Ok(answer) };
-            let mut wider = view.clone();
             // One that holds the original has its modules too.
-            wanted.iter().filter(|path| !view.seals_in(path) && !view.shows(path)).for_each(|path| wider.show(path));
+            let is_sealed = |path: &PathBuf| wanted.iter().any(|top| path.starts_with(top) && view.seals_in(top));
+            let mut wider = view.clone();
+            show_environments(&mut wider, &Vec::from_iter(wanted.iter().filter(|path| !is_sealed(path)).cloned()));
             if wider == *view {
                 return Ok(answer);
             }

@@ -76,9 +76,10 @@ impl Entry {
         Entry::new(self.case.up_to(last), expected, Source::Search)
     }
 
-    /// Whether pytest alone can run it, with no terminal emulator and no browser.
+    /// Whether pytest alone can run it, with no terminal emulator, no browser and no /tmp of its own.
     pub fn is_exportable(&self) -> bool {
         self.case.steps.iter().all(|step| step.terminal().is_none() && step.action().is_none())
+            && !self.expected.outcome.steps.iter().any(|step| step.has_files_outside())
     }
 
     /// Whether a program that succeeds and prints nothing, or only copies its input, must fail it.

@@ -19,7 +19,7 @@ pub struct Expectation {
     pub outcome: Outcome,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub masks: Vec<Mask>,
-    /// An outcome of edition 0 says nothing of the times of files, or of the dialogs of pages.
+    /// An outcome of edition 0 says nothing of the times of files, of files outside its folders, or of the dialogs of pages.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub edition: u8,
 }
@@ -112,7 +112,8 @@ impl Expectation {
     /// An outcome without what this edition says nothing of.
     pub fn comparable<'a>(&self, actual: &'a Outcome) -> Cow<'a, Outcome> {
         let dialogs_at = |step: &StepOutcome| step.stdout.find(StepOutcome::DIALOG).map(|at| at + 1);
-        let has_more = |step: &StepOutcome| !step.times.is_empty() || dialogs_at(step).is_some();
+        let has_more =
+            |step: &StepOutcome| !step.times.is_empty() || step.has_files_outside() || dialogs_at(step).is_some();
         if self.edition > 0 || !actual.steps.iter().any(has_more) {
             return Cow::Borrowed(actual);
         }
@@ -121,6 +122,7 @@ impl Expectation {
             let end = dialogs_at(step).unwrap_or(step.stdout.len());
             step.stdout.truncate(end);
             step.times.clear();
+            step.files.retain(|file| !file.is_outside());
         }
         Cow::Owned(actual)
     }

@@ -25,7 +25,8 @@ pub struct StepOutcome {
     pub stdout: Bytes,
     #[serde(skip_serializing_if = "Bytes::is_empty")]
     pub stderr: Bytes,
-    /// How the folder now differs from the case's files, by path. `~/` is the home folder.
+    /// How the folder now differs from the case's files, by path. `~/` is the home folder. Of the files
+    /// outside both, it holds those that an argument names.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileEntry>,
     /// A line for each file whose time the program chose, with that time and the path.
@@ -143,7 +144,18 @@ impl Stream {
     }
 }
 
+impl FileEntry {
+    /// Whether it lies in neither the case's folder nor its home.
+    pub fn is_outside(&self) -> bool {
+        self.path.starts_with(b"/") || self.path.starts_with(b"../")
+    }
+}
+
 impl StepOutcome {
+    pub fn has_files_outside(&self) -> bool {
+        self.files.iter().any(FileEntry::is_outside)
+    }
+
     /// The pseudo-file that holds what a client sent to the scripted server.
     pub const REQUESTS: &str = "/requests sent";
     /// Begins the line of each alert, confirm or prompt. These lines end a page.

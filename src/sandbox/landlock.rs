@@ -1,6 +1,7 @@
 //! The Landlock ruleset that each run takes on just before `exec`. Without namespaces the worker
 //! stays outside it, so that a run can neither signal nor inspect the worker.
 
+use std::collections::BTreeSet;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
@@ -58,7 +59,7 @@ impl Landlock {
         if let Some(view) = view {
             let [shown, hidden] =
                 [true, false].map(|wanted| view.changes().filter(move |(_, is_shown)| *is_shown == wanted));
-            let hidden: Vec<&Path> = hidden.map(|(path, _)| path).collect();
+            let hidden: BTreeSet<&Path> = hidden.map(|(path, _)| path).collect();
             let readable = shown.clone().flat_map(|(path, _)| around(path.to_owned(), &hidden));
             created = created.add_rules(path_beneath_rules(readable, contents))?;
             let listable = shown.map(|(path, _)| path).chain(view.listed()).filter(|path| path.is_dir());
@@ -69,10 +70,11 @@ impl Landlock {
 }
 
 /// Landlock can only allow, so everything beside the way to a hidden path is allowed.
-fn around(path: PathBuf, hidden: &[&Path]) -> Vec<PathBuf> {
-    if hidden.contains(&path.as_path()) {
+fn around(path: PathBuf, hidden: &BTreeSet<&Path>) -> Vec<PathBuf> {
+    let first = hidden.range(path.as_path()..).next().filter(|first| first.starts_with(&path));
+    if first.is_some_and(|first| *first == path) {
         Vec::new()
-    } else if hidden.iter().any(|hidden| hidden.starts_with(&path)) {
+    } else if first.is_some() {
         let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
         let real = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
         real.flat_map(|entry| around(entry.path(), hidden)).collect()

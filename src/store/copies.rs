@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 use nix::unistd::{AccessFlags, access};
 
-use super::privacy::Privacy;
+use crate::exec::Privacy;
 use crate::model::text::read_bytes;
 use crate::model::{Bytes, FileEntry, FileKind};
 

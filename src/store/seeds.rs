@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::case_file::{Reading, read_seed};
-use super::privacy::Reach;
 use super::walk::files_within;
+use crate::exec::Reach;
 use crate::model::text::{self, abridged, count};
 use crate::model::{Bytes, Case};
 

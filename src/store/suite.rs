@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::agreements::{self, Changes};
 use super::folder::{Damaged, Folder, remove, to_json};
-use super::ownership::{claim, has_our_name};
+use super::ownership::claim;
 use super::steering::{self, Dated};
 use super::{History, Journal, Run};
 use crate::model::text::abridged;
-use crate::model::{Channel, Entry, Finding, Interface, ProgramKind, Source, Swept, quick_hash};
+use crate::model::{Channel, Entry, Finding, Interface, ProgramKind, Source, Swept, content_id, quick_hash};
 
 const MANIFEST: &str = "manifest.json";
 const FORMAT: u32 = 1;
@@ -77,7 +77,7 @@ impl Suite {
                 "suite {shown} has format version {format}, and this equivfuzz reads up to {FORMAT}; upgrade equivfuzz"
             ),
             Some(1..) => {}
-            _ => bail!("{shown}/{MANIFEST} has no format version"),
+            _ => bail!("{shown}/{MANIFEST} has no format version, so it is no suite's; choose another folder"),
         }
         let manifest: Manifest =
             serde_json::from_value(manifest).with_context(|| format!("{shown}/{MANIFEST} is damaged"))?;
@@ -282,7 +282,7 @@ impl Suite {
         let mut wanted = keeps(&entries).into_iter();
         let (mut kept, mut removed) = (0, 0);
         for ((path, _), is_current) in files.iter().zip(current) {
-            if (is_current && wanted.next() == Some(true)) || !has_our_name(path) {
+            if (is_current && wanted.next() == Some(true)) || !is_as_written(path) {
                 kept += usize::from(is_current);
             } else {
                 removed += usize::from(remove(path)?);
@@ -290,6 +290,11 @@ impl Suite {
         }
         Ok((kept, removed))
     }
+}
+
+/// A file is named by its content, so one that was edited is the user's.
+fn is_as_written(path: &Path) -> bool {
+    std::fs::read(path).is_ok_and(|json| path.file_stem().is_some_and(|stem| *stem == *content_id(&json, 20)))
 }
 
 /// Of the files that hold one case, the highest counts.

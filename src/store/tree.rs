@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use walkdir::{DirEntry, WalkDir};
 
-use super::privacy::Privacy;
+use crate::exec::Privacy;
 use crate::exec::Scratch;
 use crate::model::text::{abridged, read_bytes};
 use crate::model::{Bytes, Leaf, Tree};

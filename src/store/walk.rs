@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use super::privacy::{Privacy, Reach};
+use crate::exec::{Privacy, Reach};
 use crate::model::text::abridged;
 
 const MAX_FILES: usize = 20_000;
@@ -65,4 +65,66 @@ pub fn files_within(path: &Path, reach: Reach) -> Result<Listing> {
         ensure!(listing.files.len() <= MAX_FILES, "{} holds more than {MAX_FILES} files", path.display());
     }
     Ok(Listing { withheld: privacy.note(), ..listing })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::super::copies::copy_of;
+    use super::*;
+
+    const PROJECT: &str = "umask 022; mkdir -p project/docs project/build project/closed other; cd project
+        printf '*.key\\nbuild/\\n' > .gitignore; echo local.md > docs/.gitignore
+        touch README docs/guide docs/local.md docs/a.key docs/mine build/page closed/plan ../other/diary ../other/id
+        chmod 600 docs/mine ../other/id; chmod 700 closed
+        ln -s ../README docs/readme; ln -s a.key docs/alias; ln -s ../build/page docs/page
+        ln -s ../../other/diary docs/diary; ln -s ../../other/id docs/id";
+
+    fn project(then: &str) -> tempfile::TempDir {
+        let top = tempfile::tempdir().unwrap();
+        let script = format!("set -e; {PROJECT}; {then}");
+        assert!(Command::new("sh").args(["-c", &script]).current_dir(&top).status().unwrap().success());
+        top
+    }
+
+    fn listed(top: &tempfile::TempDir, given: &str, reach: Reach) -> String {
+        let files = files_within(&top.path().join("project").join(given), reach).unwrap().files;
+        Vec::from_iter(files.iter().map(|path| path.file_name().unwrap().to_str().unwrap())).join(" ")
+    }
+
+    #[test]
+    fn ignored_and_owner_only_files_stay_out_also_behind_links() {
+        let top = project("mkdir .git");
+        assert_eq!(listed(&top, "", Reach::Project), "README guide readme");
+        assert_eq!(listed(&top, "docs", Reach::Project), "guide readme");
+        assert_eq!(listed(&top, "docs", Reach::Anywhere), "diary guide readme");
+        assert!(files_under(&top.path().join("project")).unwrap().notes().concat().contains("project/build"));
+    }
+
+    #[test]
+    fn rules_count_without_a_repository_and_what_is_named_is_taken() {
+        assert_eq!(listed(&project("true"), "", Reach::Project), "README guide readme");
+        let top = project("mkdir .git");
+        for (given, file) in [("build", "page"), ("closed", "plan"), ("docs/a.key", "a.key"), ("docs/mine", "mine")] {
+            assert_eq!(listed(&top, given, Reach::Project), file);
+        }
+    }
+
+    #[test]
+    fn git_s_own_list_counts_and_a_tracked_file_is_not_ignored() {
+        let top = project(
+            "git init -q --template= .; mkdir .git/info; echo guide > .git/info/exclude; git add -f docs/a.key",
+        );
+        assert_eq!(listed(&top, "docs", Reach::Project), "a.key alias readme");
+    }
+
+    #[test]
+    fn a_folder_that_is_copied_into_a_case_leaves_them_behind() {
+        let (top, mut notes) = (project("mkdir .git"), Vec::new());
+        let copied = copy_of(&top.path().join("project/docs"), Path::new("d"), &mut notes).unwrap();
+        let files = copied.iter().filter(|file| file.kind.is_file()).map(|file| file.path.text());
+        assert_eq!(Vec::from_iter(files), ["d/.gitignore", "d/guide"]);
+        assert!(notes.concat().contains("a.key"));
+    }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{Settings, confinement};
+use crate::exec::showing::show_installed;
 use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Scratch, Side, Subjects, needs};
 use crate::model::text::{clip, pattern};
 use crate::model::{Bytes, Case, Stage, Step, StepOutcome};
@@ -159,7 +160,7 @@ impl Build<'_> {
         let toolchains = toolchains();
         let mut view = confinement::helper(settings, None, &[], self.hidden)?;
         let places = toolchains.iter().map(|(_, value)| value.as_path()).filter(|path| path.is_absolute());
-        places.flat_map(needs::installed).for_each(|path| view.show(&path));
+        places.flat_map(needs::installed).for_each(|path| show_installed(&mut view, &path));
         let plan = Plan {
             writable: Some(self.top.to_owned()),
             container: self.container.cloned(),

@@ -84,7 +84,7 @@ pub fn record(settings: &Settings) -> Result<Report> {
     let mut report = explore(&Settings { rebuilt: None, ..settings.or_for(USUAL_BUDGET) }, "record")?.report;
     ensure!(
         report.suite.as_ref().is_some_and(|suite| suite.cases > 0),
-        "no case of the original was stable enough to record"
+        report.trouble.first().cloned().unwrap_or("no case of the original was stable enough to record".into())
     );
     report.conclude();
     Ok(report)
@@ -154,7 +154,8 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     let name = settings.label.as_ref().unwrap_or(&session.subjects.name);
     let mut recorder = Recorder { settings, name, suite: suite.as_ref(), added: 0, exchange };
     let mut result = fuzz(&session.pool, &oracle, config, &mut recorder)?;
-    ensure_tested(&mut result, has_rebuild, session.pool.clock.stop())?;
+    ensure_tested(&mut result, has_rebuild, session.pool.clock.stop())
+        .map_err(|error| oracle.read_trouble().map_or(error, anyhow::Error::msg))?;
     let futility = futility(&result);
     let mut report = Report { seed: Some(settings.seed), cases: result.cases, ..session.report(command, &oracle) };
     if let Some(suite) = &suite {

@@ -1,20 +1,13 @@
 //! What each sandboxed program may read: what it needs, but for the user's private files and the answers.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use walkdir::WalkDir;
 
 use super::Settings;
+use crate::exec::showing::{show_environments, show_installed, show_project};
 use crate::exec::{Program, Subjects, needs};
 use crate::sandbox::View;
-use crate::store::Privacy;
-
-/// How deep private files are looked for in a project. Every command waits for that.
-const PRIVATE_DEPTH: usize = 4;
-/// They hold other versions of the source, or what the original printed.
-const NEVER_NEEDED: [&str; 3] = [".git", ".hg", ".equivfuzz"];
 
 /// The original's view and the rebuild's. `recorded` are the originals that the suite names.
 pub fn views(settings: &Settings, subjects: &Subjects, recorded: &[PathBuf]) -> Result<Vec<View>> {
@@ -30,15 +23,19 @@ pub fn views(settings: &Settings, subjects: &Subjects, recorded: &[PathBuf]) -> 
         let interpreter =
             Some(program).filter(|own| local.is_none_or(|other| !other.is_same_file(own))).and_then(interpreter);
         if let Some(interpreter) = &interpreter {
-            show_installed(&mut rebuilt, interpreter);
-            needs::installed(interpreter).iter().for_each(|path| original.show(path));
+            [&mut original, &mut rebuilt].into_iter().for_each(|view| show_installation(view, interpreter));
         }
         // The system's shell may be the very file whose other name is the original, as with BusyBox.
         let systems = interpreter.iter().filter(|path| needs::machine().shows(path));
         starters.extend(systems.chain([&program.path]).flat_map(|path| path.canonicalize()));
     }
     let originals = local.map(|program| &program.path).into_iter().chain(recorded).flat_map(|path| path.canonicalize());
-    originals.filter(|path| !starters.contains(path)).for_each(|path| rebuilt.seal(&path));
+    for path in originals.filter(|path| !starters.contains(path)) {
+        rebuilt.seal(&path);
+        // Its modules lie beside it, in a folder that is its own unless the rebuild or the system has a part in it.
+        let is_own = |folder: &&Path| !starters.iter().any(|own| own.starts_with(folder)) && !needs::is_systems(folder);
+        path.parent().filter(is_own).into_iter().for_each(|folder| rebuilt.hide(folder));
+    }
     let programs: Vec<PathBuf> = subjects.programs().flat_map(|program| program.path.canonicalize()).collect();
     Ok(vec![finish(original, settings, &programs)?, finish(rebuilt, settings, &programs)?])
 }
@@ -72,14 +69,14 @@ fn finish(mut view: View, settings: &Settings, needed: &[PathBuf]) -> Result<Vie
 }
 
 fn show_program(view: &mut View, program: &Path) {
-    show_installed(view, program);
+    show_installation(view, program);
     let real = program.canonicalize().unwrap_or(program.to_owned());
     let linked = program.parent().and_then(|folder| folder.canonicalize().ok()).zip(program.file_name());
     let linked = linked.map(|(folder, name)| folder.join(name)).filter(|path| *path != real);
     for file in linked.iter().chain([&real]) {
         needs::project_of(file).iter().for_each(|project| show_project(view, project, Some(file)));
         for module in needs::modules_near(file) {
-            view.show(&module);
+            show_installed(view, &module);
             // Python finds its modules by listing their folder.
             let is_pythons =
                 module.extension().is_some_and(|ending| ending == "py") && !Program::is_executable(&module);
@@ -90,44 +87,10 @@ fn show_program(view: &mut View, program: &Path) {
     }
 }
 
-fn show_installed(view: &mut View, program: &Path) {
-    needs::installed(program).iter().for_each(|path| view.show(path));
-    for source in needs::environments_of(program).iter().flat_map(|environment| needs::editable_in(environment)) {
-        show_project(view, &source, None);
-    }
-}
-
-/// Git also ignores what a build makes and installs, so ignored folders, programs and code stay in view.
-fn show_project(view: &mut View, project: &Path, program: Option<&Path>) {
-    view.show(project);
-    let Ok(mut privacy) = Privacy::under(project) else { return };
-    // Under a strict umask every file is its owner's alone, which then says nothing.
-    let is_all_private = program.is_some_and(is_owners_alone);
-    let mut entries = WalkDir::new(project).min_depth(1).max_depth(PRIVATE_DEPTH).into_iter();
-    while let Some(entry) = entries.next() {
-        let Some(entry) = entry.ok().filter(|entry| !entry.path_is_symlink()) else { continue };
-        let (path, is_folder) = (entry.path(), entry.file_type().is_dir());
-        let is_left_out = !privacy.admits(path);
-        let is_private = match is_left_out {
-            _ if NEVER_NEEDED.iter().any(|name| path.ends_with(name)) => true,
-            _ if program.is_some_and(|program| program.starts_with(path)) || Program::is_executable(path) => false,
-            true if is_owners_alone(path) => {
-                !is_all_private || entry.file_name().as_encoded_bytes().starts_with(b".env")
-            }
-            true => !is_folder && !needs::is_code(path),
-            false => false,
-        };
-        if is_private {
-            view.hide(path);
-        }
-        if is_folder && (is_private || is_left_out || path.ends_with("node_modules") || needs::is_environment(path)) {
-            entries.skip_current_dir();
-        }
-    }
-}
-
-fn is_owners_alone(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| found.mode() & 0o055 == 0)
+fn show_installation(view: &mut View, program: &Path) {
+    view.show(program);
+    needs::installed(program).iter().for_each(|path| show_installed(view, path));
+    show_environments(view, &needs::environments_of(program));
 }
 
 fn interpreter(script: &Program) -> Option<PathBuf> {

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::session::Session;
 use crate::exec::Program;
+use crate::exec::{Privacy, Reach};
 use crate::learn::{Flaw, SeedScript, seed_cases};
 use crate::model::text::{abridged, count, decode, read_bytes};
 use crate::model::{Case, shell};
-use crate::store::{Privacy, Reach};
 
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
 const MAX_NAMED_FILE_BYTES: u64 = 1 << 20;

@@ -1,5 +1,6 @@
 //! Only a suite's own original may add to it, and only `rerecord` replaces what it holds.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -13,7 +14,7 @@ use crate::exec::{Executor, Halt, Patience, Program, RunMode, Runner};
 use crate::fuzz::{Progress, RIPENING};
 use crate::model::shell::quote;
 use crate::model::text::count;
-use crate::model::{Entry, Outcome, Source, quick_hash};
+use crate::model::{Channel, Entry, Outcome, Source, quick_hash};
 use crate::oracle::{Comparison, Oracle};
 use crate::store::{Origin, Suite};
 
@@ -31,8 +32,8 @@ pub struct Rerecorded {
     pub cases: usize,
     pub renewed: usize,
     pub dropped: usize,
-    /// Where the suite as it was is kept.
-    pub kept: PathBuf,
+    /// Where the suite as it was is kept, unless no outcome has changed.
+    pub kept: Option<PathBuf>,
 }
 
 pub fn origin(session: &Session) -> Option<Origin> {
@@ -51,6 +52,7 @@ pub fn way_to_rerecord(settings: &Settings, suite: &Suite) -> String {
 /// a rebuild that is nearly right may pass every stored case.
 pub fn vouch(session: &Session, oracle: &Oracle, suite: &Suite, entries: &[Entry]) -> Result<()> {
     suite.ensure_is_for(&session.subjects.name, session.mode)?;
+    ensure_reachable(session, suite)?;
     let (now, recorded) = (origin(session), suite.origins()?);
     let has_size = |origin: &Origin| recorded.iter().any(|then| then.size == origin.size);
     let refuse = |why: String| {
@@ -69,6 +71,9 @@ pub fn vouch(session: &Session, oracle: &Oracle, suite: &Suite, entries: &[Entry
     };
     if let Some((now, then)) = now.as_ref().filter(|now| !has_size(now) && !entries.is_empty()).zip(recorded.last()) {
         return Err(refuse(format!("it has {} bytes, and {} had {}", now.size, then.path, then.size)));
+    }
+    if now.is_some() && recorded.is_empty() && !suite.manifest.channels.contains(&Channel::Files) {
+        return Err(refuse("that ran behind --original-prefix".into()));
     }
     let is_known = now.is_some_and(|now| recorded.contains(&now));
     let (most, time) = if is_known { FOR_KNOWN } else { FOR_UNKNOWN };
@@ -92,6 +97,16 @@ pub fn vouch(session: &Session, oracle: &Oracle, suite: &Suite, entries: &[Entry
     Ok(())
 }
 
+/// A prefix shows neither files nor a terminal, so its outcomes cannot stand beside those that hold them.
+fn ensure_reachable(session: &Session, suite: &Suite) -> Result<()> {
+    ensure!(
+        session.channels == suite.manifest.channels,
+        "suite {} holds the files that its original wrote, which cannot be seen through --original-prefix; use another folder",
+        suite.folder.path.display()
+    );
+    Ok(())
+}
+
 /// Nothing if that cannot be told.
 fn has_changed(oracle: &Oracle, executor: &mut dyn Executor, entry: &Entry) -> Result<Option<bool>, Halt> {
     for _ in 0..RUNS {
@@ -111,6 +126,7 @@ pub fn rerecord(settings: &Settings) -> Result<Rerecorded> {
     let entries = suite.every_entry()?;
     let settings = &Settings { rebuilt: None, time: None, name: None, mode: None, ..settings.clone() };
     let session = Session::open(settings, Some(&suite))?;
+    ensure_reachable(&session, &suite)?;
     let (oracle, done) = (oracle_for(&session, suite.interface()?, &entries)?, AtomicUsize::new(0));
     let patience = |entry: &Entry| match entry.may_be_slow() && settings.timeout.is_none() {
         true => Patience::new(&session.pool.clock, 0),
@@ -144,22 +160,31 @@ pub fn rerecord(settings: &Settings) -> Result<Rerecorded> {
     Ok(Rerecorded { cases: entries.len(), renewed: renewed.len(), dropped: dropped.len(), kept })
 }
 
-/// Fails if suites that are to be joined were recorded from different programs.
+/// Fails if suites that are to be joined were recorded from different programs, by their files or by their answers.
 pub fn ensure_one_original<'a>(suites: impl Iterator<Item = &'a Suite>) -> Result<()> {
-    let mut first: Option<(&Suite, Vec<Origin>)> = None;
-    for suite in suites {
-        let own = suite.origins()?;
-        let Some((other, known)) = &first else {
-            first = (!own.is_empty()).then_some((suite, own));
-            continue;
-        };
+    let suites = Vec::from_iter(suites);
+    let Some(first) = suites.first().filter(|_| suites.len() > 1) else { return Ok(()) };
+    let (mut sizes, mut answers) = (Vec::new(), HashMap::new());
+    for suite in &suites {
+        let own = Vec::from_iter(suite.origins()?.into_iter().map(|origin| origin.size));
+        let has_size = own.is_empty() || sizes.is_empty() || own.iter().any(|size| sizes.contains(size));
+        let (mut shared, mut differing) = (0, 0);
+        for Entry { case, expected, revision, .. } in
+            suite.entries()?.iter().filter(|entry| entry.expected.masks.is_empty())
+        {
+            let answer = quick_hash(&expected.outcome);
+            if let Some(other) = answers.insert((quick_hash(case), *revision, expected.edition), answer) {
+                (shared, differing) = (shared + 1, differing + usize::from(other != answer));
+            }
+        }
         ensure!(
-            own.is_empty() || own.iter().any(|own| known.iter().any(|known| known.size == own.size)),
+            has_size && suite.manifest.channels == first.manifest.channels && differing * CASES_A_STALE < shared.max(1),
             "suites {} and {} were recorded from different originals, so nothing was merged; \
              give one of them the other's with `equivfuzz rerecord ORIGINAL --suite DIR`",
-            other.folder.path.display(),
+            first.folder.path.display(),
             suite.folder.path.display()
         );
+        sizes.extend(own);
     }
     Ok(())
 }

@@ -214,3 +214,18 @@ fn the_sample_rebuild_lacks_long_options_and_its_other_bug_is_told_once() {
     let cases: Vec<_> = wrong.map(|finding| list(&finding["case"]["steps"][0]["args"])).collect();
     assert_eq!(cases.iter().filter(|args| args.len() == 2 && args[0] == args[1]).count(), 1, "{cases:?}");
 }
+
+#[test]
+fn late_output_and_files_that_an_argument_names_outside_the_folder_are_compared() {
+    crate::support::needs_tier!("namespaces");
+    let desk = Desk::new();
+    let writer = |word: &str| format!(r#"[ $# = 2 ] && echo {word} > "${{2#*=}}"; echo $$ > /tmp/scratch; true"#);
+    desk.script("old", &writer("right"));
+    desk.script("new", &writer("wrong"));
+    for place in ["../out", "/tmp/out", "--to=/tmp/out"] {
+        desk.run(&format!("try old old -- go {place}")).ends(0);
+        desk.run(&format!("try old new -- go {place}")).ends(1).says("+ wrong");
+    }
+    desk.script("late", r#"[ "$1" = go ] && (sleep 0.2; echo late) & exit 0"#);
+    desk.run("try true late -- go").ends(1).says("+ late");
+}

@@ -56,12 +56,43 @@ fn a_refusal_is_no_agreement_and_names_the_flag() {
         run("try app/one app/two % -- go").ends(2).says("refused the original").says(&advice);
         run("try app/old app/two % -- go").ends(2).says("refused the rebuild").says(&advice);
         run("try app/old app/wrapper % -- go").ends(2).says(&format!("--allow-read {}", old.display()));
+        desk.write("narrow.json", r#"{"steps": [{"args": ["go"], "terminal": {"rows": 24, "cols": 32}}]}"#);
+        desk.script("app/failing", &reader.replace("; true", " || [ $# != 1 -o $1 != go ]"));
+        run("try app/failing app/failing % --case narrow.json").ends(2).says("--allow-read");
         run("try app/old app/two % --allow-read home --suite s -- go").ends(0);
         run("check app/two --suite s %").ends(2).says(&advice);
         run("check app/wrapper --suite s %").ends(2).says("--allow-read");
         run("check app/two --suite s % --allow-read home").ends(0);
     }
     Desk::new().run("try true true --sandbox seccomp --confine-reads").ends(2).says("--confine-reads needs");
+}
+
+#[test]
+fn private_files_stay_hidden_whichever_rule_shows_their_folder() {
+    needs!("/usr/bin/python3");
+    let desk = Desk::new();
+    let private = "venv/.env shims/.env shims/keys/id home/keys.py home/conf/key home/lib/key home/bin/key own/id";
+    private.split(' ').for_each(|name| desk.write(name, "secret\n"));
+    desk.write("shims/shims/x", "");
+    desk.write("shims/.gitignore", "keys/\n");
+    let reader =
+        format!("cd '{}' 2>/dev/null; cat {private} repository/old/core 2>/dev/null; true", desk.path("").display());
+    let readers = ["venv/tool", "shims/tool", "home/tool", "home/bin/tool", "own/tool", "repository/new/tool"];
+    readers.into_iter().for_each(|name| desk.script(name, &reader));
+    desk.script("repository/old/tool", "");
+    desk.write("repository/old/core", "the original's code\n");
+    desk.sh(&format!(
+        "/usr/bin/python3 -m venv --without-pip venv; mkdir repository/.git; chmod 700 own/tool
+        chmod 600 {private}; chmod 644 shims/keys/id"
+    ))
+    .ends(0);
+    for tier in TIERS {
+        needs_tier!(tier);
+        for reader in readers {
+            let tried = format!("PATH=$HOME/bin:$PATH equivfuzz try repository/old/tool {reader} --sandbox {tier}");
+            at_home(&desk, &tried).ends(0);
+        }
+    }
 }
 
 #[test]
@@ -104,13 +135,30 @@ fn ordinary_set_ups_in_the_home_need_no_flag() {
     desk.write("home/conda/conda-meta/history", "");
     desk.script("home/conda/bin/from-conda", r#"cat "$(dirname "$0")/../share/word""#);
     desk.script("home/manager/shims/from-shim", r#"cat "$(dirname "$0")/../versions/1/word""#);
+    desk.script("home/f/tool", &format!("exec '{}/bin/python' -m mine", venv.display()));
+    ["home/g/CMakeLists.txt", "home/g/build/Makefile"].into_iter().for_each(|name| desk.write(name, ""));
+    desk.write("home/g/word", "fine\n");
+    desk.script("home/g/build/tool", r#"cat "$(dirname "$0")/../word" 2>/dev/null"#);
+    desk.program("home/h/tool", "#!/usr/bin/python3\nimport linked\n");
+    desk.sh("ln -s ../editable/mine.py home/h/linked.py").ends(0);
     desk.script("d/tool", "from-conda");
     desk.script("e/tool", "from-shim");
     let path = "PATH=$HOME/conda/bin:$HOME/manager/shims:$PATH";
     for tier in TIERS {
         needs_tier!(tier);
-        for folder in ["home/a", "home/b", "home/venv/bin", "home", "home/c/bin", "home/cargo/target/release", "d", "e"]
-        {
+        for folder in [
+            "home/a",
+            "home/b",
+            "home/venv/bin",
+            "home",
+            "home/c/bin",
+            "home/cargo/target/release",
+            "d",
+            "e",
+            "home/f",
+            "home/g/build",
+            "home/h",
+        ] {
             for programs in [format!("../{folder}/tool ./tool"), format!("./tool ../{folder}/tool")] {
                 at_home(&desk, &format!("cd plain; {path} equivfuzz try {programs} --sandbox {tier}")).ends(0);
             }

@@ -13,7 +13,9 @@ fn recorded() -> Desk {
 }
 
 fn sums(desk: &Desk) -> String {
-    desk.sh("find s -type f ! -path 's/earlier/*' ! -path 's/journal/*' | sort | xargs cksum").ends(0).stdout
+    desk.sh("find s -type f ! -path 's/earlier/*' ! -path 's/undone/*' ! -path 's/journal/*' | sort | xargs cksum")
+        .ends(0)
+        .stdout
 }
 
 #[test]
@@ -52,5 +54,33 @@ fn a_changed_original_is_taken_on_request_and_that_can_be_undone_after_a_prune()
     desk.run("rerecord --undo --suite s").ends(0);
     assert_eq!(sums(&desk), before);
     desk.run("check new/tool --suite s").ends(1).says("ripe");
-    desk.run("check new/tool --suite s/earlier/2").ends(0);
+    desk.run("check new/tool --suite s/undone/1").ends(0);
+}
+
+#[test]
+fn undo_goes_back_step_by_step() {
+    let desk = recorded();
+    let before = sums(&desk);
+    desk.script("third/tool", "echo third");
+    for program in ["new", "new", "third"] {
+        desk.run(&format!("rerecord {program}/tool --suite s")).ends(0);
+    }
+    desk.sh("equivfuzz rerecord --undo --suite s && equivfuzz check new/tool --suite s").ends(0);
+    desk.run("rerecord --undo --suite s").ends(0);
+    assert_eq!(sums(&desk), before);
+    desk.run("rerecord --undo --suite s").ends(2);
+}
+
+#[test]
+fn suites_of_one_size_with_other_answers_are_not_merged_and_a_prefix_does_not_mix_with_a_file() {
+    let desk = recorded();
+    let before = sums(&desk);
+    desk.run("record new/tool --suite other --seeds uses.txt --cases 3").ends(0);
+    desk.run("merge other --suite s").ends(2).says("different originals");
+    for command in ["try $PWD/old/tool old/tool", "rerecord $PWD/old/tool"] {
+        desk.run(&format!("{command} --original-prefix env --suite s")).ends(2).says("--original-prefix");
+    }
+    assert_eq!(sums(&desk), before);
+    desk.run("try $PWD/old/tool old/tool --original-prefix env --suite far -- fig").ends(0);
+    desk.run("try new/tool old/tool --suite far -- pear").ends(2).says("behind --original-prefix");
 }

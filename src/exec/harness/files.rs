@@ -13,8 +13,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::exec::RunMode;
 use crate::exec::protocol::Order;
+use crate::model::text::byte_pattern;
 use crate::model::{Bytes, Case, FileEntry, FileKind, Mode};
-use crate::sandbox::{Folders, Jail, remove_tree};
+use crate::sandbox::{Folders, Jail, Tier, remove_tree};
 
 /// A time that is rounded to two seconds, as in a zip file, is still the clock's.
 pub const CLOCK_SLACK: Duration = Duration::from_secs(2);
@@ -113,6 +114,15 @@ pub fn changes(jail: &Jail, case: &Case, began: Instant) -> Option<Changes> {
             unlocked(&folder.path, &found, 0o500, || reader.read_folder(&folder.path, prefix.as_bytes())).ok()?;
         }
     }
+    // Other files there are temporary ones. What is on another device is the host's.
+    let device = named_outside(case).next().and_then(|_| folders.root.path.metadata().ok()).map(|root| root.dev());
+    for name in named_outside(case).collect::<BTreeSet<_>>() {
+        let path = folders.work.path.join(OsStr::from_bytes(name));
+        let is_runs = jail.tier == Tier::Namespaces || !name.starts_with(b"/");
+        if is_runs && path.symlink_metadata().is_ok_and(|found| Some(found.dev()) == device) {
+            reader.read_entry(&path, name.to_vec()).ok()?;
+        }
+    }
     let implied: Vec<_> =
         implied_folders(case).into_iter().map(|path| FileEntry::of_kind(path, FileKind::Dir)).collect();
     let mut before: BTreeMap<&Bytes, &FileEntry> =
@@ -130,6 +140,14 @@ pub fn changes(jail: &Jail, case: &Case, began: Instant) -> Option<Changes> {
     changed.extend(before.into_keys().map(|path| FileEntry::of_kind(path.clone(), FileKind::Removed)));
     changed.sort_by(|a, b| a.path.cmp(&b.path));
     Some(Changes { files: changed, times: times.into() })
+}
+
+/// The files in /tmp and beside the case's folder that an argument names, alone or as the value of an option.
+fn named_outside(case: &Case) -> impl Iterator<Item = &[u8]> {
+    let args = case.steps.iter().flat_map(|step| &step.args).filter(|arg| arg.contains(&b'/'));
+    let named = args.filter_map(|arg| byte_pattern!(r"^(?:-\w|[\w-]+=)?((?:/tmp|\.\.)/([^/.][^/]*))/?$").captures(arg));
+    let is_runs_own = |name: &[u8]| [&b"equivfuzz"[..], b"work", b"home", b"tmp"].contains(&name);
+    named.filter(move |found| !is_runs_own(&found[2])).filter_map(|found| Some(found.get(1)?.as_bytes()))
 }
 
 /// A file that is new or has new content has the clock's time, and any other keeps its own.
@@ -180,27 +198,28 @@ impl Reader {
     /// The kernel's limit on paths bounds the depth: past it, reading fails.
     fn read_folder(&mut self, folder: &Path, prefix: &[u8]) -> io::Result<()> {
         let names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
-        for name in names {
-            let path = folder.join(&name);
-            let found = path.symlink_metadata()?;
-            let mut entry = FileEntry::of_kind([prefix, name.as_bytes()].concat(), FileKind::Special);
-            let size = entry.path.len() + if found.is_file() { found.len() as usize } else { 0 };
-            self.bytes_left = self.bytes_left.checked_sub(size).ok_or(io::ErrorKind::FileTooLarge)?;
-            self.files_left = self.files_left.checked_sub(1).ok_or(io::ErrorKind::FileTooLarge)?;
-            if found.is_symlink() {
-                entry = FileEntry::symlink(entry.path, fs::read_link(&path)?.as_os_str());
-            } else if found.is_dir() {
-                entry.kind = FileKind::Dir;
-                unlocked(&path, &found, 0o500, || self.read_folder(&path, &[&entry.path, &b"/"[..]].concat()))?;
-            } else if found.is_file() {
-                entry.kind = FileKind::File;
-                entry.content.resize(found.len() as usize, 0);
-                unlocked(&path, &found, 0o400, || File::open(&path)?.read_exact(&mut entry.content))?;
-            }
-            let bits = found.mode() & 0o7777;
-            entry.mode = (!found.is_symlink() && bits != entry.permissions()).then_some(Mode(bits));
-            self.found.push((entry, chosen_time(&found, self.began)));
+        names.iter().try_for_each(|name| self.read_entry(&folder.join(name), [prefix, name.as_bytes()].concat()))
+    }
+
+    fn read_entry(&mut self, path: &Path, name: Vec<u8>) -> io::Result<()> {
+        let found = path.symlink_metadata()?;
+        let mut entry = FileEntry::of_kind(name, FileKind::Special);
+        let size = entry.path.len() + if found.is_file() { found.len() as usize } else { 0 };
+        self.bytes_left = self.bytes_left.checked_sub(size).ok_or(io::ErrorKind::FileTooLarge)?;
+        self.files_left = self.files_left.checked_sub(1).ok_or(io::ErrorKind::FileTooLarge)?;
+        if found.is_symlink() {
+            entry = FileEntry::symlink(entry.path, fs::read_link(path)?.as_os_str());
+        } else if found.is_dir() {
+            entry.kind = FileKind::Dir;
+            unlocked(path, &found, 0o500, || self.read_folder(path, &[&entry.path, &b"/"[..]].concat()))?;
+        } else if found.is_file() {
+            entry.kind = FileKind::File;
+            entry.content.resize(found.len() as usize, 0);
+            unlocked(path, &found, 0o400, || File::open(path)?.read_exact(&mut entry.content))?;
         }
+        let bits = found.mode() & 0o7777;
+        entry.mode = (!found.is_symlink() && bits != entry.permissions()).then_some(Mode(bits));
+        self.found.push((entry, chosen_time(&found, self.began)));
         Ok(())
     }
 }

@@ -14,7 +14,8 @@ use crate::exec::{Failure, RunMode, Side};
 use crate::model::{Exit, Limit, StepOutcome};
 
 /// How long what a program left behind may keep its output open while asleep.
-const LINGER: Duration = Duration::from_millis(20);
+const LINGER: Duration = Duration::from_secs(1);
+const LOOK_EVERY: Duration = Duration::from_millis(5);
 /// An alarm with no handler cannot be seen, so a blocked run on which a verdict rests gets as long as any hang.
 const STALL_GRACE: Duration = Duration::from_secs(2);
 const BRIEF: Duration = Duration::from_millis(3);
@@ -77,7 +78,7 @@ pub fn collect(
         let mut is_abandoned = false;
         while pipes.are_open() {
             let had = pipes.stdout.bytes.len() + pipes.stderr.bytes.len();
-            match pipes.pump(&mut watch, None, LINGER / 4) {
+            match pipes.pump(&mut watch, None, LOOK_EVERY) {
                 Err(Limit::Time) => break,
                 other => other?,
             };
