@@ -66,9 +66,10 @@ pub struct FuzzResult {
     pub stale: u64,
     pub not_replayed: u64,
     pub swept: Swept,
-    /// The user's own cases that were not judged, and the seeds that the suite does not hold.
+    /// The user's own cases that were not judged.
     pub own_unjudged: Vec<(Case, Unjudged)>,
-    pub seeds_not_kept: Vec<Case>,
+    /// The seeds that the suite does not hold: cases, then sample inputs.
+    pub seeds_not_kept: [Vec<Case>; 2],
     /// The seeds that could not be brought within the scope.
     pub seeds_outside: usize,
     /// The cases of the user's generator that were run, and that were passed over.

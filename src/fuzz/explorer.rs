@@ -164,6 +164,7 @@ impl Explorer {
 
     /// Goes on from what another shard has found.
     pub fn adopt(&mut self, entry: &Entry, oracle: &Oracle) -> Result<()> {
+        self.own.note_kept(&entry.case);
         let behaviour = || Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &oracle.interface);
         if oracle.scope.covers(&entry.case, &oracle.interface) { self.recall(entry, behaviour()) } else { Ok(()) }
     }

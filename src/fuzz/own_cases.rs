@@ -89,9 +89,11 @@ impl OwnCases {
         self.seeds.iter().flat_map(of_seed).chain(stored).filter(|(case, _)| seen.insert(quick_hash(case))).collect()
     }
 
-    /// One case for each seed of which the suite holds nothing.
-    pub fn not_kept(&self) -> Vec<Case> {
+    /// One case for each seed of which the suite holds nothing: first the user's cases, then their sample inputs.
+    pub fn not_kept(&self) -> [Vec<Case>; 2] {
         let is_lost = |uses: &&Vec<Case>| uses.iter().all(|case| !self.kept.contains(&quick_hash(case)));
-        self.seeds.iter().filter(is_lost).filter_map(|uses| uses.first().cloned()).collect()
+        let lost = self.seeds.iter().filter(is_lost).filter_map(|uses| uses.first().cloned());
+        let (samples, cases) = lost.partition(|case| self.guesses.contains(&quick_hash(case)));
+        [cases, samples]
     }
 }

@@ -186,13 +186,11 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     report.trouble.extend(result.failure.as_ref().map(|error| format!("the search ended early: {error:#}")));
     if has_rebuild {
         report.trouble.extend(gaps::of_search(&result, settings, &oracle, &session.pool.clock));
-    } else if !result.seeds_not_kept.is_empty() {
-        // A recording vouches for nothing, and can be run again to go on.
-        report.notes.push(format!(
-            "the suite lacks {}, which did not run, did not end or did not repeat: {}",
-            count(result.seeds_not_kept.len(), "seed"),
-            gaps::named(&result.seeds_not_kept)
-        ));
+    } else if suite.is_some() {
+        // A later `check` would pass a rebuild that lacks them. The use of a sample input is only a guess.
+        let [cases, samples] = &result.seeds_not_kept;
+        report.trouble.extend(gaps::not_stored(cases, "seed"));
+        report.notes.extend(gaps::not_stored(samples, "sample input"));
     }
     unreplayed.retain(|id| result.triage.unreplayed.contains(id));
     report.trouble.extend(futility.clone());

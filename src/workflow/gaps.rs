@@ -81,6 +81,12 @@ pub fn own_cases(unjudged: &[(Case, Unjudged)]) -> Vec<String> {
     sorted.chunk_by(|one, next| one.1 == next.1).map(sentence).collect()
 }
 
+pub fn not_stored(seeds: &[Case], noun: &str) -> Option<String> {
+    let (number, named) = (count(seeds.len(), noun), named(seeds));
+    (!seeds.is_empty())
+        .then(|| format!("the suite lacks {number}, which did not run, did not end or did not repeat: {named}"))
+}
+
 pub fn named<'a>(cases: impl IntoIterator<Item = &'a Case>) -> String {
     let briefs = cases.into_iter().map(|case| format!("`{}`", clip(&case.brief().to_string(), MAX_CASE_LETTERS)));
     abridged(&Vec::from_iter(briefs), MAX_NAMED)
