@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::protocol::Setup;
-use super::{Clock, Runner, Subjects};
-use crate::sandbox::Plan;
+use super::{Clock, Runner, Side, Subjects};
+use crate::sandbox::{Plan, View};
 
 pub struct Pool {
     threads: rayon::ThreadPool,
@@ -42,6 +42,14 @@ impl Pool {
     /// A folder can be hidden from a worker only if it is there when the worker starts.
     pub fn restart_workers(&self) {
         self.runners.iter().for_each(|runner| runner.lock().unwrap_or_else(PoisonError::into_inner).restart());
+    }
+
+    /// A runner widens its view when a program asks for an environment.
+    pub fn views_of(&self, side: Side) -> Vec<View> {
+        self.runners
+            .iter()
+            .map(|runner| runner.lock().unwrap_or_else(PoisonError::into_inner).view_of(side).clone())
+            .collect()
     }
 
     /// Queues `job` for the next free worker.

@@ -69,6 +69,10 @@ impl Runner {
         (side as usize).min(self.setup.plan.views.len() - 1)
     }
 
+    pub(super) fn view_of(&self, side: Side) -> &View {
+        &self.setup.plan.views[self.view(side)]
+    }
+
     /// A wrapper may start an interpreter from any environment. One that it asks for holds only packages, and is shown.
     fn perform_with_environment(&mut self, order: &Order) -> Result<Answer> {
         loop {

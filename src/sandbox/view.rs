@@ -131,6 +131,11 @@ impl View {
         self.rules.iter().any(|(path, sight)| *sight == Sight::Sealed && Path::new(path).starts_with(&real))
     }
 
+    /// The paths that are shown where their parents are not.
+    pub fn shown_roots(&self) -> impl Iterator<Item = &Path> {
+        self.changes().filter(|(_, is_shown)| *is_shown).map(|(path, _)| path)
+    }
+
     /// Each path that is shown where its parent is not, or the other way round. Parents come first.
     pub(super) fn changes(&self) -> impl Iterator<Item = (&Path, bool)> + Clone {
         let rules = self.rules.iter().map(|(path, sight)| (Path::new(path), *sight == Sight::Shown));

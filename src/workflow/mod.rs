@@ -15,6 +15,7 @@ mod gaps;
 mod generator;
 mod grade;
 mod grouping;
+mod installations;
 mod knowledge;
 mod learn;
 mod ledger;

@@ -46,6 +46,10 @@ impl Reads {
         watch.map(|watch| state.watched.insert(watch, path.to_owned())).is_some()
     }
 
+    pub fn watched(&self) -> Paths {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).watched.values().map(Into::into).collect()
+    }
+
     /// Nothing if any file may have been read.
     pub fn so_far(&self) -> Option<Paths> {
         let state = self.up_to_date();
@@ -57,7 +61,10 @@ impl Reads {
         while let Some(events) = state.inotify.as_ref().and_then(|inotify| inotify.read_events().ok()) {
             for event in events {
                 state.inotify.take_if(|_| event.mask.contains(AddWatchFlags::IN_Q_OVERFLOW));
-                let watched = state.watched.get(&event.wd).filter(|_| !event.mask.contains(AddWatchFlags::IN_ISDIR));
+                // Python lists this folder before it reads a package, which may lie deeper than what is watched.
+                let is_file = !event.mask.contains(AddWatchFlags::IN_ISDIR);
+                let counts = |path: &&PathBuf| is_file || (event.name.is_none() && path.ends_with("site-packages"));
+                let watched = state.watched.get(&event.wd).filter(counts);
                 let path = watched.map(|path| event.name.map_or(path.clone(), |name| path.join(name)));
                 state.read.extend(path.map(source_of));
             }

@@ -158,7 +158,7 @@ impl<'a> Round<'a> {
     /// Nothing is kept of a run during which the build changed.
     fn save(&mut self, cache: Cache) {
         let Round { session, suite, .. } = *self;
-        let is_kept = !self.ledger.cases.is_empty() && session.fingerprint.trouble().is_none();
+        let is_kept = !self.ledger.cases.is_empty() && session.fingerprint_so_far().trouble_with_files().is_none();
         self.ledger.build = if is_kept { session.fingerprint.build() } else { Default::default() };
         let kept = if is_kept { &self.ledger } else { &Ledger::default() };
         Results::at(&session.settings.out).cache(cache, &suite.folder.path, kept);

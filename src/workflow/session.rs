@@ -128,8 +128,7 @@ impl<'a> Session<'a> {
         let reader = Reader { settings, subjects: &subjects, origins: &origins, mode, tier, view, clock: &clock };
         let mut fingerprint = Fingerprint::of_programs(&subjects);
         if interest != Interest::None && subjects.rebuilt.is_some() {
-            let confined = (tier != Tier::Seccomp).then(|| view.clone());
-            fingerprint = fingerprint.with_project(settings, confined, reader.is_compiled());
+            fingerprint = fingerprint.with_files(settings, view, tier != Tier::Seccomp, reader.is_compiled());
         }
         let Reading { mut outline, wording, notes } = reader.read(interest)?;
         subjects.can_fork = mode == ProgramKind::Cli && settings.warm_start && reader.may_fork();
@@ -158,6 +157,12 @@ impl<'a> Session<'a> {
             notes,
             _scratch: scratch,
         })
+    }
+
+    /// The fingerprint, with all that the rebuild has been shown so far.
+    pub fn fingerprint_so_far(&self) -> &Fingerprint {
+        self.pool.views_of(Side::Rebuilt).iter().for_each(|view| self.fingerprint.note_view(view));
+        &self.fingerprint
     }
 
     /// Tells the user, with the report.
@@ -222,7 +227,7 @@ impl<'a> Session<'a> {
             notes,
             trouble: [
                 self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone(),
-                Vec::from_iter(self.fingerprint.trouble()),
+                Vec::from_iter(self.fingerprint_so_far().trouble()),
             ]
             .concat(),
             ..Report::default()

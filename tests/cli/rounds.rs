@@ -127,3 +127,43 @@ fn a_failure_that_came_in_some_runs_stands_until_the_build_changes() {
     desk.script("new", "echo $1");
     desk.run("check new --suite s").ends(0);
 }
+
+#[test]
+fn short_checks_do_not_add_up_over_an_edit_outside_the_project() {
+    needs!("/usr/bin/python3");
+    let (desk, outside) = (recorded("echo $1", &WORDS), Desk::new());
+    let at = |name: &str| outside.path(name).display().to_string();
+    outside
+        .sh("mkdir tools; /usr/bin/python3 -m venv --without-pip near; /usr/bin/python3 -m venv --without-pip far")
+        .ends(0);
+    outside.sh("echo $PWD/src >$(echo near/lib/*/site-packages)/own.pth; mkdir src").ends(0);
+    let wrapper = |command: &str| format!("#!/bin/sh\nexec {command} \"$@\"\n");
+    let python = "import sys; print(sys.argv[1]";
+    for (source, file, right, wrong) in [
+        (wrapper("mytool"), "tools/mytool", "#!/bin/sh\necho $1", "x"),
+        ("#!/usr/bin/env python3\nimport module\n".into(), "src/module.py", python, " * 2"),
+        (wrapper(&at("far/bin/python -m module")), "$(echo far/lib/*/site-packages)/module.py", python, " * 2"),
+    ] {
+        let end = if right == python { ")" } else { "" };
+        let edit = |text: &str| outside.sh(&format!("printf %s '{right}{text}{end}' >{file}; chmod +x {file}")).ends(0);
+        let path = format!("PATH={}:{}:$PATH", at("tools"), at("near/bin"));
+        let check = |cases| desk.sh(&format!("{path} equivfuzz check new --suite s --cases {cases}"));
+        desk.program("new", &source);
+        edit("");
+        check(1).ends(2);
+        check(1).ends(2).says("2 cases did not run");
+        edit(wrong);
+        check(4).ends(1).says("0 of 4 pass").says("has changed");
+    }
+}
+
+#[test]
+fn a_recording_that_lacks_a_seed_is_trouble_and_stores_the_rest() {
+    let desk = Desk::new();
+    desk.script("old", "case $1 in crash|*.txt) kill -SEGV $$;; *) grep -q crash && kill -SEGV $$; echo $1;; esac");
+    desk.write("uses.sh", "old fine\nold crash\n");
+    desk.run("record old --suite s --seeds uses.sh --cases 2 --seed 1").ends(2).says("lacks 1 seed").says("crash");
+    desk.run("check old --suite s").ends(0).says("1 of 1 pass");
+    desk.write("sample.txt", "crash\n");
+    desk.run("record old --suite s --seeds sample.txt --cases 9 --seed 1").ends(0).says("lacks 1 sample input");
+}
