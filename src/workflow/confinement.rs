@@ -12,6 +12,9 @@ use crate::sandbox::View;
 /// The original's view and the rebuild's. `recorded` are the originals that the suite names.
 pub fn views(settings: &Settings, subjects: &Subjects, recorded: &[PathBuf]) -> Result<Vec<View>> {
     let mut common = needs::machine();
+    // A wrapper that only says `python3` gets the environment that is active.
+    let active = Program::on_path("python3").map(|python| needs::environments_of(&python));
+    show_environments(&mut common, &active.unwrap_or_default());
     subjects.browser.iter().for_each(|browser| show_program(&mut common, browser));
     let local = subjects.original.as_ref().filter(|original| original.prefix.is_empty());
     let (mut original, mut rebuilt) = (common.clone(), common);

@@ -143,6 +143,8 @@ fn ordinary_set_ups_in_the_home_need_no_flag() {
     desk.sh("ln -s ../editable/mine.py home/h/linked.py").ends(0);
     desk.script("d/tool", "from-conda");
     desk.script("e/tool", "from-shim");
+    desk.script("active/tool", "exec python3 -m mine");
+    at_home(&desk, "cd plain; PATH=$HOME/venv/bin:$PATH equivfuzz try ./tool ../active/tool").ends(0);
     let path = "PATH=$HOME/conda/bin:$HOME/manager/shims:$PATH";
     for tier in TIERS {
         needs_tier!(tier);
