@@ -116,13 +116,14 @@ fn a_page_reads_alike_with_and_without_a_control_and_keeps_its_masks() {
     let expected = Expectation {
         outcome: page("a\n[button \"Go (2)\"]\nat 12\n[link \"Go\"]\n"),
         masks: vec![mask(23)],
+        gauges: Vec::new(),
         edition: 1,
     };
     let without = page("a at 12\n[link \"Go\"]\n");
     let (expected, actual) = without_controls(&expected, &without, &[&ControlName::new("button", "Go")]);
     assert_eq!(
         (expected, &actual),
-        (Expectation { outcome: without.clone(), masks: vec![mask(5)], edition: 1 }, &without)
+        (Expectation { masks: vec![mask(5)], ..Expectation::exactly(without.clone()) }, &without)
     );
 }
 

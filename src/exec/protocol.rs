@@ -40,8 +40,8 @@ pub enum RunMode {
     Shaken,
     /// Exact, but stopped again and again, so that whatever takes this long takes twice as long or more.
     Stalled(Duration),
-    /// Exact, in a time zone that is over a year ahead.
-    Postdated,
+    /// Exact, in a time zone that is so many seconds ahead, which may be years.
+    Postdated(i64),
     /// Exact, where the names of users and groups cannot be looked up.
     Anonymous,
     /// Exact, with a screenshot of the last page.

@@ -73,6 +73,7 @@ impl Entry {
         let mut expected = self.expected.clone();
         expected.outcome.steps.truncate(last + 1);
         expected.masks.retain(|mask| mask.step <= last);
+        expected.gauges.retain(|gauge| gauge.step <= last);
         Entry::new(self.case.up_to(last), expected, Source::Search)
     }
 

@@ -10,7 +10,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, StepOutcome, Stream};
+use super::{Gauge, Outcome, Period, StepOutcome, Stream};
 
 const MAX_COMPILED: usize = 2000;
 
@@ -19,6 +19,8 @@ pub struct Expectation {
     pub outcome: Outcome,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub masks: Vec<Mask>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gauges: Vec<Gauge>,
     /// An outcome of edition 0 says nothing of the times of files, of files outside its folders, or of the dialogs of pages.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub edition: u8,
@@ -64,17 +66,21 @@ fn is_zero(edition: &u8) -> bool {
 }
 
 /// The same few patterns serve a whole suite.
-fn compiled(pattern: &str) -> Option<Arc<Regex>> {
+pub fn compiled(pattern: &str) -> Option<Arc<Regex>> {
     static COMPILED: Mutex<BTreeMap<String, Arc<Regex>>> = Mutex::new(BTreeMap::new());
     let mut known = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
     if !known.contains_key(pattern) {
-        let regex = RegexBuilder::new(&format!("^(?:{pattern})$")).unicode(false).dot_matches_new_line(true).build();
+        let regex = RegexBuilder::new(pattern).unicode(false).dot_matches_new_line(true).build();
         if known.len() == MAX_COMPILED {
             known.clear();
         }
         known.insert(pattern.to_owned(), Arc::new(regex.ok()?));
     }
     known.get(pattern).cloned()
+}
+
+fn compiled_whole(pattern: &str) -> Option<Arc<Regex>> {
+    compiled(&format!("^(?:{pattern})$"))
 }
 
 impl Span {
@@ -93,7 +99,7 @@ impl Span {
 
     /// A test of whether a text has the span's pattern.
     pub fn admits(&self) -> impl Fn(&[u8]) -> bool + use<> {
-        let regex = self.pattern.as_deref().map(compiled);
+        let regex = self.pattern.as_deref().map(compiled_whole);
         move |text| regex.as_ref().is_none_or(|regex| regex.as_ref().is_some_and(|regex| regex.is_match(text)))
     }
 }
@@ -105,8 +111,9 @@ impl Rule {
 }
 
 impl Expectation {
-    pub fn exactly(outcome: Outcome) -> Self {
-        Expectation { outcome, masks: Vec::new(), edition: 1 }
+    pub fn exactly(mut outcome: Outcome) -> Self {
+        outcome.steps.iter_mut().for_each(|step| step.period = Period(None));
+        Expectation { outcome, masks: Vec::new(), gauges: Vec::new(), edition: 1 }
     }
 
     /// An outcome without what this edition says nothing of.
@@ -133,12 +140,17 @@ impl Expectation {
 
     /// Whether every span lies inside its stream, in order, and has a valid pattern.
     pub fn is_consistent(&self) -> bool {
-        self.masks.iter().all(|mask| {
-            let Some(step) = self.outcome.steps.get(mask.step) else { return false };
-            let spans = mask.rule.spans();
-            let edges = spans.iter().flat_map(|span| [span.start, span.end]);
-            edges.chain([step.stream(mask.stream).len()]).is_sorted()
-                && spans.iter().filter_map(|span| span.pattern.as_deref()).all(|pattern| compiled(pattern).is_some())
-        })
+        let are_gauges_valid = self.gauges.iter().all(|gauge| compiled(&gauge.pattern).is_some());
+        are_gauges_valid
+            && self.masks.iter().all(|mask| {
+                let Some(step) = self.outcome.steps.get(mask.step) else { return false };
+                let spans = mask.rule.spans();
+                let edges = spans.iter().flat_map(|span| [span.start, span.end]);
+                edges.chain([step.stream(mask.stream).len()]).is_sorted()
+                    && spans
+                        .iter()
+                        .filter_map(|span| span.pattern.as_deref())
+                        .all(|pattern| compiled_whole(pattern).is_some())
+            })
     }
 }

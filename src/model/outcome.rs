@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Bytes, FileEntry, FileKind};
+use super::{Action, Bytes, FileEntry, FileKind, Period};
 
 /// One entry a step. A run ends early at a step that hits a limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +35,9 @@ pub struct StepOutcome {
     /// What a page answers to, besides the usual use of its controls. It guides the search and is never compared.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub gestures: Vec<Action>,
+    /// When its case ran. It is never compared, and no suite keeps it.
+    #[serde(skip_serializing_if = "Period::is_unknown")]
+    pub period: Period,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -202,6 +205,7 @@ impl Outcome {
             files: Vec::new(),
             times: Bytes(Vec::new()),
             gestures: Vec::new(),
+            period: Period(None),
         };
         self.steps.last().unwrap_or(&NOTHING)
     }

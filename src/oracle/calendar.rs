@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use jiff::civil::Date;
 use regex::bytes::{Captures, Match, Regex};
 
+use super::patterns::literal;
 use crate::model::Span;
 use crate::model::text::byte_pattern;
 
@@ -67,6 +68,9 @@ pub struct WrittenDate {
     pub year: Option<Span>,
     /// The other fields.
     pub spans: Vec<Span>,
+    pub fields: Fields,
+    /// Its fields could as well be read in another order.
+    pub is_ambiguous: bool,
 }
 
 pub struct WrittenTime {
@@ -75,6 +79,46 @@ pub struct WrittenTime {
     pub seconds: i64,
     pub has_seconds: bool,
     pub spans: Vec<Span>,
+    pub fields: Fields,
+}
+
+/// The name of each group that matched, and where it did, in the order of the text.
+pub type Fields = Vec<(&'static str, Range<usize>)>;
+
+fn fields_of(found: &Captures, groups: &[&'static str], offset: usize) -> Fields {
+    let field = |group: &&'static str| found.name(group).map(|own| (*group, offset + own.start()..offset + own.end()));
+    let mut fields: Fields = groups.iter().filter_map(field).collect();
+    fields.sort_by_key(|(_, range)| range.start);
+    fields
+}
+
+/// A pattern that finds the fields of any date or time that is written in the same way.
+pub fn reader(text: &[u8], fields: &Fields) -> String {
+    let (mut pattern, mut done) = (String::new(), fields.first().map_or(0, |(_, range)| range.start));
+    for (group, range) in fields {
+        for part in byte_pattern!("(?s-u)[0-9]+| +|.").find_iter(&text[done..range.start]) {
+            pattern += &match part.as_bytes() {
+                [b'0'..=b'9', ..] => "[0-9]+".into(),
+                [b' ', ..] => " +".into(),
+                other => literal(other),
+            };
+        }
+        let own = match *group {
+            "y" => format!("[0-9]{{{}}}", range.len()),
+            "n" => format!("(?i:{MONTHS}|{})", abridged(MONTHS)),
+            "p" => "[AaPp][Mm]".into(),
+            "th" => "[a-z]{2}".into(),
+            _ => "[0-9]{1,2}".into(),
+        };
+        pattern += &format!("(?P<{group}>{own})");
+        done = range.end;
+    }
+    pattern
+}
+
+pub fn month_named(name: &[u8]) -> Option<i8> {
+    let start = name.get(..3)?;
+    MONTHS.split('|').position(|own| own.as_bytes()[..3].eq_ignore_ascii_case(start)).map(|at| at as i8 + 1)
 }
 
 fn abridged(names: &str) -> String {
@@ -156,8 +200,7 @@ fn date(text: &[u8], found: &Captures, today: Date) -> Option<WrittenDate> {
     if is_cut_short || mark != next_mark || name.is_some_and(|name| !stands_alone(text, &name.range())) {
         return None;
     }
-    let is_named = |own: &str| name.is_some_and(|name| own.as_bytes()[..3].eq_ignore_ascii_case(&name.as_bytes()[..3]));
-    let in_year = month.map(number).or(MONTHS.split('|').position(is_named).map(|at| at as i16 + 1))? as i8;
+    let in_year = month.map(|month| number(month) as i8).or_else(|| month_named(name?.as_bytes()))?;
     let in_month = day.map_or(if in_year == today.month() { today.day() } else { 1 }, |day| number(day) as i8);
     let years = match year {
         Some(year) => vec![number(year) + if year.len() == 2 { 2000 } else { 0 }],
@@ -181,7 +224,17 @@ fn date(text: &[u8], found: &Captures, today: Date) -> Option<WrittenDate> {
     let all = || [year, month, name, day, ordinal].into_iter().flatten();
     let range = all().map(|one| one.start()).min()?..all().map(|one| one.end()).max()?;
     let spans = fields.into_iter().filter_map(span).chain(weekday_beside(text, &range)).collect();
-    Some(WrittenDate { range, date, has_day: day.is_some(), year: span((year, Field::Year)), spans })
+    let is_year_like_day =
+        year.is_some_and(|year| year.len() == 2 && (date != today || number(year) == i16::from(in_month)));
+    Some(WrittenDate {
+        range,
+        date,
+        has_day: day.is_some(),
+        year: span((year, Field::Year)),
+        spans,
+        fields: fields_of(found, &["y", "m", "n", "d", "th"], 0),
+        is_ambiguous: month.is_some() && (may_be_swapped || is_year_like_day),
+    })
 }
 
 fn weekday_beside(text: &[u8], date: &Range<usize>) -> Option<Span> {
@@ -229,5 +282,6 @@ fn time(text: &[u8], offset: usize, found: &Captures) -> Option<WrittenTime> {
         seconds: i64::from(hour) * 3600 + i64::from(minute) * 60 + i64::from(second),
         has_seconds: found.name("s").is_some(),
         spans: fields.into_iter().filter_map(span).collect(),
+        fields: fields_of(found, &["h", "m", "s", "p"], offset),
     })
 }

@@ -109,7 +109,7 @@ impl Oracle {
             for _ in 0..originals {
                 self.sample_original(executor, case, &mut samples)?;
             }
-            let comparison = self.compare_with_samples(case, &samples, &actual);
+            let comparison = self.compare_with_enough(executor, case, &mut samples, &actual)?;
             let Comparison::Differs(mismatch) = &comparison else {
                 let has_slipped = actuals.iter().any(|earlier| *earlier != actual) && is_steady(&samples);
                 return Ok((if has_slipped { self.confirm_flaky(executor, case, true)? } else { comparison }, samples));

@@ -3,12 +3,13 @@
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
+use super::gauges::annotated;
 use super::leeway::aligned;
 use super::masks::{fits, join, without_noise};
 use crate::model::words::replace_word;
 use crate::model::{
-    Case, Channel, Diff, Exit, Expectation, Finding, Leeway, Limit, Mask, Outcome, Rule, Span, Step, StepOutcome,
-    Stream, Tolerance, Unjudged, text,
+    Case, Channel, Diff, Exit, Expectation, Finding, Gauge, Leeway, Limit, Mask, Outcome, Rule, Scale, Span, Step,
+    StepOutcome, Stream, Tolerance, Unjudged, text,
 };
 
 /// The label of a diff of the files' times.
@@ -120,7 +121,7 @@ impl Rules {
         actual: &Outcome,
         leeways: impl Fn(usize) -> Vec<&'a Leeway>,
     ) -> Option<Difference> {
-        if expected.outcome == *actual {
+        if expected.outcome == *actual && expected.gauges.is_empty() {
             return None;
         }
         let actual = expected.comparable(actual);
@@ -174,6 +175,8 @@ impl Rules {
         let mut compare = |stream: Stream, label: String, actual: &[u8]| {
             let (channel, text) = (stream.channel(), wanted.stream(stream));
             let rule = self.with_user_masks(&text, expected.rule(step, stream));
+            let is_in_order = leeways.is_empty() && !matches!(rule, Some(Rule::ShuffledSpans(_)));
+            let actual = &*annotated(Self::gauges(expected, step, stream, leeways), actual, got.period, is_in_order);
             if !self.channels.contains(&channel) || self.matches(&text, rule.as_ref(), actual) {
                 return true;
             }
@@ -218,6 +221,19 @@ impl Rules {
         channels.sort();
         channels.dedup();
         (!channels.is_empty()).then_some(Difference { step, channels, diffs })
+    }
+
+    /// Those of a stream that the user has not set aside.
+    pub fn gauges<'a>(
+        expected: &'a Expectation,
+        step: usize,
+        stream: Stream,
+        leeways: &[&Leeway],
+    ) -> impl Iterator<Item = &'a Gauge> + use<'a> {
+        let frees_numbers =
+            leeways.iter().any(|leeway| matches!(leeway, Leeway::JsonField(_) | Leeway::Numbers { .. }));
+        let own = expected.gauges.iter().filter(move |gauge| (gauge.step, gauge.stream) == (step, stream));
+        own.filter(move |gauge| !(frees_numbers && gauge.scale == Scale::Epoch))
     }
 
     /// The rule of a stream, with what the user's masks match added to it.

@@ -62,8 +62,9 @@ pub struct Given {
     dates: BTreeSet<Date>,
     times: BTreeSet<i64>,
     /// It has a date or a count of seconds, or binary data that may hold one.
-    has_instant: bool,
-    has_zone: bool,
+    pub has_instant: bool,
+    pub has_zone: bool,
+    has_files: bool,
     /// Its arguments and variables.
     words: Vec<u8>,
     /// The letters of what may be `strftime` directives among those, each in its plainest spelling.
@@ -101,7 +102,7 @@ impl Reading {
     }
 }
 
-fn overlaps(spans: &[Span], range: &Range<usize>) -> bool {
+pub fn overlaps(spans: &[Span], range: &Range<usize>) -> bool {
     spans.get(spans.partition_point(|span| span.end <= range.start)).is_some_and(|span| span.start < range.end)
 }
 
@@ -119,7 +120,12 @@ impl Moment {
         Moment { began, now: Timestamp::now() }
     }
 
-    fn today(&self) -> Date {
+    #[cfg(test)]
+    pub fn at(now: Timestamp) -> Self {
+        Moment { began: now, now }
+    }
+
+    pub fn today(&self) -> Date {
         TimeZone::UTC.to_datetime(self.began).date()
     }
 
@@ -133,6 +139,11 @@ impl Moment {
         SignedDuration::from_secs((13 * 3600 + 37 * 60 + 21) * if is_morning { -1 } else { 1 })
     }
 
+    /// In seconds, which are negative in the morning.
+    pub fn until_nearest_midnight(&self) -> i64 {
+        DAY / 2 - (self.now.as_second() + DAY / 2).rem_euclid(DAY)
+    }
+
     pub fn shows_in(&self, text: &[u8]) -> bool {
         !self.read(text, &Given::default(), &[], &[]).spans.is_empty()
     }
@@ -141,6 +152,7 @@ impl Moment {
         let words = case.steps.iter().flat_map(|step| step.args.iter().chain(step.env.values()));
         let mut given = Given {
             has_zone: case.steps.iter().any(|step| step.env.contains_key("TZ")),
+            has_files: !case.files.is_empty(),
             words: bstr::join(" ", words.clone()),
             ..Given::default()
         };
@@ -185,17 +197,20 @@ impl Moment {
                 has_time_of_now |= is_now;
             }
             let may_move = is_near(written) && written.year.is_some() && !given.has_instant;
+            // Without a year, it may be the day of a given file.
+            let is_files_day = given.has_files && (written.date.month(), written.date.day()) == (1, 1);
+            let is_asked = may_move || (written.year.is_none() && !given.has_instant && !is_files_day);
             let is_today = written.date == self.today() || written.date == TimeZone::UTC.to_datetime(self.now).date();
             let is_the_clocks = match given.dates.contains(&written.date) {
                 true => is_today && (has_time_of_now || moves(&written.range)),
-                false => is_today || has_time_of_now || (may_move && moves(&written.range)),
+                false => is_today || has_time_of_now || (is_asked && moves(&written.range)),
             };
             if is_the_clocks {
                 found.extend(written.year.iter().chain(&written.spans).cloned());
                 // A month may be the title of a calendar.
                 reading.asks_for_years |= !written.has_day;
             } else {
-                reading.asks_for_hours |= may_move || is_today;
+                reading.asks_for_hours |= is_asked || is_today;
                 reading.is_doubtful |= may_move && days >= -1;
                 reading.has_instant |= !may_move;
             }
@@ -328,6 +343,15 @@ pub fn pictures(screen: &[u8], shifted: &[u8]) -> Vec<Span> {
     lines(screen).filter(|_| changes).map(|line| Span::anything(line.range())).collect()
 }
 
+/// The name of a zone that is so far ahead, and the case as it runs there.
+pub fn in_zone(case: &Case, by: SignedDuration) -> (String, Case) {
+    let (sign, seconds) = (if by.is_negative() { '+' } else { '-' }, by.as_secs().abs());
+    let zone = format!("UTC{sign}{}:{}:{}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    let mut moved = case.clone();
+    moved.steps.iter_mut().for_each(|step| _ = step.env.insert("TZ".into(), zone.as_str().into()));
+    (zone, moved)
+}
+
 /// Where a text names its time zone.
 pub fn zones(text: &[u8]) -> Vec<Span> {
     let names =
@@ -345,7 +369,7 @@ mod tests {
     const NOW: &str = "2031-03-14T05:06:07Z";
 
     fn at(now: &str) -> Moment {
-        Moment { began: now.parse().unwrap(), now: now.parse().unwrap() }
+        Moment::at(now.parse().unwrap())
     }
 
     fn written(format: &str, time: &str) -> String {
@@ -426,6 +450,15 @@ mod tests {
         };
         assert_eq!(masked("Thursday, 14 left"), [Range { start: 0, end: 6 }]);
         assert!(masked("Friday, 14 left").is_empty() && masked("Monday, 2 left").is_empty());
+    }
+
+    #[test]
+    fn a_date_without_a_year_is_masked_if_it_follows_the_time_zone() {
+        let is_masked = |shifted: &str| {
+            let shifted = [Shifted { by: at(NOW).hours_away(), text: shifted.into() }];
+            !at(NOW).read(b"due March 21", &Given::default(), &[], &shifted).spans.is_empty()
+        };
+        assert!(is_masked("due March 20") && !is_masked("due March 21"));
     }
 
     #[test]

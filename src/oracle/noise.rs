@@ -6,6 +6,7 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use similar::DiffTag;
 
+use super::draws::narrowed;
 use super::masks::{Alignment, fits, has_same_items, join, sorted_lines, sorted_words};
 use super::patterns::{self, UUID};
 use crate::model::text::byte_pattern;
@@ -64,7 +65,7 @@ fn rule_for(texts: &[&[u8]]) -> Option<Rule> {
     }
     let spans = join(others.iter().flat_map(|text| varying_spans(first, text)).collect());
     let across = Span { multiline: true, ..Span::anything(spans.first()?.start..spans.last()?.end) };
-    let narrow = (spans.len() <= MAX_SPANS).then(|| [shaped(&spans, first, &others), spans]);
+    let narrow = (spans.len() <= MAX_SPANS).then(|| [narrowed(shaped(&spans, first, &others), texts), spans]);
     let mut candidates = narrow.into_iter().flatten().chain([vec![across]]).map(Rule::Spans);
     Some(candidates.find(|rule| others.iter().all(|text| fits(first, Some(rule), text))).unwrap_or(Rule::Anything))
 }

@@ -13,6 +13,9 @@ const DOUBTED_OF_FEATURE: u32 = 30;
 const LEAST_SHUFFLES: u32 = 2;
 const ORDERED_FOR_EACH_SHUFFLE: u32 = 3;
 
+/// So many cases must have been steady before the original is trusted not to draw lots.
+const FIRST_CASES: u32 = 20;
+
 /// How the runs of one case varied.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Variation {
@@ -62,6 +65,10 @@ impl NoiseModel {
     fn update(&self, features: &[Feature], change: impl Fn(&mut Record)) {
         let mut records = self.records();
         with_any_case(features).for_each(|feature| change(records.entry(feature).or_default()));
+    }
+
+    pub fn knows_little(&self) -> bool {
+        self.records().get(&None).is_none_or(|record| record.steady < FIRST_CASES)
     }
 
     pub fn doubts(&self, features: &[Feature]) -> bool {

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use jiff::{SignedDuration, Timestamp};
@@ -12,7 +12,7 @@ use super::moment::{self, Moment, Reading, Shifted};
 use super::noise::expectation_of;
 use super::noise_model::Variation;
 use super::{Oracle, Profile, Rules, stopwatch};
-use crate::exec::harness::files::{CLOCK_SLACK, POSTDATED_BY, ZONE_FILE};
+use crate::exec::harness::files::{CLOCK_SLACK, ZONE_FILE};
 use crate::exec::{Executor, Halt, RunMode};
 use crate::model::words::Echoes;
 use crate::model::{Case, Exit, Expectation, Feature, Mask, Outcome, Rule, Stream};
@@ -26,10 +26,15 @@ const STEADY_RUNS: usize = 2;
 const DECIDED_RUNS: usize = 4;
 const DOUBTED_RUNS: usize = 8;
 const VARYING_RUNS: usize = 20;
+/// For the first cases, if a run is this brief. A coin falls alike so often once in 2,000 cases.
+const FIRST_RUNS: usize = 12;
+const CHEAP: Duration = Duration::from_millis(100);
 /// For a refused line with several arguments.
 const FAULT_RUNS: usize = 2;
 /// For lines that like cases were seen to shuffle.
 const SHUFFLED_RUNS: usize = 40;
+
+const POSTDATED_BY: SignedDuration = SignedDuration::from_hours(465 * 24 + 5);
 
 /// The outcome of a run in which local time was so far ahead.
 type ShiftedRun = (SignedDuration, Outcome);
@@ -49,7 +54,8 @@ impl Oracle {
         let features: Vec<Feature> = features.into_iter().chain(terms).collect();
         let earlier = self.past_its_stamps(executor, case, earlier)?;
         let began = Timestamp::now();
-        let samples = self.sample(executor, case, &features, earlier)?;
+        let mut samples = self.sample(executor, case, &features, earlier)?;
+        self.sample_draws(executor, case, &mut samples, None)?;
         let Some(mut expected) = steady_expectation(&samples) else { return Ok(None) };
         if has_lines(&expected.outcome) {
             let rule = expected.rule(case.steps.len() - 1, Stream::Stdout);
@@ -63,6 +69,7 @@ impl Oracle {
         }
         stopwatch::mask(case, &mut expected);
         let Some(mut expected) = self.for_any_day(executor, case, began, expected)? else { return Ok(None) };
+        self.gauge_clock(executor, case, &samples, &mut expected)?;
         self.mask_identity(executor, case, &Echoes::of(case), &mut expected)?;
         Ok(Some(expected))
     }
@@ -109,14 +116,11 @@ impl Oracle {
         let mut runs = Vec::new();
         if case.last_step().is_command() && (is_screen || reads_clock || reading.asks_for_hours) {
             let by = moment.hours_away();
-            let (sign, seconds) = (if by.is_negative() { '+' } else { '-' }, by.as_secs().abs());
-            let zone = format!("UTC{sign}{}:{}:{}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-            let mut moved = case.clone();
-            moved.steps.iter_mut().for_each(|step| _ = step.env.insert("TZ".into(), zone.as_str().into()));
+            let (zone, moved) = moment::in_zone(case, by);
             runs.extend(shifted(by, &zone, self.original(executor, &moved, RunMode::Exact)?.outcome, &expected));
         }
         if case.last_step().is_command() && reading.asks_for_years {
-            let outcome = self.original(executor, case, RunMode::Postdated)?.outcome;
+            let outcome = self.original(executor, case, RunMode::Postdated(POSTDATED_BY.as_secs()))?.outcome;
             runs.extend(shifted(POSTDATED_BY, ZONE_FILE, outcome, &expected));
         }
         if !runs.is_empty() {
@@ -137,7 +141,9 @@ impl Oracle {
         features: &[Feature],
         earlier: Outcome,
     ) -> Result<Vec<Outcome>, Halt> {
+        let began = Instant::now();
         let mut samples = vec![self.original(executor, case, RunMode::Shaken)?.outcome, earlier.clone()];
+        let is_among_first = self.noise.knows_little() && began.elapsed() < CHEAP;
         if samples[0] != samples[1] {
             samples.insert(0, self.original(executor, case, RunMode::Exact)?.outcome);
         }
@@ -152,6 +158,7 @@ impl Oracle {
                 (true, _) if is_quick && is_decided(&samples) => DECIDED_RUNS,
                 (true, _) if is_quick => VARYING_RUNS,
                 (false, _) if may_shuffle => SHUFFLED_RUNS,
+                (false, _) if is_quick && is_among_first => FIRST_RUNS,
                 (true, _) | (_, true) => DOUBTED_RUNS,
                 _ => {
                     STEADY_RUNS

@@ -7,10 +7,12 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
+use super::gauges::gauge_at;
 use super::masks::add_spans;
+use super::moment::overlaps;
 use super::patterns::DURATION;
 use crate::model::words::Echoes;
-use crate::model::{Case, Expectation, Outcome, Span};
+use crate::model::{Case, Expectation, Outcome, Rule, Scale, Span};
 
 /// An output with more is a log that the program was given.
 const MAX_READINGS: usize = 100;
@@ -25,12 +27,22 @@ static READING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(source).expect("a valid pattern")
 });
 
-/// Lets a reading of zero be any time.
+/// Lets a reading of zero be any time that the run may have taken. Nothing shows whether a zero was measured.
 pub fn mask(case: &Case, expected: &mut Expectation) {
-    add_spans(expected, |_, _, text| {
-        let zeros = readings(case, text).into_iter().filter(|(_, time)| time.is_zero());
-        zeros.map(|(span, _)| span).collect()
-    });
+    let zeros = |text: &[u8]| -> Vec<Span> {
+        readings(case, text).into_iter().filter(|(_, time)| time.is_zero()).map(|(span, _)| span).collect()
+    };
+    let mut gauges = Vec::new();
+    for (step, outcome) in expected.outcome.steps.iter().enumerate() {
+        for stream in outcome.streams() {
+            let (text, noise) = (outcome.stream(stream), expected.rule(step, stream).map_or(&[][..], Rule::spans));
+            let steady = zeros(&text).into_iter().map(|zero| zero.range()).filter(|zero| !overlaps(noise, zero));
+            let gauge = |zero| gauge_at((step, stream, &text), &zero, Scale::Elapsed, format!(r"{DURATION}\b"));
+            gauges.extend(steady.filter_map(gauge));
+        }
+    }
+    expected.gauges.extend(gauges);
+    add_spans(expected, |_, _, text| zeros(text));
 }
 
 /// The readings above zero.

@@ -175,6 +175,22 @@ impl Oracle {
         self.compare(case, &expected, actual)
     }
 
+    /// The same, with more runs if the rebuild agrees only for want of them.
+    pub(super) fn compare_with_enough(
+        &self,
+        executor: &mut dyn Executor,
+        case: &Case,
+        samples: &mut Vec<Outcome>,
+        actual: &Outcome,
+    ) -> Result<Comparison, Halt> {
+        let comparison = self.compare_with_samples(case, samples, actual);
+        let is_doubted = matches!(comparison, Comparison::Agrees(_)) && !samples.contains(actual);
+        Ok(match is_doubted && self.sample_draws(executor, case, samples, Some(actual))? {
+            true => self.compare_with_samples(case, samples, actual),
+            false => comparison,
+        })
+    }
+
     /// A first opinion, from few runs. `original` ran before `actual`.
     pub fn glance(
         &self,
@@ -191,7 +207,7 @@ impl Oracle {
         {
             samples.push(self.original(executor, case, RunMode::Plain)?.outcome);
         }
-        Ok(self.compare_with_samples(case, &samples, actual))
+        self.compare_with_enough(executor, case, &mut samples, actual)
     }
 
     /// Runs the original once more, to notice noise.

@@ -53,13 +53,15 @@ fn branches<'a>(tests: impl Iterator<Item = &'a Test>) -> Vec<(String, Vec<&'a T
 /// Each stream of each step with its rule, the user's masks among them.
 fn test_data(entry: &Entry, rules: &Rules) -> Value {
     let steps = entry.expected.outcome.steps.iter().enumerate().map(|(at, step)| {
+        let leeways = rules.leeways(&entry.case.steps[at]);
         let streams = step.streams().filter(|stream| rules.channels.contains(&stream.channel())).map(|stream| {
             let text = step.stream(stream);
             let rule = rules.with_user_masks(&text, entry.expected.rule(at, stream));
-            json!({"stream": stream, "rule": rule, "text": Bytes::from(&*text)})
+            let gauges = Vec::from_iter(Rules::gauges(&entry.expected, at, stream, &leeways));
+            json!({"stream": stream, "rule": rule, "gauges": gauges, "text": Bytes::from(&*text)})
         });
         let exit = rules.channels.contains(&Channel::Exit).then_some(step.exit);
-        json!({"exit": exit, "leeways": rules.leeways(&entry.case.steps[at]), "streams": streams.collect::<Vec<_>>()})
+        json!({"exit": exit, "leeways": leeways, "streams": streams.collect::<Vec<_>>()})
     });
     json!({"id": entry.case.id(), "name": rules.name, "case": entry.case, "timeout": Test::step_time(entry).as_secs(), "expected": steps.collect::<Vec<_>>()})
 }
@@ -151,6 +153,7 @@ fn eval_folder<'a>(tests: impl Iterator<Item = &'a Test>, rules: &Rules) -> Vec<
         ("tests/test_cases.py", include_str!("pytest/test_cases.py")),
         ("tests/running.py", include_str!("pytest/running.py")),
         ("tests/masks.py", include_str!("pytest/masks.py")),
+        ("tests/gauges.py", include_str!("pytest/gauges.py")),
         ("tests/leeway.py", include_str!("pytest/leeway.py")),
         ("tests/loopback.py", include_str!("pytest/loopback.py")),
         ("tests/replies.py", include_str!("pytest/replies.py")),

@@ -100,7 +100,7 @@ fn check_tells_what_is_fixed_new_and_still_failing() {
 fn a_reported_running_time_may_differ_and_the_result_beside_it_may_not() {
     let desk = Desk::new();
     desk.script("old", "echo 'Processed 3 files in 0ms'");
-    desk.script("slow", "echo 'Processed 3 files in 41ms'");
+    desk.script("slow", "sleep 0.05; echo 'Processed 3 files in 41ms'");
     desk.script("wrong", "echo 'Processed 4 files in 0ms'");
     desk.run("try old slow --suite s").ends(0);
     desk.run("check slow --suite s").ends(0);

@@ -97,7 +97,8 @@ fn a_suite_passes_on_its_own_original_elsewhere_and_on_another_day() {
         desk.write(&format!("own/{at}.json"), serde_json::json!({"steps": [{"args": args}]}).to_string());
     }
     desk.run("record today --name date --suite s --seeds own --cases 9 --jobs 1").ends(0).says("9 added");
-    desk.sh("mv s elsewhere && cd elsewhere && equivfuzz check later --suite s").ends(0);
+    let on_that_day = "NO_FAKE_STAT=1 DONT_FAKE_MONOTONIC=1 faketime -f +576433m";
+    desk.sh(&format!("mv s elsewhere && cd elsewhere && {on_that_day} equivfuzz check later --suite s")).ends(0);
     desk.script("wrong", "date \"$@\" | sed s/2021/2022/");
     desk.run("check wrong --suite elsewhere/s").ends(1).says("8 of 9 pass");
 }

@@ -19,11 +19,24 @@ fn recorded(program: &str, words: &[&str]) -> Desk {
 /// Both `check` and the exported tests must fail just so many cases.
 #[track_caller]
 fn fails(desk: &Desk, program: &str, cases: usize) {
+    fails_under("", desk, program, cases);
+}
+
+/// The kernel's timers need the true monotonic clock, and Python's `sleep` needs the faked one.
+#[track_caller]
+fn fails_under(launcher: &str, desk: &Desk, program: &str, cases: usize) {
     desk.script("executable", program);
     let status = i32::from(cases > 0);
-    let report = desk.report("check executable --suite s --jobs 1", status);
+    let report = desk
+        .sh(&format!("DONT_FAKE_MONOTONIC=1 {launcher} equivfuzz check executable --suite s --jobs 1 --format json"))
+        .ends(status)
+        .json();
     assert_eq!((&report["judged"]["differed"], &report["judged"]["unjudged"]), (&cases.into(), &0.into()), "{report}");
-    desk.sh("eval/run.sh").ends(status).says(&if cases > 0 { format!("{cases} failed") } else { "passed".into() });
+    desk.sh(&format!("{launcher} eval/run.sh")).ends(status).says(&if cases > 0 {
+        format!("{cases} failed")
+    } else {
+        "passed".into()
+    });
 }
 
 #[test]
@@ -33,7 +46,7 @@ fn what_comes_from_the_clock_may_be_of_another_day_and_nothing_else_may() {
     let program = |date: &str, today: &str, counts: &str| {
         format!(
             r#"d() {{ {date} "$@"; }}
-            case $1 in
+            echo "for $1"; case $1 in
             today) d -u +{today};; stamp) d -u;; weekday) d +%A;; year) echo "(c) $(d +%Y)";;
             due) d -d 'next week' +%F;; log) echo x > "run-$(d -u +%Y%m%d-%H%M%S).log";;
             counts) printf '%s items\n' {counts};;
@@ -41,8 +54,61 @@ fn what_comes_from_the_clock_may_be_of_another_day_and_nothing_else_may() {
         )
     };
     let desk = recorded(&program("date", "%F", &now), &["today", "stamp", "weekday", "year", "due", "log", "counts"]);
-    fails(&desk, &program("NO_FAKE_STAT=1 faketime -f +620017m date", "%F", &now), 0);
+    let later = "NO_FAKE_STAT=1 faketime -f +620017m";
+    fails_under(later, &desk, &program(&format!("{later} date"), "%F", &now), 0);
+    // A field alone keeps only its form, and a date that ignores the zone may be that of a build.
+    fails_under(later, &desk, &program("date", "%F", &now), 3);
     fails(&desk, &program("date", "%d-%m-%Y", &format!("1{now}")), 2);
+}
+
+#[test]
+fn a_date_or_time_must_lie_as_far_from_the_present_as_the_originals() {
+    needs!("python:pytest");
+    let program = |[due, next, clock, expiry, file, month]: [&str; 6]| {
+        format!(
+            r#"echo "for $1"; case $1 in
+            due) date -d '{due}' +%F;; next) date -d '{next}' '+%-d %b %Y';; clock) date -d '{clock}' '+now %T';;
+            expiry) date -d '{expiry}' +%s;; file) touch -d '{file}' f;; month) date -d '{month}' +%F;;
+            esac"#
+        )
+    };
+    let right = program(["7 days", "tomorrow", "now", "1 hour", "1 hour", "1 month"]);
+    let desk = recorded(&right, &["due", "next", "clock", "expiry", "file", "month"]);
+    fails(&desk, &right, 0);
+    fails(&desk, &program(["now", "yesterday", "5 minutes", "@1000000000", "-300 days", "1 week"]), 6);
+    desk.run("report").says("should be now +7 days");
+}
+
+#[test]
+fn a_draw_stays_among_the_originals_and_a_zero_within_the_run() {
+    needs!("python:pytest");
+    let program = |coin: &str, die: &str, job: &str| {
+        format!(r#"case $1 in coin) echo "fell {coin}";; die) echo "roll {die}";; job) {job};; esac"#)
+    };
+    let right = program("$(shuf -n1 -e up down left right)", "$(shuf -n1 -i 1-6)", "echo done in 0ms");
+    let desk = recorded(&right, &["coin", "die", "job"]);
+    fails(
+        &desk,
+        &program("$(shuf -n1 -e right left down up)", "$(shuf -n1 -i 1-6)", "sleep 0.1; echo done in 90ms"),
+        0,
+    );
+    fails(&desk, &program("over", "99999", "echo done in 60000ms"), 3);
+}
+
+#[test]
+fn the_exported_tests_know_a_scripts_own_name_from_the_same_word() {
+    needs!("python:pytest");
+    let program = |ok: &str, usage: &str| {
+        format!(
+            r#"case $1 in
+            both) echo "usage: ${{0##*/}} FILE"; echo "FILE must be executable";; ok) echo "{ok}: ok";; usage) printf "{usage}";;
+            esac"#
+        )
+    };
+    let right = program("tool", "usage: tool FILE [N]");
+    let desk = recorded(&right, &["both", "ok", "usage"]);
+    fails(&desk, &right, 0);
+    fails(&desk, &program("executable", r"usage:\n\nexecutable    FILE\n[N]"), 2);
 }
 
 #[test]

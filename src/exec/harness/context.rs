@@ -115,7 +115,7 @@ impl RunContext<'_> {
             self.environment.iter().map(|(name, value)| (name.as_str(), value.as_slice())).collect();
         env.extend(extra.iter().map(|(name, value)| (*name, value.as_bytes())));
         env.extend(step.env.iter().map(|(name, value)| (name.as_str(), value.as_slice())));
-        env.extend((self.order.mode == RunMode::Postdated).then(|| ("TZ", zone.as_os_str().as_bytes())));
+        env.extend(matches!(self.order.mode, RunMode::Postdated(_)).then(|| ("TZ", zone.as_os_str().as_bytes())));
         Invocation {
             program: c_path(&self.program.path),
             args: [c_string(self.name)].into_iter().chain(step.args.iter().map(c_string)).collect(),

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use bstr::ByteSlice;
+use jiff::Timestamp;
 
 use super::own_name::{self, FixedLines};
 use super::starter::Starter;
@@ -15,7 +16,7 @@ use super::{Driver, Drivers, RunContext, files, piped, prefix};
 use crate::exec::protocol::{Answer, Failure, Order};
 use crate::exec::{Program, Ran, RunMode, Side, Subjects, reaches_host, refusal};
 use crate::model::words::replace_word;
-use crate::model::{Bytes, Exit, Interface, Limit, Outcome, ProgramKind, Step, StepOutcome};
+use crate::model::{Bytes, Exit, Interface, Limit, Outcome, Period, ProgramKind, Step, StepOutcome};
 use crate::sandbox::{CANONICAL_ROOT, Jail, Tier};
 
 /// What is started for an order.
@@ -214,6 +215,7 @@ impl Harness {
         let kind = order.case.kind();
         self.driver.take_if(|(own, _)| *own != kind);
         let (_, driver) = self.driver.get_or_insert_with(|| (kind, (self.drivers)(kind)));
+        let began = Timestamp::now();
         let driven = if !program.prefix.is_empty() {
             prefix::drive(&context).map(Into::into)
         } else if let Err(error) = files::lay(&self.jail.folders, order) {
@@ -226,6 +228,8 @@ impl Harness {
         };
         let driven = driven.inspect_err(|_| self.jail.end_all())?;
         (ran.outcome, ran.screenshot, ran.blocks) = (Outcome { steps: driven.steps }, driven.screenshot, driven.probes);
+        let period = Period::since(began);
+        ran.outcome.steps.iter_mut().for_each(|step| step.period = period);
         self.account_for_room(order, &mut ran.outcome)?;
         ran.outcome.steps.iter_mut().for_each(|step| self.rename_paths(order.side, step));
         ran.took = started.elapsed();

@@ -9,7 +9,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use crate::exec::RunMode;
 use crate::exec::protocol::Order;
@@ -23,7 +23,6 @@ pub const CLOCK_SLACK: Duration = Duration::from_secs(2);
 const GIVEN_TIME: Timestamp = Timestamp::constant(946_684_800, 0);
 /// A postdated run's time zone, in its temporary folder. Only a file can hold an offset of over a day.
 pub const ZONE_FILE: &str = ".postdated";
-pub const POSTDATED_BY: SignedDuration = SignedDuration::from_hours(465 * 24 + 5);
 
 /// How a folder differs from the case's files.
 pub struct Changes {
@@ -33,14 +32,14 @@ pub struct Changes {
 
 /// A TZif file whose offset holds only for the two hours around now. Fixed instants then stay as they are, and
 /// Python, which refuses such an offset in January or July, still starts.
-fn zone_file() -> Vec<u8> {
+fn zone_file(by: i64) -> Vec<u8> {
     let header = |transitions: u32, kinds: u32| {
         [&b"TZif2"[..], &[0; 15], &[0, 0, 0, transitions, kinds, 4].map(u32::to_be_bytes).concat()].concat()
     };
     let kind = |offset: i64| [&(offset as i32).to_be_bytes()[..], &[0, 0]].concat();
     let transitions = [-3600, 3600].map(|seconds| (Timestamp::now().as_second() + seconds).to_be_bytes()).concat();
     let for_old_readers = [header(0, 1), kind(0), b"UTC\0".into()];
-    let zone = [header(2, 2), transitions, vec![1, 0], kind(0), kind(POSTDATED_BY.as_secs()), b"UTC\0\nUTC0\n".into()];
+    let zone = [header(2, 2), transitions, vec![1, 0], kind(0), kind(by), b"UTC\0\nUTC0\n".into()];
     [for_old_readers.concat(), zone.concat()].concat()
 }
 
@@ -51,8 +50,8 @@ fn implied_folders(case: &Case) -> BTreeSet<&[u8]> {
 /// The case is validated and the folder is empty, so no path leads through a link.
 pub fn lay(folders: &Folders, order: &Order) -> io::Result<()> {
     let case = &order.case;
-    if order.mode == RunMode::Postdated {
-        fs::write(folders.tmp.path.join(ZONE_FILE), zone_file())?;
+    if let RunMode::Postdated(by) = order.mode {
+        fs::write(folders.tmp.path.join(ZONE_FILE), zone_file(by))?;
     }
     if case.files.is_empty() {
         return Ok(());

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import ctypes
 import os
+import re
 import stat
 import subprocess
 import tempfile
@@ -20,6 +22,9 @@ CANONICAL_ROOT = b"/tmp/equivfuzz"
 FIXED_TIME = 946684800
 CLOCK_SLACK = 2
 PR_CAPBSET_DROP = 24
+MAX_SIBLINGS = 200
+# The name of the file as a whole word. A colour code may stand before it.
+OWN_NAME = re.compile(rb"(\x1b\[[0-9;m]*|(?<![\w\x80-\xff]))executable(?![\w\x80-\xff])")
 
 # By path: the start of its line in a listing, a link's target, and a file's content.
 Files = dict[bytes, tuple[bytes, bytes, bytes]]
@@ -32,6 +37,7 @@ class Outcome:
     stderr: bytes = b""
     files: Files = field(default_factory=dict)
     times: bytes = b""
+    period: tuple[float, float] = (0, 0)
 
     def stream(self, which: Any) -> bytes:
         changed = sorted(self.files.items(), key=lambda item: (not item[0].startswith(b"/"), item[0]))
@@ -104,7 +110,37 @@ def chosen_times(before: Files, now: Files, stats: dict[bytes, os.stat_result], 
     return b"".join(lines)
 
 
-def run_case(case: dict[str, Any], name: str, timeout: int) -> list[Outcome]:
+def make_link(folder: bytes, name: str) -> bytes:
+    """A wrapper finds its siblings through `dirname "$0"`, so they get links too."""
+    link = os.path.join(folder, os.path.basename(name).encode())
+    os.mkdir(folder)
+    os.symlink(EXECUTABLE, link)
+    for sibling in list(EXECUTABLE.parent.iterdir())[:MAX_SIBLINGS]:
+        if sibling.name != os.path.basename(name):
+            os.symlink(sibling, os.path.join(folder, os.fsencode(sibling.name)))
+    return link
+
+
+def run_as_named(case: dict[str, Any], name: str, timeout: int) -> list[Outcome]:
+    """A script prints the name of its file, whatever argv[0] is. Only a run through a link of the right name tells
+    that from the same word in other output."""
+    outcomes = run_case(case, name, timeout, is_linked=False)
+    texts = (text for one in outcomes for text in [one.stdout, one.stderr, *(file[2] for file in one.files.values())])
+    if name == EXECUTABLE.name or "request" in case["steps"][0] or not any(map(OWN_NAME.search, texts)):
+        return outcomes
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        linked = run_case(case, name, timeout, is_linked=True)
+        if [one.exit for one in linked] == [one.exit for one in outcomes]:
+            return linked
+    # It does not work from elsewhere, so it does look at its own path.
+    for one in outcomes:
+        one.stdout, one.stderr = (
+            OWN_NAME.sub(lambda found: found[1] + name.encode(), text) for text in (one.stdout, one.stderr)
+        )
+    return outcomes
+
+
+def run_case(case: dict[str, Any], name: str, timeout: int, is_linked: bool) -> list[Outcome]:
     os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="e", dir="/tmp") as made:
         root = os.fsencode(made)
@@ -113,7 +149,8 @@ def run_case(case: dict[str, Any], name: str, timeout: int) -> list[Outcome]:
             os.mkdir(folder)
         lay(case.get("files", []), work)
         before = snapshot(work, b"", backdate=True, stats={})
-        began = time.monotonic()
+        program = make_link(os.path.join(tmp, b".bin"), name) if is_linked else os.fsencode(EXECUTABLE)
+        began = time.time()
         for folder in (work, home, tmp, root):
             os.utime(folder, (FIXED_TIME, FIXED_TIME))
         usual = {
@@ -133,7 +170,7 @@ def run_case(case: dict[str, Any], name: str, timeout: int) -> list[Outcome]:
             out = subprocess.DEVNULL if port else subprocess.PIPE
             return subprocess.Popen(
                 args,
-                executable=EXECUTABLE,
+                executable=program,
                 cwd=work,
                 env=env,
                 stdin=out,
@@ -144,12 +181,13 @@ def run_case(case: dict[str, Any], name: str, timeout: int) -> list[Outcome]:
             )
 
         def tidy(text: bytes) -> bytes:
-            return text.replace(os.fsencode(EXECUTABLE), name.encode()).replace(root, CANONICAL_ROOT)
+            named = text.replace(program, name.encode()).replace(os.fsencode(EXECUTABLE), name.encode())
+            return named.replace(root, CANONICAL_ROOT)
 
         if "request" in case["steps"][0]:
             requests = [{**step["request"], "body": decode(step["request"].get("body", ""))} for step in case["steps"]]
             replies = loopback.ask_server(lambda port: start(case["steps"][0], port), requests)
-            return [Outcome({"status": status}, tidy(text)) for status, text in replies]
+            return [Outcome({"status": status}, tidy(text), period=(began, time.time())) for status, text in replies]
         outcomes = []
         for step in case["steps"]:
             with loopback.scripted(
@@ -162,7 +200,7 @@ def run_case(case: dict[str, Any], name: str, timeout: int) -> list[Outcome]:
                     loopback.end(process)
             stats: dict[bytes, os.stat_result] = {}
             now = {**snapshot(work, b"", False, stats), **snapshot(home, b"~/", False, stats)}
-            times = chosen_times(before, now, stats, int(time.monotonic() - began))
+            times = chosen_times(before, now, stats, int(time.time() - began))
             files = {
                 path: (head, tidy(target), tidy(content))
                 for path, (head, target, content) in now.items()
@@ -172,7 +210,6 @@ def run_case(case: dict[str, Any], name: str, timeout: int) -> list[Outcome]:
             if sent:
                 files[b"/requests sent"] = (b"file 0644 ", b"", b"".join(sent))
             code = process.returncode
-            outcomes.append(
-                Outcome({"code": code} if code >= 0 else {"signal": -code}, tidy(stdout), tidy(stderr), files, times)
-            )
+            ending = {"code": code} if code >= 0 else {"signal": -code}
+            outcomes.append(Outcome(ending, tidy(stdout), tidy(stderr), files, times, (began, time.time())))
         return outcomes

@@ -3,36 +3,31 @@
 from __future__ import annotations
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
 import pytest
+from gauges import annotated
 from leeway import is_tolerated
 from masks import fits
 from replies import respell
-from running import decode, run_case
+from running import decode, run_as_named
 
 TESTS = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()]
 
 
 def check(test: dict[str, Any]) -> None:
-    outcomes = run_case(test["case"], test["name"], test["timeout"])
+    outcomes = run_as_named(test["case"], test["name"], test["timeout"])
     assert len(outcomes) == len(test["expected"])
     for number, (expected, outcome) in enumerate(zip(test["expected"], outcomes), 1):
         for stream in expected["streams"]:
             wanted, actual = decode(stream["text"]), outcome.stream(stream["stream"])
             if "status" in outcome.exit and stream["stream"] == "stdout":
                 actual = respell(wanted, actual)
-            # A script prints the name of its file, whatever argv[0] is.
-            renamed = re.sub(rb"\bexecutable\b", test["name"].encode().replace(b"\\", rb"\\"), actual)
-            is_usage = wanted[:6].lower() == b"usage:" and renamed != actual and renamed.split() == wanted.split()
             rule, leeways = stream["rule"], [] if stream["stream"] in ("listing", "times") else expected["leeways"]
-            is_fit = (
-                fits(wanted, rule, text) or (leeways and is_tolerated(wanted, rule, text, leeways))
-                for text in (actual, renamed)
-            )
-            if not (is_usage or any(is_fit)):
+            is_in_order = not expected["leeways"] and "shuffled_spans" not in (rule or "")
+            actual = annotated(stream["gauges"], actual, outcome.period, is_in_order)
+            if not (fits(wanted, rule, actual) or (leeways and is_tolerated(wanted, rule, actual, leeways))):
                 assert actual == wanted, f"case {test['id']}, step {number}: {stream['stream']}"
         assert expected["exit"] in (None, outcome.exit), f"case {test['id']}, step {number}: exit status"
 
