@@ -26,6 +26,7 @@ const STALLED_RUNS: [usize; 2] = [57, 58];
 const UNORDERED: usize = 3;
 /// An output with more varying parts is random throughout.
 const MAX_SPANS: usize = 16;
+const TELLING_RUNS: usize = 20;
 const FEW_NUMBERS: i64 = 30;
 
 /// What stood in one span in each run.
@@ -76,11 +77,19 @@ impl Values<'_> {
 
     fn may_be_drawn(&self) -> bool {
         let runs = self.all.len();
-        let is_plausible = match self.numbers().as_deref().and_then(extremes) {
-            Some((least, most)) => !self.is_measure && (most - least < FEW_NUMBERS || least < (most - least) * 2),
+        let numbers = self.numbers();
+        let is_plausible = match numbers.as_deref().zip(numbers.as_deref().and_then(extremes)) {
+            Some(_) if self.is_measure => false,
+            Some((_, (least, most))) if runs < TELLING_RUNS => most - least < FEW_NUMBERS || least < (most - least) * 2,
+            // A speed or a size shows its skew by now, which saves the other runs.
+            Some((numbers, (least, most))) => {
+                let size = most - least + 1;
+                let is_dense = size <= FEW_NUMBERS && self.counts().len() as i64 * 3 > size;
+                is_dense || (least <= size / 2 && thinnest_third(numbers, least, size) * 12 >= runs)
+            }
             None => !self.all.iter().any(|value| value.iter().any(u8::is_ascii_digit)),
         };
-        let may_climb = runs >= if self.counts().len() == runs { 10 } else { 20 };
+        let may_climb = runs >= if self.counts().len() == runs { TELLING_RUNS / 2 } else { TELLING_RUNS };
         is_plausible && (!may_climb || self.falls() > 0)
     }
 
@@ -111,14 +120,19 @@ impl Values<'_> {
         };
         let (least, most) = extremes(&numbers)?;
         let size = most - least + 1;
-        let in_third = |third| numbers.iter().filter(|number| (*number - least) * 3 / size == third).count();
         if counts.len() as i64 == size && rarest >= LEAST_REPEATS && rarest * counts.len() * 3 >= runs {
             Some(one_of((least..=most).map(|number| number.to_string()).collect()))
         } else {
-            let is_even = (0..3).all(|third| in_third(third) * 7 >= runs) && least <= size / 2;
+            let is_even = thinnest_third(&numbers, least, size) * 7 >= runs && least <= size / 2;
             is_even.then(|| format!("[0-9]{{1,{}}}", (most + size / 2 + 1).to_string().len()))
         }
     }
+}
+
+/// How many of the numbers lie in the third of their range that has the fewest.
+fn thinnest_third(numbers: &[i64], least: i64, size: i64) -> usize {
+    let in_third = |third| numbers.iter().filter(|number| (*number - least) * 3 / size == third).count();
+    (0..3).map(in_third).min().unwrap_or(0)
 }
 
 fn extremes(numbers: &[i64]) -> Option<(i64, i64)> {
