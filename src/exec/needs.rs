@@ -37,8 +37,10 @@ const PROJECT_MARKS: &str = "Cargo.toml CMakeLists.txt Gemfile Makefile build.gr
 static HOMES: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     let known = User::from_uid(geteuid()).ok().flatten().map(|user| user.dir);
     let homes = std::env::home_dir().into_iter().chain(known).flat_map(fs::canonicalize);
-    // Accounts with no home of their own are given a folder of the system.
-    homes.filter(|home| home.parent().is_some() && !is_among(home, SYSTEM) && !home.ends_with("sbin")).collect()
+    // Accounts with no home of their own are given a folder of the system, or in a container one such as /workspace.
+    let is_lent =
+        |home: &Path| home.components().count() <= 2 && home != Path::new("/root") && !home.join(".ssh").exists();
+    homes.filter(|home| home.parent().is_some() && !is_lent(home) && !home.ends_with("sbin")).collect()
 });
 
 /// The system, and the programs on `PATH` with what they are installed with.

@@ -154,7 +154,8 @@ impl Results {
     }
 
     pub fn cache(&self, cache: Cache, suite: &Path, value: &impl Serialize) {
-        _ = rmp_serde::to_vec(value).map(|bytes| self.0.write(cache.file(suite), &bytes));
+        // By name, since an outcome leaves out its empty fields.
+        _ = rmp_serde::to_vec_named(value).map(|bytes| self.0.write(cache.file(suite), &bytes));
     }
 
     /// The cases of a suite that failed when they last ran, each with its finding.

@@ -49,6 +49,8 @@ fn follow_the_guide(launcher: &str) -> Option<(String, Vec<Vec<String>>)> {
         let budget = match name {
             "audit" => "--slips 10 --seed 1 --jobs 1",
             "learn" | "record" | "compare" => "--cases 60 --seed 1 --jobs 1",
+            // With a budget in cases, its findings are shrunk alike at any speed.
+            "check" => "--cases 1000 --jobs 1",
             _ => "",
         };
         let prepare =

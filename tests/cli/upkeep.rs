@@ -36,8 +36,11 @@ fn prunes_at_once_all_succeed_and_keep_what_one_would() {
     let mut entry: serde_json::Value = serde_json::from_str(&desk.read(&first)).unwrap();
     for revision in 1..600 {
         entry["revision"] = revision.into();
-        desk.write(&format!("s/cases/{revision:020}.json"), entry.to_string());
+        let hash = <sha2::Sha256 as sha2::Digest>::digest(entry.to_string());
+        let name = String::from_iter(hash[..10].iter().map(|byte| format!("{byte:02x}")));
+        desk.write(&format!("s/cases/{name}.json"), entry.to_string());
     }
+    desk.write(&first, desk.read(&first).replacen('{', r#"{"note": "my note", "#, 1));
     desk.sh("cp -r s alone && equivfuzz prune --suite alone").ends(0);
     let start = |_| desk.shell("exec equivfuzz prune --suite s >/dev/null").spawn().unwrap();
     for mut prune in [(); 4].map(start) {
@@ -45,6 +48,7 @@ fn prunes_at_once_all_succeed_and_keep_what_one_would() {
     }
     assert_eq!(desk.stored("s/cases"), desk.stored("alone/cases"));
     assert!(desk.stored("s/cases").len() < 100);
+    assert!(desk.read(&first).contains("my note"), "an edited case is the user's");
 }
 
 #[test]

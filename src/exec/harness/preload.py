@@ -100,7 +100,7 @@ class Preloaded:
                 try:
                     if any(entry.partition(".")[0] in self.hidden for entry in posix.listdir(folder or ".")):
                         return True
-                except FileNotFoundError:
+                except (FileNotFoundError, PermissionError):
                     pass
                 except (OSError, TypeError):
                     return True
