@@ -1,6 +1,8 @@
 //! The shape that a varying part keeps, from what stood there in each run of the original.
 //! The exported tests match these patterns too, so they keep to what Python's `re` reads alike.
 
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
 
 use crate::model::text::byte_pattern;
@@ -15,6 +17,8 @@ pub const UUID: &str = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
 const TELLING_LENGTH: usize = 6;
 /// Once in 65,536 runs, a number that is not padded loses more hexadecimal digits than this.
 const LOST_DIGITS: usize = 3;
+/// So many hexadecimal digits have no letter among them once in 10,000 times.
+const TELLING_DIGITS: usize = 20;
 
 /// Matches just these bytes.
 pub fn literal(text: &[u8]) -> String {
@@ -36,9 +40,22 @@ pub fn shared_by(texts: &[&[u8]]) -> Option<String> {
     if words.iter().any(|word| word.is_empty()) {
         return None;
     }
-    let shape = number(&words).or_else(|| measure(&words)).or_else(|| digits_in_text(&words)).or_else(|| name(&words));
+    let shape = number(&words).or_else(|| measure(&words)).or_else(|| digits_in_text(&words)).or_else(|| name(&words))?;
     // Padding changes with the width.
-    Some(format!(" *{} *", shape?))
+    Some(match short_hexadecimal(&words) {
+        Some(other) => format!(" *(?:{shape}|{other}) *"),
+        None => format!(" *{shape} *"),
+    })
+}
+
+/// A short number with few values, such as a device's, may be hexadecimal and have shown no letter yet.
+fn short_hexadecimal(words: &[&[u8]]) -> Option<String> {
+    let parts = |word| Some(byte_pattern!("^(0x|)([0-9a-fA-F]{1,4})(h|)$").captures(word)?.extract().1);
+    let seen: BTreeSet<[&[u8]; 3]> = words.iter().copied().map(parts).collect::<Option<_>>()?;
+    let lengths = seen.iter().map(|[_, digits, _]| digits.len());
+    let ([before, _, after], longest) = (seen.first()?, lengths.clone().max()?);
+    (lengths.sum::<usize>() < TELLING_DIGITS)
+        .then(|| format!("{}[0-9a-fA-F]{{1,{}}}{}", literal(before), longest + 1, literal(after)))
 }
 
 fn all(words: &[&[u8]], pattern: &regex::bytes::Regex) -> bool {
