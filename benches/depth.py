@@ -3,9 +3,9 @@
 It takes a folder of pairs, as rebuilds.py describes it. Each gets one `compare` with a suite, on one worker, which
 gives the share of a Python rebuild's lines that ran, the share of the learned options that showed an effect, and the
 time of the tenth finding. A Python rebuild then gets one `audit` with the original. Last, a short `audit` with another
-seed and no original plants fresh slips. Slips in dead code or with no effect count as missed, so 100% is out of reach.
+seed and no original plants fresh mutants. Mutants in dead code or with no effect count as missed, so 100% is out of reach.
 
-With --suites, random_slips.py can try its own slips on the same suites.
+With --suites, random_mutants.py can try its own mutants on the same suites.
 """
 
 import argparse
@@ -38,7 +38,7 @@ def measure(pair: Pair, suite: Path, options: argparse.Namespace) -> dict[str, f
             equivfuzz("audit", rebuilt, *hunt, "--time", options.time, "--seed", 1, *flags)
             fresh = equivfuzz("audit", rebuilt, "--time", options.fresh_time, "--seed", 2, *flags)
             unnoticed = sum(survivor["reason"] == "unnoticed" for survivor in fresh["survivors"])
-            figures |= {"fresh slips": fresh["planted"], "% caught": 100 * fresh["caught"] / fresh["planted"]}
+            figures |= {"fresh mutants": fresh["planted"], "% caught": 100 * fresh["caught"] / fresh["planted"]}
             figures["% caught where a passing case runs"] = 100 * fresh["caught"] / max(1, fresh["caught"] + unnoticed)
         return figures
 
@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help="the pairs [default: all]")
     parser.add_argument("--time", default="60s", help="of `compare`, and of `audit` after it [default: 60s]")
-    parser.add_argument("--fresh-time", default="25s", help="for the fresh slips [default: 25s]")
+    parser.add_argument("--fresh-time", default="25s", help="for the fresh mutants [default: 25s]")
     parser.add_argument("--no-audit", action="store_true", help="measure `compare` alone")
     parser.add_argument("--suites", type=Path, metavar="DIR", help="keep the suites here")
     options = parser.parse_intermixed_args()

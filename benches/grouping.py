@@ -1,11 +1,11 @@
-"""Is each bug one finding? Several slips are planted at once in a real rebuild, which is compared with its clean self.
+"""Is each bug one finding? Several mutants are planted at once in a real rebuild, which is compared with its clean self.
 
-It takes a folder of pairs, as rebuilds.py describes it. The slips are those of random_slips.py, drawn until enough of
+It takes a folder of pairs, as rebuilds.py describes it. The mutants are those of random_mutants.py, drawn until enough of
 them each fail some, but not most, cases of a short recording. That choice is kept under --suites.
 
-The true causes come from mending each slip in turn: a slip shows in a case if mending it changes what the faulty
-program does. A slip is *met* if it shows in a case of the suite that `compare` leaves. Each finding is credited to at
-most one slip that shows in its own example, so that as many slips as possible have one. A slip that is met and has no
+The true causes come from mending each mutant in turn: a mutant shows in a case if mending it changes what the faulty
+program does. A mutant is *met* if it shows in a case of the suite that `compare` leaves. Each finding is credited to at
+most one mutant that shows in its own example, so that as many mutants as possible have one. A mutant that is met and has no
 finding is *hidden*.
 """
 
@@ -16,18 +16,18 @@ import tempfile
 from pathlib import Path
 
 from common import Pair, Trouble, build, case_id, equivfuzz, failing, pairs, recording_arguments, stored
-from random_slips import KINDS, is_python, places, spoil
+from random_mutants import KINDS, is_python, places, spoil
 
 Place = tuple[str, int]
 SCREENED_CASES = 120
 
 
-def planted(pair: Pair, slips: list[Place], folder: Path) -> tuple[Path, list[str]]:
+def planted(pair: Pair, mutants: list[Place], folder: Path) -> tuple[Path, list[str]]:
     source = pair.rebuilt.read_text()
     tree = ast.parse(source)
     nodes = places(tree)
     changes = [
-        f"line {nodes[kind][at].lineno}: {spoil(tree, nodes[kind][at], random.Random(at))}" for kind, at in slips
+        f"line {nodes[kind][at].lineno}: {spoil(tree, nodes[kind][at], random.Random(at))}" for kind, at in mutants
     ]
     return build(f"{source.splitlines()[0]}\n{ast.unparse(tree)}\n", ".py", pair.install(folder)), changes
 
@@ -38,7 +38,7 @@ def choose(pair: Pair, clean: Path, scratch: Path, count: int) -> list[Place]:
     passed = sorted(entries.keys() - failing(clean, scratch / "screen", entries))
     draw = random.Random(pair.name)
     cases = {name: entries[name] for name in draw.sample(passed, min(len(passed), SCREENED_CASES))}
-    nodes, slips, lines = places(ast.parse(pair.rebuilt.read_text())), list[Place](), set[int]()
+    nodes, mutants, lines = places(ast.parse(pair.rebuilt.read_text())), list[Place](), set[int]()
     for turn in range(40 * count):
         kind = KINDS[turn % len(KINDS)]
         at = draw.randrange(len(nodes[kind]))
@@ -48,22 +48,22 @@ def choose(pair: Pair, clean: Path, scratch: Path, count: int) -> list[Place]:
         except Trouble:
             continue
         if 0 < len(failed) < len(cases) / 2 and nodes[kind][at].lineno not in lines:
-            slips.append((kind, at))
+            mutants.append((kind, at))
             lines.add(nodes[kind][at].lineno)
-        if len(slips) == count:
+        if len(mutants) == count:
             break
-    return slips
+    return mutants
 
 
 def credit(shows: list[set[int]]) -> dict[int, int]:
-    """A largest matching of slips to findings, given the slips that show in each finding."""
+    """A largest matching of mutants to findings, given the mutants that show in each finding."""
     owners: dict[int, int] = {}
 
     def place(finding: int, seen: set[int]) -> bool:
-        for slip in sorted(shows[finding] - seen):
-            seen.add(slip)
-            if slip not in owners or place(owners[slip], seen):
-                owners[slip] = finding
+        for mutant in sorted(shows[finding] - seen):
+            seen.add(mutant)
+            if mutant not in owners or place(owners[mutant], seen):
+                owners[mutant] = finding
                 return True
         return False
 
@@ -73,13 +73,13 @@ def credit(shows: list[set[int]]) -> dict[int, int]:
 
 
 def measure(pair: Pair, kept: Path, count: int, budget: str, scratch: Path) -> tuple[int, int, int]:
-    """Returns the numbers of findings, of slips that were met, and of those that are hidden."""
+    """Returns the numbers of findings, of mutants that were met, and of those that are hidden."""
     clean, _ = planted(pair, [], scratch / "clean")
-    choice = kept / f"slips-{pair.name}.json"
+    choice = kept / f"mutants-{pair.name}.json"
     if not choice.exists():
         choice.write_text(json.dumps(choose(pair, clean, scratch, count)))
-    slips = [(kind, at) for kind, at in json.loads(choice.read_text())]
-    (faulty, changes), suite = planted(pair, slips, scratch / "all"), scratch / "suite"
+    mutants = [(kind, at) for kind, at in json.loads(choice.read_text())]
+    (faulty, changes), suite = planted(pair, mutants, scratch / "all"), scratch / "suite"
     log = ["--log", "--out", kept / pair.name]
     report = equivfuzz("compare", clean, faulty, "--suite", suite, "--time", budget, "--jobs", 1, *pair.flags, *log)
     entries, faults = stored(suite), scratch / "faults"
@@ -89,19 +89,19 @@ def measure(pair: Pair, kept: Path, count: int, budget: str, scratch: Path) -> t
         (scratch / f"seeds/{name}.json").write_text(json.dumps(entries[name]["case"]))
     equivfuzz("record", faulty, "--suite", faults, "--seeds", scratch / "seeds", "--cases", len(failed), *pair.flags)
     mended = [
-        planted(pair, [other for other in slips if other != slip], scratch / f"mended{slips.index(slip)}")[0]
-        for slip in slips
+        planted(pair, [other for other in mutants if other != mutant], scratch / f"mended{mutants.index(mutant)}")[0]
+        for mutant in mutants
     ]
-    noise = failing(planted(pair, slips, scratch / "copy")[0], faults, stored(faults))
+    noise = failing(planted(pair, mutants, scratch / "copy")[0], faults, stored(faults))
     changed = [failing(program, faults, stored(faults)) - noise for program in mended]
     findings = report["findings"]
     shows = [{at for at, failed in enumerate(changed) if case_id(finding["case"]) in failed} for finding in findings]
     met, owners = {at for at, failed in enumerate(changed) if failed}, credit(shows)
     print(
-        f"{pair.name}: {len(findings)} findings; {len(met)} of {len(slips)} slips met, {len(met - set(owners))} hidden"
+        f"{pair.name}: {len(findings)} findings; {len(met)} of {len(mutants)} mutants met, {len(met - set(owners))} hidden"
     )
     for at, change in enumerate(changes):
-        print(f"  slip {at}, in {len(changed[at])} cases{', HIDDEN' * (at in met - set(owners))}: {change}"[:170])
+        print(f"  mutant {at}, in {len(changed[at])} cases{', HIDDEN' * (at in met - set(owners))}: {change}"[:170])
     for finding, own in zip(findings, shows, strict=True):
         print(f"  {sorted(own)} {finding['id']} {finding['title']}"[:170], flush=True)
     return len(findings), len(met), len(met - set(owners))
@@ -118,7 +118,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             kept = options.suites or Path(scratch)
             kept.mkdir(parents=True, exist_ok=True)
-            counts.append(measure(pair, kept, options.slips, options.time, Path(scratch)))
+            counts.append(measure(pair, kept, options.mutants, options.time, Path(scratch)))
     findings, met, hidden = map(sum, zip(*counts, strict=True))
     print(f"{findings / (met - hidden):.2f} findings a bug; {hidden} of {met} bugs hidden, {hidden / met:.0%}")
 

@@ -8,7 +8,7 @@ files alone, and not from what equivfuzz learned or reports. An operation works 
 - drew no complaint on stderr,
 - and printed something other than blanks, changed a file, or has its status as its result.
 
-That does not show that the word changed the result; datamash_slips.py asks that.
+That does not show that the word changed the result; datamash_mutants.py asks that.
 """
 
 import re

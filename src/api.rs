@@ -4,8 +4,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use engine::report;
+
+use crate::workflow;
 use crate::workflow::Settings;
-use crate::{model, report, workflow};
 
 /// The settings of one `compare`. It reads no settings file and stores nothing.
 #[derive(Clone)]

@@ -1,13 +1,12 @@
 //! Entry points for `cargo fuzz`. Each reads untrusted bytes, and uses the result as a command would.
 
+use engine::kinds::target;
+use engine::oracle::{Behaviour, Profile, Rules};
+use engine::{report, store};
 use fastrand::Rng;
-
-use crate::generate::GeneratorConfig;
-use crate::kinds::target;
-use crate::learn::{Document, interface_from_docs};
-use crate::model::{Entry, Interface, ProgramKind, text};
-use crate::oracle::{Behaviour, Profile, Rules};
-use crate::{report, store};
+use generate::GeneratorConfig;
+use learn::{Document, interface_from_docs};
+use model::{Entry, Interface, ProgramKind, text};
 
 pub fn help(bytes: &[u8]) {
     propose(interface_from_docs("x", &[Document::plain(&String::from_utf8_lossy(bytes))]));

@@ -14,24 +14,9 @@
 //! Workers are copies of the calling executable, which this crate takes over before `main`.
 
 mod api;
-mod audit;
 mod cli;
-mod craft;
-mod exec;
-mod fuzz;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
-mod generate;
-mod kinds;
-mod learn;
-mod model;
-mod oracle;
-mod rebuild;
-mod report;
-mod sandbox;
-mod shrink;
-mod store;
-mod triage;
 mod workflow;
 
 pub use api::{Comparison, Error, Finding, Report};

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use engine::store::{Accepted, Results, Suite, add_accepted};
+use engine::triage::Waived;
+use model::text::{abridged, visible};
+use model::{Finding, Report};
 use serde_json::json;
 
 use super::output::Output;
-use crate::model::text::{abridged, visible};
-use crate::model::{Finding, Report};
-use crate::store::{Accepted, Results, Suite, add_accepted};
-use crate::triage::Waived;
 use crate::workflow::Settings;
 
 const MAX_NAMED: usize = 10;

@@ -128,17 +128,17 @@ pub enum Command {
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
-    /// Plant one-token slips in a copy of a Python rebuild, and say which of them the suite catches
+    /// Plant one-token mutants in a copy of a Python rebuild, and say which of them the suite catches
     #[command(after_help = example("audit ./my-sort --suite suite --original sort"))]
     Audit {
         #[arg(help = REBUILT)]
         rebuilt: PathBuf,
-        /// Search for cases that catch the surviving slips, and add them to the suite with this program's outcomes
+        /// Search for cases that catch the surviving mutants, and add them to the suite with this program's outcomes
         #[arg(long, value_name = "PROGRAM")]
         original: Option<PathBuf>,
-        /// Plant at most this many [default: as many as time allows]
-        #[arg(long, value_name = "N")]
-        slips: Option<NonZeroUsize>,
+        /// Plant at most this many mutants [default: as many as time allows]
+        #[arg(long = "slips", value_name = "N")]
+        mutants: Option<NonZeroUsize>,
     },
     /// Write a suite for another runner, under --out
     #[command(after_help = example("export programbench --suite suite --out task"))]

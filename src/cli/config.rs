@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use engine::oracle::{Aim, Ignore, Rules};
+use engine::store::{InterfaceFile, Steering, Table, read_accepted};
+use model::text::{self, pattern};
+use sandbox::{Limits, Tier};
 
 use super::options::{IgnoreRule, Options, Sandbox, Shard};
 use super::output::complain;
-use crate::model::text::{self, pattern};
-use crate::oracle::{Aim, Ignore, Rules};
-use crate::sandbox::{Limits, Tier};
-use crate::store::{InterfaceFile, Steering, Table, read_accepted};
 use crate::workflow::{GeneratorCommand, Settings};
 
 const USUAL_FILE: &str = "equivfuzz.toml";

@@ -1,12 +1,12 @@
 //! `doctor`: tries each sandbox tier for real.
 
 use anyhow::Result;
+use exec::{choose_tier, probe_tier, remedy};
+use model::Report;
+use sandbox::Tier;
 use serde_json::json;
 
 use super::output::Output;
-use crate::exec::{choose_tier, probe_tier, remedy};
-use crate::model::Report;
-use crate::sandbox::Tier;
 use crate::workflow::Settings;
 
 const TIERS: [(Tier, &str); 3] = [

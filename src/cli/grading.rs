@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use engine::report;
+use engine::store::{Folder, OWN_FOLDER, Results, Unfinished};
+use model::text::count;
+use model::{Report, Standing};
 
 use super::arguments::Command;
 use super::output::{Output, TROUBLE, complain};
-use crate::model::text::count;
-use crate::model::{Report, Standing};
-use crate::store::{Folder, OWN_FOLDER, Results, Unfinished};
+use crate::workflow;
 use crate::workflow::Settings;
-use crate::{report, workflow};
 
 /// Whether the current folder may be the work of whoever is being scored, who must not choose what is compared.
 pub fn is_judged_here(command: &Command) -> bool {

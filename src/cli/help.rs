@@ -3,9 +3,9 @@
 use anyhow::Result;
 use clap::{Arg, Args, Command, CommandFactory, FromArgMatches};
 use clap_mangen::Man;
+use model::text::pattern;
 
 use super::arguments::{self, Arguments, Flags};
-use crate::model::text::pattern;
 
 /// For the commands that generate cases.
 const SEARCH: &str = "time cases seed docs seeds dictionary source coverage mode original-prefix generator shard share";

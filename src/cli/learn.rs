@@ -1,11 +1,11 @@
 //! Prints what `learn` found: the file as TOML, or as JSON with the remarks as data.
 
 use anyhow::Result;
+use engine::report::Learned;
+use model::Report;
 use serde_json::json;
 
 use super::output::{Output, complain};
-use crate::model::Report;
-use crate::report::Learned;
 
 pub fn print(learned: &Learned, output: &Output) -> Result<u8> {
     let (text, Report { coverage, next_steps, notes, trouble, .. }) = (learned.toml(), &learned.report);

@@ -4,11 +4,10 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use engine::store::Folder;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt::time::uptime;
 use tracing_subscriber::prelude::*;
-
-use crate::store::Folder;
 
 const FILE: &str = "debug.log";
 
@@ -18,6 +17,6 @@ pub fn start(out: &Path) -> Result<()> {
     let file = File::options().append(true).open(&path).with_context(|| format!("cannot write {}", path.display()))?;
     let lines =
         tracing_subscriber::fmt::layer().with_writer(file).with_timer(uptime()).with_level(false).with_target(false);
-    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::DEBUG);
+    let ours = Targets::new().with_target("equivfuzz", LevelFilter::DEBUG);
     Ok(tracing_subscriber::registry().with(lines).with(ours).try_init()?)
 }

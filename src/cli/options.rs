@@ -5,9 +5,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use clap::ValueEnum;
+use model::{Action, Channel, ProgramKind, Tolerance};
 use serde::Deserialize;
 
-use crate::model::{Action, Channel, ProgramKind, Tolerance};
 use crate::workflow::{Settings, Tracing};
 
 // The headings in `--help`. help.rs says which commands take each flag.

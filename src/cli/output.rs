@@ -6,15 +6,15 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use engine::fuzz::Progress;
+use engine::report;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use model::text::{clip, visible};
+use model::{Report, shell};
 use serde::Serialize;
 
 use super::options::Format;
 use super::relay::Relay;
-use crate::fuzz::Progress;
-use crate::model::text::{clip, visible};
-use crate::model::{Report, shell};
-use crate::report;
 use crate::workflow::OnProgress;
 
 /// The exit status of a command that could not do its job.

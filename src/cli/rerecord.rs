@@ -1,13 +1,13 @@
 //! `rerecord`: says what was replaced, and how to get it back.
 
 use anyhow::Result;
+use engine::store::Suite;
+use model::Report;
+use model::shell::quote;
+use model::text::count;
 use serde_json::json;
 
 use super::output::Output;
-use crate::model::Report;
-use crate::model::shell::quote;
-use crate::model::text::count;
-use crate::store::Suite;
 use crate::workflow::{self, Rerecorded, Settings};
 
 pub fn run(settings: &Settings, output: &Output, undoes: bool) -> Result<()> {

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use engine::report::{case_in_full, finding_in_full};
+use engine::store::{Results, Suite};
+use model::text::visible;
+use model::{Finding, Report};
 use serde_json::json;
 
 use super::output::{Output, TROUBLE, complain};
-use crate::model::text::visible;
-use crate::model::{Finding, Report};
-use crate::report::{case_in_full, finding_in_full};
-use crate::store::{Results, Suite};
 use crate::workflow::Settings;
 
 pub fn run(settings: &Settings, output: &Output, id: &str) -> Result<u8> {

@@ -5,16 +5,16 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap_complete::Shell;
+use engine::report;
+use engine::store::{Results, Unfinished, read_accepted};
+use model::text::count;
+use model::{Overlay, Report};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::arguments::{Arguments, Command, Generated, Runner};
 use super::options::Options;
 use super::output::{Output, TROUBLE, apart_from_findings, complain, print};
 use super::{accept, config, doctor, grading, help, learn, log, mcp, relay, rerecord, show, trying};
-use crate::model::text::count;
-use crate::model::{Overlay, Report};
-use crate::report;
-use crate::store::{Results, Unfinished, read_accepted};
 use crate::workflow::{self, CraftOrder, Focus, Settings};
 
 pub fn main() -> ExitCode {
@@ -121,9 +121,9 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
             &settings,
             &Focus { findings: finding, features: feature, changed, shrinks: original.is_some() },
         )?),
-        Command::Audit { slips, .. } => {
+        Command::Audit { mutants, .. } => {
             output.ensure_text_or_json()?;
-            let audit = workflow::audit(&settings, slips.map(usize::from))?;
+            let audit = workflow::audit(&settings, mutants.map(usize::from))?;
             output.either(&report::audit_text(&audit), &audit)?;
             audit.notes.iter().for_each(|note| complain(note));
             Ok(u8::from(!audit.is_clean()))

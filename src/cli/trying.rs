@@ -6,12 +6,12 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use engine::store::{files_named_in, read_case};
+use model::text::read_bytes;
+use model::{Case, Step};
 use nix::poll::{PollFd, PollFlags, poll};
 
 use super::output::{Output, complain};
-use crate::model::text::read_bytes;
-use crate::model::{Case, Step};
-use crate::store::{files_named_in, read_case};
 use crate::workflow::{Settings, try_one};
 
 const MAX_BYTES: u64 = 64 << 20;
@@ -27,7 +27,7 @@ pub fn run(settings: &Settings, output: &Output, file: Option<&Path>, env: &[Str
         None => from_arguments(env, args)?,
     };
     let (report, outcome) = try_one(settings, &case)?;
-    output.report_with(&report, || crate::report::tried(&report, &case, &outcome))
+    output.report_with(&report, || engine::report::tried(&report, &case, &outcome))
 }
 
 fn stdin() -> Result<Vec<u8>> {

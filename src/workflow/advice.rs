@@ -1,10 +1,11 @@
 //! Spells the commands that a report's next steps recommend.
 
+use engine::report::{Situation, next_steps};
+use model::text::pattern;
+use model::{Interface, ProgramKind, Report, shell};
+
 use super::Settings;
 use super::session::Session;
-use crate::model::text::pattern;
-use crate::model::{Interface, ProgramKind, Report, shell};
-use crate::report::{Situation, next_steps};
 
 /// A search is still rising if its last third brought one behaviour in this many.
 const BEHAVIOURS_A_LATE_ONE: u64 = 5;

@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
+use engine::oracle::{AcceptanceCounter, Behaviour, Grading, Mismatch, Oracle, Profile, Scoreboard, sample_bound};
+use engine::report::unjudged_reason;
+use engine::triage::Waivers;
+use exec::{Executor, RunMode, Runner, Side};
+use model::text::count;
+use model::{
+    CaseKey, Counts, Coverage, Entry, Finding, Judgement, Reason, Report, Status, SuiteScore, Tally, Unjudged,
+};
 
 use super::gaps;
 use super::grouping::{Failed, Group, Grouper};
 use super::replay::Replayed;
 use super::session::Session;
-use crate::exec::{Executor, RunMode, Runner, Side};
-use crate::model::text::count;
-use crate::model::{
-    CaseKey, Counts, Coverage, Entry, Finding, Judgement, Report, Source, Status, SuiteScore, Tally, Unjudged,
-};
-use crate::oracle::{AcceptanceCounter, Behaviour, Grading, Mismatch, Oracle, Profile, Scoreboard, sample_bound};
-use crate::report::unjudged_reason;
-use crate::triage::Waivers;
 
 /// The ids of failing cases, each with that of its finding.
 pub type Failures = BTreeMap<String, String>;
@@ -179,7 +179,7 @@ impl Score {
         self.tally.count(judgement);
         self.counts.count(judgement, 1);
         self.acceptance.note(profile, behaviour, &entry.expected.outcome);
-        if entry.source == Source::Sample {
+        if entry.source == Reason::Sample {
             self.sample.count(judgement);
         }
     }

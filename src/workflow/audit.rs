@@ -3,44 +3,44 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use engine::audit::{Auditor, Hunt};
+use engine::kinds::target;
+use engine::oracle::Oracle;
+use engine::store::Suite;
+use generate::GeneratorConfig;
+use model::{Audit, Entry, ProgramKind, Report};
 
 use super::reading::Interest;
 use super::replay::oracle_for;
 use super::session::Session;
 use super::{Settings, truth};
-use crate::audit::{Auditor, Hunt};
-use crate::generate::GeneratorConfig;
-use crate::kinds::target;
-use crate::model::{Audit, Entry, ProgramKind, Report};
-use crate::oracle::Oracle;
-use crate::store::Suite;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(60);
 
-pub fn audit(settings: &Settings, most_slips: Option<usize>) -> Result<Audit> {
+pub fn audit(settings: &Settings, most_mutants: Option<usize>) -> Result<Audit> {
     let suite = Suite::open(settings.suite()?)?;
     let (path, mode) = (suite.folder.path.display().to_string(), suite.manifest.mode);
-    ensure!(mode == ProgramKind::Cli, "cannot plant slips in a server: suite {path} is in {mode} mode");
-    ensure!(settings.warm_start, "cannot plant slips with --no-warm-start: they are planted in a warm interpreter");
+    ensure!(mode == ProgramKind::Cli, "cannot plant mutants in a server: suite {path} is in {mode} mode");
+    ensure!(settings.warm_start, "cannot plant mutants with --no-warm-start: they are planted in a warm interpreter");
     let settings = &Settings { time: settings.time.or(Some(USUAL_BUDGET)), mode: None, ..settings.clone() };
     let entries = suite.entries()?;
     ensure!(!entries.is_empty(), "suite {path} holds no case");
-    let session = Session::reading(settings, Some(&suite), Interest::Slips)?;
+    let session = Session::reading(settings, Some(&suite), Interest::Mutants)?;
     let (subjects, rebuilt) = (&session.subjects, session.subjects.rebuilt.as_ref().context("there is no rebuild")?);
     let shown = rebuilt.path.display().to_string();
     ensure!(
         !subjects.original.as_ref().is_some_and(|original| original.is_same_file(rebuilt)),
-        "cannot plant slips in `{shown}`: it is the original, which is never read"
+        "cannot plant mutants in `{shown}`: it is the original, which is never read"
     );
     let Some(outline) = &session.outline else {
-        bail!("cannot plant slips in `{shown}`: it is not a Python script, or a one-line shell wrapper around one")
+        bail!("cannot plant mutants in `{shown}`: it is not a Python script, or a one-line shell wrapper around one")
     };
-    ensure!(!outline.slips.is_empty(), "cannot plant slips in `{shown}`: it has no token that could be changed");
+    ensure!(!outline.mutants.is_empty(), "cannot plant mutants in `{shown}`: it has no token that could be changed");
     let oracle = oracle_for(&session, suite.interface()?, &entries)?;
     let hunt = subjects.original.is_some().then(|| hunt(&session, &oracle, &suite, &entries)).transpose()?;
     let on_progress = &|progress| (settings.on_progress)(&subjects.name, progress);
     let auditor = Auditor { pool: &session.pool, oracle: &oracle, outline, suite: &suite, on_progress };
-    let audit = auditor.run(&entries, hunt, most_slips.unwrap_or(usize::MAX), settings.seed)?;
+    let audit = auditor.run(&entries, hunt, most_mutants.unwrap_or(usize::MAX), settings.seed)?;
     let Report { schema, seconds, executions, mut notes, trouble, .. } = session.report("audit", &oracle);
     ensure!(trouble.is_empty(), trouble.join("; "));
     notes.extend(suite.folder.take_notes());

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use engine::store::unpack;
+use exec::showing::show_installed;
+use exec::{Clock, Executor, Halt, Pool, Program, RunMode, Scratch, Side, Subjects, needs};
+use model::text::{clip, pattern};
+use model::{Bytes, Case, Stage, Step, StepOutcome};
+use sandbox::{Container, Limits, Plan, Tier, View, remove_tree};
 
 use super::{Settings, confinement};
-use crate::exec::showing::show_installed;
-use crate::exec::{Clock, Executor, Halt, Pool, Program, RunMode, Scratch, Side, Subjects, needs};
-use crate::model::text::{clip, pattern};
-use crate::model::{Bytes, Case, Stage, Step, StepOutcome};
-use crate::sandbox::{Container, Limits, Plan, Tier, View, remove_tree};
-use crate::store::unpack;
 
 const BUILD_TIME: Duration = Duration::from_secs(900);
 const BUILD_LIMITS: Limits = Limits { memory: 16 << 30, output: 64 << 20, disk: 8 << 30, processes: 4096 };

@@ -5,14 +5,14 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, anyhow};
+use engine::store::{Attempt, History, Run, Suite};
+use engine::triage::regroup;
+use model::text::{abridged, count};
+use model::{Discovery, Finding, Night, Report, Status};
 
 use super::Settings;
 use super::compare::{Explored, UNEXAMINED, explore};
 use super::pairs::combine;
-use crate::model::text::{abridged, count};
-use crate::model::{Discovery, Finding, Night, Report, Status};
-use crate::store::{Attempt, History, Run, Suite};
-use crate::triage::regroup;
 
 pub(super) const USUAL_BUDGET: Duration = Duration::from_secs(600);
 /// The share of the budget that the first round divides evenly.

@@ -5,6 +5,9 @@ use std::mem::take;
 use std::sync::PoisonError;
 
 use anyhow::{Result, ensure};
+use engine::store::{Results, Suite};
+use model::text::count;
+use model::{Change, Finding, Judgement, Report, Status, SuiteScore, Unjudged};
 
 use super::assessment::{Assessment, Before};
 use super::reading::{self, Interest};
@@ -13,9 +16,6 @@ use super::round::Round;
 use super::session::Session;
 use super::shrinking::shrink_examples;
 use super::{Focus, Settings, gaps, selection};
-use crate::model::text::count;
-use crate::model::{Change, Finding, Judgement, Report, Status, SuiteScore, Unjudged};
-use crate::store::{Results, Suite};
 
 pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let suite = Suite::open(settings.suite()?)?;
@@ -105,8 +105,8 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
             count(round.carried, "case")
         ));
     }
-    notes.extend((round.slipped > 0).then(|| {
-        let cases = count(round.slipped, "case");
+    notes.extend((round.flaky > 0).then(|| {
+        let cases = count(round.flaky, "case");
         format!("an earlier `check` saw {cases} fail in some runs; that stands until the build changes")
     }));
     report.notes.extend(notes);

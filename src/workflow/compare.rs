@@ -6,20 +6,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use engine::fuzz::{FuzzConfig, FuzzResult, Listener, Progress, fuzz};
+use engine::kinds::target;
+use engine::oracle::Oracle;
+use engine::store::{Exchange, Manifest, Suite};
+use engine::triage::TriageResult;
+use exec::{Side, Stop};
+use model::text::{abridged, count};
+use model::{
+    BlockCoverage, Entry, FeatureKind, Finding, ProgramKind, Report, Status, SuiteScore, Unjudged, quick_hash,
+};
 
 use super::reading::{self, Interest};
 use super::session::Session;
 use super::{Settings, advice, gaps, generator, knowledge, preflight, truth};
-use crate::exec::{Side, Stop};
-use crate::fuzz::{FuzzConfig, FuzzResult, Listener, Progress, fuzz};
-use crate::kinds::target;
-use crate::model::text::{abridged, count};
-use crate::model::{
-    BlockCoverage, Entry, FeatureKind, Finding, ProgramKind, Report, Status, SuiteScore, Unjudged, quick_hash,
-};
-use crate::oracle::Oracle;
-use crate::store::{Exchange, Manifest, Suite};
-use crate::triage::TriageResult;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(30);
 const MAX_NAMED: usize = 10;
@@ -245,7 +245,7 @@ fn ensure_tested(result: &mut FuzzResult, has_rebuild: bool, stop: Stop) -> Resu
     );
     if result.ended == 0 || (has_rebuild && compared == 0) {
         let example = result.harness_failures.iter().chain(unstable).next().map(|example| example.title.clone());
-        let commonest = counts.not_judged.first().map(|gap| crate::report::unjudged_reason(gap.reason).to_owned());
+        let commonest = counts.not_judged.first().map(|gap| engine::report::unjudged_reason(gap.reason).to_owned());
         let reason = result.failure.take().map(|error| format!("{error:#}")).or(example).or(commonest);
         bail!("nothing could be tested: {}", reason.unwrap_or_else(|| stop.before("any case had run")));
     }

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use exec::showing::{show_environments, show_installed, show_project};
+use exec::{Program, Subjects, needs};
+use sandbox::View;
 
 use super::Settings;
-use crate::exec::showing::{show_environments, show_installed, show_project};
-use crate::exec::{Program, Subjects, needs};
-use crate::sandbox::View;
 
 /// The original's view and the rebuild's. `recorded` are the originals that the suite names.
 pub fn views(settings: &Settings, subjects: &Subjects, recorded: &[PathBuf]) -> Result<Vec<View>> {

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use engine::oracle::Rules;
+use engine::report::{Export, programbench, task_yaml};
+use engine::store::{ExportFolder, Suite};
 
 use super::references::References;
 use super::{Settings, Steered};
-use crate::oracle::Rules;
-use crate::report::{Export, programbench, task_yaml};
-use crate::store::{ExportFolder, Suite};
 
 /// Also gives notes.
 pub fn export(settings: &Settings, references: &[PathBuf]) -> Result<(Export, Vec<String>)> {

@@ -7,18 +7,18 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use engine::store::{Results, Suite};
+use exec::{Program, Side, Subjects, needs, search_path};
 use foldhash::HashMap;
+use model::quick_hash;
+use model::text::pattern;
+use sandbox::View;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::Settings;
 use super::installations::Installations;
 use super::opened::{Paths, Reads, logs};
-use crate::exec::{Program, Side, Subjects, needs, search_path};
-use crate::model::quick_hash;
-use crate::model::text::pattern;
-use crate::sandbox::View;
-use crate::store::{Results, Suite};
 
 /// Listing more would take seconds. No result is then carried from one `check` to the next.
 const MAX_FILES: usize = 500_000;

@@ -1,14 +1,15 @@
 //! What a run was asked for and did not judge. Each gap is trouble.
 
+use engine::fuzz::FuzzResult;
+use engine::oracle::Oracle;
+use engine::report::unjudged_reason;
+use engine::store::Suite;
+use engine::triage::TriageResult;
+use exec::Clock;
+use model::text::{abridged, clip, count};
+use model::{Case, Counts, Entry, NotJudged, Reason, Unjudged};
+
 use super::Settings;
-use crate::exec::Clock;
-use crate::fuzz::FuzzResult;
-use crate::model::text::{abridged, clip, count};
-use crate::model::{Case, Counts, Entry, NotJudged, Source, Unjudged};
-use crate::oracle::Oracle;
-use crate::report::unjudged_reason;
-use crate::store::Suite;
-use crate::triage::TriageResult;
 
 /// Noise and waived bugs make cases seem to differ until the last moment. They may account for one case in this many.
 const CASES_AN_UNCONFIRMED: u64 = 20;
@@ -47,7 +48,7 @@ pub fn of_search(result: &FuzzResult, settings: &Settings, oracle: &Oracle, cloc
 pub fn is_owed(entry: &Entry, reason: Unjudged) -> bool {
     match reason {
         Unjudged::StreamVaries => false,
-        Unjudged::OriginalVaries | Unjudged::NotRepeated => entry.source == Source::User,
+        Unjudged::OriginalVaries | Unjudged::NotRepeated => entry.source == Reason::User,
         _ => true,
     }
 }

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
+use engine::fuzz::Supply;
+use engine::store::read_case_line;
+use exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects, needs};
+use model::text::{clip, count, visible};
+use model::{Case, Exit, Limit, ProgramKind, Step, StepOutcome, shell};
+use sandbox::{Limits, Plan};
 
 use super::confinement;
 use super::session::Session;
-use crate::exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects, needs};
-use crate::fuzz::Supply;
-use crate::model::text::{clip, count, visible};
-use crate::model::{Case, Exit, Limit, ProgramKind, Step, StepOutcome, shell};
-use crate::sandbox::{Limits, Plan};
-use crate::store::read_case_line;
 
 /// For one call. A short search allows it half of its budget.
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -5,6 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
+use engine::fuzz::Progress;
+use engine::oracle::{Comparison, Oracle};
+use engine::store::Suite;
+use exec::{Executor, Halt, RunMode, Runner, Side, choose_tier};
+use model::text::read_bytes;
+use model::{Entry, Grade, Report, Stage, Test, Unjudged, content_id};
+use sandbox::Plan;
 
 use super::Settings;
 use super::assessment::Assessor;
@@ -13,13 +20,6 @@ use super::export::rules_for;
 use super::references::{MAX_SCANNED_BYTES, References};
 use super::replay::{Replayed, oracle_for, replay};
 use super::session::Session;
-use crate::exec::{Executor, Halt, RunMode, Runner, Side, choose_tier};
-use crate::fuzz::Progress;
-use crate::model::text::read_bytes;
-use crate::model::{Entry, Grade, Report, Stage, Test, Unjudged, content_id};
-use crate::oracle::{Comparison, Oracle};
-use crate::sandbox::Plan;
-use crate::store::Suite;
 
 /// `references` add to the originals that the suite names, where those are still there.
 pub fn grade(settings: &Settings, submission: &Path, references: &[PathBuf]) -> Result<Grade> {

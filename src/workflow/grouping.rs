@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Cause, Edits, Entry, Finding};
-use crate::oracle::{Mismatch, Oracle, Profile};
-use crate::triage::{self, Failure, Reproducer, Waivers, blame, habits};
+use engine::oracle::{Mismatch, Oracle, Profile};
+use engine::triage::{self, Failure, Reproducer, Waivers, blame, habits};
+use model::{Cause, Edits, Entry, Finding};
 
 /// In choosing the simplest failure, this many bytes of output weigh as much as one of the case.
 const OUTPUT_BYTES: usize = 20;

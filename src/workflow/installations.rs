@@ -8,11 +8,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use exec::needs;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::opened::{Paths, Reads};
-use crate::exec::needs;
 
 /// Reaches `lib/python3.x/site-packages`, and the programs of a version manager's versions.
 const WATCHED_DEPTH: usize = 3;

@@ -4,20 +4,20 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use engine::oracle::Timeouts;
+use engine::store::{files_under, read_dictionary, read_seeds};
+use exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects, needs};
+use generate::GeneratorConfig;
+use generate::formats::Formats;
+use generate::samples::{Provenance, SampleFile};
+use learn::{Document, installed_manual, interface_from_docs, survey};
+use model::text::pattern;
+use model::{Bytes, Case, FileEntry, Interface, ProgramKind, Step, Swept};
+use sandbox::{Limits, Plan, Tier};
 
 use super::samples::{self, Found};
 use super::seeding;
 use super::session::Session;
-use crate::exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects, needs};
-use crate::generate::GeneratorConfig;
-use crate::generate::formats::Formats;
-use crate::generate::samples::{Provenance, SampleFile};
-use crate::learn::{Document, installed_manual, interface_from_docs, survey};
-use crate::model::text::pattern;
-use crate::model::{Bytes, Case, FileEntry, Interface, ProgramKind, Step, Swept};
-use crate::oracle::Timeouts;
-use crate::sandbox::{Limits, Plan, Tier};
-use crate::store::{files_under, read_dictionary, read_seeds};
 
 const DOCUMENT_ENDINGS: [&str; 11] =
     ["md", "markdown", "txt", "text", "rst", "adoc", "html", "htm", "man", "ronn", "org"];

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use engine::report::Learned;
+use model::ProgramKind;
 
 use super::Settings;
 use super::compare::explore;
-use crate::model::ProgramKind;
-use crate::report::Learned;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(10);
 

@@ -3,17 +3,17 @@
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
+use engine::oracle::{Oracle, Tolerated};
+use engine::rebuild::{Footprint, Sources};
+use engine::store::{Card, Suite};
 use foldhash::HashMap;
+use model::{Entry, General, Outcome, Unjudged, content_id};
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint::Build;
 use super::gaps::is_owed;
 use super::replay::Replayed;
 use super::session::Session;
-use crate::model::{Entry, General, Outcome, Unjudged, content_id};
-use crate::oracle::{Oracle, Tolerated};
-use crate::rebuild::{Footprint, Sources};
-use crate::store::{Card, Suite};
 
 /// A failure with more output is run again.
 const MAX_OUTCOME_BYTES: usize = 64 << 10;
@@ -36,7 +36,8 @@ pub enum Known {
     Passed(Tolerated, Option<Footprint>),
     Failed(Outcome),
     /// It failed in only some runs, so no later run can clear this build.
-    Slipped(Outcome),
+    #[serde(rename = "Slipped")]
+    Flaky(Outcome),
     /// It has failed, and is yet to be judged again.
     Suspect,
     /// It ran, and showed only noise.
@@ -75,7 +76,7 @@ impl Ledger {
 
     /// Whether it holds more than the failures that outlast a round.
     pub fn is_mid_round(&self) -> bool {
-        self.cases.values().any(|known| !matches!(known, Known::Slipped(_) | Known::Suspect))
+        self.cases.values().any(|known| !matches!(known, Known::Flaky(_) | Known::Suspect))
     }
 
     /// Has the cases asked again. That one has failed is not forgotten.
@@ -96,7 +97,9 @@ impl Ledger {
     pub fn enter(&mut self, card: &Card, entry: &Entry, replayed: &Replayed, footprint: Option<Footprint>) {
         let known = match replayed {
             Replayed::Passed(tolerated) => Some(Known::Passed(tolerated.clone(), footprint)),
-            Replayed::Failed(slip) if slip.symptom.sign.is(General::Flaky) => Some(Known::Slipped(slip.actual.clone())),
+            Replayed::Failed(failure) if failure.symptom.sign.is(General::Flaky) => {
+                Some(Known::Flaky(failure.actual.clone()))
+            }
             Replayed::Failed(mismatch) if mismatch.actual.size() > MAX_OUTCOME_BYTES => Some(Known::Suspect),
             Replayed::Failed(mismatch) => Some(Known::Failed(mismatch.actual.clone())),
             Replayed::Unjudged(reason) if !is_owed(entry, *reason) => Some(Known::Noisy(*reason)),
@@ -119,9 +122,9 @@ impl Known {
         match self {
             Known::Passed(tolerated, _) => Some(Replayed::Passed(tolerated.clone())),
             Known::Failed(actual) => oracle.compare(case, expected, actual).mismatch().map(Replayed::Failed),
-            Known::Slipped(actual) => oracle.compare(case, expected, actual).mismatch().map(|mut slip| {
-                slip.symptom.mark_flaky();
-                Replayed::Failed(slip)
+            Known::Flaky(actual) => oracle.compare(case, expected, actual).mismatch().map(|mut failure| {
+                failure.symptom.mark_flaky();
+                Replayed::Failed(failure)
             }),
             Known::Suspect => None,
             Known::Noisy(reason) => Some(Replayed::Unjudged(*reason)),

@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use engine::oracle::{Behaviour, Scoreboard};
+use engine::store::{Absence, History, Journal, RollCall, Suite};
+use engine::triage::regroup;
+use model::text::{abridged, count};
+use model::{Entry, FeatureScore, Finding, Judgement, Report, Status, SuiteScore, Unjudged};
 
 use super::Settings;
 use super::gaps::damage;
 use super::pairs::combine;
-use crate::model::text::{abridged, count};
-use crate::model::{Entry, FeatureScore, Finding, Judgement, Report, Status, SuiteScore, Unjudged};
-use crate::oracle::{Behaviour, Scoreboard};
-use crate::store::{Absence, History, Journal, RollCall, Suite};
-use crate::triage::regroup;
 
 /// The shards that one note names.
 const MAX_NAMED: usize = 32;
 
 /// One suite among the sources. A campaign that could not start left only its journal.
-struct Source {
+struct Part {
     /// Without links, to tell a folder that was given twice.
     path: PathBuf,
     suite: Option<Suite>,
@@ -65,8 +65,8 @@ pub fn merge(settings: &Settings, pairs: &[Settings], sources: &[PathBuf], shard
 }
 
 /// The sources of each pair, by its name.
-fn open(folders: &[PathBuf], may_be_absent: bool) -> Result<BTreeMap<PathBuf, Vec<Source>>> {
-    let mut sources = BTreeMap::<PathBuf, Vec<Source>>::new();
+fn open(folders: &[PathBuf], may_be_absent: bool) -> Result<BTreeMap<PathBuf, Vec<Part>>> {
+    let mut sources = BTreeMap::<PathBuf, Vec<Part>>::new();
     for folder in folders {
         let names = Suite::names_under(folder);
         if names.is_empty() && !may_be_absent {
@@ -77,7 +77,7 @@ fn open(folders: &[PathBuf], may_be_absent: bool) -> Result<BTreeMap<PathBuf, Ve
             let path = given.canonicalize()?;
             let known = sources.entry(name).or_default();
             if known.iter().all(|source| source.path != path) {
-                known.push(Source { suite: open_if_made(&given)?, journal: Journal::read(&given)?, path });
+                known.push(Part { suite: open_if_made(&given)?, journal: Journal::read(&given)?, path });
             }
         }
     }
@@ -89,11 +89,11 @@ fn open_if_made(path: &Path) -> Result<Option<Suite>> {
 }
 
 /// Adds the sources to the suite at `path`, and reports on the result.
-fn join(path: &Path, sources: &[Source], settings: &Settings, shards: Option<usize>) -> Result<(Report, RollCall)> {
+fn join(path: &Path, sources: &[Part], settings: &Settings, shards: Option<usize>) -> Result<(Report, RollCall)> {
     let mut report =
         Report { schema: Report::SCHEMA, command: "merge".into(), sandbox: "none".into(), ..Report::default() };
     let (mut added, before) = (0, Journal::read(path)?);
-    for Source { suite, journal, .. } in sources {
+    for Part { suite, journal, .. } in sources {
         if let Some(suite) = suite {
             added += Suite::open_or_create(path, suite.manifest.clone())?.absorb(suite)? as u64;
             report.trouble.extend(damage(suite));
@@ -126,7 +126,7 @@ fn join(path: &Path, sources: &[Source], settings: &Settings, shards: Option<usi
     let is_repeat = before.has_all_of(&journal);
     let last = journal.roll_call(None);
     let expected = shards.or(last.shards.filter(|_| are_unused_copies || is_repeat));
-    let is_own = |source: &Source| path.canonicalize().is_ok_and(|path| path == source.path);
+    let is_own = |source: &Part| path.canonicalize().is_ok_and(|path| path == source.path);
     let has_campaigns = sources.iter().any(|source| !is_own(source) && !source.journal.is_empty());
     if expected.is_none() && is_repeat && has_campaigns && added == 0 {
         report.trouble.push("no campaign has run since the last merge; the results at hand are from before it".into());

@@ -1,8 +1,9 @@
 //! One report over several pairs.
 
+use model::text::{abridged, count};
+use model::{Coverage, Report, Verdict};
+
 use super::compare::UNEXAMINED;
-use crate::model::text::{abridged, count};
-use crate::model::{Coverage, Report, Verdict};
 
 /// The pairs that one note names. The report's table has them all.
 const MAX_NAMED: usize = 8;

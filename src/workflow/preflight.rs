@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use engine::kinds::target;
+use engine::oracle::Timeouts;
+use exec::{Executor, Halt, RunMode, Runner, Side, Subjects};
+use model::text::{pattern, visible};
+use model::words::headline;
+use model::{Case, Exit, Limit, ProgramKind, Step, StepOutcome};
+use sandbox::Tier;
 
 use super::session::Session;
-use crate::exec::{Executor, Halt, RunMode, Runner, Side, Subjects};
-use crate::kinds::target;
-use crate::model::text::{pattern, visible};
-use crate::model::words::headline;
-use crate::model::{Case, Exit, Limit, ProgramKind, Step, StepOutcome};
-use crate::oracle::Timeouts;
-use crate::sandbox::Tier;
 
 /// What a program that never ends is assumed to need for the cases in which it does.
 const UNKNOWN: Duration = Duration::from_millis(5);

@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
+use engine::oracle::Behaviour;
+use engine::store::Suite;
 use foldhash::HashSet;
-
-use crate::model::{Entry, Source, quick_hash};
-use crate::oracle::Behaviour;
-use crate::store::Suite;
+use model::{Entry, Reason, quick_hash};
 
 /// Returns how many cases are kept and removed, and notes.
 pub fn prune(path: &Path) -> Result<(usize, usize, Vec<String>)> {
@@ -28,7 +27,7 @@ pub fn prune(path: &Path) -> Result<(usize, usize, Vec<String>)> {
                     .collect::<Vec<u64>>()
             };
             let is_protected = |entry: &Entry| {
-                entry.source != Source::Search
+                entry.source != Reason::Search
                     || entry.stands_for.is_some()
                     || of_findings.contains(&quick_hash(&entry.case))
             };

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use engine::oracle::Oracle;
+use engine::rebuild::{LineTally, Outline, Python, Survey, Wording};
+use engine::store::{Origin, files_under};
+use engine::triage::join_by_code;
+use exec::{Clock, Executor, Program, RunMode, Runner, Script, Side, Subjects, can_fork};
+use model::text::read_bytes;
+use model::{Finding, ProgramKind, Report};
+use sandbox::{Tier, View};
 
 use super::session::Session;
 use super::{Settings, Tracing};
-use crate::exec::{Clock, Executor, Program, RunMode, Runner, Script, Side, Subjects, can_fork};
-use crate::model::text::read_bytes;
-use crate::model::{Finding, ProgramKind, Report};
-use crate::oracle::Oracle;
-use crate::rebuild::{LineTally, Outline, Python, Survey, Wording};
-use crate::sandbox::{Tier, View};
-use crate::store::{Origin, files_under};
-use crate::triage::join_by_code;
 
 /// A larger file is data, or a binary with a whole runtime in it.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -35,7 +35,7 @@ pub enum Interest {
     /// Which files it has, and none of their content.
     Files,
     Lines,
-    Slips,
+    Mutants,
 }
 
 #[derive(Default)]
@@ -66,7 +66,7 @@ impl Reader<'_> {
         for given in &self.settings.sources {
             self.read_sources(given, &mut reading)?;
         }
-        let may_read = interest == Interest::Slips || self.settings.tracing != Tracing::Behaviour;
+        let may_read = interest == Interest::Mutants || self.settings.tracing != Tracing::Behaviour;
         let Some(rebuilt) = self.subjects.rebuilt.as_ref().filter(|_| may_read && self.mode == ProgramKind::Cli) else {
             return Ok(reading);
         };
@@ -80,14 +80,14 @@ impl Reader<'_> {
         let survey = Survey {
             python: python(&script, self.tier, self.view, self.clock),
             original: self.subjects.original.as_ref().map(|original| original.path.as_path()),
-            slip_seed: (interest == Interest::Slips).then_some(self.settings.seed),
+            mutant_seed: (interest == Interest::Mutants).then_some(self.settings.seed),
         };
         match survey.run() {
             Ok(outline) => {
                 reading.wording.add_outline(&outline);
                 reading.outline = Some(outline);
             }
-            Err(error) if interest == Interest::Slips => {
+            Err(error) if interest == Interest::Mutants => {
                 return Err(error).with_context(|| format!("cannot read the rebuild `{}`", script.path.display()));
             }
             Err(error) => reading.notes.push(format!("the rebuild's lines were not measured: {error:#}")),
@@ -160,7 +160,7 @@ pub fn describe(
     let Some(outline) = &session.outline else { return };
     report.coverage.lines = tally.lines(outline);
     let trace = |runner: &mut Runner, finding: &Finding| {
-        let ends = report.coverage.lines.is_some() && !matches!(finding.exits[1], crate::model::Exit::Limit(_));
+        let ends = report.coverage.lines.is_some() && !matches!(finding.exits[1], model::Exit::Limit(_));
         let ran = ends.then(|| runner.run(Side::Rebuilt, &finding.case, RunMode::Quick, oracle.timeouts.rebuilt));
         ran?.ok()?.trace
     };

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
+use engine::store::Suite;
+use exec::Program;
+use model::content_id;
+use model::text::read_bytes;
 use walkdir::WalkDir;
-
-use crate::exec::Program;
-use crate::model::content_id;
-use crate::model::text::read_bytes;
-use crate::store::Suite;
 
 pub const MAX_SCANNED_BYTES: u64 = 1 << 30;
 

@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use bstr::ByteSlice;
+use engine::fuzz::Progress;
+use engine::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated, is_timing_free};
+use engine::rebuild::Footprint;
+use exec::{Executor, Halt, Patience, Ran, RunMode, Runner};
 use foldhash::{HashMap, HashSet};
+use model::{CaseKey, Entry, Features, General, Interface, Shape, Sign, Step, Unjudged};
 
 use super::preflight;
 use super::session::Session;
-use crate::exec::{Executor, Halt, Patience, Ran, RunMode, Runner};
-use crate::fuzz::Progress;
-use crate::model::{CaseKey, Entry, Features, General, Interface, Shape, Sign, Step, Unjudged};
-use crate::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated, is_timing_free};
-use crate::rebuild::Footprint;
 
 /// Of each batch, about this many cases are judged by a cold run, from the smallest to the largest.
 const COLD_SAMPLE: usize = 16;
@@ -28,7 +28,7 @@ const FEW_FAILURES: usize = 5;
 const MOST_RERUNS: usize = 4;
 /// A case that failed and then passed is run this often to see it fail again.
 const FLAKY_RUNS: usize = 60;
-/// A slip that timing may explain counts if it comes so many more times, each within `STREAK` runs of the last.
+/// A failure that timing may explain counts if it comes so many more times, each within `STREAK` runs of the last.
 /// One in half of the runs then counts 996 times in 1000, and one in a fiftieth of them once.
 const RECURRENCES: usize = 4;
 const STREAK: usize = 10;
@@ -229,16 +229,16 @@ impl RecordedNoise {
     }
 
     /// Threads, hash tables and clocks change orders, numbers, and which of several faults is named.
-    fn may_explain(&self, entry: &Entry, slip: &Mismatch, interface: &Interface) -> bool {
-        let is_like_noise = match &slip.symptom.sign {
+    fn may_explain(&self, entry: &Entry, failure: &Mismatch, interface: &Interface) -> bool {
+        let is_like_noise = match &failure.symptom.sign {
             Sign::Shape(shape) => matches!(shape, Shape::LineOrder | Shape::PartOrder | Shape::Numbers),
-            sign => !slip.symptom.original_succeeds && !sign.is(General::HelpText),
+            sign => !failure.symptom.original_succeeds && !sign.is(General::HelpText),
         };
         let is_near =
             || self.is_everywhere || !Profile::of(&entry.case, interface).features.is_disjoint(&self.features);
         let has_mask_there =
-            entry.expected.masks.iter().any(|mask| slip.difference.channels.contains(&mask.stream.channel()));
-        (is_like_noise && is_near()) || (has_mask_there && slip.symptom.sign.is_vague())
+            entry.expected.masks.iter().any(|mask| failure.difference.channels.contains(&mask.stream.channel()));
+        (is_like_noise && is_near()) || (has_mask_there && failure.symptom.sign.is_vague())
     }
 }
 
@@ -292,13 +292,15 @@ impl Reruns {
                     let failure = self.judge_recurrence(oracle, executor, entry, mismatch, noise())?;
                     return Ok(failure.unwrap_or(Replayed::Passed(tolerated)));
                 }
-                Comparison::Agrees(_) => return self.judge_slip(oracle, executor, entry, mismatch, is_cold, noise()),
+                Comparison::Agrees(_) => {
+                    return self.judge_failure(oracle, executor, entry, mismatch, is_cold, noise());
+                }
             }
         }
         // The first failure speaks for the rest, unless the rebuild is known to be flaky.
         let looked_into = if self.flaky.load(Relaxed) > 0 { FEW_FAILURES } else { 1 };
         if self.failures.load(Relaxed) < looked_into && oracle.is_ever_right(executor, case, &mismatch)? {
-            return self.judge_slip(oracle, executor, entry, mismatch, is_cold, noise());
+            return self.judge_failure(oracle, executor, entry, mismatch, is_cold, noise());
         }
         self.hangs.fetch_add(usize::from(mismatch.actual.timed_out()), Relaxed);
         self.failures.fetch_add(1, Relaxed);
@@ -319,10 +321,10 @@ impl Reruns {
         let began = Instant::now();
         for _ in (0..runs).take_while(|run| *run < MOST_RERUNS || began.elapsed() < SUSPECT_TIME) {
             match rerun(oracle, executor, entry)? {
-                Some(slip) if may_be_timing(entry, &slip) => {
-                    return self.judge_recurrence(oracle, executor, entry, slip, noise);
+                Some(failure) if may_be_timing(entry, &failure) => {
+                    return self.judge_recurrence(oracle, executor, entry, failure, noise);
                 }
-                Some(slip) => return self.judge_slip(oracle, executor, entry, slip, true, noise).map(Some),
+                Some(failure) => return self.judge_failure(oracle, executor, entry, failure, true, noise).map(Some),
                 None => {}
             }
         }
@@ -330,48 +332,48 @@ impl Reruns {
         Ok(None)
     }
 
-    /// For a slip that timing may explain. Nothing unless it comes again and again.
+    /// For a failure that timing may explain. Nothing unless it comes again and again.
     fn judge_recurrence(
         &self,
         oracle: &Oracle,
         executor: &mut dyn Executor,
         entry: &Entry,
-        mut slip: Box<Mismatch>,
+        mut failure: Box<Mismatch>,
         noise: &RecordedNoise,
     ) -> Result<Option<Replayed>, Halt> {
-        let is_hang = slip.actual.timed_out();
+        let is_hang = failure.actual.timed_out();
         for _ in 0..if is_hang { RECURRING_HANGS } else { RECURRENCES } {
             let began = Instant::now();
             let runs = (0..STREAK).take_while(|_| !is_hang || began.elapsed() < STREAK_TIME);
-            let mut slips = runs.filter_map(|_| rerun(oracle, executor, entry).transpose());
+            let mut failures = runs.filter_map(|_| rerun(oracle, executor, entry).transpose());
             let is_alike = |again: &Mismatch| again.actual.timed_out() == is_hang;
-            let Some(again) = slips.find(|again| again.as_deref().map_or(true, is_alike)) else { return Ok(None) };
-            slip = again?;
+            let Some(again) = failures.find(|again| again.as_deref().map_or(true, is_alike)) else { return Ok(None) };
+            failure = again?;
         }
         self.hangs.fetch_add(usize::from(is_hang), Relaxed);
-        Ok(Some(match noise.may_explain(entry, &slip, &oracle.interface) {
+        Ok(Some(match noise.may_explain(entry, &failure, &oracle.interface) {
             true => Replayed::Unjudged(Unjudged::OriginalVaries),
-            false => self.fail_as_flaky(slip),
+            false => self.fail_as_flaky(failure),
         }))
     }
 
-    fn fail_as_flaky(&self, mut slip: Box<Mismatch>) -> Replayed {
+    fn fail_as_flaky(&self, mut failure: Box<Mismatch>) -> Replayed {
         self.flaky.fetch_add(1, Relaxed);
-        slip.symptom.mark_flaky();
-        Replayed::Failed(slip)
+        failure.symptom.mark_flaky();
+        Replayed::Failed(failure)
     }
 
-    /// The case failed and then passed. One slip of a cold start is enough where the original never varied.
-    fn judge_slip(
+    /// The case failed and then passed. One failure of a cold start is enough where the original never varied.
+    fn judge_failure(
         &self,
         oracle: &Oracle,
         executor: &mut dyn Executor,
         entry: &Entry,
-        mut slip: Box<Mismatch>,
+        mut failure: Box<Mismatch>,
         is_cold: bool,
         noise: &RecordedNoise,
     ) -> Result<Replayed, Halt> {
-        if noise.may_explain(entry, &slip, &oracle.interface) {
+        if noise.may_explain(entry, &failure, &oracle.interface) {
             return Ok(Replayed::Unjudged(Unjudged::OriginalVaries));
         }
         let mut is_sure = is_cold && (!noise.is_anywhere || self.flaky.load(Relaxed) > 0);
@@ -380,7 +382,7 @@ impl Reruns {
                 break;
             }
             if let Some(again) = rerun(oracle, executor, entry)?.filter(|again| !again.actual.timed_out()) {
-                (slip, is_sure) = (again, true);
+                (failure, is_sure) = (again, true);
             }
         }
         if !is_sure && !is_cold {
@@ -389,7 +391,7 @@ impl Reruns {
         } else if !is_sure {
             return Ok(Replayed::Unjudged(Unjudged::NotRepeated));
         }
-        Ok(self.fail_as_flaky(slip))
+        Ok(self.fail_as_flaky(failure))
     }
 
     /// A failure that came by chance is likeliest on a screen, and beside known noise.
@@ -406,10 +408,11 @@ impl Reruns {
 
 #[cfg(test)]
 mod tests {
+    use engine::oracle::fakes::{oracle, prints};
+    use exec::Side;
+    use model::{Case, Exit, Expectation, Limit, Outcome, Reason, StepOutcome};
+
     use super::*;
-    use crate::exec::Side;
-    use crate::model::{Case, Exit, Expectation, Limit, Outcome, Source, StepOutcome};
-    use crate::oracle::fakes::{oracle, prints};
 
     /// Of a case on a terminal, whose right and wrong runs end in these ways. Runs count from 0.
     fn verdict([right, wrong]: [Exit; 2], is_suspect: bool, is_wrong: impl Fn(u32) -> bool) -> &'static str {
@@ -417,7 +420,7 @@ mod tests {
         let (right, wrong) =
             (StepOutcome { exit: right, ..prints("a\n") }, StepOutcome { exit: wrong, ..prints("b\n") });
         let expected = Expectation::exactly(Outcome { steps: vec![right.clone()] });
-        let (oracle, entry, mut runs) = (oracle(""), Entry::new(case, expected, Source::User), 0..);
+        let (oracle, entry, mut runs) = (oracle(""), Entry::new(case, expected, Reason::User), 0..);
         let rebuild =
             &mut |_: Side, _: &Case| if is_wrong(runs.next().unwrap()) { wrong.clone() } else { right.clone() };
         let noise = RecordedNoise::of([&entry].into_iter(), 1, &oracle.interface);
@@ -428,7 +431,7 @@ mod tests {
             Reruns::default().judge(&oracle, rebuild, &entry, first, || &noise).ok()
         };
         match replayed {
-            Some(Replayed::Failed(slip)) if slip.symptom.sign.is(General::Flaky) => "flaky",
+            Some(Replayed::Failed(failure)) if failure.symptom.sign.is(General::Flaky) => "flaky",
             Some(Replayed::Passed(_)) | None => "passed",
             _ => "other",
         }
@@ -441,7 +444,7 @@ mod tests {
     }
 
     #[test]
-    fn a_slip_that_timing_may_explain_counts_if_it_keeps_coming() {
+    fn a_failure_that_timing_may_explain_counts_if_it_keeps_coming() {
         for exits in [[Exit::Running; 2], [Exit::Code(0), Exit::Running], [Exit::Code(0), Exit::Limit(Limit::Time)]] {
             assert_eq!(verdict(exits, false, |run| run == 0 || run == 3), "passed");
             assert_eq!(verdict(exits, false, |run| run % 3 == 0), "flaky");

@@ -4,16 +4,16 @@ use std::mem::take;
 use std::sync::PoisonError;
 
 use anyhow::{Result, ensure};
+use engine::oracle::Oracle;
+use engine::store::{Cache, Card, Results, Suite};
 use foldhash::HashMap;
+use model::{CaseKey, Entry, Unjudged};
 
 use super::Focus;
 use super::assessment::{Assessor, Failures};
 use super::ledger::{Known, Ledger};
 use super::replay::{RecordedNoise, Replayed, Replayer};
 use super::session::Session;
-use crate::model::{CaseKey, Entry, Unjudged};
-use crate::oracle::Oracle;
-use crate::store::{Cache, Card, Results, Suite};
 
 /// So many cases are in memory at once, and a kill loses no more.
 const BATCH: usize = 1000;
@@ -28,7 +28,7 @@ pub struct Round<'a> {
     /// The cases whose results come from earlier calls.
     pub carried: usize,
     /// Those that an earlier call saw fail in some of their runs.
-    pub slipped: usize,
+    pub flaky: usize,
 }
 
 /// What one call has got through.
@@ -55,7 +55,7 @@ impl<'a> Round<'a> {
         if ledger.is_cold {
             oracle.start_cold();
         }
-        Ok(Round { session, oracle, suite, all, ledger, carried: 0, slipped: 0 })
+        Ok(Round { session, oracle, suite, all, ledger, carried: 0, flaky: 0 })
     }
 
     /// Judges those of the `chosen` that lie within the focus and the scope, as far as the budget goes.
@@ -77,7 +77,7 @@ impl<'a> Round<'a> {
         let call = Replayer::trusted(session, oracle, chosen.len(), &noise, |replayer| {
             if oracle.warm_start_failed() && !self.ledger.is_cold {
                 self.ledger.reopen(&Vec::from_iter(self.ledger.cases.keys().copied()));
-                (self.ledger.is_cold, self.carried, self.slipped) = (true, 0, 0);
+                (self.ledger.is_cold, self.carried, self.flaky) = (true, 0, 0);
             }
             let mut call = Call::default();
             for (at, batch) in chosen.chunks(BATCH).enumerate() {
@@ -139,8 +139,8 @@ impl<'a> Round<'a> {
             let replayed = match results.next().unwrap_or(NOT_RUN) {
                 Replayed::Unjudged(Unjudged::NotRun) => {
                     let known = self.ledger.of(card).and_then(|known| known.replayed(oracle, &entry));
-                    let has_slipped = matches!(self.ledger.of(card), Some(Known::Slipped(_)));
-                    *if has_slipped { &mut self.slipped } else { &mut self.carried } += usize::from(known.is_some());
+                    let has_failed = matches!(self.ledger.of(card), Some(Known::Flaky(_)));
+                    *if has_failed { &mut self.flaky } else { &mut self.carried } += usize::from(known.is_some());
                     known.unwrap_or(NOT_RUN)
                 }
                 replayed => {

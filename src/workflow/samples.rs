@@ -6,14 +6,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use exec::Program;
+use generate::formats;
+use generate::samples::{Provenance, SampleFile, ending_of};
+use learn::Document;
+use model::text::{abridged, count, pattern};
+use model::{Bytes, Caveat, Interface};
 
 use super::session::Session;
-use crate::exec::Program;
-use crate::generate::formats;
-use crate::generate::samples::{Provenance, SampleFile, ending_of};
-use crate::learn::Document;
-use crate::model::text::{abridged, count, pattern};
-use crate::model::{Bytes, Caveat, Interface};
 
 /// A larger file would slow each run and swell the suite. Of a larger text, the first lines are taken.
 const MAX_FILE_BYTES: usize = 128 << 10;

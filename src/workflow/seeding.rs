@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use exec::Program;
+use exec::{Privacy, Reach};
+use learn::{Flaw, SeedScript, seed_cases};
+use model::text::{abridged, count, decode, read_bytes};
+use model::{Case, shell};
+
 use super::session::Session;
-use crate::exec::Program;
-use crate::exec::{Privacy, Reach};
-use crate::learn::{Flaw, SeedScript, seed_cases};
-use crate::model::text::{abridged, count, decode, read_bytes};
-use crate::model::{Case, shell};
 
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
 const MAX_NAMED_FILE_BYTES: u64 = 1 << 20;

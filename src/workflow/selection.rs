@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
+use engine::oracle::{Behaviour, Profile};
+use engine::store::{Cache, Card, Results, Suite};
+use model::{Entry, Feature, Interface, Report};
 
 use super::assessment::Failures;
 use super::ledger::{Known, Ledger};
 use super::session::Session;
-use crate::model::{Entry, Feature, Interface, Report};
-use crate::oracle::{Behaviour, Profile};
-use crate::store::{Cache, Card, Results, Suite};
 
 #[derive(Default)]
 pub struct Focus {

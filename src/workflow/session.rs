@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
+use engine::oracle::{Oracle, Rules, Timeouts};
+use engine::rebuild::{LineTally, Outline, Python, Wording};
+use engine::store::{Origin, Suite};
+use engine::triage::Reproducer;
+use exec::{Blueprint, Clock, Pool, Program, Scratch, Script, Side, Subjects, choose_tier};
+use model::{Channel, Interface, ProgramKind, Report, Step, Tolerance};
+use sandbox::{Limits, Plan, Tier, View};
 
 use super::fingerprint::Fingerprint;
 use super::reading::{Interest, Reader, Reading, python};
 use super::{Settings, Steered, Tracing, confinement, preflight};
-use crate::exec::{Blueprint, Clock, Pool, Program, Scratch, Script, Side, Subjects, choose_tier};
-use crate::model::{Channel, Interface, ProgramKind, Report, Step, Tolerance};
-use crate::oracle::{Oracle, Rules, Timeouts};
-use crate::rebuild::{LineTally, Outline, Python, Wording};
-use crate::sandbox::{Limits, Plan, Tier, View};
-use crate::store::{Origin, Suite};
-use crate::triage::Reproducer;
 
 const BROWSERS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "chrome"];
 

@@ -6,14 +6,14 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use engine::fuzz::Progress;
+use engine::oracle::{Aim, Rules};
+use engine::store::{Accepted, Steering};
+use engine::triage::{Waived, Waivers};
+use model::{Action, Bytes, Finding, ProgramKind, Report};
+use sandbox::{Limits, Tier};
 
 use super::GeneratorCommand;
-use crate::fuzz::Progress;
-use crate::model::{Action, Bytes, Finding, ProgramKind, Report};
-use crate::oracle::{Aim, Rules};
-use crate::sandbox::{Limits, Tier};
-use crate::store::{Accepted, Steering};
-use crate::triage::{Waived, Waivers};
 
 const MAX_JOBS: usize = 1024;
 

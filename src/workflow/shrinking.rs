@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use engine::store::{Origin, Suite};
+use engine::triage::{Subject, TriageJob, Triaged};
+use exec::Runner;
+use model::{Edits, Finding, ProgramKind, Report};
 
 use super::session::Session;
 use super::{Settings, preflight};
-use crate::exec::Runner;
-use crate::model::{Edits, Finding, ProgramKind, Report};
-use crate::store::{Origin, Suite};
-use crate::triage::{Subject, TriageJob, Triaged};
 
 /// Unasked, only the findings that a report shows in full are shrunk, and quickly.
 const UNASKED: (usize, Duration) = (6, Duration::from_millis(1500));

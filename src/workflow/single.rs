@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use engine::fuzz::RIPENING;
+use engine::oracle::{Comparison, Profile};
+use engine::report::{unjudged_reason, unstable_title};
+use engine::store::{Manifest, Suite};
+use engine::triage::finding;
+use exec::{Halt, Patience, RunMode, Runner};
+use learn::{installed_manual, interface_from_docs};
+use model::{Case, Entry, Judgement, Outcome, Reason, Report, Step, SuiteScore};
 
 use super::session::Session;
 use super::{Settings, preflight, truth};
-use crate::exec::{Halt, Patience, RunMode, Runner};
-use crate::fuzz::RIPENING;
-use crate::learn::{installed_manual, interface_from_docs};
-use crate::model::{Case, Entry, Judgement, Outcome, Report, Source, Step, SuiteScore};
-use crate::oracle::{Comparison, Profile};
-use crate::report::{unjudged_reason, unstable_title};
-use crate::store::{Manifest, Suite};
-use crate::triage::finding;
 
 /// Also gives what the original did, for the user to see when the rebuild does the same.
 pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
@@ -50,7 +50,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
             std::thread::sleep(RIPENING);
             entry = oracle
                 .settle(runner, case, outcome.clone())?
-                .map(|expected| Entry { effects, ..Entry::new(case.clone(), expected, Source::User) });
+                .map(|expected| Entry { effects, ..Entry::new(case.clone(), expected, Reason::User) });
         }
         Ok((outcome, comparison, entry.map(|entry| Entry { seconds: own.seconds(), ..entry })))
     };

@@ -7,11 +7,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use engine::store::Folder;
+use model::shell::quote;
 
 use super::Settings;
 use super::campaign::USUAL_BUDGET;
-use crate::model::shell::quote;
-use crate::store::Folder;
 
 /// For copying the suite before the search and storing it after, besides a tenth of the budget.
 const SPARE_TIME: Duration = Duration::from_secs(600);

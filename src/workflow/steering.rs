@@ -1,12 +1,12 @@
 //! Lays the user's interface file and aim over what was learned.
 
 use anyhow::{Result, ensure};
+use engine::oracle::Scope;
+use engine::store::{InterfaceFile, Results, Steering, Suite, files_named_in};
+use generate::overlay::lay;
+use model::{Demands, Finding, Interface, Leeway, ProgramKind, Tolerance};
 
 use super::Settings;
-use crate::generate::overlay::lay;
-use crate::model::{Demands, Finding, Interface, Leeway, ProgramKind, Tolerance};
-use crate::oracle::Scope;
-use crate::store::{InterfaceFile, Results, Steering, Suite, files_named_in};
 
 /// What steers a session: the settings, and for the rest what the suite remembers.
 pub struct Steered {

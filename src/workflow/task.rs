@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use engine::report::unjudged_reason;
+use engine::store::Suite;
+use model::{Broken, Entry, Task, Unjudged};
 
 use super::Settings;
 use super::replay::{Replayed, oracle_for, replay};
 use super::session::Session;
-use crate::model::{Broken, Entry, Task, Unjudged};
-use crate::report::unjudged_reason;
-use crate::store::Suite;
 
 pub fn verify_task(settings: &Settings, removed: &Path, whole: &Path) -> Result<Task> {
     let suite = Suite::open(settings.suite()?)?;

@@ -6,17 +6,17 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
+use engine::fuzz::{Progress, RIPENING};
+use engine::oracle::{Comparison, Oracle};
+use engine::store::{Origin, Suite};
+use exec::{Executor, Halt, Patience, Program, RunMode, Runner};
+use model::shell::quote;
+use model::text::count;
+use model::{Channel, Entry, Outcome, Reason, quick_hash};
 
 use super::Settings;
 use super::replay::oracle_for;
 use super::session::Session;
-use crate::exec::{Executor, Halt, Patience, Program, RunMode, Runner};
-use crate::fuzz::{Progress, RIPENING};
-use crate::model::shell::quote;
-use crate::model::text::count;
-use crate::model::{Channel, Entry, Outcome, Source, quick_hash};
-use crate::oracle::{Comparison, Oracle};
-use crate::store::{Origin, Suite};
 
 /// How many stored cases are put to the very file that was recorded, and for how long; and to any other.
 const FOR_KNOWN: (usize, Duration) = (30, Duration::from_secs(1));
@@ -80,7 +80,7 @@ pub fn vouch(session: &Session, oracle: &Oracle, suite: &Suite, entries: &[Entry
     let time = session.pool.clock.budget().map_or(time, |budget| time.min(budget / 5));
     let mut asked = Vec::from_iter(entries.iter().filter(|entry| entry.seconds == 0));
     asked
-        .sort_by_cached_key(|entry| (entry.source != Source::User, !entry.case.is_on_pipes(), quick_hash(&entry.case)));
+        .sort_by_cached_key(|entry| (entry.source != Reason::User, !entry.case.is_on_pipes(), quick_hash(&entry.case)));
     let (asked, began) = (Vec::from_iter(asked.into_iter().take(most).enumerate()), Instant::now());
     let answers = session.pool.map(&asked, |runner, (at, entry)| {
         let has_time = *at < LEAST_ASKED || began.elapsed() < time;

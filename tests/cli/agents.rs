@@ -109,15 +109,15 @@ fn a_reported_running_time_may_differ_and_the_result_beside_it_may_not() {
 }
 
 #[test]
-fn one_slip_in_a_replay_of_a_steady_original_is_a_finding() {
+fn one_failure_in_a_replay_of_a_steady_original_is_a_finding() {
     needs_tier!("namespaces");
     let desk = Desk::new();
     desk.script("old", "echo fine");
     desk.run("try old old --suite s -- go").ends(0);
     // A worker's process ids count up, and the first case comes after a few probes.
-    desk.script("once", r#"[ "$1" = go ] && [ $$ -le 5 ] && echo slip || echo fine"#);
+    desk.script("once", r#"[ "$1" = go ] && [ $$ -le 5 ] && echo failure || echo fine"#);
     desk.run("check once --suite s --jobs 1").ends(1).says("stdout varies from run to run");
-    desk.script("always", "echo slip");
+    desk.script("always", "echo failure");
     desk.run("check always --suite s --jobs 1").ends(1);
 }
 

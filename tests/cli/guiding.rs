@@ -60,7 +60,7 @@ fn documented_options_that_the_source_lacks_are_listed() {
 }
 
 #[test]
-fn audit_lists_the_slips_that_a_suite_misses_and_adds_cases_that_catch_them() {
+fn audit_lists_the_mutants_that_a_suite_misses_and_adds_cases_that_catch_them() {
     needs!(PYTHON);
     let desk = greeters(GREETER);
     let source = desk.read("new");
@@ -77,13 +77,13 @@ fn audit_lists_the_slips_that_a_suite_misses_and_adds_cases_that_catch_them() {
     assert!(survivors(&after, 10).is_empty() && survivors(&after, 13).is_empty(), "{after}");
     assert_eq!(survivors(&after, 4), ["unreached"; 2]);
     desk.run("check new --suite suite").ends(0);
-    desk.program("slipped", &source.replace("> 41", ">= 41"));
-    desk.run("check slipped --suite suite").ends(1);
+    desk.program("mutated", &source.replace("> 41", ">= 41"));
+    desk.run("check mutated --suite suite").ends(1);
     assert_eq!(desk.read("new"), source);
 }
 
 #[test]
-fn audit_says_why_it_cannot_plant_slips() {
+fn audit_says_why_it_cannot_plant_mutants() {
     let desk = Desk::new();
     desk.script("old", "echo a");
     desk.script("new", "echo a; true");

@@ -53,19 +53,22 @@ fn every_way_to_name_another_layer_is_seen() {
 #[test]
 fn layers_import_downward_in_the_order_of_the_architecture_page() {
     let page = read_to_string(project("docs/architecture.md")).unwrap();
-    let is_folder = |name: &&str| project("src").join(name).is_dir();
-    let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
-    let layers: Vec<&str> = rows.map(|name| name.trim_end_matches('/')).filter(is_folder).collect();
-    let folders = read_dir(project("src")).unwrap().flatten().filter(|entry| entry.path().is_dir());
-    assert_eq!(folders.count(), layers.len());
+    let rows =
+        page.lines().filter(|line| line.starts_with('|')).filter_map(|line| line.split('|').nth(2)?.split('`').nth(1));
+    let listed: Vec<&str> = rows.collect();
     let mut upward = Vec::new();
-    for (at, layer) in layers.iter().enumerate() {
-        for file in walkdir::WalkDir::new(project("src").join(layer)).into_iter().map(Result::unwrap) {
-            if file.path().extension().is_some_and(|ending| ending == "rs") {
-                let depth = file.depth() + usize::from(file.file_name() != "mod.rs");
-                let mut names = roots_named(&read_to_string(file.path()).unwrap(), depth);
-                names.retain(|name| !layers[at..].contains(&name.as_str()));
-                upward.extend(names.iter().map(|name| format!("{} uses crate::{name}", file.path().display())));
+    // Cargo keeps the order between crates, and these two have several layers.
+    for root in ["src", "crates/engine/src"].map(project) {
+        let layers = Vec::from_iter(listed.iter().copied().filter(|name| root.join(name).is_dir()));
+        assert_eq!(read_dir(&root).unwrap().flatten().filter(|entry| entry.path().is_dir()).count(), layers.len());
+        for (at, layer) in layers.iter().enumerate() {
+            for file in walkdir::WalkDir::new(root.join(layer)).into_iter().map(Result::unwrap) {
+                if file.path().extension().is_some_and(|ending| ending == "rs") {
+                    let depth = file.depth() + usize::from(file.file_name() != "mod.rs");
+                    let mut names = roots_named(&read_to_string(file.path()).unwrap(), depth);
+                    names.retain(|name| !layers[at..].contains(&name.as_str()));
+                    upward.extend(names.iter().map(|name| format!("{} uses crate::{name}", file.path().display())));
+                }
             }
         }
     }

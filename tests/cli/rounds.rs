@@ -120,7 +120,7 @@ fn a_failure_that_came_in_some_runs_stands_until_the_build_changes() {
     let desk = recorded("echo $1", &WORDS);
     desk.script("new", "[ $1 = a ] && [ $(od -An -N1 -tu1 /dev/urandom) -lt 128 ] && echo other || echo $1");
     let check = "check new --suite s --cases 2";
-    wait_until("the slip shows", || desk.run(check).status == 1);
+    wait_until("the failure shows", || desk.run(check).status == 1);
     for _ in 0..6 {
         assert_eq!(each(&desk.report(check, 1)["findings"], "id").len(), 1);
     }

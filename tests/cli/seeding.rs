@@ -29,7 +29,7 @@ fn json_with_steps_is_a_sample_and_a_case_with_comments_is_a_case() {
 }
 
 #[test]
-fn a_case_with_a_slip_is_refused_with_its_line() {
+fn a_case_with_a_typo_is_refused_with_its_line() {
     let desk = desk();
     for (content, cause) in [
         (&b"/* a\nb */ {\"steps\":\n[{\"arg\": [\"-x\"]}]}"[..], "line 3: unknown key `arg`; did you mean `args`?"),

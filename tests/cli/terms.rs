@@ -1,4 +1,4 @@
-//! Operations that are words: they are learned, made to work, and their slips are caught.
+//! Operations that are words: they are learned, made to work, and their mutants are caught.
 
 use crate::support::{Desk, list, needs, status_of};
 
@@ -37,7 +37,7 @@ int main(int argc, char **argv) {
 "#;
 
 #[test]
-fn each_operation_works_in_a_short_recording_and_a_subtle_slip_in_one_is_caught() {
+fn each_operation_works_in_a_short_recording_and_a_subtle_mutant_in_one_is_caught() {
     needs!("cc");
     let desk = Desk::new();
     desk.compile("old", TALLY, "");

@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use exec::Scratch;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use rmcp::RoleServer;
@@ -15,7 +16,6 @@ use tokio::process::Command;
 
 use crate::cli::output::TROUBLE;
 use crate::cli::relay::{self, Relay};
-use crate::exec::Scratch;
 
 pub type Request = RequestContext<RoleServer>;
 

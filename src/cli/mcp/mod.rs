@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use self::call::{Request, run};
 use super::help;
-use crate::model::{Case, FileEntry, Step};
+use model::{Case, FileEntry, Step};
 
 const INSTRUCTIONS: &str = "Finds differences between an original program and its rebuild. Call `record` once, before any \
     build can overwrite the original. Then edit the rebuild and call `check` until it passes, fixing the first causes first. \
@@ -88,7 +88,7 @@ struct Compare {
 #[serde(deny_unknown_fields)]
 struct Audit {
     rebuilt: String,
-    /// With it, cases that catch the surviving slips are searched for and added to the suite.
+    /// With it, cases that catch the surviving mutants are searched for and added to the suite.
     original: Option<String>,
     /// The folder of the suite.
     suite: Option<String>,
@@ -190,7 +190,9 @@ impl Tools {
         run(call.shared.command("compare", &[&call.original, &call.rebuilt], &[]), &[], request).await
     }
 
-    #[tool(description = "Plant one-token slips in a copy of a Python rebuild, and list those that the suite misses.")]
+    #[tool(
+        description = "Plant one-token mutants in a copy of a Python rebuild, and list those that the suite misses."
+    )]
     async fn audit(
         &self,
         Parameters(Audit { rebuilt, original, suite, time }): Parameters<Audit>,

@@ -4,14 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
+use engine::oracle::Oracle;
+use engine::store::TaskSet;
+use exec::Clock;
 use foldhash::HashSet;
+use model::CraftedTask;
 
 use super::checkout::Workshop;
 use super::setback::Setback;
-use crate::exec::Clock;
-use crate::model::CraftedTask;
-use crate::oracle::Oracle;
-use crate::store::TaskSet;
 
 pub struct Bench<'a> {
     pub workshop: Workshop<'a>,

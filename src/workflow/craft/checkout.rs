@@ -5,13 +5,13 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use engine::craft::without_controls;
+use engine::oracle::{Comparison, Oracle};
+use engine::store::{Suite, write_tree};
+use exec::{Program, Scratch, choose_tier, needs};
+use model::{Entry, Outcome, Recipe, TaskManifest, Tree};
+use sandbox::Plan;
 
-use crate::craft::without_controls;
-use crate::exec::{Program, Scratch, choose_tier, needs};
-use crate::model::{Entry, Outcome, Recipe, TaskManifest, Tree};
-use crate::oracle::{Comparison, Oracle};
-use crate::sandbox::Plan;
-use crate::store::{Suite, write_tree};
 use crate::workflow::Settings;
 use crate::workflow::building::{Build, last_words};
 use crate::workflow::session::Session;

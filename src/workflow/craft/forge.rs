@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use engine::craft::{Behaviour, Behaviours, Lesson, Project, Removal, Samples, Unseen};
+use engine::report::statement;
+use engine::store::patch_between;
+use exec::RunMode;
 use fixedbitset::FixedBitSet;
+use model::{
+    ControlName, CraftedTask, Dropped, Drops, Entry, Link, ProgramKind, ShownTarget, Size, StepOutcome, TaskKind,
+    TaskManifest, Tree,
+};
 
 use super::bench::Bench;
 use super::masker::{Masker, Request};
 use super::setback::{Setback, require, verdict};
-use crate::craft::{Behaviour, Behaviours, Lesson, Removal, Samples, Source, Unseen};
-use crate::exec::RunMode;
-use crate::model::{
-    ControlName, CraftedTask, Dropped, Drops, Entry, Link, ProgramKind, ShownTarget, Size, StepOutcome, TaskKind,
-    TaskManifest, Tree,
-};
-use crate::report::statement;
-use crate::store::patch_between;
 
 const MAX_DEPTH: usize = 8;
 /// Lines of code.
@@ -46,7 +46,7 @@ impl Quota {
 }
 
 pub enum Remover {
-    Syntax(Source),
+    Syntax(Project),
     Masker(Masker),
 }
 
@@ -146,10 +146,11 @@ impl<'a> Forge<'a> {
                 let actual = self.bench.run(session, entry, RunMode::Plain)?;
                 hangs += usize::from(actual.timed_out());
                 require(hangs < MOST_HANGS, Dropped::FewTargets)?;
-                let slip =
+                let failure =
                     self.bench.oracle.compare(case, expected, &actual).mismatch().filter(|_| !actual.timed_out());
                 failing.extend(
-                    slip.filter(|slip| slip.difference.step + 1 == case.steps.len())
+                    failure
+                        .filter(|failure| failure.difference.step + 1 == case.steps.len())
                         .map(|_| (at, actual.last().clone())),
                 );
             }

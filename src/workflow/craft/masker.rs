@@ -8,13 +8,13 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use engine::craft::{Behaviour, Samples};
+use engine::store::{read_source, write_tree};
+use exec::{Clock, Kept, Program, Scratch};
+use model::{Bytes, Case, Dropped, Feature, Outcome, Tree};
 use serde::Serialize;
 
 use super::setback::Setback;
-use crate::craft::{Behaviour, Samples};
-use crate::exec::{Clock, Kept, Program, Scratch};
-use crate::model::{Bytes, Case, Dropped, Feature, Outcome, Tree};
-use crate::store::{read_source, write_tree};
 use crate::workflow::building::last_words;
 
 /// Of all that it prints, only the end is kept.

@@ -6,6 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use engine::craft::Project;
+use engine::oracle::Oracle;
+use engine::store::{Provenance, Suite, TaskSet, read_source, read_tree};
+use exec::Clock;
+use model::text::count;
+use model::{Crafted, Dropped, Drops, Entry, Recipe, Report, TaskManifest, TasksAtDepth, Tree};
 
 use super::bench::Bench;
 use super::checkout::Workshop;
@@ -13,12 +19,6 @@ use super::forge::{Forge, Quota, Remover};
 use super::masker::Masker;
 use super::setback::Setback;
 use super::survey::beginnings;
-use crate::craft::Source;
-use crate::exec::Clock;
-use crate::model::text::count;
-use crate::model::{Crafted, Dropped, Drops, Entry, Recipe, Report, TaskManifest, TasksAtDepth, Tree};
-use crate::oracle::Oracle;
-use crate::store::{Provenance, Suite, TaskSet, read_source, read_tree};
 use crate::workflow::Settings;
 use crate::workflow::replay::oracle_for;
 
@@ -78,7 +78,7 @@ fn forge_tasks(
     let remover = match &order.masker {
         Some(command) => Remover::Masker(Masker::new(command, &whole, built)?),
         None => Remover::Syntax(
-            Source::parse(whole.clone()).with_context(|| format!("in the source {}", order.source.display()))?,
+            Project::parse(whole.clone()).with_context(|| format!("in the source {}", order.source.display()))?,
         ),
     };
     let oracle = oracle(&workshop, &whole, &entries)?;

@@ -5,13 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
+use engine::oracle::Comparison;
+use engine::store::{TaskFolder, patched, read_movable};
+use exec::choose_tier;
+use model::text::read_bytes;
+use model::{Entry, Leaf, Passed, Report, Score, TaskManifest, Tree};
 
 use super::checkout::{Workshop, judge};
-use crate::exec::choose_tier;
-use crate::model::text::read_bytes;
-use crate::model::{Entry, Leaf, Passed, Report, Score, TaskManifest, Tree};
-use crate::oracle::Comparison;
-use crate::store::{TaskFolder, patched, read_movable};
 use crate::workflow::Settings;
 use crate::workflow::replay::{Replayed, oracle_for, replay};
 
@@ -110,7 +110,7 @@ fn run(workshop: &Workshop, task: &TaskManifest, tree: &Tree, entries: &[Entry])
         let oracle = oracle_for(&session, workshop.suite.interface()?, entries)?;
         let passes = |(entry, replayed): (&Entry, Replayed)| match replayed {
             Replayed::Passed(_) => true,
-            Replayed::Failed(slip) => matches!(judge(&oracle, task, entry, &slip.actual), Comparison::Agrees(_)),
+            Replayed::Failed(failure) => matches!(judge(&oracle, task, entry, &failure.actual), Comparison::Agrees(_)),
             Replayed::Unjudged(_) => false,
         };
         let passes = entries.iter().zip(replay(&session, &oracle, entries)?).map(passes).collect();

@@ -1,6 +1,6 @@
 //! Why there is no task.
 
-use crate::model::Dropped;
+use model::Dropped;
 
 pub enum Setback {
     Dropped(Dropped),

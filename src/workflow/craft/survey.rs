@@ -6,15 +6,15 @@ use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, anyhow};
+use engine::craft::{NODE_HOOK, Project, Samples, with_probes};
+use engine::oracle::{Comparison, Profile};
+use engine::store::Measured;
+use exec::{Executor, Halt, RunMode, Side};
 use fixedbitset::FixedBitSet;
+use model::words::opens_with_usage;
+use model::{Entry, Feature, Features, ProgramKind, Tree};
 
 use super::bench::Bench;
-use crate::craft::{NODE_HOOK, Samples, Source, with_probes};
-use crate::exec::{Executor, Halt, RunMode, Side};
-use crate::model::words::opens_with_usage;
-use crate::model::{Entry, Feature, Features, ProgramKind, Tree};
-use crate::oracle::{Comparison, Profile};
-use crate::store::Measured;
 
 /// Cases are stored this many at a time.
 const BATCH: usize = 50;
@@ -33,7 +33,7 @@ pub fn beginnings(entries: &[Entry], most: usize) -> Vec<Entry> {
 
 impl Bench<'_> {
     /// With a `source`, the parts are its statements; without, they are features. Also says whether every case was run.
-    pub fn survey(&self, whole: &Tree, source: Option<&Source>, entries: Vec<Entry>) -> Result<(Samples, bool)> {
+    pub fn survey(&self, whole: &Tree, source: Option<&Project>, entries: Vec<Entry>) -> Result<(Samples, bool)> {
         let known = self.tasks.measured()?;
         let wanted: Vec<&Entry> = entries.iter().filter(|entry| !known.contains_key(&entry.case.id())).collect();
         let (total, next) = (entries.len(), AtomicUsize::new(0));
@@ -85,10 +85,10 @@ impl Bench<'_> {
     }
 
     /// Each lane has its own copy, since the copy names its file of hits.
-    fn measure<'e>(&self, whole: &Tree, source: Option<&Source>, take: &dyn Fn() -> Option<&'e Entry>) -> Result<()> {
+    fn measure<'e>(&self, whole: &Tree, source: Option<&Project>, take: &dyn Fn() -> Option<&'e Entry>) -> Result<()> {
         let checkout = self.workshop.checkout(1)?;
         let [hits, hook] = ["hits", "hook.cjs"].map(|name| checkout.scratch.join(name));
-        let blank = vec![0; source.map_or(0, Source::statement_count)];
+        let blank = vec![0; source.map_or(0, Project::statement_count)];
         fs::write(&hits, &blank)?;
         fs::write(&hook, NODE_HOOK)?;
         checkout
@@ -98,7 +98,7 @@ impl Bench<'_> {
         let mut batch = Measured::new();
         while let Some(entry) = take() {
             let mut case = entry.case.clone();
-            for step in case.steps.iter_mut().filter(|_| source.is_some_and(Source::has_javascript)) {
+            for step in case.steps.iter_mut().filter(|_| source.is_some_and(Project::has_javascript)) {
                 step.env.insert("NODE_OPTIONS".into(), format!("--require={hook:?}").into());
             }
             shared.write_all_at(&blank, 0)?;

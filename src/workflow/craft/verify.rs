@@ -2,13 +2,14 @@
 
 use std::sync::PoisonError;
 
+use engine::oracle::Comparison;
+use engine::store::patched;
+use exec::{Executor, Halt, RunMode, Side};
+use model::{CraftedTask, Dropped, Entry, Outcome, Tree};
+
 use super::bench::Bench;
 use super::checkout::judge;
 use super::setback::{Setback, require};
-use crate::exec::{Executor, Halt, RunMode, Side};
-use crate::model::{CraftedTask, Dropped, Entry, Outcome, Tree};
-use crate::oracle::Comparison;
-use crate::store::patched;
 use crate::workflow::session::Session;
 
 impl Bench<'_> {

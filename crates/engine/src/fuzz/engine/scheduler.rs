@@ -1,0 +1,92 @@
+//! Picks the case to mutate next: the best of a few that are new, accepted, small, quick and seldom picked.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+use generate::Draft;
+use libafl::corpus::{Corpus, CorpusId, Testcase};
+use libafl::schedulers::{Scheduler, TestcaseScore};
+use libafl::state::{HasCorpus, HasRand};
+use libafl::{Error, HasMetadata};
+use libafl_bolts::rands::Rand;
+
+use super::State;
+use super::feedback::Kept;
+
+const TOURNAMENT: usize = 5;
+/// A case's score halves once it has been picked this often.
+const HALVING_PICKS: usize = 4;
+/// A new case with this appeal gets its first few turns at once, out of this share of all.
+const NEWCOMER_APPEAL: f64 = 1.5;
+const NEWCOMER_TURNS: usize = 3;
+const NEWCOMER_SHARE: f64 = 0.3;
+const MAX_NEWCOMERS: usize = 300;
+/// Of the other turns, this share goes round the features, so that one with many cases cannot take them all.
+const FEATURE_SHARE: f64 = 0.5;
+
+struct Appeal;
+
+impl TestcaseScore<Draft, State> for Appeal {
+    fn compute(_: &State, testcase: &mut Testcase<Draft>) -> Result<f64, Error> {
+        Ok(testcase.metadata::<Kept>()?.appeal / (HALVING_PICKS + testcase.scheduled_count()) as f64)
+    }
+}
+
+#[derive(Default)]
+pub struct TournamentScheduler {
+    newcomers: VecDeque<CorpusId>,
+    /// For each feature, the cases in which it worked.
+    by_feature: Vec<Vec<CorpusId>>,
+    positions: HashMap<u64, usize>,
+}
+
+impl TournamentScheduler {
+    fn entrants(&mut self, state: &mut State) -> Vec<CorpusId> {
+        let count = state.corpus().count();
+        let rand = state.rand_mut();
+        if let Some(newcomer) = self.newcomers.pop_back_if(|_| rand.coinflip(NEWCOMER_SHARE)) {
+            return vec![newcomer];
+        }
+        let cases = rand.choose(&self.by_feature).filter(|_| rand.coinflip(FEATURE_SHARE));
+        let entrant = |_| match cases {
+            Some(cases) => rand.choose(cases).copied(),
+            None => rand.choose(0..count).map(CorpusId),
+        };
+        (0..TOURNAMENT).filter_map(entrant).collect()
+    }
+}
+
+impl Scheduler<Draft, State> for TournamentScheduler {
+    fn on_add(&mut self, state: &mut State, id: CorpusId) -> Result<(), Error> {
+        let testcase = state.corpus().get(id)?.borrow();
+        let kept = testcase.metadata::<Kept>()?;
+        for feature in &kept.features {
+            let at = *self.positions.entry(*feature).or_insert(self.by_feature.len());
+            self.by_feature.resize_with(self.positions.len(), Vec::new);
+            self.by_feature[at].push(id);
+        }
+        if kept.appeal > NEWCOMER_APPEAL {
+            self.newcomers.extend([id; NEWCOMER_TURNS]);
+            self.newcomers.drain(..self.newcomers.len().saturating_sub(MAX_NEWCOMERS));
+        }
+        Ok(())
+    }
+
+    fn next(&mut self, state: &mut State) -> Result<CorpusId, Error> {
+        let entrants = self.entrants(state);
+        let score = |id: CorpusId| Ok((Appeal::compute(state, &mut state.corpus().get(id)?.borrow_mut())?, id));
+        let scores = entrants.into_iter().map(score).collect::<Result<Vec<_>, Error>>()?;
+        let (_, id) =
+            scores.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).ok_or_else(|| Error::empty("no case is kept yet"))?;
+        self.set_current_scheduled(state, Some(id))?;
+        let mut testcase = state.corpus().get(id)?.borrow_mut();
+        let picks = testcase.scheduled_count();
+        testcase.set_scheduled_count(picks + 1);
+        Ok(id)
+    }
+
+    fn set_current_scheduled(&mut self, state: &mut State, id: Option<CorpusId>) -> Result<(), Error> {
+        *state.corpus_mut().current_mut() = id;
+        Ok(())
+    }
+}

@@ -1,0 +1,153 @@
+//! Runs one case, finds which of its options matter, and takes a first look at the rebuild.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use exec::{Compared, Executor, Halt, Ran, RunMode, Side, Trace};
+use generate::Draft;
+use model::{Case, Entry, Exit, Feature, Features, Kind, Outcome, quick_hash};
+
+use super::engine::Stage;
+use crate::oracle::{Behaviour, Comparison, Family, Mismatch, Oracle, Profile, Signal};
+
+/// Until the original has been seen to vary, it is run again on one differing case in this many.
+const NOISE_CHECK_EVERY: u64 = 4;
+/// The first case to reach a comparison may hold nothing to change, such as an empty name, so some others are logged too.
+const LOGGED_EVERY: u64 = 13;
+
+/// Where a case came from.
+#[derive(Debug)]
+pub enum Origin {
+    Seed,
+    Stored(Box<Entry>),
+    /// Drawn without feedback.
+    Sample,
+    /// The generator asked for it, or it steers round an option that the rebuild lacks.
+    Planned,
+    Stage(Stage),
+    /// It holds a value that the rebuild compared with a part of an earlier case.
+    Hint,
+    /// An ordinary use, drawn for the panel.
+    Panel,
+    /// The user's generator printed it.
+    Supplied,
+    /// It lies outside the focus, and runs only to see whether it leaves state.
+    Scout,
+    /// It was new on the original, with these effects, and now goes to a slow rebuild.
+    Deferred(Features),
+}
+
+pub struct Trial {
+    pub input: Draft,
+    /// The case as it was planned, if the scope changed it.
+    pub planned: Option<Case>,
+    pub profile: Profile,
+    pub origin: Origin,
+    /// The features whose effect is wanted.
+    pub tested: Vec<Feature>,
+    pub with_rebuild: bool,
+    /// The rebuild's probes that were met before.
+    pub known: Arc<Trace>,
+}
+
+pub struct Tried {
+    pub outcome: Outcome,
+    pub took: Duration,
+    pub effects: Features,
+    pub behaviour: Behaviour,
+    pub blocks: Vec<(Side, u32)>,
+    pub rebuilt: Option<Glance>,
+    /// It is the first to reach some of the rebuild's code, or the first to agree there.
+    pub tests_new_code: bool,
+    /// What it stands for in the panel.
+    pub stands_for: Option<String>,
+}
+
+/// A first look at the rebuild.
+pub struct Glance {
+    pub comparison: Comparison,
+    pub took: Duration,
+    /// It started cold on pipes, and ended by itself.
+    pub is_real: bool,
+    pub trace: Option<Trace>,
+    /// Until the panel has taken it.
+    pub actual: Option<Outcome>,
+    /// Logged for few cases, since that takes another run.
+    pub compared: Vec<Compared>,
+}
+
+impl Origin {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Origin::Seed => "seed",
+            Origin::Stored(_) => "suite",
+            Origin::Sample => "sample",
+            Origin::Planned => "plan",
+            Origin::Stage(Stage::Generation) => "generation",
+            Origin::Stage(Stage::Mutation) => "mutation",
+            Origin::Stage(Stage::Havoc) => "havoc",
+            Origin::Hint => "hint",
+            Origin::Supplied => "generator",
+            Origin::Scout => "scout",
+            Origin::Panel => "panel",
+            Origin::Deferred(_) => "deferred",
+        }
+    }
+}
+
+impl Tried {
+    /// Either program ran out of time, memory or room for its output.
+    pub fn meets_limit(&self) -> bool {
+        self.outcome.steps.iter().any(|step| matches!(step.exit, Exit::Limit(_)))
+            || self.mismatch().is_some_and(|mismatch| mismatch.symptom.kind == Kind::Hang)
+    }
+
+    pub fn mismatch(&self) -> Option<&Mismatch> {
+        if let Comparison::Differs(mismatch) = &self.rebuilt.as_ref()?.comparison { Some(mismatch) } else { None }
+    }
+}
+
+impl Trial {
+    pub fn run(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Tried, Halt> {
+        let case = &self.input.case;
+        let Ran { outcome, took, blocks, .. } = oracle.original(executor, case, RunMode::Quick)?;
+        let mut blocks: Vec<_> = blocks.into_iter().map(|block| (Side::Original, block)).collect();
+        let mut rebuilt = None;
+        if self.with_rebuild && outcome.breakdown().is_none() {
+            let ran = oracle.rebuilt(executor, case, RunMode::Quick)?;
+            blocks.extend(ran.blocks.iter().map(|block| (Side::Rebuilt, *block)));
+            let mut comparison = oracle.compare_quickly(executor, case, &outcome, &ran.outcome)?;
+            if matches!(comparison, Comparison::Differs(_))
+                && !oracle.is_noisy()
+                && quick_hash(case).is_multiple_of(NOISE_CHECK_EVERY)
+                && oracle.varies(executor, case, &outcome)?
+            {
+                comparison = oracle.compare_quickly(executor, case, &outcome, &ran.outcome)?;
+            }
+            let is_real = !ran.was_warm && case.is_on_pipes() && !ran.outcome.timed_out();
+            let is_due = outcome.last().exit.is_success() && quick_hash(case).is_multiple_of(LOGGED_EVERY);
+            let compared = match ran.trace.as_ref().is_some_and(|trace| is_due || trace.exceeds(&self.known)) {
+                true => executor.run(Side::Rebuilt, case, RunMode::Logged, oracle.timeouts.rebuilt)?.compared,
+                false => Vec::new(),
+            };
+            rebuilt = Some(Glance {
+                comparison,
+                took: ran.took,
+                is_real,
+                trace: ran.trace,
+                actual: Some(ran.outcome),
+                compared,
+            });
+        }
+        let mut effects = match &self.origin {
+            Origin::Stored(entry) => entry.effects.clone(),
+            Origin::Deferred(effects) => effects.clone(),
+            _ => oracle.effects(executor, case, &outcome, &self.tested)?,
+        };
+        let reads_stdin = effects.take(&Feature::Stdin);
+        let mut behaviour = Behaviour::of(case, &outcome, &effects, &oracle.interface);
+        effects.extend(reads_stdin);
+        behaviour.signals.extend(blocks.iter().map(|(side, block)| Signal::new(Family::Block, (side.noun(), block))));
+        Ok(Tried { outcome, took, effects, behaviour, blocks, rebuilt, tests_new_code: false, stands_for: None })
+    }
+}

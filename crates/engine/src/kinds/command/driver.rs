@@ -1,0 +1,44 @@
+//! Starts the program for each step, and notes what it did to its folder.
+
+use std::time::Instant;
+
+use exec::Failure;
+use exec::harness::{Driven, Driver, OnPipes, RunContext, files};
+use model::{Exit, FileEntry, Limit, StepOutcome};
+
+use super::scripted;
+use crate::kinds::terminal;
+
+pub struct CommandDriver;
+
+impl Driver for CommandDriver {
+    fn drive(&mut self, context: &RunContext, on_pipes: OnPipes) -> Result<Driven, Failure> {
+        let case = &context.order.case;
+        let (mut outcomes, began) = (Vec::new(), Instant::now());
+        for step in &case.steps {
+            if !outcomes.is_empty() {
+                files::reopen(&context.jail.folders)?;
+            }
+            let (outcome, requests) = scripted::serve_during(context, &step.replies, || match step.terminal() {
+                Some(settings) => terminal::run(context, step, settings),
+                None => on_pipes(step),
+            })?;
+            let mut outcome = outcome?;
+            if !matches!(outcome.exit, Exit::Limit(_)) {
+                match files::changes(context.jail, case, began) {
+                    Some(changes) => (outcome.files, outcome.times) = (changes.files, changes.times),
+                    None => outcome.exit = Exit::Limit(Limit::Disk),
+                }
+            }
+            if !requests.is_empty() {
+                outcome.files.insert(0, FileEntry::file(StepOutcome::REQUESTS, requests));
+            }
+            let is_cut_short = matches!(outcome.exit, Exit::Limit(_));
+            outcomes.push(outcome);
+            if is_cut_short {
+                break;
+            }
+        }
+        Ok(outcomes.into())
+    }
+}

@@ -1,0 +1,76 @@
+//! Takes options, operands, variables and input away from a command.
+
+use learn::Item;
+use model::Reply;
+
+use crate::kinds::terminal;
+use crate::shrink::{Pass, Shrinker};
+
+/// An operation may go only with its arguments, as in `+ 1` or `-name a -o`.
+const MAX_RUN: usize = 3;
+
+pub const PASSES: [Pass; 5] = [
+    terminal::PASS,
+    Pass("drop arguments", |shrinker| shrinker.each_step(drop_arguments)),
+    Pass("drop variables", |shrinker| shrinker.each_step(drop_variables)),
+    Pass("plain replies", |shrinker| shrinker.each_step(plain_replies)),
+    Pass("drop stdin", |shrinker| {
+        shrinker.attempt_each(shrinker.best().steps.len(), |case, step| case.steps[step].stdin.clear())
+    }),
+];
+
+fn drop_arguments(shrinker: &mut Shrinker, step: usize) -> Option<()> {
+    shrinker.attempt_line(step, |items| items.retain(|item| !matches!(item, Item::Flag(_))))?;
+    let is_operand = |item: &Item| matches!(item, Item::Operand(_));
+    let goes_together =
+        |run: &[Item]| run.len() == 1 || run.iter().all(is_operand) || (run.len() == 2 && !run.iter().any(is_operand));
+    for width in 1..=MAX_RUN {
+        for at in (0..shrinker.line(step).items.len()).rev() {
+            shrinker.attempt_line(step, |items| {
+                if items.get(at..at + width).is_some_and(goes_together) {
+                    items.drain(at..at + width);
+                }
+            })?;
+        }
+    }
+    Some(())
+}
+
+fn drop_variables(shrinker: &mut Shrinker, step: usize) -> Option<()> {
+    let names: Vec<String> = shrinker.best().steps[step].env.keys().cloned().collect();
+    shrinker.attempt_each(names.len(), |case, at| drop(case.steps[step].env.remove(&names[at])))
+}
+
+fn plain_replies(shrinker: &mut Shrinker, step: usize) -> Option<()> {
+    if !shrinker.best().steps[step].replies.is_empty() {
+        shrinker.attempt(|case| case.steps[step].replies = vec![Reply::ok("a\n")])?;
+    }
+    Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use model::{Case, FileEntry, Interface, Step};
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::shrink::shrink;
+
+    proptest! {
+        #[test]
+        fn shrinking_keeps_the_difference_and_nothing_else(
+            before in "[a-c \n(),]{0,40}",
+            after in "[a-c \n(),]{0,40}",
+            args in prop::collection::vec("[a-c]{1,3}", 0..4),
+        ) {
+            let differs = |case: &Case| case.steps[0].args.contains(&"Z".into()) && case.steps[0].stdin.contains(&b'Q');
+            let args = args.into_iter().chain(["Z".to_owned()]);
+            let step = Step { stdin: format!("{before}Q{after}").into(), ..Step::with_args(args) };
+            let case = Case { files: vec![FileEntry::file("f", "x")], steps: vec![step] };
+            let shrunk = shrink(case, &[], &Interface::blank(), &PASSES, &mut |case| Some(differs(case)));
+            prop_assert!(differs(&shrunk));
+            let Step { args, stdin, .. } = &shrunk.steps[0];
+            prop_assert!(shrunk.files.is_empty() && args.len() == 1 && stdin.len() <= 2, "{shrunk:?}");
+        }
+    }
+}

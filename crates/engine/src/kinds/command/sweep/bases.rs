@@ -1,0 +1,185 @@
+//! The simplest case of each sort, from which a sweep starts.
+
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use foldhash::HashMap;
+use generate::{Derived, Draft, Observation, formats};
+use learn::{Line, OptionId, TermUses, is_refusal};
+use model::words::{Echoes, is_word, tokens};
+use model::{Bytes, Case, Feature, FileKind, Interface, Kind};
+
+use crate::kinds::command::values::DATA_SLOT;
+
+const MAX_BYTES: usize = 2500;
+const MAX_FLAGS: usize = 3;
+/// The sorts of input and of refusal that one command is swept on.
+const MAX_INPUTS: usize = 6;
+const MAX_REFUSALS: usize = 4;
+/// Input of about this size shows the most, and is still quick to shrink.
+const TELLING_BYTES: usize = 50;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Subject {
+    /// A command with this many operands.
+    Operands(usize, usize),
+    /// A command on input of one sort.
+    Input(usize, String),
+    /// A command on input that this rule gave.
+    Language(usize, Rc<str>),
+    /// A command without options that refuses its input with these words. An option may make it go on.
+    Refusal(usize, String),
+    /// An option that is accepted, whether or not it has an effect.
+    Accepted(OptionId),
+    /// An option, or one of its listed values, on input where it has an effect.
+    Effect(OptionId, Feature),
+    Term(usize),
+}
+
+#[derive(Clone)]
+pub struct Base {
+    pub case: Rc<Case>,
+    /// The files that it makes or changes in the work folder.
+    pub written: Vec<Bytes>,
+    /// Lower is better.
+    rank: usize,
+    /// The rebuild refuses it, and would refuse its neighbours too.
+    pub is_refused: bool,
+    /// It printed the same for each line of its input, so what the lines hold is not worth varying.
+    pub ignores_data: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Bases {
+    best: HashMap<Subject, Base>,
+    /// For each command, its inputs and its refusals so far.
+    counts: HashMap<(usize, bool), usize>,
+}
+
+impl Bases {
+    pub fn get(&self, subject: &Subject) -> Option<&Base> {
+        self.best.get(subject)
+    }
+
+    /// Takes the case for each subject that it serves better than the last, and gives those that are new.
+    pub fn offer(
+        &mut self,
+        draft: &Draft,
+        line: &Line,
+        observed: &Observation,
+        interface: &Interface,
+        languages: &[&str],
+    ) -> Vec<Subject> {
+        let case = &draft.case;
+        let is_simple = case.size() <= MAX_BYTES && line.flags().count() <= MAX_FLAGS;
+        if !is_simple
+            || observed.is_costly()
+            || !case.is_on_pipes()
+            || !case.last_step().env.is_empty()
+            || line.informative(interface).is_some()
+        {
+            return Vec::new();
+        }
+        let rank = rank(case, line, observed);
+        let mut new = Vec::new();
+        for subject in subjects(draft, line, observed, interface, languages) {
+            let limit = match &subject {
+                Subject::Input(command, _) => Some(((*command, true), MAX_INPUTS)),
+                Subject::Refusal(command, _) => Some(((*command, false), MAX_REFUSALS)),
+                _ => None,
+            };
+            match (self.best.get(&subject), limit) {
+                (Some(known), _) if known.rank <= rank => continue,
+                (Some(_), _) => {}
+                (None, Some((key, most))) if self.counts.get(&key).is_some_and(|count| *count >= most) => continue,
+                (None, _) => {
+                    limit.into_iter().for_each(|(key, _)| *self.counts.entry(key).or_default() += 1);
+                    new.push(subject.clone());
+                }
+            }
+            let files = observed.outcome.last().files.iter();
+            let written = files.filter(|file| file.kind == FileKind::File && !b"~/".contains(&file.path[0]));
+            let is_refused = matches!(observed.difference, Some(Kind::MissingOption | Kind::Rejects | Kind::Hang));
+            let written = written.map(|file| file.path.clone()).collect();
+            let mut printed = observed.outcome.last().stdout.lines();
+            let ignores_data = printed.clone().nth(2).is_some()
+                && printed.next().is_some_and(|first| printed.all(|line| line == first));
+            self.best.insert(subject, Base { case: Rc::new(case.clone()), written, rank, is_refused, ignores_data });
+        }
+        new
+    }
+}
+
+fn subjects(
+    draft: &Draft,
+    line: &Line,
+    observed: &Observation,
+    interface: &Interface,
+    languages: &[&str],
+) -> Vec<Subject> {
+    let case = &draft.case;
+    let (result, flags) = (observed.outcome.last(), line.flags().count());
+    let data = case.data().find(|data| !data.is_empty());
+    if !observed.accepted || is_refusal(result) {
+        let names_files = line.operands().all(|operand| case.file(operand).is_some());
+        let is_about_input = flags == 0 && data.is_some() && names_files && observed.outcome.breakdown().is_none();
+        let refusal = || Subject::Refusal(line.command, Echoes::of(case).template(&result.stderr));
+        return is_about_input.then(refusal).into_iter().collect();
+    }
+    let mut subjects: Vec<Subject> = line.flags().map(|flag| Subject::Accepted(flag.id)).collect();
+    for flag in line.flags() {
+        let features = [flag.feature(interface)].into_iter().chain(flag.listed_feature(interface));
+        subjects.extend(features.filter(|own| observed.effects.contains(own)).map(|own| Subject::Effect(flag.id, own)));
+    }
+    if observed.effects.iter().any(|effect| matches!(effect, Feature::Keyword(_))) {
+        let terms = TermUses::of(case, interface).occurrences.into_iter().map(|one| one.term);
+        subjects
+            .extend(terms.filter(|at| observed.effects.contains(&interface.terms[*at].feature())).map(Subject::Term));
+    }
+    if flags <= 1 && !(result.stdout.is_empty() && result.files.is_empty()) {
+        let operands = line.operands().count();
+        subjects.extend((1..=3).contains(&operands).then_some(Subject::Operands(line.command, operands)));
+        let overwrites = result.files.iter().any(|file| file.kind == FileKind::File && case.file(&file.path).is_some());
+        let sort = data.map(|data| if overwrites { "over a file".into() } else { sort_of(data) });
+        // A filter of lines takes any language as text, so only the one that it is made for counts.
+        let is_main = |tree: &&Derived| tree.slot == DATA_SLOT && languages.contains(&tree.rule());
+        subjects
+            .extend(draft.new_trees().find(is_main).map(|tree| Subject::Language(line.command, tree.rule().into())));
+        subjects.extend(sort.map(|sort| Subject::Input(line.command, sort)));
+    }
+    subjects
+}
+
+/// The format, or for plain text whether it has numbers and columns.
+fn sort_of(data: &[u8]) -> String {
+    let first = data.lines().next().unwrap_or_default();
+    let is_number = |token: &[u8]| token.iter().all(u8::is_ascii_digit);
+    let words: Vec<&[u8]> = tokens(first).filter(|token| is_word(token)).collect();
+    match formats::of(data).name() {
+        "lines" if words.iter().all(|word| is_number(word)) && words.len() < 2 => "numbers".into(),
+        "lines" if words.len() < 2 => "words".into(),
+        "lines" if first.starts_with(b"\"") => "quoted".into(),
+        "lines" => "columns".into(),
+        name => name.into(),
+    }
+}
+
+fn rank(case: &Case, line: &Line, observed: &Observation) -> usize {
+    let result = observed.outcome.last();
+    let data = case.data().find(|data| !data.is_empty()).map_or(&[][..], |data| data);
+    let is_odd = |text: &[u8]| !text.iter().all(|byte| byte.is_ascii_graphic() || b" \t\n".contains(byte));
+    let flaws = [
+        (observed.difference.is_some_and(|kind| kind != Kind::Wording), 1000),
+        (result.stdout.is_empty() && result.files.is_empty(), 200),
+        (!result.stderr.is_empty(), 100),
+        (data.lines().nth(2).is_none(), 40),
+        (is_odd(data), 60),
+        (case.last_step().args.iter().any(|arg| is_odd(arg) || arg.is_empty()), 100),
+    ];
+    let args: usize = case.last_step().args.iter().map(|arg| 5 + arg.len()).sum();
+    flaws.iter().filter(|(is_so, _)| *is_so).map(|(_, cost)| cost).sum::<usize>()
+        + 80 * (line.flags().count() + case.steps.len())
+        + 10 * case.files.len()
+        + 2 * args
+        + data.len().abs_diff(TELLING_BYTES) / 4
+}

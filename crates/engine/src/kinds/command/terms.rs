@@ -1,0 +1,73 @@
+//! Changes to the terms of a kept case.
+
+use bstr::ByteSlice;
+use fastrand::Rng;
+use generate::{Context, weighted};
+use learn::TermUses;
+use model::text::pattern;
+use model::{Bytes, Case, Frame, Place};
+
+use super::CommandGenerator;
+
+/// More terms in one case have so many ways to fail that it teaches little.
+const MAX_TERMS: usize = 4;
+
+/// Puts another term in the place of one, mostly a sibling that takes the same arguments.
+pub fn swap(generator: &CommandGenerator, case: &Case, rng: &mut Rng) -> Option<Case> {
+    let terms = &generator.interface.terms;
+    let uses = TermUses::of(case, &generator.interface);
+    let chosen = rng.choice(&uses.occurrences)?;
+    let term = &terms[chosen.term];
+    let others = terms.iter().filter(|other| other.place == term.place && other.word != term.word);
+    let nearness = |is_near: bool| if is_near { 1.0 } else { 0.1 };
+    let other = weighted(
+        others.map(|other| (other, nearness(other.is_sibling_of(term)) * nearness(other.is_written_like(term)))),
+        rng,
+    )?;
+    Some(uses.replaced(|one| one == chosen, &other.word))
+}
+
+/// Puts a working use of another term before one, or at the end of the line.
+pub fn add(generator: &CommandGenerator, case: &Case, rng: &mut Rng) -> Option<Case> {
+    let uses = TermUses::of(case, &generator.interface);
+    let chosen = rng.choice(&uses.occurrences).filter(|_| uses.occurrences.len() < MAX_TERMS)?;
+    let term = &generator.interface.terms[chosen.term];
+    let words = generator.planner.any_phrase(&term.place, &generator.interface, rng)?;
+    if term.place == Place::Argument {
+        let mut case = case.clone();
+        case.last_step_mut().args.extend(words.iter().map(|word| word.as_str().into()));
+        return Some(case);
+    }
+    let joined = [words.join(" "), term.word.clone()].join(rng.choice(term.joints())?);
+    Some(uses.replaced(|one| one == chosen, &joined))
+}
+
+/// Gives the first number or string after a term another value.
+pub fn change_argument(generator: &CommandGenerator, case: &Case, rng: &mut Rng) -> Option<Case> {
+    let uses = TermUses::of(case, &generator.interface);
+    let chosen = rng.choice(&uses.occurrences)?;
+    let term = &generator.interface.terms[chosen.term];
+    let mut marked = uses.replaced(|one| one == chosen, Frame::HOLE);
+    let data = case.data().next().map_or(&[][..], |data| data);
+    let step = marked.last_step_mut();
+    let literal = |text: &Bytes| {
+        let (start, text) = (text.find(Frame::HOLE).unwrap_or(0), text.to_str().ok()?);
+        pattern!(r#""[^"]*"|\d+(\.\d+)?"#).find_at(text, start).map(|found| found.range())
+    };
+    let (range, text) = step
+        .args
+        .iter_mut()
+        .chain([&mut step.stdin])
+        .skip_while(|text| !text.contains_str(Frame::HOLE))
+        .find_map(|text| Some((literal(text)?, text)))?;
+    let rule = if text[range.start] == b'"' {
+        "string-literal"
+    } else {
+        rng.choice(["small", "small", "number", "any-number"])?
+    };
+    text.0.splice(range, generator.values.grammar.expand(rule, Context { data, seen: &[] }, rng).replace("\0", ""));
+    Frame::fill(&mut marked, std::slice::from_ref(&term.word), &term.place);
+    // A script in a file keeps its hole, and is left alone.
+    marked.files.clone_from(&case.files);
+    Some(marked)
+}

@@ -1,0 +1,34 @@
+//! Runs a case's requests against its server.
+
+use exec::Failure;
+use exec::harness::{Driven, Driver, OnPipes, RunContext};
+use model::{Exit, StepOutcome};
+
+use super::client::Client;
+use super::{Ports, Server};
+
+#[derive(Default)]
+pub struct ServiceDriver(Ports);
+
+impl Driver for ServiceDriver {
+    fn drive(&mut self, context: &RunContext, _: OnPipes) -> Result<Driven, Failure> {
+        let mut server = Server::start(context, &mut self.0)?;
+        let mut client = Client::new(server.port, context.jail.limits.output);
+        let mut outcomes = Vec::new();
+        for request in context.order.case.steps.iter().filter_map(|step| step.request()) {
+            let message = client
+                .prepare(request)
+                .map_err(|error| Failure::Other(format!("a request cannot be sent: {error}")))?;
+            match server.during(|| client.send(message)) {
+                Ok(Some((status, reply))) => outcomes
+                    .push(StepOutcome { stdout: server.hide_port(&reply), ..StepOutcome::ended(Exit::Status(status)) }),
+                Ok(None) => outcomes.push(server.silence()),
+                Err(limit) => {
+                    outcomes.push(StepOutcome::ended(Exit::Limit(limit)));
+                    break;
+                }
+            }
+        }
+        Ok(outcomes.into())
+    }
+}

@@ -1,0 +1,189 @@
+//! Decides when a step gets a terminal, and what is done at it.
+
+use fastrand::Rng;
+use generate::{Bandit, one_in};
+use generate::{Draft, Observation, Parent};
+use learn::USUAL_KEYS;
+use model::{Bytes, Case, Event, Exit, Feature, FileEntry, Step, StepKind, Terminal, Vocabulary};
+
+const MAX_EVENTS: usize = 12;
+const EVENTS_AT_ONCE: usize = 3;
+/// A terminal costs many ordinary runs. It gets this share of the cases of a program that waits for
+/// keys, of one that only prints otherwise on it, and of one that has shown no interest.
+const INTERACTIVE_SHARE: f64 = 0.4;
+const AWARE_SHARE: f64 = 0.08;
+const UNAWARE_SHARE: f64 = 0.008;
+/// A program is interactive if it waits in more than one run in this many.
+const RUNS_A_WAIT: u32 = 3;
+/// More data only scrolls past.
+const MAX_DATA_BYTES: usize = 4000;
+/// More than fit a screen, so that a pager must page.
+const PAGED_LINES: usize = 30;
+/// On a new screen, this many keys from the docs are tried, and this many of the first usual ones.
+const DOCUMENTED_KEYS: usize = 8;
+const OTHER_KEYS: usize = 3;
+const COMMONEST_KEYS: usize = 7;
+/// How seldom, as one in so many: a waiting screen gets another change than an event, a case leaves
+/// its terminal, an event is repeated, the window is resized, and a signal is sent.
+const OTHER_CHANGE: u32 = 4;
+const LEAVE: u32 = 6;
+const REPEAT: u32 = 5;
+const RESIZE: u32 = 20;
+const SIGNAL: u32 = 40;
+const SIZES: [(u16, u16); 5] = [(10, 40), (5, 20), (24, 60), (40, 132), (12, 79)];
+const SIGNALS: [i32; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
+const TYPED: [&str; 10] = ["q", "j", "k", "y\r", "n\r", "a", "1\r", "/a\r", "\x04", "\x03"];
+
+#[derive(Clone)]
+pub struct TerminalGenerator {
+    pub is_possible: bool,
+    /// Those from the docs come first.
+    keys: Vec<Bytes>,
+    documented: usize,
+    /// The original acts differently on a terminal.
+    matters: bool,
+    reads_keyboard: bool,
+    runs: u32,
+    /// Runs that ended with something on the screen and the program waiting.
+    waits: u32,
+}
+
+impl TerminalGenerator {
+    pub fn new(vocabulary: &Vocabulary, is_possible: bool) -> Self {
+        let usual = USUAL_KEYS.iter().map(|(_, keys)| *keys).chain(TYPED);
+        let keys = vocabulary.keys.iter().map(String::as_str).chain(usual).map(Bytes::from).collect();
+        TerminalGenerator {
+            is_possible,
+            keys,
+            documented: vocabulary.keys.len(),
+            matters: false,
+            reads_keyboard: false,
+            runs: 0,
+            waits: 0,
+        }
+    }
+
+    /// The first looks at the program on a terminal: bare, with input, with a file, and its help.
+    pub fn openers(&self) -> Vec<Case> {
+        let text: String = (1..=PAGED_LINES).map(|number| format!("line {number}\n")).collect();
+        let bare = Step { kind: StepKind::Terminal(Terminal::default()), ..Step::default() };
+        let with_file = Case {
+            files: vec![FileEntry::file("a.txt", text)],
+            steps: vec![Step { args: vec!["a.txt".into()], ..bare.clone() }],
+        };
+        let cases = [
+            Case::single(Step { stdin: "b 1\na 2\n".into(), ..bare.clone() }),
+            Case::single(bare.clone()),
+            with_file,
+            Case::single(Step { args: vec!["--help".into()], ..bare }),
+        ];
+        cases.into_iter().filter(|_| self.is_possible).collect()
+    }
+
+    /// A few keys to try on a new screen; none for a program that only waits for input.
+    pub fn likely_keys(&self, rng: &mut Rng) -> Vec<Bytes> {
+        let (documented, usual) = self.keys.split_at(self.documented);
+        let keys = [
+            rng.choose_multiple(documented, DOCUMENTED_KEYS),
+            rng.choose_multiple(&usual[..COMMONEST_KEYS], OTHER_KEYS),
+        ]
+        .concat();
+        keys.into_iter().filter(|_| self.is_interactive()).cloned().collect()
+    }
+
+    fn is_interactive(&self) -> bool {
+        self.matters && self.waits * RUNS_A_WAIT > self.runs
+    }
+
+    /// A filter without input would only wait for the keyboard.
+    fn share(&self, step: &Step, files: &[FileEntry]) -> f64 {
+        match (self.is_possible, self.is_interactive(), self.matters) {
+            (false, ..) => 0.0,
+            _ if files
+                .iter()
+                .map(|file| &file.content)
+                .chain([&step.stdin])
+                .any(|data| data.len() > MAX_DATA_BYTES) =>
+            {
+                0.0
+            }
+            (_, true, _) => INTERACTIVE_SHARE,
+            _ if self.reads_keyboard
+                && step.stdin.is_empty()
+                && (files.is_empty() || step.args.contains(&"-".into())) =>
+            {
+                0.0
+            }
+            (_, _, true) => AWARE_SHARE,
+            _ => UNAWARE_SHARE,
+        }
+    }
+
+    pub fn dress(&self, step: &mut Step, bandit: &Bandit, draft: &mut Draft, rng: &mut Rng) {
+        let share = self.share(step, &draft.case.files);
+        if bandit.decide("terminal", [(true, share), (false, 1.0 - share)], draft, rng) == Some(true) {
+            step.kind = StepKind::Terminal(any_terminal(rng));
+            if self.is_interactive() && rng.bool() {
+                step.stdin.clear();
+            }
+        }
+    }
+
+    /// False if the case is better changed in another way.
+    pub fn vary(&self, draft: &mut Draft, parent: &Parent, rng: &mut Rng) -> bool {
+        let result = parent.outcome.last();
+        let share = self.share(draft.case.last_step(), &draft.case.files);
+        let step = draft.case.last_step_mut();
+        let Some(terminal) = step.terminal_mut() else {
+            let is_moved = rng.f64() < share / 2.0;
+            if is_moved {
+                step.kind = StepKind::Terminal(any_terminal(rng));
+            }
+            return is_moved;
+        };
+        let is_waiting = result.exit == Exit::Running
+            && !result.stdout.is_empty()
+            && (self.is_interactive() || (self.matters && one_in(OTHER_CHANGE, rng)));
+        if !is_waiting || one_in(OTHER_CHANGE, rng) {
+            if !self.matters || share == 0.0 || one_in(LEAVE, rng) {
+                step.drop_terminal();
+            }
+            return false;
+        }
+        if terminal.events.len() >= MAX_EVENTS {
+            terminal.events.truncate(rng.usize(..MAX_EVENTS / 2));
+        }
+        for _ in 0..rng.usize(1..=EVENTS_AT_ONCE) {
+            let (rows, cols) = SIZES[rng.usize(..SIZES.len())];
+            let again = rng.choice(&terminal.events).filter(|_| one_in(REPEAT, rng)).cloned();
+            terminal.events.push(if let Some(again) = again {
+                again
+            } else if one_in(RESIZE, rng) {
+                Event::Resize { rows, cols }
+            } else if one_in(SIGNAL, rng) {
+                Event::Signal(SIGNALS[rng.usize(..SIGNALS.len())])
+            } else {
+                Event::Keys(self.keys[rng.usize(..self.keys.len())].clone())
+            });
+        }
+        true
+    }
+
+    pub fn learn(&mut self, step: &Step, observed: &Observation) {
+        self.matters |= observed.accepted && observed.effects.contains(&Feature::Terminal);
+        let result = observed.outcome.last();
+        self.reads_keyboard |= result.exit == Exit::Running;
+        if observed.accepted
+            && step.terminal().is_some_and(|terminal| terminal.events.is_empty())
+            && !result.stdout.is_empty()
+        {
+            self.runs += 1;
+            self.waits += u32::from(result.exit == Exit::Running);
+        }
+    }
+}
+
+fn any_terminal(rng: &mut Rng) -> Terminal {
+    let (rows, cols) = SIZES[rng.usize(..SIZES.len())];
+    if rng.bool() { Terminal::default() } else { Terminal { rows, cols, events: Vec::new() } }
+}

@@ -1,0 +1,180 @@
+//! Proposes what to do next in a web app, from the controls on pages that were reached.
+
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+
+use fastrand::Rng;
+use foldhash::HashMap;
+use generate::{Draft, Generator, Observation, Parent};
+use generate::{one_in, weighted};
+use model::{Action, Case, Control, FileEntry, Outcome, Step, StepKind, Verb};
+
+/// Behaviours in a trace; filling a form's fields does not count.
+const MAX_DEPTH: usize = 8;
+/// How seldom, as one in so many, a field gets an odd text, and the page is reloaded to see what was kept.
+const ODD_TEXT: u32 = 4;
+const RELOAD: u32 = 12;
+/// How seldom a trace goes on from an action that changed nothing in view.
+const AFTER_NOTHING: u32 = 8;
+const EDGE_TEXTS: [&str; 6] =
+    ["", "  ", "<b>é & x</b>", "-1", "Pear", "a very long line of text that goes on and on and on and on and on"];
+
+const UPLOADS: [&str; 4] = ["data.csv", "data.json", "notes.txt", "dot.svg"];
+
+/// A verb, a role, and a name without its digits.
+type Use = (Verb, String, String);
+
+pub struct PageGenerator {
+    launch: Step,
+    /// Opening the app, and signing in if the user gave the steps for that.
+    prefix: Vec<Action>,
+    pending: VecDeque<Case>,
+    uses: HashMap<Use, u32>,
+}
+
+fn fitting_text(control: &Control, variant: usize) -> &'static str {
+    let name = control.name.to_lowercase();
+    let hints = [
+        ("mail", "ann@example.org"),
+        ("password", "secret-12"),
+        ("date", "2021-03-04"),
+        ("url", "http://example.org/"),
+        ("time", "05:06"),
+    ];
+    match hints.iter().find(|(hint, _)| name.contains(hint) || control.role == *hint) {
+        Some((_, text)) => text,
+        None if control.role == "spinbutton" => ["2", "3", "10"][variant % 3],
+        None => ["pear", "apple", "fig"][variant % 3],
+    }
+}
+
+impl PageGenerator {
+    pub fn new(launch: Step, sign_in: Vec<Action>) -> Self {
+        let prefix: Vec<_> = [Action::on_page(Verb::Open)].into_iter().chain(sign_in).collect();
+        let mut pages = PageGenerator { launch, prefix, pending: VecDeque::new(), uses: HashMap::default() };
+        pages.pending.push_back(pages.start());
+        pages
+    }
+
+    fn start(&self) -> Case {
+        self.with(&Case::default(), self.prefix.clone())
+    }
+
+    fn with(&self, case: &Case, actions: Vec<Action>) -> Case {
+        let mut case = case.clone();
+        for action in actions {
+            if action.verb == Verb::Upload && case.file(action.text.as_bytes()).is_none() {
+                case.files.push(upload(&action.text));
+            }
+            case.steps.push(Step { kind: StepKind::Action(action), ..self.launch.clone() });
+        }
+        case
+    }
+
+    /// The actions that use one control. A button first gets the empty fields above it filled.
+    fn actions(controls: &[Control], at: usize, is_plain: bool, rng: &mut Rng) -> Vec<Action> {
+        let control = &controls[at];
+        let mut fill = |field: &Control, verb: Verb| {
+            if field.takes_file() {
+                field.action(Verb::Upload, UPLOADS[if is_plain { 0 } else { rng.usize(..UPLOADS.len()) }])
+            } else if !is_plain && one_in(ODD_TEXT, rng) {
+                field.action(verb, EDGE_TEXTS[rng.usize(..EDGE_TEXTS.len())])
+            } else {
+                field.action(verb, fitting_text(field, rng.usize(..3)))
+            }
+        };
+        let is_field = |field: &Control| field.takes_text() || field.takes_file();
+        if is_field(control) {
+            return vec![fill(control, Verb::Enter)];
+        }
+        let form = controls[..at]
+            .iter()
+            .rev()
+            .take_while(|field| control.role == "button" && field.role != "button" && field.role != "link");
+        let fields: Vec<&Control> =
+            form.filter(|field| is_field(field) && (field.value.is_empty() || !is_plain)).collect();
+        let mut actions: Vec<Action> = fields.into_iter().rev().map(|field| fill(field, Verb::Fill)).collect();
+        let others: Vec<&String> = control.options.iter().filter(|option| **option != control.value).collect();
+        actions.push(
+            rng.choice(others)
+                .map_or_else(|| control.action(Verb::Click, ""), |option| control.action(Verb::Select, option)),
+        );
+        actions
+    }
+
+    /// One way to use each control of the last page, and each of its gestures.
+    fn moves(case: &Case, outcome: &Outcome, is_plain: bool, rng: &mut Rng) -> Vec<(Use, Vec<Action>)> {
+        let mut controls = Control::all_on(&outcome.last().stdout.text());
+        controls.retain(|control| !control.disabled);
+        // A hover that follows another would make a trace endless, since neither counts towards its depth.
+        let is_repeated = |gesture: &&Action| {
+            gesture.prepares() && case.last_step().action().is_some_and(|last| last.verb == gesture.verb)
+        };
+        let gestures = outcome.last().gestures.iter().filter(|gesture| !is_repeated(gesture));
+        let moves = (0..controls.len()).map(|at| Self::actions(&controls, at, is_plain, rng));
+        let moves = moves.chain(gestures.map(|gesture| vec![gesture.clone()]));
+        moves.filter_map(|actions| Some((use_of(actions.last()?), actions))).collect()
+    }
+}
+
+fn use_of(action: &Action) -> Use {
+    (action.verb, action.role.clone(), action.lasting_name().replace(|letter: char| letter.is_ascii_digit(), ""))
+}
+
+fn upload(name: &str) -> FileEntry {
+    let content: &[u8] = match name.rsplit('.').next() {
+        Some("csv") => b"name,count\npear,2\nfig,10\n",
+        Some("json") => br#"[{"name": "pear", "count": 2}, {"name": "fig", "count": 10}]"#,
+        Some("svg") => br#"<svg xmlns="http://www.w3.org/2000/svg" width="8" height="8"/>"#,
+        _ => b"pear\nfig\n",
+    };
+    FileEntry::file(name, content)
+}
+
+impl Generator for PageGenerator {
+    fn pressing(&mut self, _: &mut Rng) -> Option<Draft> {
+        self.pending.pop_front().map(Draft::of)
+    }
+
+    fn fresh(&mut self, _: &mut Rng) -> Draft {
+        Draft::of(self.start())
+    }
+
+    fn vary(&mut self, draft: &mut Draft, parent: &Parent, rng: &mut Rng) -> bool {
+        let was_idle = matches!(&parent.outcome.steps[..], [.., before, last] if before.stdout == last.stdout);
+        if draft.case.depth() > MAX_DEPTH + self.prefix.len() - 1 || (was_idle && !one_in(AFTER_NOTHING, rng)) {
+            return false;
+        }
+        let moves = Self::moves(&draft.case, parent.outcome, false, rng);
+        let weights = moves.iter().map(|one| (one, 1.0 / f64::from(2 + self.uses.get(&one.0).unwrap_or(&0))));
+        let actions = match weighted(weights, rng).filter(|_| !one_in(RELOAD, rng)) {
+            Some((used, actions)) => {
+                *self.uses.entry(used.clone()).or_default() += 1;
+                actions.clone()
+            }
+            // A second reload shows nothing new, and a page without controls would get no end of them.
+            None if draft.case.last_step().action().is_some_and(|last| last.verb == Verb::Reload) => return false,
+            None => vec![Action::on_page(Verb::Reload)],
+        };
+        draft.case = self.with(&draft.case, actions);
+        true
+    }
+
+    /// What no page had before is tried at once.
+    fn learn(&mut self, draft: &Draft, observed: &Observation) {
+        if !observed.accepted || draft.case.depth() >= MAX_DEPTH + self.prefix.len() {
+            return;
+        }
+        for (used, actions) in Self::moves(&draft.case, observed.outcome, true, &mut Rng::with_seed(0)) {
+            if let Entry::Vacant(unused) = self.uses.entry(used) {
+                unused.insert(1);
+                self.pending.push_back(self.with(&draft.case, actions));
+            }
+        }
+    }
+
+    /// Every trace but the first depends on what the search reached.
+    fn frozen(&self) -> Option<Box<dyn Generator>> {
+        None
+    }
+}

@@ -1,0 +1,126 @@
+//! Which lines of a Python rebuild the compared cases ran, and which of them a finding points to.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use exec::Trace;
+use model::{Lines, SourceLine, Stretch};
+
+use super::Outline;
+use super::outline::Probe;
+
+const MAX_STRETCHES: usize = 1000;
+const MAX_SUSPECTS: usize = 5;
+/// A line that more than one agreeing case in this many runs is not suspect.
+const AGREEING_CASES_A_RUN: u32 = 4;
+const LEAST_AGREEING: u32 = 50;
+
+#[derive(Default)]
+pub struct LineTally {
+    /// By any compared case.
+    pub reached: Trace,
+    /// For each probe, how many agreeing cases met it.
+    agreeing: Vec<u32>,
+    agreeing_cases: u32,
+    untraced_cases: u64,
+}
+
+impl LineTally {
+    /// Says whether the case is the first that agrees at some probe.
+    pub fn note(&mut self, trace: Option<&Trace>, agrees: bool) -> bool {
+        let Some(trace) = trace else {
+            self.untraced_cases += 1;
+            return false;
+        };
+        self.reached.add(trace);
+        self.agreeing_cases += u32::from(agrees);
+        let mut is_first = false;
+        for probe in trace.probes().filter(|_| agrees) {
+            self.agreeing.resize(self.agreeing.len().max(probe + 1), 0);
+            is_first |= self.agreeing[probe] == 0;
+            self.agreeing[probe] += 1;
+        }
+        is_first
+    }
+
+    /// A line counts if a statement begins on it. Nothing if no case had probes.
+    pub fn lines(&self, outline: &Outline) -> Option<Lines> {
+        self.reached.probes().next()?;
+        let mut lines: BTreeMap<(usize, usize), (bool, Probe)> = BTreeMap::new();
+        for (at, probe) in outline.probes.iter().enumerate().filter(|(_, probe)| probe.is_statement) {
+            lines.entry((probe.file, probe.line)).or_insert((false, *probe)).0 |= self.reached.has(at);
+        }
+        let lines: Vec<(bool, Probe)> = lines.into_values().collect();
+        let runs = lines.chunk_by(|(was, one), (is, next)| was == is && one.file == next.file);
+        let stretch = |run: &[(bool, Probe)]| {
+            let (first, last) = (run[0].1, run[run.len() - 1].1);
+            let function = Some(&outline.functions[first.function]).filter(|name| !name.is_empty()).cloned();
+            let start = SourceLine { file: outline.files[first.file].clone(), line: first.line };
+            Stretch { start, last_line: last.line, lines: run.len(), function }
+        };
+        let mut unreached: Vec<Stretch> = runs.filter(|run| !run[0].0).map(stretch).collect();
+        unreached.sort_by_key(|stretch| Reverse(stretch.lines));
+        unreached.truncate(MAX_STRETCHES);
+        let reached = lines.iter().filter(|(is_reached, _)| *is_reached).count();
+        Some(Lines { reached, total: lines.len(), unreached, untraced_cases: self.untraced_cases })
+    }
+
+    /// The probes of a trace that no agreeing case has met. None while too few agree for that to mean something.
+    pub fn untrusted(&self, trace: &Trace) -> impl Iterator<Item = usize> {
+        let is_known = self.agreeing_cases >= LEAST_AGREEING;
+        trace.probes().filter(move |probe| is_known && self.agreeing.get(*probe).is_none_or(|cases| *cases == 0))
+    }
+
+    /// For the case of each finding, the lines that agreeing cases run least. Of equals, those that few other
+    /// findings share come first, and then statements before the conditions that lead to them.
+    pub fn suspects(&self, outline: &Outline, findings: &[Option<Trace>]) -> Vec<Vec<SourceLine>> {
+        let agreeing = |probe: usize| self.agreeing.get(probe).copied().unwrap_or(0);
+        let of_one = |trace: &Trace| {
+            let is_rare = |probe: &usize| agreeing(*probe) * AGREEING_CASES_A_RUN < self.agreeing_cases;
+            let mut rare: Vec<usize> = trace.probes().filter(is_rare).collect();
+            rare.sort_by_cached_key(|probe| {
+                let sharing = findings.iter().flatten().filter(|other| other.has(*probe)).count();
+                (agreeing(*probe), sharing, !outline.probes[*probe].is_statement)
+            });
+            let mut lines = Vec::new();
+            for line in rare.into_iter().map(|probe| outline.place_of(probe)) {
+                if lines.len() < MAX_SUSPECTS && !lines.contains(&line) {
+                    lines.push(line);
+                }
+            }
+            lines
+        };
+        findings.iter().map(|trace| trace.as_ref().map(of_one).unwrap_or_default()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// One statement on each of these lines.
+    fn outline(lines: &[usize]) -> Outline {
+        let probes = lines.iter().map(|line| Probe { file: 0, line: *line, function: 1, is_statement: true });
+        let (files, functions) = (vec!["a.py".into()], vec![String::new(), "main".into()]);
+        Outline { files, functions, probes: probes.collect(), ..Outline::default() }
+    }
+
+    #[test]
+    fn the_largest_stretch_comes_first_and_a_line_counts_once() {
+        let mut tally = LineTally::default();
+        tally.note(Some(&Trace::of(vec![1, 0, 0, 1, 0, 0, 0])), false);
+        let lines = tally.lines(&outline(&[1, 1, 2, 3, 5, 8, 9])).unwrap();
+        let stretches = Vec::from_iter(lines.unreached.iter().map(|one| (one.start.line, one.last_line, one.lines)));
+        assert_eq!((lines.reached, lines.total, stretches), (2, 6, vec![(5, 9, 3), (2, 2, 1)]));
+    }
+
+    #[test]
+    fn a_finding_points_to_what_agreeing_cases_run_least() {
+        let mut tally = LineTally::default();
+        let firsts = [1, 0, 0, 0, 0].map(|rare| tally.note(Some(&Trace::of(vec![1, rare, 0, 0])), true));
+        assert_eq!(firsts, [true, false, false, false, false]);
+        let suspects = tally.suspects(&outline(&[1, 2, 3, 4]), &[Some(Trace::of(vec![1, 1, 1, 0])), None]);
+        assert_eq!(Vec::from_iter(suspects[0].iter().map(ToString::to_string)), ["a.py:3", "a.py:2"]);
+        assert!(suspects[1].is_empty());
+    }
+}

@@ -1,0 +1,139 @@
+//! The outline of a Python rebuild. Its own interpreter makes it, in the sandbox, and so knows its syntax.
+
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+use exec::harness::HASH_ORDER;
+use exec::{Clock, Executor, Halt, Pool, Program, RunMode, Script, Side, Subjects};
+use model::text::{read_bytes, visible};
+use model::{Bytes, Case, SourceLine, Step};
+use sandbox::{Limits, Plan, Tier, View};
+use serde::Deserialize;
+
+/// The rewritten code is some ten times as large as its source.
+const MAX_ANSWER_BYTES: usize = 128 << 20;
+
+/// What survey.py prints.
+#[derive(Default, Deserialize)]
+pub struct Outline {
+    /// The script and the modules of its own that it imports.
+    pub files: Vec<String>,
+    /// The full path and the content of each.
+    #[serde(skip)]
+    pub(super) sources: Vec<(PathBuf, Bytes)>,
+    /// Their names. The first stands for the code outside any function.
+    pub(super) functions: Vec<String>,
+    /// In the order of the source.
+    pub(super) probes: Vec<Probe>,
+    /// For each comparison, the probe of its statement.
+    pub comparisons: Vec<usize>,
+    pub mutants: Vec<Mutant>,
+    pub(super) strings: Vec<String>,
+    pub(super) numbers: Vec<String>,
+    pub(super) names: Vec<String>,
+    /// The rewritten code, for the workers.
+    pub bundle: Bytes,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub(super) struct Probe {
+    pub file: usize,
+    pub line: usize,
+    pub function: usize,
+    /// Otherwise it stands for one way in which a condition can come out.
+    pub is_statement: bool,
+}
+
+/// A change of one token that could be planted.
+#[derive(Deserialize)]
+pub struct Mutant {
+    /// That of its statement.
+    pub probe: usize,
+    pub line: usize,
+    pub change: String,
+    /// Cases that hold this text are the likeliest to catch it. It may be empty.
+    pub clue: String,
+}
+
+/// The rebuild's own interpreter, in the sandbox.
+pub struct Python<'a> {
+    pub script: &'a Script,
+    pub tier: Tier,
+    /// The rebuild's.
+    pub view: &'a View,
+    pub patience: Duration,
+    pub clock: &'a Arc<Clock>,
+}
+
+/// How an outline is made.
+pub struct Survey<'a> {
+    pub python: Python<'a>,
+    /// It is not read, even if the script imports it.
+    pub original: Option<&'a Path>,
+    /// Mutants are listed only if there is a seed for them.
+    pub mutant_seed: Option<u64>,
+}
+
+impl Python<'_> {
+    /// Gives what the code prints.
+    pub fn run(&self, code: &str, args: Vec<Bytes>, stdin: Bytes) -> Result<Bytes> {
+        let (python, flags) = self.script.interpreter.split_first().context("it has no interpreter")?;
+        // Python finds its library through `argv[0]`.
+        let subjects = Subjects { name: python.clone(), ..Subjects::only(Program::find(Path::new(python))?) };
+        let plan = Plan::new(self.tier, Limits { output: MAX_ANSWER_BYTES, ..Limits::default() }, self.view.clone());
+        let start = flags.iter().map(String::as_str).chain(["-c", code]).map(Bytes::from);
+        let case = Case::single(Step { stdin, ..Step::with_args(start.chain(args)) });
+        let ran = Pool::new(plan, subjects, 1, self.clock.clone())?
+            .with_runner(|runner| runner.run(Side::Rebuilt, &case, RunMode::Exact, self.patience))
+            .map_err(Halt::into_error)?;
+        let answer = ran.outcome.last();
+        let complaint = answer.stderr.lines().next_back().map_or(format!("Python {}", answer.exit), visible);
+        ensure!(answer.exit.is_success(), complaint);
+        Ok(answer.stdout.clone())
+    }
+}
+
+impl Survey<'_> {
+    pub fn run(&self) -> Result<Outline> {
+        let script = &self.python.script.path;
+        let forbidden = self.original.and_then(|path| path.metadata().ok());
+        let forbidden = forbidden.map_or(String::new(), |found| format!("{}:{}", found.dev(), found.ino()));
+        let seed = self.mutant_seed.map_or(String::new(), |seed| seed.to_string());
+        let rest = [&forbidden, &seed, include_str!("probes.py"), include_str!("mutants.py"), HASH_ORDER];
+        let args = [script.as_os_str().into()].into_iter().chain(rest.map(Bytes::from)).collect();
+        let answer = self.python.run(include_str!("survey.py"), args, Bytes::default())?;
+        let mut outline: Outline = serde_json::from_slice(&answer).context("Python gave no outline")?;
+        outline.sources = outline.files.iter().map(|file| (file.into(), source_bytes(file.as_ref()))).collect();
+        let folders = [std::env::current_dir().ok(), script.canonicalize()?.parent().map(Path::to_owned)];
+        for file in &mut outline.files {
+            let short = folders.iter().flatten().find_map(|folder| Path::new(file).strip_prefix(folder).ok());
+            *file = short.unwrap_or(Path::new(file)).components().collect::<PathBuf>().display().to_string();
+        }
+        Ok(outline)
+    }
+}
+
+/// Empty if the file is gone.
+pub(super) fn source_bytes(path: &Path) -> Bytes {
+    read_bytes(path, MAX_ANSWER_BYTES as u64).unwrap_or_default().into()
+}
+
+impl Outline {
+    pub fn place_of(&self, probe: usize) -> SourceLine {
+        let Probe { file, line, .. } = self.probes[probe];
+        SourceLine { file: self.files[file].clone(), line }
+    }
+
+    /// The probes of the function that holds this one, or all if it lies outside any.
+    pub fn surroundings(&self, probe: usize) -> Range<usize> {
+        let function = self.probes[probe].function;
+        let is_inside = |other: &Probe| function == 0 || other.function == function;
+        let first = self.probes.iter().position(is_inside).unwrap_or(probe);
+        first..self.probes.iter().rposition(is_inside).unwrap_or(probe) + 1
+    }
+}

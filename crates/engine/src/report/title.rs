@@ -1,0 +1,100 @@
+//! Says in one line what a finding is.
+
+use model::text::{clip, visible};
+use model::words::headline;
+use model::{Cause, Channel, Feature, Finding, General, Kind, Sign, StepKind, Unjudged};
+
+use crate::oracle::{Inconclusive, Mismatch};
+
+const MAX_NAMED_NEEDS: usize = 5;
+const MAX_QUOTED: usize = 90;
+
+pub fn title(finding: &Finding, mismatch: &Mismatch) -> String {
+    let [wanted, got] = mismatch.steps();
+    let [original, rebuilt] = [wanted, got].map(|outcome| {
+        let message =
+            if outcome.stderr.is_empty() && !outcome.exit.is_success() { &outcome.stdout } else { &outcome.stderr };
+        clip(&visible(&headline(message)), MAX_QUOTED)
+    });
+    let Cause { kind, sign, variant, .. } = &finding.cause;
+    let needed = if finding.cause.needs.is_empty() { String::new() } else { with(&finding.cause, None) };
+    let with = match variant.as_deref() {
+        None => with(&finding.cause, None),
+        Some("") => format!("{needed} beyond what was accepted"),
+        Some(words) => format!("{needed} beyond what was accepted, at ‘{words}’"),
+    };
+    let label = |channel| finding.diffs.iter().find(|diff| diff.channel == channel).map_or("", |diff| &diff.label);
+    let what = match (kind, sign) {
+        (Kind::WrongOutput, _) => format!("{} {sign}{with}", label(Channel::Stdout)),
+        (_, Sign::General(General::Flaky)) => format!("{sign}, where the original does not"),
+        (Kind::Crash, _) => format!("crashes ({sign}){with}"),
+        (Kind::Hang, _) => format!("does not finish ({sign}){with}"),
+        (_, Sign::General(General::FileTimes)) => format!("{sign}{with}"),
+        (Kind::WrongFiles, _) if label(Channel::Files) == "changed files" => format!("changes other files{with}"),
+        (Kind::WrongFiles, _) => format!("{} {sign}{with}", label(Channel::Files)),
+        (Kind::Rejects, _) if mismatch.symptom.needs.is_some() => {
+            format!("rejects what the original accepts: {rebuilt}")
+        }
+        (Kind::Rejects, _) => format!("rejects what the original accepts{with}"),
+        (Kind::Accepts, _) => format!("accepts what the original rejects: {original}"),
+        (Kind::ExitCode, _) => format!("{} where the original has {}{with}", got.exit, wanted.exit),
+        (Kind::MissingOption, Sign::Spelling(spelling)) if spelling == "-" => "lacks the option -NUMBER".to_owned(),
+        (Kind::MissingOption, Sign::Spelling(spelling)) => format!("lacks the option {spelling}"),
+        (Kind::MissingOption, _) => "lacks abbreviations of long options".to_owned(),
+        (Kind::Wording, Sign::General(General::HelpText)) => {
+            format!("the text of {} differs", Vec::from_iter(model::labels(&finding.cause.needs)).join(" "))
+        }
+        (Kind::Wording, Sign::General(_)) => format!("messages differ in {sign}"),
+        (Kind::Wording, _) if original.is_empty() => format!("an extra message: {rebuilt}"),
+        (Kind::Wording, _) if rebuilt.is_empty() => format!("a missing message: {original}"),
+        (Kind::Wording, _) => format!("other wording for: {original}"),
+    };
+    let place = if finding.step > 0 { format!("step {}: ", finding.step + 1) } else { String::new() };
+    visible(format!("{place}{what}").as_bytes())
+}
+
+pub fn title_of_ignored(feature: &Feature, cause: &Cause) -> String {
+    visible(format!("{feature} has no effect{}", with(cause, Some(feature))).as_bytes())
+}
+
+/// For a case in which the original gives nothing to judge by.
+pub fn unstable_title(Inconclusive { reason, exit }: Inconclusive) -> Option<String> {
+    match (reason, exit) {
+        (_, Some(exit)) => Some(format!("the original ends badly ({exit})")),
+        (Unjudged::OriginalVaries, _) => Some("the original ends differently from run to run".to_owned()),
+        _ => None,
+    }
+}
+
+/// What stands in the place of stdout.
+pub fn output_name(kind: &StepKind) -> &'static str {
+    match kind {
+        StepKind::Pipes => "stdout",
+        StepKind::Terminal(_) => "screen",
+        StepKind::Request(_) => "reply",
+        StepKind::Action(_) => "page",
+    }
+}
+
+pub fn label_from_byte(label: &str, skipped: usize) -> String {
+    if skipped > 0 { format!("{label} from byte {skipped}") } else { label.to_owned() }
+}
+
+fn with(cause: &Cause, named_already: Option<&Feature>) -> String {
+    // `--color=never` says `--color` too, and `add --force` says `add`.
+    let implies = |other: &Feature, need: &Feature| match (other, need) {
+        (Feature::Value { .. }, _) => other.without_value() == *need,
+        (Feature::Option(option), Feature::Verb(verb)) => option.starts_with(&format!("{verb} -")),
+        _ => false,
+    };
+    let is_implied = |need: &Feature| cause.needs.iter().any(|other| implies(other, need));
+    let needs = cause.needs.iter().filter(|need| Some(*need) != named_already && !is_implied(need));
+    let mut named: Vec<String> = needs.map(Feature::to_string).collect();
+    named.sort_by_key(|need| (!need.starts_with('-'), need.clone()));
+    named.extend(cause.detail.clone());
+    match named.len() {
+        0 => String::new(),
+        1..=MAX_NAMED_NEEDS => format!(" with {}", named.join(", ")),
+        _ => format!(" with {}, …", named[..MAX_NAMED_NEEDS].join(", ")),
+    }
+}

@@ -1,0 +1,45 @@
+//! Takes whole steps and files away from a case.
+
+use learn::Item;
+use model::Verb;
+
+use super::Shrinker;
+
+/// A case with more files is a tree, of which no one file is the input.
+const MAX_INLINED: usize = 4;
+
+impl Shrinker<'_> {
+    pub(super) fn drop_steps(&mut self) -> Option<()> {
+        // A web app is opened in any case.
+        let opens = self.best.steps[0].action().is_some_and(|action| action.verb == Verb::Open);
+        let kept = usize::from(self.best.steps.len() > 1 && opens);
+        self.attempt(|case| drop(case.steps.drain(kept..case.steps.len() - 1)))?;
+        self.attempt_each(self.best.steps.len() - 1 - kept, |case, at| drop(case.steps.remove(kept + at)))
+    }
+
+    pub(super) fn drop_files(&mut self) -> Option<()> {
+        self.attempt(|case| case.files.clear())?;
+        self.attempt_each(self.best.files.len(), |case, at| drop(case.files.remove(at)))
+    }
+
+    pub(super) fn drop_modes(&mut self) -> Option<()> {
+        self.attempt_each(self.best.files.len(), |case, at| case.files[at].mode = None)
+    }
+
+    /// Input on stdin is simpler than a file, and one file simpler than two.
+    pub(super) fn inline_file(&mut self) -> Option<()> {
+        let step = self.best.steps.len() - 1;
+        for file in self.best.files.clone().into_iter().filter(|file| file.kind.is_file()).take(MAX_INLINED) {
+            let mut line = self.line(step);
+            let count = line.items.len();
+            line.items.retain(|item| !matches!(item, Item::Operand(name) if *name == file.path || name == "-"));
+            if line.items.len() < count {
+                self.attempt(|case| {
+                    case.files.retain(|other| other.path != file.path);
+                    (case.steps[step].args, case.steps[step].stdin) = (line.render(), file.content);
+                })?;
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,77 @@
+//! What is needed of a suite to choose and order its cases. It is cached with the results, so that a large suite
+//! need be neither read before its first case runs nor held in memory.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use foldhash::HashMap;
+use model::{CaseKey, Entry, quick_hash};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::results::Cache;
+use super::suite::{Rank, current_of, rank};
+use super::{Results, Suite};
+
+/// A file's length, and when its inode last changed, which no tool can set back.
+type Stamp = (u64, i64, i64);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Card {
+    /// Within the suite.
+    file: Box<Path>,
+    stamp: Stamp,
+    rank: Rank,
+    pub key: CaseKey,
+    pub size: usize,
+    pub is_masked: bool,
+}
+
+impl Card {
+    /// Another for each case, and whenever its file is written.
+    pub fn version(&self) -> u64 {
+        quick_hash((self.key, &self.file, self.stamp))
+    }
+}
+
+fn stamp(path: &Path) -> Stamp {
+    path.metadata().map_or(Stamp::default(), |found| (found.len(), found.ctime(), found.ctime_nsec()))
+}
+
+impl Suite {
+    /// One for each of the [`entries`](Self::entries), in the same order. Only files that are new to `results` are read.
+    pub fn cards(&self, results: &Results) -> Result<Vec<Card>> {
+        let root = &self.folder.path;
+        let (listed, cached) = rayon::join(
+            || self.folder.list("cases"),
+            || results.cached::<Vec<Card>>(Cache::Index, root).unwrap_or_default(),
+        );
+        let (listed, known) = (listed?, cached.len());
+        let stamps: Vec<Stamp> = listed.par_iter().map(|path| stamp(path)).collect();
+        let within = |path: &'_ Path| Box::<Path>::from(path.strip_prefix(root).unwrap_or(path));
+        let mut unread: HashMap<Box<Path>, Stamp> = listed.into_iter().map(|path| within(&path)).zip(stamps).collect();
+        let mut cards = cached;
+        cards.retain(|card| unread.get(&card.file) == Some(&card.stamp) && unread.remove(&card.file).is_some());
+        let kept = cards.len();
+        let card_for = |path: &Path, entry: Entry| {
+            entry.validate()?;
+            let (file, is_masked) = (within(path), !entry.expected.masks.is_empty());
+            let (key, size) = (entry.case.key(), entry.case.size());
+            Ok(Card { stamp: unread[&file], file, rank: rank(&entry), key, size, is_masked })
+        };
+        cards.extend(self.folder.read_these(unread.keys().map(|file| root.join(file)).collect(), card_for)?);
+        if kept != known || kept != cards.len() {
+            cards.par_sort_unstable_by(|one, other| one.file.cmp(&other.file));
+            results.cache(Cache::Index, root, &cards);
+        }
+        let mut current = current_of(cards.iter().map(|card| (card.key, card.rank))).into_iter();
+        cards.retain(|_| current.next() == Some(true));
+        Ok(cards)
+    }
+
+    pub fn entries_of<'a>(&self, cards: impl IntoIterator<Item = &'a Card>) -> Result<Vec<Entry>> {
+        let paths: Vec<PathBuf> = cards.into_iter().map(|card| self.folder.path.join(&card.file)).collect();
+        self.folder.read_these(paths, |_, entry: Entry| entry.validate().map(|()| entry))
+    }
+}

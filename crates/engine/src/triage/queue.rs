@@ -1,0 +1,125 @@
+//! The candidates that wait to be confirmed and shrunk, the most promising first.
+
+use std::time::Duration;
+
+use generate::Derived;
+use model::{Case, Edits, Judgement, Kind, Sign};
+
+use super::buckets::Buckets;
+use crate::oracle::{Behaviour, Mismatch, Profile};
+
+const MAX_WAITING: usize = 400;
+const MAX_DOUBTED: usize = 60;
+/// A larger case that a bucket explains is too slow to shrink on suspicion alone.
+const MAX_DOUBTED_SIZE: usize = 2000;
+const WORTH_DOUBTING: f64 = 0.1;
+/// In choosing the simplest candidate, a feature weighs as much as this many bytes.
+const FEATURE_BYTES: usize = 40;
+
+/// A case that seemed to differ in one run of each side.
+pub struct Candidate {
+    pub case: Case,
+    pub derived: Vec<Derived>,
+    pub profile: Profile,
+    /// What differs beyond the edits of the buckets in `under`, and the edits of that.
+    pub mismatch: Box<Mismatch>,
+    pub edits: Edits,
+    pub under: Vec<usize>,
+    pub behaviour: Behaviour,
+    /// What it counts as if it is confirmed.
+    pub judgement: Judgement,
+    /// The rebuild started cold and ended by itself, so it really did this once.
+    pub is_real: bool,
+    pub is_distinct: bool,
+    pub is_sample: bool,
+    /// It is of the panel.
+    pub is_ordinary: bool,
+    /// It agreed when it last ran.
+    pub broke: bool,
+    /// How long it took, if that is far longer than usual and speed may steer.
+    pub delay: Option<Duration>,
+}
+
+#[derive(Default)]
+pub struct TriageQueue {
+    /// No bucket explains these.
+    waiting: Vec<Candidate>,
+    /// The bucket at this position seems to explain these, but they may hide another bug.
+    doubted: Vec<(usize, Candidate)>,
+    /// The symptoms being looked into right now.
+    open: Vec<(Kind, Sign)>,
+    /// How often each kind has been looked into.
+    turns: [u32; Kind::COUNT],
+}
+
+impl Candidate {
+    fn key(&self) -> (Kind, Sign) {
+        (self.mismatch.symptom.kind, self.mismatch.symptom.sign.clone())
+    }
+
+    /// Its kind gets one turn in this many. Grave kinds get more turns, and no kind gets them all.
+    fn spacing(&self) -> u32 {
+        match self.mismatch.symptom.kind {
+            _ if self.broke => 0,
+            // Quick to settle, and each one lets the search steer round it.
+            Kind::MissingOption if self.mismatch.symptom.original_succeeds => 1,
+            Kind::Crash | Kind::WrongOutput | Kind::WrongFiles => 2,
+            Kind::Rejects | Kind::Accepts | Kind::ExitCode => 3,
+            Kind::Wording => 16,
+            Kind::Hang | Kind::MissingOption => 20,
+        }
+    }
+}
+
+impl TriageQueue {
+    pub fn waiting(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// Lower goes first.
+    fn rank(&self, at: usize) -> (u32, usize) {
+        let candidate = &self.waiting[at];
+        let turn = (1 + self.turns[candidate.mismatch.symptom.kind as usize]) * candidate.spacing();
+        (turn, candidate.profile.all().count() * FEATURE_BYTES + candidate.case.size())
+    }
+
+    /// Returns a candidate for which there is no room.
+    pub fn add(&mut self, candidate: Candidate) -> Option<Candidate> {
+        self.waiting.push(candidate);
+        let last =
+            (self.waiting.len() > MAX_WAITING).then(|| (0..self.waiting.len()).max_by_key(|at| self.rank(*at)))?;
+        last.map(|at| self.waiting.swap_remove(at))
+    }
+
+    pub fn doubt(&mut self, explanation: usize, candidate: Candidate) {
+        let symptom = &candidate.mismatch.symptom;
+        let is_quick = symptom.kind != Kind::Hang && candidate.delay.is_none();
+        if symptom.needs.is_none() && is_quick && candidate.case.size() < MAX_DOUBTED_SIZE {
+            self.doubted.push((explanation, candidate));
+            self.doubted.drain(..self.doubted.len().saturating_sub(MAX_DOUBTED));
+        }
+    }
+
+    pub fn next_waiting(&mut self, allows: impl Fn(&Candidate) -> bool) -> Option<Candidate> {
+        let is_free = |one: &Candidate| allows(one) && !self.open.contains(&one.key());
+        let free = (0..self.waiting.len()).filter(|at| is_free(&self.waiting[*at]));
+        let candidate = self.waiting.swap_remove(free.min_by_key(|at| self.rank(*at))?);
+        self.turns[candidate.mismatch.symptom.kind as usize] += 1;
+        self.open.push(candidate.key());
+        Some(candidate)
+    }
+
+    pub fn next_doubted(&mut self, buckets: &Buckets) -> Option<Candidate> {
+        let suspicion = |at: &usize| buckets.suspicion(self.doubted[*at].0, &self.doubted[*at].1);
+        let at = (0..self.doubted.len()).max_by(|a, b| suspicion(a).total_cmp(&suspicion(b)));
+        Some(self.doubted.remove(at.filter(|at| suspicion(at) > WORTH_DOUBTING)?).1)
+    }
+
+    pub fn close(&mut self, candidate: &Candidate) {
+        self.open.retain(|key| *key != candidate.key());
+    }
+
+    pub fn leftovers(&mut self) -> Vec<Candidate> {
+        std::mem::take(&mut self.waiting)
+    }
+}

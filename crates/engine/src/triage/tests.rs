@@ -1,0 +1,158 @@
+//! Triage against programs that are functions: does this bug shrink to exactly this, and is it told once?
+
+use bstr::ByteSlice;
+use exec::{Executor, RunMode, Side};
+use model::{Case, Features, Finding, Judgement, StepOutcome, Unjudged};
+
+use super::{Candidate, Reproducer, Triage, TriageResult, Waivers};
+use crate::oracle::fakes::{case, oracle, prints, refuses};
+use crate::oracle::{Behaviour, Comparison, Profile};
+
+const HELP: &str = "  -n, --number  number lines\n  -u, --upper  capitals\n  -w, --width=N  cut lines\n";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Bug {
+    CountsFromZero,
+    DropsTabs,
+    LacksUpper,
+    Greets,
+}
+
+/// A filter of lines, which has these bugs on the rebuild's side.
+fn tool(bugs: &[Bug]) -> impl Executor {
+    move |side: Side, case: &Case| {
+        let step = case.last_step();
+        let has = |name: &str| step.args.iter().any(|arg| arg == name);
+        let is = |bug| side == Side::Rebuilt && bugs.contains(&bug);
+        if has("-u") && is(Bug::LacksUpper) {
+            return refuses("tool: invalid option -- 'u'\n");
+        }
+        let mut output = if is(Bug::Greets) { b"made by them\n".to_vec() } else { b"made by us\n".to_vec() };
+        for (at, line) in step.stdin.lines().enumerate() {
+            if has("-n") {
+                output.extend(format!("{} ", at + usize::from(!is(Bug::CountsFromZero))).bytes());
+            }
+            let line = if is(Bug::DropsTabs) { line.replace("\t", "x") } else { line.to_vec() };
+            output.extend(if has("-u") { line.to_ascii_uppercase() } else { line });
+            output.push(b'\n');
+        }
+        prints(output)
+    }
+}
+
+fn triage(programs: &mut dyn Executor, cases: &[Case], earlier: &[Finding], waivers: Waivers) -> TriageResult {
+    let oracle = oracle(HELP);
+    let mut triage = Triage::new(&oracle, earlier.to_vec(), Default::default(), waivers);
+    let work_off = |triage: &mut Triage, programs: &mut dyn Executor| {
+        while let Some(job) =
+            triage.next_earlier().or_else(|| triage.next_waiting(None, |_| true)).or_else(|| triage.next_doubted(None))
+        {
+            let triaged = job.run(&oracle, &Reproducer::default(), programs).unwrap();
+            triage.conclude(job, triaged);
+        }
+    };
+    work_off(&mut triage, programs);
+    for case in cases.iter().cloned() {
+        let original = oracle.original(programs, &case, RunMode::Plain).unwrap().outcome;
+        let actual = oracle.exact_rebuilt(programs, &case).unwrap();
+        let profile = Profile::of(&case, &oracle.interface);
+        let behaviour = Behaviour::of(&case, &original, &Features::new(), &oracle.interface);
+        match oracle.compare_quickly(programs, &case, &original, &actual).unwrap() {
+            Comparison::Agrees(_) => triage.agreed(&case, &profile, &behaviour, true, false),
+            Comparison::Inconclusive(inconclusive) => triage.not_judged(&case, inconclusive),
+            Comparison::Differs(mismatch) => triage.observed(Candidate {
+                case,
+                derived: Vec::new(),
+                profile,
+                behaviour,
+                edits: mismatch.edits().unwrap_or_default(),
+                mismatch,
+                under: Vec::new(),
+                is_ordinary: false,
+                broke: false,
+                judgement: Judgement::Differed,
+                is_real: true,
+                is_distinct: true,
+                is_sample: false,
+                delay: None,
+            }),
+        }
+        work_off(&mut triage, programs);
+    }
+    triage.finish()
+}
+
+fn messy_cases() -> Vec<Case> {
+    let inputs = ["pear\n\nplum 12\tfig\nkiwi", "é, b\n", "x\ty\r\n  z\n"];
+    let lines: [&[&str]; 5] = [&["-w", "40", "-n", "-u"], &["-n"], &["-u", "-w3"], &[], &["-w", "9"]];
+    lines.iter().flat_map(|args| inputs.map(|stdin| case(args, stdin))).collect()
+}
+
+fn findings(bugs: &[Bug]) -> Vec<Finding> {
+    triage(&mut tool(bugs), &messy_cases(), &[], Waivers::default()).findings
+}
+
+fn told(findings: &[Finding]) -> Vec<(&str, &Case)> {
+    findings.iter().map(|finding| (finding.title.as_str(), &finding.case)).collect()
+}
+
+#[test]
+fn a_bug_in_an_option_shrinks_to_that_option_and_one_plain_line() {
+    let expected = [("stdout has other numbers with --number", &case(&["-n"], "a\n"))];
+    assert_eq!(told(&findings(&[Bug::CountsFromZero])), expected);
+}
+
+#[test]
+fn a_bug_in_the_data_shrinks_to_the_one_character() {
+    assert_eq!(told(&findings(&[Bug::DropsTabs])), [("stdout differs with a tab in the input", &case(&[], "\t\n"))]);
+}
+
+#[test]
+fn three_bugs_that_show_together_are_three_findings_and_every_case_is_counted() {
+    let mut programs = tool(&[Bug::CountsFromZero, Bug::DropsTabs, Bug::LacksUpper]);
+    let result = triage(&mut programs, &messy_cases(), &[], Waivers::default());
+    let mut titles: Vec<&str> = told(&result.findings).into_iter().map(|(title, _)| title).collect();
+    titles.sort_unstable();
+    let expected =
+        ["lacks the option -u", "stdout differs with a tab in the input", "stdout has other numbers with --number"];
+    assert_eq!(titles, expected);
+    let judged = result.counts.judged;
+    assert_eq!((judged.agreed, judged.differed, judged.unjudged), (2, 13, 0));
+}
+
+#[test]
+fn an_earlier_finding_is_fixed_only_if_its_case_agrees() {
+    let earlier = findings(&[Bug::CountsFromZero]);
+    let fixed = |programs: &mut dyn Executor| triage(programs, &[], &earlier, Waivers::default()).fixed.len();
+    assert_eq!(fixed(&mut tool(&[])), 1);
+    assert_eq!(fixed(&mut tool(&[Bug::CountsFromZero])), 0);
+    assert_eq!(fixed(&mut |_: Side, _: &Case| StepOutcome::ended(model::Exit::Signal(libc::SIGSEGV))), 0);
+}
+
+#[test]
+fn an_accepted_banner_covers_itself_and_no_other_wrong_line() {
+    let banner = findings(&[Bug::Greets]);
+    let open = |bugs: &[Bug]| {
+        let mut waivers = Waivers::new([banner[0].id.clone()]);
+        waivers.pin(&banner[0], false);
+        let findings = triage(&mut tool(bugs), &messy_cases(), &banner, waivers).findings;
+        findings
+            .into_iter()
+            .filter(|finding| finding.id != banner[0].id)
+            .map(|finding| finding.case)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(open(&[Bug::Greets]), []);
+    assert_eq!(open(&[Bug::Greets, Bug::DropsTabs]), [case(&[], "\t\n")]);
+}
+
+#[test]
+fn a_failure_that_never_comes_again_is_not_judged() {
+    let mut runs = 0;
+    let mut programs = |side: Side, _: &Case| {
+        runs += u32::from(side == Side::Rebuilt);
+        prints(if side == Side::Rebuilt && runs == 1 { "wrong\n" } else { "right\n" })
+    };
+    let result = triage(&mut programs, &[case(&[], "")], &[], Waivers::default());
+    assert_eq!((result.findings.len(), result.counts.because(Unjudged::NotRepeated)), (0, 1));
+}

@@ -1,0 +1,270 @@
+//! Performs one order: fresh folders, the right driver for each step, and tidy outputs.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+use std::time::Instant;
+
+use bstr::ByteSlice;
+use jiff::Timestamp;
+use model::words::replace_word;
+use model::{Bytes, Exit, Interface, Limit, Outcome, Period, ProgramKind, Step, StepOutcome};
+use sandbox::{CANONICAL_ROOT, Jail, Tier};
+
+use super::own_name::{self, FixedLines};
+use super::starter::Starter;
+use super::trapped::Trapped;
+use super::warm::Warm;
+use super::{Driver, Drivers, RunContext, files, piped, prefix};
+use crate::protocol::{Answer, Failure, Order};
+use crate::{Program, Ran, RunMode, Side, Subjects, reaches_host, refusal};
+
+/// What is started for an order.
+#[derive(Clone, Copy)]
+enum Start {
+    Itself,
+    /// The copy with traps at this position.
+    Trapped {
+        copy: usize,
+        is_traced: bool,
+    },
+    /// A link to the program that is named like `argv[0]`.
+    Link,
+}
+
+pub struct Harness {
+    pub jail: Jail,
+    subjects: Subjects,
+    environment: BTreeMap<String, Bytes>,
+    /// Paths that differ between sides or workers, and what outcomes call them.
+    renames: Vec<(Bytes, Bytes)>,
+    drivers: Drivers,
+    driver: Option<(ProgramKind, Box<dyn Driver>)>,
+    warm: Warm,
+    fixed_lines: FixedLines,
+    trapped: Vec<(Side, Trapped)>,
+}
+
+/// Each new worker counts process ids from the same start, so that a program's own would seem fixed.
+fn skip_process_ids() {
+    const SKIPPED: usize = 100;
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        (0..SKIPPED).for_each(|_| _ = std::thread::Builder::new().spawn(|| ()).map(|thread| thread.join()))
+    });
+}
+
+impl Harness {
+    pub fn new(jail: Jail, subjects: Subjects, drivers: Drivers) -> Self {
+        let folders = &jail.folders;
+        let environment = BTreeMap::from([
+            ("PATH".to_owned(), std::env::var_os("PATH").unwrap_or_default().as_os_str().into()),
+            ("LC_ALL".to_owned(), "C.UTF-8".into()),
+            ("TZ".to_owned(), "UTC".into()),
+            ("HOME".to_owned(), folders.home.path.as_os_str().into()),
+            ("TMPDIR".to_owned(), folders.tmp.path.as_os_str().into()),
+        ]);
+        // Both programs' paths are renamed on both sides, so that equal outputs stay equal.
+        let link = own_name::link_in(&folders.tmp.path, &subjects.name);
+        let spellings =
+            subjects.programs().flat_map(Program::spellings).filter(|path| path.is_absolute()).chain([link]);
+        let mut renames: Vec<(Bytes, Bytes)> =
+            spellings.map(|path| (path.as_os_str().into(), subjects.name.as_str().into())).collect();
+        renames.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
+        if folders.root.path != Path::new(CANONICAL_ROOT) {
+            renames.push((folders.root.path.as_os_str().into(), CANONICAL_ROOT.into()));
+        }
+        let warm = Warm::new(Starter::of(&subjects));
+        Harness {
+            jail,
+            subjects,
+            environment,
+            renames,
+            drivers,
+            driver: None,
+            warm,
+            fixed_lines: FixedLines::default(),
+            trapped: Vec::new(),
+        }
+    }
+
+    pub fn perform(&mut self, order: &Order) -> Answer {
+        if order.mode == RunMode::Shaken {
+            skip_process_ids();
+        }
+        // Generated cases name no file of the host, and the original has no other reason to change one.
+        self.jail.trust_opaque(|| order.side == Side::Original && !reaches_host(&order.case, &Interface::blank()));
+        let answer = self.run_as_named(order);
+        if matches!(answer, Err(Failure::DiskFull)) {
+            // Other workers may be waiting for the room.
+            _ = self.jail.folders.reset(true);
+        }
+        answer
+    }
+
+    fn run_as_named(&mut self, order: &Order) -> Answer {
+        let answer = self.run(order);
+        let (mut trace, compared) = (self.warm.trace.take(), std::mem::take(&mut self.warm.compared));
+        let is_partial = std::mem::take(&mut self.warm.has_escaped);
+        trace.iter_mut().for_each(|trace| trace.is_partial = is_partial);
+        let ran = Ran { trace, compared, ..answer? };
+        let is_misnamed = |program: &&Program| {
+            program.prefix.is_empty()
+                && !program.path.ends_with(&self.subjects.name)
+                && order.case.kind() == ProgramKind::Cli
+                && ran.outcome.breakdown().is_none()
+                && self.fixed_lines.doubts(program, &ran.outcome)
+        };
+        match self.subjects.program(order.side).filter(is_misnamed).cloned() {
+            Some(program) => self.under_its_name(order, &program, ran),
+            None => Ok(ran),
+        }
+    }
+
+    /// What the program would have done if its file were named like `argv[0]`.
+    fn under_its_name(&mut self, order: &Order, program: &Program, mut ran: Ran) -> Answer {
+        ran.false_starts += ran.outcome.steps.len();
+        // A link leads to the program as it is, with no mutant.
+        let may_link = !matches!(order.mode, RunMode::Logged | RunMode::Mutated(_));
+        let linked = may_link.then(|| self.attempt(order, Start::Link).ok()).flatten();
+        match linked.filter(|linked| linked.outcome.ends_like(&ran.outcome)) {
+            Some(linked) => {
+                self.fixed_lines.learn(program, &linked.outcome);
+                (ran.outcome, ran.was_warm) = (linked.outcome, false);
+            }
+            // It does not work from elsewhere, so it does look at its own path.
+            None => {
+                for text in ran.outcome.steps.iter_mut().flat_map(|step| [&mut step.stdout, &mut step.stderr]) {
+                    text.0 = replace_word(text, &program.file_name(), &self.subjects.name);
+                }
+            }
+        }
+        Ok(ran)
+    }
+
+    fn run(&mut self, order: &Order) -> Answer {
+        let may_trap = order.mode == RunMode::Quick && order.case.is_on_pipes();
+        let copy = if may_trap { self.trapped_copy(order.side)? } else { None };
+        let Some(copy) = copy else { return self.attempt_warm(order) };
+        let is_traced = self.trapped[copy].1.forks;
+        let mut ran = self.attempt(order, Start::Trapped { copy, is_traced })?;
+        if !is_traced && ran.outcome.steps.iter().any(Trapped::was_met) {
+            ran = Ran {
+                false_starts: ran.outcome.steps.len(),
+                took: ran.took,
+                ..self.attempt(order, Start::Trapped { copy, is_traced: true })?
+            };
+        }
+        Ok(Ran { blocks: self.trapped[copy].1.remove_met()?, ..ran })
+    }
+
+    /// Runs the case again cold if a warm start gives up on it.
+    fn attempt_warm(&mut self, order: &Order) -> Answer {
+        let answer = self.attempt(order, Start::Itself);
+        let (true, Ok(warm)) = (self.warm.take_given_up(), &answer) else { return answer };
+        let time_left = order.time_left.saturating_sub(warm.took);
+        let cold = Order { mode: RunMode::Exact, case: order.case.clone(), time_left, ..*order };
+        Ok(Ran { false_starts: warm.outcome.steps.len(), ..self.attempt(&cold, Start::Itself)? })
+    }
+
+    /// The position of this side's copy with traps, which is made when it is first needed.
+    fn trapped_copy(&mut self, side: Side) -> io::Result<Option<usize>> {
+        let position = |trapped: &[(Side, Trapped)]| trapped.iter().position(|(own, _)| *own == side);
+        if position(&self.trapped).is_none()
+            && let Some(((_, traps), scratch)) =
+                self.subjects.traps.iter().find(|(own, _)| *own == side).zip(self.jail.scratch.as_ref())
+        {
+            let copy = Trapped::prepare(traps, scratch)?;
+            self.renames.insert(0, (copy.program().as_os_str().into(), self.subjects.name.as_str().into()));
+            self.trapped.push((side, copy));
+        }
+        Ok(position(&self.trapped))
+    }
+
+    fn attempt(&mut self, order: &Order, start: Start) -> Answer {
+        let started = Instant::now();
+        self.jail.folders.reset(order.mode == RunMode::Shaken)?;
+        let Some(program) = self.subjects.program(order.side) else {
+            return Err(Failure::Other("no such program".into()));
+        };
+        let link = matches!(start, Start::Link).then(|| Program {
+            path: own_name::link_in(&self.jail.folders.tmp.path, &self.subjects.name),
+            prefix: Vec::new(),
+        });
+        link.iter().try_for_each(|link| own_name::make_link(program, &link.path))?;
+        let context = RunContext {
+            jail: &self.jail,
+            order,
+            program: link.as_ref().unwrap_or(program),
+            browser: self.subjects.browser.as_deref(),
+            name: &self.subjects.name,
+            environment: &self.environment,
+            deadline: started + order.time_left,
+        };
+        let mut ran = Ran::default();
+        let may_start_warm = order.side == Side::Rebuilt && order.mode.is_hasty() && link.is_none();
+        let mut on_pipes = |step: &Step| {
+            if let Start::Trapped { copy, is_traced } = start {
+                return self.trapped[copy].1.run(&context, step, is_traced);
+            }
+            let warm = if may_start_warm { self.warm.run(&context, step)? } else { None };
+            ran.was_warm |= warm.is_some();
+            self.warm.has_escaped |= warm.is_none();
+            warm.map_or_else(|| piped::run(&context, &context.invocation(step, &[]), &step.stdin), Ok)
+        };
+        let kind = order.case.kind();
+        self.driver.take_if(|(own, _)| *own != kind);
+        let (_, driver) = self.driver.get_or_insert_with(|| (kind, (self.drivers)(kind)));
+        let began = Timestamp::now();
+        let driven = if !program.prefix.is_empty() {
+            prefix::drive(&context).map(Into::into)
+        } else if let Err(error) = files::lay(&self.jail.folders, order) {
+            match Failure::from(error) {
+                Failure::DiskFull if !self.jail.folders.are_over(&self.jail.limits) => Err(Failure::DiskFull),
+                _ => Ok(vec![StepOutcome::ended(Exit::Limit(Limit::Disk))].into()),
+            }
+        } else {
+            driver.drive(&context, &mut on_pipes)
+        };
+        let driven = driven.inspect_err(|_| self.jail.end_all())?;
+        (ran.outcome, ran.screenshot, ran.blocks) = (Outcome { steps: driven.steps }, driven.screenshot, driven.probes);
+        let period = Period::since(began);
+        ran.outcome.steps.iter_mut().for_each(|step| step.period = period);
+        self.account_for_room(order, &mut ran.outcome)?;
+        ran.outcome.steps.iter_mut().for_each(|step| self.rename_paths(order.side, step));
+        ran.took = started.elapsed();
+        Ok(ran)
+    }
+
+    /// A full disk is never behaviour: either the run is over its limit, or it has to be made again.
+    fn account_for_room(&self, order: &Order, outcome: &mut Outcome) -> Result<(), Failure> {
+        let Jail { folders, limits, .. } = &self.jail;
+        let room = folders.room();
+        // A program may have cleaned up after it failed.
+        let was_full = room == 0 || (room <= limits.disk * 2 && refusal::lacks_room(&order.case, outcome));
+        match outcome.steps.last_mut().filter(|_| was_full) {
+            Some(last) if self.jail.tier == Tier::Namespaces || folders.are_over(limits) => {
+                last.exit = Exit::Limit(Limit::Disk);
+            }
+            Some(_) => return Err(Failure::DiskFull),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn rename_paths(&self, side: Side, step: &mut StepOutcome) {
+        // A rebuild that was refused the original must be seen to name it.
+        let is_refused = side == Side::Rebuilt && refusal::complains_of_file(&step.stderr);
+        let own = self.subjects.rebuilt.iter().filter(|_| is_refused).flat_map(Program::spellings).collect::<Vec<_>>();
+        let others = self.subjects.original.iter().filter(|_| is_refused).flat_map(Program::spellings);
+        let kept: Vec<Bytes> = others.filter(|path| !own.contains(path)).map(|path| path.as_os_str().into()).collect();
+        let in_files = step.files.iter_mut().flat_map(|file| [&mut file.content, &mut file.target]);
+        for text in [&mut step.stdout, &mut step.stderr].into_iter().chain(in_files) {
+            for (from, to) in self.renames.iter().filter(|(from, _)| !kept.contains(from)) {
+                if text.len() >= from.len() && text.contains_str(from) {
+                    text.0 = text.replace(from, to);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Isolation: tiers, mounts, seccomp, Landlock, limits and spawning. All `unsafe` lives here.
+#![allow(unsafe_code)]
+
+mod caller;
+mod census;
+mod folders;
+mod fork_server;
+mod gate;
+mod jail;
+mod landlock;
+mod metadata;
+mod mounts;
+mod namespaces;
+mod plan;
+mod privileges;
+mod reexec;
+mod rulesets;
+mod seccomp;
+mod shared_memory;
+mod spawn;
+mod stall;
+mod trace;
+mod view;
+mod watch;
+
+pub use census::children;
+pub use folders::{CANONICAL_ROOT, Folders, remove_tree};
+pub use fork_server::fork_server;
+pub use gate::open_terminal;
+pub use jail::{Jail, exit_of};
+pub use plan::{Container, Limits, Plan, Tier};
+pub use reexec::{WORKER_VARIABLE, worker_command};
+pub use shared_memory::memory_is_noexec;
+pub use spawn::{Child, Launch, set_terminal_size};
+pub use trace::Tracer;
+pub use view::View;
+pub use watch::Watch;

@@ -1,8 +1,0 @@
-//! Plants slips in a Python rebuild to see whether its suite notices, and looks for cases that would.
-
-mod auditor;
-mod hunt;
-mod witnesses;
-
-pub use auditor::Auditor;
-pub use hunt::Hunt;
