@@ -34,8 +34,7 @@ from common import EQUIVFUZZ, Report, Table, chosen, isolates
 MARKS = 1, 5, 20
 # With one seed and both testers, this many pairs take about ten minutes.
 SUBSET = 18
-TRIED = re.compile(r'^ *[\d.]+s tried from="([^"]+)".*? case=(.*)$', re.MULTILINE)
-CONFIRMED = re.compile(r'^ *([\d.]+)s bucketed bucket="([^"]+)" is_new=true.*? case=(\{.*)$', re.MULTILINE)
+FOUND = re.compile(r'^ *([\d.]+)s found finding="([^"]+)" by="([^"]+)"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,7 @@ def compare(fix: Fix, seed: int, budget: float, stops_early: bool) -> tuple[Repo
                         file.seek(seen)
                         lines = file.read().rpartition(b"\n")[0]
                     seen += len(lines)
-                    is_stopped = bool(CONFIRMED.search(lines.decode(errors="replace")))
+                    is_stopped = bool(FOUND.search(lines.decode(errors="replace")))
             if is_stopped:
                 run.send_signal(signal.SIGINT)
         out.seek(0)
@@ -123,12 +122,8 @@ def compare(fix: Fix, seed: int, budget: float, stops_early: bool) -> tuple[Repo
 
 
 def logged(finding: str, log: str) -> Detection | None:
-    """When the finding was confirmed, and the source of its first case. The log clips cases, so two may look alike."""
-    for line in CONFIRMED.finditer(log):
-        if line[2] == finding:
-            sources = {source for source, case in TRIED.findall(log, 0, line.start()) if case == line[3]}
-            return Detection(float(line[1]), sources.pop() if len(sources) == 1 else "unknown")
-    return None
+    """When the finding was confirmed, and the source of its first case."""
+    return next((Detection(float(line[1]), line[3]) for line in FOUND.finditer(log) if line[2] == finding), None)
 
 
 def by_equivfuzz(fix: Fix, seed: int, budget: float, stops_early: bool = True) -> Detection | None:

@@ -37,10 +37,10 @@ pub fn suite(bytes: &[u8]) {
 }
 
 fn propose(interface: Interface) {
-    let (mut commands, mut rng) =
-        (target(ProgramKind::Cli).generator(&interface, GeneratorConfig::default()), Rng::with_seed(0));
+    let (commands, mut rng) =
+        (target(ProgramKind::Cli).producers(&interface, GeneratorConfig::default()).generator, Rng::with_seed(0));
     for _ in 0..5 {
-        Profile::of(&commands.fresh(&mut rng).case, &interface);
+        Profile::of(&commands.borrow().fresh(&mut rng).case, &interface);
     }
 }
 

@@ -123,7 +123,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         |finding: &&Finding| finding.status != Some(Status::Fixed) && settings.fails_by(finding, &oracle.rules.name);
     let mut unreplayed = Vec::from_iter(earlier.iter().filter(is_open).map(|finding| finding.id.clone()));
     let config = FuzzConfig {
-        generator: target(session.mode).generator(&oracle.scope.narrowed(&oracle.interface), known.config),
+        producers: target(session.mode).producers(&oracle.scope.narrowed(&oracle.interface), known.config),
         // A suite that has grown is explored further, not again.
         seed: if settings.shard.is_none() && stored == 0 {
             settings.seed

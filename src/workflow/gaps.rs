@@ -89,6 +89,6 @@ pub fn not_stored(seeds: &[Case], noun: &str) -> Option<String> {
 }
 
 pub fn named<'a>(cases: impl IntoIterator<Item = &'a Case>) -> String {
-    let briefs = cases.into_iter().map(|case| format!("`{}`", clip(&case.brief().to_string(), MAX_CASE_LETTERS)));
+    let briefs = cases.into_iter().map(|case| format!("`{}`", clip(&case.json(), MAX_CASE_LETTERS)));
     abridged(&Vec::from_iter(briefs), MAX_NAMED)
 }

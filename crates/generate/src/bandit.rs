@@ -6,7 +6,7 @@ use fastrand::Rng;
 use foldhash::HashMap;
 use model::quick_hash;
 
-use super::{Draft, Observation};
+use super::{Draft, Observation, Policy};
 
 /// Past this many tries, older ones count for half.
 const MEMORY: f64 = 300.0;
@@ -21,6 +21,8 @@ const REFUSED_WEIGHT: f64 = 0.02;
 const ACCEPTED_WEIGHT: f64 = 2.0;
 const STALE_WEIGHT: f64 = 0.6;
 const NOVEL_WEIGHT: f64 = 6.0;
+/// A safe case makes many decisions, and one that is refused spoils them all.
+const CAUTION: i32 = 4;
 
 #[derive(Clone, Copy, Default)]
 struct Record {
@@ -34,8 +36,8 @@ struct Record {
 pub struct Bandit(HashMap<u64, Record>);
 
 impl Bandit {
-    pub fn learn(&mut self, draft: &Draft, observed: &Observation) {
-        for choice in &draft.choices {
+    pub fn learn(&mut self, observed: &Observation) {
+        for choice in &observed.draft.choices {
             let record = self.0.entry(*choice).or_default();
             let kept = if record.tries > MEMORY { 0.5 } else { 1.0 };
             record.tries = record.tries * kept + 1.0;
@@ -52,6 +54,17 @@ impl Bandit {
         let promise = (novelty + PRIOR_NOVELTY) / (tries + PRIOR_TRIES);
         (REFUSED_WEIGHT + ACCEPTED_WEIGHT * acceptance * acceptance.sqrt()) * (STALE_WEIGHT + NOVEL_WEIGHT * promise)
             / (1.0 + cost / (tries + 1.0))
+    }
+
+    pub fn weight_under(&self, policy: Policy, choice: impl Hash) -> f64 {
+        match policy {
+            Policy::Learned => self.weight(choice),
+            Policy::Documented | Policy::Plain => 1.0,
+            Policy::Safe => {
+                let Record { tries, accepted, cost, .. } = self.0.get(&quick_hash(choice)).copied().unwrap_or_default();
+                ((accepted + 1.0) / (tries + 2.0)).powi(CAUTION) / (1.0 + cost / (tries + 1.0))
+            }
+        }
     }
 
     pub fn tries(&self, choice: impl Hash) -> f64 {
@@ -82,9 +95,9 @@ impl Bandit {
     ) -> Option<T> {
         let question = quick_hash(question);
         let choice = weighted(
-            choices.into_iter().map(|(choice, prior)| {
-                (choice, if draft.by_the_book { prior } else { prior * self.weight((question, choice)) })
-            }),
+            choices
+                .into_iter()
+                .map(|(choice, prior)| (choice, prior * self.weight_under(draft.policy, (question, choice)))),
             rng,
         )?;
         draft.chose((question, choice));

@@ -84,6 +84,10 @@ impl Grammar {
         grammar
     }
 
+    pub fn dictionary(&self) -> &[Bytes] {
+        &self.dictionary
+    }
+
     /// Whether the docs or the user supplied this rule.
     pub fn has_learned(&self, rule: &str) -> bool {
         self.learned.contains_key(rule) || (rule == "dictionary" && !self.dictionary.is_empty())

@@ -3,6 +3,8 @@
 use bstr::ByteSlice;
 use model::{Bytes, Feature, Interface, Opt, Place, Takes};
 
+use super::Spot;
+
 /// The position of a command, and of one of its options.
 pub type OptionId = (usize, usize);
 
@@ -10,7 +12,7 @@ pub type OptionId = (usize, usize);
 pub struct Line {
     /// The innermost subcommand.
     pub command: usize,
-    pub items: Vec<Item>,
+    pub(crate) items: Vec<Item>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +37,30 @@ pub struct Flag {
     pub bundled: bool,
 }
 
+impl Item {
+    pub fn is_flag(&self) -> bool {
+        matches!(self, Item::Flag(_))
+    }
+
+    pub fn is_operand(&self) -> bool {
+        matches!(self, Item::Operand(_))
+    }
+
+    pub fn values(&self) -> &[Bytes] {
+        match self {
+            Item::Flag(flag) => &flag.values,
+            Item::Operand(operand) => std::slice::from_ref(operand),
+            Item::Word(_) | Item::EndOfOptions => &[],
+        }
+    }
+}
+
 impl Flag {
+    /// As a line of its own.
+    pub fn render(&self) -> Vec<Bytes> {
+        Line { command: 0, items: vec![Item::Flag(self.clone())] }.render()
+    }
+
     pub fn option<'a>(&self, interface: &'a Interface) -> &'a Opt {
         &interface.commands[self.id.0].options[self.id.1]
     }
@@ -132,17 +157,24 @@ impl Line {
         args
     }
 
-    /// Gives each option whose spelling is unwanted another of its names, where it has one.
-    pub fn respell(&mut self, interface: &Interface, is_unwanted: impl Fn(&str) -> bool) {
-        for item in &mut self.items {
-            if let Item::Flag(flag) = item
-                && is_unwanted(&flag.spelled)
-                && let option = flag.option(interface)
-                && let Some(other) = option.names.iter().find(|name| !is_unwanted(name) && *name != "-#")
-            {
-                (flag.spelled, flag.attached, flag.bundled) = (other.clone(), option.takes == Takes::Optional, false);
-            }
-        }
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    pub fn positions(&self, is_wanted: impl Fn(&Item) -> bool) -> Vec<usize> {
+        (0..self.items.len()).filter(|at| is_wanted(&self.items[*at])).collect()
+    }
+
+    pub fn value(&self, (at, position): Spot) -> Option<&Bytes> {
+        self.items.get(at)?.values().get(position)
+    }
+
+    /// The option of this line's command that is spelled so, unless it only informs.
+    pub fn option_spelled(&self, name: &str, interface: &Interface) -> Option<OptionId> {
+        interface.lineage(self.command).find_map(|at| {
+            let mut options = interface.commands[at].options.iter();
+            Some((at, options.position(|option| option.is_spelled(name) && !option.is_informative())?))
+        })
     }
 
     /// The option that is this feature, if this line's command has it.
@@ -228,14 +260,6 @@ mod tests {
 
     use super::*;
     use crate::{Document, interface_from_docs};
-
-    #[test]
-    fn an_unwanted_spelling_gives_way_to_another_name_if_there_is_one() {
-        let interface = interface_from_docs("x", &[Document::plain("  -w, --width=N  width\n  --all  all\n")]);
-        let mut line = Line::parse(&["--width=3".into(), "--all".into()], &interface);
-        line.respell(&interface, |name| name.starts_with("--"));
-        assert_eq!(line.render(), ["-w", "3", "--all"].map(Bytes::from));
-    }
 
     proptest! {
         #[test]

@@ -55,6 +55,7 @@ pub fn survey(
     let prober = Prober { pool, patience, share: PROBING_SHARE };
     let mut documents = own_help(&prober)?;
     let root_help = documents.first().map(|document| document.text.clone()).unwrap_or_default();
+    let own = documents.len();
     documents.extend_from_slice(given);
     let mut interface = Interface::blank();
     documents
@@ -88,6 +89,12 @@ pub fn survey(
     let about_root = documents.len();
     documents.extend(helps[1..].iter().map(|text| Document::plain(text)));
     finish(name, &mut interface, &documents);
+    let (helped, manuals) = (documents[..own].iter().chain(&documents[about_root..]), &documents[own..about_root]);
+    let words = |document: &Document| Vec::from_iter(vocabulary::words_in(&document.text));
+    let dashed = manuals.iter().flat_map(words).filter(|word| word.starts_with('-') || own == 0);
+    let mut seen = HashSet::new();
+    let all = helped.flat_map(words).chain(dashed).filter(|word| seen.insert(word.clone()));
+    interface.words = all.take(limits::PIECES.most).collect();
     for at in 0..interface.commands.len() {
         // An option that a subcommand repeats from above is the same option.
         let (above, rest) = interface.commands.split_at_mut(at);

@@ -3,7 +3,7 @@
 use model::Vocabulary;
 use model::text::pattern;
 
-use super::{Document, bnf, keys, kinds_for, limits};
+use super::{Document, argument_rule, bnf, keys, kinds_for, limits};
 
 /// Longer code is a whole program or a listing, and too big to vary as one value.
 const MAX_FRAGMENT_BYTES: usize = 1500;
@@ -12,6 +12,7 @@ const MAX_SPAN_BYTES: usize = 200;
 const MAX_TOKENS: usize = 60;
 /// Docs that list this many single letters describe a language of one-letter commands.
 const MIN_COMMAND_LETTERS: usize = 10;
+const MAX_WORD_BYTES: usize = 60;
 const MAX_PARAMETERS: usize = 8;
 
 /// The words of a value or of data that tell which part of a language it uses.
@@ -84,6 +85,15 @@ pub fn mine(document: &Document, vocabulary: &mut Vocabulary) {
     }));
 }
 
+/// What a help text could want typed, with no guess at its layout: its words, and the letters of each `-abc`.
+pub fn words_in(help: &str) -> impl Iterator<Item = String> {
+    let words = help.split(|letter: char| letter.is_whitespace() || "[]()<>|,=\"'`‘’".contains(letter));
+    words.map(|word| word.strip_suffix(['.', ':']).filter(|rest| !rest.is_empty()).unwrap_or(word)).flat_map(|word| {
+        let letters = word.chars().skip(1).filter(move |_| pattern!("^-[A-Za-z0-9]{2,}$").is_match(word));
+        letters.map(|letter| format!("-{letter}")).chain((1..MAX_WORD_BYTES).contains(&word.len()).then(|| word.into()))
+    })
+}
+
 pub fn add_code(code: &str, vocabulary: &mut Vocabulary) {
     if code.is_empty() || code.len() > MAX_SPAN_BYTES || pattern!("^--?[A-Za-z]").is_match(code) {
         return;
@@ -117,24 +127,13 @@ fn add_signature(name: &str, parameters: &str, vocabulary: &mut Vocabulary) {
         .filter(|part| !part.trim().is_empty())
         .count();
     let names = parameters.split([',', ';', '[', ']']).map(str::trim).filter(|part| !part.is_empty());
-    let arguments: Vec<&str> = names.map(argument_rule).take(MAX_PARAMETERS).collect();
+    let arguments: Vec<&str> = names
+        .map(|name| if pattern!("^[.·…]+$").is_match(name) { "<arguments>" } else { argument_rule(name) })
+        .take(MAX_PARAMETERS)
+        .collect();
     for count in required.min(arguments.len())..=arguments.len() {
         add_rule("documented-call", format!("{name}({})", arguments[..count].join(separator)), vocabulary);
     }
-}
-
-/// The rule for a parameter, by its name.
-pub fn argument_rule(parameter: &str) -> &'static str {
-    let table = [
-        (pattern!(r"^(regex|re$|pat)"), "<pattern-argument>"),
-        (pattern!(r"^(fmt|format)"), "<format-argument>"),
-        (pattern!(r"^(s\d?$|str|sep|text|repl|mode|flags|.*name|message|opt|what)"), "<string-argument>"),
-        (pattern!(r"^([ijnmxy]$|pos|init|base|level|index|num|size|count|from|upto|by$)"), "<number-argument>"),
-        (pattern!(r"^(t\d?$|a\d$|list|.*table|arr|obj)"), "<collection-argument>"),
-        (pattern!(r"^(f$|fn|func|comp|callback)"), "<function-argument>"),
-        (pattern!(r"^[.·…]+$"), "<arguments>"),
-    ];
-    table.iter().find(|(names, _)| names.is_match(parameter)).map_or("<any-argument>", |(_, rule)| rule)
 }
 
 /// A tag such as `%s`, `CHAR1-CHAR2`, `s/<regexp>/<replacement>/` or `length STRING`.
@@ -168,6 +167,12 @@ fn add_tag(tag: &str, vocabulary: &mut Vocabulary) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn words_need_no_layout() {
+        let words = Vec::from_iter(words_in("x [-ab] --c[=N], or `d|+e'."));
+        assert_eq!(words, ["x", "-a", "-b", "-ab", "--c", "N", "or", "d", "+e", "."]);
+    }
 
     #[test]
     fn tables_and_signatures_become_rules() {

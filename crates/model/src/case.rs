@@ -13,7 +13,6 @@ const MAX_FILES: usize = 5000;
 const MAX_CASE_BYTES: usize = 32 << 20;
 const MAX_PATH_BYTES: usize = 2048;
 const MAX_NAME_BYTES: usize = 255;
-const MAX_LOGGED_CHARACTERS: usize = 300;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -176,8 +175,8 @@ impl Case {
     }
 
     /// One line for the log.
-    pub fn brief(&self) -> String {
-        super::text::clip(&serde_json::to_string(self).unwrap_or_default(), MAX_LOGGED_CHARACTERS)
+    pub fn json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
     }
 
     /// The case without its last step: what must work before that step can be judged.

@@ -30,6 +30,9 @@ pub struct Interface {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub example_sources: Vec<ExampleSource>,
     pub vocabulary: Vocabulary,
+    /// The words of its help, and those of its docs that look like options, for a search that trusts no parsing.
+    #[serde(skip)]
+    pub words: Vec<String>,
     /// From an interface file, which a suite keeps apart from what was learned.
     #[serde(skip)]
     pub input: StatedInput,

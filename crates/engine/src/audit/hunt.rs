@@ -1,5 +1,7 @@
 //! Makes new cases that may tell a surviving mutant apart, from the stored ones that come closest to it.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::time::Instant;
 
 use exec::{Compared, Executor, Halt, Ran, RunMode, Trace, reaches_host};
@@ -22,7 +24,7 @@ const PARENT_DRAWS: usize = 2;
 const MAX_STORED_BYTES: usize = 300 << 10;
 
 pub struct Hunt {
-    generator: Box<dyn Generator>,
+    generator: Rc<RefCell<dyn Generator>>,
     hints: HashMap<u32, Hints>,
     stored: HashSet<u64>,
     /// Each with its mutant, since a case that missed one mutant may tell the next apart.
@@ -54,13 +56,12 @@ pub struct Attempt<'a> {
 
 impl Hunt {
     /// The generator learns from the suite what the original accepts.
-    pub fn new(mut generator: Box<dyn Generator>, entries: &[Entry], interface: &Interface, seed: u64) -> Self {
+    pub fn new(generator: Rc<RefCell<dyn Generator>>, entries: &[Entry], interface: &Interface, seed: u64) -> Self {
         for Entry { case, expected, effects, .. } in entries {
             let outcome = &expected.outcome;
             let accepted = Behaviour::of(case, outcome, effects, interface).does_work();
-            let observed =
-                Observation { difference: None, outcome, accepted, novelty: 0.0, cost: 0.0, tested: &[], effects };
-            generator.learn(&Draft::of(case.clone()), &observed);
+            let draft = Draft { line: generator.borrow().parse(case), ..Draft::of(case.clone()) };
+            generator.borrow_mut().learn(&Observation::of(&draft, outcome, accepted, effects));
         }
         let stored = entries.iter().map(|entry| quick_hash(&entry.case)).collect();
         Hunt { generator, hints: HashMap::default(), stored, tried: HashSet::default(), rng: Rng::with_seed(seed) }
@@ -95,7 +96,7 @@ impl Hunt {
             let hints = self.hints.get_mut(&mutant).filter(|_| cases.len() < CASES_A_TURN / 2);
             let drawn = hints.and_then(|hints| hints.next(&mut self.rng)).or_else(|| self.varied(parents, all));
             let mut drawn = drawn.filter(|case| case.validate().is_ok()).map(Draft::of);
-            drawn.iter_mut().for_each(|draft| scope.dress(draft, &*self.generator, known, &mut self.rng));
+            drawn.iter_mut().for_each(|draft| scope.conform(draft, &*self.generator.borrow(), known, &mut self.rng));
             let drawn = drawn.map(|draft| draft.case).filter(|case| scope.covers(case, known));
             let is_fit = |case: &Case| case.is_on_pipes() && case.validate().is_ok() && !reaches_host(case, known);
             let mut is_new = |key: u64| !self.stored.contains(&key) && self.tried.insert((mutant, key));
@@ -109,9 +110,10 @@ impl Hunt {
 
     fn varied(&mut self, parents: &[&Witness], all: &[Witness]) -> Option<Case> {
         let Entry { case, expected, .. } = &self.pick(parents)?.entry;
-        let parent = Parent { outcome: &expected.outcome, donor: &self.rng.choice(all)?.entry.case };
-        let mut draft = Draft::of(case.clone());
-        self.generator.vary(&mut draft, &parent, &mut self.rng).then_some(draft.case)
+        let mut generator = self.generator.borrow_mut();
+        let [draft, donor] = [case, &self.rng.choice(all)?.entry.case]
+            .map(|case| Draft { line: generator.parse(case), ..Draft::of(case.clone()) });
+        Some(generator.mutate(Parent { draft, outcome: expected.outcome.clone(), donor }, &mut self.rng)?.case)
     }
 }
 

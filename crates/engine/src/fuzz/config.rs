@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use exec::Side;
-use generate::Generator;
+use generate::Producers;
 use model::{Bytes, Case, Discovery, Entry, Example, Finding, Swept, Unjudged};
 
 use super::{Progress, Supply};
@@ -13,7 +13,7 @@ use crate::rebuild::LineTally;
 use crate::triage::{Reproducer, TriageResult, Waivers};
 
 pub struct FuzzConfig {
-    pub generator: Box<dyn Generator>,
+    pub producers: Producers,
     pub seed: u64,
     /// A budget in cases makes the search independent of speed and of the number of workers.
     pub cases: Option<u64>,

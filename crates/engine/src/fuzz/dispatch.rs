@@ -7,15 +7,16 @@ use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use exec::{Executor, Halt, Pool};
-use generate::Draft;
+use exec::{Executor, Halt};
+use generate::{Draft, Purpose};
 use model::{Case, Entry, Example, Judgement, Kind, Reason, Unjudged};
 
 use super::budget::TriageBudget;
 use super::explorer::Explorer;
 use super::progress::TimeSpent;
 use super::recorder::{Pending, RIPENING, SuiteRecorder};
-use super::trial::{Glance, Origin, Trial, Tried};
+use super::trial::{Leg, RebuildRun, Trial, Tried};
+use super::workers::Workers;
 use super::{FuzzConfig, FuzzResult, Listener, Progress};
 use crate::oracle::{AcceptanceCounter, Comparison, Inconclusive, Oracle};
 use crate::triage::{Candidate, Reproducer, Subject, Triage, TriageJob, Triaged};
@@ -71,10 +72,10 @@ enum End {
 }
 
 struct Search<'a> {
-    pool: &'a Pool,
+    pool: &'a dyn Workers,
     oracle: &'a Oracle,
     listener: &'a mut dyn Listener,
-    explorer: Explorer,
+    explorer: Explorer<'a>,
     triage: Triage<'a>,
     recorder: SuiteRecorder,
     acceptance: AcceptanceCounter,
@@ -102,7 +103,7 @@ impl Job {
 
     fn case(&self) -> &Case {
         match self {
-            Job::Try(trial) => &trial.input.case,
+            Job::Try(trial) => &trial.draft.case,
             Job::Triage(job) => &job.case,
             Job::Verify(pending) => &pending.case,
         }
@@ -111,7 +112,7 @@ impl Job {
 
 /// Whatever ends the search, the result holds what was found.
 pub fn fuzz(
-    pool: &Pool,
+    pool: &impl Workers,
     oracle: &Arc<Oracle>,
     mut config: FuzzConfig,
     listener: &mut dyn Listener,
@@ -130,14 +131,14 @@ pub fn fuzz(
         case_budget: config.cases,
         has_rebuild: config.has_rebuild,
         stores: config.stores,
-        explorer: Explorer::new(config, oracle, &mut triage.scoreboard, &mut recorder)?,
+        explorer: Explorer::new(config, oracle, pool.clock(), &mut triage.scoreboard, &mut recorder)?,
         triage,
         recorder,
         acceptance: AcceptanceCounter::default(),
         is_exhausted: false,
         triage_jobs_open: 0,
         budget: TriageBudget::default(),
-        time: TimeSpent { before_the_search: pool.clock.elapsed(), ..TimeSpent::default() },
+        time: TimeSpent { before_the_search: pool.clock().elapsed(), ..TimeSpent::default() },
         failing: None,
     };
     search.triage.watch(search.explorer.own.cases());
@@ -146,7 +147,7 @@ pub fn fuzz(
     tracing::info!(why = ?search.end(), failure = failure.as_ref().map(ToString::to_string), cases = search.result.cases, "the search ended");
     search.time.log();
     let mut triage = search.triage.finish();
-    search.result.gradings = search.explorer.panel.gradings(oracle, search.stores);
+    search.result.gradings = search.explorer.stock().panel.gradings(oracle, search.stores);
     search.acceptance.finish(&mut triage.coverage);
     // These were new on the original and waited for a slow rebuild, or were under way when the search failed.
     triage.counts.count(Judgement::Unjudged(Unjudged::NotRun), search.result.cases - triage.counts.total());
@@ -159,7 +160,7 @@ impl Search<'_> {
     fn run(&mut self, oracle: &Arc<Oracle>, reproducer: &Arc<Reproducer>) -> Result<()> {
         let (sender, results) = channel();
         let timed_window =
-            self.pool.jobs() * if self.explorer.usual_time() < QUICK_JOB { QUICK_QUEUE } else { SLOW_QUEUE };
+            self.pool.jobs() * if self.explorer.pace.usual_time() < QUICK_JOB { QUICK_QUEUE } else { SLOW_QUEUE };
         let (mut sent, mut taken) = (0usize, 0usize);
         let mut early = BTreeMap::new();
         let mut busy_since = Instant::now();
@@ -167,14 +168,14 @@ impl Search<'_> {
             let window =
                 self.case_budget.map_or(timed_window, |_| FIXED_WINDOW.min(FIRST_WINDOW + taken / RESULTS_A_PLACE));
             for entry in self.listener.news().iter().filter(|entry| self.recorder.leave_to_another(&entry.case)) {
-                self.explorer.adopt(entry, self.oracle)?;
+                self.explorer.adopt(entry)?;
             }
             while sent - taken < window
                 && let Some(job) = self.next_job(sent == taken)
             {
                 let (sender, oracle, reproducer, number) = (sender.clone(), oracle.clone(), reproducer.clone(), sent);
-                let mut patience = self.explorer.own.patience_for(job.case(), &self.pool.clock);
-                self.pool.spawn(move |runner| {
+                let mut patience = self.explorer.own.patience_for(job.case(), self.pool.clock());
+                self.pool.spawn(Box::new(move |runner| {
                     let began = Instant::now();
                     let perform = || job.perform(&oracle, &reproducer, &mut patience.over(runner));
                     let done = catch_unwind(AssertUnwindSafe(perform));
@@ -184,12 +185,12 @@ impl Search<'_> {
                         std::thread::sleep(PAUSE_AFTER_FAILURE);
                     }
                     _ = sender.send((number, job, done, began.elapsed(), patience));
-                });
+                }));
                 sent += 1;
             }
             self.time.generating_and_learning += busy_since.elapsed();
             if sent == taken {
-                if self.recorder.waiting() == 0 || Instant::now() >= self.pool.clock.deadline() {
+                if self.recorder.waiting() == 0 || Instant::now() >= self.pool.clock().deadline() {
                     return Ok(());
                 }
                 std::thread::sleep(WAIT_FOR_RIPENING);
@@ -212,10 +213,10 @@ impl Search<'_> {
 
     /// Nothing while there is budget left for new cases, once what is under way has its share.
     fn end(&self) -> Option<End> {
-        let clock = &self.pool.clock;
+        let clock = self.pool.clock();
         let is_late = |budget: Duration| {
             let waiting = self.recorder.waiting() as u32;
-            let to_verify = self.explorer.usual_time() * RUNS_TO_VERIFY * waiting / self.pool.jobs() as u32;
+            let to_verify = self.explorer.pace.usual_time() * RUNS_TO_VERIFY * waiting / self.pool.jobs() as u32;
             let ripening = if self.stores { RIPENING.min(budget / 3) } else { Duration::ZERO };
             let to_triage = if self.triage.waiting() > 0 { budget / LAST_TRIAGE_PART } else { Duration::ZERO };
             clock.elapsed() + to_verify + ripening + to_triage >= budget
@@ -231,7 +232,7 @@ impl Search<'_> {
     }
 
     fn next_job(&mut self, is_idle: bool) -> Option<Job> {
-        let clock = &self.pool.clock;
+        let clock = self.pool.clock();
         if Instant::now() >= clock.deadline() {
             return None;
         }
@@ -248,11 +249,11 @@ impl Search<'_> {
         }
         let trial = match explores {
             // What is under way, and what waits to be confirmed or stored, is still finished.
-            true => self.explorer.next(self.oracle, &self.triage, clock).unwrap_or_else(|error| {
+            true => self.explorer.next(&self.triage).unwrap_or_else(|error| {
                 self.result.failure = Some(error);
                 None
             }),
-            false => self.explorer.next_deferred(self.oracle).filter(|_| !clock.is_over()),
+            false => self.explorer.next_deferred().filter(|_| !clock.is_over()),
         };
         if trial.is_none() && explores && is_idle {
             // No result is to come that could teach the generator more.
@@ -263,13 +264,13 @@ impl Search<'_> {
     }
 
     fn next_triage_job(&mut self, explores: bool) -> Option<TriageJob> {
-        let clock = &self.pool.clock;
+        let clock = self.pool.clock();
         let is_over = clock.is_over();
         if !is_over && let Some(job) = self.triage.next_earlier() {
             return Some(job);
         }
         let allowance = clock.budget().map(|budget| {
-            let for_slow = (self.explorer.usual_time() * SLOW_SHRINK_TRIES).min(budget / SLOW_SHRINK_PART);
+            let for_slow = (self.explorer.pace.usual_time() * SLOW_SHRINK_TRIES).min(budget / SLOW_SHRINK_PART);
             (budget / SHRINK_PART).clamp(SHRINK_TIME[0], SHRINK_TIME[1]).max(for_slow)
         });
         let workers = self.pool.jobs().div_ceil(if explores { 2 } else { 1 });
@@ -296,15 +297,15 @@ impl Search<'_> {
         };
         self.failing = None;
         match (job, done) {
-            (Job::Try(trial), Done::Tried(tried)) => self.take_trial(*trial, *tried),
+            (Job::Try(trial), Done::Tried(tried)) => self.take_trial(*trial, *tried, took),
             (Job::Triage(job), Done::Triaged(triaged)) => self.take_triaged(*job, *triaged),
             (_, Done::Verified(Some(entry))) => {
-                self.explorer.panel.note_stored(&entry);
+                self.explorer.stock().panel.note_stored(&entry);
                 self.explorer.own.note_kept(&entry.case);
                 self.listener.case(&entry)
             }
             (job, _) => {
-                tracing::debug!(case = %job.case().brief(), "too unsteady to store");
+                tracing::debug!(case = %job.case().json(), "too unsteady to store");
                 Ok(())
             }
         }
@@ -326,11 +327,14 @@ impl Search<'_> {
     fn abandon(&mut self, job: Job, reason: Unjudged) -> Result<()> {
         match job {
             Job::Triage(job) => return self.take_triaged(*job, Triaged::Inconclusive(reason.into())),
-            Job::Try(trial) if reason == Unjudged::HarnessFailed && !matches!(trial.origin, Origin::Scout) => {
-                self.result.cases += u64::from(!matches!(trial.origin, Origin::Deferred(_)));
-                self.triage.not_judged(&trial.input.case, reason.into());
+            Job::Try(mut trial) => {
+                self.explorer.abandon(&mut trial);
+                if reason == Unjudged::HarnessFailed && !matches!(trial.leg, Leg::Scout) {
+                    self.result.cases += u64::from(matches!(trial.leg, Leg::Whole));
+                    self.triage.not_judged(&trial.draft.case, reason.into());
+                }
             }
-            Job::Try(_) | Job::Verify(_) => {}
+            Job::Verify(_) => {}
         }
         Ok(())
     }
@@ -338,7 +342,7 @@ impl Search<'_> {
     /// The runner starts a new worker for the next job, so the search goes on unless every job fails.
     fn harness_failed(&mut self, job: Job, error: anyhow::Error) -> Result<()> {
         let case = job.case();
-        tracing::warn!(case = %case.brief(), "the harness failed: {error:#}");
+        tracing::warn!(case = %case.json(), "the harness failed: {error:#}");
         if self.result.harness_failures.len() < MAX_LISTED_FAILURES {
             let (id, title) = (case.id(), format!("{error:#}"));
             self.result.harness_failures.push(Example { id, title, case: case.clone(), output: String::new() });
@@ -349,18 +353,18 @@ impl Search<'_> {
         if since.elapsed() > HARNESS_PATIENCE && *count >= HARNESS_FAILURES_IN_A_ROW { Err(error) } else { Ok(()) }
     }
 
-    fn take_trial(&mut self, trial: Trial, mut tried: Tried) -> Result<()> {
+    fn take_trial(&mut self, mut trial: Trial, mut tried: Tried, took: Duration) -> Result<()> {
         let exit = tried.outcome.last().exit;
-        tracing::debug!(from = trial.origin.name(), %exit, case = %trial.input.case.brief(), "tried");
-        let is_distinct = self.explorer.learn(&trial, &mut tried, self.oracle)?;
-        let Trial { input, profile, origin, .. } = trial;
-        if matches!(origin, Origin::Scout) {
+        tracing::debug!(from = self.explorer.source_name(trial.source), %exit, case = %trial.draft.case.json(), "tried");
+        let is_distinct = self.explorer.learn(&mut trial, &mut tried, took)?;
+        let Trial { draft, profile, leg, source, .. } = trial;
+        if matches!(leg, Leg::Scout) {
             return Ok(());
         }
-        let Draft { case, derived, .. } = input;
+        let Draft { case, derived, purpose, .. } = draft;
         self.result.blocks.extend(&tried.blocks);
-        self.result.cases += u64::from(!matches!(origin, Origin::Deferred(_)));
-        if self.result.cases.is_multiple_of(CASES_A_PROGRESS_NOTE) || self.explorer.usual_time() > QUICK_JOB / 2 {
+        self.result.cases += u64::from(matches!(leg, Leg::Whole));
+        if self.result.cases.is_multiple_of(CASES_A_PROGRESS_NOTE) || self.explorer.pace.usual_time() > QUICK_JOB / 2 {
             self.note_progress();
         }
         if let Some(broken) = Inconclusive::by_breakdown(&tried.outcome) {
@@ -371,12 +375,14 @@ impl Search<'_> {
         self.acceptance.note(&profile, &tried.behaviour, &tried.outcome);
         self.result.accepted += u64::from(tried.behaviour.accepted);
         if self.stores {
-            let is_stale = matches!(&origin, Origin::Stored(entry) if self.oracle.rules.difference(&entry.expected, &tried.outcome).is_some());
+            let is_stale = matches!(&purpose, Purpose::Replay(entry) if self.oracle.rules.difference(&entry.expected, &tried.outcome).is_some());
             self.result.stale += u64::from(is_stale);
             self.recorder.illustrate(&case, &tried.outcome, &tried.behaviour.features);
-            self.recorder.offer_tried(&case, &tried, &origin, is_distinct);
+            if matches!(leg, Leg::Whole) {
+                self.recorder.offer_tried(&case, &tried, &purpose, is_distinct);
+            }
         }
-        let (behaviour, is_sample) = (tried.behaviour, matches!(origin, Origin::Sample));
+        let (behaviour, is_sample) = (tried.behaviour, matches!(purpose, Purpose::Sample));
         // Only a case that the suite may hold can run again.
         let id = (self.stores && (is_distinct || tried.stands_for.is_some())).then(|| case.id());
         match tried.rebuilt {
@@ -392,13 +398,13 @@ impl Search<'_> {
                     self.triage.not_judged(&case, Unjudged::OriginalOnly.into());
                 }
             }
-            Some(Glance { comparison: Comparison::Inconclusive(why), .. }) => self.triage.not_judged(&case, why),
-            Some(Glance { comparison: Comparison::Agrees(tolerated), .. }) => {
+            Some(RebuildRun { comparison: Comparison::Inconclusive(why), .. }) => self.triage.not_judged(&case, why),
+            Some(RebuildRun { comparison: Comparison::Agrees(tolerated), .. }) => {
                 self.triage.tolerated(&tolerated);
                 self.result.agreeing.extend(id.filter(|id| !self.agreed_before.contains(id)));
                 self.triage.agreed(&case, &profile, &behaviour, is_distinct, is_sample);
             }
-            Some(Glance { comparison: Comparison::Differs(mismatch), is_real, took, .. }) => {
+            Some(RebuildRun { comparison: Comparison::Differs(mismatch), is_real, took, .. }) => {
                 // A hang has a share of its own.
                 let may_wait =
                     self.case_budget.is_none() && mismatch.symptom.kind != Kind::Hang && !self.explorer.own.has(&case);
@@ -419,6 +425,7 @@ impl Search<'_> {
                     is_distinct,
                     is_sample,
                     delay,
+                    source,
                 })
             }
         }
@@ -430,9 +437,14 @@ impl Search<'_> {
         if let Triaged::Confirmed(finding, ..) = &triaged {
             self.explorer.own.add_shrunk(&job.case, &finding.case);
         }
+        let source = if let Subject::Candidate(candidate) = &job.subject { Some(candidate.source) } else { None };
         let finding = self.triage.conclude(job, triaged);
         self.budget.note_result(was_doubted, finding.is_some());
         let Some(finding) = finding else { return Ok(()) };
+        if let Some(source) = source {
+            tracing::info!(finding = finding.id, by = self.explorer.source_name(source), "found");
+            self.explorer.note_finding(source);
+        }
         if self.stores {
             self.recorder.offer(Pending::new(finding.case.clone(), Reason::Finding));
         }
@@ -444,6 +456,6 @@ impl Search<'_> {
         let (behaviours, findings) = (self.triage.scoreboard.behaviours(), self.triage.buckets.all.len());
         let progress = Progress { cases: self.result.cases, behaviours, findings };
         self.listener.progress(progress);
-        progress.add_to(&mut self.result.curve, self.pool.clock.elapsed());
+        progress.add_to(&mut self.result.curve, self.pool.clock().elapsed());
     }
 }

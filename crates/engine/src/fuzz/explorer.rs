@@ -1,142 +1,145 @@
-//! Chooses the next case to try, and learns from what the original did with the last.
+//! Takes the next case from the source that the scheduler picks, and tells all sources what became of it.
 
+use std::cell::{RefCell, RefMut};
 use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use exec::Clock;
 use fastrand::Rng;
 use foldhash::HashSet;
-use generate::{Derived, Draft, Generator, Observation, Purpose, one_in, reaches_host};
-use learn::{Line, is_refusal};
-use model::{Case, Entry, Feature, Features, Interface, Judgement, Kind, Outcome, Reason, Sign, Unjudged, quick_hash};
+use generate::{Derived, Draft, Generator, Listed, Observation, Policy, Producers, Purpose, Ticket, reaches_host};
+use learn::is_refusal;
+use model::{Case, Entry, Feature, Features, Judgement, Kind, Outcome, Reason, Sign, Unjudged, quick_hash};
 use rayon::prelude::*;
 
 use super::ablation::Ablation;
-use super::aiming::{Aiming, Dressed};
-use super::engine::Engine;
+use super::corpus::{Corpus, Run};
 use super::guide::Guide;
 use super::own_cases::OwnCases;
+use super::pace::{LIMIT_COST, Pace};
 use super::panel::Panel;
 use super::recorder::SuiteRecorder;
-use super::trial::{Origin, Trial, Tried};
+use super::scheduler::{Reward, Scheduler};
+use super::scouting::Scouting;
+use super::sources::{self, Stock};
+use super::trial::{Leg, Trial, Tried};
 use super::waste::Waste;
-use super::{FuzzConfig, FuzzResult, Supply};
+use super::{FuzzConfig, FuzzResult};
 use crate::oracle::{Behaviour, Family, Oracle, Profile, Scoreboard, Signal, without};
 use crate::triage::Triage;
 
-/// The sample is drawn once this many cases, or this share of the time, have taught the generator what the program accepts.
+/// Measuring begins once this many cases, or this share of the time, have taught the generator what the program accepts.
 const WARM_UP: u64 = 300;
 const WARM_UP_SHARE: f64 = 0.4;
-/// One case in twelve is for the sample until it gives a bound of 1%, and one in forty after that.
-const SAMPLE_SPACING: u64 = 12;
-const ENOUGH_SAMPLE: u64 = 300;
-const LATE_SAMPLE_SPACING: u64 = 40;
-const MAX_SAMPLE: u64 = 3000;
-/// One case in so many is drawn for the panel until that is full, with a few attempts at a new one.
-const PANEL_SPACING: u64 = 4;
-const PANEL_ATTEMPTS: usize = 4;
 const MAX_REMEMBERED: usize = 1 << 20;
-/// After this share of a budget, stored cases get only one turn in so many.
-const REPLAY_SHARE: f64 = 0.5;
-const LATE_REPLAY_SPACING: u64 = 4;
 /// Stored cases are described in batches, which bounds the memory that it takes.
 const BATCH: usize = 1000;
-/// After this many cases in a row that were tried before, the generator has nothing new.
+/// After this many cases in a row that were tried before, the sources have nothing new.
 const MAX_ATTEMPTS: usize = 2000;
 /// Cases that a known cause or a limit would spoil are drawn again, but not for ever and not always: it may hide another.
 const AVOIDING_ATTEMPTS: usize = 30;
 const MOST_AVOIDED: f64 = 0.93;
-/// A rebuild that takes this many times as long as the original gets at most half of the time.
-const SLOW_REBUILD: f64 = 5.0;
-/// The usual time of a run moves by this much towards each new one, and so follows the median.
-const DRIFT: f64 = 0.02;
-/// Costs, in ordinary runs. A run may take this many times the usual for free.
-const FREE_DELAY: f64 = 2.0;
-const LIMIT_COST: f64 = 100.0;
-/// A case that the rebuild refuses can show no other bug, and no profile tells which value it minds.
-const REFUSAL_COST: f64 = 3.0;
 /// The cost that halves a case's appeal as a parent.
 const HALVING_COST: f64 = 4.0;
 /// The appeal of a refused case and of a user's own, beside 1 for any that does the program's job.
 const REFUSED_APPEAL: f64 = 0.08;
 const SEED_APPEAL: f64 = 8.0;
-/// One turn in this many is the search's own, however well the user's generator does. For the others the generator
-/// starts with this prior, beside 1.
-const OWN_ONE_IN: u32 = 3;
-const SUPPLY_PRIOR: f64 = 3.0;
-/// Its seeds are small enough for any language's generator of random numbers.
-const MAX_SUPPLY_SEED: u64 = 1 << 31;
 
-pub struct Explorer {
-    engine: Engine,
+pub struct Explorer<'a> {
+    oracle: &'a Oracle,
+    sources: Vec<Listed>,
+    scheduler: Scheduler,
+    stock: Rc<RefCell<Stock>>,
+    generator: Rc<RefCell<dyn Generator>>,
+    corpus: Rc<Corpus>,
     ablation: Ablation,
     waste: Waste,
-    pub guide: Guide,
-    pub panel: Panel,
+    scouting: Scouting,
+    pub pace: Pace,
     pub own: OwnCases,
     rng: Rng,
     pub proposed: u64,
-    sampler: Option<(Box<dyn Generator>, Rng)>,
-    sampled: u64,
     has_rebuild: bool,
-    /// Speed may steer the search, since the budget is in time.
-    is_timed: bool,
-    aiming: Aiming,
-    seeds: VecDeque<Case>,
     seeds_outside: usize,
-    supply: Option<Supply>,
-    stored: VecDeque<Entry>,
-    deferred: VecDeque<(Case, Features)>,
-    /// New cases again, without the option for which the rebuild refused them, and with another spelling of it.
-    eased: Vec<Case>,
+    /// Each with its source.
+    deferred: VecDeque<(Case, Features, usize)>,
     tried: HashSet<u64>,
-    /// Seconds: a usual run of the original and of the rebuild, then all runs of each.
-    usual: [f64; 2],
-    total: [f64; 2],
 }
 
-impl Explorer {
+impl<'a> Explorer<'a> {
     pub fn new(
-        config: FuzzConfig,
-        oracle: &Oracle,
+        mut config: FuzzConfig,
+        oracle: &'a Oracle,
+        clock: &Arc<Clock>,
         scoreboard: &mut Scoreboard,
         recorder: &mut SuiteRecorder,
     ) -> Result<Self> {
-        let mut explorer = Explorer {
-            engine: Engine::new(config.generator, config.seed, &config.tokens)?,
-            ablation: Ablation::new(config.has_rebuild),
-            waste: Waste::default(),
+        let Producers { generator, sources: of_its_kind } = config.producers;
+        let words = oracle.interface.words.iter().chain(&oracle.interface.vocabulary.keywords);
+        let corpus =
+            Rc::new(Corpus::new(config.seed, config.tokens.into_iter().chain(words.map(|word| word.as_str().into())))?);
+        config.supply.iter_mut().for_each(|supply| supply.is_timed = config.cases.is_none());
+        let stock = Rc::new(RefCell::new(Stock {
+            generator: generator.clone(),
+            corpus: corpus.clone(),
+            clock: clock.clone(),
+            seeds: oracle.scope.starts.iter().cloned().collect(),
+            stored: VecDeque::new(),
+            workarounds: Vec::new(),
             guide: Guide::default(),
             panel: Panel::new(&config.suite, config.has_rebuild, oracle),
+            supply: config.supply,
+        }));
+        let mut sources = sources::all(&stock, !oracle.scope.narrowing.is_partial());
+        sources.extend(of_its_kind);
+        if let Ok(off) = std::env::var("EQUIVFUZZ_WITHOUT") {
+            sources.retain(|source| !off.split(',').any(|name| source.name.starts_with(name)));
+        }
+        let mut explorer = Explorer {
+            oracle,
+            scheduler: Scheduler::new(sources.iter().map(|source| (source.name, source.claim))),
+            sources,
+            stock,
+            generator,
+            corpus,
+            ablation: Ablation::new(config.has_rebuild),
+            waste: Waste::default(),
+            scouting: Scouting::default(),
+            pace: Pace::new(&oracle.timeouts, config.cases.is_none()),
             own: OwnCases::new(config.has_timeout),
             rng: Rng::with_seed(config.seed),
             proposed: 0,
-            sampler: None,
-            sampled: 0,
             has_rebuild: config.has_rebuild,
-            is_timed: config.cases.is_none(),
-            aiming: Aiming::default(),
-            seeds: oracle.scope.starts.iter().cloned().collect(),
             seeds_outside: 0,
-            supply: config.supply,
-            stored: VecDeque::new(),
             deferred: VecDeque::new(),
-            eased: Vec::new(),
             tried: HashSet::default(),
-            usual: [oracle.timeouts.usual_original, oracle.timeouts.usual_rebuilt].map(|usual| usual.as_secs_f64()),
-            total: [0.0; 2],
         };
         oracle.scope.starts.iter().for_each(|case| explorer.own.add_seed(vec![case.clone()]));
-        for uses in config.seeds {
-            let given = uses.len();
-            let dressed = uses.into_iter().filter_map(|case| explorer.dress(Draft::of(case), oracle));
-            let uses = Vec::from_iter(dressed.map(|dressed| dressed.input.case));
-            explorer.seeds_outside += given - uses.len();
-            explorer.seeds.extend(uses.iter().cloned());
-            explorer.own.add_seed(uses);
-        }
-        let mut suite = config.suite;
+        config.seeds.into_iter().for_each(|uses| explorer.add_seed(uses));
+        explorer.add_suite(config.suite, config.shard.unwrap_or((0, 1)), scoreboard, recorder)?;
+        Ok(explorer)
+    }
+
+    fn add_seed(&mut self, uses: Vec<Case>) {
+        let (given, oracle) = (uses.len(), self.oracle);
+        let conformed = uses.into_iter().filter_map(|case| Some(self.conform(Draft::of(case))?.case));
+        let uses = Vec::from_iter(conformed.filter(|case| oracle.scope.is_in_focus(case, &oracle.interface)));
+        self.seeds_outside += given - uses.len();
+        self.stock().seeds.extend(uses.iter().cloned());
+        self.own.add_seed(uses);
+    }
+
+    fn add_suite(
+        &mut self,
+        mut suite: Vec<Entry>,
+        (shard, shards): (usize, usize),
+        scoreboard: &mut Scoreboard,
+        recorder: &mut SuiteRecorder,
+    ) -> Result<()> {
+        let oracle = self.oracle;
         suite.retain(|entry| oracle.scope.covers(&entry.case, &oracle.interface));
         for entries in suite.chunks(BATCH) {
             let describe =
@@ -144,332 +147,279 @@ impl Explorer {
             for (entry, behaviour) in entries.iter().zip(entries.par_iter().map(describe).collect::<Vec<_>>()) {
                 scoreboard.note(&entry.case, &behaviour, Judgement::Unjudged(Unjudged::NotRun), true);
                 recorder.illustrate(&entry.case, &entry.expected.outcome, &behaviour.features);
-                explorer.recall(entry, behaviour)?;
+                self.recall(entry, behaviour)?;
             }
         }
-        let (number, count) = config.shard.unwrap_or((0, 1));
-        let is_ours = |entry: &Entry| quick_hash(&entry.case) as usize % count == number;
-        suite.iter().for_each(|entry| explorer.own.add_stored(entry, is_ours(entry)));
-        explorer.stored = suite.into_iter().filter(is_ours).collect();
+        let is_ours = |entry: &Entry| quick_hash(&entry.case) as usize % shards == shard;
+        suite.iter().for_each(|entry| self.own.add_stored(entry, is_ours(entry)));
+        suite.retain(is_ours);
         // If time does not allow them all, another run replays others.
-        explorer.rng.shuffle(explorer.stored.make_contiguous());
-        explorer
-            .stored
-            .make_contiguous()
-            .sort_by_key(|entry| (entry.source != Reason::User, entry.stands_for.is_none()));
-        Ok(explorer)
+        self.rng.shuffle(&mut suite);
+        suite.sort_by_key(|entry| (entry.source != Reason::User, entry.stands_for.is_none()));
+        self.stock().stored = suite.into();
+        Ok(())
+    }
+
+    pub fn stock(&self) -> RefMut<'_, Stock> {
+        self.stock.borrow_mut()
+    }
+
+    pub fn source_name(&self, source: usize) -> &'static str {
+        self.sources[source].name
     }
 
     /// Goes on from what another shard has found.
-    pub fn adopt(&mut self, entry: &Entry, oracle: &Oracle) -> Result<()> {
+    pub fn adopt(&mut self, entry: &Entry) -> Result<()> {
+        let Oracle { scope, interface, .. } = self.oracle;
         self.own.note_kept(&entry.case);
-        let behaviour = || Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &oracle.interface);
-        if oracle.scope.covers(&entry.case, &oracle.interface) { self.recall(entry, behaviour()) } else { Ok(()) }
+        let behaviour = || Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, interface);
+        if scope.covers(&entry.case, interface) { self.recall(entry, behaviour()) } else { Ok(()) }
     }
 
     /// Learns from a stored case as if it had just been run.
     fn recall(&mut self, entry: &Entry, mut behaviour: Behaviour) -> Result<()> {
-        let (input, outcome) = (Draft::of(entry.case.clone()), &entry.expected.outcome);
+        let (draft, outcome) = (&self.parsed(Draft::of(entry.case.clone())), &entry.expected.outcome);
         if matches!(entry.source, Reason::User | Reason::Blocks) {
             behaviour.signals.push(own_signal(&entry.case));
         }
-        let novelty =
-            self.engine.evaluate(&input, outcome, &behaviour, appeal(&behaviour, entry.source == Reason::User))?;
+        let appeal = appeal(&behaviour, entry.source == Reason::User);
+        let novelty = self.corpus.evaluate(Run { draft, outcome, behaviour: &behaviour, difference: None, appeal })?;
         let novelty = if behaviour.accepted { novelty } else { 0.0 };
-        let (accepted, effects) = (behaviour.does_work(), &entry.effects);
-        let observed = Observation { outcome, accepted, novelty, cost: 0.0, tested: &[], effects, difference: None };
-        self.engine.learn(&input, &observed);
-        self.ablation.note_effects(effects);
+        self.tell(
+            &Observation { novelty, ..Observation::of(draft, outcome, behaviour.does_work(), &entry.effects) },
+            None,
+        );
+        self.ablation.note_effects(&entry.effects);
         self.tried.insert(quick_hash(&entry.case));
         Ok(())
     }
 
-    /// Of one case on both sides.
-    pub fn usual_time(&self) -> Duration {
-        Duration::from_secs_f64(self.usual[0] + self.usual[1])
+    fn tell(&mut self, observed: &Observation, ticket: Option<(usize, Ticket)>) {
+        self.generator.borrow_mut().learn(observed);
+        ticket.into_iter().for_each(|(source, ticket)| self.sources[source].redeem(ticket, Some(observed)));
+        self.sources.iter_mut().for_each(|source| source.observe(observed));
     }
 
     /// Adds its own part to the result of a search.
     pub fn finish(self, result: FuzzResult) -> FuzzResult {
-        let generator = self.engine.generator();
+        let (generator, mut stock) = (self.generator.borrow(), self.stock());
+        self.scheduler.log();
         FuzzResult {
             swept: generator.swept(),
             formats: generator.formats(),
-            not_replayed: self.stored.len() as u64,
+            not_replayed: stock.stored.len() as u64,
             seeds_outside: self.seeds_outside,
             own_unjudged: self.own.unjudged(&result.triage.watched),
             seeds_not_kept: self.own.not_kept(),
-            supplied: self.supply.map(|supply| (supply.taken, supply.passed_over)),
-            lines: self.guide.tally,
+            supplied: stock.supply.as_ref().map(|supply| (supply.taken, supply.offered - supply.taken)),
+            lines: std::mem::take(&mut stock.guide.tally),
             ..result
         }
     }
 
-    fn dress(&mut self, input: Draft, oracle: &Oracle) -> Option<Dressed> {
-        self.aiming.dress(input, &self.engine, oracle, &mut self.rng)
+    fn parsed(&self, draft: Draft) -> Draft {
+        Draft { line: self.generator.borrow().parse(&draft.case), ..draft }
     }
 
-    /// With no effect to test.
-    fn trial(&self, Dressed { input, planned }: Dressed, origin: Origin, oracle: &Oracle) -> Trial {
-        let (profile, known) = (Profile::of(&input.case, &oracle.interface), self.guide.known.clone());
-        let is_affordable =
-            !self.is_timed || self.usual[1] < SLOW_REBUILD * self.usual[0] || self.total[1] < self.total[0];
-        let with_rebuild = match origin {
-            Origin::Scout => false,
-            Origin::Planned | Origin::Stage(_) if input.about.is_none() => self.has_rebuild && is_affordable,
-            _ => self.has_rebuild,
+    /// Nothing if the case cannot be given what the user demands. It may still lie outside the focus.
+    fn conform(&mut self, mut draft: Draft) -> Option<Draft> {
+        let Oracle { scope, interface, .. } = self.oracle;
+        if !scope.is_open() {
+            draft.case.validate().ok()?;
+            scope.conform(&mut draft, &*self.generator.borrow(), interface, &mut self.rng);
+        }
+        (scope.is_open() || scope.allows(&draft.case, interface)).then_some(draft)
+    }
+
+    /// With no ticket, and no effect to test.
+    fn trial(&self, draft: Draft, source: usize, leg: Leg) -> Trial {
+        let may_skip_rebuild = draft.about.is_none()
+            && matches!(draft.purpose, Purpose::Explore | Purpose::Prove(_) | Purpose::Illustrate | Purpose::Sweep);
+        let with_rebuild = match leg {
+            Leg::Scout => false,
+            Leg::Whole if may_skip_rebuild => self.has_rebuild && self.pace.can_afford_rebuild(),
+            Leg::Whole | Leg::Deferred(_) => self.has_rebuild,
         };
-        let planned = planned.filter(|_| matches!(origin, Origin::Planned | Origin::Scout));
-        Trial { input, planned, profile, origin, tested: Vec::new(), with_rebuild, known }
+        let (profile, known) = (Profile::of(&draft.case, &self.oracle.interface), self.stock().guide.known.clone());
+        Trial { draft, planned: None, source, ticket: None, leg, profile, tested: Vec::new(), with_rebuild, known }
     }
 
-    pub fn next_deferred(&mut self, oracle: &Oracle) -> Option<Trial> {
-        let (case, effects) = self.deferred.pop_front()?;
-        Some(self.trial(case.into(), Origin::Deferred(effects), oracle))
+    pub fn next_deferred(&mut self) -> Option<Trial> {
+        let (case, effects, source) = self.deferred.pop_front()?;
+        Some(self.trial(Draft::of(case), source, Leg::Deferred(effects)))
     }
 
-    /// Fails if the user's generator does.
-    pub fn next(&mut self, oracle: &Oracle, triage: &Triage, clock: &Clock) -> Result<Option<Trial>> {
-        if let Some(trial) = self.next_deferred(oracle) {
+    /// Nothing if every case that comes up has been tried, for now. Fails if the user's generator does.
+    pub fn next(&mut self, triage: &Triage) -> Result<Option<Trial>> {
+        if let Some(trial) = self.next_deferred() {
             return Ok(Some(trial));
-        }
-        while let Some(scout) = self.aiming.next_scout(self.proposed) {
-            if is_fresh(&mut self.tried, &scout.input.case, oracle) {
-                return Ok(Some(self.trial(scout, Origin::Scout, oracle)));
-            }
-        }
-        let replays =
-            clock.spent().is_none_or(|spent| spent < REPLAY_SHARE) || self.proposed.is_multiple_of(LATE_REPLAY_SPACING);
-        let (dressed, origin) = if let Some(case) = self.seeds.pop_front() {
-            (case.into(), Origin::Seed)
-        } else if let Some(entry) = self.stored.pop_front_if(|_| replays) {
-            (entry.case.clone().into(), Origin::Stored(Box::new(entry)))
-        } else if let Some(dressed) = self.next_sample(oracle, clock) {
-            (dressed, Origin::Sample)
-        } else if let Some(dressed) = self.next_for_panel(oracle, clock) {
-            (dressed, Origin::Panel)
-        } else {
-            let Some(next) = self.supplied_or_own(oracle, triage, clock)? else { return Ok(None) };
-            next
-        };
-        self.proposed += 1;
-        let mut trial = self.trial(dressed, origin, oracle);
-        let Trial { input, profile, origin, tested, .. } = &mut trial;
-        if !matches!(origin, Origin::Stored(_)) {
-            *tested = self.ablation.wanted(&input.case, profile, self.proposed, &triage.scoreboard, &mut self.rng);
-        }
-        if let Purpose::Prove(feature) = &input.purpose {
-            tested.extend(Some(feature.without_value()).filter(|feature| !tested.contains(feature)));
-        }
-        Ok(Some(trial))
-    }
-
-    /// The user's generator and the search's own share the turns by how well their cases do.
-    fn supplied_or_own(
-        &mut self,
-        oracle: &Oracle,
-        triage: &Triage,
-        clock: &Clock,
-    ) -> Result<Option<(Dressed, Origin)>> {
-        let Some(supply) = &mut self.supply else { return Ok(self.propose(oracle, triage)) };
-        let mut decision = Draft::default();
-        let mut next = None;
-        if !one_in(OWN_ONE_IN, &mut self.rng)
-            && self.engine.prefers("supply", SUPPLY_PRIOR, &mut decision, &mut self.rng)
-        {
-            let (seed, clock) = (self.rng.u64(..MAX_SUPPLY_SEED), self.is_timed.then_some(clock));
-            let fit = |case: Case| {
-                let dressed = self.aiming.dress(Draft::of(case), &self.engine, oracle, &mut self.rng)?;
-                is_fresh(&mut self.tried, &dressed.input.case, oracle).then_some((dressed, Origin::Supplied))
-            };
-            next = supply.next(seed, clock, fit)?;
-            decision.choices.retain(|_| next.is_some());
-        }
-        let mut next = next.or_else(|| self.propose(oracle, triage));
-        next.iter_mut().for_each(|(dressed, _)| dressed.input.choices.append(&mut decision.choices));
-        Ok(next)
-    }
-
-    fn is_warm(&self, clock: &Clock) -> bool {
-        self.proposed > WARM_UP || clock.spent() > Some(WARM_UP_SHARE)
-    }
-
-    fn next_for_panel(&mut self, oracle: &Oracle, clock: &Clock) -> Option<Dressed> {
-        (self.panel.is_open() && self.is_warm(clock) && self.proposed % PANEL_SPACING == 1).then_some(())?;
-        for _ in 0..PANEL_ATTEMPTS {
-            let input = self.engine.generator().ordinary(&|feature| self.panel.wants(feature), &mut self.rng)?;
-            input.about.iter().for_each(|feature| self.panel.note_draw(feature));
-            if let Some(dressed) =
-                self.dress(input, oracle).filter(|it| is_fresh(&mut self.tried, &it.input.case, oracle))
-            {
-                return Some(dressed);
-            }
-        }
-        None
-    }
-
-    fn next_sample(&mut self, oracle: &Oracle, clock: &Clock) -> Option<Dressed> {
-        let spacing = if self.sampled < ENOUGH_SAMPLE { SAMPLE_SPACING } else { LATE_SAMPLE_SPACING };
-        // A suite's sample must not be one of a part.
-        let is_wanted = self.sampled < MAX_SAMPLE && !oracle.scope.narrowing.is_partial();
-        if !self.is_warm(clock) || !is_wanted || !self.proposed.is_multiple_of(spacing) {
-            return None;
-        }
-        if self.sampler.is_none() {
-            self.sampler = Some((self.engine.generator().frozen()?, self.rng.fork()));
-        }
-        let (sampler, rng) = self.sampler.as_mut()?;
-        self.sampled += 1;
-        let input = sampler.fresh(rng);
-        self.dress(input, oracle).filter(|dressed| is_runnable(&dressed.input.case, &oracle.interface))
-    }
-
-    /// Nothing if every case that comes up has been tried, for now.
-    fn propose(&mut self, oracle: &Oracle, triage: &Triage) -> Option<(Dressed, Origin)> {
-        if self.tried.len() > MAX_REMEMBERED {
+        } else if self.tried.len() > MAX_REMEMBERED {
             self.tried.clear();
         }
+        let is_warm = self.proposed > WARM_UP || self.stock().clock.spent() > Some(WARM_UP_SHARE);
         for attempt in 0..MAX_ATTEMPTS {
-            let hint = self.guide.next(&mut self.rng).and_then(|case| self.dress(Draft::of(case), oracle));
-            if let Some(hint) = hint.filter(|hint| is_fresh(&mut self.tried, &hint.input.case, oracle)) {
-                return Some((hint, Origin::Hint));
+            let ask = |source: usize, rng: &mut Rng| Some((source, self.sources[source].next(&*self.corpus, rng)?));
+            let given = self.scheduler.next(is_warm, &mut self.rng, ask);
+            if let Some(error) = self.stock().supply.as_mut().and_then(|supply| supply.failure.take()) {
+                return Err(error);
             }
-            let planned = self.eased.pop().map(Draft::of).or_else(|| self.engine.planned(&mut self.rng));
-            let drawn = match planned {
-                Some(input) => Some((input, Origin::Planned)),
-                None => self.engine.draw(&mut self.rng).map(|(input, stage)| (input, Origin::Stage(stage))),
-            };
-            let Some((mut input, origin)) = drawn else { continue };
-            // The plan waits for the answer to a case with a purpose, which must therefore run as it is.
-            let is_free = matches!(input.purpose, Purpose::Explore | Purpose::Sweep) && input.about.is_none();
-            let lacks = |spelling: &str| triage.buckets.lacking().any(|lacking| lacking == spelling);
-            if is_free && triage.buckets.lacking().next().is_some() {
-                input.case = respelled(input.case, lacks, &oracle.interface);
-            }
-            let Some(Dressed { input, planned }) = self.dress(input, oracle) else { continue };
-            if self.tried.contains(&quick_hash(&input.case)) || !is_runnable(&input.case, &oracle.interface) {
-                continue;
-            }
-            let may_avoid =
-                is_free && attempt < AVOIDING_ATTEMPTS && (!triage.buckets.all.is_empty() || self.waste.is_known());
-            let risk = || {
-                let profile = Profile::of(&input.case, &oracle.interface);
-                // Planned cases also give each option its chance to show an effect.
-                let is_needed = matches!(origin, Origin::Planned)
-                    && !profile.features.iter().all(|one| self.ablation.has_settled(one))
-                    && !profile.spellings.iter().any(|spelling| lacks(spelling));
-                let spoiling = if is_needed { 0.0 } else { triage.buckets.risk(&profile) };
-                spoiling.max(self.waste.risk(&profile)).min(MOST_AVOIDED)
-            };
-            if !(may_avoid && self.rng.f64() < risk()) {
-                self.tried.insert(quick_hash(&input.case));
-                return Some((Dressed { input, planned }, origin));
+            let Some((source, (draft, ticket))) = given else { continue };
+            match self.admit(draft, source, triage, attempt < AVOIDING_ATTEMPTS) {
+                Some(trial) => return Ok(Some(self.with_tests(Trial { ticket: Some(ticket), ..trial }, triage))),
+                None => self.sources[source].redeem(ticket, None),
             }
         }
-        None
+        Ok(None)
     }
 
-    /// Says whether the case is a behaviour of its own.
-    pub fn learn(&mut self, trial: &Trial, tried: &mut Tried, oracle: &Oracle) -> Result<bool> {
-        let Trial { input, origin, .. } = trial;
-        let cost = self.cost(&input.case, tried);
-        self.engine.add_compared(self.guide.learn(&input.case, tried, &mut self.rng));
-        tried.stands_for = self.panel.offer(trial, tried, oracle);
-        if matches!(origin, Origin::Stored(_) | Origin::Deferred(_)) {
+    /// Nothing for a case that cannot run, has run, or would be spoiled.
+    fn admit(&mut self, mut draft: Draft, source: usize, triage: &Triage, may_avoid: bool) -> Option<Trial> {
+        let Oracle { scope, interface, .. } = self.oracle;
+        if matches!(draft.purpose, Purpose::Seed | Purpose::Replay(_)) {
+            self.tried.insert(quick_hash(&draft.case));
+            return Some(self.trial(self.parsed(draft), source, Leg::Whole));
+        } else if !matches!(draft.purpose, Purpose::Supplied) {
+            self.generator.borrow().complete(&mut draft, &mut self.rng);
+        }
+        // The source of any other case wants the answer to that very case.
+        let is_free = matches!(draft.purpose, Purpose::Explore | Purpose::Sweep) && draft.about.is_none();
+        let lacks = |spelling: &str| triage.buckets.lacking().any(|lacking| lacking == spelling);
+        if is_free && triage.buckets.lacking().next().is_some() {
+            draft.case = self.respelled(draft.case, lacks);
+        }
+        let draft = self.parsed(draft);
+        let planned = (!scope.is_open()).then(|| draft.clone());
+        let draft = self.conform(draft)?;
+        let (case, is_sample) = (&draft.case, matches!(draft.purpose, Purpose::Sample));
+        let (key, is_scout) = (quick_hash(case), !scope.is_open() && !scope.is_in_focus(case, interface));
+        let is_useless = is_scout && !(scope.wants_state(interface) && self.scouting.may_send(self.proposed));
+        if is_useless
+            || (self.tried.contains(&key) && !is_sample)
+            || case.validate().is_err()
+            || reaches_host(case, interface)
+        {
+            return None;
+        }
+        let planned = planned.filter(|planned| planned.case != *case);
+        let trial = Trial { planned, ..self.trial(draft, source, if is_scout { Leg::Scout } else { Leg::Whole }) };
+        if is_free && may_avoid && (!triage.buckets.all.is_empty() || self.waste.is_known()) {
+            let profile = &trial.profile;
+            // Planned cases also give each option its chance to show an effect.
+            let is_needed = trial.draft.policy == Policy::Documented
+                && !profile.features.iter().all(|one| self.ablation.has_settled(one))
+                && !profile.spellings.iter().any(|spelling| lacks(spelling));
+            let spoiling = if is_needed { 0.0 } else { triage.buckets.risk(profile) };
+            (self.rng.f64() >= spoiling.max(self.waste.risk(profile)).min(MOST_AVOIDED)).then_some(())?;
+        }
+        self.tried.insert(key);
+        Some(trial)
+    }
+
+    /// Counts a trial that goes out, and says which effects it is to test.
+    fn with_tests(&mut self, mut trial: Trial, triage: &Triage) -> Trial {
+        let Trial { draft, profile, tested, leg, .. } = &mut trial;
+        if matches!(draft.purpose, Purpose::Supplied) {
+            self.stock().supply.iter_mut().for_each(|supply| supply.note_taken());
+        }
+        if matches!(leg, Leg::Scout) {
+            self.scouting.note_sent();
+            return trial;
+        }
+        self.proposed += 1;
+        if !matches!(draft.purpose, Purpose::Replay(_)) {
+            *tested = self.ablation.wanted(&draft.case, profile, self.proposed, &triage.scoreboard, &mut self.rng);
+        }
+        if let Purpose::Prove(feature) = &draft.purpose {
+            tested.extend(Some(feature.without_value()).filter(|feature| !tested.contains(feature)));
+        }
+        trial
+    }
+
+    /// For a trial that gave no result.
+    pub fn abandon(&mut self, trial: &mut Trial) {
+        trial.ticket.take().into_iter().for_each(|ticket| self.sources[trial.source].redeem(ticket, None));
+    }
+
+    pub fn note_finding(&mut self, source: usize) {
+        self.scheduler.pay(source, Reward::Finding);
+    }
+
+    /// Says whether the case is a behaviour of its own. Its job `took` so long.
+    pub fn learn(&mut self, trial: &mut Trial, tried: &mut Tried, took: Duration) -> Result<bool> {
+        let ticket = trial.ticket.take().map(|ticket| (trial.source, ticket));
+        let Trial { draft, leg, profile, source, .. } = &*trial;
+        let cost = self.pace.cost(&draft.case, tried);
+        let compared = self.stock.borrow_mut().guide.learn(&draft.case, tried, &mut self.rng);
+        self.generator.borrow_mut().add_compared(compared);
+        tried.stands_for = self.stock().panel.offer(trial, tried, self.oracle);
+        self.scheduler.charge(*source, took, self.pace.work(took, cost));
+        if tried.tests_new_code || tried.blocks.iter().any(|(side, _)| *side == exec::Side::Rebuilt) {
+            self.scheduler.pay(*source, Reward::RebuildsCode);
+        }
+        if matches!(draft.purpose, Purpose::Replay(_)) || matches!(leg, Leg::Deferred(_)) {
             return Ok(true);
         }
-        let is_seed = matches!(origin, Origin::Seed);
         let has_ended = tried.outcome.breakdown().is_none();
-        self.waste.note(&trial.profile, !has_ended || tried.meets_limit() || cost >= LIMIT_COST);
-        if matches!(origin, Origin::Supplied) {
-            tried.behaviour.add_details(&input.case, &tried.outcome, &trial.profile);
-        }
-        let is_scout = matches!(origin, Origin::Scout);
-        let may_be_kept = has_ended && (!is_scout || self.aiming.leaves_state(&input.case, &tried.outcome));
-        tried.behaviour.signals.retain(|_| may_be_kept);
-        tried.behaviour.signals.extend(is_seed.then(|| own_signal(&input.case)));
-        if may_be_kept && tried.behaviour.does_work() && !is_refusal(tried.outcome.last()) {
-            tried.behaviour.signals.extend(signals_of_making(input, &tried.outcome));
-        }
+        self.waste.note(profile, !has_ended || tried.meets_limit() || cost >= LIMIT_COST);
+        self.add_signals(trial, tried);
         let Tried { outcome, behaviour, effects, .. } = &*tried;
-        let appeal = appeal(behaviour, is_seed) / (1.0 + cost / HALVING_COST);
-        let novelty = self.engine.evaluate(input, outcome, behaviour, appeal)?;
+        let appeal = appeal(behaviour, matches!(draft.purpose, Purpose::Seed)) / (1.0 + cost / HALVING_COST);
+        let difference = tried.mismatch().map(|mismatch| &mismatch.symptom);
+        let novelty = self.corpus.evaluate(Run { draft, outcome, behaviour, difference, appeal })?;
+        self.scheduler.pay(*source, Reward::Behaviour(novelty));
         let accepted = behaviour.accepted && has_ended;
         let tested = if accepted { trial.tested.as_slice() } else { &[] };
-        let does_work = behaviour.does_work() && has_ended;
-        let difference = tried.mismatch().map(|mismatch| mismatch.symptom.kind);
-        let observed = Observation { outcome, accepted: does_work, novelty, cost, tested, effects, difference };
-        match &trial.planned {
-            None => self.engine.learn(input, &observed),
-            Some(case) => {
-                let steps = outcome.steps[outcome.steps.len().saturating_sub(case.steps.len())..].to_vec();
-                let planned = Draft { case: case.clone(), ..input.clone() };
-                self.engine.learn(&planned, &Observation { outcome: &Outcome { steps }, ..observed });
-            }
-        }
-        self.ablation.note_tests(&input.case, &trial.profile, tested, effects);
+        // Sources build on what they planned, and the scope's own first steps are no part of that.
+        let planned = trial.planned.as_ref().map(|planned| {
+            let steps = outcome.steps[outcome.steps.len().saturating_sub(planned.case.steps.len())..].to_vec();
+            (planned, Outcome { steps })
+        });
+        let (seen, result) = planned.as_ref().map_or((draft, outcome), |(draft, outcome)| (*draft, outcome));
+        let observed = Observation::of(seen, result, behaviour.does_work() && has_ended, effects);
+        self.tell(&Observation { novelty, cost, tested, difference: difference.map(|it| it.kind), ..observed }, ticket);
+        self.ablation.note_tests(&draft.case, profile, tested, effects);
         self.ablation.note_effects(effects);
-        tried.effects.remove(&Feature::Stdin);
-        if let Some(mismatch) = tried.mismatch()
-            && mismatch.symptom.kind == Kind::MissingOption
-            && accepted
-            && novelty > 0.0
-        {
-            let lacking = mismatch.symptom.needs.iter().flatten();
-            self.eased.extend(lacking.filter_map(|option| without(&input.case, option, &oracle.interface)));
-            let is_refused = |spelling: &str| mismatch.symptom.sign == Sign::Spelling(spelling.into());
-            self.eased.push(respelled(input.case.clone(), is_refused, &oracle.interface));
+        if let Some(symptom) = difference.filter(|it| it.kind == Kind::MissingOption && accepted && novelty > 0.0) {
+            let lacking = symptom.needs.iter().flatten();
+            let without = lacking.filter_map(|option| without(&draft.case, option, &self.oracle.interface));
+            let respelled = self.respelled(draft.case.clone(), |name| symptom.sign == Sign::Spelling(name.into()));
+            self.stock().workarounds.extend(without.chain([respelled]));
         }
-        if novelty > 0.0 && self.has_rebuild && !trial.with_rebuild && !is_scout {
-            self.deferred.push_back((input.case.clone(), tried.effects.clone()));
+        tried.effects.remove(&Feature::Stdin);
+        if novelty > 0.0 && self.has_rebuild && !trial.with_rebuild && matches!(leg, Leg::Whole) {
+            self.deferred.push_back((draft.case.clone(), tried.effects.clone(), *source));
         }
         Ok(novelty > 0.0)
     }
 
-    /// What a case cost beyond an ordinary one. Also notes how long it took.
-    fn cost(&mut self, case: &Case, tried: &Tried) -> f64 {
-        let times = [Some(tried.took), tried.rebuilt.as_ref().map(|glance| glance.took)];
-        let (mut spent, mut usual) = (0.0, 0.0);
-        for (side, took) in times.into_iter().flatten().map(|took| took.as_secs_f64()).enumerate() {
-            self.usual[side] *= if took > self.usual[side] { 1.0 + DRIFT } else { 1.0 - DRIFT };
-            self.total[side] += took;
-            (spent, usual) = (spent + took / case.steps.len() as f64, usual + self.usual[side]);
+    /// What a case is new in, by the way in which it was made.
+    fn add_signals(&mut self, Trial { draft, leg, profile, .. }: &Trial, Tried { outcome, behaviour, .. }: &mut Tried) {
+        let (case, result) = (&draft.case, outcome.last());
+        if outcome.breakdown().is_some() || (matches!(leg, Leg::Scout) && !self.scouting.leaves_state(case, outcome)) {
+            behaviour.signals.clear();
+        } else if matches!(draft.purpose, Purpose::Supplied) {
+            behaviour.add_details(case, outcome, profile);
+        } else if behaviour.does_work() && !is_refusal(result) {
+            behaviour
+                .signals
+                .extend(draft.new_trees().flat_map(Derived::coverage).map(|key| Signal(Family::Rule, key)));
+            behaviour.signals.extend(match draft.purpose {
+                Purpose::Illustrate => Some(Signal::new(Family::Combination, case)),
+                Purpose::Sweep => Some(Signal::new(Family::Edge, (&result.stdout, &result.files))),
+                _ => None,
+            });
         }
-        let delay = match self.is_timed {
-            true => (spent / usual - FREE_DELAY).max(0.0),
-            false => LIMIT_COST * f64::from(tried.meets_limit()),
-        };
-        let is_refused = tried.mismatch().is_some_and(|mismatch| mismatch.symptom.kind == Kind::Rejects);
-        delay + if is_refused { REFUSAL_COST } else { 0.0 }
+        behaviour.signals.extend(matches!(draft.purpose, Purpose::Seed).then(|| own_signal(case)));
     }
-}
 
-/// What a case that works is new in, by the way in which it was made.
-fn signals_of_making(input: &Draft, outcome: &Outcome) -> impl Iterator<Item = Signal> {
-    let purpose = match input.purpose {
-        Purpose::Illustrate => Some(Signal::new(Family::Combination, &input.case)),
-        Purpose::Sweep => Some(Signal::new(Family::Edge, (&outcome.last().stdout, &outcome.last().files))),
-        Purpose::Explore | Purpose::Prove(_) => None,
-    };
-    input.new_trees().flat_map(Derived::coverage).map(|key| Signal(Family::Rule, key)).chain(purpose)
-}
-
-fn respelled(mut case: Case, is_unwanted: impl Fn(&str) -> bool, interface: &Interface) -> Case {
-    for step in case.steps.iter_mut().filter(|step| step.is_command()) {
-        let mut line = Line::parse(&step.args, interface);
-        line.respell(interface, &is_unwanted);
-        step.args = line.render();
+    fn respelled(&self, mut case: Case, is_unwanted: impl Fn(&str) -> bool) -> Case {
+        for step in case.steps.iter_mut().filter(|step| step.is_command()) {
+            let mut line = learn::Line::parse(&step.args, &self.oracle.interface);
+            line.respell(&self.oracle.interface, &is_unwanted);
+            step.args = line.render();
+        }
+        case
     }
-    case
-}
-
-fn is_runnable(case: &Case, interface: &Interface) -> bool {
-    case.validate().is_ok() && !reaches_host(case, interface)
-}
-
-/// Whether a case can run and has not. It then counts as tried.
-fn is_fresh(tried: &mut HashSet<u64>, case: &Case, oracle: &Oracle) -> bool {
-    is_runnable(case, &oracle.interface) && tried.insert(quick_hash(case))
 }
 
 fn appeal(behaviour: &Behaviour, is_seed: bool) -> f64 {

@@ -10,15 +10,13 @@ use super::trial::Tried;
 use crate::oracle::{Comparison, Family, Signal};
 use crate::rebuild::{Hints, LineTally};
 
-/// Of the new cases, while there are hints to follow.
-const HINT_SHARE: f64 = 0.3;
 /// A case that enters a function meets dozens of new probes, and is not worth dozens of others.
 const MOST_SIGNALS: usize = 2;
 
 #[derive(Default)]
 pub struct Guide {
     pub tally: LineTally,
-    hints: Hints,
+    pub hints: Hints,
     /// The tally's probes, as the jobs get them.
     pub known: Arc<Trace>,
 }
@@ -26,23 +24,19 @@ pub struct Guide {
 impl Guide {
     /// Adds the signals of new code to the case, and returns the compared values that are new.
     pub fn learn(&mut self, case: &Case, tried: &mut Tried, rng: &mut Rng) -> Vec<Bytes> {
-        let Some(glance) = tried.rebuilt.as_mut().filter(|one| !matches!(one.comparison, Comparison::Inconclusive(_)))
+        let Some(run) = tried.rebuilt.as_mut().filter(|one| !matches!(one.comparison, Comparison::Inconclusive(_)))
         else {
             return Vec::new();
         };
-        let trace = glance.trace.as_ref();
+        let trace = run.trace.as_ref();
         let new: Vec<usize> = trace.iter().flat_map(|trace| trace.probes()).filter(|at| !self.known.has(*at)).collect();
-        let is_first_to_agree = self.tally.note(trace, matches!(glance.comparison, Comparison::Agrees(_)));
+        let is_first_to_agree = self.tally.note(trace, matches!(run.comparison, Comparison::Agrees(_)));
         tried.tests_new_code = is_first_to_agree || !new.is_empty();
         if !new.is_empty() {
             self.known = Arc::new(self.tally.reached.clone());
         }
         let signals = new.iter().take(MOST_SIGNALS).map(|probe| Signal::new(Family::Block, ("probe", probe)));
         tried.behaviour.signals.extend(signals);
-        self.hints.learn(case, std::mem::take(&mut glance.compared), rng)
-    }
-
-    pub fn next(&mut self, rng: &mut Rng) -> Option<Case> {
-        (self.hints.are_waiting() && rng.f64() < HINT_SHARE).then(|| self.hints.next(rng)).flatten()
+        self.hints.learn(case, std::mem::take(&mut run.compared), rng)
     }
 }

@@ -1,20 +1,26 @@
 //! The fuzzing loop: chooses cases, hands them to the workers, and keeps to the budget.
 
 mod ablation;
-mod aiming;
 mod budget;
 mod config;
+mod corpus;
 mod dispatch;
-mod engine;
 mod explorer;
 mod guide;
 mod own_cases;
+mod pace;
 mod panel;
 mod progress;
 mod recorder;
+mod scheduler;
+mod scouting;
+mod sources;
 mod supply;
+#[cfg(test)]
+mod tests;
 mod trial;
 mod waste;
+mod workers;
 
 pub use config::{FuzzConfig, FuzzResult, Listener};
 pub use dispatch::fuzz;

@@ -1,9 +1,10 @@
 //! The panel: a few ordinary uses of each documented feature, chosen by what the original does and nothing else.
 
 use foldhash::HashMap;
+use generate::Purpose;
 use model::{Case, Entry, Expectation, Feature, Form, Outcome, Trait, quick_hash};
 
-use super::trial::{Origin, Trial, Tried};
+use super::trial::{Trial, Tried};
 use crate::oracle::{Behaviour, Comparison, Grading, Oracle};
 
 /// About so many cases are shared among the features, within these bounds for each.
@@ -75,18 +76,17 @@ impl Panel {
 
     /// The label of what the case stands for, if it is of the panel or joins it now.
     pub fn offer(&mut self, trial: &Trial, tried: &mut Tried, oracle: &Oracle) -> Option<String> {
-        let (stratum, stored) = match &trial.origin {
-            Origin::Stored(entry) => (entry.stands_for.clone()?, Some(entry.expected.clone())),
+        let (stratum, stored) = match &trial.draft.purpose {
+            Purpose::Replay(entry) => (entry.stands_for.clone()?, Some(entry.expected.clone())),
             _ => (self.admit(trial, tried)?, None),
         };
-        if let Some((glance, actual)) = tried.rebuilt.as_mut().and_then(|it| Some((&it.comparison, it.actual.take()?)))
-        {
-            let seen = || match glance {
+        if let Some((first, actual)) = tried.rebuilt.as_mut().and_then(|it| Some((&it.comparison, it.actual.take()?))) {
+            let seen = || match first {
                 Comparison::Differs(mismatch) => oracle.for_any_moment(mismatch.expected.clone()),
                 _ => Expectation::exactly(actual.clone()),
             };
-            let (case, is_stored) = (trial.input.case.clone(), stored.is_some());
-            if is_stored || !matches!(glance, Comparison::Inconclusive(_)) {
+            let (case, is_stored) = (trial.draft.case.clone(), stored.is_some());
+            if is_stored || !matches!(first, Comparison::Inconclusive(_)) {
                 let expected = stored.unwrap_or_else(seen);
                 self.members
                     .insert(quick_hash(&case), Member { stratum: stratum.clone(), case, expected, actual, is_stored });
@@ -96,7 +96,7 @@ impl Panel {
     }
 
     fn admit(&mut self, trial: &Trial, tried: &Tried) -> Option<String> {
-        let about = trial.input.about.as_ref().filter(|_| self.is_open && is_ordinary(trial))?;
+        let about = trial.draft.about.as_ref().filter(|_| self.is_open && is_ordinary(trial))?;
         let error = tried.behaviour.features.iter().find(|feature| matches!(feature, Feature::Error(..)));
         let (stratum, room) = match error {
             Some(error) => (error.to_string(), if self.errors < MAX_ERRORS { CASES_AN_ERROR } else { 0 }),
@@ -133,7 +133,7 @@ impl Panel {
 
 /// What a person would write as a first test of a feature.
 fn is_ordinary(trial: &Trial) -> bool {
-    let (case, profile) = (&trial.input.case, &trial.profile);
+    let (case, profile) = (&trial.draft.case, &trial.profile);
     let is_odd = |feature: &Feature| match feature {
         Feature::Trait(Trait::Form(form)) => {
             !matches!(form, Form::SeveralInputs | Form::Folder | Form::OptionAfterOperand)
@@ -141,7 +141,7 @@ fn is_ordinary(trial: &Trial) -> bool {
         _ => false,
     };
     let options = profile.features.iter().filter(|feature| matches!(feature, Feature::Option(_))).count();
-    let is_example = matches!(trial.input.about, Some(Feature::Example(_)));
+    let is_example = matches!(trial.draft.about, Some(Feature::Example(_)));
     case.is_on_pipes()
         && (is_example
             || (case.size() < MAX_CASE_BYTES && options <= MAX_OPTIONS && !profile.traits.iter().any(is_odd)))

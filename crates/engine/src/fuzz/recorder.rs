@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use exec::{Executor, Halt, RunMode};
 use foldhash::HashSet;
+use generate::Purpose;
 use model::text::{clip, visible};
 use model::words::headline;
 use model::{Case, Entry, Example, Feature, Features, Outcome, Reason, quick_hash};
 
-use super::trial::{Origin, Tried};
+use super::trial::Tried;
 use crate::oracle::Oracle;
 
 pub const RIPENING: Duration = Duration::from_millis(1050);
@@ -70,17 +71,17 @@ impl SuiteRecorder {
         }
     }
 
-    pub fn offer_tried(&mut self, case: &Case, tried: &Tried, origin: &Origin, is_distinct: bool) {
-        let source = match origin {
-            Origin::Stored(_) | Origin::Deferred(_) => return,
-            Origin::Seed => Reason::User,
-            Origin::Sample if self.sample < STORED_SAMPLE => {
+    pub fn offer_tried(&mut self, case: &Case, tried: &Tried, purpose: &Purpose, is_distinct: bool) {
+        let source = match purpose {
+            Purpose::Replay(_) => return,
+            Purpose::Seed => Reason::User,
+            Purpose::Sample if self.sample < STORED_SAMPLE => {
                 self.sample += 1;
                 Reason::Sample
             }
             _ if tried.tests_new_code => Reason::Blocks,
             _ if !is_distinct && tried.stands_for.is_none() => return,
-            Origin::Supplied => Reason::Blocks,
+            Purpose::Supplied => Reason::Blocks,
             _ if tried.blocks.is_empty() => Reason::Search,
             _ => Reason::Blocks,
         };

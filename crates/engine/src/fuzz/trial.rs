@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use exec::{Compared, Executor, Halt, Ran, RunMode, Side, Trace};
-use generate::Draft;
-use model::{Case, Entry, Exit, Feature, Features, Kind, Outcome, quick_hash};
+use generate::{Draft, Purpose, Ticket};
+use model::{Exit, Feature, Features, Kind, Outcome, quick_hash};
 
-use super::engine::Stage;
 use crate::oracle::{Behaviour, Comparison, Family, Mismatch, Oracle, Profile, Signal};
 
 /// Until the original has been seen to vary, it is run again on one differing case in this many.
@@ -15,22 +14,9 @@ const NOISE_CHECK_EVERY: u64 = 4;
 /// The first case to reach a comparison may hold nothing to change, such as an empty name, so some others are logged too.
 const LOGGED_EVERY: u64 = 13;
 
-/// Where a case came from.
-#[derive(Debug)]
-pub enum Origin {
-    Seed,
-    Stored(Box<Entry>),
-    /// Drawn without feedback.
-    Sample,
-    /// The generator asked for it, or it steers round an option that the rebuild lacks.
-    Planned,
-    Stage(Stage),
-    /// It holds a value that the rebuild compared with a part of an earlier case.
-    Hint,
-    /// An ordinary use, drawn for the panel.
-    Panel,
-    /// The user's generator printed it.
-    Supplied,
+/// How much of the usual way a case goes.
+pub enum Leg {
+    Whole,
     /// It lies outside the focus, and runs only to see whether it leaves state.
     Scout,
     /// It was new on the original, with these effects, and now goes to a slow rebuild.
@@ -38,11 +24,15 @@ pub enum Origin {
 }
 
 pub struct Trial {
-    pub input: Draft,
-    /// The case as it was planned, if the scope changed it.
-    pub planned: Option<Case>,
+    pub draft: Draft,
+    /// As its source planned it, if the scope changed it.
+    pub planned: Option<Draft>,
+    /// The source's place in the scheduler's list.
+    pub source: usize,
+    /// Until it is redeemed.
+    pub ticket: Option<Ticket>,
+    pub leg: Leg,
     pub profile: Profile,
-    pub origin: Origin,
     /// The features whose effect is wanted.
     pub tested: Vec<Feature>,
     pub with_rebuild: bool,
@@ -56,7 +46,7 @@ pub struct Tried {
     pub effects: Features,
     pub behaviour: Behaviour,
     pub blocks: Vec<(Side, u32)>,
-    pub rebuilt: Option<Glance>,
+    pub rebuilt: Option<RebuildRun>,
     /// It is the first to reach some of the rebuild's code, or the first to agree there.
     pub tests_new_code: bool,
     /// What it stands for in the panel.
@@ -64,7 +54,7 @@ pub struct Tried {
 }
 
 /// A first look at the rebuild.
-pub struct Glance {
+pub struct RebuildRun {
     pub comparison: Comparison,
     pub took: Duration,
     /// It started cold on pipes, and ended by itself.
@@ -74,25 +64,6 @@ pub struct Glance {
     pub actual: Option<Outcome>,
     /// Logged for few cases, since that takes another run.
     pub compared: Vec<Compared>,
-}
-
-impl Origin {
-    pub fn name(&self) -> &'static str {
-        match self {
-            Origin::Seed => "seed",
-            Origin::Stored(_) => "suite",
-            Origin::Sample => "sample",
-            Origin::Planned => "plan",
-            Origin::Stage(Stage::Generation) => "generation",
-            Origin::Stage(Stage::Mutation) => "mutation",
-            Origin::Stage(Stage::Havoc) => "havoc",
-            Origin::Hint => "hint",
-            Origin::Supplied => "generator",
-            Origin::Scout => "scout",
-            Origin::Panel => "panel",
-            Origin::Deferred(_) => "deferred",
-        }
-    }
 }
 
 impl Tried {
@@ -109,7 +80,7 @@ impl Tried {
 
 impl Trial {
     pub fn run(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Tried, Halt> {
-        let case = &self.input.case;
+        let case = &self.draft.case;
         let Ran { outcome, took, blocks, .. } = oracle.original(executor, case, RunMode::Quick)?;
         let mut blocks: Vec<_> = blocks.into_iter().map(|block| (Side::Original, block)).collect();
         let mut rebuilt = None;
@@ -130,7 +101,7 @@ impl Trial {
                 true => executor.run(Side::Rebuilt, case, RunMode::Logged, oracle.timeouts.rebuilt)?.compared,
                 false => Vec::new(),
             };
-            rebuilt = Some(Glance {
+            rebuilt = Some(RebuildRun {
                 comparison,
                 took: ran.took,
                 is_real,
@@ -139,9 +110,9 @@ impl Trial {
                 compared,
             });
         }
-        let mut effects = match &self.origin {
-            Origin::Stored(entry) => entry.effects.clone(),
-            Origin::Deferred(effects) => effects.clone(),
+        let mut effects = match (&self.draft.purpose, &self.leg) {
+            (Purpose::Replay(entry), _) => entry.effects.clone(),
+            (_, Leg::Deferred(effects)) => effects.clone(),
             _ => oracle.effects(executor, case, &outcome, &self.tested)?,
         };
         let reads_stdin = effects.take(&Feature::Stdin);

@@ -1,7 +1,7 @@
 //! What a kind of program must supply, and the list of kinds.
 
 use exec::harness::Driver;
-use generate::{Generator, GeneratorConfig};
+use generate::{GeneratorConfig, Producers};
 use model::{Interface, ProgramKind, Step};
 
 use super::{command, service, web};
@@ -12,7 +12,7 @@ pub trait TargetKind {
     /// `launch` starts a server.
     fn probes(&self, launch: &Step) -> Vec<Step>;
 
-    fn generator(&self, interface: &Interface, config: GeneratorConfig) -> Box<dyn Generator>;
+    fn producers(&self, interface: &Interface, config: GeneratorConfig) -> Producers;
 
     /// Is called inside a worker.
     fn driver(&self) -> Box<dyn Driver>;

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use exec::{Executor, Halt, RunMode};
-use learn::{Flag, Item, Line, TermUses, are_alike, is_complaint, is_refusal, made_up};
+use learn::{Flag, Line, TermUses, are_alike, is_complaint, is_refusal, made_up};
 use model::text::pattern;
 use model::words::headline;
 use model::{Case, ConfigKey, Exit, Expectation, Feature, Features, Interface, Outcome, StepOutcome};
@@ -182,7 +182,7 @@ pub fn without(case: &Case, feature: &Feature, interface: &Interface) -> Option<
         }
         Feature::Option(_) => {
             let mut line = Line::parse(&step.args, interface);
-            line.items.retain(|item| !matches!(item, Item::Flag(flag) if flag.feature(interface) == *feature));
+            line.remove_flags(|flag| flag.feature(interface) == *feature);
             step.args = line.render();
         }
         _ => {}
@@ -193,10 +193,7 @@ pub fn without(case: &Case, feature: &Feature, interface: &Interface) -> Option<
 /// The feature of the option's listed value, and the case with another one.
 fn with_another_value(case: &Case, feature: &Feature, interface: &Interface) -> Option<(Feature, Case)> {
     let mut line = Line::parse(&case.last_step().args, interface);
-    let flag = line.items.iter_mut().rev().find_map(|item| match item {
-        Item::Flag(flag) if flag.feature(interface) == *feature => Some(flag),
-        _ => None,
-    })?;
+    let flag = line.flags_mut().rfind(|flag| flag.feature(interface) == *feature)?;
     let value = flag.listed_feature(interface)?;
     let listed = &flag.option(interface).value.listed;
     if let Some(other) = listed.iter().cycle().skip_while(|one| flag.values[0] != *one.as_str()).nth(1) {

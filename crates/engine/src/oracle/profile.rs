@@ -124,7 +124,7 @@ impl Profile {
         let line = Line::parse(&step.args, interface);
         self.features.extend(interface.commands[line.command].verb());
         let (mut seen, mut has_operand) = (BTreeSet::new(), false);
-        for item in &line.items {
+        for item in line.items() {
             has_operand |= matches!(item, Item::Operand(_));
             match item {
                 Item::Flag(flag) => {

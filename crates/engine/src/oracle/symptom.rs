@@ -212,7 +212,7 @@ fn lacking_option<'a>(line: &'a Line, message: &[u8]) -> Option<&'a Flag> {
         .filter(is_named)
         .max_by_key(|flag| flag.spelled.len())
         .or_else(by_start)
-        .or_else(|| line.flags().next().filter(|_| line.items.len() == 1))
+        .or_else(|| line.flags().next().filter(|_| line.items().len() == 1))
 }
 
 /// Where a language's runtime says that the program broke down.

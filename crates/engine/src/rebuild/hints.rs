@@ -62,10 +62,6 @@ impl Hints {
         values
     }
 
-    pub fn are_waiting(&self) -> bool {
-        self.waiting.iter().any(|waiting| !waiting.is_empty())
-    }
-
     pub fn next(&mut self, rng: &mut Rng) -> Option<Case> {
         loop {
             let waiting = self.waiting.iter_mut().find(|waiting| !waiting.is_empty())?;

@@ -1,6 +1,5 @@
 //! Takes whole steps and files away from a case.
 
-use learn::Item;
 use model::Verb;
 
 use super::Shrinker;
@@ -31,9 +30,9 @@ impl Shrinker<'_> {
         let step = self.best.steps.len() - 1;
         for file in self.best.files.clone().into_iter().filter(|file| file.kind.is_file()).take(MAX_INLINED) {
             let mut line = self.line(step);
-            let count = line.items.len();
-            line.items.retain(|item| !matches!(item, Item::Operand(name) if *name == file.path || name == "-"));
-            if line.items.len() < count {
+            let count = line.items().len();
+            line.remove_operands(|name| *name == file.path || name == "-");
+            if line.items().len() < count {
                 self.attempt(|case| {
                     case.files.retain(|other| other.path != file.path);
                     (case.steps[step].args, case.steps[step].stdin) = (line.render(), file.content);

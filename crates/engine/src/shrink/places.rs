@@ -1,7 +1,7 @@
 //! Finds, reads and replaces the texts of a case: its inputs, files and values.
 
 use bstr::ByteSlice;
-use learn::{Item, Line};
+use learn::{Item, Line, Spot};
 use model::{Bytes, Reply};
 
 use super::Shrinker;
@@ -11,7 +11,7 @@ use super::Shrinker;
 pub enum Place {
     Input(usize),
     File(usize),
-    Value(usize, usize, usize),
+    Value(usize, Spot),
 }
 
 impl Shrinker<'_> {
@@ -19,7 +19,7 @@ impl Shrinker<'_> {
         let mut places: Vec<_> =
             (0..self.best.steps.len()).map(Place::Input).chain((0..self.best.files.len()).map(Place::File)).collect();
         for step in 0..self.best.steps.len() {
-            for (at, item) in self.line(step).items.iter().enumerate() {
+            for (at, item) in self.line(step).items().iter().enumerate() {
                 let values = match item {
                     Item::Flag(flag) if flag.listed_feature(self.interface).is_none() => flag.values.as_slice(),
                     Item::Operand(value) => std::slice::from_ref(value),
@@ -34,7 +34,7 @@ impl Shrinker<'_> {
                 places.extend(
                     (0..values.len())
                         .filter(|position| !is_path(&values[*position]))
-                        .map(|position| Place::Value(step, at, position)),
+                        .map(|position| Place::Value(step, (at, position))),
                 );
             }
         }
@@ -45,7 +45,7 @@ impl Shrinker<'_> {
         let text = match place {
             Place::Input(step) => Some(self.best.steps[step].input().clone()),
             Place::File(at) => Some(self.best.files[at].content.clone()),
-            Place::Value(step, at, position) => value_mut(&mut self.line(step).items, at, position).cloned(),
+            Place::Value(step, spot) => self.line(step).value(spot).cloned(),
         };
         text.unwrap_or_default().0
     }
@@ -62,9 +62,7 @@ impl Shrinker<'_> {
             // An empty value is a case of its own, and seldom the same bug.
             Place::Value(..) if text.is_empty() => Some(false),
             Place::Value(..) if names_server(&self.text(place)) && !names_server(&text) => Some(false),
-            Place::Value(step, at, position) => self.attempt_line(step, |items| {
-                value_mut(items, at, position).into_iter().for_each(|value| value.0.clone_from(&text))
-            }),
+            Place::Value(step, spot) => self.attempt_line(step, |line| drop(line.put(spot, text.into()))),
         }
     }
 
@@ -78,10 +76,8 @@ impl Shrinker<'_> {
                 Place::Input(step) if changed.steps[step].is_command() => changed.steps[step].stdin.0 = text,
                 Place::Input(_) => {}
                 Place::File(at) => changed.files[at].content.0 = text,
-                Place::Value(step, at, position) => {
-                    value_mut(&mut lines[step].items, at, position)
-                        .into_iter()
-                        .for_each(|value| value.0.clone_from(&text));
+                Place::Value(step, spot) => {
+                    lines[step].put(spot, text.into());
                     changed.steps[step].args = lines[step].render();
                 }
             }
@@ -92,12 +88,4 @@ impl Shrinker<'_> {
 
 fn names_server(text: &[u8]) -> bool {
     text.contains_str(format!("{}/", Reply::ADDRESS))
-}
-
-fn value_mut(items: &mut [Item], at: usize, position: usize) -> Option<&mut Bytes> {
-    match items.get_mut(at)? {
-        Item::Flag(flag) => flag.values.get_mut(position),
-        Item::Operand(value) => Some(value),
-        _ => None,
-    }
 }

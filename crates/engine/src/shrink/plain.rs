@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use learn::Item;
+use learn::Line;
 use model::words::{is_word, tokens};
 
 use super::places::Place;
@@ -20,20 +20,8 @@ impl Shrinker<'_> {
     pub(super) fn spell_plainly(&mut self) -> Option<()> {
         for step in 0..self.best.steps.len() {
             let interface = self.interface;
-            self.attempt_line(step, |items| {
-                let first = items.iter().position(|item| matches!(item, Item::Operand(_))).unwrap_or(items.len());
-                items[first..].sort_by_key(|item| !matches!(item, Item::Flag(_)));
-            })?;
-            self.attempt_line(step, |items| {
-                for item in items.iter_mut() {
-                    if let Item::Flag(flag) = item {
-                        flag.bundled = false;
-                        if flag.is_abbreviated(interface) {
-                            flag.spelled = flag.option(interface).name().to_owned();
-                        }
-                    }
-                }
-            })?;
+            self.attempt_line(step, Line::options_first)?;
+            self.attempt_line(step, |line| line.spell_out(interface))?;
         }
         Some(())
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use generate::{Derived, reaches_host};
-use learn::{Item, Line};
+use learn::Line;
 use model::{Case, Interface, quick_hash};
 
 /// Longer text is cut only in large pieces.
@@ -78,7 +78,7 @@ impl Shrinker<'_> {
             && (!reaches_host(&smaller, self.interface) || reaches_host(&self.best, self.interface));
         let holds = is_worth_a_run && (self.test)(&smaller)?;
         if holds {
-            tracing::debug!(pass = self.pass, tries = self.tried.len() - 1, case = %smaller.brief(), "shrunk");
+            tracing::debug!(pass = self.pass, tries = self.tried.len() - 1, case = %smaller.json(), "shrunk");
             self.best = smaller;
         }
         Some(holds)
@@ -99,10 +99,10 @@ impl Shrinker<'_> {
         if step.is_command() { Line::parse(&step.args, self.interface) } else { Line::default() }
     }
 
-    pub fn attempt_line(&mut self, step: usize, change: impl FnOnce(&mut Vec<Item>)) -> Option<bool> {
+    pub fn attempt_line(&mut self, step: usize, change: impl FnOnce(&mut Line)) -> Option<bool> {
         let mut line = self.line(step);
         let before = line.clone();
-        change(&mut line.items);
+        change(&mut line);
         if line == before { Some(false) } else { self.attempt(|case| case.steps[step].args = line.render()) }
     }
 }

@@ -89,7 +89,7 @@ impl<'a> Triage<'a> {
     }
 
     pub fn not_judged(&mut self, case: &Case, inconclusive: Inconclusive) {
-        tracing::debug!(?inconclusive, case = %case.brief(), "not judged");
+        tracing::debug!(?inconclusive, case = %case.json(), "not judged");
         self.count(case, Judgement::Unjudged(inconclusive.reason));
         self.set_apart(case, inconclusive);
     }
@@ -190,7 +190,7 @@ impl<'a> Triage<'a> {
                 return None;
             }
             Triaged::Agrees => {
-                tracing::debug!(case = %job.case.brief(), "the difference did not come again");
+                tracing::debug!(case = %job.case.json(), "the difference did not come again");
                 self.judge(candidate?, Judgement::Agreed);
                 return None;
             }
@@ -206,7 +206,7 @@ impl<'a> Triage<'a> {
         self.buckets.all[bucket].is_old |= job.earlier().is_some();
         candidate.into_iter().for_each(|candidate| self.buckets.count(bucket, candidate));
         let finding = &self.buckets.all[bucket].finding;
-        tracing::debug!(bucket = finding.id, is_new, cause = ?finding.cause, case = %job.case.brief(), "bucketed");
+        tracing::debug!(bucket = finding.id, is_new, cause = ?finding.cause, case = %job.case.json(), "bucketed");
         let new = is_new.then(|| Finding { ignores: None, ..finding.clone() });
         if let Some(candidate) = candidate {
             // So that the score is below 1 whenever there is a finding.
@@ -234,7 +234,7 @@ impl<'a> Triage<'a> {
     }
 
     fn explain(&mut self, bucket: usize, candidate: Candidate) {
-        tracing::debug!(bucket = self.buckets.all[bucket].finding.id, case = %candidate.case.brief(), "explained");
+        tracing::debug!(bucket = self.buckets.all[bucket].finding.id, case = %candidate.case.json(), "explained");
         if !candidate.under.contains(&bucket) {
             self.buckets.add_case(bucket, None);
             self.buckets.count(bucket, &candidate);

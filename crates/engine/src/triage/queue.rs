@@ -38,6 +38,8 @@ pub struct Candidate {
     pub broke: bool,
     /// How long it took, if that is far longer than usual and speed may steer.
     pub delay: Option<Duration>,
+    /// Whom the search pays if it is a new finding.
+    pub source: usize,
 }
 
 #[derive(Default)]

@@ -75,6 +75,7 @@ fn triage(programs: &mut dyn Executor, cases: &[Case], earlier: &[Finding], waiv
                 is_distinct: true,
                 is_sample: false,
                 delay: None,
+                source: 0,
             }),
         }
         work_off(&mut triage, programs);

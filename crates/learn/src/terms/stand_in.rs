@@ -71,7 +71,7 @@ pub fn is_complaint(message: &[u8]) -> bool {
     pattern!(concat!(
         r"(?i)\b(error|warning|invalid|illegal|unknown|unrecogni[sz]ed|unimplemented|unsupported|undefined|unexpected",
         r"|bad|cannot|can't|could ?n[o']t|failed|ignor(ed|ing)|missing|expected|must|no such|not (a|an|found|defined|valid)",
-        r"|too (few|many|large|small)|stack empty|empty stack|out of range)\b"
+        r"|too (few|many|large|small)|out of range)\b"
     ))
     .is_match(&headline(message).to_str_lossy())
 }

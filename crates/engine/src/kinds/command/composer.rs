@@ -1,8 +1,8 @@
 //! Puts a step together: a command, operands in one of its forms, options and input.
 
 use fastrand::Rng;
-use generate::{Draft, one_in, trees, weighted};
-use learn::{Flag, Item, Line, OptionId, kinds_for};
+use generate::{Draft, Policy, one_in, trees, weighted};
+use learn::{Flag, Item, Line, OptionId, Spot, kinds_for};
 use model::{Bytes, Feature, Interface, Operand, Step, Takes, Value, quick_hash};
 
 use super::values::{Setting, option_slot};
@@ -41,7 +41,7 @@ pub fn forms(interface: &Interface) -> Vec<Vec<(Form, f64)>> {
 
 impl CommandGenerator {
     /// Favours options that have shown no effect yet, and those that the line's own options mention.
-    pub(super) fn pick_option(&self, line: &Line, rng: &mut Rng) -> Option<OptionId> {
+    pub(super) fn pick_option(&self, Draft { line, policy, .. }: &Draft, rng: &mut Rng) -> Option<OptionId> {
         use priors::option::*;
         let interface = &self.interface;
         let present: Vec<&Flag> = line.flags().collect();
@@ -50,7 +50,7 @@ impl CommandGenerator {
             .flat_map(|at| (0..interface.commands[at].options.len()).map(move |index| (at, index)));
         let weight = |id: OptionId| {
             let option = &interface.commands[id.0].options[id.1];
-            let eagerness = if self.settled.contains(&id) {
+            let eagerness = if self.settled.contains(&id) || *policy == Policy::Safe {
                 1.0
             } else {
                 1.0 + EAGERNESS / (1.0 + self.values.bandit.tries(id) / PATIENCE)
@@ -77,19 +77,12 @@ impl CommandGenerator {
             factors.iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product::<f64>()
                 * share
                 * eagerness
-                * self.values.bandit.weight(id)
+                * self.values.bandit.weight_under(if *policy == Policy::Safe { *policy } else { Policy::Learned }, id)
         };
         weighted(candidates.map(|id| (id, weight(id))), rng)
     }
 
-    pub(super) fn add_option(
-        &self,
-        line: &mut Line,
-        id: OptionId,
-        setting: &Setting,
-        draft: &mut Draft,
-        rng: &mut Rng,
-    ) -> Flag {
+    pub(super) fn add_option(&self, id: OptionId, setting: &Setting, draft: &mut Draft, rng: &mut Rng) -> Flag {
         let option = &self.interface.commands[id.0].options[id.1];
         draft.chose(id);
         let name = &option.names[rng.usize(..option.names.len())];
@@ -111,11 +104,12 @@ impl CommandGenerator {
             );
         }
         // Of two values the first is often a name, which a program among the operands can use.
-        if let Some(Item::Operand(code)) = line.items.iter_mut().find(|item| matches!(item, Item::Operand(_)))
+        if let Some(code) = draft.line.items().iter().position(Item::is_operand)
             && values.len() == 2
             && self.values.bandit.decide((id, "binds"), [(true, 1.0), (false, 1.0)], draft, rng) == Some(true)
         {
-            (values[0], *code) = ("x".into(), "$x".into());
+            values[0] = "x".into();
+            draft.edit(|line| line.put((code, 0), "$x".into()));
         }
         // Mostly as the docs have it, so that a rebuild that lacks another spelling can still show its other bugs.
         let styles = [true, false]
@@ -129,41 +123,49 @@ impl CommandGenerator {
             attached,
             bundled: rng.f64() < OTHER_SPELLING,
         };
-        // An option stands after the word of its own command, and before that of the next.
-        let words = line.items.iter().enumerate().filter(|(_, item)| matches!(item, Item::Word(_))).map(|(at, _)| at);
-        let depth = self.interface.commands[id.0].path.len();
-        let start = depth.checked_sub(1).and_then(|own| words.clone().nth(own)).map_or(0, |at| at + 1);
-        let run = line.items[start..].iter().take_while(|item| matches!(item, Item::Flag(_))).count();
+        let own = draft.line.options_of(id.0, &self.interface);
         // Predicates follow the paths that they test, and all of them then stand there.
         let orders = [(true, OTHER_SPELLING / 2.0), (false, 1.0)];
-        let has_operands = matches!(line.items.get(start + run), Some(Item::Operand(_)));
+        let has_operands = draft.line.items().get(own.end).is_some_and(Item::is_operand);
         let at = match has_operands && self.values.bandit.decide("options last", orders, draft, rng) == Some(true) {
-            true => line.items.len(),
-            false => start + if one_in(priors::option::UNUSUAL_ONE_IN, rng) { rng.usize(..=run) } else { run },
+            true => usize::MAX,
+            false if one_in(priors::option::UNUSUAL_ONE_IN, rng) => rng.usize(own.start..=own.end),
+            false => own.end,
         };
-        line.items.insert(at, Item::Flag(flag.clone()));
+        draft.edit(|line| line.insert(at, Item::Flag(flag.clone())));
         flag
     }
 
     pub(super) fn add_feature(&self, draft: &mut Draft, step: usize, feature: &Feature, rng: &mut Rng) {
         let data = draft.case.data().find(|data| !data.is_empty()).cloned().unwrap_or_default();
         let setting = Setting { data: &data, ending: self.values.ending(&data, rng), seen: &[] };
-        let mut line = Line::parse(&draft.case.steps[step].args, &self.interface);
+        let later = draft.case.steps.split_off(step + 1);
+        draft.parse_again(&self.interface);
         if let Feature::Variable(name) = feature {
             let value = self.values.variable(name, &setting, draft, rng);
             draft.case.steps[step].env.entry(name.clone()).or_insert(value);
-        } else if let Some(id) = line.find_option(&feature.without_value(), &self.interface) {
-            if line.flags().all(|flag| flag.id != id) {
-                self.add_option(&mut line, id, &setting, draft, rng);
+        } else if let Some(id) = draft.line.find_option(&feature.without_value(), &self.interface) {
+            if draft.line.flags().all(|flag| flag.id != id) {
+                self.add_option(id, &setting, draft, rng);
             }
-            for item in &mut line.items {
-                if let (Item::Flag(flag), Feature::Value { value, .. }) = (item, feature)
-                    && flag.id == id
-                {
-                    flag.set_value(value);
-                }
+            if let Feature::Value { value, .. } = feature {
+                draft.edit(|line| line.flags_mut().filter(|flag| flag.id == id).for_each(|flag| flag.set_value(value)));
             }
-            draft.case.steps[step].args = line.render();
+        }
+        draft.case.steps.extend(later);
+    }
+
+    pub(super) fn slot_at(&self, line: &Line, (at, position): Spot) -> Option<(u64, &Value)> {
+        match line.items().get(at)? {
+            Item::Flag(flag) => {
+                let option = flag.option(&self.interface);
+                Some((option_slot(option, position), &option.value))
+            }
+            Item::Operand(_) => {
+                let before = line.items()[..at].iter().filter(|item| item.is_operand()).count();
+                Some(self.operand_slot(line.command, before, line.operands().count()))
+            }
+            Item::Word(_) | Item::EndOfOptions => None,
         }
     }
 
@@ -183,8 +185,8 @@ impl CommandGenerator {
         (quick_hash((command, &operand.value.name)), &operand.value)
     }
 
-    /// A new step for the draft's case. `seen` holds what earlier steps used and printed.
-    pub(super) fn step(&self, seen: &[Bytes], draft: &mut Draft, rng: &mut Rng) -> Step {
+    /// `seen` holds what earlier steps used and printed.
+    pub(super) fn add_step(&self, seen: &[Bytes], draft: &mut Draft, rng: &mut Rng) {
         let interface = &self.interface;
         let bandit = &self.values.bandit;
         let commands = interface.commands.iter().enumerate().map(|(at, command)| {
@@ -202,17 +204,19 @@ impl CommandGenerator {
             )
         });
         let command = bandit.decide(("command", seen.is_empty()), commands, draft, rng).unwrap_or(0);
-        self.step_of(command, seen, draft, rng)
+        self.add_step_of(command, seen, draft, rng);
     }
 
-    pub(super) fn step_of(&self, command: usize, seen: &[Bytes], draft: &mut Draft, rng: &mut Rng) -> Step {
+    pub(super) fn add_step_of(&self, command: usize, seen: &[Bytes], draft: &mut Draft, rng: &mut Rng) {
         let (interface, bandit) = (&self.interface, &self.values.bandit);
-        let mut line = Line { command, items: Vec::new() };
+        draft.case.steps.push(Step::default());
+        draft.line = Line::default();
+        draft.line.command = command;
         for at in interface.lineage(command).collect::<Vec<_>>().into_iter().rev() {
             let named = &interface.commands[at];
             let word =
                 rng.choice(&named.aliases).filter(|_| one_in(priors::command::ALIAS_ONE_IN, rng)).or(named.path.last());
-            line.items.extend(word.map(|word| Item::Word(word.as_str().into())));
+            word.into_iter().for_each(|word| draft.edit(|line| line.push(Item::Word(word.as_str().into()))));
         }
         let (data, ending) = self.values.data(command, draft, rng);
         let files_before = draft.case.files.len();
@@ -229,12 +233,9 @@ impl CommandGenerator {
             for _ in 0..count {
                 let other = (draft.case.files.len() > files_before).then(|| self.values.data(command, draft, rng));
                 let (data, ending) = other.as_ref().map_or((&data, ending), |(data, ending)| (data, *ending));
-                line.items.extend(
-                    self.values
-                        .make(slot, &operand.value, &Setting { data, ending, seen }, draft, rng)
-                        .into_iter()
-                        .map(Item::Operand),
-                );
+                for word in self.values.make(slot, &operand.value, &Setting { data, ending, seen }, draft, rng) {
+                    draft.edit(|line| line.push(Item::Operand(word)));
+                }
             }
         }
         if self.values.walks.work_folder
@@ -245,22 +246,19 @@ impl CommandGenerator {
         }
         let has_file = draft.case.files.len() > files_before;
         for _ in 0..bandit.decide(("options", command), priors::option::COUNTS, draft, rng).unwrap_or(1) {
-            if let Some(id) = self.pick_option(&line, rng) {
-                self.add_option(&mut line, id, &Setting { data: &data, ending, seen }, draft, rng);
+            if let Some(id) = self.pick_option(draft, rng) {
+                self.add_option(id, &Setting { data: &data, ending, seen }, draft, rng);
             }
         }
-        let wants_stdin = line.operands().any(|operand| operand == "-")
+        let wants_stdin = draft.line.operands().any(|operand| operand == "-")
             || if has_file || !self.reads_stdin() {
                 one_in(priors::stdin::NEEDLESS_ONE_IN, rng)
             } else {
                 !one_in(priors::stdin::MISSING_ONE_IN, rng)
             };
-        let mut step = Step {
-            args: line.render(),
-            stdin: if wants_stdin { data.into() } else { Bytes::default() },
-            ..Step::default()
-        };
-        self.screens.dress(&mut step, bandit, draft, rng);
-        step
+        if wants_stdin {
+            draft.case.last_step_mut().stdin = data.into();
+        }
+        self.screens.offer(bandit, draft, rng);
     }
 }

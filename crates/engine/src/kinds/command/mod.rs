@@ -1,28 +1,29 @@
 //! Command-line programs: each step starts one, on pipes or on a terminal.
 
+mod bases;
 mod composer;
 mod config;
 mod driver;
-mod frontier;
 mod generator;
-mod mutator;
+mod moves;
 mod passes;
 mod plan;
 mod priors;
-mod round_trips;
 mod samples;
 mod scripted;
+mod sources;
 mod sweep;
-mod terms;
 mod values;
-mod workflows;
 
 use generator::CommandGenerator;
+
+use std::cell::RefCell;
+use std::rc::Rc;
 
 use super::TargetKind;
 use crate::shrink::Pass;
 use exec::harness::Driver;
-use generate::{Generator, GeneratorConfig};
+use generate::{GeneratorConfig, Producers};
 use model::{Interface, Step};
 
 pub struct Command;
@@ -36,8 +37,9 @@ impl TargetKind for Command {
         ]
     }
 
-    fn generator(&self, interface: &Interface, config: GeneratorConfig) -> Box<dyn Generator> {
-        Box::new(CommandGenerator::new(interface.clone(), config))
+    fn producers(&self, interface: &Interface, config: GeneratorConfig) -> Producers {
+        let generator = Rc::new(RefCell::new(CommandGenerator::new(interface.clone(), config)));
+        Producers { sources: sources::all(&generator), generator }
     }
 
     fn driver(&self) -> Box<dyn Driver> {

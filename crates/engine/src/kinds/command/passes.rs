@@ -20,15 +20,15 @@ pub const PASSES: [Pass; 5] = [
 ];
 
 fn drop_arguments(shrinker: &mut Shrinker, step: usize) -> Option<()> {
-    shrinker.attempt_line(step, |items| items.retain(|item| !matches!(item, Item::Flag(_))))?;
-    let is_operand = |item: &Item| matches!(item, Item::Operand(_));
-    let goes_together =
-        |run: &[Item]| run.len() == 1 || run.iter().all(is_operand) || (run.len() == 2 && !run.iter().any(is_operand));
+    shrinker.attempt_line(step, |line| line.remove_flags(|_| true))?;
+    let goes_together = |run: &[Item]| {
+        run.len() == 1 || run.iter().all(Item::is_operand) || (run.len() == 2 && !run.iter().any(Item::is_operand))
+    };
     for width in 1..=MAX_RUN {
-        for at in (0..shrinker.line(step).items.len()).rev() {
-            shrinker.attempt_line(step, |items| {
-                if items.get(at..at + width).is_some_and(goes_together) {
-                    items.drain(at..at + width);
+        for at in (0..shrinker.line(step).items().len()).rev() {
+            shrinker.attempt_line(step, |line| {
+                if line.items().get(at..at + width).is_some_and(goes_together) {
+                    line.remove(at..at + width);
                 }
             })?;
         }

@@ -104,12 +104,3 @@ pub mod value {
     /// A wrong value on purpose, so that errors are covered too.
     pub const UNFIT: f64 = 0.8;
 }
-
-/// Against 1 for changing a case that wrote files.
-pub mod workflow {
-    /// Another step, for a program with subcommands, and for a plain one at the first step.
-    pub const STATEFUL_STEP: f64 = 2.5;
-    pub const PLAIN_STEP: f64 = 0.25;
-    pub const CROSS: f64 = 0.3;
-    pub const SAME_CALL_ONE_IN: u32 = 3;
-}

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
 use generate::samples::{Collection, Provenance, SampleFile, ending_of, signature};
-use generate::{Draft, Observation, formats, one_in, paths, weighted};
+use generate::{Draft, Observation, Parents, Source, formats, one_in, paths, weighted};
 use model::{Bytes, Case, Interface, Step, Value, quick_hash};
 
-use super::priors;
 use super::values::option_slot;
+use super::{CommandGenerator, priors};
 
 /// On the scale of the formats, where plain lines have 3. All the collections of a sort share its prior.
 const SPOKEN_OF: f64 = 6.0;
@@ -46,16 +46,20 @@ pub struct Samples {
     slot_names: Rc<HashMap<u64, String>>,
     /// The collections of which the original took a sample and refused the same bytes backwards.
     proven: HashSet<usize>,
-    waiting: VecDeque<(Case, Check)>,
-    running: HashMap<u64, Check>,
-    has_setting: bool,
     /// The endings that the original gave its files, by their signatures.
     written: Vec<(Vec<u8>, String)>,
 }
 
+/// The source of the cases that find out which samples the original reads.
+#[derive(Default)]
+pub struct SampleChecks {
+    waiting: VecDeque<(Case, Check)>,
+    has_setting: bool,
+}
+
 /// What a planned case finds out about a collection.
 #[derive(Clone, Copy)]
-enum Check {
+pub enum Check {
     /// Whether this sample of it is accepted.
     Accepts(usize, usize),
     /// Whether anything else would have been.
@@ -76,12 +80,6 @@ impl Samples {
         let (support, slot_names) = (support.collect(), Rc::new(slot_names.collect()));
         let mut samples = Samples { collections: Rc::new(collections), support, slot_names, ..Samples::default() };
         samples.weigh();
-        samples.plan(|sample| Case::single(Step { stdin: sample.content.clone(), ..Step::default() }));
-        samples.plan(|sample| {
-            let mut case = Case::default();
-            let name = paths::plain_file(&mut case, sample.ending(), &sample.content);
-            Case { steps: vec![Step::with_args([name])], ..case }
-        });
         samples
     }
 
@@ -164,43 +162,8 @@ impl Samples {
         })
     }
 
-    /// Plans a case for the smallest samples of each collection that has yet to prove itself.
-    fn plan(&mut self, case_of: impl Fn(&SampleFile) -> Case) {
-        let mut planned = Vec::new();
-        for (at, Collection(files)) in self.collections.iter().enumerate() {
-            let mut order: Vec<usize> = (0..files.len()).collect();
-            order.sort_by_key(|file| files[*file].content.len());
-            let is_open = files[0].provenance != Provenance::Seed && !self.proven.contains(&at);
-            let first = order.into_iter().take(if is_open { FIRST_OF_EACH } else { 0 });
-            planned.extend(first.enumerate().map(|(rank, file)| (rank, at, file)));
-        }
-        planned.sort_unstable();
-        for (_, at, file) in planned.into_iter().take(FIRST_OF_ALL) {
-            self.waiting.push_back((case_of(&self.collections[at].0[file]), Check::Accepts(at, file)));
-        }
-    }
-
-    pub fn next(&mut self) -> Option<Draft> {
-        let (case, check) = self.waiting.pop_front()?;
-        self.running.insert(quick_hash(&case), check);
-        Some(Draft::of(case))
-    }
-
-    pub fn learn(&mut self, case: &Case, observed: &Observation) {
-        let check = if self.running.is_empty() { None } else { self.running.remove(&quick_hash(case)) };
-        match check {
-            Some(Check::Accepts(at, file)) if observed.accepted => {
-                let content = &self.collections[at].0[file].content;
-                let backwards: Vec<u8> = content.iter().rev().copied().collect();
-                self.waiting.push_front((with_data(case, content, &backwards), Check::Minds(at)));
-            }
-            Some(Check::Minds(at)) if !observed.accepted => {
-                self.proven.insert(at);
-                self.weigh();
-            }
-            None if observed.accepted => self.borrow_setting(case, observed),
-            _ => {}
-        }
+    pub fn learn(&mut self, observed: &Observation) {
+        let case = &observed.draft.case;
         for file in observed.outcome.last().files.iter().filter(|_| observed.accepted) {
             let kind = signature(&file.content).filter(|_| !formats::is_text(&file.content));
             let Some(kind) = kind.map(|start| (start.to_vec(), ending_of(&file.path.text()).to_owned())) else {
@@ -216,14 +179,67 @@ impl Samples {
             }
         }
     }
+}
+
+impl SampleChecks {
+    pub fn new(samples: &Samples) -> Self {
+        let mut checks = SampleChecks::default();
+        checks.plan(samples, |sample| Case::single(Step { stdin: sample.content.clone(), ..Step::default() }));
+        checks.plan(samples, |sample| {
+            let mut case = Case::default();
+            let name = paths::plain_file(&mut case, sample.ending(), &sample.content);
+            Case { steps: vec![Step::with_args([name])], ..case }
+        });
+        checks
+    }
+
+    /// Plans a case for the smallest samples of each collection that has yet to prove itself.
+    fn plan(&mut self, samples: &Samples, case_of: impl Fn(&SampleFile) -> Case) {
+        let mut planned = Vec::new();
+        for (at, Collection(files)) in samples.collections.iter().enumerate() {
+            let mut order: Vec<usize> = (0..files.len()).collect();
+            order.sort_by_key(|file| files[*file].content.len());
+            let is_open = files[0].provenance != Provenance::Seed && !samples.proven.contains(&at);
+            let first = order.into_iter().take(if is_open { FIRST_OF_EACH } else { 0 });
+            planned.extend(first.enumerate().map(|(rank, file)| (rank, at, file)));
+        }
+        planned.sort_unstable();
+        for (_, at, file) in planned.into_iter().take(FIRST_OF_ALL) {
+            self.waiting.push_back((case_of(&samples.collections[at].0[file]), Check::Accepts(at, file)));
+        }
+    }
+}
+
+impl Source<CommandGenerator> for SampleChecks {
+    type Ticket = Check;
+
+    fn next(&mut self, _: &mut CommandGenerator, _: &dyn Parents, _: &mut Rng) -> Option<(Draft, Check)> {
+        self.waiting.pop_front().map(|(case, check)| (Draft::of(case), check))
+    }
+
+    fn redeem(&mut self, generator: &mut CommandGenerator, check: Check, observed: Option<&Observation>) {
+        let samples = &mut generator.values.samples;
+        match (check, observed) {
+            (Check::Accepts(at, file), Some(Observation { draft, accepted: true, .. })) => {
+                let content = &samples.collections[at].0[file].content;
+                let backwards: Vec<u8> = content.iter().rev().copied().collect();
+                self.waiting.push_front((with_data(&draft.case, content, &backwards), Check::Minds(at)));
+            }
+            (Check::Minds(at), Some(Observation { accepted: false, .. })) => {
+                samples.proven.insert(at);
+                samples.weigh();
+            }
+            _ => {}
+        }
+    }
 
     /// Many programs read nothing until they have an argument, so the first case that has both lends its arguments.
-    fn borrow_setting(&mut self, case: &Case, observed: &Observation) {
-        let step = case.last_step();
-        let prints = !observed.outcome.last().stdout.is_empty();
+    fn observe(&mut self, generator: &mut CommandGenerator, observed: &Observation) {
+        let (case, step) = (&observed.draft.case, observed.draft.case.last_step());
+        let prints = observed.accepted && !observed.outcome.last().stdout.is_empty();
         if !self.has_setting && prints && case.files.is_empty() && !step.args.is_empty() && !step.stdin.is_empty() {
             self.has_setting = true;
-            self.plan(|sample| with_data(case, &step.stdin, &sample.content));
+            self.plan(&generator.values.samples, |sample| with_data(case, &step.stdin, &sample.content));
         }
     }
 }
@@ -238,6 +254,7 @@ fn with_data(case: &Case, old: &[u8], new: &[u8]) -> Case {
 
 #[cfg(test)]
 mod tests {
+    use generate::GeneratorConfig;
     use model::{Features, Outcome, StepOutcome};
 
     use super::*;
@@ -246,15 +263,15 @@ mod tests {
     fn priors_after(accepts: impl Fn(&[u8]) -> bool) -> Vec<f64> {
         let files = [("logo.png", "PNG logo"), ("world.tmx", "MAP world")];
         let files = files.map(|(name, content)| SampleFile::new(Provenance::BesideDocs, name, content.into()));
-        let mut samples = Samples::new(&Interface::blank(), files.into());
+        let config = GeneratorConfig { samples: files.into(), ..GeneratorConfig::default() };
+        let mut generator = CommandGenerator::new(Interface::blank(), config);
+        let mut checks = SampleChecks::new(&generator.values.samples);
         let (outcome, effects) = (&Outcome { steps: vec![StepOutcome::default()] }, &Features::new());
-        while let Some(Draft { case, .. }) = samples.next() {
-            let accepted = case.data().any(|data| accepts(data));
-            let observed =
-                Observation { outcome, accepted, novelty: 0.0, cost: 0.0, tested: &[], effects, difference: None };
-            samples.learn(&case, &observed);
+        while let Some((draft, check)) = checks.next(&mut generator, &(), &mut Rng::with_seed(1)) {
+            let accepted = draft.case.data().any(|data| accepts(data));
+            checks.redeem(&mut generator, check, Some(&Observation::of(&draft, outcome, accepted, effects)));
         }
-        samples.priors.into_iter().map(|(_, prior)| prior).collect()
+        generator.values.samples.priors.into_iter().map(|(_, prior)| prior).collect()
     }
 
     #[test]

@@ -9,10 +9,10 @@ use generate::samples::{Provenance, SampleFile};
 use generate::shapes::{Fit, shaped};
 use generate::{Bandit, one_in, remember};
 use generate::{Context, Derived, Deriver, Grammar, Site, TreeEdit, Turn, formats};
-use generate::{Draft, Observation, Purpose, learn_language, paths, trees};
-use learn::{choices_in, is_refusal, kinds_for};
+use generate::{Draft, Observation, Policy, Purpose, learn_language, paths, trees};
+use learn::{ValueKind, choices_in, is_refusal, kinds_for};
 use model::words::{before_usage, is_word, tokens};
-use model::{Bytes, Interface, Opt, Value, quick_hash};
+use model::{Bytes, Frame, Interface, Opt, Value, quick_hash};
 
 use super::priors;
 use super::samples::Samples;
@@ -91,6 +91,23 @@ fn guess_prior(rank: usize) -> f64 {
     priors::value::BEST_GUESS / (1.0 + rank as f64).powf(priors::value::FALL_OFF)
 }
 
+/// Nothing leaves the choice to the grammars. A plan lays the files that these name.
+fn plain_value(value: &Value, draft: &Draft, rng: &mut Rng) -> Option<&'static str> {
+    let named = ValueKind::of_parameter(&value.name);
+    let has_file = draft.case.last_step().args.iter().any(|arg| arg == Frame::FILE);
+    let kind = match value.kinds.first().map(String::as_str) {
+        _ if !value.listed.is_empty() || !value.shapes.is_empty() || value.is_stated => None,
+        _ if named.is_some_and(|kind| kind.is("command")) => named,
+        Some("file") if !one_in(4, rng) => return Some(if has_file { "b.txt" } else { Frame::FILE }),
+        Some(path @ ("folder" | "output")) if !one_in(4, rng) => {
+            return Some(&ValueKind::of_rule(path)?.values(false)[0]);
+        }
+        _ if rng.bool() => None,
+        _ => named.filter(|_| !one_in(3, rng)).or_else(|| ValueKind::of_rule(rng.choice(&value.kinds)?)),
+    };
+    rng.choice(kind?.values(false)).map(String::as_str)
+}
+
 fn with_stated(mut priors: Vec<(&'static str, f64)>, stated: &[&'static str]) -> Vec<(&'static str, f64)> {
     priors.retain(|(name, _)| !stated.contains(name));
     priors.iter_mut().filter(|_| !stated.is_empty()).for_each(|(_, prior)| *prior *= priors::data::BESIDE_STATED);
@@ -124,7 +141,7 @@ impl Values {
     /// Input, and the ending for a file that holds it.
     pub fn data(&self, command: usize, draft: &mut Draft, rng: &mut Rng) -> (Vec<u8>, &str) {
         // What one subcommand reads, the others mostly read too.
-        let is_shared = self.interface.commands.len() > 1 && !draft.by_the_book;
+        let is_shared = self.interface.commands.len() > 1 && draft.policy == Policy::Learned;
         let shared = |kind: &str| if is_shared { self.bandit.weight(("data", kind)) } else { 1.0 };
         let samples = self.samples.priors.iter().copied();
         let usual = self
@@ -155,7 +172,7 @@ impl Values {
             draft.case.files.retain(|known| known.path != file.path);
             paths::put(&mut draft.case, file);
         }
-        if draft.purpose == Purpose::Explore
+        if matches!((&draft.purpose, draft.policy), (Purpose::Explore, Policy::Learned | Policy::Documented))
             && self.bandit.decide(("rough", command), [(true, 1.0), (false, priors::data::CLEAN)], draft, rng)
                 == Some(true)
         {
@@ -231,6 +248,9 @@ impl Values {
     /// One argument, or several for a phrase such as `1 + 2`.
     pub fn make(&self, slot: u64, value: &Value, setting: &Setting, draft: &mut Draft, rng: &mut Rng) -> Vec<Bytes> {
         use priors::value::*;
+        if let Some(plain) = (draft.policy == Policy::Plain).then(|| plain_value(value, draft, rng)).flatten() {
+            return vec![plain.into()];
+        }
         let offered = self.offered.get(&slot).map_or(&[][..], Vec::as_slice);
         let is_open =
             if value.is_stated || (value.listed.is_empty() && value.shapes.is_empty()) { 1.0 } else { UNLISTED };
@@ -365,9 +385,10 @@ impl Values {
         self.tweak(data, DATA_SLOT, Context { data, seen: &[] }, rng)
     }
 
-    pub fn learn(&mut self, draft: &Draft, observed: &Observation) {
-        self.bandit.learn(draft, observed);
-        self.samples.learn(&draft.case, observed);
+    pub fn learn(&mut self, observed: &Observation) {
+        let draft = observed.draft;
+        self.bandit.learn(observed);
+        self.samples.learn(observed);
         let result = observed.outcome.last();
         let complaint = (!observed.accepted || is_refusal(result)).then_some(result.stderr.as_slice());
         draft.new_trees().for_each(|derived| self.deriver.learn(derived, complaint, observed.novelty > 0.0));

@@ -1,12 +1,13 @@
 //! Proposes sequences of HTTP requests, from the docs and from what the server replies.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 use fastrand::Rng;
 use generate::{Bandit, one_in, remember, weighted};
-use generate::{Context, Grammar};
+use generate::{Claim, Context, Grammar, Listed, Parents};
 use generate::{Draft, Generator, Observation, Parent, paths, trees};
 use model::text::pattern;
 use model::{Bytes, Case, Exit, FileEntry, Interface, Reply, Request, Step, StepKind};
@@ -59,7 +60,6 @@ pub struct RequestGenerator {
     bodies: Vec<String>,
     /// One request that succeeded for each route.
     accepted: BTreeMap<(String, String), Step>,
-    opener: Option<Request>,
 }
 
 /// What the scripted server says to a client.
@@ -106,7 +106,6 @@ impl RequestGenerator {
             fields: vec!["name".into()],
             bodies: vocabulary.fragments.iter().filter(|code| code.starts_with("{\"")).cloned().collect(),
             accepted: BTreeMap::new(),
-            opener: Some(Request::new("GET", "/")),
             documented,
         };
         vocabulary.fragments.iter().for_each(|code| requests.read(code, &mut Rng::with_seed(0)));
@@ -190,14 +189,24 @@ impl RequestGenerator {
     }
 }
 
-impl Generator for RequestGenerator {
-    fn pressing(&mut self, rng: &mut Rng) -> Option<Draft> {
-        let mut case = Case::single(Step { kind: StepKind::Request(self.opener.take()?), ..self.launch.clone() });
+pub fn sources(shared: &Rc<RefCell<RequestGenerator>>) -> Vec<Listed> {
+    let mut opener = Some(Request::new("GET", "/"));
+    let open = move |generator: &mut RequestGenerator, _: &dyn Parents, rng: &mut Rng| {
+        let mut case = Case::single(Step { kind: StepKind::Request(opener.take()?), ..generator.launch.clone() });
         lay_site(&mut case, rng);
         Some(Draft::of(case))
-    }
+    };
+    vec![
+        Listed::function("examples", Claim::First, shared, open),
+        Listed::function("generation", Claim::Earned, shared, |generator, _, rng| Some(generator.fresh(rng))),
+        Listed::function("workflows", Claim::Promised, shared, |generator, parents, rng| {
+            generator.mutate(parents.pick(rng)?, rng)
+        }),
+    ]
+}
 
-    fn fresh(&mut self, rng: &mut Rng) -> Draft {
+impl Generator for RequestGenerator {
+    fn fresh(&self, rng: &mut Rng) -> Draft {
         let mut draft = Draft::default();
         if self.bandit.decide("files", [(true, 1.0), (false, 1.0)], &mut draft, rng) == Some(true) {
             lay_site(&mut draft.case, rng);
@@ -208,8 +217,8 @@ impl Generator for RequestGenerator {
     }
 
     /// A start costs far more than a request, so several are added at once.
-    fn vary(&mut self, draft: &mut Draft, parent: &Parent, rng: &mut Rng) -> bool {
-        if !parent.outcome.last().exit.is_success() || one_in(REPLACED, rng) {
+    fn mutate(&mut self, Parent { mut draft, outcome, .. }: Parent, rng: &mut Rng) -> Option<Draft> {
+        if !outcome.last().exit.is_success() || one_in(REPLACED, rng) {
             draft.case.steps.pop();
         }
         draft.case.steps.truncate(MAX_STEPS - FEW_REQUESTS);
@@ -221,15 +230,16 @@ impl Generator for RequestGenerator {
             } else {
                 // Only the last step's outcome teaches.
                 draft.choices.clear();
-                self.request(draft, rng)
+                self.request(&mut draft, rng)
             };
             draft.case.steps.push(step);
         }
-        true
+        Some(draft)
     }
 
-    fn learn(&mut self, draft: &Draft, observed: &Observation) {
-        self.bandit.learn(draft, observed);
+    fn learn(&mut self, observed: &Observation) {
+        let draft = observed.draft;
+        self.bandit.learn(observed);
         for (step, _) in
             draft.case.steps.iter().zip(&observed.outcome.steps).filter(|(_, reply)| reply.exit.is_success())
         {

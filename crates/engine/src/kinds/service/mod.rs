@@ -10,10 +10,13 @@ mod server;
 pub use generator::replies;
 pub use server::{Ports, Server};
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use super::TargetKind;
 use crate::shrink::Pass;
 use exec::harness::Driver;
-use generate::{Generator, GeneratorConfig};
+use generate::{GeneratorConfig, Producers};
 use model::{Interface, Request, Step, StepKind};
 
 pub struct Service;
@@ -23,8 +26,10 @@ impl TargetKind for Service {
         vec![Step { kind: StepKind::Request(Request::new("GET", "/")), ..launch.clone() }]
     }
 
-    fn generator(&self, interface: &Interface, config: GeneratorConfig) -> Box<dyn Generator> {
-        Box::new(generator::RequestGenerator::new(interface, config.launch, &config.dictionary))
+    fn producers(&self, interface: &Interface, config: GeneratorConfig) -> Producers {
+        let generator =
+            Rc::new(RefCell::new(generator::RequestGenerator::new(interface, config.launch, &config.dictionary)));
+        Producers { sources: generator::sources(&generator), generator }
     }
 
     fn driver(&self) -> Box<dyn Driver> {

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use generate::{Bandit, one_in};
-use generate::{Draft, Observation, Parent};
+use generate::{Draft, Observation, Parent, Parents};
 use learn::USUAL_KEYS;
 use model::{Bytes, Case, Event, Exit, Feature, FileEntry, Step, StepKind, Terminal, Vocabulary};
 
@@ -23,9 +23,8 @@ const PAGED_LINES: usize = 30;
 const DOCUMENTED_KEYS: usize = 8;
 const OTHER_KEYS: usize = 3;
 const COMMONEST_KEYS: usize = 7;
-/// How seldom, as one in so many: a waiting screen gets another change than an event, a case leaves
-/// its terminal, an event is repeated, the window is resized, and a signal is sent.
-const OTHER_CHANGE: u32 = 4;
+/// How seldom, as one in so many: a case leaves its terminal, an event is repeated, the window is resized, and a
+/// signal is sent.
 const LEAVE: u32 = 6;
 const REPEAT: u32 = 5;
 const RESIZE: u32 = 20;
@@ -96,7 +95,8 @@ impl TerminalGenerator {
     }
 
     /// A filter without input would only wait for the keyboard.
-    fn share(&self, step: &Step, files: &[FileEntry]) -> f64 {
+    fn share(&self, case: &Case) -> f64 {
+        let (step, files) = (case.last_step(), &case.files);
         match (self.is_possible, self.is_interactive(), self.matters) {
             (false, ..) => 0.0,
             _ if files
@@ -119,9 +119,11 @@ impl TerminalGenerator {
         }
     }
 
-    pub fn dress(&self, step: &mut Step, bandit: &Bandit, draft: &mut Draft, rng: &mut Rng) {
-        let share = self.share(step, &draft.case.files);
+    /// Gives a new last step a terminal, now and then.
+    pub fn offer(&self, bandit: &Bandit, draft: &mut Draft, rng: &mut Rng) {
+        let share = self.share(&draft.case);
         if bandit.decide("terminal", [(true, share), (false, 1.0 - share)], draft, rng) == Some(true) {
+            let step = draft.case.last_step_mut();
             step.kind = StepKind::Terminal(any_terminal(rng));
             if self.is_interactive() && rng.bool() {
                 step.stdin.clear();
@@ -129,26 +131,24 @@ impl TerminalGenerator {
         }
     }
 
-    /// False if the case is better changed in another way.
-    pub fn vary(&self, draft: &mut Draft, parent: &Parent, rng: &mut Rng) -> bool {
-        let result = parent.outcome.last();
-        let share = self.share(draft.case.last_step(), &draft.case.files);
+    /// A case that is changed in another way keeps its terminal only where that matters.
+    pub fn thin_out(&self, case: &mut Case, rng: &mut Rng) {
+        if !self.matters || self.share(case) == 0.0 || one_in(LEAVE, rng) {
+            case.last_step_mut().drop_terminal();
+        }
+    }
+
+    /// Moves a kept case to a terminal, or does more at the one that it has.
+    pub fn next(&self, parents: &dyn Parents, rng: &mut Rng) -> Option<Draft> {
+        let Parent { mut draft, outcome, .. } = self.matters.then(|| parents.pick(rng))??;
+        let (result, share) = (outcome.last(), self.share(&draft.case));
         let step = draft.case.last_step_mut();
         let Some(terminal) = step.terminal_mut() else {
-            let is_moved = rng.f64() < share / 2.0;
-            if is_moved {
-                step.kind = StepKind::Terminal(any_terminal(rng));
-            }
-            return is_moved;
+            step.kind = StepKind::Terminal(any_terminal(rng));
+            return (rng.f64() < share * 2.0).then_some(draft);
         };
-        let is_waiting = result.exit == Exit::Running
-            && !result.stdout.is_empty()
-            && (self.is_interactive() || (self.matters && one_in(OTHER_CHANGE, rng)));
-        if !is_waiting || one_in(OTHER_CHANGE, rng) {
-            if !self.matters || share == 0.0 || one_in(LEAVE, rng) {
-                step.drop_terminal();
-            }
-            return false;
+        if result.exit != Exit::Running || result.stdout.is_empty() {
+            return None;
         }
         if terminal.events.len() >= MAX_EVENTS {
             terminal.events.truncate(rng.usize(..MAX_EVENTS / 2));
@@ -166,10 +166,11 @@ impl TerminalGenerator {
                 Event::Keys(self.keys[rng.usize(..self.keys.len())].clone())
             });
         }
-        true
+        Some(draft)
     }
 
-    pub fn learn(&mut self, step: &Step, observed: &Observation) {
+    pub fn learn(&mut self, observed: &Observation) {
+        let step = observed.draft.case.last_step();
         self.matters |= observed.accepted && observed.effects.contains(&Feature::Terminal);
         let result = observed.outcome.last();
         self.reads_keyboard |= result.exit == Exit::Running;

@@ -1,12 +1,14 @@
 //! Proposes what to do next in a web app, from the controls on pages that were reached.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
+use std::rc::Rc;
 
 use fastrand::Rng;
 use foldhash::HashMap;
+use generate::{Claim, Listed, one_in, weighted};
 use generate::{Draft, Generator, Observation, Parent};
-use generate::{one_in, weighted};
 use model::{Action, Case, Control, FileEntry, Outcome, Step, StepKind, Verb};
 
 /// Behaviours in a trace; filling a form's fields does not count.
@@ -131,21 +133,28 @@ fn upload(name: &str) -> FileEntry {
     FileEntry::file(name, content)
 }
 
-impl Generator for PageGenerator {
-    fn pressing(&mut self, _: &mut Rng) -> Option<Draft> {
-        self.pending.pop_front().map(Draft::of)
-    }
+pub fn sources(shared: &Rc<RefCell<PageGenerator>>) -> Vec<Listed> {
+    vec![
+        Listed::function("controls", Claim::Promised, shared, |generator, _, _| {
+            generator.pending.pop_front().map(Draft::of)
+        }),
+        Listed::function("workflows", Claim::Earned, shared, |generator, parents, rng| {
+            generator.mutate(parents.pick(rng)?, rng)
+        }),
+    ]
+}
 
-    fn fresh(&mut self, _: &mut Rng) -> Draft {
+impl Generator for PageGenerator {
+    fn fresh(&self, _: &mut Rng) -> Draft {
         Draft::of(self.start())
     }
 
-    fn vary(&mut self, draft: &mut Draft, parent: &Parent, rng: &mut Rng) -> bool {
-        let was_idle = matches!(&parent.outcome.steps[..], [.., before, last] if before.stdout == last.stdout);
+    fn mutate(&mut self, Parent { draft, outcome, .. }: Parent, rng: &mut Rng) -> Option<Draft> {
+        let was_idle = matches!(&outcome.steps[..], [.., before, last] if before.stdout == last.stdout);
         if draft.case.depth() > MAX_DEPTH + self.prefix.len() - 1 || (was_idle && !one_in(AFTER_NOTHING, rng)) {
-            return false;
+            return None;
         }
-        let moves = Self::moves(&draft.case, parent.outcome, false, rng);
+        let moves = Self::moves(&draft.case, &outcome, false, rng);
         let weights = moves.iter().map(|one| (one, 1.0 / f64::from(2 + self.uses.get(&one.0).unwrap_or(&0))));
         let actions = match weighted(weights, rng).filter(|_| !one_in(RELOAD, rng)) {
             Some((used, actions)) => {
@@ -153,15 +162,15 @@ impl Generator for PageGenerator {
                 actions.clone()
             }
             // A second reload shows nothing new, and a page without controls would get no end of them.
-            None if draft.case.last_step().action().is_some_and(|last| last.verb == Verb::Reload) => return false,
+            None if draft.case.last_step().action().is_some_and(|last| last.verb == Verb::Reload) => return None,
             None => vec![Action::on_page(Verb::Reload)],
         };
-        draft.case = self.with(&draft.case, actions);
-        true
+        Some(Draft::of(self.with(&draft.case, actions)))
     }
 
     /// What no page had before is tried at once.
-    fn learn(&mut self, draft: &Draft, observed: &Observation) {
+    fn learn(&mut self, observed: &Observation) {
+        let draft = observed.draft;
         if !observed.accepted || draft.case.depth() >= MAX_DEPTH + self.prefix.len() {
             return;
         }

@@ -5,10 +5,13 @@ mod devtools;
 mod driver;
 mod generator;
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use super::TargetKind;
 use crate::shrink::Pass;
 use exec::harness::Driver;
-use generate::{Generator, GeneratorConfig};
+use generate::{GeneratorConfig, Producers};
 use model::{Action, Interface, Step, StepKind, Verb};
 
 pub struct Web;
@@ -19,8 +22,9 @@ impl TargetKind for Web {
         vec![Step { kind: StepKind::Action(Action::on_page(Verb::Open)), ..launch.clone() }; 2]
     }
 
-    fn generator(&self, _: &Interface, config: GeneratorConfig) -> Box<dyn Generator> {
-        Box::new(generator::PageGenerator::new(config.launch, config.sign_in))
+    fn producers(&self, _: &Interface, config: GeneratorConfig) -> Producers {
+        let generator = Rc::new(RefCell::new(generator::PageGenerator::new(config.launch, config.sign_in)));
+        Producers { sources: generator::sources(&generator), generator }
     }
 
     fn driver(&self) -> Box<dyn Driver> {

@@ -1,7 +1,7 @@
 //! Which cases a run is about: its focus, what it skips, its template, and what the interface file demands.
 
 mod bounds;
-mod dressing;
+mod conforming;
 mod names;
 mod narrowing;
 mod template;

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 
 use fastrand::Rng;
-use foldhash::{HashMap, HashSet};
-use generate::{Context, Draft, Grammar, Observation, Purpose};
-use learn::{Flag, Item, Line, is_refusal};
-use model::{Bytes, Case, ConfigKey, Feature, Interface, quick_hash};
+use foldhash::HashSet;
+use generate::{Context, Draft, Grammar, Observation, Parents, Purpose, Source};
+use learn::{Flag, Line, is_refusal};
+use model::{Bytes, Case, ConfigKey, Feature, Interface};
 
 use super::file::Way;
+use crate::kinds::command::CommandGenerator;
 
 /// A program may name a file that it never reads here, so guessing ends.
 const MAX_PROBES: usize = 150;
@@ -29,7 +30,10 @@ struct Knob {
     with_option: Option<Case>,
 }
 
-#[derive(Clone, Default)]
+/// A probe's ticket is the way and the knob that it tries.
+type Planned = (Draft, Option<(Way, usize)>);
+
+#[derive(Default)]
 pub struct Configs {
     ways: Vec<Way>,
     working: Vec<Way>,
@@ -40,8 +44,7 @@ pub struct Configs {
     probes: usize,
     /// The knobs before this one were gone through.
     swept: usize,
-    pending: HashMap<u64, (Way, usize)>,
-    queue: VecDeque<Draft>,
+    queue: VecDeque<Planned>,
 }
 
 fn is_same_name(one: &str, other: &str) -> bool {
@@ -69,14 +72,8 @@ impl Configs {
         Configs { ways: Way::all(interface), ..Configs::default() }
     }
 
-    pub fn learn(&mut self, case: &Case, line: &Line, observed: &Observation, interface: &Interface) {
-        if let Some((way, knob)) = self.pending.remove(&quick_hash(case)) {
-            let is_new = self.working.iter().all(|known| known.location != way.location);
-            if is_new && observed.effects.contains(&self.knobs[knob].key.feature()) {
-                self.begin_way(way, knob, interface);
-            }
-            return;
-        }
+    fn find_knobs(&mut self, observed: &Observation, interface: &Interface) {
+        let Draft { case, line, .. } = observed.draft;
         let (step, result) = (case.last_step(), observed.outcome.last());
         let is_plain = case.is_on_pipes() && case.size() < MAX_BASE_BYTES && step.env.is_empty();
         if !is_plain
@@ -111,7 +108,7 @@ impl Configs {
     fn add_option(&mut self, case: &Case, line: &Line, flag: &Flag, interface: &Interface) {
         let (option, mut base, mut rest) = (flag.option(interface), case.clone(), line.clone());
         let Some(name) = option.name().strip_prefix("--").filter(|_| !option.is_informative()) else { return };
-        rest.items.retain(|item| !matches!(item, Item::Flag(_)));
+        rest.remove_flags(|_| true);
         base.last_step_mut().args = rest.render();
         let value = flag.values.first().map_or("true".into(), |value| value.text().into_owned());
         let unlisted =
@@ -180,11 +177,10 @@ impl Configs {
         self.working.push(way);
     }
 
-    fn probe(&mut self, way: Way, at: usize, interface: &Interface) -> Option<Draft> {
+    fn probe(&self, way: Way, at: usize, interface: &Interface) -> Option<Planned> {
         let knob = &self.knobs[at];
         let case = knob.given(&way, knob.values.first()?, &knob.base, interface)?;
-        self.pending.insert(quick_hash(&case), (way, at));
-        Some(Draft { purpose: Purpose::Prove(knob.key.feature()), ..Draft::of(case) })
+        Some((Draft::of(case).with(Purpose::Prove(knob.key.feature())), Some((way, at))))
     }
 
     fn fill_values(&mut self, at: usize, grammar: &Grammar, rng: &mut Rng) {
@@ -195,7 +191,7 @@ impl Configs {
         }
     }
 
-    pub fn next(&mut self, interface: &Interface, grammar: &Grammar, rng: &mut Rng) -> Option<Draft> {
+    fn next_planned(&mut self, interface: &Interface, grammar: &Grammar, rng: &mut Rng) -> Option<Planned> {
         if self.working.is_empty() && self.queue.is_empty() {
             let at = self
                 .probes
@@ -208,7 +204,7 @@ impl Configs {
         if self.queue.is_empty() && self.swept < self.knobs.len() {
             self.fill_values(self.swept, grammar, rng);
             let (knob, way) = (&self.knobs[self.swept], &self.working[0]);
-            let proof = |case| Draft { purpose: Purpose::Prove(knob.key.feature()), ..Draft::of(case) };
+            let proof = |case| (Draft::of(case).with(Purpose::Prove(knob.key.feature())), None);
             let given = |value: &str| knob.given(way, value, &knob.base, interface);
             self.queue.extend(knob.values.iter().filter_map(|value| given(value)).map(proof));
             self.queue.extend(knob.against_others(way, interface).into_iter().map(swept));
@@ -218,24 +214,43 @@ impl Configs {
         self.queue.pop_front()
     }
 
-    /// Whether a key has had an effect.
-    pub fn is_known(&self) -> bool {
-        !self.working.is_empty()
-    }
-
-    /// For random search: gives the case a file with a key or two.
-    pub fn add_any(&self, case: &mut Case, interface: &Interface, rng: &mut Rng) -> Option<()> {
+    /// Gives a kept case a file with a key or two.
+    fn add_any(&self, parents: &dyn Parents, interface: &Interface, rng: &mut Rng) -> Option<Draft> {
         let (way, first) = (rng.choice(&self.working)?, rng.choice(&self.knobs)?);
         let second = rng.choice(&self.knobs).filter(|other| other.key.section == first.key.section);
         let knobs = [first].into_iter().chain(second);
         let pairs: Vec<_> =
             knobs.filter_map(|knob| Some((&*knob.key.name, rng.choice(&knob.values)?.as_str()))).collect();
-        way.place(case, way.write(&first.key.section, &pairs).into(), interface)
+        let mut draft = parents.pick(rng)?.draft;
+        way.place(&mut draft.case, way.write(&first.key.section, &pairs).into(), interface)?;
+        Some(draft)
     }
 }
 
-fn swept(case: Case) -> Draft {
-    Draft { purpose: Purpose::Sweep, ..Draft::of(case) }
+impl Source<CommandGenerator> for Configs {
+    type Ticket = Option<(Way, usize)>;
+
+    fn next(&mut self, generator: &mut CommandGenerator, parents: &dyn Parents, rng: &mut Rng) -> Option<Planned> {
+        let planned = self.next_planned(&generator.interface, &generator.values.grammar, rng);
+        planned.or_else(|| Some((self.add_any(parents, &generator.interface, rng)?, None)))
+    }
+
+    fn redeem(&mut self, generator: &mut CommandGenerator, probe: Self::Ticket, observed: Option<&Observation>) {
+        if let Some(((way, knob), observed)) = probe.zip(observed)
+            && self.working.iter().all(|known| known.location != way.location)
+            && observed.effects.contains(&self.knobs[knob].key.feature())
+        {
+            self.begin_way(way, knob, &generator.interface);
+        }
+    }
+
+    fn observe(&mut self, generator: &mut CommandGenerator, observed: &Observation) {
+        self.find_knobs(observed, &generator.interface);
+    }
+}
+
+fn swept(case: Case) -> Planned {
+    (Draft::of(case).with(Purpose::Sweep), None)
 }
 
 impl Knob {

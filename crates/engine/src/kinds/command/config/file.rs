@@ -1,7 +1,7 @@
 //! Writes a configuration file, and puts it where a program may look for one.
 
 use generate::paths;
-use learn::{Flag, Item, Line, OptionId};
+use learn::{Flag, Line, OptionId};
 use model::text::pattern;
 use model::{Bytes, Case, ConfigKey, FileEntry, Interface, Notation, Takes};
 
@@ -138,8 +138,8 @@ impl Way {
                 interface.lineage(line.command).find(|command| *command == id.0)?;
                 let spelled = interface.commands[id.0].options[id.1].name().to_owned();
                 let flag = Flag { id: *id, spelled, values: vec![named("").into()], attached: false, bundled: false };
-                line.items.retain(|item| !matches!(item, Item::Flag(other) if other.id == *id));
-                line.items.insert(interface.commands[id.0].path.len().min(line.items.len()), Item::Flag(flag));
+                line.remove_flags(|other| other.id == *id);
+                line.add_flag(flag, interface);
                 step.args = line.render();
                 named("")
             }

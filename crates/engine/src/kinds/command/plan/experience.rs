@@ -3,11 +3,13 @@
 use bstr::ByteSlice;
 use fastrand::Rng;
 use foldhash::HashMap;
-use generate::weighted;
-use learn::{Flag, Line, OptionId};
-use model::{Case, Interface, StepOutcome, quick_hash};
+use generate::{Draft, Grammar, Observation, weighted};
+use learn::{Flag, OptionId, is_refusal};
+use model::{Case, Feature, Interface, Place, StepOutcome, quick_hash};
 
 use super::attempt::{Attempt, Filling};
+use super::goal::{Goal, Target};
+use super::idioms::Idioms;
 use super::ordinary::Input;
 use crate::oracle::Moment;
 
@@ -18,7 +20,7 @@ const MAX_NESTED: usize = 40;
 /// An accepted case with output, to which an option can be added.
 #[derive(Clone)]
 struct Base {
-    case: Case,
+    draft: Draft,
     /// Lower is plainer.
     rank: usize,
     input: u64,
@@ -34,8 +36,18 @@ pub struct Recipe {
     pub successes: u32,
 }
 
+/// A feature that the plan has tried.
+#[derive(Clone)]
+pub struct Tried {
+    pub target: Target,
+    pub feature: Feature,
+    pub working: Option<Attempt>,
+}
+
 #[derive(Clone, Default)]
 pub struct Experience {
+    pub tried: Vec<Tried>,
+    pub idioms: Idioms,
     /// For each command, the plainest first.
     bases: Vec<Vec<Base>>,
     pub recipes: Vec<Recipe>,
@@ -49,12 +61,57 @@ pub struct Experience {
     clock_option: Option<OptionId>,
 }
 
+/// Output that says only that there is no result.
+pub fn is_dull(result: &StepOutcome) -> bool {
+    model::text::pattern!(r"(?i)\A\s*(null|nil|-?nan|-?inf)\s*\z")
+        .is_match(&result.stdout[..result.stdout.len().min(500)].to_str_lossy())
+}
+
+/// Whether other cases can be made from it.
+pub fn is_telling(observed: &Observation) -> bool {
+    let result = observed.outcome.last();
+    observed.accepted && !is_refusal(result) && !is_dull(result) && !observed.is_costly()
+}
+
 impl Experience {
-    pub fn new(interface: &Interface) -> Self {
-        Experience { bases: vec![Vec::new(); interface.commands.len()], ..Experience::default() }
+    pub fn new(interface: &Interface, grammar: &Grammar) -> Self {
+        let idioms = Idioms::new(interface, grammar.choices("documented-code"));
+        Experience { bases: vec![Vec::new(); interface.commands.len()], idioms, ..Experience::default() }
     }
 
-    pub fn note_base(&mut self, case: &Case, line: &Line, result: &StepOutcome, is_ordinary: bool) {
+    /// Takes up what any case has shown to work.
+    pub fn learn(&mut self, observed: &Observation, interface: &Interface) {
+        let (draft, result) = (observed.draft, observed.outcome.last());
+        if !is_telling(observed) {
+            return;
+        }
+        if !result.stdout.is_empty() || !result.files.is_empty() {
+            self.note_base(draft, result);
+        }
+        for flag in draft.line.flags().filter(|flag| observed.effects.contains(&flag.feature(interface))) {
+            self.note_option(flag, interface, result);
+            // Where options are a program's predicates, its operators join them.
+            let is_predicate = flag.spelled.len() > 2 && !flag.spelled.starts_with("--");
+            if is_predicate && draft.line.items().len() == 1 && !result.stdout.is_empty() {
+                self.note_nested(flag.render().iter().map(|word| word.text().into_owned()).collect());
+            }
+        }
+    }
+
+    pub(super) fn note_tried(&mut self, Goal { target, feature, working, .. }: &Goal) {
+        self.tried.retain(|known| known.target != *target);
+        self.tried.push(Tried { target: *target, feature: feature.clone(), working: working.clone() });
+    }
+
+    /// The words of a working use of some term in this place.
+    pub fn any_phrase(&self, place: &Place, interface: &Interface, rng: &mut Rng) -> Option<Vec<String>> {
+        let fillings = self.tried.iter().filter_map(|tried| tried.working.as_ref()?.filling.as_ref());
+        let fitting: Vec<&Filling> = fillings.filter(|filling| interface.terms[filling.term].place == *place).collect();
+        rng.choice(fitting).map(|filling| filling.phrase.words())
+    }
+
+    fn note_base(&mut self, draft @ Draft { case, line, .. }: &Draft, result: &StepOutcome) {
+        let is_ordinary = draft.about.is_some() || Input::of(case).is_some();
         let (step, flags) = (case.last_step(), line.flags().count());
         if flags > 3 || case.size() > MAX_BASE_BYTES || !case.is_on_pipes() || !step.env.is_empty() {
             return;
@@ -77,8 +134,8 @@ impl Experience {
         let bases = &mut self.bases[line.command];
         match bases.iter_mut().find(|base| base.input == input) {
             Some(base) if base.rank <= rank => return,
-            Some(base) => *base = Base { case: case.clone(), rank, input },
-            None => bases.push(Base { case: case.clone(), rank, input }),
+            Some(base) => *base = Base { draft: draft.as_base(), rank, input },
+            None => bases.push(Base { draft: draft.as_base(), rank, input }),
         }
         bases.sort_by_key(|base| base.rank);
         bases.truncate(MAX_BASES);
@@ -91,24 +148,22 @@ impl Experience {
         below.flat_map(|(bases, _)| bases)
     }
 
-    pub fn has_base(&self, command: usize, interface: &Interface) -> bool {
-        self.bases_of(command, interface).next().is_some()
-    }
-
-    pub fn base(&self, command: usize, interface: &Interface, rng: &mut Rng) -> Option<&Case> {
-        weighted(self.bases_of(command, interface).map(|base| (&base.case, 0.6f64.powi(base.rank as i32))), rng)
+    pub fn base(&self, command: usize, interface: &Interface, rng: &mut Rng) -> Option<&Draft> {
+        weighted(self.bases_of(command, interface).map(|base| (&base.draft, 0.6f64.powi(base.rank as i32))), rng)
     }
 
     /// The commands that work so far mostly end with the name of a file.
     pub fn takes_files(&self) -> bool {
-        let plainest = || self.bases.iter().filter_map(|bases| Some(&bases.first()?.case));
+        let plainest = || self.bases.iter().filter_map(|bases| Some(&bases.first()?.draft.case));
         let ends_with_file = |case: &&Case| case.last_step().args.last().is_some_and(|arg| case.file(arg).is_some());
         plainest().filter(ends_with_file).count() * 2 > plainest().count()
     }
 
     pub fn note_pieces(&mut self, filling: &Filling, is_accepted: bool, shows_result: bool) {
         let values = filling.phrase.values().map(|value| (value, is_accepted));
-        for (piece, is_accepted) in values.chain(filling.statement.map(|statement| (statement, shows_result))) {
+        for (piece, is_accepted) in
+            values.chain(filling.statement.as_deref().map(|statement| (statement, shows_result)))
+        {
             let (tries, accepted) = self.pieces.entry(piece.to_owned()).or_default();
             (*tries, *accepted) = (*tries + 1, *accepted + u32::from(is_accepted));
         }
@@ -134,7 +189,7 @@ impl Experience {
         }
     }
 
-    pub fn note_option(&mut self, flag: &Flag, interface: &Interface, result: &StepOutcome) {
+    fn note_option(&mut self, flag: &Flag, interface: &Interface, result: &StepOutcome) {
         let takes_date = flag.option(interface).value.kinds.iter().any(|kind| kind == "date");
         let shows_its_year = |value: &[u8]| {
             value.get(..4).is_some_and(|year| year.iter().all(u8::is_ascii_digit) && result.stdout.contains_str(year))

@@ -46,8 +46,8 @@ pub struct Goal {
     pub fallback: Option<Attempt>,
     pub shown: usize,
     pub wanted: usize,
-    /// No second attempt starts before this many runs were seen, unless the first comes back.
-    pub busy_until: u64,
+    /// An attempt is under way.
+    pub is_busy: bool,
     pub leads: Vec<Lead>,
     /// The recipes that were carried over to it.
     pub carried: HashSet<usize>,
@@ -68,7 +68,7 @@ impl Goal {
             fallback: None,
             shown: 0,
             wanted,
-            busy_until: 0,
+            is_busy: false,
             leads: Vec::new(),
             carried: HashSet::default(),
             replies: HashSet::default(),
@@ -86,8 +86,7 @@ impl Goal {
         let wanted = (TERM_CASES / interface.terms.len().max(1)).clamp(CASES_A_TERM.0, CASES_A_TERM.1);
         let terms = interface.terms.iter().enumerate();
         goals.extend(terms.map(|(at, term)| goal(Target::Term(at), term.feature(), 2, 40, wanted)));
-        // Hundreds of options must not keep the program's main job waiting.
-        let step = 3 + interface.option_count() / 100;
+        let step = 3;
         for (at, command) in commands() {
             for (index, option) in command.options.iter().enumerate().filter(|(_, option)| !option.is_informative()) {
                 let id = (at, index);

@@ -1,27 +1,38 @@
 //! Varies a use that works, so that its result tells a right program from a wrong one.
 
-use model::{Bytes, Frame, Place, Syntax, TermKind};
+use fastrand::Rng;
+use generate::Draft;
+use learn::Item;
+use model::{Feature, Frame, Place, Syntax, TermKind};
 
 use super::attempt::Attempt;
-use super::experience::Recipe;
+use super::experience::{Recipe, Tried};
 use super::goal::Target;
 use super::mover::Mover;
 use super::ordinary::{Input, give_input};
 use super::phrase::Phrase;
+use crate::kinds::command::CommandGenerator;
+use crate::kinds::command::moves::Move;
 
 const MAX_SHAPES: usize = 3;
+/// The ways in which a working use is varied.
+const ILLUSTRATIONS: usize = 12;
 
 impl Mover<'_> {
     /// Another ordinary use of what works, the `number`th: first on the other versions of its input.
     pub fn illustrate(&mut self, working: &Attempt, number: usize) -> Attempt {
         let about = self.about.clone();
         let mut attempt = working.clone();
-        let own = Input::of(&working.setting);
+        let own = Input::of(&working.setting.case);
         let named = Input::named_in(&about, &self.interface().vocabulary);
         // Turn by turn: the shapes that its name and description speak of, its own, and those of its siblings.
         let is_sibling = |recipe: &&Recipe| matches!(self.target, Target::Term(at) if self.interface().terms[at].list == self.interface().terms[recipe.term].list);
-        let theirs =
-            self.experience.recipes.iter().filter(is_sibling).filter_map(|recipe| Input::of(&recipe.attempt.setting));
+        let theirs = self
+            .experience()
+            .recipes
+            .iter()
+            .filter(is_sibling)
+            .filter_map(|recipe| Input::of(&recipe.attempt.setting.case));
         let mut shapes: Vec<&Input> = Vec::new();
         for input in named.iter().copied().take(1).chain(own).chain(named.iter().copied().skip(1).take(1)).chain(theirs)
         {
@@ -30,25 +41,28 @@ impl Mover<'_> {
             }
         }
         let versions = (0..6).flat_map(|at| shapes.iter().filter_map(move |input| input.texts.get(at)));
-        let text = versions.filter(|text| working.setting.data().all(|data| data != text.as_str())).nth(number);
+        let text = versions.filter(|text| working.setting.case.data().all(|data| data != text.as_str())).nth(number);
         let text = text.filter(|_| !self.has_own_input());
         match (text, self.target) {
             // Input from one file, and from two.
             (_, Target::Command(_)) if number == 0 || number == 3 => {
-                let args = &mut attempt.setting.last_step_mut().args;
-                let names = [Frame::FILE, "b.txt"].into_iter().filter(|name| !args.iter().any(|arg| arg == *name));
-                args.extend(names.take(1 + number / 3).map(Bytes::from).collect::<Vec<_>>());
+                let names = [Frame::FILE, "b.txt"]
+                    .into_iter()
+                    .filter(|name| attempt.setting.line.operands().all(|own| own != *name));
+                for name in Vec::from_iter(names.take(1 + number / 3)) {
+                    attempt.setting.edit(|line| line.push(Item::Operand(name.into())));
+                }
             }
-            (Some(text), Target::Term(_)) => give_input(&mut attempt.setting, text.as_bytes()),
-            (Some(text), _) if number == 0 => give_input(&mut attempt.setting, text.as_bytes()),
+            (Some(text), Target::Term(_)) => give_input(&mut attempt.setting.case, text.as_bytes()),
+            (Some(text), _) if number == 0 => give_input(&mut attempt.setting.case, text.as_bytes()),
             (_, Target::Option(_) | Target::Value(..)) if self.rng.bool() => return self.start(false),
             _ => self.new_input(&mut attempt.setting, ""),
         }
         if let Target::Option(id) = self.target {
-            self.set_option(&mut attempt.setting, id, "");
+            self.set_option(&mut attempt.setting, id);
         }
-        if let Some(id) = self.experience.clock_option().filter(|_| attempt.filling.is_some()) {
-            self.set_option(&mut attempt.setting, id, "");
+        if let Some(id) = self.experience().clock_option().filter(|_| attempt.filling.is_some()) {
+            self.set_option(&mut attempt.setting, id);
         }
         let Some(filling) = attempt.filling.as_mut().filter(|filling| !filling.is_borrowed) else { return attempt };
         let supply = self.supply(filling.term, &about);
@@ -68,21 +82,38 @@ impl Mover<'_> {
             filling.phrase.vary_values(&supply, self.rng);
         }
         if text.is_none() && number.is_multiple_of(2) && supply.term.kind != TermKind::Function {
-            self.add_companion(&mut attempt.setting, supply.term);
+            self.add_companion(&mut attempt);
         }
-        if number % 2 == 1 && attempt.setting.last_step().args.iter().any(|arg| arg == Frame::FILE) {
-            self.edit_line(&mut attempt.setting, |mover, line| mover.change_operand(line, ""));
+        if number % 2 == 1 && attempt.setting.line.operands().any(|operand| operand == Frame::FILE) {
+            self.apply(&mut attempt, Move::NewValue);
         }
         attempt
     }
+}
 
-    /// A use of a term that works, as random search wants it: with any data, and perhaps with company.
-    pub fn roam(&mut self, working: &Attempt) -> Attempt {
-        let number = self.rng.usize(..12);
-        let mut attempt = self.illustrate(working, number);
-        for _ in 0..self.rng.usize(..3) {
-            self.repair(&mut attempt, "", false);
-        }
-        attempt
+/// A use of a term that works, with any data and perhaps with company. Each term is as likely as any other.
+pub fn roam(generator: &CommandGenerator, rng: &mut Rng) -> Option<Draft> {
+    let terms = generator.experience.tried.iter().filter(|tried| matches!(tried.target, Target::Term(_)));
+    let (target, working) =
+        rng.choice(Vec::from_iter(terms.filter_map(|tried| Some((tried.target, tried.working.as_ref()?)))))?;
+    let (number, repairs) = (rng.usize(..ILLUSTRATIONS), rng.usize(..3));
+    let mut mover = Mover::new(generator, target, rng);
+    let mut attempt = mover.illustrate(working, number);
+    for _ in 0..repairs {
+        mover.repair(&mut attempt, "", false);
     }
+    Some(Draft::of(attempt.case(&generator.interface)))
+}
+
+/// One more ordinary use of a feature that is wanted. An option that shows no effect is tested all the same.
+pub fn ordinary(generator: &CommandGenerator, is_wanted: &dyn Fn(&Feature) -> bool, rng: &mut Rng) -> Option<Draft> {
+    let can_start = |tried: &&Tried| tried.working.is_some() || !matches!(tried.target, Target::Term(_));
+    let wanted = generator.experience.tried.iter().filter(can_start).filter(|tried| is_wanted(&tried.feature));
+    let (tried, number) = (rng.choice(Vec::from_iter(wanted))?, rng.usize(..ILLUSTRATIONS));
+    let mut mover = Mover::new(generator, tried.target, rng);
+    let attempt = match &tried.working {
+        Some(working) => mover.illustrate(working, number),
+        None => mover.start(false),
+    };
+    Some(Draft { about: Some(tried.feature.clone()), ..Draft::of(attempt.case(&generator.interface)) })
 }

@@ -1,8 +1,9 @@
-//! Before random search, finds one working use of each subcommand, term and option, and then a few telling ones.
+//! Finds one working use of each subcommand, term and option, and then a few telling ones.
 
 mod attempt;
 mod experience;
 mod goal;
+mod idioms;
 mod illustrations;
 mod mover;
 mod ordinary;
@@ -10,4 +11,6 @@ mod phrase;
 mod planner;
 mod repairs;
 
+pub use experience::Experience;
+pub use illustrations::{ordinary, roam};
 pub use planner::Planner;

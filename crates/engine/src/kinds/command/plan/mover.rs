@@ -1,14 +1,14 @@
 //! Makes the first attempts at a feature.
 
 use fastrand::Rng;
-use generate::{Draft, Purpose, formats, one_in};
-use learn::{Item, Line, OptionId};
-use model::{Bytes, Case, Frame, Interface, Operand, Place, Step, Takes, Term, Value, quick_hash};
+use generate::{Draft, Policy, Purpose, formats, one_in};
+use learn::{OptionId, ValueKind};
+use model::{Bytes, Case, Frame, Interface, Operand, Place, Step, Takes, Term, quick_hash};
 
 use super::attempt::{Attempt, Filling};
 use super::experience::Experience;
 use super::goal::Target;
-use super::ordinary::{Input, Sort, give_input, plant_tree};
+use super::ordinary::{Input, give_input, plant_tree};
 use super::phrase::{Phrase, Supply};
 use crate::kinds::command::generator::CommandGenerator;
 use crate::kinds::command::values::Setting;
@@ -17,20 +17,14 @@ const SAMPLE_SHARE: f64 = 0.7;
 
 pub struct Mover<'a> {
     pub generator: &'a CommandGenerator,
-    pub experience: &'a Experience,
     pub target: Target,
     /// The feature's name and description, in lower case.
     pub about: String,
     pub rng: &'a mut Rng,
 }
 
-/// Has the generator decide as the docs suggest, and leave its data whole.
-fn ordinary(case: Case) -> Draft {
-    Draft { by_the_book: true, purpose: Purpose::Illustrate, ..Draft::of(case) }
-}
-
 impl<'a> Mover<'a> {
-    pub fn new(generator: &'a CommandGenerator, experience: &'a Experience, target: Target, rng: &'a mut Rng) -> Self {
+    pub fn new(generator: &'a CommandGenerator, target: Target, rng: &'a mut Rng) -> Self {
         let interface = &generator.interface;
         let about = match target {
             Target::Command(at) => interface.commands[at].path.join(" "),
@@ -40,11 +34,15 @@ impl<'a> Mover<'a> {
             }
             Target::Term(at) => format!("{} {}", interface.terms[at].word, interface.terms[at].description),
         };
-        Mover { generator, experience, target, about: about.to_lowercase(), rng }
+        Mover { generator, target, about: about.to_lowercase(), rng }
     }
 
     pub(super) fn interface(&self) -> &'a Interface {
         &self.generator.interface
+    }
+
+    pub(super) fn experience(&self) -> &'a Experience {
+        &self.generator.experience
     }
 
     pub(super) fn supply<'s>(&self, term: usize, hints: &'s str) -> Supply<'s>
@@ -52,19 +50,8 @@ impl<'a> Mover<'a> {
         'a: 's,
     {
         let term = &self.interface().terms[term];
-        let experience = self.experience;
+        let experience = self.experience();
         Supply { term, hints, experience, nested: if term.place == Place::Argument { &experience.nested } else { &[] } }
-    }
-
-    pub(super) fn edit_line(
-        &mut self,
-        case: &mut Case,
-        edit: impl FnOnce(&mut Self, &mut Line) -> Option<()>,
-    ) -> Option<()> {
-        let mut line = Line::parse(&case.last_step().args, self.interface());
-        edit(self, &mut line)?;
-        case.last_step_mut().args = line.render();
-        Some(())
     }
 
     /// The target as the docs have it. `is_first` asks for the very plainest.
@@ -73,16 +60,17 @@ impl<'a> Mover<'a> {
             Target::Term(term) => self.start_term(term, is_first),
             Target::Command(command) => Attempt::of(self.plain_case(command, is_first)),
             Target::Option(id) | Target::Value(id, _) => {
-                let base = self.experience.base(id.0, self.interface(), self.rng).cloned();
+                let interface = self.interface();
+                let base = self.experience().base(id.0, interface, self.rng).cloned();
                 // Where nothing prints, an option and its value may be the whole line.
-                let path = self.interface().commands[id.0].path.iter().map(String::as_str);
-                let bare = self.rng.bool().then(|| Case::single(Step::with_args(path)));
-                let mut case = base.or(bare).unwrap_or_else(|| self.plain_case(id.0, is_first));
-                if !Input::named_in(&self.about, &self.interface().vocabulary).is_empty() && one_in(3, self.rng) {
-                    self.new_input(&mut case, "");
+                let path = interface.commands[id.0].path.iter().map(String::as_str);
+                let bare = self.rng.bool().then(|| Draft::parsed(Case::single(Step::with_args(path)), interface));
+                let mut attempt = Attempt::of(base.or(bare).unwrap_or_else(|| self.plain_case(id.0, is_first)));
+                if !Input::named_in(&self.about, &interface.vocabulary).is_empty() && one_in(3, self.rng) {
+                    self.new_input(&mut attempt.setting, "");
                 }
-                self.set_option(&mut case, id, "");
-                Attempt::of(case)
+                self.set_option(&mut attempt.setting, id);
+                attempt
             }
         }
     }
@@ -103,7 +91,8 @@ impl<'a> Mover<'a> {
             _ if is_first => Phrase::plain(supply.term.forms[0].clone(), &supply, self.rng),
             _ => Phrase::plain(supply.any_syntax(self.rng), &supply, self.rng),
         };
-        Attempt { setting, filling: Some(Filling { term: at, phrase, statement: None, is_borrowed: false }) }
+        let filling = Some(Filling { term: at, phrase, statement: None, is_borrowed: false });
+        Attempt { filling, ..Attempt::of(Draft::parsed(setting, self.interface())) }
     }
 
     /// What worked for another term, for this one. The docs' own sample goes first.
@@ -122,103 +111,68 @@ impl<'a> Mover<'a> {
     }
 
     /// A command with the operands of one of its usage lines, and ordinary input.
-    fn plain_case(&mut self, command: usize, is_first: bool) -> Case {
+    fn plain_case(&mut self, command: usize, is_first: bool) -> Draft {
         let (generator, interface) = (self.generator, self.interface());
-        let mut input = ordinary(Case::default());
+        let mut draft = Draft::default().with(Purpose::Illustrate).under(Policy::Documented);
         if let Some(files) = self.rng.choice(generator.fixtures.iter()).filter(|_| self.rng.bool()) {
-            input.case.files.clone_from(files);
+            draft.case.files.clone_from(files);
         }
         if (!is_first && one_in(3, self.rng)) || self.wants_own_format() {
-            let step = generator.step_of(command, &[], &mut input, self.rng);
-            input.case.steps.push(step);
-            return input.case;
+            generator.add_step_of(command, &[], &mut draft, self.rng);
+            return draft;
         }
         let text = Input::pick(&self.about, &interface.vocabulary, self.rng).any_text(self.rng);
-        let mut step =
-            Step { stdin: text.into(), ..Step::with_args(interface.commands[command].path.iter().map(String::as_str)) };
-        let forms = &interface.commands[command].forms;
+        let path = interface.commands[command].path.iter().map(String::as_str);
+        draft.case.steps.push(Step { stdin: text.into(), ..Step::with_args(path) });
+        draft.policy = Policy::Plain;
+        let (forms, setting) = (&interface.commands[command].forms, Setting { data: text, ending: ".txt", seen: &[] });
         let form = if is_first { forms.first() } else { self.rng.choice(forms) };
-        for operand in form.into_iter().flatten() {
-            if !operand.optional || (!is_first && one_in(3, self.rng)) {
-                let words = self.plain_operand(command, operand, &step, &mut input);
-                step.args.extend(words);
+        for Operand { value, optional, .. } in form.into_iter().flatten() {
+            if !optional || (!is_first && one_in(3, self.rng)) {
+                let words =
+                    generator.values.make(quick_hash((command, &value.name)), value, &setting, &mut draft, self.rng);
+                draft.case.last_step_mut().args.extend(words);
             }
         }
-        if self.experience.takes_files() && !step.args.iter().any(|arg| arg == Frame::FILE) && !one_in(4, self.rng) {
-            step.args.push(Frame::FILE.into());
+        let args = &mut draft.case.last_step_mut().args;
+        if self.experience().takes_files() && !args.iter().any(|arg| arg == Frame::FILE) && !one_in(4, self.rng) {
+            args.push(Frame::FILE.into());
         }
-        input.case.steps.push(step);
         if generator.values.walks.work_folder {
-            plant_tree(&mut input.case);
+            plant_tree(&mut draft.case);
         }
-        input.case
-    }
-
-    fn plain_operand(&mut self, command: usize, operand: &Operand, step: &Step, input: &mut Draft) -> Vec<Bytes> {
-        let value = &operand.value;
-        let has_file = step.args.iter().any(|arg| arg == Frame::FILE);
-        let word = match value.kinds.first().map(String::as_str) {
-            _ if !value.listed.is_empty() || value.is_stated => None,
-            Some("file") => Some(if has_file { "b.txt" } else { Frame::FILE }),
-            Some("folder") => Some("sub"),
-            Some("output") => Some("out"),
-            _ => Sort::named(&value.name).filter(|_| self.rng.bool()).map(|sort| sort.any_value(false, self.rng)),
-        };
-        let setting = Setting { data: &step.stdin, ending: ".txt", seen: &[] };
-        match word {
-            Some(word) => vec![word.into()],
-            None => self.generator.values.make(quick_hash((command, &value.name)), value, &setting, input, self.rng),
-        }
+        draft.parse_again(interface);
+        draft
     }
 
     /// Adds an option in place of any that the line has of it.
-    pub(super) fn set_option(&mut self, case: &mut Case, id: OptionId, hints: &str) {
-        let (generator, interface) = (self.generator, self.interface());
-        let option = &interface.commands[id.0].options[id.1];
-        let data = case.data().find(|data| !data.is_empty()).map_or_else(|| Frame::DATA.into(), Bytes::clone);
-        let mut line = Line::parse(&case.last_step().args, interface);
-        line.items.retain(|item| !matches!(item, Item::Flag(flag) if flag.id == id));
-        let mut input = ordinary(std::mem::take(case));
-        generator.add_option(&mut line, id, &Setting { data: &data, ending: ".txt", seen: &[] }, &mut input, self.rng);
-        *case = input.case;
-        let value = match self.target {
-            Target::Value(own, position) if own == id => Some(option.value.listed[position].clone()),
-            _ if option.takes == Takes::One => self.ordinary_value(id, &option.value, hints),
-            _ => None,
-        };
-        for item in &mut line.items {
-            if let (Item::Flag(flag), Some(value)) = (item, &value)
-                && flag.id == id
-            {
-                flag.values = vec![value.as_str().into()];
-            }
+    pub(super) fn set_option(&mut self, draft: &mut Draft, id: OptionId) {
+        let data = draft.case.data().find(|data| !data.is_empty()).map_or_else(|| Frame::DATA.into(), Bytes::clone);
+        draft.edit(|line| line.remove_flags(|flag| flag.id == id));
+        self.generator.add_option(id, &Setting { data: &data, ending: ".txt", seen: &[] }, draft, self.rng);
+        if let Some(value) = self.known_value(id) {
+            draft.edit(|line| line.flags_mut().filter(|flag| flag.id == id).for_each(|flag| flag.set_value(value)));
         }
-        case.last_step_mut().args = line.render();
     }
 
-    /// Nothing leaves the choice to the grammars.
-    fn ordinary_value(&mut self, id: OptionId, value: &Value, hints: &str) -> Option<String> {
-        let interface = self.interface();
-        let command = &interface.commands[id.0];
+    /// The listed value that is the target, a term that belongs in the option, or a date in place of the clock's.
+    fn known_value(&mut self, id: OptionId) -> Option<&'a str> {
+        let (interface, command) = (self.interface(), &self.interface().commands[id.0]);
+        let option = &command.options[id.1];
         let is_own = |term: &&Term| {
             term.command == command.path
-                && matches!(&term.place, Place::Value(owner) if command.options[id.1].is_spelled(owner))
+                && matches!(&term.place, Place::Value(owner) if option.is_spelled(owner))
+                && term.forms[0].0 == term.word
         };
-        let is_plain = |term: &&Term| term.forms[0].0 == term.word;
-        if let Some(term) = self.rng.choice(interface.terms.iter().filter(is_own).filter(is_plain).collect::<Vec<_>>())
-        {
-            return Some(term.word.clone());
-        }
-        let sort = match Sort::named(&value.name) {
-            _ if !value.listed.is_empty() || !value.shapes.is_empty() || value.is_stated => None,
-            _ if self.experience.clock_option() == Some(id) => Sort::named("date"),
-            Some(sort) if sort.is_command() => Some(sort),
-            _ if self.rng.bool() => None,
-            Some(sort) if !one_in(3, self.rng) => Some(sort),
-            _ if !hints.is_empty() && self.rng.bool() => Some(Sort::pick(hints, self.rng)),
-            _ => self.rng.choice(value.kinds.iter().filter_map(|kind| Sort::named(kind)).collect::<Vec<_>>()),
+        let value = match self.target {
+            Target::Value(own, position) if own == id => Some(&option.value.listed[position]),
+            _ if option.takes != Takes::One => None,
+            _ if self.experience().clock_option() == Some(id) => {
+                self.rng.choice(ValueKind::of_rule("date")?.values(false))
+            }
+            _ => self.rng.choice(Vec::from_iter(interface.terms.iter().filter(is_own).map(|term| &term.word))),
         };
-        sort.map(|sort| sort.any_value(false, self.rng).to_owned())
+        value.map(String::as_str)
     }
 
     /// The user's samples and formats such as PNG or XML, which no ordinary input can stand for.
@@ -230,7 +184,7 @@ impl<'a> Mover<'a> {
         let foreign: u32 = formats.iter().filter(|(name, _)| !Input::covers(name)).map(|(_, mentions)| mentions).sum();
         let share = f64::from(foreign) / f64::from(formats.values().sum::<u32>() + 1);
         let share = if self.generator.values.has_samples() { SAMPLE_SHARE } else { share };
-        self.rng.f64() < if self.experience.takes_ordinary_input { share / 4.0 } else { share }
+        self.rng.f64() < if self.experience().takes_ordinary_input { share / 4.0 } else { share }
     }
 
     /// The term was confirmed on a file in a format of the program's own.
@@ -238,7 +192,7 @@ impl<'a> Mover<'a> {
         matches!(self.target, Target::Term(at) if !self.interface().terms[at].frame.files.is_empty())
     }
 
-    pub(super) fn new_input(&mut self, case: &mut Case, complaint: &str) {
+    pub(super) fn new_input(&mut self, Draft { case, line, .. }: &mut Draft, complaint: &str) {
         let hints = if complaint.is_empty() { self.about.clone() } else { complaint.to_owned() };
         if self.has_own_input() {
             let format = case.data().find(|data| !data.is_empty()).map(|data| formats::of(data));
@@ -246,8 +200,8 @@ impl<'a> Mover<'a> {
             return data.into_iter().for_each(|data| give_input(case, &data));
         }
         if one_in(8, self.rng) || self.wants_own_format() {
-            let command = Line::parse(&case.last_step().args, self.interface()).command;
-            let (data, _) = self.generator.values.data(command, &mut ordinary(Case::default()), self.rng);
+            let whole = &mut Draft::default().under(Policy::Plain);
+            let (data, _) = self.generator.values.data(line.command, whole, self.rng);
             return give_input(case, &data);
         }
         // A complaint is mostly about the shape, so the same one is drawn again once.

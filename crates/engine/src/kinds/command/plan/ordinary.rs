@@ -1,4 +1,4 @@
-//! The plain inputs and arguments of corpora/ordinary.toml, and the hints that lead to them.
+//! The plain inputs of corpora/ordinary.toml, and the hints that lead to them.
 
 use std::sync::LazyLock;
 
@@ -19,7 +19,6 @@ const FILES: [&str; 2] = [Frame::FILE, "b.txt"];
 pub struct Ordinary {
     pub statements: Vec<String>,
     input: Vec<Input>,
-    argument: Vec<Sort>,
 }
 
 /// One shape of input.
@@ -33,17 +32,6 @@ pub struct Input {
     pub texts: Vec<String>,
 }
 
-/// What an argument stands for.
-#[derive(Deserialize)]
-pub struct Sort {
-    #[serde(deserialize_with = "as_word")]
-    name: Regex,
-    #[serde(deserialize_with = "anywhere")]
-    hint: Regex,
-    bare: Vec<String>,
-    code: Vec<String>,
-}
-
 pub static ORDINARY: LazyLock<Ordinary> =
     LazyLock::new(|| toml::from_str(include_str!("../../../../../../corpora/ordinary.toml")).expect("a valid table"));
 
@@ -52,12 +40,7 @@ fn anywhere<'de, D: Deserializer<'de>>(source: D) -> Result<Regex, D::Error> {
         .map_err(serde::de::Error::custom)
 }
 
-fn as_word<'de, D: Deserializer<'de>>(source: D) -> Result<Regex, D::Error> {
-    Regex::new(&format!("(?-u)(^|[-_ ,])({})[0-9]?($|[-_ ,])", String::deserialize(source)?))
-        .map_err(serde::de::Error::custom)
-}
-
-/// The first few inputs and sorts are the usual ones, and their hints are common words that tell less.
+/// The first few inputs are the usual ones, and their hints are common words that tell less.
 fn hinted(position: usize) -> f64 {
     if position < USUAL { HINTED } else { 3.0 * HINTED }
 }
@@ -118,57 +101,6 @@ impl Input {
     }
 }
 
-impl Sort {
-    pub fn named(placeholder: &str) -> Option<&'static Sort> {
-        let name = placeholder.to_lowercase();
-        let length = |sort: &Sort| sort.name.captures(&name).and_then(|found| Some(found.get(2)?.len()));
-        ORDINARY.argument.iter().rev().filter(|sort| length(sort).is_some()).max_by_key(|sort| length(sort))
-    }
-
-    /// Fields, numbers and text, which come first, are the likeliest.
-    pub fn pick(hints: &str, rng: &mut Rng) -> &'static Sort {
-        let sorts = ORDINARY.argument.iter().enumerate();
-        let weight = |at: usize, sort: &Sort| match sort.hint.is_match(hints) {
-            true => hinted(at),
-            false => {
-                if at < USUAL {
-                    3.0
-                } else {
-                    0.7
-                }
-            }
-        };
-        weighted(sorts.map(|(at, sort)| (sort, weight(at, sort))), rng).unwrap_or(&ORDINARY.argument[0])
-    }
-
-    /// The sorts that a complaint names, the rarest first. The usual ones are named by chance too.
-    pub fn asked_for(complaint: &str, with_usual: bool) -> impl Iterator<Item = &'static Sort> {
-        ORDINARY
-            .argument
-            .iter()
-            .skip(if with_usual { 0 } else { USUAL })
-            .rev()
-            .filter(|sort| sort.hint.is_match(complaint))
-    }
-
-    pub fn is_field(&self) -> bool {
-        self.name.is_match("field")
-    }
-
-    pub fn is_command(&self) -> bool {
-        self.name.is_match("command")
-    }
-
-    pub fn values(&self, is_code: bool) -> &[String] {
-        if is_code { &self.code } else { &self.bare }
-    }
-
-    pub fn any_value(&self, is_code: bool, rng: &mut Rng) -> &str {
-        let values = self.values(is_code);
-        &values[rng.usize(..values.len())]
-    }
-}
-
 /// Puts `text` wherever the last step reads data. A script in its input stays.
 pub fn give_input(case: &mut Case, text: &[u8]) {
     let Case { files, steps } = case;
@@ -220,12 +152,6 @@ mod tests {
     use model::Step;
 
     use super::*;
-
-    #[test]
-    fn a_placeholder_leads_to_values_of_its_sort() {
-        let first = |name| Sort::named(name).map(|sort| sort.values(false)[0].as_str());
-        assert_eq!(["FILE1", "BUCKET-SIZE", "fld", "zzz"].map(first), [Some("a.txt"), Some("2"), Some("1"), None]);
-    }
 
     #[test]
     fn files_that_arguments_name_are_made_and_differ() {

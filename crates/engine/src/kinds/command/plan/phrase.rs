@@ -2,11 +2,11 @@
 
 use fastrand::Rng;
 use generate::{one_in, weighted};
+use learn::ValueKind;
 use model::text::pattern;
 use model::{Place, Syntax, Term, TermKind};
 
 use super::experience::Experience;
-use super::ordinary::Sort;
 
 const MAX_CALL_ARGUMENTS: usize = 4;
 
@@ -18,7 +18,7 @@ pub struct Phrase {
 
 #[derive(Clone)]
 pub enum Argument {
-    Value(&'static Sort, String),
+    Value(&'static ValueKind, String),
     /// Another term or an option, with its own arguments.
     Nested(Vec<String>),
 }
@@ -33,6 +33,17 @@ pub struct Supply<'a> {
     pub experience: &'a Experience,
 }
 
+/// Favours the kinds that `hints` speak of, and the usual ones, whose words are common and tell less.
+fn any_kind(hints: &str, rng: &mut Rng) -> Option<&'static ValueKind> {
+    let weight = |kind: &ValueKind, is_hinted: bool| match (kind.is_usual, is_hinted) {
+        (true, true) => 10.0,
+        (false, true) => 30.0,
+        (true, false) => 3.0,
+        (false, false) => 0.6,
+    };
+    weighted(ValueKind::all_for(hints).map(|(kind, is_hinted)| (kind, weight(kind, is_hinted))), rng)
+}
+
 /// The placeholder may stand for a phrase of its own.
 fn may_nest(placeholder: &str) -> bool {
     pattern!(r"(?i)^(op|operation|action|test|expr|expression|statement|command)\d?$").is_match(placeholder)
@@ -43,41 +54,54 @@ impl Supply<'_> {
         matches!(self.term.place, Place::Script | Place::Input) && self.term.kind != TermKind::Directive
     }
 
-    fn value(&self, sort: &'static Sort, rng: &mut Rng) -> Argument {
-        Argument::Value(sort, self.experience.pick_piece(sort.values(self.is_code()), rng).to_owned())
+    fn value(&self, kind: &'static ValueKind, rng: &mut Rng) -> Argument {
+        let may_refer =
+            self.is_code() && (kind.is("field") || kind.is("function") || kind.is("collection") || one_in(4, rng));
+        let references = if may_refer { self.experience.idioms.references.as_slice() } else { &[] };
+        Argument::Value(
+            kind,
+            self.experience.pick_piece(&[kind.values(self.is_code()), references].concat(), rng).to_owned(),
+        )
+    }
+
+    fn any_value(&self, rng: &mut Rng) -> Argument {
+        any_kind(self.hints, rng).map_or(Argument::Nested(Vec::new()), |kind| self.value(kind, rng))
     }
 
     /// What the docs suggest for a placeholder. The plainest values differ by `position`.
     fn plain(&self, placeholder: &str, position: usize, rng: &mut Rng) -> Argument {
         let named = match placeholder {
-            _ if self.term.word.starts_with('%') && self.term.kind == TermKind::Directive => Sort::named("letter"),
-            "x" | "y" if self.is_code() && !one_in(4, rng) => Sort::named("number"),
+            _ if self.term.word.starts_with('%') && self.term.kind == TermKind::Directive => {
+                ValueKind::of_parameter("letter")
+            }
+            "x" | "y" if self.is_code() && !one_in(4, rng) => ValueKind::of_parameter("number"),
             "x" if self.is_code() => None,
             // An operation's parameter that has a name of its own trade is mostly a quantity.
-            name => Sort::named(name).or_else(|| Sort::named("number").filter(|_| !self.is_code() && rng.bool())),
+            name => ValueKind::of_parameter(name)
+                .or_else(|| ValueKind::of_parameter("number").filter(|_| !self.is_code() && rng.bool())),
         };
         match (named, rng.choice(self.nested).filter(|_| may_nest(placeholder))) {
             (_, Some(words)) => Argument::Nested(words.clone()),
-            (Some(sort), _) => {
-                let values = sort.values(self.is_code());
+            (Some(kind), _) => {
+                let values = kind.values(self.is_code());
                 let plainest = &values[position % values.len().min(2)];
-                if self.experience.doubts(plainest) {
-                    self.value(sort, rng)
+                if self.experience.doubts(plainest) || (self.is_code() && kind.is("function")) {
+                    self.value(kind, rng)
                 } else {
-                    Argument::Value(sort, plainest.clone())
+                    Argument::Value(kind, plainest.clone())
                 }
             }
-            _ => self.value(Sort::pick(self.hints, rng), rng),
+            _ => self.any_value(rng),
         }
     }
 
     fn any(&self, placeholder: &str, rng: &mut Rng) -> Argument {
         match rng.choice(self.nested) {
             Some(words) if may_nest(placeholder) && rng.bool() => Argument::Nested(words.clone()),
-            _ => self.value(
-                Sort::named(placeholder).filter(|_| rng.bool()).unwrap_or_else(|| Sort::pick(self.hints, rng)),
-                rng,
-            ),
+            _ => match ValueKind::of_parameter(placeholder).filter(|_| rng.bool()) {
+                Some(kind) => self.value(kind, rng),
+                None => self.any_value(rng),
+            },
         }
     }
 
@@ -148,8 +172,9 @@ impl Phrase {
         let mut arguments: Vec<Argument> = Vec::new();
         for (position, name) in syntax.parameters().enumerate() {
             // A nested operation has brought its own field.
-            let is_spare =
-                matches!(arguments.last(), Some(Argument::Nested(_))) && Sort::named(name).is_some() && !may_nest(name);
+            let is_spare = matches!(arguments.last(), Some(Argument::Nested(_)))
+                && ValueKind::of_parameter(name).is_some()
+                && !may_nest(name);
             arguments.push(if is_spare { Argument::Nested(Vec::new()) } else { supply.plain(name, position, rng) });
         }
         Phrase { syntax, arguments }
@@ -184,39 +209,45 @@ impl Phrase {
         self.syntax.parameters().all(|name| pattern!("^(field|fld|pair|list)$").is_match(name))
     }
 
-    /// With the sort of argument that the supply's hints name: in place of the last one, or as the first.
+    /// With the kind of argument that the supply's hints name: in place of the last one, or as the first.
     pub fn obeying(&self, supply: &Supply) -> Vec<Phrase> {
         let lacks_argument = !self.syntax.0.contains(' ')
             && supply.term.place == Place::Argument
             && supply.term.kind == TermKind::Operation;
-        let with = |sort: &'static Sort| {
+        let with = |kind: &'static ValueKind| {
             let mut phrase = self.clone();
             match lacks_argument {
-                true => phrase.syntax.0 += if sort.is_field() { " <field>" } else { " <arg>" },
+                true => phrase.syntax.0 += if kind.is("field") { " <field>" } else { " <arg>" },
                 false => drop(phrase.arguments.pop()?),
             }
-            phrase.arguments.push(Argument::Value(sort, sort.values(supply.is_code())[0].clone()));
+            phrase.arguments.push(Argument::Value(kind, kind.values(supply.is_code())[0].clone()));
             Some(phrase)
         };
-        Sort::asked_for(supply.hints, lacks_argument).take(2).filter_map(with).collect()
+        // The usual kinds are named by chance too.
+        let asked =
+            ValueKind::all_for(supply.hints).filter(|(kind, is_asked)| *is_asked && (lacks_argument || !kind.is_usual));
+        let mut asked = Vec::from_iter(asked.map(|(kind, _)| kind));
+        asked.reverse();
+        asked.sort_by_key(|kind| kind.is_usual);
+        asked.into_iter().take(2).filter_map(with).collect()
     }
 
     pub fn change_argument(&mut self, supply: &Supply, rng: &mut Rng) -> Option<()> {
         let at = rng.choice(0..self.arguments.len())?;
         let new = supply.any(self.syntax.parameters().nth(at)?, rng);
-        // Arguments are often all of one sort.
-        if let (Argument::Value(sort, _), true) = (&new, one_in(3, rng)) {
-            self.arguments.iter_mut().for_each(|argument| *argument = supply.value(sort, rng));
+        // Arguments are often all of one kind.
+        if let (Argument::Value(kind, _), true) = (&new, one_in(3, rng)) {
+            self.arguments.iter_mut().for_each(|argument| *argument = supply.value(kind, rng));
         }
         self.arguments[at] = new;
         Some(())
     }
 
-    /// Other values of the same sorts, sometimes equal ones.
+    /// Other values of the same kinds, sometimes equal ones.
     pub fn vary_values(&mut self, supply: &Supply, rng: &mut Rng) {
         for argument in &mut self.arguments {
             match argument {
-                Argument::Value(sort, _) if !one_in(4, rng) => *argument = supply.value(sort, rng),
+                Argument::Value(kind, _) if !one_in(4, rng) => *argument = supply.value(kind, rng),
                 Argument::Nested(words) if !words.is_empty() => {
                     *words = rng.choice(supply.nested).unwrap_or(words).clone()
                 }

@@ -8,11 +8,10 @@ use generate::{Grammar, formats, paths};
 use model::text::pattern;
 use model::{Bytes, Case, FileEntry};
 
-use super::bases::Base;
-use super::moves::{Move, input, input_mut};
 use super::values::Classes;
 use super::walks::interleave;
-use crate::kinds::command::mutator::{Division, move_to_files};
+use crate::kinds::command::bases::Base;
+use crate::kinds::command::moves::{Division, Move, input, input_mut, move_to_files};
 
 /// The fields of a record that are swept.
 const MAX_FIELDS: usize = 4;
@@ -75,11 +74,11 @@ fn whole(data: &[u8]) -> Vec<Vec<u8>> {
 }
 
 pub fn moves(base: &Base, thoroughness: Thoroughness, grammar: &Grammar, rng: &mut Rng) -> Vec<Move> {
-    let (case, data) = (&*base.case, input(&base.case));
+    let (case, data) = (&base.draft.case, input(&base.draft.case));
     let with_input = |case: &Case, data: Vec<u8>| {
         let mut case = case.clone();
         input_mut(&mut case).0 = data;
-        Move::Ready(Box::new(case))
+        Move::Become(Box::new(case))
     };
     let mut lists = Vec::new();
     // What it writes is there already, and is longer. With no input there may be nothing to write over it.
@@ -90,7 +89,7 @@ pub fn moves(base: &Base, thoroughness: Thoroughness, grammar: &Grammar, rng: &m
         let mut emptied = case.clone();
         input_mut(&mut emptied).clear();
         base.written.iter().for_each(|path| _ = paths::put(&mut emptied, old(path)));
-        lists.push([again, emptied].map(Box::new).map(Move::Ready).into());
+        lists.push([again, emptied].map(Box::new).map(Move::Become).into());
     }
     if data.is_empty() {
         return interleave(lists);
@@ -135,7 +134,7 @@ pub fn moves(base: &Base, thoroughness: Thoroughness, grammar: &Grammar, rng: &m
         let divided = Division::ALL.map(|division| {
             let mut case = case.clone();
             move_to_files(&mut case, division, classes.rng);
-            Move::Ready(Box::new(case))
+            Move::Become(Box::new(case))
         });
         lists.push(divided.into());
     }

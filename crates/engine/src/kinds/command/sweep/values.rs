@@ -7,15 +7,14 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 use foldhash::HashSet;
 use generate::shapes::{Fit, shaped};
-use generate::{Context, Grammar, formats};
-use learn::{Item, Line};
+use generate::{Context, Draft, Grammar, formats};
+use learn::{Item, Spot};
 use model::text::pattern;
 use model::{Bytes, Case, FileEntry, FileKind, Mode, Value};
 
-use super::moves::{Move, Spot, input, value_at};
 use super::walks::interleave;
 use crate::kinds::command::CommandGenerator;
-use crate::kinds::command::values::option_slot;
+use crate::kinds::command::moves::{Move, input};
 
 /// The best guesses at a value's kind that are swept.
 const KINDS: usize = 2;
@@ -98,28 +97,21 @@ fn measures(data: &[u8]) -> Vec<Bytes> {
     near.filter(|number| *number > 1 && seen.insert(*number)).map(|number| number.to_string().into()).collect()
 }
 
-/// The moves for each value that `wanted` picks from the line. `walks_grammar` is for the first base of a slot.
-pub fn moves(generator: &CommandGenerator, case: &Case, wanted: impl Fn(&Item) -> bool, rng: &mut Rng) -> Vec<Move> {
-    let mut line = Line::parse(&case.last_step().args, &generator.interface);
+/// The moves for each value that `wanted` picks from the line.
+pub fn moves(
+    generator: &CommandGenerator,
+    Draft { case, line, .. }: &Draft,
+    wanted: impl Fn(&Item) -> bool,
+    rng: &mut Rng,
+) -> Vec<Move> {
     let mut lists = Vec::new();
-    for (at, item) in line.items.clone().iter().enumerate().filter(|(_, item)| wanted(item)) {
-        let slots = match item {
-            Item::Flag(flag) => {
-                let option = flag.option(&generator.interface);
-                (0..flag.values.len()).map(|position| (option_slot(option, position), &option.value)).collect()
-            }
-            Item::Operand(_) => {
-                let before = line.items[..at].iter().filter(|item| matches!(item, Item::Operand(_))).count();
-                vec![generator.operand_slot(line.command, before, line.operands().count())]
-            }
-            Item::Word(_) | Item::EndOfOptions => Vec::new(),
-        };
-        for (position, (slot, value)) in slots.into_iter().enumerate() {
-            let Some(old) = value_at(&mut line, (at, position)).cloned() else { continue };
-            let is_path = case.file(&old).is_some() || value.kinds.first().is_some_and(|kind| kind == "output");
+    for at in line.positions(wanted) {
+        for (position, old) in line.items()[at].values().iter().enumerate() {
+            let Some((slot, value)) = generator.slot_at(line, (at, position)) else { continue };
+            let is_path = case.file(old).is_some() || value.kinds.first().is_some_and(|kind| kind == "output");
             lists.push(match is_path {
-                true => paths(generator, case, (at, position), &old),
-                false => texts(generator, case, (at, position), (slot, value), &old, rng),
+                true => paths(generator, case, (at, position), old),
+                false => texts(generator, case, (at, position), (slot, value), old, rng),
             });
         }
     }

@@ -29,8 +29,6 @@ pub enum Subject {
     Language(usize, Rc<str>),
     /// A command without options that refuses its input with these words. An option may make it go on.
     Refusal(usize, String),
-    /// An option that is accepted, whether or not it has an effect.
-    Accepted(OptionId),
     /// An option, or one of its listed values, on input where it has an effect.
     Effect(OptionId, Feature),
     Term(usize),
@@ -38,7 +36,7 @@ pub enum Subject {
 
 #[derive(Clone)]
 pub struct Base {
-    pub case: Rc<Case>,
+    pub draft: Rc<Draft>,
     /// The files that it makes or changes in the work folder.
     pub written: Vec<Bytes>,
     /// Lower is better.
@@ -54,23 +52,26 @@ pub struct Bases {
     best: HashMap<Subject, Base>,
     /// For each command, its inputs and its refusals so far.
     counts: HashMap<(usize, bool), usize>,
+    /// The subjects as they came, each with the number of runs by then.
+    pub found: Vec<(Subject, u64)>,
+    pub runs: u64,
+    /// The formats that the docs or the samples speak for.
+    languages: Vec<&'static str>,
 }
 
 impl Bases {
+    pub fn new(languages: Vec<&'static str>) -> Self {
+        Bases { languages, ..Bases::default() }
+    }
+
     pub fn get(&self, subject: &Subject) -> Option<&Base> {
         self.best.get(subject)
     }
 
-    /// Takes the case for each subject that it serves better than the last, and gives those that are new.
-    pub fn offer(
-        &mut self,
-        draft: &Draft,
-        line: &Line,
-        observed: &Observation,
-        interface: &Interface,
-        languages: &[&str],
-    ) -> Vec<Subject> {
-        let case = &draft.case;
+    /// Takes the case for each subject that it serves better than the last.
+    pub fn offer(&mut self, observed: &Observation, interface: &Interface) {
+        let Draft { case, line, .. } = observed.draft;
+        self.runs += 1;
         let is_simple = case.size() <= MAX_BYTES && line.flags().count() <= MAX_FLAGS;
         if !is_simple
             || observed.is_costly()
@@ -78,11 +79,10 @@ impl Bases {
             || !case.last_step().env.is_empty()
             || line.informative(interface).is_some()
         {
-            return Vec::new();
+            return;
         }
         let rank = rank(case, line, observed);
-        let mut new = Vec::new();
-        for subject in subjects(draft, line, observed, interface, languages) {
+        for subject in subjects(observed, interface, &self.languages) {
             let limit = match &subject {
                 Subject::Input(command, _) => Some(((*command, true), MAX_INPUTS)),
                 Subject::Refusal(command, _) => Some(((*command, false), MAX_REFUSALS)),
@@ -94,7 +94,7 @@ impl Bases {
                 (None, Some((key, most))) if self.counts.get(&key).is_some_and(|count| *count >= most) => continue,
                 (None, _) => {
                     limit.into_iter().for_each(|(key, _)| *self.counts.entry(key).or_default() += 1);
-                    new.push(subject.clone());
+                    self.found.push((subject.clone(), self.runs));
                 }
             }
             let files = observed.outcome.last().files.iter();
@@ -104,20 +104,16 @@ impl Bases {
             let mut printed = observed.outcome.last().stdout.lines();
             let ignores_data = printed.clone().nth(2).is_some()
                 && printed.next().is_some_and(|first| printed.all(|line| line == first));
-            self.best.insert(subject, Base { case: Rc::new(case.clone()), written, rank, is_refused, ignores_data });
+            self.best.insert(
+                subject,
+                Base { draft: Rc::new(observed.draft.as_base()), written, rank, is_refused, ignores_data },
+            );
         }
-        new
     }
 }
 
-fn subjects(
-    draft: &Draft,
-    line: &Line,
-    observed: &Observation,
-    interface: &Interface,
-    languages: &[&str],
-) -> Vec<Subject> {
-    let case = &draft.case;
+fn subjects(observed: &Observation, interface: &Interface, languages: &[&str]) -> Vec<Subject> {
+    let draft @ Draft { case, line, .. } = observed.draft;
     let (result, flags) = (observed.outcome.last(), line.flags().count());
     let data = case.data().find(|data| !data.is_empty());
     if !observed.accepted || is_refusal(result) {
@@ -126,7 +122,7 @@ fn subjects(
         let refusal = || Subject::Refusal(line.command, Echoes::of(case).template(&result.stderr));
         return is_about_input.then(refusal).into_iter().collect();
     }
-    let mut subjects: Vec<Subject> = line.flags().map(|flag| Subject::Accepted(flag.id)).collect();
+    let mut subjects = Vec::new();
     for flag in line.flags() {
         let features = [flag.feature(interface)].into_iter().chain(flag.listed_feature(interface));
         subjects.extend(features.filter(|own| observed.effects.contains(own)).map(|own| Subject::Effect(flag.id, own)));

@@ -3,36 +3,70 @@
 use bstr::ByteSlice;
 use fastrand::Rng;
 use generate::samples::{ending_of, signature};
-use generate::{formats, paths};
-use learn::{Item, Line, OptionId};
+use generate::{Draft, Observation, formats, paths};
+use learn::OptionId;
 use model::text::pattern;
 use model::{Bytes, Case, FileEntry, Interface, Opt, Step, StepOutcome, Takes};
 
-use super::CommandGenerator;
-use super::frontier::{Frontier, MAX_BASE_BYTES, MAX_MOVES, Move};
-use super::mutator::Addition;
+use super::agenda::{Agenda, MAX_BASE_BYTES, MAX_MOVES};
+use crate::kinds::command::CommandGenerator;
+use crate::kinds::command::moves::Move;
 
 /// What a program writes may be larger than a case that is built on.
 const MAX_WRITTEN_BYTES: usize = 16 * MAX_BASE_BYTES;
 /// The kinds of output that every mode is given. Others go only to the modes that are named like readers.
 const MAX_KINDS: usize = 4;
 
-impl Frontier {
+pub fn watch(agenda: &mut Agenda, generator: &CommandGenerator, observed: &Observation) {
+    let (draft, result, interface) = (observed.draft, observed.outcome.last(), &generator.interface);
+    let step = draft.case.last_step();
+    if !observed.accepted {
+        return;
+    } else if is_plain_filtering(&draft.case, result) {
+        if result.stdout != step.stdin && agenda.is_new(("output", step.args.len())) {
+            agenda.feed_back(interface, step, &result.stdout);
+        }
+    } else if is_archive_of_files(&draft.case, &result.stdout) && agenda.is_new("archive") {
+        agenda.feed_back(interface, &Step::default(), &result.stdout);
+    }
+    if observed.novelty > 0.0 && draft.case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
+        agenda.try_to_undo(interface, draft, &result.stdout);
+        agenda.hand_on(generator, draft, result);
+    }
+}
+
+/// Stdin in and stdout out, with next to no arguments.
+pub fn is_plain_filtering(case: &Case, result: &StepOutcome) -> bool {
+    let step = case.last_step();
+    let has_few_args = step.args.len() < 3 && step.args.iter().all(|arg| arg.len() < 4);
+    let filters = !step.stdin.is_empty() && !result.stdout.is_empty();
+    let is_bare = case.files.is_empty() && step.terminal().is_none();
+    has_few_args && filters && is_bare
+}
+
+fn is_archive_of_files(case: &Case, output: &[u8]) -> bool {
+    let is_held = |file: &FileEntry| {
+        file.content.len() > 2 && output.contains_str(&file.path) && output.contains_str(&file.content)
+    };
+    output.contains(&0) && case.files.iter().any(is_held)
+}
+
+impl Agenda {
     /// What the program printed, it may also read: from stdin or from a file.
-    pub(super) fn feed_back(&mut self, interface: &Interface, step: &Step, output: &Bytes) {
+    fn feed_back(&mut self, interface: &Interface, step: &Step, output: &Bytes) {
         let piped = Case::single(Step { stdin: output.clone(), ..step.clone() });
         let mut filed = Case::single(Step { stdin: Bytes::default(), ..step.clone() });
         let name = paths::plain_file(&mut filed, formats::of(output).endings()[0], output);
         filed.last_step_mut().args.push(name);
         for fed in [piped, filed] {
             let undoing = interface.commands[0].options.iter().enumerate().filter(|(_, option)| may_undo(option));
-            self.plan(&fed, undoing.take(MAX_MOVES).map(|(at, _)| Move::Add(Addition::Option((0, at)))));
+            self.plan(&Draft::parsed(fed, interface), undoing.take(MAX_MOVES).map(|(at, _)| Move::Add((0, at))));
         }
     }
 
     /// What was encoded or summed under some options is decoded or checked only under the same ones.
-    pub(super) fn try_to_undo(&mut self, interface: &Interface, case: &Case, output: &Bytes) {
-        let mut line = Line::parse(&case.last_step().args, interface);
+    fn try_to_undo(&mut self, interface: &Interface, draft: &Draft, output: &Bytes) {
+        let Draft { case, line, .. } = draft;
         let options = interface.commands[line.command].options.iter().enumerate();
         let undoing: Vec<OptionId> =
             options.filter(|(_, option)| surely_undoes(option)).map(|(at, _)| (line.command, at)).collect();
@@ -41,7 +75,7 @@ impl Frontier {
             // Many options are for this direction alone.
             if !output.is_empty() && self.is_new(("undone", line.command)) {
                 let options = 0..interface.commands[line.command].options.len().min(4 * MAX_MOVES);
-                options.rev().for_each(|at| self.plan_first(case, Move::Add(Addition::Option((line.command, at)))));
+                self.plan_first(draft, options.map(|at| Move::Add((line.command, at))));
             }
             return;
         }
@@ -49,23 +83,21 @@ impl Frontier {
         let reads_file = line.operands().next().is_some_and(|name| case.file(name).is_some());
         let has_data = reads_file || !case.last_step().stdin.is_empty();
         if !undoing.is_empty() && is_fit && has_data && self.is_new(("undo", used, reads_file)) {
-            line.items.retain(|item| !matches!(item, Item::Operand(_)));
-            let mut fed = case.clone();
-            (fed.last_step_mut().args, fed.last_step_mut().stdin) = (line.render(), output.clone());
-            undoing.iter().for_each(|option| self.add_option(&fed, *option));
+            let mut fed = draft.as_base();
+            fed.edit(|line| line.remove_operands(|_| true));
+            fed.case.last_step_mut().stdin = output.clone();
+            self.plan_first(&fed, undoing.iter().copied().map(Move::Add));
             // An option for writing may be refused when reading.
-            line.items.retain(|item| !matches!(item, Item::Flag(_)));
-            fed.last_step_mut().args = line.render();
+            fed.edit(|line| line.remove_flags(|_| true));
             if self.is_new(("undo plainly", line.command, reads_file)) {
-                self.plan(&fed, undoing.into_iter().map(Addition::Option).map(Move::Add));
+                self.plan(&fed, undoing.into_iter().map(Move::Add));
             }
         }
     }
 
     /// Gives what an accepted case wrote to the other modes, under the name that the program gave it.
-    pub(super) fn hand_on(&mut self, generator: &CommandGenerator, case: &Case, result: &StepOutcome) {
+    fn hand_on(&mut self, generator: &CommandGenerator, Draft { case, line, .. }: &Draft, result: &StepOutcome) {
         let interface = &generator.interface;
-        let line = Line::parse(&case.last_step().args, interface);
         let is_product = |file: &&FileEntry| {
             file.kind.is_file() && !file.path.starts_with(b"~") && file.path != *StepOutcome::REQUESTS
         };
@@ -100,14 +132,14 @@ impl Frontier {
         }
         // The option that named the file for writing may name it for reading too.
         let naming = line.flags().find(|flag| flag.values.contains(&file.path));
-        let naming = naming.map(|flag| Line { command: 0, items: vec![Item::Flag(flag.clone())] }.render());
+        let naming = naming.map(|flag| flag.render());
         for mode in modes(interface, is_for_all) {
             let call = |args: &[Bytes]| Step::with_args([&mode.args, args].concat());
             let filed = |args: &[Bytes]| Case { files: vec![file.clone()], steps: vec![call(args)] };
             let piped = (!mode.takes_file).then(|| Case::single(Step { stdin: content.clone(), ..call(&[]) }));
             let named = naming.as_ref().filter(|_| !mode.takes_file).map(|args| filed(args));
             for fed in [Some(filed(std::slice::from_ref(&file.path))), piped, named].into_iter().flatten() {
-                self.plan(&fed, [Move::AsItIs]);
+                self.add(Draft::of(fed));
             }
         }
     }

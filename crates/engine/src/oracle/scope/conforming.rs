@@ -2,14 +2,14 @@
 
 use fastrand::Rng;
 use generate::{Draft, Generator};
-use learn::{Flag, Item, Line};
+use learn::{Flag, Line};
 use model::{Case, Feature, Interface, Step};
 
 use super::Scope;
 
 impl Scope {
-    /// Dressing a case again changes nothing. It may still lie outside, as one of another subcommand does.
-    pub fn dress(&self, draft: &mut Draft, generator: &dyn Generator, interface: &Interface, rng: &mut Rng) {
+    /// Doing so again changes nothing. It may still lie outside, as one of another subcommand does.
+    pub fn conform(&self, draft: &mut Draft, generator: &dyn Generator, interface: &Interface, rng: &mut Rng) {
         let demands = &self.demands;
         draft.case.steps = self.own_steps(&draft.case).to_vec();
         draft.case.steps.iter_mut().for_each(|step| self.drop_skipped(step, interface));
@@ -29,6 +29,7 @@ impl Scope {
             template.impose(case, &demands.fixtures, interface);
         }
         self.furnish(case);
+        draft.line = generator.parse(&draft.case);
     }
 
     /// Gives a case the files and the first steps that every case has.
@@ -48,7 +49,7 @@ impl Scope {
             features.any(|feature| self.skipped.contains(&feature))
         };
         let mut line = Line::parse(&step.args, interface);
-        line.items.retain(|item| !matches!(item, Item::Flag(flag) if is_skipped(flag)));
+        line.remove_flags(is_skipped);
         step.args = line.render();
         step.env.retain(|name, _| !self.skipped.contains(&Feature::Variable(name.clone())));
         if self.skipped.contains(&Feature::Terminal) {
@@ -60,11 +61,8 @@ impl Scope {
     fn pin_values(&self, step: &mut Step, interface: &Interface, rng: &mut Rng) {
         for (option, values) in self.demands.always.iter().filter(|(_, values)| !values.is_empty()) {
             let mut line = Line::parse(&step.args, interface);
-            for item in &mut line.items {
-                if let Item::Flag(flag) = item
-                    && flag.feature(interface) == *option
-                    && flag.listed_feature(interface).is_none()
-                {
+            for flag in line.flags_mut() {
+                if flag.feature(interface) == *option && flag.listed_feature(interface).is_none() {
                     flag.set_value(&values[rng.usize(..values.len())]);
                 }
             }

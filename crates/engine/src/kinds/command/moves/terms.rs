@@ -7,7 +7,7 @@ use learn::TermUses;
 use model::text::pattern;
 use model::{Bytes, Case, Frame, Place};
 
-use super::CommandGenerator;
+use crate::kinds::command::CommandGenerator;
 
 /// More terms in one case have so many ways to fail that it teaches little.
 const MAX_TERMS: usize = 4;
@@ -32,7 +32,7 @@ pub fn add(generator: &CommandGenerator, case: &Case, rng: &mut Rng) -> Option<C
     let uses = TermUses::of(case, &generator.interface);
     let chosen = rng.choice(&uses.occurrences).filter(|_| uses.occurrences.len() < MAX_TERMS)?;
     let term = &generator.interface.terms[chosen.term];
-    let words = generator.planner.any_phrase(&term.place, &generator.interface, rng)?;
+    let words = generator.experience.any_phrase(&term.place, &generator.interface, rng)?;
     if term.place == Place::Argument {
         let mut case = case.clone();
         case.last_step_mut().args.extend(words.iter().map(|word| word.as_str().into()));

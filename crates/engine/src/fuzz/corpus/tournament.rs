@@ -3,15 +3,14 @@
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
-use generate::Draft;
 use libafl::corpus::{Corpus, CorpusId, Testcase};
 use libafl::schedulers::{Scheduler, TestcaseScore};
 use libafl::state::{HasCorpus, HasRand};
 use libafl::{Error, HasMetadata};
 use libafl_bolts::rands::Rand;
 
-use super::State;
 use super::feedback::Kept;
+use super::{CaseInput, State};
 
 const TOURNAMENT: usize = 5;
 /// A case's score halves once it has been picked this often.
@@ -26,8 +25,8 @@ const FEATURE_SHARE: f64 = 0.5;
 
 struct Appeal;
 
-impl TestcaseScore<Draft, State> for Appeal {
-    fn compute(_: &State, testcase: &mut Testcase<Draft>) -> Result<f64, Error> {
+impl TestcaseScore<CaseInput, State> for Appeal {
+    fn compute(_: &State, testcase: &mut Testcase<CaseInput>) -> Result<f64, Error> {
         Ok(testcase.metadata::<Kept>()?.appeal / (HALVING_PICKS + testcase.scheduled_count()) as f64)
     }
 }
@@ -56,7 +55,7 @@ impl TournamentScheduler {
     }
 }
 
-impl Scheduler<Draft, State> for TournamentScheduler {
+impl Scheduler<CaseInput, State> for TournamentScheduler {
     fn on_add(&mut self, state: &mut State, id: CorpusId) -> Result<(), Error> {
         let testcase = state.corpus().get(id)?.borrow();
         let kept = testcase.metadata::<Kept>()?;

@@ -1,0 +1,60 @@
+//! The sources of cases for a command-line program. A new one is a file here, and a line in the list below.
+
+mod agenda;
+mod examples;
+mod follow_ups;
+mod mutation;
+mod rich;
+mod round_trips;
+mod states;
+mod words;
+mod workflows;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use agenda::Agenda;
+use generate::Claim::{Earned, Promised};
+use generate::{Generator, Listed};
+pub use mutation::any_mutation;
+pub use workflows::seen_before_last;
+
+use super::CommandGenerator;
+use super::config::Configs;
+use super::plan::{self, Planner};
+use super::samples::SampleChecks;
+use super::sweep::{Histories, Lane, Sweep};
+
+pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
+    let generator = shared.borrow();
+    let interface = &generator.interface;
+    vec![
+        Listed::new("examples", Promised, shared, examples::agenda(&generator)),
+        Listed::new("plan-options", Promised, shared, Planner::of_options(interface)),
+        Listed::new("plan-terms", Promised, shared, Planner::of_terms(interface)),
+        Listed::new("config", Promised, shared, Configs::new(interface)),
+        Listed::new("states", Promised, shared, states::agenda(interface)),
+        Listed::new("follow-ups", Earned, shared, Agenda::new(follow_ups::watch)),
+        Listed::new("round-trips", Earned, shared, Agenda::new(round_trips::watch)),
+        Listed::new("sample-files", Earned, shared, SampleChecks::new(&generator.values.samples)),
+        Listed::new("sweep-operands", Earned, shared, Sweep::new(Lane::Operands)),
+        Listed::new("sweep-input", Earned, shared, Sweep::new(Lane::Input)),
+        Listed::new("sweep-values", Earned, shared, Sweep::new(Lane::Values)),
+        Listed::new("sweep-option-input", Earned, shared, Sweep::new(Lane::OptionInput)),
+        Listed::new("sweep-options", Earned, shared, Sweep::new(Lane::Options)),
+        Listed::new("sweep-terms", Earned, shared, Sweep::new(Lane::Terms)),
+        Listed::new("sweep-language", Earned, shared, Sweep::new(Lane::Language)),
+        Listed::new("histories", Earned, shared, Histories::default()),
+        Listed::function("generation", Earned, shared, |generator, _, rng| Some(generator.fresh(rng))),
+        Listed::function("rich", Earned, shared, rich::next),
+        Listed::function("words", Earned, shared, words::next),
+        Listed::function("terms", Earned, shared, |generator, _, rng| plan::roam(generator, rng)),
+        Listed::function("mutate-options", Earned, shared, mutation::by(mutation::options)),
+        Listed::function("mutate-values", Earned, shared, mutation::by(mutation::values)),
+        Listed::function("mutate-data", Earned, shared, mutation::by(mutation::data)),
+        Listed::function("mutate-code", Earned, shared, mutation::by(mutation::code)),
+        Listed::function("mutate-setting", Earned, shared, mutation::by(mutation::setting)),
+        Listed::function("workflows", Earned, shared, workflows::next),
+        Listed::function("terminal", Earned, shared, |generator, parents, rng| generator.screens.next(parents, rng)),
+    ]
+}
