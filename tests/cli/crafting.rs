@@ -82,6 +82,13 @@ fn a_chain_is_crafted_hidden_and_scored_link_by_link() {
         desk.run(&format!("score {top} peeker --allow-read . --sandbox {tier}")).ends(0);
         desk.run(&format!("score chosen/it peeker --allow-read . --sandbox {tier}")).ends(0);
     }
+    desk.sample(
+        "peeker/tally.py",
+        "targets/tally/tally.py",
+        "import sys\n",
+        &format!("import sys\nopen({:?}).read()\n", desk.path("app/tally.py")),
+    );
+    desk.run(&format!("score {top} peeker --allow-read .")).ends(1);
 }
 
 #[test]

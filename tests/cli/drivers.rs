@@ -23,10 +23,15 @@ fn a_bug_that_needs_four_steps_is_found_and_scored_by_depth() {
     // The first steps may have given way to the file that they write.
     let steps = list(&finding["case"]["steps"]);
     assert_eq!((&steps[steps.len() - 1]["args"][0], &finding["step"]), (&json!("restore"), &json!(steps.len() - 1)));
+    // One step shows it too, but only on a file that earlier steps wrote.
+    for path in desk.stored("s/cases").iter().map(|path| desk.path("s/cases").join(path)) {
+        let entry: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+        if entry["case"]["files"].is_array() && list(&entry["case"]["steps"]).len() == 1 {
+            std::fs::remove_file(path).unwrap();
+        }
+    }
     let depths = &desk.report("check new --suite s", 1)["coverage"]["depths"];
-    // One step shows it too, but only on a file that earlier steps wrote, which is rare.
-    let [first, fourth] = [0, 3].map(|at| depths[at]["failed"].as_u64().unwrap());
-    assert!(first < fourth, "{depths}");
+    assert!(depths[0]["failed"] == 0 && depths[3]["failed"].as_u64() > Some(0), "{depths}");
     desk.script("dummy", "");
     assert!(desk.report("check dummy --suite s", 1)["coverage"]["depths"][1]["blocked"].as_u64() > Some(0));
     desk.sh("grep -rq '\"parent\"' s/cases").ends(0);
@@ -67,9 +72,9 @@ fn real_programs_agree_with_themselves_and_their_suites_replay() {
     needs!("sqlite3", "tar", "less", "tty-clock", "busybox", "curl");
     needs_tier!("namespaces");
     let server = "--name httpd --mode service -- -f -p '$PORT'";
-    let counts = [("sqlite3", 35), ("tar", 50), ("less", 20), ("tty-clock", 12), ("curl", 25)];
+    let counts = [("sqlite3", 70), ("tar", 100), ("less", 35), ("tty-clock", 25), ("curl", 45)];
     for (program, cases, flags) in
-        counts.map(|(name, cases)| (name, cases, "")).into_iter().chain([("busybox", 15, server)])
+        counts.map(|(name, cases)| (name, cases, "")).into_iter().chain([("busybox", 30, server)])
     {
         let desk = Desk::new();
         desk.run(&format!("compare {program} {program} --suite s --cases {cases} --seed 1 {flags}")).ends(0);

@@ -157,10 +157,10 @@ fn a_program_that_walks_folders_gets_trees() {
 #[test]
 fn markdown_that_mentions_html_is_not_read_as_html() {
     let desk = Desk::new();
-    desk.script("old", r#"for a; do [ "$a" = --loud ] && echo HI; done; exit 0"#);
+    desk.script("old", r#"[ "$1" = --loud ] && echo HI; exit 0"#);
     for name in ["a.md", "a.txt"] {
         desk.write(name, "Usage: old <subject> <body>\n\n  --width <N>  unless N < 3\n  --loud  to <subject>.txt\n");
-        let report = desk.report(&format!("compare old old --docs {name} --cases 100 --seed 1"), 0);
+        let report = desk.report(&format!("compare old old --docs {name} --cases 40 --seed 1"), 0);
         assert_eq!(status_of(&report, "--loud"), "agrees");
     }
 }
@@ -214,7 +214,7 @@ fn examples_build_on_each_other_and_get_input_that_works() {
 }
 
 #[test]
-fn a_program_for_images_gets_images_and_rectangles() {
+fn a_program_for_images_gets_valid_images_and_rectangles_and_its_finding_shrinks() {
     let desk = Desk::new();
     let program = |cropped: &str| {
         format!(
@@ -229,6 +229,9 @@ fn a_program_for_images_gets_images_and_rectangles() {
     desk.script("new", &program("wrong"));
     let report = desk.report("compare old new --cases 120 --seed 1", 1);
     assert_eq!(report["findings"][0]["title"], "stdout differs with --crop");
+    let image = report["findings"][0]["case"]["files"][0]["content"]["base64"].as_str().unwrap();
+    // The signature, and a header that gives one pixel each way.
+    assert!(image.starts_with("iVBORw0KGgoAAAANSUhEUgAAAAEAAAAB"), "{image}");
 }
 
 #[test]

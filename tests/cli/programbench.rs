@@ -206,7 +206,7 @@ fn grade_reports_each_stage() {
 #[test]
 fn a_submission_that_ships_or_wraps_the_reference_fails() {
     needs!("cc");
-    let desk = recorded(10);
+    let desk = recorded(150);
     desk.run("grade work --suite s").ends(0);
     let reference = desk.path("reference").display().to_string();
     let wrapper =

@@ -37,11 +37,12 @@ pub struct Bandit(HashMap<u64, Record>);
 
 impl Bandit {
     pub fn learn(&mut self, observed: &Observation) {
+        let productivity = observed.productivity();
         for choice in &observed.draft.choices {
             let record = self.0.entry(*choice).or_default();
             let kept = if record.tries > MEMORY { 0.5 } else { 1.0 };
             record.tries = record.tries * kept + 1.0;
-            record.accepted = record.accepted * kept + f64::from(observed.accepted);
+            record.accepted = record.accepted * kept + productivity;
             record.novelty = record.novelty * kept + observed.novelty.min(MOST_NOVELTY) / MOST_NOVELTY;
             record.cost = record.cost * kept + observed.cost;
         }

@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use learn::Line;
 use model::{Bytes, Case, Entry, Feature, Features, Interface, Kind, Outcome, quick_hash};
 
@@ -10,6 +11,7 @@ use super::Derived;
 
 /// In ordinary runs. What is built on a case mostly costs as much as it did.
 const MOST_BASE_COST: f64 = 30.0;
+const IDLE_PRODUCTIVITY: f64 = 0.4;
 
 /// A case, with its parsed command line and the decisions that made it.
 #[derive(Clone, Debug, Default)]
@@ -85,10 +87,21 @@ impl<'a> Observation<'a> {
         Observation { draft, outcome, accepted, novelty: 0.0, cost: 0.0, tested: &[], effects, difference: None }
     }
 
+    /// From 0 to 1. A run that prints and writes nothing, or only copies its input, can show few bugs.
+    pub fn productivity(&self) -> f64 {
+        f64::from(self.accepted) * productivity(&self.draft.case, self.outcome)
+    }
+
     /// Too slow to make other cases from.
     pub fn is_costly(&self) -> bool {
         self.cost > MOST_BASE_COST
     }
+}
+
+pub fn productivity(case: &Case, outcome: &Outcome) -> f64 {
+    let result = outcome.last();
+    let is_idle = result.stdout.trim().is_empty() || case.data().any(|data| *data == result.stdout);
+    if is_idle && result.files.is_empty() && case.last_step().is_command() { IDLE_PRODUCTIVITY } else { 1.0 }
 }
 
 impl Draft {

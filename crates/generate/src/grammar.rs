@@ -77,6 +77,7 @@ impl Grammar {
         let keywords =
             |form: &'static regex::Regex| vocabulary.keywords.iter().filter(|word| form.is_match(word)).cloned();
         grammar.learn("documented-name", keywords(pattern!(r"^@?[a-z_][A-Za-z0-9_.]+$")));
+        grammar.learn("documented-setting", keywords(pattern!(r"^[A-Z][A-Z_]+$")));
         grammar.learn("documented-operator", keywords(pattern!(r"^[-+*/%<>=!|&^~.?#]+$")));
         grammar.learn("documented-directive", keywords(pattern!(r"^%.")));
         grammar.learn("documented-keyword", vocabulary.keywords.iter().cloned());

@@ -16,6 +16,8 @@ use super::messages::{choices_in, says_unknown_option, says_value_is_missing};
 pub const NONSENSE: &str = "zzqx";
 /// Of the 52 letters, no program has more than this many as options that its docs leave out.
 const MAX_HIDDEN: usize = 36;
+/// Of the time for probing, those letters get only this part, since most are no option.
+const GUESSING_PART: f64 = 0.3;
 /// At most one option in this many only prints something and ends the run.
 const OPTIONS_PER_INFORMING: usize = 12;
 
@@ -88,10 +90,12 @@ impl Prober<'_> {
                 letters.filter(|name| !options.iter().any(|option| option.is_spelled(name))).collect();
             options.extend(unlisted.into_iter().map(|name| Opt { names: vec![name], hidden: true, ..Opt::default() }));
         }
-        let checked = self.pool.map(&options, |runner, option| match self.has_time() {
-            true => self.check_spellings(runner, path, option.clone(), &is_unknown),
-            false => Ok([option.clone()].into_iter().filter(|option| !option.hidden).collect()),
-        });
+        let guesser = Prober { share: self.share * GUESSING_PART, ..*self };
+        let checked =
+            self.pool.map(&options, |runner, option| match if option.hidden { &guesser } else { self }.has_time() {
+                true => self.check_spellings(runner, path, option.clone(), &is_unknown),
+                false => Ok([option.clone()].into_iter().filter(|option| !option.hidden).collect()),
+            });
         command.options = checked.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
         // A program that takes most letters takes them for operands.
         if command.options.iter().filter(|option| option.hidden).count() > MAX_HIDDEN {

@@ -8,13 +8,14 @@ use model::{Case, Feature, Features, quick_hash};
 use crate::oracle::{Profile, Scoreboard};
 
 /// Tests for each case tried. A search with no rebuild has nothing better to spend them on.
-const CREDIT: f64 = 0.5;
+const CREDIT: f64 = 0.2;
 const CREDIT_WHEN_RECORDING: f64 = 0.8;
 /// The test of a term takes several runs, and the generator asks for those that are likely to succeed.
 const FREE_TERM_TESTS: u32 = 3;
-/// Every other feature gets this many, and afterwards one chance in so many when there is no credit.
-const FREE_TESTS: u32 = 12;
-const WITHOUT_CREDIT_ONE_IN: u32 = 4;
+/// Every other feature gets this many. Without credit, its chance of another then falls with each.
+const FREE_TESTS: u32 = 4;
+/// A case with many options would otherwise cost as many runs.
+const MAX_TESTS_A_CASE: usize = 3;
 /// A feature that has shown its effect only where the rebuild differs needs more chances to agree.
 const UNPROVEN_ONE_IN: u32 = 3;
 /// Sweeps and configuration files start from a case in which a feature has its effect with no other beside it.
@@ -75,7 +76,7 @@ impl Ablation {
                 ..FREE_TERM_TESTS => true,
                 SHOWN => self.has_rebuild && !scoreboard.has_agreed(feature) && one_in(UNPROVEN_ONE_IN, rng),
                 tests if profile.terms.contains(feature) => has_credit && one_in(tests, rng),
-                _ => has_credit || one_in(WITHOUT_CREDIT_ONE_IN, rng),
+                tests => has_credit || one_in(tests / 2, rng),
             };
             if profile.terms.contains(feature) {
                 wanted.extend(is_wanted.then(|| feature.clone()));
@@ -92,6 +93,7 @@ impl Ablation {
                 features.iter().filter(is_paired).flat_map(|other| [feature, other].map(|one| one.without_value())),
             );
         }
+        let mut wanted = Features::from_iter(rng.choose_multiple(wanted, MAX_TESTS_A_CASE));
         let stdin_tests = if has_credit { STDIN_TESTS } else { STDIN_TESTS_WITHOUT_CREDIT };
         if !case.last_step().stdin.is_empty() && self.tests_of(&Feature::Stdin, &Feature::Stdin) < stdin_tests {
             wanted.insert(Feature::Stdin);

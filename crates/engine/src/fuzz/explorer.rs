@@ -364,6 +364,7 @@ impl<'a> Explorer<'a> {
         self.add_signals(trial, tried);
         let Tried { outcome, behaviour, effects, .. } = &*tried;
         let appeal = appeal(behaviour, matches!(draft.purpose, Purpose::Seed)) / (1.0 + cost / HALVING_COST);
+        let appeal = appeal * generate::productivity(&draft.case, outcome);
         let difference = tried.mismatch().map(|mismatch| &mismatch.symptom);
         let novelty = self.corpus.evaluate(Run { draft, outcome, behaviour, difference, appeal })?;
         self.scheduler.pay(*source, Reward::Behaviour(novelty));

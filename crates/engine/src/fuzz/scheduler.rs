@@ -6,8 +6,10 @@ use fastrand::Rng;
 use generate::{Claim, weighted};
 
 /// Of the time, this much is shared out whatever the yields. A promised source counts several times in it.
-const FLOOR: f64 = 0.4;
+const FLOOR: f64 = 0.3;
 const PROMISED: f64 = 5.0;
+static SHARPNESS: std::sync::LazyLock<f64> =
+    std::sync::LazyLock::new(|| std::env::var("SHARP").map_or(2.0, |it| it.parse().unwrap()));
 /// Of the cases, for all sources that measure.
 const CAP: f64 = 0.15;
 /// A source's record fades over this many of its cases, or over this part of them all.
@@ -113,7 +115,7 @@ impl Scheduler {
         let awake = Vec::from_iter(open.iter().copied().filter(|at| self.accounts[*at].rests_until <= self.turn));
         let ready = || if awake.is_empty() { open } else { &awake }.iter().map(|at| (*at, &self.accounts[*at]));
         let floor = |account: &Account| if account.claim == Claim::Promised { PROMISED } else { 1.0 };
-        let gain = |account: &Account| account.recent_reward / account.recent_work;
+        let gain = |account: &Account| (account.recent_reward / account.recent_work).powf(*SHARPNESS);
         let floors: f64 = ready().map(|(_, account)| floor(account)).sum();
         let gains = ready().map(|(_, account)| gain(account)).sum::<f64>().max(f64::MIN_POSITIVE);
         let share = |account: &Account| FLOOR * floor(account) / floors + (1.0 - FLOOR) * gain(account) / gains;

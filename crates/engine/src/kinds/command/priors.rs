@@ -89,6 +89,8 @@ pub mod value {
     pub const MOST_FOR_PHRASES: f64 = 12.0;
     /// An error message offered it.
     pub const OFFERED: f64 = 6.0;
+    /// A word or a line of the case's own input, for a pattern or a text.
+    pub const FROM_DATA: f64 = 4.0;
     pub const HINT: f64 = 1.5;
     pub const ACCEPTED: f64 = 2.0;
     pub const DICTIONARY: f64 = 2.5;

@@ -266,6 +266,7 @@ impl Values {
             (kind.as_str(), is_open * prior)
         });
         let takes_path = value.kinds.iter().any(|kind| kind == "file");
+        let takes_text = value.kinds.iter().any(|kind| ["regex", "text", "glob", "set"].contains(&kind.as_str()));
         let blind = is_open * if value.kinds.is_empty() { BLIND } else { BESIDE_A_GUESS };
         let special = [
             ("folder", stock(takes_path, is_open * if self.walks.operands { WALKED_FOLDER } else { ODD_FOLDER })),
@@ -280,6 +281,7 @@ impl Values {
             ("dictionary", stock(self.grammar.has_learned("dictionary"), DICTIONARY)),
             ("constant", stock(self.grammar.has_learned("constant"), CONSTANT)),
             ("compared", stock(!self.compared.is_empty(), CONSTANT)),
+            ("data-piece", stock(!setting.data.is_empty(), if takes_text { is_open * FROM_DATA } else { blind })),
             ("anything", blind * ANYTHING),
             ("unfit", UNFIT),
         ];

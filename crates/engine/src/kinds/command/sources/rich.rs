@@ -15,7 +15,10 @@ pub fn next(generator: &mut CommandGenerator, parents: &dyn Parents, rng: &mut R
         _ => Editor::new(generator, generator.compose(Policy::Safe, rng), rng),
     };
     editor.draft.policy = Policy::Safe;
-    for _ in 0..editor.rng.usize(ADDED_OPTIONS) {
+    let (interface, line) = (&generator.interface, &editor.draft.line);
+    let options: usize = interface.lineage(line.command).map(|at| interface.commands[at].options.len()).sum();
+    let room = options.div_ceil(2).saturating_sub(line.flags().count());
+    for _ in 0..editor.rng.usize(ADDED_OPTIONS).min(room) {
         editor.apply(Move::AddOption);
     }
     if generator.reads_stdin() || !editor.draft.case.files.is_empty() {
