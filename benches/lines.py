@@ -8,6 +8,7 @@ Needs deb-src in apt's sources, bubblewrap, and the headers of zlib, bzip2 and l
 """
 
 import fcntl
+import json
 import re
 import shlex
 import statistics
@@ -106,9 +107,10 @@ def replay(folder: Path, program: Program, suite: Path) -> float:
         note.with_suffix(".gcda").unlink(missing_ok=True)
     jail = f"bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --bind {folder} {folder} --chdir {folder}"
     check = [EQUIVFUZZ, "check", str(folder / program.build), "--suite", str(suite), "--sandbox", "seccomp"]
-    done = subprocess.run([*jail.split(), *check, "--jobs", "1"], capture_output=True, text=True)
-    if done.returncode not in (0, 1):
-        raise SystemExit(done.stderr)
+    done = subprocess.run([*jail.split(), *check, "--jobs", "1", "--format", "json"], capture_output=True, text=True)
+    # The counts that gcov writes beside the build leave `check` without a verdict, so its status says nothing.
+    if not done.stdout or json.loads(done.stdout).get("suite", {"not_run": 1}).get("not_run"):
+        raise SystemExit(done.stderr or done.stdout)
     counted = subprocess.run(["gcov", "-n", *notes], cwd=folder, capture_output=True, text=True).stdout
     files = re.findall(r"File '[^']*\.[cyl]'\nLines executed:([\d.]+)% of (\d+)", counted)
     return sum(float(share) * int(lines) for share, lines in files) / sum(int(lines) for _, lines in files)

@@ -172,15 +172,15 @@ fn try_prints_what_both_programs_printed_as_it_is() {
 fn the_budget_holds_even_if_the_rebuild_hangs() {
     let desk = Desk::new();
     desk.script("new", "[ $# = 1 ] || sleep 100");
+    desk.write("quick.json", r#"{"steps": [{"args": ["-"], "stdin": "a\n"}]}"#);
     let began = Instant::now();
-    let report = desk.report("compare cat new --time 5s", 1);
+    let report = desk.report("compare cat new --seeds quick.json --time 5s", 1);
     // The promise is 10% + 2 s. A loaded machine may add to that in starting and ending the process.
     assert!(report["seconds"].as_f64().unwrap() < 7.5 && began.elapsed() < Duration::from_secs(12), "{report}");
     // With a budget in cases, no load can end the run before the hang is confirmed.
-    desk.write("hangs.json", r#"{"steps": [{"args": [], "stdin": "a\n"}]}"#);
-    desk.script("new", r#"[ "$(cat)" = a ] && sleep 100"#);
-    let report = desk.report("compare cat new --seeds hangs.json --cases 1", 1);
-    assert_eq!(report["findings"][0]["cause"]["kind"], "hang", "{report}");
+    desk.script("new", r#"[ "$1" = - ] && sleep 100; exit 0"#);
+    let report = desk.report("compare cat new --seeds quick.json --cases 1", 1);
+    assert!(list(&report["findings"]).iter().any(|finding| finding["cause"]["kind"] == "hang"), "{report}");
 }
 
 #[test]

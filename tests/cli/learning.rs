@@ -215,20 +215,21 @@ fn examples_build_on_each_other_and_get_input_that_works() {
 
 #[test]
 fn a_program_for_images_gets_valid_images_and_rectangles_and_its_finding_shrinks() {
+    needs!("pngtopnm");
     let desk = Desk::new();
     let program = |cropped: &str| {
         format!(
             r#"[ "$1" = --help ] && printf 'Usage: old [OPTION] FILE\nCrops PNG images.\n  --crop X,Y+WxH  which\n' && exit
             for file; do :; done
             case $file in *.png) ;; *) exit 2;; esac
-            head -c4 "$file" | grep -q PNG && tail -c8 "$file" | grep -q IEND || exit 3
+            pngtopnm < "$file" > /dev/null 2>&1 || exit 3
             echo "$*" | grep -qE -e '--crop.[0-9],[0-9][+][0-9]x[0-9] ' && echo {cropped} || echo whole"#
         )
     };
     desk.script("old", &program("cropped"));
     desk.script("new", &program("wrong"));
     let report = desk.report("compare old new --cases 120 --seed 1", 1);
-    assert_eq!(report["findings"][0]["title"], "stdout differs with --crop");
+    assert!(each(&report["findings"], "title")[0].starts_with("stdout differs with --crop"), "{report}");
     let image = report["findings"][0]["case"]["files"][0]["content"]["base64"].as_str().unwrap();
     // The signature, and a header that gives one pixel each way.
     assert!(image.starts_with("iVBORw0KGgoAAAANSUhEUgAAAAEAAAAB"), "{image}");

@@ -48,6 +48,8 @@ pub enum Policy {
 pub enum Purpose {
     #[default]
     Explore,
+    /// It is made blindly, so a refusal of it says nothing about what was learned.
+    Guess,
     /// The effect of this feature is to be tested.
     Prove(Feature),
     /// An ordinary use, which is kept if it works even though it shows nothing new.

@@ -372,7 +372,9 @@ impl Search<'_> {
             return Ok(());
         }
         self.result.ended += 1;
-        self.acceptance.note(&profile, &tried.behaviour, &tried.outcome);
+        if tried.behaviour.accepted || !matches!(purpose, Purpose::Guess) {
+            self.acceptance.note(&profile, &tried.behaviour, &tried.outcome);
+        }
         self.result.accepted += u64::from(tried.behaviour.accepted);
         if self.stores {
             let is_stale = matches!(&purpose, Purpose::Replay(entry) if self.oracle.rules.difference(&entry.expected, &tried.outcome).is_some());

@@ -234,7 +234,10 @@ impl<'a> Explorer<'a> {
     /// With no ticket, and no effect to test.
     fn trial(&self, draft: Draft, source: usize, leg: Leg) -> Trial {
         let may_skip_rebuild = draft.about.is_none()
-            && matches!(draft.purpose, Purpose::Explore | Purpose::Prove(_) | Purpose::Illustrate | Purpose::Sweep);
+            && matches!(
+                draft.purpose,
+                Purpose::Explore | Purpose::Guess | Purpose::Prove(_) | Purpose::Illustrate | Purpose::Sweep
+            );
         let with_rebuild = match leg {
             Leg::Scout => false,
             Leg::Whole if may_skip_rebuild => self.has_rebuild && self.pace.can_afford_rebuild(),
@@ -282,7 +285,8 @@ impl<'a> Explorer<'a> {
             self.generator.borrow().complete(&mut draft, &mut self.rng);
         }
         // The source of any other case wants the answer to that very case.
-        let is_free = matches!(draft.purpose, Purpose::Explore | Purpose::Sweep) && draft.about.is_none();
+        let is_free =
+            matches!(draft.purpose, Purpose::Explore | Purpose::Guess | Purpose::Sweep) && draft.about.is_none();
         let lacks = |spelling: &str| triage.buckets.lacking().any(|lacking| lacking == spelling);
         if is_free && triage.buckets.lacking().next().is_some() {
             draft.case = self.respelled(draft.case, lacks);

@@ -5,11 +5,9 @@ use std::time::Duration;
 use fastrand::Rng;
 use generate::{Claim, weighted};
 
-/// Of the time, this much is shared out whatever the yields. A promised source counts several times in it.
+/// Of the time, this much is shared evenly whatever the yields, and this much more among the promised sources.
 const FLOOR: f64 = 0.3;
-const PROMISED: f64 = 5.0;
-static SHARPNESS: std::sync::LazyLock<f64> =
-    std::sync::LazyLock::new(|| std::env::var("SHARP").map_or(2.0, |it| it.parse().unwrap()));
+const PROMISED: f64 = 0.35;
 /// Of the cases, for all sources that measure.
 const CAP: f64 = 0.15;
 /// A source's record fades over this many of its cases, or over this part of them all.
@@ -114,11 +112,15 @@ impl Scheduler {
     fn draw(&self, open: &[usize], rng: &mut Rng) -> Option<usize> {
         let awake = Vec::from_iter(open.iter().copied().filter(|at| self.accounts[*at].rests_until <= self.turn));
         let ready = || if awake.is_empty() { open } else { &awake }.iter().map(|at| (*at, &self.accounts[*at]));
-        let floor = |account: &Account| if account.claim == Claim::Promised { PROMISED } else { 1.0 };
-        let gain = |account: &Account| (account.recent_reward / account.recent_work).powf(*SHARPNESS);
-        let floors: f64 = ready().map(|(_, account)| floor(account)).sum();
+        // Most sources find something new now and then, so a lead must count for more than its size.
+        let gain = |account: &Account| (account.recent_reward / account.recent_work).powi(2);
         let gains = ready().map(|(_, account)| gain(account)).sum::<f64>().max(f64::MIN_POSITIVE);
-        let share = |account: &Account| FLOOR * floor(account) / floors + (1.0 - FLOOR) * gain(account) / gains;
+        let (all, promised) =
+            (ready().count(), ready().filter(|(_, account)| account.claim == Claim::Promised).count());
+        let share = |account: &Account| {
+            let own = if account.claim == Claim::Promised { PROMISED / promised as f64 } else { 0.0 };
+            own + (1.0 - PROMISED) * (FLOOR / all as f64 + (1.0 - FLOOR) * gain(account) / gains)
+        };
         weighted(ready().map(|(at, account)| (at, share(account) * account.recent_cases / account.recent_work)), rng)
     }
 
@@ -193,6 +195,13 @@ mod tests {
         let (early, late) = (|turn| f64::from(turn < 300), |turn| f64::from(turn >= 300));
         let shares = shares(&[(Claim::Earned, 1.0, early), (Claim::Earned, 1.0, late)], 1500..2000);
         assert!(shares[1] > 0.7, "{shares:?}");
+    }
+
+    #[test]
+    fn a_promised_source_keeps_its_share_among_many_that_pay_more() {
+        let mut sources: Vec<Fake> = vec![(Claim::Earned, 1.0, |_| 1.0); 20];
+        sources.push((Claim::Promised, 1.0, |_| 0.0));
+        assert!(shares(&sources, 0..500)[20] > PROMISED - 0.02);
     }
 
     #[test]

@@ -26,10 +26,13 @@ impl Scouting {
     }
 
     /// A file that the arguments name is output, and one that they do not is the program's memory.
+    /// Only the last step counts, or one that does nothing would be built on after one that does.
     pub fn leaves_state(&mut self, case: &Case, outcome: &Outcome) -> bool {
         let (args, result) = (&case.last_step().args, outcome.last());
         let is_named = |path: &[u8]| args.iter().any(|arg| arg.ends_with_str(path));
-        let leaves = result.exit.is_success() && result.files.iter().any(|file| !is_named(&file.path));
+        let before = outcome.steps.iter().nth_back(1).map_or(&[][..], |step| &step.files);
+        let leaves =
+            result.exit.is_success() && result.files.iter().any(|file| !is_named(&file.path) && !before.contains(file));
         self.has_seen_state |= leaves;
         leaves
     }

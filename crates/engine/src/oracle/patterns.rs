@@ -54,8 +54,10 @@ fn short_hexadecimal(words: &[&[u8]]) -> Option<String> {
     let seen: BTreeSet<[&[u8]; 3]> = words.iter().copied().map(parts).collect::<Option<_>>()?;
     let lengths = seen.iter().map(|[_, digits, _]| digits.len());
     let ([before, _, after], longest) = (seen.first()?, lengths.clone().max()?);
+    let is_padded = seen.iter().any(|[_, digits, _]| digits.len() > 1 && digits[0] == b'0');
+    let shortest = if is_padded { lengths.clone().min()? } else { 1 };
     (lengths.sum::<usize>() < TELLING_DIGITS)
-        .then(|| format!("{}[0-9a-fA-F]{{1,{}}}{}", literal(before), longest + 1, literal(after)))
+        .then(|| format!("{}[0-9a-fA-F]{{{shortest},{}}}{}", literal(before), longest + 1, literal(after)))
 }
 
 fn all(words: &[&[u8]], pattern: &regex::bytes::Regex) -> bool {

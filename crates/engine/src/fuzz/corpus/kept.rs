@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use anyhow::{Result, anyhow};
 use fastrand::Rng;
-use generate::{Draft, Parent, Parents};
+use generate::{Draft, Parent, Parents, Purpose};
 use libafl::corpus::{Corpus as _, CorpusId};
 use libafl::events::NopEventManager;
 use libafl::executors::ExitKind;
@@ -80,7 +80,7 @@ impl Corpus {
     pub fn havoc(&self, rng: &mut Rng) -> Option<Draft> {
         let mut draft = self.pick(rng)?.draft;
         let Parts { state, havoc, .. } = &mut *self.0.borrow_mut();
-        havoc.mutate(state, &mut draft.case, rng).then_some(draft)
+        havoc.mutate(state, &mut draft.case, rng).then_some(draft.with(Purpose::Guess))
     }
 }
 

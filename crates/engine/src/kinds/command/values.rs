@@ -248,7 +248,9 @@ impl Values {
     /// One argument, or several for a phrase such as `1 + 2`.
     pub fn make(&self, slot: u64, value: &Value, setting: &Setting, draft: &mut Draft, rng: &mut Rng) -> Vec<Bytes> {
         use priors::value::*;
-        if let Some(plain) = (draft.policy == Policy::Plain).then(|| plain_value(value, draft, rng)).flatten() {
+        let offers = self.samples.offers(slot, value);
+        let is_plain = draft.policy == Policy::Plain && offers.iter().all(|(_, prior)| *prior < BEST_GUESS);
+        if let Some(plain) = is_plain.then(|| plain_value(value, draft, rng)).flatten() {
             return vec![plain.into()];
         }
         let offered = self.offered.get(&slot).map_or(&[][..], Vec::as_slice);
@@ -289,7 +291,7 @@ impl Values {
         let is_allowed = |(kind, _): &(&str, f64)| {
             !value.is_stated || AROUND_STATED.contains(kind) || value.kinds.iter().any(|own| own == kind)
         };
-        let kinds = kinds.filter(is_allowed).chain(self.samples.offers(slot, value));
+        let kinds = kinds.filter(is_allowed).chain(offers);
         let kind = self.bandit.decide(slot, kinds, draft, rng).unwrap_or("text");
         if let Some(argument) = self.samples.argument(kind, slot, value, &mut draft.case, rng) {
             return vec![argument];

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use generate::{Draft, Generator};
 use learn::{Flag, Line};
-use model::{Case, Feature, Interface, Step};
+use model::{Case, Feature, Interface, Step, Takes};
 
 use super::Scope;
 
@@ -59,11 +59,13 @@ impl Scope {
 
     /// A wrong value for an option that is always given would only repeat one error.
     fn pin_values(&self, step: &mut Step, interface: &Interface, rng: &mut Rng) {
-        for (option, values) in self.demands.always.iter().filter(|(_, values)| !values.is_empty()) {
+        for (option, values) in &self.demands.always {
             let mut line = Line::parse(&step.args, interface);
-            for flag in line.flags_mut() {
-                if flag.feature(interface) == *option && flag.listed_feature(interface).is_none() {
-                    flag.set_value(&values[rng.usize(..values.len())]);
+            for flag in line.flags_mut().filter(|flag| flag.feature(interface) == *option) {
+                if flag.option(interface).takes == Takes::Nothing {
+                    flag.values.clear();
+                } else if let Some(value) = rng.choice(values).filter(|_| flag.listed_feature(interface).is_none()) {
+                    flag.set_value(value);
                 }
             }
             step.args = line.render();

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 use foldhash::HashSet;
-use generate::{Context, Draft, Grammar, Observation, Parents, Purpose, Source};
+use generate::{Context, Draft, Grammar, Observation, Parents, Purpose, Source, one_in};
 use learn::{Flag, Line, is_refusal};
 use model::{Bytes, Case, ConfigKey, Feature, Interface};
 
@@ -16,6 +16,8 @@ const MAX_PROBES: usize = 150;
 /// A key without an option may show under any command.
 const MAX_PLAIN_CASES: usize = 4;
 const MAX_BASE_BYTES: usize = 600;
+/// Random keys never run out, and must not keep the share of the planned ones.
+const RANDOM_KEYS_ONE_IN: u32 = 4;
 const MAX_VALUES: usize = 6;
 const WRONG_VALUES: [&str; 7] = ["text", "-1", "1.5", "true", "[1]", "", "\"1\""];
 
@@ -216,6 +218,7 @@ impl Configs {
 
     /// Gives a kept case a file with a key or two.
     fn add_any(&self, parents: &dyn Parents, interface: &Interface, rng: &mut Rng) -> Option<Draft> {
+        one_in(RANDOM_KEYS_ONE_IN, rng).then_some(())?;
         let (way, first) = (rng.choice(&self.working)?, rng.choice(&self.knobs)?);
         let second = rng.choice(&self.knobs).filter(|other| other.key.section == first.key.section);
         let knobs = [first].into_iter().chain(second);

@@ -67,10 +67,11 @@ impl Input {
         weighted(inputs, rng).unwrap_or(&ORDINARY.input[0])
     }
 
-    /// The rarer shapes that a complaint names.
-    pub fn asked_for(complaint: &str, vocabulary: &Vocabulary) -> Vec<&'static Input> {
-        let rarer = ORDINARY.input.iter().skip(USUAL);
-        rarer.filter(|input| input.suits(vocabulary) && input.hint.is_match(complaint)).take(2).collect()
+    /// The rarer shapes that a complaint names. The commonest follows, unless the case has a shape that it names.
+    pub fn asked_for(complaint: &str, case: &Case, vocabulary: &Vocabulary) -> Vec<&'static Input> {
+        let is_asked = |input: &&Input| input.suits(vocabulary) && input.hint.is_match(complaint);
+        let usual = ORDINARY.input.iter().take(if Input::of(case).filter(is_asked).is_some() { 0 } else { 1 });
+        ORDINARY.input.iter().skip(USUAL).chain(usual).filter(is_asked).take(2).collect()
     }
 
     pub fn covers(format: &str) -> bool {

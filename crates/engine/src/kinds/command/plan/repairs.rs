@@ -68,7 +68,9 @@ impl Mover<'_> {
                 attempts.push(Attempt { filling: Some(Filling { phrase, ..filling.clone() }), ..attempt.clone() });
             }
         }
-        for input in Input::asked_for(&said, &self.interface().vocabulary).into_iter().filter(|_| !self.has_own_input())
+        for input in Input::asked_for(&said, &attempt.setting.case, &self.interface().vocabulary)
+            .into_iter()
+            .filter(|_| !self.has_own_input())
         {
             let mut attempt = attempt.clone();
             give_input(&mut attempt.setting.case, input.texts[0].as_bytes());

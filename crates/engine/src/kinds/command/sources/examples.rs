@@ -10,15 +10,19 @@ use crate::kinds::command::moves::Move;
 /// So that a long dictionary does not delay all else.
 const OPENING_WORDS: usize = 20;
 
-pub fn agenda(generator: &CommandGenerator) -> Agenda {
-    let (mut agenda, interface) = (Agenda::new(watch), &generator.interface);
+pub fn openers(generator: &CommandGenerator) -> Agenda {
+    let mut agenda = Agenda::new(|_, _, _| {});
     for step in [Step::default(), Step::with_args(["--no-such-option"])] {
         agenda.add(Draft { about: Some(Feature::Verb(String::new())), ..Draft::of(Case::single(step)) });
     }
-    let words = generator.values.grammar.dictionary().iter().take(OPENING_WORDS);
-    let words = words.map(|word| Case::single(Step::with_args([word.clone()])));
-    for case in trees::openers().into_iter().chain(generator.screens.openers()).chain(words) {
-        agenda.add(Draft::of(case));
+    trees::openers().into_iter().chain(generator.screens.openers()).for_each(|case| agenda.add(Draft::of(case)));
+    agenda
+}
+
+pub fn agenda(generator: &CommandGenerator) -> Agenda {
+    let (mut agenda, interface) = (Agenda::new(watch), &generator.interface);
+    for word in generator.values.grammar.dictionary().iter().take(OPENING_WORDS) {
+        agenda.add(Draft::of(Case::single(Step::with_args([word.clone()]))).with(Purpose::Illustrate));
     }
     for case in &interface.examples {
         // An example is kept even if an earlier one showed the same behaviour.

@@ -14,7 +14,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use agenda::Agenda;
-use generate::Claim::{Earned, Promised};
+use generate::Claim::{Earned, First, Promised};
 use generate::{Generator, Listed};
 pub use mutation::any_mutation;
 pub use workflows::seen_before_last;
@@ -29,6 +29,7 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
     let generator = shared.borrow();
     let interface = &generator.interface;
     vec![
+        Listed::new("openers", First, shared, examples::openers(&generator)),
         Listed::new("examples", Promised, shared, examples::agenda(&generator)),
         Listed::new("plan-options", Promised, shared, Planner::of_options(interface)),
         Listed::new("plan-terms", Promised, shared, Planner::of_terms(interface)),
@@ -47,7 +48,7 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::new("histories", Earned, shared, Histories::default()),
         Listed::function("generation", Earned, shared, |generator, _, rng| Some(generator.fresh(rng))),
         Listed::function("rich", Earned, shared, rich::next),
-        Listed::function("words", Earned, shared, words::next),
+        Listed::function("words", Earned, shared, words::source(&generator)),
         Listed::function("terms", Earned, shared, |generator, _, rng| plan::roam(generator, rng)),
         Listed::function("mutate-options", Earned, shared, mutation::by(mutation::options)),
         Listed::function("mutate-values", Earned, shared, mutation::by(mutation::values)),

@@ -2,8 +2,8 @@
 
 use bstr::ByteSlice;
 use fastrand::Rng;
-use generate::{Context, Draft, Parents, weighted};
-use learn::Item;
+use generate::{Context, Draft, Parents, Purpose, weighted};
+use learn::{Item, Line};
 use model::{Bytes, Case, Step, Value, quick_hash};
 
 use crate::kinds::command::CommandGenerator;
@@ -36,7 +36,6 @@ const USES: [(Use, f64); 6] = [
 
 fn any_word<'a>(generator: &'a CommandGenerator, draft: &mut Draft, rng: &mut Rng) -> Option<&'a str> {
     let words = Vec::from_iter((0..CANDIDATES).filter_map(|_| rng.choice(&generator.interface.words)));
-    let is_prose = |word: &str| word.len() > 1 && word.chars().all(char::is_alphabetic);
     let weight =
         |word: &str| generator.values.bandit.weight(("word", word)) * if is_prose(word) { 1.0 } else { UNUSUAL_WORD };
     let word = weighted(words.into_iter().map(|word| (word.as_str(), weight(word))), rng)?;
@@ -57,7 +56,37 @@ fn sentence(generator: &CommandGenerator, first: &str, draft: &mut Draft, rng: &
     bstr::join(rng.choice([" ", " ", "", "\n"]).unwrap_or_default(), words).replace("\0", "")
 }
 
-pub fn next(generator: &mut CommandGenerator, parents: &dyn Parents, rng: &mut Rng) -> Option<Draft> {
+fn is_prose(word: &str) -> bool {
+    word.len() > 1 && word.chars().all(char::is_alphabetic)
+}
+
+/// Every other case goes to a word that is neither prose nor a known option, until each has had one of its own.
+pub fn source(
+    generator: &CommandGenerator,
+) -> impl FnMut(&mut CommandGenerator, &dyn Parents, &mut Rng) -> Option<Draft> + use<> {
+    let is_known = |word: &str| Line::parse(&[word.into()], &generator.interface).operands().next().is_none();
+    let mut unknown =
+        Vec::from_iter(generator.interface.words.iter().filter(|word| !is_prose(word) && !is_known(word)).cloned());
+    unknown.sort_by_key(|word| word.starts_with(['-', '+']));
+    move |generator, parents, rng| {
+        let draft = match unknown.pop_if(|_| rng.bool()) {
+            Some(word) => alone(generator, word, rng),
+            None => any(generator, parents, rng)?,
+        };
+        Some(draft.with(Purpose::Guess))
+    }
+}
+
+/// Before the other arguments of a case that works.
+fn alone(generator: &CommandGenerator, word: String, rng: &mut Rng) -> Draft {
+    let base = generator.experience.base(0, &generator.interface, rng).cloned();
+    let mut draft = base.unwrap_or_else(|| Draft::of(Case::single(Step::default())));
+    let at = draft.line.options_of(draft.line.command, &generator.interface).start;
+    draft.edit(|line| line.insert(at, Item::Operand(word.into())));
+    draft
+}
+
+fn any(generator: &CommandGenerator, parents: &dyn Parents, rng: &mut Rng) -> Option<Draft> {
     let values = &generator.values;
     let parent = parents.pick(rng).filter(|parent| parent.draft.case.is_on_pipes() && rng.bool());
     let mut draft = parent.map_or_else(|| Draft::of(Case::single(Step::default())), |parent| parent.draft);
