@@ -316,6 +316,9 @@ impl Search<'_> {
         let work = self.case_budget.map_or(took.as_secs_f64(), |_| if is_triage { TRIAGE_CASES } else { 1.0 });
         self.budget.note_work(if let Job::Triage(job) = job { Some(job) } else { None }, work);
         self.triage_jobs_open -= usize::from(is_triage);
+        if let Job::Verify(pending) = job {
+            pending.source.into_iter().for_each(|source| self.explorer.note_verified(source, took));
+        }
         *match job {
             Job::Try(_) => &mut self.time.trying_cases,
             Job::Triage(_) => &mut self.time.confirming_and_shrinking,
@@ -381,7 +384,7 @@ impl Search<'_> {
             self.result.stale += u64::from(is_stale);
             self.recorder.illustrate(&case, &tried.outcome, &tried.behaviour.features);
             if matches!(leg, Leg::Whole) {
-                self.recorder.offer_tried(&case, &tried, &purpose, is_distinct);
+                self.recorder.offer_tried(&case, &tried, (&purpose, source), is_distinct);
             }
         }
         let (behaviour, is_sample) = (tried.behaviour, matches!(purpose, Purpose::Sample));

@@ -16,7 +16,7 @@ use model::{Case, Entry, Feature, Features, Judgement, Kind, Outcome, Reason, Si
 use rayon::prelude::*;
 
 use super::ablation::Ablation;
-use super::corpus::{Corpus, Run};
+use super::corpus::{Corpus, Novelty, Run};
 use super::guide::Guide;
 use super::own_cases::OwnCases;
 use super::pace::{LIMIT_COST, Pace};
@@ -183,7 +183,8 @@ impl<'a> Explorer<'a> {
             behaviour.signals.push(own_signal(&entry.case));
         }
         let appeal = appeal(&behaviour, entry.source == Reason::User);
-        let novelty = self.corpus.evaluate(Run { draft, outcome, behaviour: &behaviour, difference: None, appeal })?;
+        let novelty =
+            self.corpus.evaluate(Run { draft, outcome, behaviour: &behaviour, difference: None, appeal })?.worth;
         let novelty = if behaviour.accepted { novelty } else { 0.0 };
         self.tell(
             &Observation { novelty, ..Observation::of(draft, outcome, behaviour.does_work(), &entry.effects) },
@@ -344,6 +345,11 @@ impl<'a> Explorer<'a> {
         trial.ticket.take().into_iter().for_each(|ticket| self.sources[trial.source].redeem(ticket, None));
     }
 
+    /// Storing a case takes many runs, which its source pays for.
+    pub fn note_verified(&mut self, source: usize, took: Duration) {
+        self.scheduler.charge_more(source, took, self.pace.work(took).unwrap_or(0.0));
+    }
+
     pub fn note_finding(&mut self, source: usize) {
         self.scheduler.pay(source, Reward::Finding);
     }
@@ -356,7 +362,7 @@ impl<'a> Explorer<'a> {
         let compared = self.stock.borrow_mut().guide.learn(&draft.case, tried, &mut self.rng);
         self.generator.borrow_mut().add_compared(compared);
         tried.stands_for = self.stock().panel.offer(trial, tried, self.oracle);
-        self.scheduler.charge(*source, took, self.pace.work(took, cost));
+        self.scheduler.charge(*source, took, self.pace.work(took).unwrap_or(1.0 + cost));
         if tried.tests_new_code || tried.blocks.iter().any(|(side, _)| *side == exec::Side::Rebuilt) {
             self.scheduler.pay(*source, Reward::RebuildsCode);
         }
@@ -370,8 +376,9 @@ impl<'a> Explorer<'a> {
         let appeal = appeal(behaviour, matches!(draft.purpose, Purpose::Seed)) / (1.0 + cost / HALVING_COST);
         let appeal = appeal * generate::productivity(&draft.case, outcome);
         let difference = tried.mismatch().map(|mismatch| &mismatch.symptom);
-        let novelty = self.corpus.evaluate(Run { draft, outcome, behaviour, difference, appeal })?;
-        self.scheduler.pay(*source, Reward::Behaviour(novelty));
+        let Novelty { worth: novelty, breadth } =
+            self.corpus.evaluate(Run { draft, outcome, behaviour, difference, appeal })?;
+        self.scheduler.pay(*source, Reward::Behaviour(breadth));
         let accepted = behaviour.accepted && has_ended;
         let tested = if accepted { trial.tested.as_slice() } else { &[] };
         // Sources build on what they planned, and the scope's own first steps are no part of that.

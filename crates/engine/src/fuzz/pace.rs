@@ -59,9 +59,9 @@ impl Pace {
         delay + if is_refused { REFUSAL_COST } else { 0.0 }
     }
 
-    /// A whole job, in ordinary cases. Where speed must not steer, only its `cost` tells.
-    pub fn work(&self, took: Duration, cost: f64) -> f64 {
+    /// A job's time in ordinary cases, if speed may steer.
+    pub fn work(&self, took: Duration) -> Option<f64> {
         let usual = self.usual_time().max(Duration::from_micros(1));
-        if self.is_timed { took.div_duration_f64(usual).max(LEAST_WORK) } else { 1.0 + cost }
+        self.is_timed.then(|| took.div_duration_f64(usual).max(LEAST_WORK))
     }
 }

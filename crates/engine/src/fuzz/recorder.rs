@@ -31,7 +31,9 @@ pub struct Pending {
     /// None for a case that has not run by itself yet.
     outcome: Option<Outcome>,
     effects: Features,
-    source: Reason,
+    reason: Reason,
+    /// Of the case, if it comes from one of the search.
+    pub source: Option<usize>,
     stands_for: Option<String>,
 }
 
@@ -45,8 +47,8 @@ pub struct SuiteRecorder {
 }
 
 impl Pending {
-    pub fn new(case: Case, source: Reason) -> Self {
-        Pending { case, outcome: None, effects: Features::new(), source, stands_for: None }
+    pub fn new(case: Case, reason: Reason) -> Self {
+        Pending { case, outcome: None, effects: Features::new(), reason, source: None, stands_for: None }
     }
 
     pub fn verify(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Option<Entry>, Halt> {
@@ -57,7 +59,7 @@ impl Pending {
         Ok(oracle.settle(executor, &self.case, earlier)?.map(|expected| Entry {
             effects: self.effects.clone(),
             stands_for: self.stands_for.clone(),
-            ..Entry::new(self.case.clone(), expected, self.source)
+            ..Entry::new(self.case.clone(), expected, self.reason)
         }))
     }
 }
@@ -71,8 +73,8 @@ impl SuiteRecorder {
         }
     }
 
-    pub fn offer_tried(&mut self, case: &Case, tried: &Tried, purpose: &Purpose, is_distinct: bool) {
-        let source = match purpose {
+    pub fn offer_tried(&mut self, case: &Case, tried: &Tried, (purpose, source): (&Purpose, usize), is_distinct: bool) {
+        let reason = match purpose {
             Purpose::Replay(_) => return,
             Purpose::Seed => Reason::User,
             Purpose::Sample if self.sample < STORED_SAMPLE => {
@@ -86,12 +88,19 @@ impl SuiteRecorder {
             _ => Reason::Blocks,
         };
         let (outcome, effects) = (Some(tried.outcome.clone()), tried.effects.clone());
-        self.offer(Pending { case: case.clone(), outcome, effects, source, stands_for: tried.stands_for.clone() });
+        self.offer(Pending {
+            case: case.clone(),
+            outcome,
+            effects,
+            reason,
+            source: Some(source),
+            stands_for: tried.stands_for.clone(),
+        });
     }
 
     pub fn offer(&mut self, pending: Pending) {
         let size = pending.case.size() + pending.outcome.as_ref().map_or(0, Outcome::size);
-        let is_wanted = size <= MAX_STORED_BYTES || pending.source == Reason::User;
+        let is_wanted = size <= MAX_STORED_BYTES || pending.reason == Reason::User;
         if is_wanted && self.taken.insert(quick_hash(&pending.case)) {
             self.queue.push_back((Instant::now(), pending));
         }

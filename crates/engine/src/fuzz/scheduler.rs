@@ -5,9 +5,11 @@ use std::time::Duration;
 use fastrand::Rng;
 use generate::{Claim, weighted};
 
-/// Of the time, this much is shared evenly whatever the yields, and this much more among the promised sources.
-const FLOOR: f64 = 0.3;
+/// Of the time, this much is only for the promised sources, and the rest is for all.
 const PROMISED: f64 = 0.35;
+/// Of each of those parts, this much is shared evenly, whatever the yields.
+const FLOOR: f64 = 0.3;
+const LEAST_GAIN: f64 = 1e-12;
 /// Of the cases, for all sources that measure.
 const CAP: f64 = 0.15;
 /// A source's record fades over this many of its cases, or over this part of them all.
@@ -17,13 +19,15 @@ const MEMORY_PART: f64 = 0.25;
 const FIRST_REWARD: f64 = 1.0;
 /// A source with nothing to give sits out twice as many turns each time, up to 2 to the power of this.
 const MOST_DOUBLINGS: u32 = 4;
+/// As of a documented word's first effect.
+const FULL_WORTH: f64 = 6.0;
 
 /// What a source earns. One case's behaviour earns at most 1.
 #[derive(Clone, Copy)]
 pub enum Reward {
     Finding,
     RebuildsCode,
-    /// The worth of its new signals.
+    /// The worth of the families in which it is new.
     Behaviour(f64),
 }
 
@@ -32,7 +36,7 @@ impl Reward {
         match self {
             Reward::Finding => 20.0,
             Reward::RebuildsCode => 3.0,
-            Reward::Behaviour(worth) => (worth / 3.0).min(1.0),
+            Reward::Behaviour(worth) => (worth / FULL_WORTH).min(1.0),
         }
     }
 }
@@ -113,13 +117,18 @@ impl Scheduler {
         let awake = Vec::from_iter(open.iter().copied().filter(|at| self.accounts[*at].rests_until <= self.turn));
         let ready = || if awake.is_empty() { open } else { &awake }.iter().map(|at| (*at, &self.accounts[*at]));
         // Most sources find something new now and then, so a lead must count for more than its size.
-        let gain = |account: &Account| (account.recent_reward / account.recent_work).powi(2);
-        let gains = ready().map(|(_, account)| gain(account)).sum::<f64>().max(f64::MIN_POSITIVE);
-        let (all, promised) =
-            (ready().count(), ready().filter(|(_, account)| account.claim == Claim::Promised).count());
+        let gain = |account: &Account| (account.recent_reward / account.recent_work).powi(2).max(LEAST_GAIN);
+        let is_promised = |account: &Account| account.claim == Claim::Promised;
+        let totals = |is_among: &dyn Fn(&Account) -> bool| {
+            let gains = ready().filter(|(_, account)| is_among(account)).map(|(_, account)| gain(account));
+            gains.fold((0.0, 0.0), |(count, sum), gain| (count + 1.0, sum + gain))
+        };
+        let (all, promised) = (totals(&|_| true), totals(&is_promised));
+        let part =
+            |account: &Account, (count, gains): (f64, f64)| FLOOR / count + (1.0 - FLOOR) * gain(account) / gains;
         let share = |account: &Account| {
-            let own = if account.claim == Claim::Promised { PROMISED / promised as f64 } else { 0.0 };
-            own + (1.0 - PROMISED) * (FLOOR / all as f64 + (1.0 - FLOOR) * gain(account) / gains)
+            (1.0 - PROMISED) * part(account, all)
+                + if is_promised(account) { PROMISED * part(account, promised) } else { 0.0 }
         };
         weighted(ready().map(|(at, account)| (at, share(account) * account.recent_cases / account.recent_work)), rng)
     }
@@ -132,6 +141,12 @@ impl Scheduler {
         account.recent_reward *= kept;
         account.recent_work = account.recent_work * kept + work;
         account.recent_cases = account.recent_cases * kept + 1.0;
+    }
+
+    /// For work on a case that was charged before.
+    pub fn charge_more(&mut self, source: usize, time: Duration, work: f64) {
+        let account = &mut self.accounts[source];
+        (account.time, account.recent_work) = (account.time + time, account.recent_work + work);
     }
 
     pub fn pay(&mut self, source: usize, reward: Reward) {

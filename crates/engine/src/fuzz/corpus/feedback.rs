@@ -74,7 +74,17 @@ impl Kept {
 }
 
 impl NoveltyFeedback {
-    /// Of the last case's new signals.
+    /// Of the last case's new signals, with each family counted once. Many options make many signals, and show no more.
+    pub fn breadth(&self) -> f64 {
+        self.new
+            .iter()
+            .enumerate()
+            .filter(|(at, family)| !self.new[..*at].contains(family))
+            .map(|(_, family)| family.worth())
+            .sum()
+    }
+
+    /// Of all of them.
     pub fn worth(&self) -> f64 {
         self.new.iter().map(|family| family.worth()).sum()
     }

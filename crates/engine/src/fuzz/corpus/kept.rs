@@ -36,6 +36,12 @@ pub struct Run<'a> {
     pub appeal: f64,
 }
 
+pub struct Novelty {
+    pub worth: f64,
+    /// With each family of signals counted once.
+    pub breadth: f64,
+}
+
 pub struct Corpus(RefCell<Parts>);
 
 struct Parts {
@@ -55,8 +61,8 @@ impl Corpus {
         Ok(Corpus(RefCell::new(Parts { state, fuzzer, havoc: Havoc::new() })))
     }
 
-    /// Keeps the case if it gives a new signal or a new kind of difference, and returns the worth of its new signals.
-    pub fn evaluate(&self, run: Run) -> Result<f64> {
+    /// Keeps the case if it gives a new signal or a new kind of difference.
+    pub fn evaluate(&self, run: Run) -> Result<Novelty> {
         let Parts { state, fuzzer, .. } = &mut *self.0.borrow_mut();
         let (input, observers) = (CaseInput(run.draft.case.clone()), (RunObserver { run: Some(run) }, ()));
         let mut evaluate = || {
@@ -67,7 +73,7 @@ impl Corpus {
         if evaluate()?.0 == ExecuteInputResult::Solution {
             evaluate()?;
         }
-        Ok(fuzzer.feedback().worth())
+        Ok(Novelty { worth: fuzzer.feedback().worth(), breadth: fuzzer.feedback().breadth() })
     }
 
     /// The first case of some kind of difference.

@@ -5,7 +5,7 @@ mod havoc;
 mod kept;
 mod tournament;
 
-pub use kept::{Corpus, Run};
+pub use kept::{Corpus, Novelty, Run};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
