@@ -1,4 +1,4 @@
-//! `--log`: where each case came from, why it was kept, each shrink step and merge, and why the search ended.
+//! `--log`: each case with its source, why it was kept, each shrink step and merge, and what each source earned.
 
 use std::fs::File;
 use std::path::Path;

@@ -154,3 +154,18 @@ fn the_next_step_is_a_command_that_helps() {
     desk.write("samples/a", "ZQ7\nab\n");
     desk.sh(command).ends(1);
 }
+
+#[test]
+fn a_focus_finds_the_one_subcommand_among_many_that_makes_its_state() {
+    const PROGRAM: &str = r#"case $1 in
+        --help) echo 'Usage: box COMMAND'; echo; echo 'Commands:'; printf '  %-6s Does a thing\n' one two three four five six add list;;
+        one|two|three|four|five|six|add|list) [ "$2" = --help ] && { echo "Usage: box $1 [TEXT]"; exit; };;
+        *) echo "unknown command $1" >&2; exit 2;; esac
+        case $1 in add) echo x >> .box;; list) [ -f .box ] && echo full || echo empty;; [a-z]*) echo "$1 $2";; esac"#;
+    let desk = Desk::new();
+    desk.script("old", PROGRAM);
+    desk.script("new", &PROGRAM.replace("full", "wrong"));
+    for seed in 1..=3 {
+        desk.run(&format!("compare old new --focus list --cases 200 --seed {seed}")).ends(1);
+    }
+}

@@ -95,9 +95,6 @@ impl<'a> Explorer<'a> {
         }));
         let mut sources = sources::all(&stock, !oracle.scope.narrowing.is_partial());
         sources.extend(of_its_kind);
-        if let Ok(off) = std::env::var("EQUIVFUZZ_WITHOUT") {
-            sources.retain(|source| !off.split(',').any(|name| source.name.starts_with(name)));
-        }
         let mut explorer = Explorer {
             oracle,
             scheduler: Scheduler::new(sources.iter().map(|source| (source.name, source.claim))),
@@ -255,7 +252,7 @@ impl<'a> Explorer<'a> {
 
     /// Nothing if every case that comes up has been tried, for now. Fails if the user's generator does.
     pub fn next(&mut self, triage: &Triage) -> Result<Option<Trial>> {
-        if let Some(trial) = self.next_deferred() {
+        if let Some(trial) = self.next_deferred().or_else(|| self.scouting.next(self.proposed)) {
             return Ok(Some(trial));
         } else if self.tried.len() > MAX_REMEMBERED {
             self.tried.clear();
@@ -269,6 +266,9 @@ impl<'a> Explorer<'a> {
             }
             let Some((source, (draft, ticket))) = given else { continue };
             match self.admit(draft, source, triage, attempt < AVOIDING_ATTEMPTS) {
+                Some(scout @ Trial { leg: Leg::Scout, .. }) => {
+                    self.scouting.add(Trial { ticket: Some(ticket), ..scout })
+                }
                 Some(trial) => return Ok(Some(self.with_tests(Trial { ticket: Some(ticket), ..trial }, triage))),
                 None => self.sources[source].redeem(ticket, None),
             }
@@ -297,7 +297,8 @@ impl<'a> Explorer<'a> {
         let draft = self.conform(draft)?;
         let (case, is_sample) = (&draft.case, matches!(draft.purpose, Purpose::Sample));
         let (key, is_scout) = (quick_hash(case), !scope.is_open() && !scope.is_in_focus(case, interface));
-        let is_useless = is_scout && !(scope.wants_state(interface) && self.scouting.may_send(self.proposed));
+        let is_useless =
+            is_scout && !(scope.wants_state(interface) && self.scouting.has_room(self.sources[source].claim));
         if is_useless
             || (self.tried.contains(&key) && !is_sample)
             || case.validate().is_err()
@@ -322,13 +323,9 @@ impl<'a> Explorer<'a> {
 
     /// Counts a trial that goes out, and says which effects it is to test.
     fn with_tests(&mut self, mut trial: Trial, triage: &Triage) -> Trial {
-        let Trial { draft, profile, tested, leg, .. } = &mut trial;
+        let Trial { draft, profile, tested, .. } = &mut trial;
         if matches!(draft.purpose, Purpose::Supplied) {
             self.stock().supply.iter_mut().for_each(|supply| supply.note_taken());
-        }
-        if matches!(leg, Leg::Scout) {
-            self.scouting.note_sent();
-            return trial;
         }
         self.proposed += 1;
         if !matches!(draft.purpose, Purpose::Replay(_)) {

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use generate::{Claim, weighted};
 
 /// Of the time, this much is only for the promised sources, and the rest is for all.
-const PROMISED: f64 = 0.35;
+const PROMISED: f64 = 0.5;
 /// Of each of those parts, this much is shared evenly, whatever the yields.
 const FLOOR: f64 = 0.3;
 const LEAST_GAIN: f64 = 1e-12;

@@ -10,6 +10,7 @@ mod edits;
 mod effects;
 mod estimate;
 pub mod fakes;
+mod frames;
 mod gauges;
 mod identity;
 mod json;

@@ -16,8 +16,8 @@ pub const UUID: &str = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
 const TELLING_LENGTH: usize = 6;
 /// Once in 65,536 runs, a number that is not padded loses more hexadecimal digits than this.
 const LOST_DIGITS: usize = 3;
-/// So many hexadecimal digits have no letter among them once in 10,000 times.
-const TELLING_DIGITS: usize = 20;
+/// A number that belongs to a worker, as its device's does, shows at most so many values.
+const FEW_VALUES: usize = 3;
 
 /// Matches just these bytes.
 pub fn literal(text: &[u8]) -> String {
@@ -55,9 +55,9 @@ fn short_hexadecimal(words: &[&[u8]]) -> Option<String> {
     let lengths = seen.iter().map(|[_, digits, _]| digits.len());
     let ([before, _, after], longest) = (seen.first()?, lengths.clone().max()?);
     let is_padded = seen.iter().any(|[_, digits, _]| digits.len() > 1 && digits[0] == b'0');
-    let shortest = if is_padded { lengths.clone().min()? } else { 1 };
-    (lengths.sum::<usize>() < TELLING_DIGITS)
-        .then(|| format!("{}[0-9a-fA-F]{{{shortest},{}}}{}", literal(before), longest + 1, literal(after)))
+    let shortest = if is_padded { lengths.min()? } else { 1 };
+    let digits = format!("(?:[0-9a-fA-F]{{{shortest},{longest}}}|[0-9][0-9a-fA-F]{{{longest}}})");
+    (seen.len() <= FEW_VALUES).then(|| format!("{}{digits}{}", literal(before), literal(after)))
 }
 
 fn all(words: &[&[u8]], pattern: &regex::bytes::Regex) -> bool {

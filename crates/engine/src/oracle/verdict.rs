@@ -14,7 +14,7 @@ use super::estimate::{Grading, estimate};
 use super::noise::expectation_of;
 use super::noise_model::NoiseModel;
 use super::refusals::Refusals;
-use super::{Rules, Scope, Symptom, replies, stopwatch};
+use super::{Rules, Scope, Symptom, frames, replies, stopwatch};
 
 const CACHE_BYTES: usize = 16 << 20;
 /// What a cached outcome takes besides its texts.
@@ -144,7 +144,7 @@ impl Oracle {
         if replies::may_be_unsent(case, &expected.outcome) {
             return Comparison::unjudged(Unjudged::HarnessFailed);
         }
-        let actual = &*replies::respelled(case, &expected.outcome, actual);
+        let actual = &*frames::aligned(&expected.outcome, replies::respelled(case, &expected.outcome, actual));
         let difference = match self.rules.judge(case, expected, actual) {
             Ok(tolerated) => {
                 return self.rules.left_unchecked(expected).map_or(Comparison::Agrees(tolerated), Comparison::unjudged);

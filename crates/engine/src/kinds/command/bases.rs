@@ -4,12 +4,10 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 use foldhash::HashMap;
-use generate::{Derived, Draft, Observation, formats};
-use learn::{Line, OptionId, TermUses, is_refusal};
+use generate::{Draft, Observation, formats};
+use learn::{Line, OptionId, is_refusal};
 use model::words::{Echoes, is_word, tokens};
-use model::{Bytes, Case, Feature, FileKind, Interface, Kind};
-
-use crate::kinds::command::values::DATA_SLOT;
+use model::{Bytes, Case, FileKind, Interface, Kind};
 
 const MAX_BYTES: usize = 2500;
 const MAX_FLAGS: usize = 3;
@@ -25,13 +23,10 @@ pub enum Subject {
     Operands(usize, usize),
     /// A command on input of one sort.
     Input(usize, String),
-    /// A command on input that this rule gave.
-    Language(usize, Rc<str>),
     /// A command without options that refuses its input with these words. An option may make it go on.
     Refusal(usize, String),
-    /// An option, or one of its listed values, on input where it has an effect.
-    Effect(OptionId, Feature),
-    Term(usize),
+    /// An option on input where it has an effect.
+    Effect(OptionId),
 }
 
 #[derive(Clone)]
@@ -43,8 +38,6 @@ pub struct Base {
     rank: usize,
     /// The rebuild refuses it, and would refuse its neighbours too.
     pub is_refused: bool,
-    /// It printed the same for each line of its input, so what the lines hold is not worth varying.
-    pub ignores_data: bool,
 }
 
 #[derive(Clone, Default)]
@@ -55,15 +48,9 @@ pub struct Bases {
     /// The subjects as they came, each with the number of runs by then.
     pub found: Vec<(Subject, u64)>,
     pub runs: u64,
-    /// The formats that the docs or the samples speak for.
-    languages: Vec<&'static str>,
 }
 
 impl Bases {
-    pub fn new(languages: Vec<&'static str>) -> Self {
-        Bases { languages, ..Bases::default() }
-    }
-
     pub fn get(&self, subject: &Subject) -> Option<&Base> {
         self.best.get(subject)
     }
@@ -82,7 +69,7 @@ impl Bases {
             return;
         }
         let rank = rank(case, line, observed);
-        for subject in subjects(observed, interface, &self.languages) {
+        for subject in subjects(observed, interface) {
             let limit = match &subject {
                 Subject::Input(command, _) => Some(((*command, true), MAX_INPUTS)),
                 Subject::Refusal(command, _) => Some(((*command, false), MAX_REFUSALS)),
@@ -101,19 +88,13 @@ impl Bases {
             let written = files.filter(|file| file.kind == FileKind::File && !b"~/".contains(&file.path[0]));
             let is_refused = matches!(observed.difference, Some(Kind::MissingOption | Kind::Rejects | Kind::Hang));
             let written = written.map(|file| file.path.clone()).collect();
-            let mut printed = observed.outcome.last().stdout.lines();
-            let ignores_data = printed.clone().nth(2).is_some()
-                && printed.next().is_some_and(|first| printed.all(|line| line == first));
-            self.best.insert(
-                subject,
-                Base { draft: Rc::new(observed.draft.as_base()), written, rank, is_refused, ignores_data },
-            );
+            self.best.insert(subject, Base { draft: Rc::new(observed.draft.as_base()), written, rank, is_refused });
         }
     }
 }
 
-fn subjects(observed: &Observation, interface: &Interface, languages: &[&str]) -> Vec<Subject> {
-    let draft @ Draft { case, line, .. } = observed.draft;
+fn subjects(observed: &Observation, interface: &Interface) -> Vec<Subject> {
+    let Draft { case, line, .. } = observed.draft;
     let (result, flags) = (observed.outcome.last(), line.flags().count());
     let data = case.data().find(|data| !data.is_empty());
     if !observed.accepted || is_refusal(result) {
@@ -122,25 +103,13 @@ fn subjects(observed: &Observation, interface: &Interface, languages: &[&str]) -
         let refusal = || Subject::Refusal(line.command, Echoes::of(case).template(&result.stderr));
         return is_about_input.then(refusal).into_iter().collect();
     }
-    let mut subjects = Vec::new();
-    for flag in line.flags() {
-        let features = [flag.feature(interface)].into_iter().chain(flag.listed_feature(interface));
-        subjects.extend(features.filter(|own| observed.effects.contains(own)).map(|own| Subject::Effect(flag.id, own)));
-    }
-    if observed.effects.iter().any(|effect| matches!(effect, Feature::Keyword(_))) {
-        let terms = TermUses::of(case, interface).occurrences.into_iter().map(|one| one.term);
-        subjects
-            .extend(terms.filter(|at| observed.effects.contains(&interface.terms[*at].feature())).map(Subject::Term));
-    }
+    let effective = line.flags().filter(|flag| observed.effects.contains(&flag.feature(interface)));
+    let mut subjects = Vec::from_iter(effective.map(|flag| Subject::Effect(flag.id)));
     if flags <= 1 && !(result.stdout.is_empty() && result.files.is_empty()) {
         let operands = line.operands().count();
         subjects.extend((1..=3).contains(&operands).then_some(Subject::Operands(line.command, operands)));
         let overwrites = result.files.iter().any(|file| file.kind == FileKind::File && case.file(&file.path).is_some());
         let sort = data.map(|data| if overwrites { "over a file".into() } else { sort_of(data) });
-        // A filter of lines takes any language as text, so only the one that it is made for counts.
-        let is_main = |tree: &&Derived| tree.slot == DATA_SLOT && languages.contains(&tree.rule());
-        subjects
-            .extend(draft.new_trees().find(is_main).map(|tree| Subject::Language(line.command, tree.rule().into())));
         subjects.extend(sort.map(|sort| Subject::Input(line.command, sort)));
     }
     subjects

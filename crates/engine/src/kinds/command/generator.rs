@@ -64,7 +64,7 @@ impl CommandGenerator {
             stdin_tests: (0, 0),
             writes_files: false,
             experience: Experience::new(&interface, &values.grammar),
-            bases: Bases::new(values.suggested_formats()),
+            bases: Bases::default(),
             swept: config.swept,
             interface,
             values,

@@ -64,8 +64,6 @@ pub mod stdin {
 pub mod data {
     /// The user knows the input better than any guess.
     pub const SAMPLE: f64 = 8.0;
-    /// What the docs or the samples must add to a format's prior for it to count as the program's own.
-    pub const SUGGESTED: f64 = 0.5;
     pub const LISTING: f64 = 0.5;
     /// The formats that an interface file states share this, and all the others keep this part of their priors.
     pub const STATED: f64 = 25.0;

@@ -160,7 +160,7 @@ impl Values {
             Some((_, pool, _)) => pool[rng.usize(..pool.len())].to_vec(),
             None if kind == SAMPLE => sample.map(|sample| sample.content.to_vec()).unwrap_or_default(),
             None if kind == LISTING => trees::listing(&mut draft.case, rng),
-            None => (self.derive_data(kind, &[], draft, rng))
+            None => (self.derive_data(kind, draft, rng))
                 .or_else(|| Some(formats::by_name(kind)?.make(&self.grammar, rng)))
                 .unwrap_or_default(),
         };
@@ -198,9 +198,9 @@ impl Values {
     }
 
     /// Nothing for a format that is not made from the rule of its name.
-    pub fn derive_data(&self, format: &str, route: &[Turn], draft: &mut Draft, rng: &mut Rng) -> Option<Vec<u8>> {
+    pub fn derive_data(&self, format: &str, draft: &mut Draft, rng: &mut Rng) -> Option<Vec<u8>> {
         self.grammar.choices(format).first()?;
-        self.derive(DATA_SLOT, format, route, Context::default(), draft, rng)?;
+        self.derive(DATA_SLOT, format, &[], Context::default(), draft, rng)?;
         Some(draft.derived.last()?.data())
     }
 
@@ -217,13 +217,6 @@ impl Values {
             .filter(|_| value.kinds.is_empty() && !value.is_stated)
             .map(|kind| (*kind, priors::value::BLIND));
         self.bandit.best(slot, guessed.chain(blind), count)
-    }
-
-    pub fn suggested_formats(&self) -> Vec<&'static str> {
-        let is_raised = |(name, prior): &&(&str, f64)| {
-            *prior > formats::by_name(name).map_or(0.0, |format| format.prior()) + priors::data::SUGGESTED
-        };
-        self.data_kinds.iter().filter(is_raised).map(|(name, _)| *name).collect()
     }
 
     pub fn likeliest_formats(&self, count: usize) -> Vec<&'static str> {

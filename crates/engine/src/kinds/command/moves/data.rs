@@ -132,7 +132,7 @@ impl Editor<'_> {
             // Each piece is judged only with the others, and so teaches nothing.
             let scratch = &mut generate::Draft::default().under(self.draft.policy);
             let piece = match &own {
-                Some(rule) => values.derive_data(rule, &[], scratch, self.rng)?,
+                Some(rule) => values.derive_data(rule, scratch, self.rng)?,
                 None => values.data(command, scratch, self.rng).0,
             };
             if data.len() + piece.len() < MAX_JOINED_BYTES && formats::is_text(&piece) == formats::is_text(&data) {

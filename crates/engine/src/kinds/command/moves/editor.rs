@@ -88,10 +88,6 @@ impl<'a> Editor<'a> {
             Move::Vary(position) => self.vary(position)?,
 
             Move::Splice(range, text) => drop(input_mut(&mut self.draft.case).0.splice(range, text.0)),
-            Move::DeriveInput(rule, route) => {
-                let text = values.derive_data(&rule, &route, &mut self.draft, self.rng)?;
-                input_mut(&mut self.draft.case).0 = text;
-            }
             Move::NewData => self.new_data()?,
             Move::Roughen => self.roughen()?,
             Move::TweakData => self.tweak_data()?,

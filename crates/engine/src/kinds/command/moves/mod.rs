@@ -44,7 +44,6 @@ pub enum Move {
 
     /// This text in place of a part of the input.
     Splice(Range<usize>, Bytes),
-    DeriveInput(Rc<str>, Vec<Turn>),
     NewData,
     Roughen,
     TweakData,

@@ -91,20 +91,6 @@ impl Mover<'_> {
     }
 }
 
-/// A use of a term that works, with any data and perhaps with company. Each term is as likely as any other.
-pub fn roam(generator: &CommandGenerator, rng: &mut Rng) -> Option<Draft> {
-    let terms = generator.experience.tried.iter().filter(|tried| matches!(tried.target, Target::Term(_)));
-    let (target, working) =
-        rng.choice(Vec::from_iter(terms.filter_map(|tried| Some((tried.target, tried.working.as_ref()?)))))?;
-    let (number, repairs) = (rng.usize(..ILLUSTRATIONS), rng.usize(..3));
-    let mut mover = Mover::new(generator, target, rng);
-    let mut attempt = mover.illustrate(working, number);
-    for _ in 0..repairs {
-        mover.repair(&mut attempt, "", false);
-    }
-    Some(Draft::of(attempt.case(&generator.interface)))
-}
-
 /// One more ordinary use of a feature that is wanted. An option that shows no effect is tested all the same.
 pub fn ordinary(generator: &CommandGenerator, is_wanted: &dyn Fn(&Feature) -> bool, rng: &mut Rng) -> Option<Draft> {
     let can_start = |tried: &&Tried| tried.working.is_some() || !matches!(tried.target, Target::Term(_));

@@ -12,5 +12,5 @@ mod planner;
 mod repairs;
 
 pub use experience::Experience;
-pub use illustrations::{ordinary, roam};
+pub use illustrations::ordinary;
 pub use planner::Planner;

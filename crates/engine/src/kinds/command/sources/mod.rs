@@ -21,7 +21,7 @@ pub use workflows::seen_before_last;
 
 use super::CommandGenerator;
 use super::config::Configs;
-use super::plan::{self, Planner};
+use super::plan::Planner;
 use super::samples::SampleChecks;
 use super::sweep::{Histories, Lane, Sweep};
 
@@ -41,15 +41,11 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::new("sweep-operands", Earned, shared, Sweep::new(Lane::Operands)),
         Listed::new("sweep-input", Earned, shared, Sweep::new(Lane::Input)),
         Listed::new("sweep-values", Earned, shared, Sweep::new(Lane::Values)),
-        Listed::new("sweep-option-input", Earned, shared, Sweep::new(Lane::OptionInput)),
         Listed::new("sweep-options", Earned, shared, Sweep::new(Lane::Options)),
-        Listed::new("sweep-terms", Earned, shared, Sweep::new(Lane::Terms)),
-        Listed::new("sweep-language", Earned, shared, Sweep::new(Lane::Language)),
         Listed::new("histories", Earned, shared, Histories::default()),
         Listed::function("generation", Earned, shared, |generator, _, rng| Some(generator.fresh(rng))),
         Listed::function("rich", Earned, shared, rich::next),
         Listed::function("words", Earned, shared, words::source(&generator)),
-        Listed::function("terms", Earned, shared, |generator, _, rng| plan::roam(generator, rng)),
         Listed::function("mutate-options", Earned, shared, mutation::by(mutation::options)),
         Listed::function("mutate-values", Earned, shared, mutation::by(mutation::values)),
         Listed::function("mutate-data", Earned, shared, mutation::by(mutation::data)),

@@ -15,22 +15,11 @@ use crate::kinds::command::moves::{Division, Move, input, input_mut, move_to_fil
 
 /// The fields of a record that are swept.
 const MAX_FIELDS: usize = 4;
-/// Where many cases share a sweep, each gets this many classes at once, on lines of their own.
-const CLASSES_A_BATCH: usize = 5;
-const BATCHED_FIELDS: usize = 2;
 /// Changes to data that is not text, which its format makes.
 const BINARY_CHANGES: usize = 12;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Thoroughness {
-    EachAlone,
-    Batched,
-}
-
 struct Field {
     range: Range<usize>,
-    /// The line that it is on, with its end.
-    line: Range<usize>,
     kind: &'static str,
 }
 
@@ -45,7 +34,7 @@ fn fields(text: &str) -> Vec<Field> {
         let field = |found: regex::Captures| {
             let own = found.get(1).or(found.get(3)).or(found.get(4))?;
             let kind = if found.get(3).is_some() { "number-field" } else { "word-field" };
-            Some(Field { range: start + own.start()..start + own.end(), line: start..end, kind })
+            Some(Field { range: start + own.start()..start + own.end(), kind })
         };
         let fields: Vec<Field> = values.filter_map(field).take(MAX_FIELDS).collect();
         if !fields.is_empty() {
@@ -73,7 +62,7 @@ fn whole(data: &[u8]) -> Vec<Vec<u8>> {
     ]
 }
 
-pub fn moves(base: &Base, thoroughness: Thoroughness, grammar: &Grammar, rng: &mut Rng) -> Vec<Move> {
+pub fn moves(base: &Base, grammar: &Grammar, rng: &mut Rng) -> Vec<Move> {
     let (case, data) = (&base.draft.case, input(&base.draft.case));
     let with_input = |case: &Case, data: Vec<u8>| {
         let mut case = case.clone();
@@ -101,36 +90,15 @@ pub fn moves(base: &Base, thoroughness: Thoroughness, grammar: &Grammar, rng: &m
             changed
         });
         let edges = [Vec::new(), data.repeat(2), data[..data.len() - 1].to_vec(), [data, &b"tail\n"[..]].concat()];
-        let count = if thoroughness == Thoroughness::EachAlone { usize::MAX } else { edges.len() };
-        lists.push(edges.into_iter().chain(changed).take(count).map(|data| with_input(case, data)).collect());
+        lists.push(edges.into_iter().chain(changed).map(|data| with_input(case, data)).collect());
         return interleave(lists);
     };
     lists.push(whole(data).into_iter().map(|data| with_input(case, data)).collect());
     let mut classes = Classes { grammar, data, rng };
-    let count = if thoroughness == Thoroughness::EachAlone { MAX_FIELDS } else { BATCHED_FIELDS };
-    let mut fields = fields(text);
-    // The first and the last say most about the others.
-    if fields.len() > 2 {
-        let last = fields.len() - 1;
-        fields.swap(1, last);
+    for Field { range, kind } in fields(text) {
+        lists.push(classes.of(kind).into_iter().map(|value| Move::Splice(range.clone(), value)).collect());
     }
-    for Field { range, line, kind } in fields.into_iter().take(count) {
-        let own = classes.of(kind);
-        let record = |value: &Bytes| {
-            [&data[line.start..range.start], value, data[range.end..line.end].trim_end(), b"\n"].concat()
-        };
-        lists.push(match thoroughness {
-            Thoroughness::EachAlone => own.into_iter().map(|value| Move::Splice(range.clone(), value)).collect(),
-            Thoroughness::Batched => {
-                // The first of each batch comes twice, as a tie.
-                let records = |batch: &[Bytes]| batch.iter().chain(batch.first()).flat_map(record).collect::<Vec<u8>>();
-                own.chunks(CLASSES_A_BATCH)
-                    .map(|batch| Move::Splice(line.start..line.start, records(batch).into()))
-                    .collect()
-            }
-        });
-    }
-    if thoroughness == Thoroughness::EachAlone && case.files.is_empty() {
+    if case.files.is_empty() {
         let divided = Division::ALL.map(|division| {
             let mut case = case.clone();
             move_to_files(&mut case, division, classes.rng);

@@ -6,13 +6,12 @@ use std::rc::Rc;
 use fastrand::Rng;
 use generate::{Draft, Parents, Policy, Purpose, Source};
 use learn::Item;
-use model::{Feature, Interface, Place};
+use model::Interface;
 
-use super::data::{self, Thoroughness};
-use super::values::{self, Classes};
+use super::{data, values};
 use crate::kinds::command::CommandGenerator;
 use crate::kinds::command::bases::{Base, Subject};
-use crate::kinds::command::moves::{Editor, Move, input};
+use crate::kinds::command::moves::{Editor, Move};
 
 /// A walk waits so many runs after its first base, for a simpler one to turn up.
 const RIPENING_RUNS: u64 = 20;
@@ -23,10 +22,7 @@ pub enum Lane {
     Operands,
     Input,
     Values,
-    OptionInput,
     Options,
-    Terms,
-    Language,
 }
 
 struct Walk {
@@ -96,10 +92,10 @@ impl Sweep {
             (Lane::Operands, Subject::Operands(command, count)) => format!("{count} {}", path(command)),
             (Lane::Input | Lane::Options, Subject::Input(command, sort))
             | (Lane::Options, Subject::Refusal(command, sort)) => format!("{sort} {}", path(command)),
-            (Lane::Language, Subject::Language(command, rule)) => format!("{rule} {}", path(command)),
-            (Lane::Values, Subject::Effect(_, feature @ Feature::Option(_)))
-            | (Lane::OptionInput, Subject::Effect(_, feature)) => feature.to_string(),
-            (Lane::Terms, Subject::Term(term)) => interface.terms[*term].word.clone(),
+            (Lane::Values, Subject::Effect((command, option))) => {
+                let command = &interface.commands[*command];
+                command.feature(&command.options[*option]).to_string()
+            }
             _ => return None,
         };
         Some(format!("{:?} {about}", self.lane))
@@ -122,18 +118,18 @@ impl Source<CommandGenerator> for Sweep {
             }
         }
         let is_idle = |generator: &CommandGenerator, base: &Draft, next: &Move| match lane {
-            Lane::Input | Lane::OptionInput | Lane::Language => base.case.files.is_empty() && !generator.reads_stdin(),
+            Lane::Input => base.case.files.is_empty() && !generator.reads_stdin(),
             Lane::Options => matches!(next, Move::Add(id) if generator.settled.contains(id)),
-            Lane::Operands | Lane::Values | Lane::Terms => false,
+            Lane::Operands | Lane::Values => false,
         };
         Some((self.walks.next(generator, is_idle, rng)?, ()))
     }
 }
 
 fn moves_of(lane: Lane, subject: &Subject, base: &Base, generator: &CommandGenerator, rng: &mut Rng) -> Vec<Move> {
-    let (case, interface, grammar) = (&base.draft.case, &generator.interface, &*generator.values.grammar);
+    let interface = &generator.interface;
     match (lane, subject) {
-        (Lane::Values, Subject::Effect(id, _)) => {
+        (Lane::Values, Subject::Effect(id)) => {
             let mut moves =
                 values::moves(generator, &base.draft, |item| matches!(item, Item::Flag(flag) if flag.id == *id), rng);
             moves.insert(0, Move::Add(*id));
@@ -146,37 +142,7 @@ fn moves_of(lane: Lane, subject: &Subject, base: &Base, generator: &CommandGener
             };
             interface.lineage(*command).flat_map(own).collect()
         }
-        (_, Subject::Language(_, rule)) => {
-            grammar.routes(rule).into_iter().map(|route| Move::DeriveInput(rule.clone(), route)).collect()
-        }
-        (Lane::Input, _) => data::moves(base, Thoroughness::EachAlone, grammar, rng),
-        (Lane::Terms, Subject::Term(term)) => {
-            let mut classes = Classes { grammar, data: input(case), rng };
-            if interface.terms[*term].place == Place::Input {
-                return classes
-                    .inside(input(case))
-                    .into_iter()
-                    .map(|(range, text)| Move::Splice(range, text))
-                    .collect();
-            }
-            let mut lists = Vec::new();
-            for (at, item) in base.draft.line.items().iter().enumerate() {
-                let (position, old) = match item {
-                    Item::Operand(old) if case.file(old).is_none() => (0, old),
-                    Item::Flag(flag) if !flag.values.is_empty() => {
-                        (flag.values.len() - 1, &flag.values[flag.values.len() - 1])
-                    }
-                    _ => continue,
-                };
-                let put = |(range, text): (std::ops::Range<usize>, model::Bytes)| {
-                    Move::Put((at, position), [&old[..range.start], &text, &old[range.end..]].concat().into())
-                };
-                lists.push(classes.inside(old).into_iter().map(put).collect());
-            }
-            lists.extend((!base.ignores_data).then(|| data::moves(base, Thoroughness::Batched, grammar, rng)));
-            interleave(lists)
-        }
         (Lane::Operands, _) => values::moves(generator, &base.draft, Item::is_operand, rng),
-        _ => data::moves(base, Thoroughness::Batched, grammar, rng),
+        _ => data::moves(base, &generator.values.grammar, rng),
     }
 }
