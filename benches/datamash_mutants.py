@@ -3,8 +3,8 @@
 For each operation, a shell wrapper around the real datamash spoils that operation's result as datamash_mutants.toml
 says. Most mutants show only on telling data, such as negative fractions or ties. Refusals, messages and the names in a
 header stay as they were. `check` gets the stored cases in which the operation works, as operations.py judges that;
-where the mutant would also touch the results of other operations, only those in which it works alone. A mutant is caught
-when one of them fails, and passes on the same wrapper without the mutant.
+where the mutant would also touch the results of other operations, only those in which it works alone. A mutant is
+caught when one of them fails, and passes on the same wrapper without the mutant.
 
 Each mutant that is missed is tried on a model-written case. If it does not show there either, the fault is the
 benchmark's own, and the exit status is 1.

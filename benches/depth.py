@@ -3,7 +3,8 @@
 It takes a folder of pairs, as rebuilds.py describes it. Each gets one `compare` with a suite, on one worker, which
 gives the share of a Python rebuild's lines that ran, the share of the learned options that showed an effect, and the
 time of the tenth finding. A Python rebuild then gets one `audit` with the original. Last, a short `audit` with another
-seed and no original plants fresh mutants. Mutants in dead code or with no effect count as missed, so 100% is out of reach.
+seed and no original plants fresh mutants. Mutants in dead code or with no effect count as missed, so 100% is out of
+reach.
 
 With --suites, random_mutants.py can try its own mutants on the same suites.
 """

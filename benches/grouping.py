@@ -1,12 +1,12 @@
-"""Is each bug one finding? Several mutants are planted at once in a real rebuild, which is compared with its clean self.
+"""Is each bug one finding? Several mutants are planted at once in a real rebuild, and it is compared with itself.
 
-It takes a folder of pairs, as rebuilds.py describes it. The mutants are those of random_mutants.py, drawn until enough of
-them each fail some, but not most, cases of a short recording. That choice is kept under --suites.
+It takes a folder of pairs, as rebuilds.py describes it. The mutants are those of random_mutants.py, drawn until enough
+of them each fail some, but not most, cases of a short recording. That choice is kept under --suites.
 
 The true causes come from mending each mutant in turn: a mutant shows in a case if mending it changes what the faulty
 program does. A mutant is *met* if it shows in a case of the suite that `compare` leaves. Each finding is credited to at
-most one mutant that shows in its own example, so that as many mutants as possible have one. A mutant that is met and has no
-finding is *hidden*.
+most one mutant that shows in its own example, so that as many mutants as possible have one. A mutant that is met and
+has no finding is *hidden*.
 """
 
 import ast
@@ -97,9 +97,7 @@ def measure(pair: Pair, kept: Path, count: int, budget: str, scratch: Path) -> t
     findings = report["findings"]
     shows = [{at for at, failed in enumerate(changed) if case_id(finding["case"]) in failed} for finding in findings]
     met, owners = {at for at, failed in enumerate(changed) if failed}, credit(shows)
-    print(
-        f"{pair.name}: {len(findings)} findings; {len(met)} of {len(mutants)} mutants met, {len(met - set(owners))} hidden"
-    )
+    print(f"{pair.name}: {len(findings)} findings; {len(met)} of {len(mutants)} met, {len(met - set(owners))} hidden")
     for at, change in enumerate(changes):
         print(f"  mutant {at}, in {len(changed[at])} cases{', HIDDEN' * (at in met - set(owners))}: {change}"[:170])
     for finding, own in zip(findings, shows, strict=True):

@@ -1,4 +1,4 @@
-//! Shares the time between planting more mutants and pressing those that survived.
+//! Shares the time between planting more mutants and hunting those that survived.
 
 use std::collections::VecDeque;
 use std::time::Duration;

@@ -120,7 +120,9 @@ def survey() -> dict[str, Any]:
     if SEED:
         module = module_of("mutants", MUTANTS)
         draw = module.random.Random(SEED)
-        found = [(at, mutant) for at, source in enumerate(sources) for mutant in module.mutants(source.tree, [], None, draw)]
+        found = [
+            (at, mutant) for at, source in enumerate(sources) for mutant in module.mutants(source.tree, [], None, draw)
+        ]
     prober = probes.Prober()
     logger = probes.Logger(prober)
     probed, logged = {}, {}

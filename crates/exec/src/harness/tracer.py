@@ -219,7 +219,7 @@ def plant(code: "CodeType", planted: object) -> "CodeType":
 
 
 class Statements:
-    """A module whose outermost statements are compiled one by one, so that a mutant costs only the one that it is in."""
+    """A module whose outermost statements are compiled one by one, so that a mutant costs only its own."""
 
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:

@@ -119,7 +119,9 @@ def serve() -> "tuple[bytes, list[int]]":
         length, rights, _, _ = link.recvmsg(4, _socket.CMSG_LEN(12))
         if not length:
             os._exit(0)
-        kind, mutant, seconds, message = link.recv(int.from_bytes(length, "little"), _socket.MSG_WAITALL).split(b"\0", 3)
+        kind, mutant, seconds, message = link.recv(int.from_bytes(length, "little"), _socket.MSG_WAITALL).split(
+            b"\0", 3
+        )
         descriptors = memoryview(rights[0][2]).cast("i").tolist()
         has_given_up[0] = 0
         variant.clear()
