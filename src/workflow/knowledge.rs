@@ -117,6 +117,7 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
                     .collect(),
                 has_loopback,
                 has_terminal: !is_remote,
+                may_be_privileged: is_remote,
                 shard: settings.shard,
                 swept,
                 ..GeneratorConfig::default()

@@ -55,7 +55,7 @@ fn layers_import_downward_in_the_order_of_the_architecture_page() {
     let page = read_to_string(project("docs/architecture.md")).unwrap();
     let rows =
         page.lines().filter(|line| line.starts_with('|')).filter_map(|line| line.split('|').nth(2)?.split('`').nth(1));
-    let listed: Vec<&str> = rows.collect();
+    let listed: Vec<&str> = rows.filter(|name| !name.contains('/')).collect();
     let mut upward = Vec::new();
     // Cargo keeps the order between crates, and these two have several layers.
     for root in ["src", "crates/engine/src"].map(project) {

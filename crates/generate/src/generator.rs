@@ -25,6 +25,8 @@ pub struct GeneratorConfig {
     pub sign_in: Vec<Action>,
     pub has_loopback: bool,
     pub has_terminal: bool,
+    /// The original runs outside the sandbox, perhaps as root, whom a file's mode does not stop.
+    pub may_be_privileged: bool,
     /// This shard's number, and how many there are.
     pub shard: Option<(usize, usize)>,
     /// How far earlier runs of the suite got.

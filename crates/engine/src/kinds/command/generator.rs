@@ -20,6 +20,7 @@ use crate::kinds::terminal::TerminalGenerator;
 const AS_DOCUMENTED_ONE_IN: u32 = 12;
 /// The formats of input that `learn` names.
 const NAMED_FORMATS: usize = 3;
+const OWNER_READS_AND_WRITES: u32 = 0o600;
 
 #[derive(Clone)]
 pub struct CommandGenerator {
@@ -28,6 +29,7 @@ pub struct CommandGenerator {
     pub(super) screens: TerminalGenerator,
     pub(super) fixtures: Rc<Vec<Vec<FileEntry>>>,
     has_loopback: bool,
+    may_be_privileged: bool,
     pub(super) shard: Option<(usize, usize)>,
     pub(super) forms: Rc<Vec<Vec<(Form, f64)>>>,
     with_effect: HashSet<Feature>,
@@ -56,6 +58,7 @@ impl CommandGenerator {
             screens: TerminalGenerator::new(&interface.vocabulary, config.has_terminal),
             fixtures: Rc::new(config.fixtures),
             has_loopback: config.has_loopback,
+            may_be_privileged: config.may_be_privileged,
             shard: config.shard,
             forms: Rc::new(composer::forms(&interface)),
             with_effect: HashSet::default(),
@@ -130,8 +133,11 @@ impl Generator for CommandGenerator {
         Line::parse(&case.last_step().args, &self.interface)
     }
 
-    /// A step that names the scripted server needs it to answer, and no other step does.
     fn complete(&self, draft: &mut Draft, rng: &mut Rng) {
+        for file in draft.case.files.iter_mut().filter(|_| self.may_be_privileged) {
+            file.mode.take_if(|mode| mode.0 & OWNER_READS_AND_WRITES != OWNER_READS_AND_WRITES);
+        }
+        // A step that names the scripted server needs it to answer, and no other step does.
         for step in &mut draft.case.steps {
             if !self.has_loopback || !step.args.iter().any(|arg| arg.contains_str(Reply::ADDRESS)) {
                 step.replies.clear();
@@ -163,5 +169,24 @@ impl Generator for CommandGenerator {
 
     fn frozen(&self) -> Option<Box<dyn Generator>> {
         Some(Box::new(self.clone()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use model::{Mode, Step};
+
+    use super::*;
+
+    #[test]
+    fn no_file_is_locked_where_only_the_rebuild_would_be_stopped() {
+        let modes = |may_be_privileged| {
+            let file = |mode| FileEntry { mode: Some(Mode(mode)), ..FileEntry::file(format!("f{mode}"), "a") };
+            let mut draft = Draft::of(Case { files: [0, 0o444, 0o755].map(file).into(), steps: vec![Step::default()] });
+            let config = GeneratorConfig { may_be_privileged, ..GeneratorConfig::default() };
+            CommandGenerator::new(Interface::blank(), config).complete(&mut draft, &mut Rng::with_seed(1));
+            Vec::from_iter(draft.case.files.iter().filter_map(|file| Some(file.mode?.0)))
+        };
+        assert_eq!([false, true].map(modes), [vec![0, 0o444, 0o755], vec![0o755]]);
     }
 }
