@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::support::{Desk, EQUIVFUZZ, Ran, each, needs, needs_tier, project, skip};
+use crate::support::{Desk, EQUIVFUZZ, Ran, each, list, needs, needs_tier, project, skip};
 
 /// CI builds the static binary, and names it.
 fn binary() -> PathBuf {
@@ -59,6 +59,10 @@ fn follow_the_guide(launcher: &str) -> Option<(String, Vec<Vec<String>>)> {
         let report = inside(&desk, launcher, &script).gives_a_verdict().json();
         if let Value::String(own) = &report["sandbox"] {
             tier.clone_from(own);
+            // Shown if the test fails.
+            for finding in list(&report["findings"]) {
+                println!("{own} {name}: {} {} {}", finding["id"], finding["title"], finding["case"]);
+            }
             found.push(each(&report["findings"], "id").into_iter().map(String::from).collect());
         }
     }

@@ -53,9 +53,8 @@ fn every_way_to_name_another_layer_is_seen() {
 #[test]
 fn layers_import_downward_in_the_order_of_the_architecture_page() {
     let page = read_to_string(project("docs/architecture.md")).unwrap();
-    let rows =
-        page.lines().filter(|line| line.starts_with('|')).filter_map(|line| line.split('|').nth(2)?.split('`').nth(1));
-    let listed: Vec<&str> = rows.filter(|name| !name.contains('/')).collect();
+    let table = page.lines().skip_while(|line| !line.starts_with('|')).take_while(|line| line.starts_with('|'));
+    let listed = Vec::from_iter(table.filter_map(|row| row.split('|').nth(2)?.split('`').nth(1)));
     let mut upward = Vec::new();
     // Cargo keeps the order between crates, and these two have several layers.
     for root in ["src", "crates/engine/src"].map(project) {

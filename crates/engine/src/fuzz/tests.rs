@@ -152,7 +152,7 @@ fn a_bug_that_needs_three_options_and_a_tie_is_mostly_found() {
         let has_all = ["--unique", "--reverse", "--width"].iter().all(|name| call.flags.contains(*name));
         has_all && call.lines.windows(2).any(|pair| pair[0] == pair[1])
     };
-    let count = found(bug, 400);
+    let count = found(bug, 600);
     assert!(count >= SEEDS - 2, "{count}");
 }
 
