@@ -16,8 +16,19 @@ pub fn rule(name: &str, rng: &mut Rng) -> Option<Vec<u8>> {
         "float-limit" => float_limit(rng).into(),
         "byte" => vec![rng.u8(0x80..)],
         "control" => vec![rng.choice((0..0x20).chain([0x7f]).collect::<Vec<u8>>())?],
+        "delimited" => delimited(rng).into(),
         _ => return None,
     })
+}
+
+/// A substitution with a delimiter of its own, which also stands escaped in the pattern or the replacement.
+fn delimited(rng: &mut Rng) -> String {
+    let mark = rng.choice(",|#+.*&1a :".chars().collect::<Vec<_>>()).unwrap_or(',');
+    let mut part = |plain: [&str; 3]| {
+        let plain = plain[rng.usize(..plain.len())];
+        if rng.bool() { plain.to_owned() } else { format!("{plain}\\{mark}") }
+    };
+    format!("s{mark}{}{mark}{}{mark}", part(["", "[0-9]", r"\([b-z]\)"]), part(["", "X", "<"]))
 }
 
 /// A power at which some type overflows or loses digits, or one of its neighbours.

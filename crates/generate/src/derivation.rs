@@ -8,6 +8,8 @@ use model::{Bytes, Case};
 /// The rule `define.x` is written only where the tree also has `use.x`, so each name is defined before it is used.
 pub(super) const DEFINES: &str = "define.";
 pub(super) const USES: &str = "use.";
+/// Ends the name of a rule whose lines are all written further in.
+const INDENTED: &str = ".indented";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Derivation {
@@ -48,6 +50,7 @@ impl Derivation {
         for part in &self.parts {
             match part {
                 Part::Text(own) => text.extend(own),
+                Part::Node(node) if node.rule.ends_with(INDENTED) => text.extend(node.text().replace("\n", "\n    ")),
                 Part::Node(node) if node.is_written(used) => node.write(used, text),
                 Part::Node(_) => {}
             }
@@ -71,7 +74,7 @@ impl Derivation {
         used
     }
 
-    fn children(&self) -> impl DoubleEndedIterator<Item = (usize, &Derivation)> {
+    pub(super) fn children(&self) -> impl DoubleEndedIterator<Item = (usize, &Derivation)> {
         let parts = self.parts.iter().enumerate();
         parts.filter_map(|(at, part)| if let Part::Node(node) = part { Some((at, node)) } else { None })
     }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use foldhash::HashMap;
 use model::quick_hash;
 
-use super::derivation::{DEFINES, Derivation, Derived};
+use super::derivation::{DEFINES, Derivation, Derived, Part};
 use super::grammar::{Expansion, Manner, Turn};
 use super::routes::is_filler;
 use super::weights::{Nesting, Weights};
@@ -16,6 +16,7 @@ use super::{Context, Grammar, remember, weighted};
 const SPARES: usize = 24;
 const SPARES_A_TREE: usize = 6;
 const MAX_TEXT_BYTES: usize = 6000;
+const MAX_BATCH_BYTES: usize = 3000;
 /// A subtree is nested in itself up to 2 to the power of this many times.
 const MAX_DOUBLINGS: u32 = 5;
 /// Bounds the recursion over a tree.
@@ -39,6 +40,22 @@ pub struct Deriver {
     spares: HashMap<(Arc<str>, Arc<str>), Vec<Derivation>>,
 }
 
+/// How many texts of one rule make a larger one, and what stands before each, after each and between two.
+#[derive(Clone, Copy)]
+pub struct Batch {
+    pub count: usize,
+    pub around: [&'static str; 2],
+    pub joint: &'static str,
+    /// One piece that is refused would spoil the others.
+    pub is_cautious: bool,
+}
+
+impl Batch {
+    pub fn of_lines(count: usize) -> Self {
+        Batch { count, around: ["", ""], joint: "\n", is_cautious: false }
+    }
+}
+
 /// Where a tree is grown.
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
@@ -57,6 +74,23 @@ impl Deriver {
     pub fn derive(&self, rule: &str, route: &[Turn], site: Site, rng: &mut Rng) -> Option<Derived> {
         let manner = if route.is_empty() { Manner::Free } else { Manner::Along(route) };
         Some(Derived::new(site.slot, self.expansion(site, rule, rng).rule(rule, Nesting::default(), manner, 0)?))
+    }
+
+    /// Stops early where the text grows too long.
+    pub fn derive_batch(&self, rule: &str, route: &[Turn], batch: Batch, site: Site, rng: &mut Rng) -> Option<Derived> {
+        if batch.count == 1 && batch.around == ["", ""] && !batch.is_cautious {
+            return self.derive(rule, route, site, rng);
+        }
+        let free = if batch.is_cautious { Manner::Cautious } else { Manner::Free };
+        let manner = if route.is_empty() { free } else { Manner::Along(route) };
+        let (mut parts, mut size, text) = (Vec::new(), 0, |text: &str| Part::Text(text.into()));
+        while size < MAX_BATCH_BYTES && parts.len() < 4 * batch.count {
+            let piece = self.expansion(site, rule, rng).rule(rule, Nesting::default(), manner, 0)?;
+            size += piece.text().len();
+            parts.extend([text(batch.around[0]), Part::Node(piece), text(batch.around[1]), text(batch.joint)]);
+        }
+        parts.pop();
+        Some(Derived::new(site.slot, Derivation { rule: rule.into(), choice: None, parts }))
     }
 
     pub fn mutate(&self, derived: &Derived, edit: TreeEdit, site: Site, rng: &mut Rng) -> Option<Derived> {
@@ -87,7 +121,10 @@ impl Deriver {
 
     /// `complaint` is nothing if the original accepted the text.
     pub fn learn(&mut self, derived: &Derived, complaint: Option<&[u8]>, is_novel: bool) {
-        self.weights.learn(derived, complaint);
+        // Among many pieces, the blame for one would fall on all.
+        if complaint.is_none() || derived.tree.choice.is_some() || derived.tree.children().count() < 2 {
+            self.weights.learn(derived, complaint);
+        }
         if complaint.is_none() && is_novel {
             let rng = &mut Rng::with_seed(quick_hash(&derived.text));
             let parts = derived.tree.nodes().into_iter().skip(1).filter(|(_, node)| !is_filler(&node.rule));
@@ -155,6 +192,19 @@ mod tests {
         let late = &texts[200..];
         assert!(late.iter().filter(|(_, is_refused)| *is_refused).count() < 15);
         assert!(late.iter().filter(|(text, _)| text.contains_str("(") && text.contains_str("y")).count() > 15);
+    }
+
+    #[test]
+    fn a_batch_joins_whole_texts_and_its_refusal_blames_none_of_them() {
+        let (grammar, mut deriver, rng) = (grammar(), Deriver::default(), &mut Rng::with_seed(1));
+        let batch = Batch { count: 6, around: ["[", "]"], joint: ",", is_cautious: false };
+        for _ in 0..200 {
+            let derived = deriver.derive_batch("leaf", &[], batch, site(&grammar), rng).unwrap();
+            assert!(model::text::pattern!(r"^(\[(x|y|nil)\],){5}\[(x|y|nil)\]$").is_match(&derived.text.text()));
+            deriver.learn(&derived, Some(b"nil is wrong"), true);
+        }
+        let nils = (0..300).filter(|_| deriver.derive("leaf", &[], site(&grammar), rng).unwrap().text == *"nil");
+        assert!(nils.count() > 70);
     }
 
     #[test]

@@ -50,6 +50,8 @@ pub enum Purpose {
     Explore,
     /// It is made blindly, so a refusal of it says nothing about what was learned.
     Guess,
+    /// A guess whose source waits for the answer to this very case.
+    Question,
     /// The effect of this feature is to be tested.
     Prove(Feature),
     /// An ordinary use, which is kept if it works even though it shows nothing new.

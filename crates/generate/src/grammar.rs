@@ -34,8 +34,32 @@ static BUILT_IN: LazyLock<Rules> = LazyLock::new(|| {
         include_str!("../../../corpora/languages.toml"),
         include_str!("../../../corpora/formats.toml"),
     ];
-    sources.iter().flat_map(|source| toml::from_str::<Rules>(source).expect("valid rules")).collect()
+    let languages = [
+        ("c", include_str!("../../../corpora/code/c.toml")),
+        ("javascript", include_str!("../../../corpora/code/javascript.toml")),
+        ("python", include_str!("../../../corpora/code/python.toml")),
+        ("shell", include_str!("../../../corpora/code/shell.toml")),
+        ("sql", include_str!("../../../corpora/code/sql.toml")),
+        ("stylesheet", include_str!("../../../corpora/code/stylesheet.toml")),
+    ];
+    let read = |source: &str| toml::from_str::<Rules>(source).expect("valid rules");
+    let own = languages.into_iter().flat_map(|(name, source)| within(name, &read(source)));
+    sources.into_iter().flat_map(read).chain(own).collect()
 });
+
+/// A language's rules, with its name before each of theirs but the root's.
+fn within(language: &str, rules: &Rules) -> Rules {
+    let full = |name: &str| match name != language && rules.contains_key(name) {
+        true => format!("{language}.{name}"),
+        false => name.to_owned(),
+    };
+    let renamed = |choice: &String| {
+        let parts = references(choice)
+            .map(|(text, name)| [text.into(), name.map_or(String::new(), |name| format!("<{}>", full(name)))]);
+        parts.flatten().collect()
+    };
+    rules.iter().map(|(name, choices)| (full(name).into(), choices.iter().map(renamed).collect())).collect()
+}
 
 #[derive(Clone, Default)]
 pub struct Grammar {
@@ -51,6 +75,8 @@ pub type Turn = (usize, usize);
 #[derive(Clone, Copy)]
 pub(super) enum Manner<'a> {
     Free,
+    /// Among the choices that the original is known to accept.
+    Cautious,
     /// The first choice that the original is not known to refuse.
     Plain,
     /// Along these turns, and plain beside them.
@@ -61,7 +87,7 @@ pub(super) enum Manner<'a> {
 pub(super) struct Expansion<'a> {
     pub grammar: &'a Grammar,
     pub context: Context<'a>,
-    /// Within the rule `sql`, a reference to `literal` means `sql.literal` if that exists.
+    /// Within the rule `filter`, a reference to `variable` means `filter.variable` if that exists.
     pub dialect: &'a str,
     /// What has been learned, and for which slot.
     pub weights: Option<(&'a Weights, u64)>,
@@ -182,7 +208,7 @@ impl Expansion<'_> {
             Manner::Plain => plain(),
             _ => {
                 let drawn = match &scope {
-                    Some(scope) => scope.draw(choices.len(), self.rng),
+                    Some(scope) => scope.draw(choices.len(), matches!(manner, Manner::Cautious), self.rng),
                     None => self.rng.usize(..choices.len()),
                 };
                 if is_spent && choices[drawn].contains('<') { plain() } else { drawn }
@@ -209,7 +235,7 @@ impl Expansion<'_> {
                 Manner::Along([_]) => (Manner::Free, FREE_DEPTH - 1),
                 Manner::Along([(_, next), rest @ ..]) if *next == at => (Manner::Along(rest), 0),
                 Manner::Along(_) | Manner::Plain => (Manner::Plain, depth),
-                Manner::Free => (Manner::Free, depth),
+                Manner::Free | Manner::Cautious => (manner, depth),
             };
             // A built-in rule far down a user's grammar still has room to end.
             let depth = if rule.starts_with(OWN) && !name.starts_with(OWN) { depth.min(FREE_DEPTH * 2) } else { depth };

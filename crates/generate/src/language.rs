@@ -15,6 +15,8 @@ const MAX_VARIANTS: usize = 3000;
 const MAX_SAMPLE_LINES: usize = 400;
 const MAX_LINE_BYTES: usize = 200;
 const MAX_MODES: usize = 12;
+/// Fewer functions that the original has confirmed are only a part of those that the docs show.
+const LEAST_CONFIRMED: usize = 10;
 /// Fewer functions under one name make no library.
 const LEAST_LIBRARY: usize = 3;
 
@@ -23,6 +25,10 @@ pub fn learn_language(grammar: &mut Grammar, interface: &Interface, samples: &[&
     let functions = || interface.terms.iter().filter(|term| term.kind == TermKind::Function);
     grammar.learn("documented-call", functions().flat_map(calls).filter(|call| !known.contains(call)));
     grammar.learn("documented-name", functions().filter(|term| !term.forms[0].is_call()).map(|term| term.word.clone()));
+    let bare = functions().filter(|term| !term.forms[0].is_call()).map(|term| term.word.clone());
+    if functions().count() >= LEAST_CONFIRMED {
+        grammar.learn("confirmed-call", functions().flat_map(calls).chain(bare));
+    }
     let operators = interface.terms.iter().filter(|term| term.kind == TermKind::Operator);
     grammar.learn("documented-operator", operators.map(|term| term.word.clone()));
     grammar.learn("documented-code", functions().flat_map(|term| term.samples.iter().cloned()));

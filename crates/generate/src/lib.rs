@@ -24,7 +24,7 @@ mod weights;
 
 pub use bandit::{Bandit, one_in, remember, weighted};
 pub use derivation::Derived;
-pub use deriver::{Deriver, Site, TreeEdit};
+pub use deriver::{Batch, Deriver, Site, TreeEdit};
 pub use draft::{Draft, Observation, Policy, Purpose, productivity};
 pub use exec::reaches_host;
 pub use generator::{Generator, GeneratorConfig, Producers};

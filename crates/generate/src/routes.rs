@@ -10,7 +10,9 @@ use super::grammar::{Grammar, Turn, references};
 const MAX_ENTRIES: usize = 2;
 /// A rule with more choices than this is entered once.
 const SHORT_RULE: usize = 30;
-const MAX_ROUTES: usize = 1500;
+const MAX_ROUTES: usize = 2500;
+/// Of a longer rule, the choices are taken at even steps.
+const MAX_CHOICES: usize = 300;
 /// Their choices differ in nothing that a program cares about.
 const FILLER: [&str; 14] = [
     "word",
@@ -41,7 +43,8 @@ impl Grammar {
         let mut open = VecDeque::from([(self.choices(root), Vec::new())]);
         while let Some((choices, way)) = open.pop_front().filter(|_| routes.len() < MAX_ROUTES) {
             let (mut templates, mut entered) = (HashSet::default(), HashSet::default());
-            for (choice, template) in choices.iter().enumerate().filter(|(_, template)| templates.insert(*template)) {
+            let taken = choices.iter().enumerate().step_by(choices.len().div_ceil(MAX_CHOICES).max(1));
+            for (choice, template) in taken.filter(|(_, template)| templates.insert(*template)) {
                 let mut is_only_a_way = false;
                 for (position, (_, name)) in references(template).enumerate() {
                     let Some((rule, inner)) = name.and_then(|name| self.resolve(name, root)) else { continue };

@@ -54,6 +54,8 @@ pub enum Claim {
     First,
     /// By its yield, with a high floor, since the report answers for each feature that it tries.
     Promised,
+    /// By its yield, with a high floor, since each of its cases tests far more than is new in it.
+    Steady,
     /// By its yield.
     Earned,
     /// Its cases measure, and must not depend on yield. All such sources have one capped share.

@@ -5,7 +5,8 @@ use fastrand::Rng;
 use super::{Context, Grammar, one_in};
 
 /// Rules for the cells of a column. One that is repeated is likelier.
-pub const CELLS: [&str; 7] = ["word", "word", "small", "cell", "any-number", "odd-text", "sortable"];
+pub const CELLS: [&str; 10] =
+    ["word", "word", "word", "small", "small", "cell", "any-number", "odd-text", "sortable", "month"];
 /// Short tables are quick to shrink; one in eight is longer than the ten lines that many tools show.
 const USUAL_ROWS: std::ops::Range<usize> = 1..7;
 const MANY_ROWS: std::ops::Range<usize> = 8..30;

@@ -21,6 +21,10 @@ const REFUSED: f64 = 0.004;
 const QUOTED: f64 = 6.0;
 /// A choice with less hope than this is no plain one. An untried choice has a half.
 const PLAIN_HOPE: f64 = 0.2;
+/// With caution a choice gains nothing past this hope, or the commonest would crowd out all others.
+const TRUSTED: f64 = 0.7;
+const UNTRIED: f64 = 0.5;
+const CAUTION: i32 = 9;
 const PLAIN_CHOICES: usize = 6;
 /// Bounds the memory of a long run.
 const MAX_RECORDS: usize = 500_000;
@@ -50,7 +54,8 @@ impl Nesting {
     pub(super) fn at(tree: &Derivation, path: &[usize]) -> Self {
         path.split_last().map_or_else(Nesting::default, |(position, above)| {
             let parent = tree.at(above);
-            Nesting::of(&parent.rule, parent.choice, *position)
+            // Each piece of a batch was grown as a whole text.
+            parent.choice.map_or_else(Nesting::default, |_| Nesting::of(&parent.rule, parent.choice, *position))
         })
     }
 }
@@ -130,9 +135,13 @@ impl Scope<'_> {
         self.1.map(|key| self.0.record(quick_hash((key, choice))))
     }
 
-    pub fn draw(&self, count: usize, rng: &mut Rng) -> usize {
+    /// With caution it keeps to what has worked.
+    pub fn draw(&self, count: usize, is_cautious: bool, rng: &mut Rng) -> usize {
         let weight = |choice: usize| {
             let [anywhere, here] = self.records(choice);
+            if is_cautious {
+                return (anywhere.hope().min(TRUSTED) * here.hope().min(UNTRIED)).powi(CAUTION);
+            }
             let is_open = |record: Record| if record.worked == 0.0 && record.blame < 2.0 { UNCOVERED } else { 1.0 };
             REFUSED + anywhere.hope().powi(2) * here.hope() * is_open(anywhere) * is_open(here)
         };

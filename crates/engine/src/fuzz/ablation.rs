@@ -69,6 +69,9 @@ impl Ablation {
         let is_example =
             !self.has_rebuild && features.len() <= EXAMPLE_FEATURES && case.size() < EXAMPLE_SIZE && has_credit;
         let is_lone = lone(case, profile).is_some_and(|one| self.lone_tests.get(one).unwrap_or(&0) < &LONE_TESTS);
+        if features.len() > PAIRED_FEATURES && !has_credit {
+            return Vec::new();
+        }
         let mut wanted = Features::new();
         for feature in features.iter().copied().chain(&profile.terms) {
             let is_wanted = match self.tests_of(feature, feature) {

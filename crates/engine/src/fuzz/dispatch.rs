@@ -375,7 +375,7 @@ impl Search<'_> {
             return Ok(());
         }
         self.result.ended += 1;
-        if tried.behaviour.accepted || !matches!(purpose, Purpose::Guess) {
+        if tried.behaviour.accepted || !matches!(purpose, Purpose::Guess | Purpose::Question) {
             self.acceptance.note(&profile, &tried.behaviour, &tried.outcome);
         }
         self.result.accepted += u64::from(tried.behaviour.accepted);

@@ -5,8 +5,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use generate::{Claim, weighted};
 
-/// Of the time, this much is only for the promised sources, and the rest is for all.
-const PROMISED: f64 = 0.5;
+/// Of the time, so much is only for the sources with these claims, and the rest is for all.
+const RESERVED: [(Claim, f64); 2] = [(Claim::Promised, 0.42), (Claim::Steady, 0.3)];
 /// Of each of those parts, this much is shared evenly, whatever the yields.
 const FLOOR: f64 = 0.3;
 const LEAST_GAIN: f64 = 1e-12;
@@ -59,6 +59,8 @@ struct Account {
 
 pub struct Scheduler {
     accounts: Vec<Account>,
+    /// The numbers of the sources that go first, of those that measure, and of the others.
+    groups: [Vec<usize>; 3],
     turn: u64,
 }
 
@@ -77,7 +79,12 @@ impl Scheduler {
             misses: 0,
             rests_until: 0,
         };
-        Scheduler { accounts: sources.map(account).collect(), turn: 0 }
+        let accounts = Vec::from_iter(sources.map(account));
+        let with =
+            |claims: &[Claim]| Vec::from_iter((0..accounts.len()).filter(|at| claims.contains(&accounts[*at].claim)));
+        let groups =
+            [with(&[Claim::First]), with(&[Claim::Capped]), with(&[Claim::Promised, Claim::Steady, Claim::Earned])];
+        Scheduler { accounts, groups, turn: 0 }
     }
 
     /// Asks sources by their numbers until one gives something. None that measures is asked before `may_measure`.
@@ -88,12 +95,7 @@ impl Scheduler {
         mut ask: impl FnMut(usize, &mut Rng) -> Option<T>,
     ) -> Option<T> {
         self.turn += 1;
-        let all = Vec::from_iter(0..self.accounts.len());
-        let with = |claims: &[Claim]| {
-            Vec::from_iter(all.iter().copied().filter(|at| claims.contains(&self.accounts[*at].claim)))
-        };
-        let (first, mut measuring, mut open) =
-            (with(&[Claim::First]), with(&[Claim::Capped]), with(&[Claim::Promised, Claim::Earned]));
+        let [first, mut measuring, mut open] = self.groups.clone();
         measuring.truncate(if may_measure && rng.f64() < CAP { usize::MAX } else { 0 });
         rng.shuffle(&mut measuring);
         if let Some(given) = first.into_iter().chain(measuring).find_map(|at| ask(at, rng)) {
@@ -118,17 +120,17 @@ impl Scheduler {
         let ready = || if awake.is_empty() { open } else { &awake }.iter().map(|at| (*at, &self.accounts[*at]));
         // Most sources find something new now and then, so a lead must count for more than its size.
         let gain = |account: &Account| (account.recent_reward / account.recent_work).powi(2).max(LEAST_GAIN);
-        let is_promised = |account: &Account| account.claim == Claim::Promised;
-        let totals = |is_among: &dyn Fn(&Account) -> bool| {
-            let gains = ready().filter(|(_, account)| is_among(account)).map(|(_, account)| gain(account));
-            gains.fold((0.0, 0.0), |(count, sum), gain| (count + 1.0, sum + gain))
+        let totals = |claim: Option<Claim>| {
+            let among = ready().filter(|(_, account)| claim.is_none_or(|claim| claim == account.claim));
+            among.fold((0.0, 0.0), |(count, sum), (_, account)| (count + 1.0, sum + gain(account)))
         };
-        let (all, promised) = (totals(&|_| true), totals(&is_promised));
-        let part =
-            |account: &Account, (count, gains): (f64, f64)| FLOOR / count + (1.0 - FLOOR) * gain(account) / gains;
+        let common = 1.0 - RESERVED.iter().map(|(_, size)| size).sum::<f64>();
+        let pots = [(None, common), (Some(RESERVED[0].0), RESERVED[0].1), (Some(RESERVED[1].0), RESERVED[1].1)];
+        let pots = pots.map(|(claim, size)| (claim, size, totals(claim)));
         let share = |account: &Account| {
-            (1.0 - PROMISED) * part(account, all)
-                + if is_promised(account) { PROMISED * part(account, promised) } else { 0.0 }
+            let own = pots.iter().filter(|(claim, ..)| claim.is_none_or(|claim| claim == account.claim));
+            own.map(|(_, size, (count, gains))| size * (FLOOR / count + (1.0 - FLOOR) * gain(account) / gains))
+                .sum::<f64>()
         };
         weighted(ready().map(|(at, account)| (at, share(account) * account.recent_cases / account.recent_work)), rng)
     }
@@ -136,11 +138,12 @@ impl Scheduler {
     /// `work` is in ordinary cases.
     pub fn charge(&mut self, source: usize, time: Duration, work: f64) {
         let account = &mut self.accounts[source];
-        (account.cases, account.time) = (account.cases + 1, account.time + time);
+        account.cases += 1;
         let kept = 1.0 - 1.0 / (account.cases as f64 * MEMORY_PART).max(LEAST_MEMORY);
         account.recent_reward *= kept;
-        account.recent_work = account.recent_work * kept + work;
+        account.recent_work *= kept;
         account.recent_cases = account.recent_cases * kept + 1.0;
+        self.charge_more(source, time, work);
     }
 
     /// For work on a case that was charged before.
@@ -213,10 +216,11 @@ mod tests {
     }
 
     #[test]
-    fn a_promised_source_keeps_its_share_among_many_that_pay_more() {
+    fn promised_and_steady_sources_keep_their_shares_among_many_that_pay_more() {
         let mut sources: Vec<Fake> = vec![(Claim::Earned, 1.0, |_| 1.0); 20];
-        sources.push((Claim::Promised, 1.0, |_| 0.0));
-        assert!(shares(&sources, 0..500)[20] > PROMISED - 0.02);
+        sources.extend(RESERVED.map(|(claim, _)| -> Fake { (claim, 1.0, |_| 0.0) }));
+        let shares = shares(&sources, 0..500);
+        assert!(shares[20..].iter().zip(RESERVED).all(|(share, (_, reserved))| *share > reserved - 0.02), "{shares:?}");
     }
 
     #[test]

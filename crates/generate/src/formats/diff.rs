@@ -97,7 +97,9 @@ enum Fit {
 /// A text before and after a few edits.
 fn versions(rng: &mut Rng) -> (String, String) {
     let (is_numbered, count) = (rng.bool(), rng.usize(1..=MAX_LINES));
-    let line = |number| if is_numbered { format!("line {number}\n") } else { format!("{}\n", pick(&LINES, rng)) };
+    // Among lines that are mostly alike, a hunk fits in several places.
+    let lines = &LINES[rng.usize(..3)..][..rng.usize(1..LINES.len() - 1)];
+    let line = |number| if is_numbered { format!("line {number}\n") } else { format!("{}\n", pick(lines, rng)) };
     let old: Vec<String> = (1..=count).map(line).collect();
     let mut new = old.clone();
     for edit in 0..rng.usize(1..=3) {

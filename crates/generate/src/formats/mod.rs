@@ -1,4 +1,4 @@
-//! The formats of input. A new format is one file here, and one line in the list below.
+//! The formats of input. A new format is one file here and one line in the list below, or one entry in `written.rs`.
 
 mod contents;
 mod diff_styles;
@@ -9,6 +9,7 @@ mod png_chunks;
 mod readers;
 mod structured;
 mod writer;
+mod written;
 
 use std::sync::LazyLock;
 
@@ -19,11 +20,11 @@ use super::{Context, Grammar, edges};
 use learn::{DataFormats, Sample};
 use model::{Bytes, FileEntry, Vocabulary};
 
-/// Declares the module of each format, and lists the formats in `ALL`.
+/// Declares the module of each format, and lists the formats in `CODED`.
 macro_rules! register {
     ($($module:ident::$format:ident,)+) => {
         $(mod $module;)+
-        const ALL: &[&dyn Format] = &[$(&$module::$format),+];
+        const CODED: &[&dyn Format] = &[$(&$module::$format),+];
     };
 }
 
@@ -37,18 +38,8 @@ register! {
     csv::Csv,
     json::Json,
     records::Records,
-    yaml::Yaml,
-    toml::Toml,
     xml::Xml,
-    markdown::Markdown,
-    source::SourceCode,
-    shell::Shell,
-    encoded::Encoded,
     paths::Paths,
-    sql::Sql,
-    script::Script,
-    calculation::Calculation,
-    fragment::Fragment,
     png::Png,
     gif::Gif,
     jpeg::Jpeg,
@@ -163,22 +154,26 @@ fn has_word_of(format: &dyn Format, word: &str) -> bool {
     word.split(|letter: char| !letter.is_alphanumeric()).any(|part| part == format.name() || is_ending(part))
 }
 
+fn all() -> impl Iterator<Item = &'static dyn Format> {
+    CODED.iter().copied().chain(written::ALL.iter().map(|format| format as &dyn Format))
+}
+
 pub fn by_name(name: &str) -> Option<&'static dyn Format> {
-    ALL.iter().copied().find(|format| format.name() == name)
+    all().find(|format| format.name() == name)
 }
 
 pub fn names<'a>() -> impl Iterator<Item = &'a str> {
-    ALL.iter().map(|format| format.name())
+    all().map(|format| format.name())
 }
 
 pub fn named_by(word: &str) -> Option<&'static dyn Format> {
-    ALL.iter().copied().find(|format| format.is_named_by(word))
+    all().find(|format| format.is_named_by(word))
 }
 
 /// The format that recognises the data, or else bytes of an unknown format, or plain lines.
 pub fn of(data: &[u8]) -> &'static dyn Format {
     let unknown = || if is_text(data) { &lines::Lines as &dyn Format } else { &opaque::Opaque };
-    ALL.iter().copied().find(|format| format.recognises(data)).unwrap_or_else(unknown)
+    all().find(|format| format.recognises(data)).unwrap_or_else(unknown)
 }
 
 /// Text may have a few sorts of odd byte, such as NUL between its records.
@@ -199,7 +194,7 @@ pub fn any_ending(format: &dyn Format, data: &[u8], rng: &mut Rng) -> &'static s
     let any = |endings: &[&'static str], rng: &mut Rng| endings[rng.usize(..endings.len())];
     match rng.u8(..20) {
         0 => "",
-        1 => any(ALL[rng.usize(..ALL.len())].endings(), rng),
+        1 => any(rng.choice(Vec::from_iter(all())).unwrap_or(format).endings(), rng),
         2..=4 => any(format.endings(), rng),
         5..=10 => any(format.endings_of(data), rng),
         _ => format.endings_of(data)[0],
@@ -213,8 +208,8 @@ fn shares(vocabulary: &Vocabulary) -> impl Iterator<Item = (&'static dyn Format,
         let again = (named - 1.0).max(0.0);
         if format.prior() <= SPECIAL { again * again / (again + PASSING_MENTIONS) } else { named }
     };
-    let total = ALL.iter().copied().map(mentions).sum::<f64>() + IDLE_MENTIONS;
-    ALL.iter().map(move |format| (*format, mentions(*format) / total))
+    let total = all().map(mentions).sum::<f64>() + IDLE_MENTIONS;
+    all().map(move |format| (format, mentions(format) / total))
 }
 
 /// Each format's name, with its prior for this program. Most programs accept any text, so acceptance
@@ -232,6 +227,13 @@ pub fn priors(vocabulary: &Vocabulary, grammar: &Grammar, samples: &[Bytes]) -> 
     shares(vocabulary).map(prior).collect()
 }
 
+/// The formats that the docs name, the most named first.
+pub fn named(vocabulary: &Vocabulary) -> Vec<&'static dyn Format> {
+    let mut formats = Vec::from_iter(all().filter(|format| vocabulary.formats.contains_key(format.name())));
+    formats.sort_by_key(|format| std::cmp::Reverse(vocabulary.formats[format.name()]));
+    formats
+}
+
 /// All the formats, as the reader of docs sees them.
 pub struct Formats;
 
@@ -239,7 +241,7 @@ impl DataFormats for Formats {
     fn named_in(&self, text: &str) -> Vec<&'static str> {
         static NAMES: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
             let pattern = |words| Regex::new(&format!(r"(?i-u)\b(?:{words})\b")).expect("a valid pattern");
-            ALL.iter().filter_map(|format| Some((format.name(), pattern(format.words()?)))).collect()
+            all().filter_map(|format| Some((format.name(), pattern(format.words()?)))).collect()
         });
         NAMES.iter().flat_map(|(name, words)| words.find_iter(text).map(|_| *name)).collect()
     }
@@ -262,8 +264,8 @@ mod tests {
     #[test]
     fn every_format_makes_data_that_no_other_claims() {
         let (grammar, rng) = (Grammar::new(&Vocabulary::default(), &[]), &mut Rng::with_seed(1));
-        for format in ALL {
-            assert_eq!(ALL.iter().filter(|other| other.name() == format.name()).count(), 1);
+        for format in all() {
+            assert_eq!(all().filter(|other| other.name() == format.name()).count(), 1);
             let data = format.make(&grammar, rng);
             assert_ne!(data, format!("<{}>\n", format.name()).as_bytes(), "corpora/ has no such rule");
             assert!(["lines", "opaque", format.name()].contains(&of(&data).name()), "{}", format.name());

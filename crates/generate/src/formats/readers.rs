@@ -9,7 +9,7 @@ use model::Vocabulary;
 use super::contents::{Member, Payload};
 use super::structured::{Content, Structured};
 use super::writer::Writer;
-use super::{ALL, Format, by_name, bzip2, gzip, msgpack, tar, xz, zip, zstd};
+use super::{Format, all, by_name, bzip2, gzip, msgpack, tar, xz, zip, zstd};
 use crate::Grammar;
 
 const SAMPLES: usize = 25;
@@ -137,7 +137,7 @@ fn a_fault_changes_one_field_and_keeps_the_checksum_true() {
 #[test]
 fn damaged_files_are_changed_further_and_shrink_to_smaller_ones() {
     let (grammar, rng) = (grammar(), &mut Rng::with_seed(1));
-    for format in ALL.iter().filter(|format| format.prior() <= super::SPECIAL) {
+    for format in all().filter(|format| format.prior() <= super::SPECIAL) {
         for _ in 0..12 {
             let mut data = format.make(&grammar, rng);
             for _ in 0..5 {

@@ -48,9 +48,13 @@ impl CommandGenerator {
         let candidates = interface
             .lineage(line.command)
             .flat_map(|at| (0..interface.commands[at].options.len()).map(move |index| (at, index)));
+        let may_inform = *policy != Policy::Safe && one_in(INFORMATIVE_ONE_IN, rng);
         let weight = |id: OptionId| {
             let option = &interface.commands[id.0].options[id.1];
-            let eagerness = if self.settled.contains(&id) || *policy == Policy::Safe {
+            let eagerness = if *policy == Policy::Safe {
+                // Caution would leave out an option for being untried.
+                1.0 + EAGERNESS / (1.0 + self.values.bandit.tries(id)).powi(2)
+            } else if self.settled.contains(&id) {
                 1.0
             } else {
                 1.0 + EAGERNESS / (1.0 + self.values.bandit.tries(id) / PATIENCE)
@@ -62,7 +66,7 @@ impl CommandGenerator {
             });
             let is_ours = self.shard.is_some_and(|(number, count)| id.1 % count == number);
             let factors = [
-                (option.is_informative(), INFORMATIVE),
+                (option.is_informative() && !may_inform, 0.0),
                 (option.hidden, HIDDEN),
                 (is_related, RELATED),
                 (clashes, CLASHING),

@@ -11,6 +11,7 @@ use model::{Bytes, Case, Feature, FileEntry, Interface, Reply, Swept};
 
 use super::bases::Bases;
 use super::composer::{self, Form};
+use super::languages::Stage;
 use super::plan::{self, Experience};
 use super::values::Values;
 use super::{priors, sources};
@@ -42,6 +43,8 @@ pub struct CommandGenerator {
     pub(super) writes_files: bool,
     pub(super) experience: Experience,
     pub(super) bases: Bases,
+    /// Where the original has run a program.
+    pub(super) stages: Vec<Stage>,
     /// The moves that each walk of a sweep has made, in earlier runs too.
     pub(super) swept: Swept,
 }
@@ -68,6 +71,7 @@ impl CommandGenerator {
             writes_files: false,
             experience: Experience::new(&interface, &values.grammar),
             bases: Bases::default(),
+            stages: Vec::new(),
             swept: config.swept,
             interface,
             values,

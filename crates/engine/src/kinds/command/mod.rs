@@ -5,6 +5,7 @@ mod composer;
 mod config;
 mod driver;
 mod generator;
+mod languages;
 mod moves;
 mod passes;
 mod plan;

@@ -29,7 +29,7 @@ pub mod option {
     pub const EAGERNESS: f64 = 8.0;
     pub const PATIENCE: f64 = 25.0;
     /// It would hide the rest of the line.
-    pub const INFORMATIVE: f64 = 0.01;
+    pub const INFORMATIVE_ONE_IN: u32 = 100;
     pub const HIDDEN: f64 = 0.5;
     /// The docs of an option on the line name it.
     pub const RELATED: f64 = 5.0;
@@ -68,6 +68,10 @@ pub mod data {
     /// The formats that an interface file states share this, and all the others keep this part of their priors.
     pub const STATED: f64 = 25.0;
     pub const BESIDE_STATED: f64 = 0.01;
+    /// What the formats share that the original is known to read.
+    pub const READ: f64 = 60.0;
+    /// The number of pieces in a rich input. Only the refusal of a single one shows which rule is at fault.
+    pub const PIECES: [(usize, f64); 4] = [(1, 0.6), (3, 1.0), (8, 2.0), (25, 2.0)];
     /// Against 1 for data with an edge in it.
     pub const CLEAN: f64 = 2.5;
 }
@@ -81,6 +85,9 @@ pub mod value {
     /// What the docs state, or an earlier step used, outweighs every guess.
     pub const LISTED: f64 = 12.0;
     pub const SEEN: f64 = 14.0;
+    /// A language that the original runs in this slot. Other languages then keep a part of their priors.
+    pub const SPOKEN: f64 = 25.0;
+    pub const BESIDE_SPOKEN: f64 = 0.02;
     pub const SHAPED: f64 = 12.0;
     /// One shaped value in nine has a part wrong.
     pub const MISSHAPEN: f64 = 1.5;

@@ -8,12 +8,13 @@ use foldhash::HashMap;
 use generate::samples::{Provenance, SampleFile};
 use generate::shapes::{Fit, shaped};
 use generate::{Bandit, one_in, remember};
-use generate::{Context, Derived, Deriver, Grammar, Site, TreeEdit, Turn, formats};
+use generate::{Batch, Context, Derived, Deriver, Grammar, Site, TreeEdit, Turn, formats};
 use generate::{Draft, Observation, Policy, Purpose, learn_language, paths, trees};
 use learn::{ValueKind, choices_in, is_refusal, kinds_for};
 use model::words::{before_usage, is_word, tokens};
 use model::{Bytes, Frame, Interface, Opt, Value, quick_hash};
 
+use super::languages::{self, Language};
 use super::priors;
 use super::samples::Samples;
 
@@ -53,6 +54,8 @@ const AROUND_STATED: [&str; 5] = ["listed", "shaped", "misshapen", "compared", "
 /// Data that names the files of its own case.
 const LISTING: &str = "listing";
 const SAMPLE: &str = "sample";
+/// Data of this size is rich.
+pub const RICH_BYTES: usize = 400;
 pub const DATA_SLOT: u64 = 0;
 
 #[derive(Clone)]
@@ -62,6 +65,10 @@ pub struct Values {
     deriver: Deriver,
     interface: Rc<Interface>,
     data_kinds: Vec<(&'static str, f64)>,
+    /// The formats and languages that the original has shown to read as its input.
+    read: Vec<&'static str>,
+    /// The languages that it runs, by slot.
+    pub spoken: Vec<(u64, &'static Language)>,
     /// What each slot has accepted.
     accepted: HashMap<u64, Vec<Bytes>>,
     /// What error messages have offered for each slot.
@@ -133,6 +140,8 @@ impl Values {
             offered,
             outputs,
             has_loopback,
+            read: Vec::new(),
+            spoken: Vec::new(),
             compared: Vec::new(),
             walks: Default::default(),
         }
@@ -148,6 +157,7 @@ impl Values {
             .data_kinds
             .iter()
             .copied()
+            .chain(self.read.iter().map(|name| (*name, priors::data::READ / self.read.len() as f64)))
             .chain([(LISTING, priors::data::LISTING), (SAMPLE, samples.clone().map(|(_, prior)| prior).sum())])
             .map(|(kind, prior)| (kind, prior * shared(kind)));
         let pools = [("own output", &self.outputs, 1.0), ("accepted", self.pool(DATA_SLOT), 1.0)];
@@ -160,9 +170,7 @@ impl Values {
             Some((_, pool, _)) => pool[rng.usize(..pool.len())].to_vec(),
             None if kind == SAMPLE => sample.map(|sample| sample.content.to_vec()).unwrap_or_default(),
             None if kind == LISTING => trees::listing(&mut draft.case, rng),
-            None => (self.derive_data(kind, draft, rng))
-                .or_else(|| Some(formats::by_name(kind)?.make(&self.grammar, rng)))
-                .unwrap_or_default(),
+            None => self.data_in(kind, draft, rng).unwrap_or_default(),
         };
         let format = formats::by_name(kind).unwrap_or_else(|| formats::of(&data));
         let stated = self.interface.input.ending.as_deref();
@@ -172,7 +180,8 @@ impl Values {
             draft.case.files.retain(|known| known.path != file.path);
             paths::put(&mut draft.case, file);
         }
-        if matches!((&draft.purpose, draft.policy), (Purpose::Explore, Policy::Learned | Policy::Documented))
+        if matches!(draft.purpose, Purpose::Explore)
+            && draft.policy != Policy::Plain
             && self.bandit.decide(("rough", command), [(true, 1.0), (false, priors::data::CLEAN)], draft, rng)
                 == Some(true)
         {
@@ -197,11 +206,41 @@ impl Values {
         draft.derived.last().map(Derived::value)
     }
 
-    /// Nothing for a format that is not made from the rule of its name.
-    pub fn derive_data(&self, format: &str, draft: &mut Draft, rng: &mut Rng) -> Option<Vec<u8>> {
-        self.grammar.choices(format).first()?;
-        self.derive(DATA_SLOT, format, &[], Context::default(), draft, rng)?;
-        Some(draft.derived.last()?.data())
+    /// Many texts of a rule as one, each along `route` if that is not empty.
+    pub fn derive_batch(
+        &self,
+        slot: u64,
+        rule: &str,
+        route: &[Turn],
+        batch: Batch,
+        context: Context,
+        rng: &mut Rng,
+    ) -> Option<Derived> {
+        self.deriver.derive_batch(rule, route, batch, Site { grammar: &self.grammar, slot, context }, rng)
+    }
+
+    /// Nothing if there is no such format, and no such rule. A rich case gets many pieces, or the largest of them.
+    pub fn data_in(&self, format: &str, draft: &mut Draft, rng: &mut Rng) -> Option<Vec<u8>> {
+        let counts = Vec::from_iter(priors::data::PIECES.into_iter().filter(|_| draft.policy == Policy::Safe));
+        let count = self.bandit.decide(("pieces", format), counts, draft, rng).unwrap_or(1);
+        if self.grammar.choices(format).is_empty() {
+            let (format, mut largest) = (formats::by_name(format)?, Vec::new());
+            for _ in 0..count {
+                if largest.len() < RICH_BYTES && formats::is_text(&largest) {
+                    largest = std::cmp::max_by_key(largest, format.make(&self.grammar, rng), Vec::len);
+                }
+            }
+            return Some(largest);
+        }
+        draft.derived.push(self.derive_batch(
+            DATA_SLOT,
+            format,
+            &[],
+            Batch::of_lines(count),
+            Context::default(),
+            rng,
+        )?);
+        draft.derived.last().map(Derived::data)
     }
 
     pub fn edit_tree(&self, derived: &Derived, edit: TreeEdit, context: Context, rng: &mut Rng) -> Option<Derived> {
@@ -223,6 +262,10 @@ impl Values {
         self.bandit.best(("data", 0usize), self.data_kinds.iter().copied(), count)
     }
 
+    pub fn note_read(&mut self, format: &'static str) {
+        self.read.extend((!self.read.contains(&format)).then_some(format));
+    }
+
     /// For a file that holds this data.
     pub fn ending(&self, data: &[u8], rng: &mut Rng) -> &str {
         let known = self.interface.input.ending.as_deref().or_else(|| self.samples.ending(data, rng));
@@ -239,7 +282,14 @@ impl Values {
     }
 
     /// One argument, or several for a phrase such as `1 + 2`.
-    pub fn make(&self, slot: u64, value: &Value, setting: &Setting, draft: &mut Draft, rng: &mut Rng) -> Vec<Bytes> {
+    pub fn make<'a>(
+        &'a self,
+        slot: u64,
+        value: &'a Value,
+        setting: &Setting,
+        draft: &mut Draft,
+        rng: &mut Rng,
+    ) -> Vec<Bytes> {
         use priors::value::*;
         let offers = self.samples.offers(slot, value);
         let is_plain = draft.policy == Policy::Plain && offers.iter().all(|(_, prior)| *prior < BEST_GUESS);
@@ -284,7 +334,12 @@ impl Values {
         let is_allowed = |(kind, _): &(&str, f64)| {
             !value.is_stated || AROUND_STATED.contains(kind) || value.kinds.iter().any(|own| own == kind)
         };
-        let kinds = kinds.filter(is_allowed).chain(offers);
+        let spoken =
+            Vec::from_iter(self.spoken.iter().filter(|(own, _)| *own == slot).map(|(_, it)| (it.rule, SPOKEN)));
+        let beside_spoken = |(kind, prior): (&'a str, f64)| {
+            (kind, if !spoken.is_empty() && languages::is_language(kind) { prior * BESIDE_SPOKEN } else { prior })
+        };
+        let kinds = kinds.map(beside_spoken).chain(spoken.iter().copied()).filter(is_allowed).chain(offers);
         let kind = self.bandit.decide(slot, kinds, draft, rng).unwrap_or("text");
         if let Some(argument) = self.samples.argument(kind, slot, value, &mut draft.case, rng) {
             return vec![argument];
@@ -388,7 +443,10 @@ impl Values {
         self.samples.learn(observed);
         let result = observed.outcome.last();
         let complaint = (!observed.accepted || is_refusal(result)).then_some(result.stderr.as_slice());
-        draft.new_trees().for_each(|derived| self.deriver.learn(derived, complaint, observed.novelty > 0.0));
+        // Code that printed something before it failed may only have met the wrong data.
+        for derived in draft.new_trees().filter(|_| complaint.is_none() || result.stdout.is_empty()) {
+            self.deriver.learn(derived, complaint, observed.novelty > 0.0);
+        }
         if observed.accepted {
             self.walks.learn(&draft.case, &result.stdout);
         }

@@ -130,9 +130,9 @@ impl Editor<'_> {
         let own = self.draft.derived.iter().find(|tree| tree.slot == DATA_SLOT).map(|tree| tree.rule().to_owned());
         for _ in 0..self.rng.usize(JOINED) {
             // Each piece is judged only with the others, and so teaches nothing.
-            let scratch = &mut generate::Draft::default().under(self.draft.policy);
+            let scratch = &mut generate::Draft::default();
             let piece = match &own {
-                Some(rule) => values.derive_data(rule, scratch, self.rng)?,
+                Some(rule) => values.data_in(rule, scratch, self.rng)?,
                 None => values.data(command, scratch, self.rng).0,
             };
             if data.len() + piece.len() < MAX_JOINED_BYTES && formats::is_text(&piece) == formats::is_text(&data) {

@@ -4,9 +4,12 @@ mod agenda;
 mod examples;
 mod follow_ups;
 mod mutation;
+mod programs;
+mod questions;
 mod rich;
 mod round_trips;
 mod states;
+mod tasting;
 mod words;
 mod workflows;
 
@@ -14,7 +17,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use agenda::Agenda;
-use generate::Claim::{Earned, First, Promised};
+use generate::Claim::{Earned, First, Promised, Steady};
 use generate::{Generator, Listed};
 pub use mutation::any_mutation;
 pub use workflows::seen_before_last;
@@ -30,6 +33,8 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
     let interface = &generator.interface;
     vec![
         Listed::new("openers", First, shared, examples::openers(&generator)),
+        Listed::new("languages", Promised, shared, questions::Questions::new(&generator)),
+        Listed::new("formats", First, shared, tasting::Tasting::new(interface)),
         Listed::new("examples", Promised, shared, examples::agenda(&generator)),
         Listed::new("plan-options", Promised, shared, Planner::of_options(interface)),
         Listed::new("plan-terms", Promised, shared, Planner::of_terms(interface)),
@@ -38,13 +43,14 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::new("follow-ups", Promised, shared, Agenda::new(follow_ups::watch)),
         Listed::new("round-trips", Promised, shared, Agenda::new(round_trips::watch)),
         Listed::new("sample-files", Promised, shared, SampleChecks::new(&generator.values.samples)),
+        Listed::function("rich", Steady, shared, rich::next),
+        Listed::new("programs", Steady, shared, programs::Programs::default()),
         Listed::new("sweep-operands", Earned, shared, Sweep::new(Lane::Operands)),
         Listed::new("sweep-input", Earned, shared, Sweep::new(Lane::Input)),
         Listed::new("sweep-values", Earned, shared, Sweep::new(Lane::Values)),
         Listed::new("sweep-options", Earned, shared, Sweep::new(Lane::Options)),
         Listed::new("histories", Earned, shared, Histories::default()),
         Listed::function("generation", Earned, shared, |generator, _, rng| Some(generator.fresh(rng))),
-        Listed::function("rich", Earned, shared, rich::next),
         Listed::function("words", Earned, shared, words::source(&generator)),
         Listed::function("mutate-options", Earned, shared, mutation::by(mutation::options)),
         Listed::function("mutate-values", Earned, shared, mutation::by(mutation::values)),

@@ -2,27 +2,41 @@
 //! a difference small afterwards.
 
 use fastrand::Rng;
-use generate::{Draft, Parents, Policy};
+use generate::{Draft, Parent, Parents, Policy};
+use model::StepOutcome;
 
 use crate::kinds::command::CommandGenerator;
 use crate::kinds::command::moves::{Editor, Move};
+use crate::kinds::command::values::RICH_BYTES;
 
-const ADDED_OPTIONS: std::ops::Range<usize> = 1..6;
+const ADDED_OPTIONS: std::ops::Range<usize> = 0..6;
 
 pub fn next(generator: &mut CommandGenerator, parents: &dyn Parents, rng: &mut Rng) -> Option<Draft> {
-    let mut editor = match parents.pick(rng).filter(|parent| parent.outcome.last().exit.is_success() && rng.bool()) {
-        Some(parent) if parent.draft.case.is_on_pipes() => Editor::on(generator, parent, rng),
-        _ => Editor::new(generator, generator.compose(Policy::Safe, rng), rng),
+    let parent = rng.bool().then(|| parents.pick(rng)).flatten();
+    let works =
+        |result: &StepOutcome| result.stderr.is_empty() && !(result.stdout.is_empty() && result.files.is_empty());
+    let is_fit = |Parent { draft, outcome, .. }: &Parent| {
+        works(outcome.last()) && draft.case.is_on_pipes() && draft.line.informative(&generator.interface).is_none()
     };
-    editor.draft.policy = Policy::Safe;
+    let mut editor = match parent.filter(is_fit) {
+        Some(mut parent) => {
+            parent.draft.policy = Policy::Safe;
+            let mut editor = Editor::on(generator, parent, rng);
+            _ = editor.rng.bool().then(|| editor.apply(Move::NewData));
+            editor
+        }
+        None => Editor::new(generator, generator.compose(Policy::Safe, rng), rng),
+    };
     let (interface, line) = (&generator.interface, &editor.draft.line);
-    let options: usize = interface.lineage(line.command).map(|at| interface.commands[at].options.len()).sum();
-    let room = options.div_ceil(2).saturating_sub(line.flags().count());
+    let options = interface.lineage(line.command).flat_map(|at| &interface.commands[at].options);
+    let room =
+        options.filter(|option| !option.is_informative()).count().div_ceil(2).saturating_sub(line.flags().count());
     for _ in 0..editor.rng.usize(ADDED_OPTIONS).min(room) {
         editor.apply(Move::AddOption);
     }
-    if generator.reads_stdin() || !editor.draft.case.files.is_empty() {
-        editor.apply_one_of(&[(Move::Enrich, 1.0), (Move::Join, 1.0)]);
+    let is_rich = editor.draft.case.data().any(|data| data.len() > RICH_BYTES);
+    if !is_rich && (generator.reads_stdin() || !editor.draft.case.files.is_empty()) {
+        editor.apply_one_of(&[(Move::Enrich, 2.0), (Move::Join, 1.0)]);
     }
     Some(editor.draft)
 }
