@@ -90,6 +90,18 @@ pub enum Command {
         #[arg(last = true, help = FIXED_ARGS)]
         args: Vec<OsString>,
     },
+    /// Run a command of yours, such as a test suite or a shell, and keep each call of the original as a case
+    #[command(after_help = example("capture ./tool --suite suite -- make check"))]
+    Capture {
+        #[arg(help = ORIGINAL)]
+        original: PathBuf,
+        /// A file or folder that cases may hold though Git ignores it or only you may read it; repeatable
+        #[arg(long, value_name = "PATH")]
+        include: Vec<PathBuf>,
+        /// The command and its arguments. It runs as it is, outside the sandbox
+        #[arg(last = true, required = true, value_name = "COMMAND")]
+        command: Vec<OsString>,
+    },
     /// Make a changed program the suite's original, and store its outcomes; the suite as it was is kept
     #[command(after_help = example("rerecord sort --suite suite"))]
     Rerecord {

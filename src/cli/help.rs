@@ -19,6 +19,7 @@ fn applies(command: &str, setting: &str) -> bool {
     let groups: &[&str] = match command {
         "compare" | "campaign" => &[SEARCH, AIM, RUN, JUDGE, "name suite no-warm-start"],
         "record" => &[SEARCH, AIM, RUN, "name suite tolerate"],
+        "capture" => &["name suite docs time timeout sandbox confine-reads allow-read jobs log out format config"],
         "rerecord" => &[RUN, "suite original-prefix"],
         "learn" => &[RUN, "name time cases seed docs seeds interface original-prefix"],
         "check" => &[AIM, RUN, JUDGE, "name suite time cases no-warm-start source coverage original-prefix"],
@@ -67,9 +68,12 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
             "argv[0] for the program [default: as the suite was recorded]"
         }
         ("check", "source") => "The rebuild's source in any language, to list the documented words that it lacks",
-        ("record", "suite") => "The suite to write or extend (required)",
+        ("capture", "time") => "Stop the command after this long, such as 30s or 5m [default: wait for it]",
+        ("record" | "capture", "suite") => "The suite to write or extend (required)",
         ("rerecord", "suite") => "The suite to record anew (required)",
-        ("try" | "learn" | "audit" | "task" | "rerecord", "out") => "Where the debug log goes [default: .equivfuzz]",
+        ("try" | "learn" | "audit" | "task" | "rerecord" | "capture", "out") => {
+            "Where the debug log goes [default: .equivfuzz]"
+        }
         ("campaign", "suite") => "The suite to replay and extend (required)",
         ("try", "suite") => "Add the case to this suite",
         ("merge", "suite") => "The suite to write or extend (required)",
@@ -79,7 +83,7 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
         ("export", "out") => "Where the tests are written [default: .equivfuzz]",
         (
             "learn" | "accept" | "audit" | "show" | "export" | "grade" | "task" | "craft" | "score" | "prune"
-            | "doctor" | "rerecord",
+            | "doctor" | "rerecord" | "capture",
             "format",
         ) => "text or json [default: text]",
         _ => return None,

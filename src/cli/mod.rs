@@ -2,6 +2,7 @@
 
 mod accept;
 mod arguments;
+mod capture;
 mod config;
 mod doctor;
 mod grading;

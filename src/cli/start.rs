@@ -14,7 +14,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use super::arguments::{Arguments, Command, Generated, Runner};
 use super::options::Options;
 use super::output::{Output, TROUBLE, apart_from_findings, complain, print};
-use super::{accept, config, doctor, grading, help, learn, log, mcp, relay, rerecord, show, trying};
+use super::{accept, capture, config, doctor, grading, help, learn, log, mcp, relay, rerecord, show, trying};
 use crate::workflow::{self, CraftOrder, Focus, Settings};
 
 pub fn main() -> ExitCode {
@@ -91,6 +91,7 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
                 | Command::Score { .. }
                 | Command::Task { .. }
                 | Command::Rerecord { .. }
+                | Command::Capture { .. }
         )
     {
         for signal in [SIGINT, SIGTERM, SIGHUP] {
@@ -113,6 +114,7 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
         Command::Compare { .. } => publish(workflow::compare(&settings)?),
         Command::Record { .. } => publish(workflow::record(&settings)?),
         Command::Rerecord { undo, .. } => rerecord::run(&settings, &output, undo).map(|()| 0),
+        Command::Capture { include, command, .. } => capture::run(&settings, &output, &command, &include),
         Command::Learn { .. } => {
             output.ensure_text_or_json()?;
             learn::print(&workflow::learn(&settings)?, &output)
@@ -213,7 +215,7 @@ fn take_programs(command: &Command, flags: &mut Options, base: &mut Settings) {
         Command::Record { original, args } => (Some(original), None, args.as_slice()),
         Command::Audit { rebuilt, original, .. } => (original.as_ref(), Some(rebuilt), &[][..]),
         Command::Rerecord { original, .. } => (original.as_ref(), None, &[][..]),
-        Command::Learn { original } => (Some(original), None, &[][..]),
+        Command::Learn { original } | Command::Capture { original, .. } => (Some(original), None, &[][..]),
         Command::Check { rebuilt, original, .. } => (original.as_ref(), Some(rebuilt), &[][..]),
         _ => return,
     };

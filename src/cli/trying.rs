@@ -6,8 +6,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use engine::store::{files_named_in, read_case};
-use model::text::read_bytes;
+use engine::store::{files_named_in, read_case, read_whole};
 use model::{Case, Step};
 use nix::poll::{PollFd, PollFlags, poll};
 
@@ -21,7 +20,7 @@ const STDIN_PATIENCE_MS: u16 = 1500;
 pub fn run(settings: &Settings, output: &Output, file: Option<&Path>, env: &[String], args: &[OsString]) -> Result<u8> {
     let case = match file {
         Some(path) => {
-            let bytes = if path == Path::new("-") { stdin()? } else { read_bytes(path, MAX_BYTES)? };
+            let bytes = if path == Path::new("-") { stdin()? } else { read_whole(path, MAX_BYTES)? };
             read_case(&bytes).with_context(|| format!("{} is not a valid case", path.display()))?
         }
         None => from_arguments(env, args)?,

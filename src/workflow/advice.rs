@@ -1,8 +1,9 @@
 //! Spells the commands that a report's next steps recommend.
 
 use engine::report::{Situation, next_steps};
+use learn::Section;
 use model::text::pattern;
-use model::{Interface, ProgramKind, Report, shell};
+use model::{Case, Interface, ProgramKind, Report, shell};
 
 use super::Settings;
 use super::session::Session;
@@ -10,7 +11,7 @@ use super::session::Session;
 /// A search is still rising if its last third brought one behaviour in this many.
 const BEHAVIOURS_A_LATE_ONE: u64 = 5;
 
-pub fn advise(session: &Session, interface: &Interface, report: &mut Report) {
+pub fn advise(session: &Session, interface: &Interface, mut sections: Vec<Section>, own: &[Case], report: &mut Report) {
     let settings = session.settings;
     // A caller from Rust has no command line to repeat.
     if session.mode != ProgramKind::Cli || settings.invocation.is_empty() {
@@ -29,7 +30,10 @@ pub fn advise(session: &Session, interface: &Interface, report: &mut Report) {
         let earlier = report.curve.iter().rfind(|point| point.cases * 3 <= last.cases * 2).unwrap_or(last);
         (last.behaviours - earlier.behaviours) * BEHAVIOURS_A_LATE_ONE > last.behaviours
     });
+    Section::keep_unused(&mut sections, own, interface);
     let situation = Situation {
+        has_uses: !own.is_empty(),
+        unused: sections,
         again: &again,
         learn: learn_command(settings, &session.subjects.name),
         has_samples: !settings.seeds.is_empty(),

@@ -62,6 +62,8 @@ struct Score {
     tally: Tally,
     sample: Tally,
     counts: Counts,
+    /// Of the user's own cases.
+    own: Counts,
     acceptance: AcceptanceCounter,
 }
 
@@ -138,6 +140,7 @@ impl Assessor {
             let differs = Judgement::differing_at(mismatch.difference.step, row.entry.case.steps.len());
             self.score.note(row, if open.contains(&at) { differs } else { Judgement::Ignored });
         }
+        let own = (self.score.own.total() > 0).then_some(self.score.own.judged);
         let (counts, tally, coverage) = self.score.finish(oracle, &findings);
         if let Some(gap) = counts.not_judged.first().filter(|_| tally.total() == 0) {
             let cases = count(counts.total(), "case");
@@ -154,7 +157,7 @@ impl Assessor {
         let gradings = if counts.because(Unjudged::NotRun) == 0 { self.gradings } else { Vec::new() };
         let mut report = session.report("check", oracle);
         report.trouble.extend(gaps::of_replay(&self.owed, &session.pool.clock));
-        let report = Report { cases: counts.total(), counts, findings, ignored, coverage, suite, ..report };
+        let report = Report { cases: counts.total(), counts, own, findings, ignored, coverage, suite, ..report };
         Ok(Assessment { report, failures: now, gradings })
     }
 }
@@ -163,6 +166,7 @@ impl Assessor {
 fn illustrate(session: &Session, oracle: &Oracle, entries: &[&Entry], finding: &mut Finding) {
     for entry in entries {
         finding.ordinary += u64::from(entry.stands_for.is_some());
+        finding.own += u64::from(entry.source == Reason::User);
         oracle.interface.example(&entry.case).into_iter().for_each(|source| finding.add_example(source.line.clone()));
     }
     if finding.case.last_step().action().is_some() {
@@ -178,6 +182,7 @@ impl Score {
         self.scoreboard.note(&entry.case, behaviour, judgement, true);
         self.tally.count(judgement);
         self.counts.count(judgement, 1);
+        self.own.count(judgement, u64::from(entry.source == Reason::User));
         self.acceptance.note(profile, behaviour, &entry.expected.outcome);
         if entry.source == Reason::Sample {
             self.sample.count(judgement);
@@ -185,7 +190,7 @@ impl Score {
     }
 
     fn finish(self, oracle: &Oracle, findings: &[Finding]) -> (Counts, Tally, Coverage) {
-        let Score { scoreboard, tally, sample, counts, acceptance } = self;
+        let Score { scoreboard, tally, sample, counts, acceptance, .. } = self;
         let mut coverage = scoreboard.coverage(&oracle.interface, findings);
         acceptance.finish(&mut coverage);
         // A part of the sample, taken in the order of last time's failures, says nothing of the whole.

@@ -14,7 +14,7 @@ use engine::triage::TriageResult;
 use exec::{Side, Stop};
 use model::text::{abridged, count};
 use model::{
-    BlockCoverage, Entry, FeatureKind, Finding, ProgramKind, Report, Status, SuiteScore, Unjudged, quick_hash,
+    BlockCoverage, Case, Entry, FeatureKind, Finding, ProgramKind, Report, Status, SuiteScore, Unjudged, quick_hash,
 };
 
 use super::reading::{self, Interest};
@@ -40,6 +40,8 @@ pub struct Explored {
     pub oracle: Arc<Oracle>,
     /// Of input, the best first.
     pub formats: Vec<&'static str>,
+    /// The seeds that the suite lacks.
+    pub not_kept: Vec<Case>,
 }
 
 struct Recorder<'a> {
@@ -157,7 +159,8 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     ensure_tested(&mut result, has_rebuild, session.pool.clock.stop())
         .map_err(|error| oracle.read_trouble().map_or(error, anyhow::Error::msg))?;
     let futility = futility(&result);
-    let mut report = Report { seed: Some(settings.seed), cases: result.cases, ..session.report(command, &oracle) };
+    let mut report =
+        Report { seed: Some(settings.seed), cases: result.cases, own: result.own, ..session.report(command, &oracle) };
     if let Some(suite) = &suite {
         // Another scope has other walks under the same names.
         if !oracle.scope.narrowing.is_partial() {
@@ -201,7 +204,18 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     };
     let blocks = (!session.blueprints.is_empty())
         .then(|| BlockCoverage { original: blocks(Side::Original), rebuilt: blocks(Side::Rebuilt) });
-    let FuzzResult { triage, behaviours, curve, harness_failures, lines, formats, gradings, .. } = result;
+    let FuzzResult {
+        triage,
+        behaviours,
+        curve,
+        harness_failures,
+        lines,
+        formats,
+        gradings,
+        own_cases,
+        seeds_not_kept: [not_kept, _],
+        ..
+    } = result;
     let TriageResult { counts, findings, ignored, unstable, mut coverage, fixed: gone, mut folded, .. } = triage;
     coverage.blocks = blocks;
     coverage.equivalence.take_if(|_| futility.is_some());
@@ -216,9 +230,9 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     reading::describe(&session, &oracle, &lines, &mut report, |id| established.contains(id) || waivers.accepts(id));
     folded.extend(report.findings.iter().flat_map(|finding| &finding.variants).map(|variant| variant.id.clone()));
     oracle.describe(&gradings, &mut report);
-    advice::advise(&session, &oracle.interface, &mut report);
+    advice::advise(&session, &oracle.interface, known.sections, &own_cases, &mut report);
     unreplayed.retain(|id| !folded.contains(id) && report.every_finding().all(|finding| finding.id != *id));
-    Ok(Explored { report, gone, folded, unreplayed, futility, oracle, formats })
+    Ok(Explored { report, gone, folded, unreplayed, futility, oracle, formats, not_kept })
 }
 
 /// A budget in cases promises the same result each time, which news from elsewhere would break.

@@ -90,7 +90,7 @@ fn show_program(view: &mut View, program: &Path) {
     }
 }
 
-fn show_installation(view: &mut View, program: &Path) {
+pub fn show_installation(view: &mut View, program: &Path) {
     view.show(program);
     needs::installed(program).iter().for_each(|path| show_installed(view, path));
     show_environments(view, &needs::environments_of(program));

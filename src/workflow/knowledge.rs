@@ -10,7 +10,7 @@ use exec::{Executor, Halt, Pool, Program, RunMode, Side, Subjects, needs};
 use generate::GeneratorConfig;
 use generate::formats::Formats;
 use generate::samples::{Provenance, SampleFile};
-use learn::{Document, installed_manual, interface_from_docs, survey};
+use learn::{Document, Section, installed_manual, interface_from_docs, survey};
 use model::text::pattern;
 use model::{Bytes, Case, FileEntry, Interface, ProgramKind, Step, Swept};
 use sandbox::{Limits, Plan, Tier};
@@ -29,22 +29,13 @@ pub struct Knowledge {
     /// Each is one case, or the uses of a sample input.
     pub seeds: Vec<Vec<Case>>,
     pub dictionary: Vec<Bytes>,
+    pub sections: Vec<Section>,
 }
 
 pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Knowledge> {
     let settings = session.settings;
     let name = session.subjects.name.clone();
     let (documents, mut samples) = documents(session)?;
-    let mut scripts = Vec::new();
-    let takes_script = |path: &Path, content: &[u8]| {
-        let script = (session.mode == ProgramKind::Cli).then(|| seeding::script_in(session, path, content)).flatten();
-        script.map(|script| scripts.push((path.to_owned(), script))).is_some()
-    };
-    let mut seeds = read_seeds(&settings.seeds, |path| is_original(session, path), takes_script)?;
-    std::mem::take(&mut seeds.notes).into_iter().for_each(|note| session.note(note));
-    if session.mode != ProgramKind::Cli && !seeds.samples.is_empty() {
-        session.note(format!("--mode {} takes only cases as seeds, so the sample inputs were not used", session.mode));
-    }
     let mut dictionary = Vec::new();
     for path in &settings.dictionaries {
         let entries = read_dictionary(path)?;
@@ -60,7 +51,21 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
         ProgramKind::Service => interface_from_docs(&name, &documents).for_server(),
         ProgramKind::Web => Interface::blank(),
     };
-    seeds.cases.extend(seeding::cases_of(session, &scripts, patience.original));
+    let names = seeding::names(session, &interface);
+    let mut scripts = Vec::new();
+    let takes_script = |path: &Path, content: &[u8]| {
+        let script =
+            (session.mode == ProgramKind::Cli).then(|| seeding::script_in(session, &names, path, content)).flatten();
+        script.map(|script| scripts.push((path.to_owned(), script))).is_some()
+    };
+    let mut seeds = read_seeds(&settings.seeds, |path| is_original(session, path), takes_script)?;
+    std::mem::take(&mut seeds.notes).into_iter().for_each(|note| session.note(note));
+    if session.mode != ProgramKind::Cli && !seeds.samples.is_empty() {
+        session.note(format!("--mode {} takes only cases as seeds, so the sample inputs were not used", session.mode));
+    }
+    seeds.cases.extend(seeding::cases_of(session, &names, scripts, patience.original)?);
+    seeds.cases.extend(settings.captured.iter().cloned());
+    let sections = Section::all_in(&documents, &interface);
     let mut uses = Vec::from_iter(seeds.cases.into_iter().map(|case| vec![case]));
     let is_remote = settings.original_prefix.is_some();
     let config = match session.mode {
@@ -125,7 +130,7 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
         }
     };
     uses.iter().flatten().try_for_each(Case::validate).context("a seed cannot be run")?;
-    Ok(Knowledge { interface, config, seeds: uses, dictionary })
+    Ok(Knowledge { interface, config, seeds: uses, dictionary, sections })
 }
 
 /// In a folder only what is named like documentation counts, since the programs may lie there too. The rest may be

@@ -1,26 +1,45 @@
-//! Turns the user's files of command lines into cases, and names the lines that gave none.
+//! Runs the user's scripts in the sandbox, takes each call of the original as a case, and names what gave none.
 
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use exec::Program;
-use exec::{Privacy, Reach};
-use learn::{Flaw, SeedScript, seed_cases};
-use model::text::{abridged, count, decode, read_bytes};
-use model::{Case, shell};
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use exec::capture::{Call, Script, Shell};
+use exec::{Privacy, Program, Reach};
+use generate::paths;
+use model::text::{abridged, clip, count, decode, pattern, read_bytes, visible};
+use model::{Case, Exit, FileEntry, Interface, Limit, StepOutcome, shell};
 
+use super::calls::{self, Caller};
+use super::confinement;
+use super::seed_script::{LINE_VARIABLE, MARK, SeedScript};
 use super::session::Session;
 
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
 const MAX_NAMED_FILE_BYTES: u64 = 1 << 20;
+const MAX_NAMED_FILES: usize = 500;
+const MAX_NAMED_BYTES: usize = 16 << 20;
 const MAX_NAMED_LINES: usize = 200;
+/// For a script where the run has no budget. Else it gets a part of what is left, and one call a part of that.
+const SCRIPT_TIME: Duration = Duration::from_secs(60);
+const SCRIPT_PART: u32 = 2;
+const CALL_PART: u32 = 6;
+
+/// All that the program goes by. The first is `argv[0]`.
+pub fn names(session: &Session, interface: &Interface) -> Vec<String> {
+    let files = session.subjects.programs().map(Program::file_name);
+    let (mut names, mut seen) = (vec![session.subjects.name.clone()], HashSet::new());
+    names.extend(files.chain(interface.names.clone()));
+    names.retain(|name| seen.insert(name.clone()));
+    names
+}
 
 /// Nothing for a file that is not about the program.
-pub fn script_in(session: &Session, path: &Path, content: &[u8]) -> Option<SeedScript> {
-    let mut names = vec![session.subjects.name.clone()];
-    names.extend(session.subjects.programs().map(Program::file_name));
-    let text = (content.len() <= MAX_SCRIPT_BYTES).then(|| decode(content))?;
-    SeedScript::read(path, &trycmd_line(session, path, &text, &names[0]).unwrap_or(text), &names)
+pub fn script_in(session: &Session, names: &[String], path: &Path, content: &[u8]) -> Option<SeedScript> {
+    let text = (content.len() <= MAX_SCRIPT_BYTES).then(|| decode(content)).filter(|text| !text.contains('\0'))?;
+    SeedScript::read(path, &trycmd_line(session, path, &text, &names[0]).unwrap_or(text), names)
 }
 
 /// A file that a seed names in `folder`. The user has named it too only if they named that very seed.
@@ -52,35 +71,110 @@ fn trycmd_line(session: &Session, path: &Path, text: &str, name: &str) -> Option
     Some(format!("{} | {}{name} {}\n", shell::printf(&stdin), String::from_iter(variables), args.join(" ")))
 }
 
-pub fn cases_of(session: &Session, scripts: &[(PathBuf, SeedScript)], patience: Duration) -> Vec<Case> {
-    let mut all = Vec::new();
-    for (path, script) in scripts {
-        let folders = [path.with_extension("in"), path.with_file_name(""), PathBuf::new()];
-        let neighbours = |name: &str| {
-            // A program is left out, since it may be the original.
-            let has_data = |folder: &&PathBuf| !name.contains("..") && !Program::is_executable(&folder.join(name));
-            folders.iter().filter(has_data).find_map(|folder| neighbour(session, path, folder, Path::new(name)))
-        };
-        let (cases, flaws) = seed_cases(&session.pool, script, &neighbours, patience);
-        let named = |(flaw, lines): (Flaw, Vec<usize>)| {
-            let noun = if lines.len() == 1 { "line" } else { "lines" };
-            format!("{noun} {} ({})", abridged(&lines, MAX_NAMED_LINES), reason(flaw, &script.program))
-        };
-        let flaws: Vec<String> = flaws.into_iter().map(named).collect();
-        if !flaws.is_empty() {
-            session.note(format!("{} gave {}; see {}", path.display(), count(cases.len(), "case"), flaws.join(", ")));
+/// The files that a script names, from beside it or from the current folder.
+fn files_for(session: &Session, path: &Path, script: &SeedScript, links: &[String]) -> Vec<FileEntry> {
+    let folders = [path.with_extension("in"), path.with_file_name(""), PathBuf::new()];
+    let (text, mut case) = (script.text.replace("$TESTDIR", ".").replace("${TESTDIR}", "."), Case::default());
+    let words = pattern!(r"[\w.][\w./+-]*").find_iter(&text).map(|word| word.as_str().trim_start_matches("./"));
+    let is_free =
+        |name: &&str| !links.iter().any(|link| Path::new(link).starts_with(name) || Path::new(name).starts_with(link));
+    for name in BTreeSet::from_iter(words).into_iter().filter(is_free) {
+        // A program is left out, since it may be the original.
+        let has_data = |folder: &&PathBuf| folder.join(name).is_file() && !Program::is_executable(&folder.join(name));
+        let has_room = case.files.len() < MAX_NAMED_FILES && case.size() < MAX_NAMED_BYTES;
+        let folders = folders.iter().filter(|_| has_room && FileEntry::file(name, "").validate().is_ok());
+        if let Some(content) =
+            folders.filter(has_data).find_map(|folder| neighbour(session, path, folder, Path::new(name)))
+        {
+            paths::put(&mut case, FileEntry::file(name, content));
         }
-        all.extend(cases);
     }
-    all
+    case.files
 }
 
-fn reason(flaw: Flaw, program: &str) -> String {
-    match flaw {
-        Flaw::NotShell => "not used: cannot be read as shell".into(),
-        Flaw::NoCall => format!("not used: does not run `{program}`"),
-        Flaw::NamesHostFile => "not used: names a file outside the case's folder".into(),
-        Flaw::Unrunnable => "not used: passes a limit on cases".into(),
-        Flaw::MadeUpInput => "used with made-up input, for lack of a file, a variable or a command's output".into(),
+pub fn cases_of(
+    session: &Session,
+    names: &[String],
+    scripts: Vec<(PathBuf, SeedScript)>,
+    patience: Duration,
+) -> Result<Vec<Case>> {
+    let (mut all, mut seen, clock) = (Vec::new(), HashSet::new(), &session.pool.clock);
+    for (path, mut script) in scripts {
+        let names = Vec::from_iter(names.iter().chain(&script.other_name).cloned());
+        let (links, interpreter) = (script.take_paths(&names), script.interpreter());
+        let limit = clock.budget().map_or(SCRIPT_TIME, |budget| budget.saturating_sub(clock.elapsed()) / SCRIPT_PART);
+        let call_limit = session.settings.timeout.unwrap_or(patience.max(limit / CALL_PART));
+        let programs = Vec::from_iter(interpreter.iter().filter_map(Program::on_path));
+        let show = |view: &mut _| programs.iter().for_each(|program| confinement::show_installation(view, program));
+        let files = files_for(session, &path, &script, &links);
+        let script = Script { interpreter, text: script.source().into(), files, links, call_limit, limit };
+        let ran = Shell { pool: &session.pool, names: &names, show: &show }.run(script);
+        let (station, outcome) = ran.with_context(|| format!("cannot run the seeds in {}", path.display()))?;
+        let (made, mut remarks) = (station.calls(), remarks_on(&outcome, &names));
+        let (converted, before) = (calls::cases_of(session, &station, &made, &Caller::Script, patience)?, all.len());
+        for (call, cases) in made.iter().zip(converted) {
+            let is_cut_off = call.exit.is_none() && !call.took.is_zero();
+            let remark = cases.as_ref().err().map(|flaw| format!("not used: {}", calls::reason(flaw)));
+            let remark = remark
+                .or(is_cut_off.then(|| "the original was cut off, so later lines lack what it would have made".into()));
+            remark.into_iter().for_each(|remark| _ = remarks.entry(remark).or_default().insert(line_of(call)));
+            all.extend(cases.into_iter().flatten().filter(|case| seen.insert(case.key())));
+        }
+        let named = remarks.into_iter().map(|(remark, lines)| match Vec::from_iter(lines.into_iter().flatten()) {
+            lines if lines.is_empty() => remark,
+            lines => format!(
+                "line{} {} ({remark})",
+                if lines.len() > 1 { "s" } else { "" },
+                abridged(&lines, MAX_NAMED_LINES)
+            ),
+        });
+        let (named, gave) = (Vec::from_iter(named).join(", "), count(all.len() - before, "case"));
+        if !named.is_empty() || made.is_empty() {
+            let why = if named.is_empty() {
+                format!(", since it never ran `{}`", names[0])
+            } else {
+                format!("; see {named}")
+            };
+            session.note(format!("{} gave {gave}{why}", path.display()));
+        }
+        // What follows was never seen, so no verdict can rest on it.
+        if let Exit::Limit(limit) = outcome.exit {
+            let remedy = if limit == Limit::Time { "; mend it, or allow more with --time" } else { "" };
+            session.trouble(format!(
+                "{} did not run to its end ({}), and only its calls until then count{remedy}",
+                path.display(),
+                outcome.exit
+            ));
+        }
     }
+    Ok(all)
+}
+
+fn line_of(call: &Call) -> Option<usize> {
+    call.step.env.get(LINE_VARIABLE)?.text().parse().ok()
+}
+
+/// What went wrong in a script apart from the program, each with its lines.
+fn remarks_on(outcome: &StepOutcome, names: &[String]) -> BTreeMap<String, BTreeSet<Option<usize>>> {
+    let (mut remarks, stderr) = (BTreeMap::<String, BTreeSet<_>>::new(), outcome.stderr.to_str_lossy());
+    let mut last = None;
+    for part in stderr.split(MARK).skip(1) {
+        let (head, said) = part.split_once('\n').unwrap_or((part, ""));
+        let (line, state) = head.split_once(' ').map_or((None, ""), |(line, state)| (line.parse().ok(), state));
+        last = (state != "ends").then_some(line);
+        let complaints =
+            pattern!(r"(?m)^(\S+): (?:(?:line )?\d+: )?(?:eval: )?(.*(?:not found|[Cc]an(?:no|')t |No such file).*)$")
+                .captures_iter(said);
+        let by_another =
+            complaints.filter(|found| !names.iter().any(|name| Path::new(&found[1]).ends_with(name))).take(1);
+        let complaint = by_another
+            .map(|found| if found[1].ends_with(Shell::SCRIPT) { found[2].to_owned() } else { found[0].to_owned() });
+        for remark in complaint.chain((state == "unread").then(|| "not used: cannot be read as shell".into())) {
+            remarks.entry(clip(&visible(remark.as_bytes()), 100)).or_default().insert(line);
+        }
+    }
+    if let Some(line) = last.or((!stderr.contains(MARK)).then_some(None)).filter(|_| !outcome.exit.is_success()) {
+        remarks.entry(format!("the script stopped there: {}", outcome.exit)).or_default().insert(line);
+    }
+    remarks
 }

@@ -10,7 +10,7 @@ use engine::fuzz::Progress;
 use engine::oracle::{Aim, Rules};
 use engine::store::{Accepted, Steering};
 use engine::triage::{Waived, Waivers};
-use model::{Action, Bytes, Finding, ProgramKind, Report};
+use model::{Action, Bytes, Case, Finding, ProgramKind, Report};
 use sandbox::{Limits, Tier};
 
 use super::GeneratorCommand;
@@ -57,6 +57,8 @@ pub struct Settings {
     pub share: Option<PathBuf>,
     pub docs: Vec<PathBuf>,
     pub seeds: Vec<PathBuf>,
+    /// Seeds that `capture` has made.
+    pub captured: Vec<Case>,
     pub dictionaries: Vec<PathBuf>,
     /// The rebuild's source, to take constants from.
     pub sources: Vec<PathBuf>,
@@ -105,6 +107,7 @@ impl Default for Settings {
             share: None,
             docs: Vec::new(),
             seeds: Vec::new(),
+            captured: Vec::new(),
             dictionaries: Vec::new(),
             sources: Vec::new(),
             steering: Steering::default(),

@@ -29,6 +29,54 @@ fn json_with_steps_is_a_sample_and_a_case_with_comments_is_a_case() {
 }
 
 #[test]
+fn a_script_is_run_as_written_and_its_cases_are_counted_first() {
+    for script in [
+        "for word in a b needle; do old $word; done",
+        "yes a | head -n 5000 | sed '$s/a/needle/' | ./old",
+        "echo a > f; mkdir d; echo needle > d/f\ncd d && old < f",
+        "#!/bin/sh\nask() { old \"$1\"; }\nask \"$(old nee)dle\"",
+    ] {
+        let desk = desk();
+        desk.write("uses.sh", script);
+        let report = desk.report("compare ./old ./new --seeds uses.sh --cases 6 --seed 1 --jobs 1", 1);
+        assert_eq!((&report["own"]["differed"], &report["findings"][0]["own"]), (&1.into(), &1.into()), "{script}");
+    }
+}
+
+#[test]
+fn lines_that_give_no_case_are_named_and_cost_no_other() {
+    let desk = desk();
+    desk.write("uses.sh", "old a\nold 'open\nno_such_tool | old b\nold /etc/passwd\nold needle\n");
+    let ran = compare(&desk, "--seeds uses.sh").ends(1).says("Your own cases: 2 of 3 agree");
+    ran.says("line 2 (not used: cannot be read as shell)")
+        .says("no_such_tool: not found")
+        .says("line 4 (not used: it names");
+}
+
+#[test]
+fn a_script_stays_in_the_sandbox_and_one_that_hangs_is_no_pass() {
+    let desk = desk();
+    desk.write("mine", "kept");
+    desk.write("uses.sh", format!("old a\nrm {}\nsleep 600\nold needle\n", desk.path("mine").display()));
+    desk.run("compare ./old ./new --seeds uses.sh --time 8s --suite s --seed 1").ends(2).says("did not run to its end");
+    desk.sh(r#"test -f mine && grep -rqF '"args":["a"]' s/cases"#).ends(0);
+}
+
+#[test]
+fn next_asks_for_a_use_of_each_section_until_there_is_one() {
+    let desk = desk();
+    desk.write("docs.md", "# Lists\n\n```\n$ old a[]=1\n```\n\n# Files\n\n```\n$ old a=@b\n```\n");
+    let next = |uses: &str| {
+        desk.write("uses.sh", uses);
+        desk.report("compare ./old ./old --docs docs.md --seeds uses.sh --cases 30 --seed 1", 0)["next_steps"]
+            .to_string()
+    };
+    let asked = next("old b[]=2\n");
+    assert!(asked.contains("‘Files’") && !asked.contains("‘Lists’"), "{asked}");
+    assert!(!next("old b[]=2\nold c=@d\n").contains("section"));
+}
+
+#[test]
 fn a_case_with_a_typo_is_refused_with_its_line() {
     let desk = desk();
     for (content, cause) in [

@@ -138,7 +138,7 @@ fn run(words: &[Bytes], input: &Path, closed: &mpsc::Receiver<()>) -> io::Result
     }
 }
 
-fn end_descendants() {
+pub(super) fn end_descendants() {
     loop {
         let ended: Vec<_> = children().into_iter().filter(|child| kill(*child, Signal::SIGKILL).is_ok()).collect();
         if ended.is_empty() {

@@ -1,6 +1,7 @@
 //! Case in, outcome out: the worker pool, and the harness that runs inside each worker.
 
 mod blocks;
+pub mod capture;
 mod clock;
 mod compiled;
 mod executor;

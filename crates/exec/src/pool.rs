@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use sandbox::{Plan, View};
 
 use super::protocol::Setup;
-use super::{Clock, Runner, Side, Subjects};
+use super::{Clock, Program, Runner, Side, Subjects};
 
 pub struct Pool {
     threads: rayon::ThreadPool,
@@ -29,6 +29,15 @@ impl Pool {
         let setup = Setup { plan, subjects };
         let runners = (0..jobs).map(|_| Mutex::new(Runner::new(setup.clone(), clock.clone(), executions.clone())));
         Ok(Pool { threads, runners: Arc::new(runners.collect()), executions, clock })
+    }
+
+    /// The original, and a sandbox that shows what it may read.
+    pub(super) fn original(&self) -> Option<(Program, Plan)> {
+        self.with_runner(|runner| {
+            let Setup { plan, subjects } = runner.setup();
+            let view = runner.view_of(Side::Original).clone();
+            Some((subjects.original.clone()?, Plan::new(plan.tier, plan.limits, view)))
+        })
     }
 
     pub fn jobs(&self) -> usize {

@@ -56,6 +56,10 @@ impl Runner {
         Runner { setup, workers: Default::default(), memory_is_noexec: sandbox::memory_is_noexec(), clock, executions }
     }
 
+    pub(super) fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
     fn program(&self, side: Side) -> Result<&Program> {
         self.setup.subjects.program(side).with_context(|| format!("there is no {} to run", side.noun()))
     }

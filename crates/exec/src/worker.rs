@@ -17,9 +17,9 @@ use super::protocol::{Answer, Link, Order, Ready, Setup};
 /// A worker that is silent for this long past a run's own limits is taken for dead.
 const SILENCE: Duration = Duration::from_secs(60);
 
-/// The main loop of a worker process, or of a keeper. Returns its exit status.
+/// The main loop of a worker process, or the work of a stand-in or a keeper. Returns its exit status.
 pub fn serve(drivers: Drivers) -> i32 {
-    if let Some(status) = super::keeper::keep() {
+    if let Some(status) = super::capture::serve().or_else(super::keeper::keep) {
         return status;
     }
     // A panic is reported by the runner, as a worker that died.

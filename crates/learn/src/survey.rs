@@ -1,13 +1,13 @@
 //! Builds the model of an interface from the docs and from what the original says about itself.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::time::Duration;
 
 use exec::{Halt, Pool, Runner};
 use model::text::pattern;
-use model::{Case, Command, FeatureKind, Interface, Opt, Unconfirmed, Vocabulary};
+use model::{Command, FeatureKind, Interface, Opt, Unconfirmed, Vocabulary};
 
-use super::examples::{Flaw, Neighbours, SeedScript};
+use super::examples::Bench;
 use super::help::{self, extend_once};
 use super::limits::{self, Notes};
 use super::probe::{NONSENSE, Prober, Reply};
@@ -19,8 +19,6 @@ const PROBING_SHARE: f64 = 0.25;
 const TERMS_SHARE: f64 = 0.25;
 /// The share of the time for finding input with which the examples work.
 const EXAMPLES_SHARE: f64 = 0.1;
-/// The share of the time after which the user's command lines are taken each by itself.
-const SEEDS_SHARE: f64 = 0.6;
 /// Help may point to more help, which may point to more.
 const MAX_HELP_REQUESTS: usize = 8;
 /// A shorter answer to `--help` is only a reminder, so other ways to ask are tried.
@@ -41,7 +39,7 @@ pub fn interface_from_docs(name: &str, documents: &[Document]) -> Interface {
         .iter()
         .for_each(|document| read_options(&mut interface.commands[0], &document.text, &mut interface.notes));
     finish(name, &mut interface, documents);
-    examples::add(name, documents, &[], &|_| None, &mut interface);
+    examples::add(name, documents, Bench { pool: None, original: &|_| None, samples: &[] }, &mut interface);
     interface
 }
 
@@ -121,21 +119,11 @@ pub fn survey(
     let examiner = Prober { share: pool.clock.spent().unwrap_or(0.0) + TERMS_SHARE, ..prober };
     terms::read_terms(&mut interface, &documents[..about_root], &helps, &samples, &|case| examiner.outcome_of(case));
     let fitter = Prober { share: pool.clock.spent().unwrap_or(0.0) + EXAMPLES_SHARE, ..prober };
-    examples::add(name, &documents, &samples, &|case| fitter.outcome_of(case), &mut interface);
+    let bench = Bench { pool: Some(pool), original: &|case| fitter.outcome_of(case), samples: &samples };
+    examples::add(name, &documents, bench, &mut interface);
     mine_examples(&mut interface);
     limits::enforce(&mut interface);
     Ok(interface)
-}
-
-/// The original is run to see which lines build on earlier ones.
-pub fn seed_cases(
-    pool: &Pool,
-    script: &SeedScript,
-    neighbours: Neighbours,
-    patience: Duration,
-) -> (Vec<Case>, BTreeMap<Flaw, Vec<usize>>) {
-    let prober = Prober { pool, patience, share: SEEDS_SHARE };
-    script.follow(neighbours, &|case| prober.outcome_of(case))
 }
 
 fn read_options(command: &mut Command, text: &str, notes: &mut Notes) {

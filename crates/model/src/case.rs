@@ -1,18 +1,17 @@
 //! A test case: the files of a fresh folder, and the steps that run in it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Bytes, Step, StepKind, content_id};
+use super::{Action, Bytes, FileEntry, FileKind, Step, StepKind, content_id};
 
 const MAX_STEPS: usize = 256;
 const MAX_FILES: usize = 5000;
 const MAX_CASE_BYTES: usize = 32 << 20;
-const MAX_PATH_BYTES: usize = 2048;
-const MAX_NAME_BYTES: usize = 255;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -20,33 +19,6 @@ pub struct Case {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileEntry>,
     pub steps: Vec<Step>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct FileEntry {
-    pub path: Bytes,
-    #[serde(default, skip_serializing_if = "FileKind::is_file")]
-    pub kind: FileKind,
-    #[serde(default, skip_serializing_if = "Bytes::is_empty")]
-    pub content: Bytes,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mode: Option<Mode>,
-    #[serde(default, skip_serializing_if = "Bytes::is_empty")]
-    pub target: Bytes,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum FileKind {
-    #[default]
-    File,
-    Dir,
-    Symlink,
-    /// A FIFO or socket. Only in outcomes.
-    Special,
-    /// Only in outcomes.
-    Removed,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -61,84 +33,6 @@ pub enum ProgramKind {
 impl std::fmt::Display for ProgramKind {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl FileKind {
-    pub fn is_file(&self) -> bool {
-        *self == FileKind::File
-    }
-}
-
-/// Permission bits, written in octal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String", into = "String")]
-#[schemars(with = "String")]
-pub struct Mode(pub u32);
-
-impl TryFrom<String> for Mode {
-    type Error = String;
-    fn try_from(text: String) -> Result<Self, String> {
-        match u32::from_str_radix(&text, 8) {
-            Ok(bits) if bits <= 0o7777 => Ok(Mode(bits)),
-            _ => Err(format!("mode {text:?} is not octal, such as \"0644\"")),
-        }
-    }
-}
-
-impl From<Mode> for String {
-    fn from(mode: Mode) -> String {
-        format!("{:04o}", mode.0)
-    }
-}
-
-impl FileEntry {
-    pub fn file(path: impl Into<Bytes>, content: impl Into<Bytes>) -> Self {
-        FileEntry { content: content.into(), ..Self::of_kind(path, FileKind::File) }
-    }
-
-    pub fn symlink(path: impl Into<Bytes>, target: impl Into<Bytes>) -> Self {
-        FileEntry { target: target.into(), ..Self::of_kind(path, FileKind::Symlink) }
-    }
-
-    pub fn of_kind(path: impl Into<Bytes>, kind: FileKind) -> Self {
-        FileEntry { path: path.into(), kind, ..Self::default() }
-    }
-
-    /// The mode in force: the given one, or what umask 022 leaves.
-    pub fn permissions(&self) -> u32 {
-        let usual = if self.kind == FileKind::Dir { 0o755 } else { 0o644 };
-        self.mode.map_or(usual, |mode| mode.0)
-    }
-
-    /// The folders that hold this entry, outermost first.
-    pub fn parents(&self) -> impl Iterator<Item = &[u8]> {
-        let slashes = self.path.iter().enumerate().filter(|(_, byte)| **byte == b'/');
-        slashes.map(|(at, _)| &self.path[..at])
-    }
-
-    pub fn validate(&self) -> Result<()> {
-        let path = &self.path;
-        let plain = |name: &[u8]| !matches!(name, b"" | b"." | b"..") && !name.contains(&0);
-        ensure!(
-            path.split(|byte| *byte == b'/').all(plain),
-            "file path {path:?} must be relative, without `.`, `..` or empty parts"
-        );
-        ensure!(
-            path.len() <= MAX_PATH_BYTES && path.split(|byte| *byte == b'/').all(|name| name.len() <= MAX_NAME_BYTES),
-            "a file path is over {MAX_PATH_BYTES} bytes, or a name in it over {MAX_NAME_BYTES}"
-        );
-        match self.kind {
-            FileKind::Special | FileKind::Removed => {
-                bail!("file {path:?}: kind must be file, dir or symlink")
-            }
-            FileKind::Symlink => ensure!(
-                (1..=MAX_PATH_BYTES).contains(&self.target.len()) && !self.target.contains(&0),
-                "symlink {path:?} needs a target of 1 to {MAX_PATH_BYTES} bytes without NUL"
-            ),
-            FileKind::File | FileKind::Dir => {}
-        }
-        Ok(())
     }
 }
 
@@ -208,6 +102,24 @@ impl Case {
         self.files.iter().find(|file| file.path.as_slice() == path)
     }
 
+    /// Its entries as they are read back while nothing has changed them.
+    pub fn files_as_laid(&self) -> impl Iterator<Item = Cow<'_, FileEntry>> {
+        self.files.iter().map(|file| {
+            let source = (file.kind == FileKind::Hardlink).then(|| self.file(&file.target)).flatten().unwrap_or(file);
+            let path = || file.path.clone();
+            match file.kind {
+                FileKind::Fifo => {
+                    Cow::Owned(FileEntry { kind: FileKind::Special, content: Bytes::default(), ..file.clone() })
+                }
+                kind if kind == FileKind::Hardlink || file.hole > 0 => {
+                    let content = [&vec![0; source.hole as usize][..], &source.content].concat().into();
+                    Cow::Owned(FileEntry { path: path(), content, hole: 0, ..source.clone() })
+                }
+                _ => Cow::Borrowed(file),
+            }
+        })
+    }
+
     /// Every stdin, request body and file content.
     pub fn data(&self) -> impl Iterator<Item = &Bytes> {
         let inputs = self.steps.iter().map(Step::input);
@@ -217,7 +129,8 @@ impl Case {
     /// How much there is to read; smaller cases are preferred everywhere.
     pub fn size(&self) -> usize {
         let files = self.files.iter().map(|file| {
-            8 + file.path.len() + file.content.len() + file.target.len() + usize::from(file.mode.is_some())
+            let oddities = [file.mode.is_some(), file.time.is_some(), file.hole > 0, file.kind == FileKind::Fifo];
+            8 + file.path.len() + file.content.len() + file.target.len() + oddities.iter().filter(|is| **is).count()
         });
         files.chain(self.steps.iter().map(Step::size)).sum()
     }
@@ -226,7 +139,8 @@ impl Case {
     pub fn validate(&self) -> Result<()> {
         ensure!((1..=MAX_STEPS).contains(&self.steps.len()), "a case needs 1 to {MAX_STEPS} steps");
         ensure!(self.files.len() <= MAX_FILES, "a case has more than {MAX_FILES} files");
-        ensure!(self.size() <= MAX_CASE_BYTES, "a case is over 32 MiB");
+        let holes: usize = self.files.iter().map(|file| file.hole as usize).sum();
+        ensure!(self.size() + holes <= MAX_CASE_BYTES, "a case is over 32 MiB");
         self.steps.iter().try_for_each(Step::validate)?;
         ensure!(
             self.steps.iter().all(|step| step.program_kind() == self.kind()),
@@ -237,6 +151,11 @@ impl Case {
         for file in &self.files {
             file.validate()?;
             ensure!(paths.insert(&file.path), "file {:?} is listed twice", file.path);
+            ensure!(
+                file.kind != FileKind::Hardlink || self.file(&file.target).is_some_and(|target| target.kind.is_file()),
+                "hardlink {:?} needs a plain file of the case as its target",
+                file.path
+            );
             if file.kind != FileKind::Dir {
                 leaves.insert(file.path.as_slice());
             }

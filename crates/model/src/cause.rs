@@ -85,6 +85,7 @@ labelled! {
         LaterLines = "the lines after the first",
         BesideAnError = "differs beside an error",
         FileTimes = "leaves files with other times",
+        FileFacts = "leaves other hard links, holes or another offset in stdin",
         /// The rebuild is wrong in only some runs.
         Flaky = "varies from run to run",
     }

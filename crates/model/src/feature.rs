@@ -97,6 +97,15 @@ labelled! {
         AbbreviatedOption = "an abbreviated option",
         OptionAfterOperand = "an option after an operand",
         EndOfOptions = "a `--` argument",
+        FileTime = "a file's time",
+        Hardlink = "a hard link",
+        Fifo = "a FIFO",
+        Hole = "a sparse file",
+        StdinFile = "a file as stdin",
+        StdinClosed = "a closed stdin",
+        StdoutFull = "a full stdout",
+        StdoutClosed = "a closed stdout",
+        Umask = "another umask",
     }
 }
 

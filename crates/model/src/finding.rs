@@ -47,6 +47,9 @@ pub struct Finding {
     /// How many of its cases are ordinary uses, from the panel.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub ordinary: u64,
+    /// How many are the user's own.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub own: u64,
     /// One of its cases agreed when it last ran.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub broke: bool,
@@ -125,7 +128,7 @@ impl Finding {
         findings.sort_by_cached_key(Finding::rank);
     }
 
-    /// What broke, then failures of ordinary uses, of odd ones, and of wording. Within those, what spoils the most
+    /// What broke, then what the user's own cases show, then failures of ordinary uses, of odd ones, and of wording. Within those, what spoils the most
     /// ordinary cases, the gravest kind, and what most cases show.
     pub fn rank(&self) -> impl Ord + use<> {
         let is_odd =
@@ -136,12 +139,13 @@ impl Finding {
             _ => u8::from(is_odd && self.ordinary == 0),
         };
         let worth = Reverse(self.ordinary + self.examples.len() as u64);
-        (!self.broke, tier, worth, self.cause.kind, Reverse(self.cases), self.id.clone())
+        (!self.broke, self.own == 0 || tier == 3, tier, worth, self.cause.kind, Reverse(self.cases), self.id.clone())
     }
 
     /// Counts a finding of the same cause under this one.
     pub fn take_in(&mut self, other: Finding) {
         (self.cases, self.ordinary) = (self.cases + other.cases, self.ordinary + other.ordinary);
+        self.own += other.own;
         self.broke |= other.broke;
         other.examples.into_iter().for_each(|example| self.add_example(example));
         for variant in

@@ -33,6 +33,9 @@ pub struct Interface {
     /// The words of its help, and those of its docs that look like options, for a search that trusts no parsing.
     #[serde(skip)]
     pub words: Vec<String>,
+    /// What the help and the docs call the program.
+    #[serde(skip)]
+    pub names: Vec<String>,
     /// From an interface file, which a suite keeps apart from what was learned.
     #[serde(skip)]
     pub input: StatedInput,

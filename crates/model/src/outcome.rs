@@ -32,6 +32,9 @@ pub struct StepOutcome {
     /// A line for each file whose time the program chose, with that time and the path.
     #[serde(skip_serializing_if = "Bytes::is_empty")]
     pub times: Bytes,
+    /// A line for each hard link and each sparse file, if the case has one, and for the offset of a file as stdin.
+    #[serde(skip_serializing_if = "Bytes::is_empty")]
+    pub facts: Bytes,
     /// What a page answers to, besides the usual use of its controls. It guides the search and is never compared.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub gestures: Vec<Action>,
@@ -85,6 +88,7 @@ pub enum Stream {
     /// The content of the changed file at this position.
     Content(usize),
     Times,
+    Facts,
 }
 
 impl Default for Exit {
@@ -142,7 +146,7 @@ impl Stream {
         match self {
             Stream::Stdout => Channel::Stdout,
             Stream::Stderr => Channel::Stderr,
-            Stream::Listing | Stream::Content(_) | Stream::Times => Channel::Files,
+            Stream::Listing | Stream::Content(_) | Stream::Times | Stream::Facts => Channel::Files,
         }
     }
 }
@@ -170,7 +174,10 @@ impl StepOutcome {
 
     pub fn streams(&self) -> impl Iterator<Item = Stream> + use<> {
         let contents = (0..self.files.len()).map(Stream::Content);
-        [Stream::Stdout, Stream::Stderr, Stream::Listing].into_iter().chain(contents).chain([Stream::Times])
+        [Stream::Stdout, Stream::Stderr, Stream::Listing]
+            .into_iter()
+            .chain(contents)
+            .chain([Stream::Times, Stream::Facts])
     }
 
     pub fn stream(&self, stream: Stream) -> Cow<'_, [u8]> {
@@ -178,6 +185,7 @@ impl StepOutcome {
             Stream::Stdout => Cow::Borrowed(&self.stdout),
             Stream::Stderr => Cow::Borrowed(&self.stderr),
             Stream::Times => Cow::Borrowed(&self.times),
+            Stream::Facts => Cow::Borrowed(&self.facts),
             Stream::Listing => Cow::Owned(self.files.iter().flat_map(listing_line).collect()),
             Stream::Content(at) => Cow::Borrowed(self.files.get(at).map_or(&[], |file| &file.content)),
         }
@@ -187,9 +195,9 @@ impl StepOutcome {
 fn listing_line(file: &FileEntry) -> Vec<u8> {
     let mode = file.permissions();
     let (head, arrow) = match file.kind {
-        FileKind::File => (format!("file {mode:04o} "), ""),
+        FileKind::File | FileKind::Hardlink => (format!("file {mode:04o} "), ""),
         FileKind::Dir => (format!("dir {mode:04o} "), ""),
-        FileKind::Special => (format!("special {mode:04o} "), ""),
+        FileKind::Special | FileKind::Fifo => (format!("special {mode:04o} "), ""),
         FileKind::Symlink => ("symlink ".to_owned(), " -> "),
         FileKind::Removed => ("removed ".to_owned(), ""),
     };
@@ -204,6 +212,7 @@ impl Outcome {
             stderr: Bytes(Vec::new()),
             files: Vec::new(),
             times: Bytes(Vec::new()),
+            facts: Bytes(Vec::new()),
             gestures: Vec::new(),
             period: Period(None),
         };

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Counts, Finding, Judgement, Lines, Narrowing, NextStep, Refused};
+use super::{Case, Counts, Finding, Judged, Judgement, Lines, Narrowing, NextStep, Refused};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -27,6 +27,9 @@ pub struct Report {
     pub cases: u64,
     #[serde(flatten)]
     pub counts: Counts,
+    /// How the user's own cases ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own: Option<Judged>,
     /// Program runs really made.
     pub executions: u64,
     pub seconds: f64,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::{Case, FileKind, Step};
+use super::{Case, FileKind, StdinKind, StdoutKind, Step};
 
 /// False for what a terminal would act on, or show as nothing.
 pub fn is_printable(letter: char) -> bool {
@@ -67,13 +67,19 @@ pub fn make_files(case: &Case) -> Vec<String> {
     for file in &case.files {
         let path = path_word(&file.path);
         match file.kind {
+            FileKind::File if file.hole > 0 => {
+                commands.push(format!("truncate -s {} {path}; {} >> {path}", file.hole, printf(&file.content)))
+            }
+            FileKind::Fifo => commands
+                .push(format!("mkfifo {path}; ({} | timeout 9 tee {path} > /dev/null 2>&1 &)", printf(&file.content))),
             FileKind::File => commands.push(format!("{} > {path}", printf(&file.content))),
             FileKind::Symlink => commands.push(format!("ln -s -- {} {path}", quote(&file.target))),
             _ => {}
         }
     }
-    let mut with_modes: Vec<_> =
-        case.files.iter().filter(|file| file.mode.is_some() && file.kind != FileKind::Symlink).collect();
+    let links = case.files.iter().filter(|file| file.kind == FileKind::Hardlink);
+    commands.extend(links.map(|link| format!("ln {} {}", path_word(&link.target), path_word(&link.path))));
+    let mut with_modes: Vec<_> = case.files.iter().filter(|file| file.has_mode()).collect();
     with_modes.sort_by(|a, b| b.path.cmp(&a.path));
     commands.extend(with_modes.iter().map(|file| format!("chmod {:o} {}", file.permissions(), path_word(&file.path))));
     commands
@@ -82,16 +88,40 @@ pub fn make_files(case: &Case) -> Vec<String> {
 /// Sets every time in the current folder to the one that runs start with.
 pub const BACKDATE: &str = "find . -depth -exec touch -h -d @946684800 {} +";
 
+/// Commands that give the case's files the times that it states.
+pub fn set_times(case: &Case) -> impl Iterator<Item = String> {
+    let own = case.files.iter().filter(|file| file.kind != FileKind::Hardlink);
+    own.filter_map(|file| Some(format!("touch -h -d {} {}", file.time?.0, path_word(&file.path))))
+}
+
 /// The step as a pipeline. `environment` comes before its variables and `program` before its
-/// arguments; with an environment, stdin is a pipe even when empty.
+/// arguments. With an environment, stdin is a pipe even when empty, and a file as stdin lies in `$d` and stays open as 3.
 pub fn pipeline(step: &Step, environment: Option<&str>, program: &str) -> String {
-    let mut words = Vec::new();
-    if !step.stdin.is_empty() || environment.is_some() {
-        words.push(format!("{} |", printf(&step.stdin)));
-    }
-    words.extend(environment.map(str::to_owned));
-    words.extend(step.env.iter().map(|(name, value)| format!("{}={}", quote(name), quote(value))));
+    let (around, input, mut words) = (step.surroundings, printf(&step.stdin), Vec::new());
+    let (before, after) = match around.stdin {
+        Some(StdinKind::File) if environment.is_some() => {
+            (format!(r#"{input} > "$d/stdin"; exec 3< "$d/stdin"; "#), "<&3 3<&-")
+        }
+        Some(StdinKind::File) => (format!(r#"i=$(mktemp); {input} > "$i"; "#), r#"< "$i""#),
+        Some(StdinKind::Closed) => (String::new(), "<&-"),
+        None => {
+            words.extend(match around.signal {
+                Some(_) => Some(format!("{{ {input}; sleep 1; }} |")),
+                None => (!step.stdin.is_empty() || environment.is_some()).then(|| format!("{input} |")),
+            });
+            Default::default()
+        }
+    };
+    let timer = around.signal.map(|number| format!("timeout --preserve-status -s {number} 0.5"));
+    let variables = step.env.iter().map(|(name, value)| format!("{}={}", quote(name), quote(value)));
+    words.extend(match environment {
+        Some(environment) => Vec::from_iter(timer.into_iter().chain([environment.to_owned()]).chain(variables)),
+        None => variables.chain(timer).collect(),
+    });
     words.push(program.to_owned());
     words.extend(step.args.iter().map(quote));
-    words.join(" ")
+    words.extend((!after.is_empty()).then(|| after.to_owned()));
+    words.extend(around.stdout.map(|kind| if kind == StdoutKind::Full { "> /dev/full" } else { ">&-" }.to_owned()));
+    let line = words.join(" ");
+    before + &around.umask.map_or(line.clone(), |mask| format!("(umask {:03o}; {line})", mask.0))
 }

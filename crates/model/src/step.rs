@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Action, Bytes, ProgramKind, Reply, Request, Terminal};
+use super::{Action, Bytes, Mode, ProgramKind, Reply, Request, StdinKind, StdoutKind, Surroundings, Terminal};
 
 const MAX_NAME_BYTES: usize = 255;
 /// Linux refuses a longer argument or variable.
@@ -24,6 +24,7 @@ pub struct Step {
     /// What the scripted HTTP server answers, in order; the last one repeats.
     pub replies: Vec<Reply>,
     pub kind: StepKind,
+    pub surroundings: Surroundings,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -60,6 +61,17 @@ struct StoredStep<'a> {
     /// The program is a web app, and this step is done in a browser.
     #[serde(skip_serializing_if = "Option::is_none")]
     action: Option<Cow<'a, Action>>,
+    /// In place of a pipe. Of a file, the offset at which a successful run leaves it is compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stdin_is: Option<StdinKind>,
+    /// In place of a pipe.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stdout_is: Option<StdoutKind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    umask: Option<Mode>,
+    /// Stdin stays open, and this signal is sent once the program waits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    signal: Option<i32>,
 }
 
 impl Step {
@@ -126,7 +138,8 @@ impl Step {
             StepKind::Request(request) => request.size(),
             StepKind::Action(action) => action.text.len(),
         };
-        16 + args + env + self.stdin.len() + replies + own
+        let oddities = self.surroundings.forms().count() + usize::from(self.surroundings.signal.is_some());
+        16 + args + env + self.stdin.len() + replies + own + 4 * oddities
     }
 
     pub(super) fn validate(&self) -> Result<()> {
@@ -146,6 +159,7 @@ impl Step {
             let usable = (1..MAX_NAME_BYTES).contains(&name.len()) && !name.contains(['=', '\0']);
             ensure!(usable, "{name:?} is not the name of a variable");
         }
+        self.surroundings.validate(self.kind == StepKind::Pipes)?;
         self.terminal().map_or(Ok(()), Terminal::validate)?;
         self.request().map_or(Ok(()), Request::validate)?;
         self.replies.iter().try_for_each(Reply::validate)
@@ -162,6 +176,10 @@ impl Serialize for Step {
             replies: Cow::Borrowed(&self.replies),
             request: self.request().map(Cow::Borrowed),
             action: self.action().map(Cow::Borrowed),
+            stdin_is: self.surroundings.stdin,
+            stdout_is: self.surroundings.stdout,
+            umask: self.surroundings.umask,
+            signal: self.surroundings.signal,
         };
         stored.serialize(serializer)
     }
@@ -184,6 +202,12 @@ impl TryFrom<StoredStep<'_>> for Step {
             env: stored.env.into_owned(),
             replies: stored.replies.into_owned(),
             kind,
+            surroundings: Surroundings {
+                stdin: stored.stdin_is,
+                stdout: stored.stdout_is,
+                umask: stored.umask,
+                signal: stored.signal,
+            },
         })
     }
 }

@@ -9,6 +9,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use model::FileTime;
 use nix::NixPath;
 use nix::sys::statvfs::{FsFlags, Statvfs, fstatvfs, statvfs};
 use nix::sys::time::TimeSpec;
@@ -25,8 +26,6 @@ const ROOT_MODE: u32 = 0o700;
 const ROOT_PREFIX: &str = "e_";
 const LEAST_ROOM: u64 = 32 << 20;
 const AMPLE_ROOM: u64 = 1 << 30;
-/// 2000-01-01T00:00:00Z.
-const FIXED_TIME: TimeSpec = TimeSpec::new(946_684_800, 0);
 
 /// Changes whenever a folder is read, written or replaced, since its times were set far back.
 #[derive(PartialEq)]
@@ -128,6 +127,11 @@ impl Folders {
 
     /// Leaves three empty folders. Those that the last run did not touch are kept, unless `anew`.
     pub fn reset(&mut self, anew: bool) -> io::Result<()> {
+        self.reset_around(anew, false).map(drop)
+    }
+
+    /// With `spares_work`, the work folder keeps what it holds if it is still in its place. Says whether it does.
+    pub fn reset_around(&mut self, anew: bool, spares_work: bool) -> io::Result<bool> {
         if let Some((tmp, host_entries)) = &mut self.private_tmp
             && (anew || !tmp.is_untouched())
         {
@@ -143,7 +147,8 @@ impl Folders {
         if is_swept {
             self.root.sweep(ROOT_MODE, |_| false)?;
         }
-        for folder in [&mut self.work, &mut self.home, &mut self.tmp] {
+        let is_spared = spares_work && !anew && !is_swept;
+        for folder in [&mut self.work, &mut self.home, &mut self.tmp].into_iter().skip(is_spared.into()) {
             if anew || is_swept || !folder.is_untouched() {
                 remove_tree(&folder.path)?;
                 fs::create_dir(&folder.path)?;
@@ -151,11 +156,15 @@ impl Folders {
                 changed = true;
             }
         }
-        if changed { self.root.seal() } else { Ok(()) }
+        if changed { self.root.seal() } else { Ok(()) }.map(|()| is_spared)
     }
 
     pub fn backdate(path: &Path) -> io::Result<()> {
-        let times = [*FIXED_TIME.as_ref(); 2];
+        Self::set_time(path, FileTime::USUAL)
+    }
+
+    pub fn set_time(path: &Path, FileTime(time): FileTime) -> io::Result<()> {
+        let times = [*TimeSpec::new(time.as_second(), time.subsec_nanosecond().into()).as_ref(); 2];
         let flags = libc::AT_SYMLINK_NOFOLLOW.into();
         // SAFETY: the path and both times outlive the call. The pass spares every run a few waits at the gate.
         let set = path.with_nix_path(|path| unsafe {

@@ -3,6 +3,7 @@
 
 mod caller;
 mod census;
+pub mod descriptors;
 mod folders;
 mod fork_server;
 mod gate;
@@ -13,6 +14,7 @@ mod mounts;
 mod namespaces;
 mod plan;
 mod privileges;
+mod redirect;
 mod reexec;
 mod rulesets;
 mod seccomp;
@@ -29,7 +31,8 @@ pub use fork_server::fork_server;
 pub use gate::open_terminal;
 pub use jail::{Jail, exit_of};
 pub use plan::{Container, Limits, Plan, Tier};
-pub use reexec::{WORKER_VARIABLE, worker_command};
+pub use redirect::Redirect;
+pub use reexec::{STAND_IN, WORKER_VARIABLE, stand_in_path, worker_command};
 pub use shared_memory::memory_is_noexec;
 pub use spawn::{Child, Launch, set_terminal_size};
 pub use trace::Tracer;

@@ -201,6 +201,13 @@ fn refuse_unknown_calls(last_known: &str) -> Result<BpfProgram> {
     ])
 }
 
+/// For the calling thread and all that it starts.
+pub fn listen_for_exec() -> Result<OwnedFd> {
+    // Only a process that may not install a filter as it is must give up gaining privileges.
+    let listen = || listen_for(rules(&["execve"], &[]));
+    listen().or_else(|_| nix::sys::prctl::set_no_new_privs().map_err(Into::into).and_then(|()| listen()))
+}
+
 /// seccompiler has no notify action either, so a placeholder action is rewritten.
 fn listen_for(rules: Rules) -> Result<OwnedFd> {
     let mut filter = compile(rules, SeccompAction::Trace(0))?;

@@ -19,6 +19,9 @@ pub struct Launch<'a> {
     pub env: &'a [CString],
     pub folder: &'a CStr,
     pub stdio: [BorrowedFd<'a>; 3],
+    /// Which of those three it starts without.
+    pub closed: [bool; 3],
+    pub umask: Option<u32>,
     /// Make stdout the controlling terminal.
     pub terminal: bool,
     /// Stop at `exec`, traced by the worker.
@@ -93,6 +96,12 @@ fn become_program(handover: &Handover) -> nix::Result<()> {
         Errno::result(libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))?;
         for (target, source) in launch.stdio.iter().enumerate() {
             Errno::result(libc::dup2(source.as_raw_fd(), target as c_int))?;
+        }
+        for (target, _) in launch.closed.iter().enumerate().filter(|(_, is_closed)| **is_closed) {
+            libc::close(target as c_int);
+        }
+        if let Some(mask) = launch.umask {
+            libc::umask(mask);
         }
         if launch.terminal {
             Errno::result(libc::ioctl(1, libc::TIOCSCTTY, 0))?;

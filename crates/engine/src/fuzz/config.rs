@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use exec::Side;
 use generate::Producers;
-use model::{Bytes, Case, Discovery, Entry, Example, Finding, Swept, Unjudged};
+use model::{Bytes, Case, Discovery, Entry, Example, Finding, Judged, Swept, Unjudged};
 
 use super::{Progress, Supply};
 use crate::oracle::Grading;
@@ -66,7 +66,10 @@ pub struct FuzzResult {
     pub stale: u64,
     pub not_replayed: u64,
     pub swept: Swept,
-    /// The user's own cases that were not judged.
+    /// The user's own cases, and how they ended.
+    pub own_cases: Vec<Case>,
+    pub own: Option<Judged>,
+    /// Those that were not judged.
     pub own_unjudged: Vec<(Case, Unjudged)>,
     /// The seeds that the suite does not hold: cases, then sample inputs.
     pub seeds_not_kept: [Vec<Case>; 2],

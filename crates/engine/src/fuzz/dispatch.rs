@@ -418,6 +418,7 @@ impl Search<'_> {
                 self.triage.observed(Candidate {
                     judgement: Judgement::differing_at(mismatch.difference.step, case.steps.len()),
                     broke: id.is_some_and(|id| self.agreed_before.contains(&id)),
+                    is_own: self.explorer.own.is_given(&case),
                     is_ordinary: tried.stands_for.is_some(),
                     edits: mismatch.edits().unwrap_or_default(),
                     under: Vec::new(),

@@ -207,6 +207,8 @@ impl<'a> Explorer<'a> {
             formats: generator.formats(),
             not_replayed: stock.stored.len() as u64,
             seeds_outside: self.seeds_outside,
+            own: self.own.tally(&result.triage.watched).filter(|_| self.has_rebuild),
+            own_cases: self.own.given().cloned().collect(),
             own_unjudged: self.own.unjudged(&result.triage.watched),
             seeds_not_kept: self.own.not_kept(),
             supplied: stock.supply.as_ref().map(|supply| (supply.taken, supply.offered - supply.taken)),

@@ -2,7 +2,7 @@
 
 use exec::{Clock, Patience};
 use foldhash::{HashMap, HashSet};
-use model::{Case, Entry, Judgement, Reason, Unjudged, Watched, quick_hash};
+use model::{Case, Counts, Entry, Judged, Judgement, Reason, Unjudged, Watched, quick_hash};
 
 /// A sample input may not suit a use that was guessed for it, so that gets only a quarter of the time.
 const GUESS_HALVINGS: usize = 2;
@@ -14,6 +14,7 @@ pub struct OwnCases {
     /// A case is its own one use, and a sample input has several.
     seeds: Vec<Vec<Case>>,
     guesses: HashSet<u64>,
+    given: HashSet<u64>,
     /// Those of the suite, which are to be replayed.
     stored: Vec<Case>,
     patience: HashMap<u64, Option<Patience>>,
@@ -30,12 +31,14 @@ impl OwnCases {
     pub fn add_seed(&mut self, uses: Vec<Case>) {
         self.patience.extend(uses.iter().map(|case| (quick_hash(case), None)));
         self.guesses.extend(uses.iter().filter(|_| uses.len() > 1).map(quick_hash));
+        self.given.extend(uses.iter().filter(|_| uses.len() == 1).map(quick_hash));
         self.seeds.push(uses);
     }
 
     pub fn add_stored(&mut self, entry: &Entry, is_replayed: bool) {
         self.note_kept(&entry.case);
         self.patience.extend(entry.may_be_slow().then(|| (quick_hash(&entry.case), None)));
+        self.given.extend((entry.source == Reason::User).then(|| quick_hash(&entry.case)));
         self.stored.extend((is_replayed && entry.source == Reason::User).then(|| entry.case.clone()));
     }
 
@@ -52,6 +55,22 @@ impl OwnCases {
 
     pub fn cases(&self) -> impl Iterator<Item = &Case> {
         self.seeds.iter().flatten().chain(&self.stored)
+    }
+
+    /// The user's very cases, each once. The uses of a sample input are only guessed.
+    pub fn given(&self) -> impl Iterator<Item = &Case> {
+        let mut seen = HashSet::default();
+        self.cases().filter(move |case| self.is_given(case) && seen.insert(quick_hash(case)))
+    }
+
+    pub fn is_given(&self, case: &Case) -> bool {
+        self.given.contains(&quick_hash(case))
+    }
+
+    pub fn tally(&self, watched: &Watched) -> Option<Judged> {
+        let mut counts = Counts::default();
+        self.given().for_each(|case| counts.count(watched.judgement(case), 1));
+        (counts.total() > 0).then_some(counts.judged)
     }
 
     pub fn has(&self, case: &Case) -> bool {

@@ -14,6 +14,7 @@ use super::masks::{fits, join, without_noise};
 
 /// The label of a diff of the files' times.
 pub const TIMES: &str = "times of files";
+pub const FACTS: &str = "links, holes and offsets";
 
 #[derive(Clone, Debug)]
 pub struct Rules {
@@ -180,7 +181,7 @@ impl Rules {
             if !self.channels.contains(&channel) || self.matches(&text, rule.as_ref(), actual) {
                 return true;
             }
-            let is_strict = leeways.is_empty() || matches!(stream, Stream::Listing | Stream::Times);
+            let is_strict = leeways.is_empty() || matches!(stream, Stream::Listing | Stream::Times | Stream::Facts);
             let [original, rebuilt] = match is_strict {
                 true => without_noise(&text, rule.as_ref(), actual),
                 false => aligned(&text, rule.as_ref(), actual, leeways),
@@ -212,6 +213,7 @@ impl Rules {
             // Any other mistake may change the times too.
             if is_same && same_listing && (wanted.exit == got.exit || !self.channels.contains(&Channel::Exit)) {
                 compare(Stream::Times, TIMES.into(), &got.times);
+                compare(Stream::Facts, FACTS.into(), &got.facts);
             }
         }
         let mut channels: Vec<Channel> = diffs.iter().map(|diff| diff.channel).collect();

@@ -158,7 +158,7 @@ fn is_value_in_vain(flag: &Flag, interface: &Interface, result: &StepOutcome, ot
     let quotes = |text: &[u8]| !value.is_empty() && headline(text).contains_str(value);
     let message = if result.stderr.is_empty() && !result.exit.is_success() { &result.stdout } else { &result.stderr };
     let has_same_output = (result.exit, &result.stdout, &result.files) == (other.exit, &other.stdout, &other.files)
-        && result.times == other.times;
+        && (&result.times, &result.facts) == (&other.times, &other.facts);
     let is_refused =
         is_complaint(message) && headline(message) != headline(&other.stderr) && (quotes(message) || has_same_output);
     let is_only_repeated =

@@ -61,9 +61,16 @@ impl Profile {
         let forms = [
             (filled > steps.len() || case.files.iter().any(is_read_twice), Form::SeveralInputs),
             (has(FileKind::Symlink), Form::Symlink),
+            (has(FileKind::Hardlink), Form::Hardlink),
+            (has(FileKind::Fifo), Form::Fifo),
+            (case.files.iter().any(|file| file.time.is_some()), Form::FileTime),
+            (case.files.iter().any(|file| file.hole > 0), Form::Hole),
             (has(FileKind::Dir) || files.iter().any(|file| file.path.contains(&b'/')), Form::Folder),
             (case.files.iter().any(|file| file.mode.is_some()), Form::FileMode),
-            (case.files.iter().any(|file| file.kind.is_file() && file.content.is_empty()), Form::EmptyFile),
+            (
+                case.files.iter().any(|file| file.kind.is_file() && file.content.is_empty() && file.hole == 0),
+                Form::EmptyFile,
+            ),
         ];
         profile.add_traits(present(forms).map(Trait::Form));
         profile
@@ -117,6 +124,8 @@ impl Profile {
     }
 
     fn add_command(&mut self, step: &Step, interface: &Interface) {
+        self.add_traits(step.surroundings.forms().map(Trait::Form));
+        self.keywords.extend(step.surroundings.signal.map(Feature::Signal));
         self.features.extend(step.env.keys().cloned().map(Feature::Variable));
         self.add_traits(
             step.replies.iter().map(|reply| reply.status).filter(|status| *status != 200).map(Trait::Reply),

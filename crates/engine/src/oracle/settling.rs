@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
-use exec::harness::files::{CLOCK_SLACK, ZONE_FILE};
+use exec::harness::files::CLOCK_SLACK;
+use exec::harness::laying::ZONE_FILE;
 use exec::{Executor, Halt, RunMode};
 use jiff::{SignedDuration, Timestamp};
 use model::words::Echoes;

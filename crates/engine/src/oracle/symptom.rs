@@ -10,7 +10,7 @@ use model::{
 
 use super::Profile;
 use super::behaviour::help_asked;
-use super::difference::{Difference, TIMES};
+use super::difference::{Difference, FACTS, TIMES};
 use super::shape::shape;
 
 /// A shorter word may stand in a message by chance.
@@ -103,6 +103,9 @@ impl Symptom {
         }
         if difference.diffs.iter().any(|diff| diff.label == TIMES) {
             return symptom(Kind::WrongFiles, Sign::General(General::FileTimes), None);
+        }
+        if difference.diffs.iter().any(|diff| diff.label == FACTS) {
+            return symptom(Kind::WrongFiles, Sign::General(General::FileFacts), None);
         }
         if rebuild_refuses && !original_refuses {
             // One message may refuse many functions or values, and names the one it means.

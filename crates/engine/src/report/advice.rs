@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use learn::Section;
 use model::text::{abridged, count, pattern};
 use model::{Acceptance, FeatureKind, FeatureScore, FeatureStatus, NextStep, Remedy, Report, shell};
 
@@ -13,6 +14,7 @@ const LEAST_CASES: u64 = 20;
 /// Much is unreached from one documented feature in this many.
 const FEATURES_A_GAP: usize = 5;
 const MAX_NAMED: usize = 4;
+const MAX_ASKED: usize = 12;
 const MAX_FEATURES: usize = 50;
 
 /// What advice depends on besides the results.
@@ -22,6 +24,9 @@ pub struct Situation<'a> {
     /// The `learn` command for this original.
     pub learn: String,
     pub has_samples: bool,
+    /// The user has given cases of their own, and these sections of the docs have none.
+    pub has_uses: bool,
+    pub unused: Vec<Section>,
     pub knows_nothing: bool,
     /// The search was still finding new behaviour at its end.
     pub is_rising: bool,
@@ -33,7 +38,9 @@ pub fn next_steps(report: &Report, situation: &Situation) -> Vec<NextStep> {
         let text = "No option was learned from the original's help. Give its documentation";
         step(Remedy::Docs, text.into(), (situation.again)("--docs docs/"))
     });
-    [refusals(report, situation), docs, refused_features(report, situation), unreached(report, situation)]
+    let asked = missing_uses(report, situation);
+    let unreached = asked.is_none().then(|| unreached(report, situation)).flatten();
+    [refusals(report, situation), asked, docs, refused_features(report, situation), unreached]
         .into_iter()
         .flatten()
         .collect()
@@ -66,6 +73,31 @@ fn refusals(report: &Report, situation: &Situation) -> Option<NextStep> {
     Some(NextStep {
         message: Some(complaint.clone()),
         ..step(remedy, format!("{facts}. {what}"), (situation.again)(flag))
+    })
+}
+
+/// Whoever has written some uses is asked for just those that are missing, until none is.
+fn missing_uses(report: &Report, situation: &Situation) -> Option<NextStep> {
+    let is_asked = |feature: &&FeatureScore| {
+        feature.status == FeatureStatus::NotReached
+            && !matches!(feature.kind, FeatureKind::Example | FeatureKind::Terminal | FeatureKind::Error)
+    };
+    let features = Vec::from_iter(report.coverage.features.iter().filter(is_asked).map(|gap| gap.name.clone()));
+    let is_whole = !report.scope.as_ref().is_some_and(|scope| scope.is_partial());
+    let sections = situation.unused.iter().filter(|_| is_whole).map(|Section { title, words }| {
+        format!("‘{title}’ (with {})", Vec::from_iter(words.iter().take(3).map(String::as_str)).join(" or "))
+    });
+    let sections = Vec::from_iter(sections);
+    let wishes = [
+        (!features.is_empty())
+            .then(|| format!("a call in which each of these has an effect: {}", abridged(&features, MAX_ASKED))),
+        (!sections.is_empty())
+            .then(|| format!("a call for each of these sections of the docs: {}", abridged(&sections, MAX_NAMED))),
+    ];
+    let wishes = Vec::from_iter(wishes.into_iter().flatten()).join("; and ");
+    (situation.has_uses && !wishes.is_empty()).then(|| NextStep {
+        features: features.into_iter().take(MAX_FEATURES).collect(),
+        ..step(Remedy::CommandLines, format!("Write into more.sh {wishes}"), (situation.again)("--seeds more.sh"))
     })
 }
 
@@ -112,7 +144,10 @@ fn unreached(report: &Report, situation: &Situation) -> Option<NextStep> {
             (Remedy::Time, "and new behaviour was still coming. Allow more time".into(), format!("--time {seconds}s"))
         }
         _ => {
-            let what = format!("such as {}. Write a command line that uses each into calls.txt", gaps[0].name);
+            let what = format!(
+                "such as {}. Write a command line that uses each into calls.txt",
+                abridged(&features, MAX_ASKED)
+            );
             (Remedy::CommandLines, what, "--seeds calls.txt".into())
         }
     };

@@ -3,8 +3,8 @@
 use learn::key_name;
 use model::text::{clip, count, visible};
 use model::{
-    Case, Counts, Depth, Estimate, Event, FeatureKind, FeatureStatus, Finding, Night, Report, Step, Tally, Verdict,
-    shell,
+    Case, Counts, Depth, Estimate, Event, FeatureKind, FeatureStatus, Finding, Judged, Night, Report, Step, Tally,
+    Verdict, shell,
 };
 
 use super::names::{kind_name, plural, status_name, unjudged_reason};
@@ -123,6 +123,11 @@ pub fn remarks(finding: &Finding, name: &str, most: usize) -> Vec<String> {
 pub fn summary(report: &Report, room: usize) -> Vec<String> {
     let coverage = &report.coverage;
     let mut lines = Vec::from_iter(reach::warning(report));
+    lines.extend(report.own.map(|Judged { agreed, differed, unjudged }| {
+        let rest = [(differed, "differ"), (unjudged, "not judged")].into_iter().filter(|(number, _)| *number > 0);
+        let rest = String::from_iter(rest.map(|(number, what)| format!(", {number} {what}")));
+        format!("Your own cases: {agreed} of {} agree{rest}.", agreed + differed + unjudged)
+    }));
     lines.extend(coverage.equivalence.filter(|_| coverage.behaviours > 0).map(|share| {
         format!(
             "Equivalence {} of {} seen in the original.",
@@ -249,6 +254,7 @@ pub fn tags(finding: &Finding) -> String {
         Some(kind_name(finding.cause.kind).to_owned()),
         if finding.broke { Some("broke".to_owned()) } else { status },
         (finding.cases > 1).then(|| count(finding.cases, "case")),
+        (finding.own > 0).then(|| format!("{} of your own", finding.own)),
         (!finding.variants.is_empty()).then(|| count(finding.variants.len(), "variant")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
@@ -261,7 +267,7 @@ pub fn exits(finding: &Finding) -> Option<String> {
 
 /// A case in plain steps. Commands are shell, with `name` for the program.
 pub fn steps(case: &Case, name: &str) -> Vec<String> {
-    let files = shell::make_files(case);
+    let files = Vec::from_iter(shell::make_files(case).into_iter().chain(shell::set_times(case)));
     let mut lines: Vec<String> = (!files.is_empty()).then(|| format!("$ {}", files.join("; "))).into_iter().collect();
     for (at, step) in case.steps.iter().enumerate() {
         if let Some(action) = step.action() {

@@ -152,6 +152,7 @@ fn eval_folder<'a>(tests: impl Iterator<Item = &'a Test>, rules: &Rules) -> Vec<
         ("tests/cases.jsonl", &data),
         ("tests/test_cases.py", include_str!("pytest/test_cases.py")),
         ("tests/running.py", include_str!("pytest/running.py")),
+        ("tests/folders.py", include_str!("pytest/folders.py")),
         ("tests/masks.py", include_str!("pytest/masks.py")),
         ("tests/gauges.py", include_str!("pytest/gauges.py")),
         ("tests/leeway.py", include_str!("pytest/leeway.py")),

@@ -82,8 +82,13 @@ fn session(Entry { case, expected, .. }: &Entry, name: &str) -> Vec<String> {
 
 fn results(outcome: &StepOutcome) -> Vec<String> {
     let files = outcome.files.iter().map(|file| (format!("file {}", visible(&file.path)), file.content.to_vec()));
-    let others = [("stderr", Stream::Stderr), ("changed files", Stream::Listing), ("times of files", Stream::Times)]
-        .map(|(label, stream)| (label.to_owned(), outcome.stream(stream).to_vec()));
+    let others = [
+        ("stderr", Stream::Stderr),
+        ("changed files", Stream::Listing),
+        ("times of files", Stream::Times),
+        ("links, holes and offsets", Stream::Facts),
+    ]
+    .map(|(label, stream)| (label.to_owned(), outcome.stream(stream).to_vec()));
     let mut lines = plain_lines(&outcome.stdout);
     for (label, bytes) in others.into_iter().chain(files).filter(|(_, bytes)| !bytes.is_empty()) {
         lines.push(format!("({label})"));

@@ -100,8 +100,9 @@ fn case_as_run_by(side: &str, case: &Case, name: &str, outcome: Option<&Outcome>
             .map(|(label, bytes)| (label.to_owned(), bytes.to_vec()));
         let listing = ("changed files".to_owned(), step.stream(Stream::Listing).into_owned());
         let times = ("times of files".to_owned(), step.times.to_vec());
+        let facts = ("links, holes and offsets".to_owned(), step.facts.to_vec());
         for (label, bytes) in
-            streams.into_iter().chain([listing, times]).chain(files).filter(|(_, bytes)| !bytes.is_empty())
+            streams.into_iter().chain([listing, times, facts]).chain(files).filter(|(_, bytes)| !bytes.is_empty())
         {
             text += &format!("{}\n", paint(DIM, &format!("{label}:")));
             text.extend(plain_lines(&bytes).into_iter().map(|line| format!("  {line}\n")));

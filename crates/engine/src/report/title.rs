@@ -29,7 +29,7 @@ pub fn title(finding: &Finding, mismatch: &Mismatch) -> String {
         (_, Sign::General(General::Flaky)) => format!("{sign}, where the original does not"),
         (Kind::Crash, _) => format!("crashes ({sign}){with}"),
         (Kind::Hang, _) => format!("does not finish ({sign}){with}"),
-        (_, Sign::General(General::FileTimes)) => format!("{sign}{with}"),
+        (_, Sign::General(General::FileTimes | General::FileFacts)) => format!("{sign}{with}"),
         (Kind::WrongFiles, _) if label(Channel::Files) == "changed files" => format!("changes other files{with}"),
         (Kind::WrongFiles, _) => format!("{} {sign}{with}", label(Channel::Files)),
         (Kind::Rejects, _) if mismatch.symptom.needs.is_some() => {

@@ -1,6 +1,6 @@
 //! Takes whole steps and files away from a case.
 
-use model::Verb;
+use model::{FileEntry, FileKind, Verb};
 
 use super::Shrinker;
 
@@ -21,8 +21,19 @@ impl Shrinker<'_> {
         self.attempt_each(self.best.files.len(), |case, at| drop(case.files.remove(at)))
     }
 
-    pub(super) fn drop_modes(&mut self) -> Option<()> {
-        self.attempt_each(self.best.files.len(), |case, at| case.files[at].mode = None)
+    pub(super) fn make_files_plain(&mut self) -> Option<()> {
+        self.attempt(|case| case.files.iter_mut().for_each(|file| file.time = None))?;
+        let count = self.best.files.len();
+        self.attempt_each(count, |case, at| case.files[at].mode = None)?;
+        self.attempt_each(count, |case, at| case.files[at].time = None)?;
+        self.attempt_each(count, |case, at| case.files[at].hole = 0)?;
+        self.attempt_each(count, |case, at| {
+            let file = &case.files[at];
+            let source = if file.kind == FileKind::Hardlink { case.file(&file.target) } else { Some(file) };
+            if let Some(source) = source.filter(|_| matches!(file.kind, FileKind::Hardlink | FileKind::Fifo)) {
+                case.files[at] = FileEntry::file(file.path.clone(), source.content.clone());
+            }
+        })
     }
 
     /// Input on stdin is simpler than a file, and one file simpler than two.

@@ -27,7 +27,7 @@ const FIRST: [Pass; 4] = [
 const LAST: [Pass; 10] = [
     Pass("drop files", |shrinker| shrinker.drop_files()),
     Pass("file to stdin", |shrinker| shrinker.inline_file()),
-    Pass("drop modes", |shrinker| shrinker.drop_modes()),
+    Pass("plain files", |shrinker| shrinker.make_files_plain()),
     Pass("end lines", |shrinker| shrinker.end_lines()),
     Pass("cut lines", |shrinker| shrinker.cut_lines()),
     Pass("tame bytes", |shrinker| shrinker.tame_bytes()),

@@ -8,8 +8,9 @@ use serde_json::{Map, Value, json};
 
 use super::syntax::{exact_text, unknown_name};
 
-const CASE_KEYS: [&str; 2] = ["steps", "files"];
-const STEP_KEYS: [&str; 7] = ["args", "stdin", "env", "terminal", "replies", "request", "action"];
+const CASE_KEYS: [&str; 3] = ["steps", "files", "trees"];
+const STEP_KEYS: [&str; 11] =
+    ["args", "stdin", "env", "terminal", "replies", "request", "action", "stdin_is", "stdout_is", "umask", "signal"];
 
 pub enum Reading {
     Case(Case),

@@ -15,6 +15,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::ownership::{has_our_name, is_ours, refuse_unless};
 use super::syntax::exact_text;
+use super::trees::Pieces;
 
 pub const MAX_FILE_BYTES: u64 = 128 << 20;
 const MAX_FILES: usize = 5_000_000;
@@ -25,6 +26,7 @@ pub struct Folder {
     /// Whether a damaged file is moved to `damaged/`. Only a command that writes may do that.
     pub(super) tidies: bool,
     damaged: Mutex<BTreeMap<PathBuf, Damaged>>,
+    pub(super) pieces: Pieces,
 }
 
 /// A file that could not be read, and was passed over.
@@ -57,7 +59,7 @@ pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
 
 impl Folder {
     pub fn at(path: &Path) -> Self {
-        Folder { path: path.to_owned(), tidies: false, damaged: Mutex::default() }
+        Folder { path: path.to_owned(), tidies: false, damaged: Mutex::default(), pieces: Pieces::default() }
     }
 
     /// The damaged files that reading has met so far, in order.
@@ -118,6 +120,7 @@ impl Folder {
     /// Stores a value under a name made from its content. Says whether it is new.
     pub fn add(&self, part: &str, value: &impl Serialize) -> Result<bool> {
         let json = to_json(value)?;
+        let json = if ["cases", "findings"].contains(&part) { self.share_files(json)? } else { json };
         let name = content_id(&json, 20);
         // A folder with very many entries is slow to list and to keep in git.
         let relative =
@@ -187,7 +190,8 @@ impl Folder {
             // Another process may have pruned it.
             Err(_) if !path.exists() => None,
             Err(error) => Some(Err(error)),
-            Ok(bytes) => parse(&bytes)
+            Ok(bytes) => (self.with_files(&bytes))
+                .and_then(|whole| whole.map_or_else(|| parse(&bytes), |whole| Ok(serde_json::from_value(whole)?)))
                 .and_then(|value| take(&path, value))
                 .map_err(|error| self.pass_over(&path, &error))
                 .ok()

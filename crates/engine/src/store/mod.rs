@@ -23,6 +23,7 @@ mod syntax;
 mod table;
 mod tasks;
 mod tree;
+mod trees;
 mod walk;
 
 pub use accepted::{Accepted, add_accepted, read_accepted};
@@ -45,4 +46,5 @@ pub use suite::{Manifest, Origin, Suite};
 pub use table::Table;
 pub use tasks::{Measured, Provenance, TaskFolder, TaskSet};
 pub use tree::{patch_between, patched, read_movable, read_source, read_tree, write_tree};
+pub use trees::read_whole;
 pub use walk::files_under;

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use exec::Reach;
-use model::text::{self, abridged, count};
+use model::text::{abridged, count};
 use model::{Bytes, Case};
 
 use super::case_file::{Reading, read_seed};
+use super::trees::read_whole;
 use super::walk::files_within;
 
 const MAX_FILE_BYTES: u64 = 24 << 20;
@@ -48,7 +49,7 @@ pub fn read_seeds(
             seeds.notes.push(format!("{shown} is the original, which is never read, so it is no seed"));
             continue;
         }
-        let bytes = text::read_bytes(path, MAX_FILE_BYTES)?;
+        let bytes = read_whole(path, MAX_FILE_BYTES)?;
         total += bytes.len();
         ensure!(total <= MAX_TOTAL_BYTES, "the seeds are over {} MiB in all", MAX_TOTAL_BYTES >> 20);
         match read_seed(&bytes).with_context(|| format!("{shown} is not a valid case"))? {

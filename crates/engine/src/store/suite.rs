@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashMap;
@@ -14,10 +15,11 @@ use super::agreements::{self, Changes};
 use super::folder::{Damaged, Folder, remove, to_json};
 use super::ownership::claim;
 use super::steering::{self, Dated};
-use super::{History, Journal, Run};
+use super::{History, Journal, Run, trees};
 
 const MANIFEST: &str = "manifest.json";
-const FORMAT: u32 = 1;
+/// Format 2 adds `trees/` and fields of cases to format 1, whose files it reads as they are.
+const FORMAT: u32 = 2;
 pub(super) const PARTS: [&str; 8] =
     ["cases", "findings", "runs", "interfaces", "sweeps", steering::PART, agreements::PART, "originals"];
 
@@ -42,6 +44,8 @@ pub struct Origin {
 pub struct Suite {
     pub folder: Folder,
     pub manifest: Manifest,
+    /// The manifest on disk has this release's format.
+    is_current: AtomicBool,
 }
 
 impl Manifest {
@@ -82,7 +86,7 @@ impl Suite {
         let manifest: Manifest =
             serde_json::from_value(manifest).with_context(|| format!("{shown}/{MANIFEST} is damaged"))?;
         ensure!(!manifest.name.contains('\0') && manifest.name.len() < 4096, "{shown}/{MANIFEST} has an unusable name");
-        Ok(Suite { folder, manifest })
+        Ok(Suite { folder, is_current: (manifest.format == FORMAT).into(), manifest })
     }
 
     /// For a command that writes: from here on, a damaged file is moved to `damaged/`.
@@ -92,8 +96,12 @@ impl Suite {
     }
 
     /// Fails unless `path` is a suite that this release can write, or can become one and take in no file of the user's.
-    pub(super) fn claim(path: &Path) -> Result<()> {
-        if Self::exists(path) { Self::open(path).map(drop) } else { claim(path, &[&PARTS[..], &["journal"]].concat()) }
+    pub fn claim(path: &Path) -> Result<()> {
+        if Self::exists(path) {
+            Self::open(path).map(drop)
+        } else {
+            claim(path, &[&PARTS[..], &["journal", trees::PART]].concat())
+        }
     }
 
     pub fn open_or_create(path: &Path, manifest: Manifest) -> Result<Suite> {
@@ -209,12 +217,23 @@ impl Suite {
         Ok(History::new(self.folder.read_all("runs")?, findings))
     }
 
+    /// An older release must refuse the suite from here on, or it would set new cases aside as damaged.
+    fn upgrade(&self) -> Result<()> {
+        if !self.is_current.load(Relaxed) {
+            self.folder.replace(MANIFEST, &to_json(&Manifest { format: FORMAT, ..self.manifest.clone() })?, 0o666)?;
+            self.is_current.store(true, Relaxed);
+        }
+        Ok(())
+    }
+
     pub fn add_entry(&self, entry: &Entry) -> Result<bool> {
+        self.upgrade()?;
         self.folder.add("cases", entry)
     }
 
     /// What changes from run to run is left out, so that the same finding is the same file.
     pub fn add_finding(&self, finding: &Finding) -> Result<bool> {
+        self.upgrade()?;
         self.folder.add(
             "findings",
             &Finding {
@@ -227,6 +246,7 @@ impl Suite {
                 variants: Vec::new(),
                 examples: Vec::new(),
                 ordinary: 0,
+                own: 0,
                 broke: false,
                 ..finding.clone()
             },

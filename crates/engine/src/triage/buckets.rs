@@ -114,6 +114,7 @@ impl Buckets {
     pub fn count(&mut self, at: usize, candidate: &Candidate) {
         let finding = &mut self.all[at].finding;
         finding.ordinary += u64::from(candidate.is_ordinary);
+        finding.own += u64::from(candidate.is_own);
         finding.broke |= candidate.broke;
         for feature in &candidate.behaviour.features {
             if let Feature::Example(line) = feature {

@@ -32,6 +32,7 @@ pub fn finding(case: &Case, mismatch: &Mismatch, cause: Cause, reproducer: &Repr
         variants: Vec::new(),
         examples: Vec::new(),
         ordinary: 0,
+        own: 0,
         broke: false,
         lines: Vec::new(),
         cases: 1,

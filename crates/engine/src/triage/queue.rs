@@ -34,6 +34,8 @@ pub struct Candidate {
     pub is_sample: bool,
     /// It is of the panel.
     pub is_ordinary: bool,
+    /// The user gave it.
+    pub is_own: bool,
     /// It agreed when it last ran.
     pub broke: bool,
     /// How long it took, if that is far longer than usual and speed may steer.

@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use exec::{Program, Subjects};
 use model::shell::{self, quote};
-use model::{Case, Channel, General, Kind};
+use model::{Case, Channel, General, Kind, Sign, StdinKind};
 
 use crate::oracle::Mismatch;
 
@@ -13,6 +13,7 @@ const LIST_FILES: &str =
     r#"find . ../home -mindepth 1 -printf '%y %m %p %l\n' | sort; find . ../home -type f -exec cksum {} + | sort"#;
 
 const LIST_TIMES: &str = r"TZ=UTC find . ../home -mindepth 1 -printf '%T+ %p\n' | sort -k2";
+const LIST_FACTS: &str = r"find . ../home -type f -printf '%p has %n links and %k KiB\n' | sort";
 
 #[derive(Clone, Default)]
 pub struct Reproducer {
@@ -53,14 +54,22 @@ impl Reproducer {
         commands.extend(shell::make_files(case));
         if !case.files.is_empty() {
             commands.push(shell::BACKDATE.to_owned());
+            commands.extend(shell::set_times(case));
         }
         for step in &case.steps {
             commands.push(shell::pipeline(step, Some(&format!("{limit}{ENVIRONMENT}")), &start));
             commands.push("echo \"[exit $?]\"".to_owned());
+            if step.surroundings.stdin == Some(StdinKind::File) && mismatch.symptom.sign.is(General::FileFacts) {
+                commands.push(r#"echo "[$(wc -c <&3) bytes of stdin are left]""#.to_owned());
+            }
         }
         if mismatch.difference.channels.contains(&Channel::Files) {
-            let has_times = mismatch.symptom.sign.is(General::FileTimes);
-            commands.push(if has_times { LIST_TIMES } else { LIST_FILES }.to_owned());
+            let listing = match mismatch.symptom.sign {
+                Sign::General(General::FileTimes) => LIST_TIMES,
+                Sign::General(General::FileFacts) => LIST_FACTS,
+                _ => LIST_FILES,
+            };
+            commands.push(listing.to_owned());
         }
         format!("for p in {paths}; do echo \"== $p\"; ({}) 2>&1 | head -c 2000000; done", commands.join("; "))
     }

@@ -69,6 +69,7 @@ fn triage(programs: &mut dyn Executor, cases: &[Case], earlier: &[Finding], waiv
                 mismatch,
                 under: Vec::new(),
                 is_ordinary: false,
+                is_own: false,
                 broke: false,
                 judgement: Judgement::Differed,
                 is_real: true,

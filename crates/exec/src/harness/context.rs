@@ -8,10 +8,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Instant;
 
-use model::{Bytes, ProgramKind, Step, StepOutcome};
+use model::{Bytes, ProgramKind, StdinKind, StdoutKind, Step, StepOutcome, Surroundings};
 use sandbox::{Child, Jail, Launch, Tier, Watch};
 
-use super::files::ZONE_FILE;
+use super::laying::ZONE_FILE;
 use crate::Program;
 use crate::protocol::{Failure, Order, RunMode};
 
@@ -61,6 +61,7 @@ pub struct Invocation {
     pub args: Vec<CString>,
     pub env: Vec<CString>,
     pub folder: CString,
+    pub surroundings: Surroundings,
     pub terminal: bool,
     pub traced: bool,
     pub is_browser: bool,
@@ -122,6 +123,7 @@ impl RunContext<'_> {
             args: [c_string(self.name)].into_iter().chain(step.args.iter().map(c_string)).collect(),
             env: env.into_iter().map(|(name, value)| c_string([name.as_bytes(), b"=", value].concat())).collect(),
             folder: c_path(&self.jail.folders.work.path),
+            surroundings: step.surroundings,
             terminal: false,
             traced: false,
             is_browser: false,
@@ -129,10 +131,13 @@ impl RunContext<'_> {
     }
 
     pub fn spawn(&self, invocation: &Invocation, stdio: [BorrowedFd; 3]) -> Result<Child, Failure> {
-        let Invocation { program, args, env, folder, terminal, traced, is_browser } = invocation;
+        let Invocation { program, args, env, folder, surroundings, terminal, traced, is_browser } = invocation;
+        let closed =
+            [surroundings.stdin == Some(StdinKind::Closed), surroundings.stdout == Some(StdoutKind::Closed), false];
+        let umask = surroundings.umask.map(|mask| mask.0);
         let (terminal, traced, is_browser) = (*terminal, *traced, *is_browser);
         let view = self.order.side as usize;
-        let launch = Launch { program, args, env, folder, stdio, terminal, traced, is_browser, view };
+        let launch = Launch { program, args, env, folder, stdio, closed, umask, terminal, traced, is_browser, view };
         self.jail.spawn(&launch).map_err(|error| Failure::Exec(error.raw_os_error().unwrap_or(0)))
     }
 }

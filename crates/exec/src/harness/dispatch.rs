@@ -8,14 +8,14 @@ use std::time::Instant;
 use bstr::ByteSlice;
 use jiff::Timestamp;
 use model::words::replace_word;
-use model::{Bytes, Exit, Interface, Limit, Outcome, Period, ProgramKind, Step, StepOutcome};
+use model::{Bytes, Exit, FileEntry, Interface, Limit, Outcome, Period, ProgramKind, Step, StepOutcome};
 use sandbox::{CANONICAL_ROOT, Jail, Tier};
 
 use super::own_name::{self, FixedLines};
 use super::starter::Starter;
 use super::trapped::Trapped;
 use super::warm::Warm;
-use super::{Driver, Drivers, RunContext, files, piped, prefix};
+use super::{Driver, Drivers, RunContext, laying, piped, prefix};
 use crate::protocol::{Answer, Failure, Order};
 use crate::{Program, Ran, RunMode, Side, Subjects, reaches_host, refusal};
 
@@ -43,6 +43,8 @@ pub struct Harness {
     warm: Warm,
     fixed_lines: FixedLines,
     trapped: Vec<(Side, Trapped)>,
+    /// What the work folder holds, if the last run left a tree as it found it.
+    laid: Option<Vec<FileEntry>>,
 }
 
 /// Each new worker counts process ids from the same start, so that a program's own would seem fixed.
@@ -85,6 +87,7 @@ impl Harness {
             warm,
             fixed_lines: FixedLines::default(),
             trapped: Vec::new(),
+            laid: None,
         }
     }
 
@@ -143,7 +146,9 @@ impl Harness {
     }
 
     fn run(&mut self, order: &Order) -> Answer {
-        let may_trap = order.mode == RunMode::Quick && order.case.is_on_pipes();
+        let may_trap = order.mode == RunMode::Quick
+            && order.case.is_on_pipes()
+            && order.case.steps.iter().all(|step| step.surroundings.is_usual());
         let copy = if may_trap { self.trapped_copy(order.side)? } else { None };
         let Some(copy) = copy else { return self.attempt_warm(order) };
         let is_traced = self.trapped[copy].1.forks;
@@ -183,7 +188,8 @@ impl Harness {
 
     fn attempt(&mut self, order: &Order, start: Start) -> Answer {
         let started = Instant::now();
-        self.jail.folders.reset(order.mode == RunMode::Shaken)?;
+        let laid = self.laid.take().filter(|laid| order.mode.is_hasty() && *laid == order.case.files);
+        let is_laid = self.jail.folders.reset_around(order.mode == RunMode::Shaken, laid.is_some())?;
         let Some(program) = self.subjects.program(order.side) else {
             return Err(Failure::Other("no such program".into()));
         };
@@ -218,7 +224,7 @@ impl Harness {
         let began = Timestamp::now();
         let driven = if !program.prefix.is_empty() {
             prefix::drive(&context).map(Into::into)
-        } else if let Err(error) = files::lay(&self.jail.folders, order) {
+        } else if let Err(error) = laying::lay(&self.jail.folders, order, is_laid) {
             match Failure::from(error) {
                 Failure::DiskFull if !self.jail.folders.are_over(&self.jail.limits) => Err(Failure::DiskFull),
                 _ => Ok(vec![StepOutcome::ended(Exit::Limit(Limit::Disk))].into()),
@@ -232,6 +238,9 @@ impl Harness {
         ran.outcome.steps.iter_mut().for_each(|step| step.period = period);
         self.account_for_room(order, &mut ran.outcome)?;
         ran.outcome.steps.iter_mut().for_each(|step| self.rename_paths(order.side, step));
+        if program.prefix.is_empty() && laying::can_serve_again(&order.case, &ran.outcome) {
+            self.laid = laid.or_else(|| Some(order.case.files.clone()));
+        }
         ran.took = started.elapsed();
         Ok(ran)
     }

@@ -1,105 +1,41 @@
-//! Lays a case's files, and reads back how a run changed them.
+//! Reads back how a run changed a case's files.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use model::text::byte_pattern;
-use model::{Bytes, Case, FileEntry, FileKind, Mode};
-use sandbox::{Folders, Jail, Tier, remove_tree};
-
-use crate::RunMode;
-use crate::protocol::Order;
+use model::{Bytes, Case, FileEntry, FileKind, FileTime, Mode};
+use sandbox::{Jail, Tier};
 
 /// A time that is rounded to two seconds, as in a zip file, is still the clock's.
 pub const CLOCK_SLACK: Duration = Duration::from_secs(2);
-/// The time of every file that a case gives: 2000-01-01T00:00:00Z.
-const GIVEN_TIME: Timestamp = Timestamp::constant(946_684_800, 0);
-/// A postdated run's time zone, in its temporary folder. Only a file can hold an offset of over a day.
-pub const ZONE_FILE: &str = ".postdated";
+/// A smaller file may take no block of its own on some file systems.
+const LEAST_SPARSE: u64 = 32 << 10;
 
 /// How a folder differs from the case's files.
 pub struct Changes {
     pub files: Vec<FileEntry>,
     pub times: Bytes,
+    pub facts: Bytes,
 }
 
-/// A TZif file whose offset holds only for the two hours around now. Fixed instants then stay as they are, and
-/// Python, which refuses such an offset in January or July, still starts.
-fn zone_file(by: i64) -> Vec<u8> {
-    let header = |transitions: u32, kinds: u32| {
-        [&b"TZif2"[..], &[0; 15], &[0, 0, 0, transitions, kinds, 4].map(u32::to_be_bytes).concat()].concat()
-    };
-    let kind = |offset: i64| [&(offset as i32).to_be_bytes()[..], &[0, 0]].concat();
-    let transitions = [-3600, 3600].map(|seconds| (Timestamp::now().as_second() + seconds).to_be_bytes()).concat();
-    let for_old_readers = [header(0, 1), kind(0), b"UTC\0".into()];
-    let zone = [header(2, 2), transitions, vec![1, 0], kind(0), kind(by), b"UTC\0\nUTC0\n".into()];
-    [for_old_readers.concat(), zone.concat()].concat()
-}
-
-fn implied_folders(case: &Case) -> BTreeSet<&[u8]> {
+pub(super) fn implied_folders(case: &Case) -> BTreeSet<&[u8]> {
     case.files.iter().flat_map(FileEntry::parents).collect()
-}
-
-/// The case is validated and the folder is empty, so no path leads through a link.
-pub fn lay(folders: &Folders, order: &Order) -> io::Result<()> {
-    let case = &order.case;
-    if let RunMode::Postdated(by) = order.mode {
-        fs::write(folders.tmp.path.join(ZONE_FILE), zone_file(by))?;
-    }
-    if case.files.is_empty() {
-        return Ok(());
-    }
-    let place = |path: &[u8]| folders.work.path.join(OsStr::from_bytes(path));
-    // A tmpfs lists entries by age, so the order of making them is the order of reading them.
-    let mut entries: Vec<&FileEntry> = case.files.iter().collect();
-    if order.mode == RunMode::Shaken {
-        entries.reverse();
-    }
-    for file in &entries {
-        let path = place(&file.path);
-        if let Some(parent) = file.parents().last() {
-            fs::create_dir_all(place(parent))?;
-        }
-        match file.kind {
-            FileKind::Dir => fs::create_dir_all(path)?,
-            FileKind::Symlink => symlink(file.target.as_path(), path)?,
-            _ => File::create_new(path)?.write_all(&file.content)?,
-        }
-    }
-    implied_folders(case).into_iter().try_for_each(|folder| Folders::backdate(&place(folder)))?;
-    // Innermost first, since a folder's mode may lock out what is in it.
-    entries.sort_by(|a, b| b.path.cmp(&a.path));
-    for file in entries {
-        let path = place(&file.path);
-        Folders::backdate(&path)?;
-        if let Some(Mode(bits)) = file.mode.filter(|_| file.kind != FileKind::Symlink) {
-            fs::set_permissions(path, Permissions::from_mode(bits))?;
-        }
-    }
-    Folders::backdate(&folders.work.path)
-}
-
-/// Lets the next step start, though the last one removed or locked the work folder.
-pub fn reopen(folders: &Folders) -> io::Result<()> {
-    let work = &folders.work.path;
-    if work.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-        return fs::set_permissions(work, Permissions::from_mode(0o755));
-    }
-    remove_tree(work)?;
-    fs::create_dir_all(work)
 }
 
 /// Nothing if there is more than the limits allow. The run's processes are gone by now.
 pub fn changes(jail: &Jail, case: &Case, began: Instant) -> Option<Changes> {
     let folders = &jail.folders;
-    let given: usize = case.files.iter().map(|file| file.content.len()).sum();
+    let laid: Vec<Cow<FileEntry>> = case.files_as_laid().collect();
+    let given: usize = laid.iter().map(|file| file.content.len()).sum();
     let mut reader = Reader {
         found: Vec::new(),
         began,
@@ -125,10 +61,11 @@ pub fn changes(jail: &Jail, case: &Case, began: Instant) -> Option<Changes> {
     let implied: Vec<_> =
         implied_folders(case).into_iter().map(|path| FileEntry::of_kind(path, FileKind::Dir)).collect();
     let mut before: BTreeMap<&Bytes, &FileEntry> =
-        implied.iter().chain(&case.files).map(|file| (&file.path, file)).collect();
+        implied.iter().chain(laid.iter().map(Cow::as_ref)).map(|file| (&file.path, file)).collect();
     let (mut changed, mut times) = (Vec::new(), Vec::new());
     reader.found.sort_by(|a, b| a.0.path.cmp(&b.0.path));
-    for (now, time) in reader.found {
+    let facts = facts(case, &reader.found);
+    for (now, time, _) in reader.found {
         let was = before.remove(&now.path).filter(|was| was.kind == now.kind);
         if !is_usual(time, was, &now) {
             let time = time.map_or("now".into(), |time| format!("{time:.9}"));
@@ -138,7 +75,24 @@ pub fn changes(jail: &Jail, case: &Case, began: Instant) -> Option<Changes> {
     }
     changed.extend(before.into_keys().map(|path| FileEntry::of_kind(path.clone(), FileKind::Removed)));
     changed.sort_by(|a, b| a.path.cmp(&b.path));
-    Some(Changes { files: changed, times: times.into() })
+    Some(Changes { files: changed, times: times.into(), facts })
+}
+
+/// Only a case that has a hard link or a hole asks about them. Outcomes that were stored without then still hold.
+fn facts(case: &Case, found: &[Found]) -> Bytes {
+    let has_links = case.files.iter().any(|file| file.kind == FileKind::Hardlink);
+    let has_holes = case.files.iter().any(|file| file.hole > 0);
+    let (mut lines, mut first_names) = (Vec::new(), BTreeMap::new());
+    for (file, _, stat) in found.iter().filter(|(file, ..)| file.kind.is_file() && (has_links || has_holes)) {
+        let first: &Bytes = first_names.entry(stat.ino()).or_insert(&file.path);
+        if has_links && *first != file.path {
+            lines.extend([&file.path, &b" is a hard link to "[..], first, b"\n"].concat());
+        }
+        if has_holes && stat.len() >= LEAST_SPARSE && stat.blocks() * 512 * 2 <= stat.len() {
+            lines.extend([&file.path, &b" is sparse\n"[..]].concat());
+        }
+    }
+    lines.into()
 }
 
 /// The files in /tmp and beside the case's folder that an argument names, alone or as the value of an option.
@@ -152,9 +106,10 @@ fn named_outside(case: &Case) -> impl Iterator<Item = &[u8]> {
 /// A file that is new or has new content has the clock's time, and any other keeps its own.
 /// A folder's time moves with every temporary file in it, so either is usual there.
 fn is_usual(time: Option<Timestamp>, was: Option<&FileEntry>, now: &FileEntry) -> bool {
+    let given = was.and_then(|was| was.time).unwrap_or(FileTime::USUAL).0;
     match was {
-        Some(_) if now.kind != FileKind::File => time.is_none_or(|time| time == GIVEN_TIME),
-        Some(was) if was.content == now.content => time == Some(GIVEN_TIME),
+        Some(_) if now.kind != FileKind::File => time.is_none_or(|time| time == given),
+        Some(was) if was.content == now.content => time == Some(given),
         _ => time.is_none(),
     }
 }
@@ -185,9 +140,11 @@ fn unlocked(path: &Path, found: &Metadata, needed: u32, read: impl FnOnce() -> i
     read().and(fs::set_permissions(path, found.permissions()))
 }
 
+/// An entry with its time, unless that is the clock's.
+type Found = (FileEntry, Option<Timestamp>, Metadata);
+
 struct Reader {
-    /// Each with its time, unless that is the clock's.
-    found: Vec<(FileEntry, Option<Timestamp>)>,
+    found: Vec<Found>,
     began: Instant,
     bytes_left: usize,
     files_left: u64,
@@ -218,7 +175,7 @@ impl Reader {
         }
         let bits = found.mode() & 0o7777;
         entry.mode = (!found.is_symlink() && bits != entry.permissions()).then_some(Mode(bits));
-        self.found.push((entry, chosen_time(&found, self.began)));
+        self.found.push((entry, chosen_time(&found, self.began), found));
         Ok(())
     }
 }

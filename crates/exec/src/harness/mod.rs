@@ -3,6 +3,7 @@
 mod context;
 mod dispatch;
 pub mod files;
+pub mod laying;
 mod own_name;
 mod piped;
 pub mod pipes;

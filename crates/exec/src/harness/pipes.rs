@@ -1,5 +1,6 @@
 //! The worker's ends of a run's three pipes. Nothing here blocks.
 
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
@@ -16,14 +17,20 @@ const PIPE_BYTES: usize = 64 << 10;
 pub struct Feed<'a> {
     pipe: Option<OwnedFd>,
     rest: &'a [u8],
+    /// Keeps the pipe open past the data.
+    held: Option<OwnedFd>,
 }
 
 impl<'a> Feed<'a> {
     /// Also returns the program's end. Data goes in before the program starts, so that what
     /// it gets from each read does not depend on timing.
-    pub fn new(data: &'a [u8]) -> nix::Result<(Self, OwnedFd)> {
+    pub fn new(data: &'a [u8]) -> io::Result<(Self, OwnedFd)> {
+        Self::holding(data, false)
+    }
+
+    fn holding(data: &'a [u8], stays_open: bool) -> io::Result<(Self, OwnedFd)> {
         let (theirs, ours) = pipe2(OFlag::O_CLOEXEC)?;
-        let mut feed = Feed { pipe: None, rest: data };
+        let mut feed = Feed { pipe: None, rest: data, held: stays_open.then(|| ours.try_clone()).transpose()? };
         if !data.is_empty() {
             if data.len() > PIPE_BYTES {
                 let _ = fcntl(&ours, FcntlArg::F_SETPIPE_SZ(data.len().min(1 << 20) as i32));
@@ -96,12 +103,21 @@ pub struct Pipes<'a> {
 
 impl<'a> Pipes<'a> {
     /// Also returns the program's three ends, to be dropped once it has them.
-    pub fn new(data: &'a [u8], limit: usize) -> nix::Result<(Self, [OwnedFd; 3])> {
-        let (stdin, their_stdin) = Feed::new(data)?;
+    pub fn new(data: &'a [u8], limit: usize) -> io::Result<(Self, [OwnedFd; 3])> {
+        Self::holding(data, limit, false)
+    }
+
+    /// If it `stays_open`, stdin does not end until [`Pipes::end_stdin`].
+    pub fn holding(data: &'a [u8], limit: usize, stays_open: bool) -> io::Result<(Self, [OwnedFd; 3])> {
+        let (stdin, their_stdin) = Feed::holding(data, stays_open)?;
         let (stdout, their_stdout) = pipe2(OFlag::O_CLOEXEC)?;
         let (stderr, their_stderr) = pipe2(OFlag::O_CLOEXEC)?;
         let pipes = Pipes { stdin, stdout: Drain::over(stdout, limit), stderr: Drain::over(stderr, limit) };
         Ok((pipes, [their_stdin, their_stdout, their_stderr]))
+    }
+
+    pub fn end_stdin(&mut self) {
+        self.stdin.held = None;
     }
 
     pub fn is_fed(&self) -> bool {

@@ -26,6 +26,7 @@ fn run_step(context: &RunContext, last: usize) -> Result<StepOutcome, Failure> {
         args: prefix.iter().map(String::as_str).chain(["sh"]).map(c_string).collect(),
         env: inherited.map(|(name, value)| c_string([name.as_bytes(), b"=", value.as_bytes()].concat())).collect(),
         folder: c_path(&std::env::current_dir()?),
+        surroundings: Default::default(),
         terminal: false,
         traced: false,
         is_browser: false,
@@ -42,10 +43,13 @@ fn run_step(context: &RunContext, last: usize) -> Result<StepOutcome, Failure> {
     };
     let tidy = |text: &[u8]| Bytes(text.replace(folder, CANONICAL_ROOT));
     (outcome.stdout, outcome.stderr) = (tidy(stdout), tidy(&outcome.stderr));
+    let sent = context.order.case.steps[last].surroundings.signal;
     // A shell reports a signal as 128 plus its number, and `timeout` ends a run with SIGKILL.
     outcome.exit = match outcome.exit {
         Exit::Code(137) => Exit::Limit(Limit::Time),
-        Exit::Code(code @ 129..160) if Exit::Signal(code - 128).is_crash() => Exit::Signal(code - 128),
+        Exit::Code(code @ 129..160) if Exit::Signal(code - 128).is_crash() || sent == Some(code - 128) => {
+            Exit::Signal(code - 128)
+        }
         other => other,
     };
     Ok(outcome)
@@ -64,7 +68,7 @@ fn script(context: &RunContext, last: usize) -> String {
         format!("ln -s \"$p\" $d/bin/{name}; echo \"{ARRIVED}$d\"; {{ :"),
     ];
     lines.extend(shell::make_files(case));
-    lines.push(format!("{}; }} 2>/dev/null", shell::BACKDATE));
+    lines.extend([shell::BACKDATE.into()].into_iter().chain(shell::set_times(case)).chain(["} 2>/dev/null".into()]));
     let seconds = context.order.timeout.as_secs() + 1;
     let environment = format!(
         "timeout -s KILL {seconds} env -i PATH=\"$d/bin:$PATH\" LC_ALL=C.UTF-8 TZ=UTC HOME=$d/home TMPDIR=$d/tmp"

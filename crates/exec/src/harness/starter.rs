@@ -82,6 +82,7 @@ impl Starter {
     pub fn order(&self, context: &RunContext, step: &Step) -> Option<Vec<u8>> {
         let sets = |starts: &[&str]| step.env.keys().any(|name| starts.iter().any(|start| name.starts_with(start)));
         match self {
+            _ if !step.surroundings.is_usual() => None,
             Starter::Python(script, _) if script.is_wrapped && !step.env.is_empty() => None,
             Starter::Python(..) if !sets(&READ_BY_PYTHON) => Some(self.python_order(context, step)),
             Starter::Compiled if !sets(&READ_BY_GLIBC) => {

@@ -3,12 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
+use exec::capture::{self, Station};
+use exec::reaches_host;
 use model::text::pattern;
-use model::{Bytes, Case, Caveat, FileEntry, FileKind, Step};
+use model::{Bytes, Case, Caveat, FileEntry, FileKind, Interface, Step};
 
 use super::invented::{Inventor, Layout};
-use super::producers::MAX_BYTES;
 use crate::help::is_reserved_variable;
+
+/// An example with more input than this shows something else than a use.
+const MAX_BYTES: usize = 64 << 10;
 
 /// A stream or the content of a file.
 #[derive(Clone)]
@@ -16,6 +20,8 @@ pub enum Data {
     Exact(Vec<u8>),
     /// Printed in the docs, where tabs have become spaces.
     Shown(Vec<u8>),
+    /// The document's script makes it.
+    Made,
     /// `path` names the file that it came from, if any.
     Missing {
         caveat: Caveat,
@@ -28,24 +34,16 @@ impl Data {
         Data::Missing { caveat, path: String::new() }
     }
 
-    pub fn followed_by(self, next: Data) -> Data {
-        match (self, next) {
-            (missing @ Data::Missing { .. }, _) | (_, missing @ Data::Missing { .. }) => missing,
-            (Data::Exact(start), next) | (Data::Shown(start), next @ Data::Shown(_)) => {
-                next.through(|rest| Some([&start, rest].concat()))
-            }
-            (shown, Data::Exact(rest)) => shown.through(|start| Some([start, &rest].concat())),
-        }
+    pub fn caveat(&self) -> Option<Caveat> {
+        if let Data::Missing { caveat, .. } = self { Some(*caveat) } else { None }
     }
 
-    pub fn through(self, filter: impl FnOnce(&[u8]) -> Option<Vec<u8>>) -> Data {
-        let filter = |input: &[u8]| filter(input).filter(|output| output.len() <= MAX_BYTES);
-        let output = match self {
-            Data::Exact(input) => filter(&input).map(Data::Exact),
-            Data::Shown(input) => filter(&input).map(Data::Shown),
-            missing => Some(missing),
-        };
-        output.unwrap_or(Data::missing(Caveat::UnknownProducer))
+    /// A command that printed nothing has most likely failed.
+    fn settle(&mut self, made: Option<Vec<u8>>) {
+        if matches!(self, Data::Made) {
+            let made = made.filter(|made| (1..=MAX_BYTES).contains(&made.len()));
+            *self = made.map_or(Data::missing(Caveat::UnknownProducer), Data::Exact);
+        }
     }
 }
 
@@ -56,7 +54,7 @@ pub struct Call {
     pub stdin: Option<Data>,
     pub files: BTreeMap<String, Data>,
     pub folders: BTreeSet<String>,
-    /// A later command reads what it prints.
+    /// A later command reads what it prints, so it is one even with no argument.
     pub is_read: bool,
 }
 
@@ -72,9 +70,44 @@ impl Call {
     }
 
     pub fn caveat(&self) -> Option<Caveat> {
-        self.inputs()
-            .filter_map(|data| if let Data::Missing { caveat, .. } = data { Some(*caveat) } else { None })
-            .min()
+        self.inputs().filter_map(Data::caveat).min()
+    }
+
+    pub fn keep_what_is_named(&mut self) {
+        let texts = Vec::from_iter(self.args.iter().map(|arg| arg.text().into_owned()));
+        let is_named = |path: &String| {
+            let is_inside =
+                |arg: &str| path.strip_prefix(arg.trim_end_matches('/')).is_some_and(|rest| rest.starts_with('/'));
+            texts.iter().any(|arg| arg == path || is_inside(arg) || (path.contains('.') && arg.contains(path)))
+        };
+        self.files.retain(|path, _| is_named(path));
+        self.folders.retain(is_named);
+    }
+
+    /// It lacks no input, and names nothing outside its folder.
+    pub fn is_whole(&self) -> bool {
+        let mut named = self.clone();
+        named.name_unshown_files();
+        let case = Case::single(Step::with_args(self.args.clone()));
+        named.caveat().is_none() && !reaches_host(&case, &Interface::blank())
+    }
+
+    /// Takes its words and its input from what the stand-in saw.
+    pub fn settle(&mut self, seen: capture::Call, station: &Station) {
+        (self.args, self.env) = (seen.step.args, seen.step.env);
+        self.env.retain(|name, value| {
+            !matches!(
+                (name.as_str(), &*value.text()),
+                ("LC_ALL", "C.UTF-8") | ("TZ", "UTC") | ("_" | "SHLVL" | "OLDPWD", _)
+            )
+        });
+        self.keep_what_is_named();
+        self.stdin.iter_mut().for_each(|stdin| stdin.settle(Some(seen.step.stdin.to_vec())));
+        for (path, data) in &mut self.files {
+            let place = seen.folder.as_path().join(path);
+            let found = seen.files.iter().find(|found| found.entry.path.as_path() == place).cloned();
+            data.settle(found.and_then(|mut found| station.fill(&mut found).ok().map(|()| found.entry.content.0)));
+        }
     }
 
     /// Each argument that could be a path in the case, with the argument before it.
@@ -158,6 +191,7 @@ impl Call {
                 pattern!(r"(?m)(\S) +").replace_all(&text.to_str_lossy(), "$1\t").as_bytes().to_vec()
             }
             Data::Exact(bytes) | Data::Shown(bytes) => bytes.clone(),
+            Data::Made => Vec::new(),
             Data::Missing { path: source, .. } => {
                 inventor.content(if path.is_empty() { source } else { path }, layout, number)
             }

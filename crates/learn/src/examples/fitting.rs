@@ -22,7 +22,6 @@ pub type Original<'a> = &'a dyn Fn(&Case) -> Option<StepOutcome>;
 pub struct Fitted {
     pub case: Case,
     pub caveat: Option<Caveat>,
-    pub printed: Option<Vec<u8>>,
     pub is_refused: bool,
 }
 
@@ -77,7 +76,7 @@ impl<'a> Fitter<'a> {
         let is_remote = call.args.iter().any(|arg| is_remote(&arg.text()));
         call.name_unshown_files();
         // A filter with all of its input leaves nothing to find out.
-        let is_plain = matches!(call.stdin, Some(Data::Exact(_))) && call.files.is_empty() && !call.is_read;
+        let is_plain = matches!(call.stdin, Some(Data::Exact(_))) && call.files.is_empty();
         let original =
             if is_remote || (is_plain && line.setting != Setting::Mention) { &|_: &Case| None } else { self.original };
         let mut best = self.with_any_input(&call, original);
@@ -98,12 +97,11 @@ impl<'a> Fitter<'a> {
         best.case.validate().ok()?;
         self.remember(&best, line.passage);
         let is_refused = best.merit() == Merit::Refused;
-        let printed = best.outcome.filter(|_| !is_refused).map(|outcome| outcome.stdout.0);
         let caveat = is_remote
             .then_some(Caveat::NeedsNetwork)
             .or(reaches_host(&best.case, &Interface::blank()).then_some(Caveat::NamesHostFile))
             .or(best.caveat);
-        Some(Fitted { case: best.case, caveat, printed, is_refused })
+        Some(Fitted { case: best.case, caveat, is_refused })
     }
 
     /// The first input with which the call does something, else the first with which it fares best.

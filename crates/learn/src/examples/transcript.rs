@@ -37,8 +37,6 @@ pub struct CommandLine {
 /// Where a line stands, which tells how surely it is a command.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Setting {
-    /// The user wrote it as one.
-    Seed,
     Prompt,
     Code,
     Text,

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use exec::Failure;
+use exec::harness::laying::{self, Fifos};
 use exec::harness::{Driven, Driver, OnPipes, RunContext, files};
 use model::{Exit, FileEntry, Limit, StepOutcome};
 
@@ -15,18 +16,23 @@ impl Driver for CommandDriver {
     fn drive(&mut self, context: &RunContext, on_pipes: OnPipes) -> Result<Driven, Failure> {
         let case = &context.order.case;
         let (mut outcomes, began) = (Vec::new(), Instant::now());
+        let fifos = Fifos::of(&context.jail.folders, case);
         for step in &case.steps {
             if !outcomes.is_empty() {
-                files::reopen(&context.jail.folders)?;
+                laying::reopen(&context.jail.folders)?;
             }
-            let (outcome, requests) = scripted::serve_during(context, &step.replies, || match step.terminal() {
+            let run = || match step.terminal() {
                 Some(settings) => terminal::run(context, step, settings),
                 None => on_pipes(step),
-            })?;
+            };
+            let (outcome, requests) = scripted::serve_during(context, &step.replies, || fifos.feed_during(run))?;
             let mut outcome = outcome?;
             if !matches!(outcome.exit, Exit::Limit(_)) {
                 match files::changes(context.jail, case, began) {
-                    Some(changes) => (outcome.files, outcome.times) = (changes.files, changes.times),
+                    Some(changes) => {
+                        (outcome.files, outcome.times) = (changes.files, changes.times);
+                        outcome.facts.extend(changes.facts.0);
+                    }
                     None => outcome.exit = Exit::Limit(Limit::Disk),
                 }
             }

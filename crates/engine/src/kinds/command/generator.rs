@@ -5,9 +5,9 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
-use generate::{Draft, Generator, GeneratorConfig, Grammar, Observation, Parent, Policy, one_in};
+use generate::{Draft, Generator, GeneratorConfig, Grammar, Observation, Parent, Policy, Purpose, one_in};
 use learn::{Line, OptionId};
-use model::{Bytes, Case, Feature, FileEntry, Interface, Reply, Swept};
+use model::{Bytes, Case, Feature, FileEntry, Interface, Reply, Surroundings, Swept};
 
 use super::bases::Bases;
 use super::composer::{self, Form};
@@ -30,7 +30,7 @@ pub struct CommandGenerator {
     pub(super) screens: TerminalGenerator,
     pub(super) fixtures: Rc<Vec<Vec<FileEntry>>>,
     has_loopback: bool,
-    may_be_privileged: bool,
+    pub(super) may_be_privileged: bool,
     pub(super) shard: Option<(usize, usize)>,
     pub(super) forms: Rc<Vec<Vec<(Form, f64)>>>,
     with_effect: HashSet<Feature>,
@@ -140,6 +140,14 @@ impl Generator for CommandGenerator {
     fn complete(&self, draft: &mut Draft, rng: &mut Rng) {
         for file in draft.case.files.iter_mut().filter(|_| self.may_be_privileged) {
             file.mode.take_if(|mode| mode.0 & OWNER_READS_AND_WRITES != OWNER_READS_AND_WRITES);
+        }
+        // A run that is made to fail shows nothing else, so only the source that asks for one gets it.
+        let may_fail = matches!(draft.purpose, Purpose::Question);
+        for step in &mut draft.case.steps {
+            let Surroundings { stdin, umask, .. } = step.surroundings;
+            let stdin = stdin.filter(|_| step.terminal().is_none());
+            step.surroundings =
+                if may_fail { step.surroundings } else { Surroundings { stdin, umask, ..Surroundings::default() } };
         }
         // A step that names the scripted server needs it to answer, and no other step does.
         for step in &mut draft.case.steps {

@@ -1,7 +1,7 @@
 //! Takes options, operands, variables and input away from a command.
 
 use learn::Item;
-use model::Reply;
+use model::{Reply, Surroundings};
 
 use crate::kinds::terminal;
 use crate::shrink::{Pass, Shrinker};
@@ -9,8 +9,9 @@ use crate::shrink::{Pass, Shrinker};
 /// An operation may go only with its arguments, as in `+ 1` or `-name a -o`.
 const MAX_RUN: usize = 3;
 
-pub const PASSES: [Pass; 5] = [
+pub const PASSES: [Pass; 6] = [
     terminal::PASS,
+    Pass("usual surroundings", |shrinker| shrinker.each_step(usual_surroundings)),
     Pass("drop arguments", |shrinker| shrinker.each_step(drop_arguments)),
     Pass("drop variables", |shrinker| shrinker.each_step(drop_variables)),
     Pass("plain replies", |shrinker| shrinker.each_step(plain_replies)),
@@ -34,6 +35,12 @@ fn drop_arguments(shrinker: &mut Shrinker, step: usize) -> Option<()> {
         }
     }
     Some(())
+}
+
+fn usual_surroundings(shrinker: &mut Shrinker, step: usize) -> Option<()> {
+    let resets: [fn(&mut Surroundings); 4] =
+        [|it| it.stdin = None, |it| it.stdout = None, |it| it.umask = None, |it| it.signal = None];
+    shrinker.attempt_each(resets.len(), |case, at| resets[at](&mut case.steps[step].surroundings))
 }
 
 fn drop_variables(shrinker: &mut Shrinker, step: usize) -> Option<()> {

@@ -2,32 +2,32 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
 import ctypes
 import os
 import re
-import stat
+import signal
 import subprocess
 import tempfile
+import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import loopback
+from folders import FIXED_TIME, Files, Stats, chosen_times, decode, facts, fifos_fed, lay, snapshot, stated_times
 
 EXECUTABLE = Path(__file__).resolve().parents[2] / "executable"
 CANONICAL_ROOT = b"/tmp/equivfuzz"
-FIXED_TIME = 946684800
-CLOCK_SLACK = 2
 PR_CAPBSET_DROP = 24
 MAX_SIBLINGS = 200
+# A program that is asleep at so many looks in a row waits for more input.
+RESTS = 10
 # The name of the file as a whole word. A colour code may stand before it.
 OWN_NAME = re.compile(rb"(\x1b\[[0-9;m]*|(?<![\w\x80-\xff]))executable(?![\w\x80-\xff])")
-
-# By path: the start of its line in a listing, a link's target, and a file's content.
-Files = dict[bytes, tuple[bytes, bytes, bytes]]
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Outcome:
     files: Files = field(default_factory=dict)
     times: bytes = b""
     period: tuple[float, float] = (0, 0)
+    facts: bytes = b""
 
     def stream(self, which: Any) -> bytes:
         changed = sorted(self.files.items(), key=lambda item: (not item[0].startswith(b"/"), item[0]))
@@ -45,69 +46,65 @@ class Outcome:
             return b"".join(head + path + target + b"\n" for path, (head, target, _) in changed)
         if isinstance(which, dict):
             return changed[which["content"]][1][2] if which["content"] < len(changed) else b""
-        return {"stdout": self.stdout, "stderr": self.stderr, "times": self.times}[which]
+        return {"stdout": self.stdout, "stderr": self.stderr, "times": self.times, "facts": self.facts}[which]
 
 
-def decode(value: Any) -> bytes:
-    return value.encode() if isinstance(value, str) else base64.b64decode(value["base64"])
-
-
-def drop_privileges() -> None:
+def prepare(step: dict[str, Any]) -> None:
     """The outcomes were recorded without capabilities, so that file modes bind root too."""
-    os.umask(0o022)
+    os.umask(int(step.get("umask", "022"), 8))
+    for descriptor, stream in enumerate(["stdin_is", "stdout_is"]):
+        if step.get(stream) == "closed":
+            os.close(descriptor)
+    if step.get("stdout_is") == "full":
+        os.dup2(os.open("/dev/full", os.O_WRONLY), 1)
+    if "signal" in step:
+        with contextlib.suppress(OSError):
+            signal.signal(step["signal"], signal.SIG_DFL)
     for capability in range(64 if os.geteuid() == 0 else 0):
         ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, capability, 0, 0, 0)
 
 
-def lay(files: list[dict[str, Any]], work: bytes) -> None:
-    for entry in files:
-        path, kind = os.path.join(work, decode(entry["path"])), entry.get("kind", "file")
-        os.makedirs(path if kind == "dir" else os.path.dirname(path), exist_ok=True)
-        if kind == "symlink":
-            os.symlink(decode(entry["target"]), path)
-        elif kind == "file":
-            Path(os.fsdecode(path)).write_bytes(decode(entry.get("content", "")))
-    for entry in sorted(files, key=lambda entry: decode(entry["path"]), reverse=True):
-        if "mode" in entry and entry.get("kind") != "symlink":
-            os.chmod(os.path.join(work, decode(entry["path"])), int(entry["mode"], 8))
+def comes_to_rest(process: subprocess.Popen[bytes], deadline: float) -> bool:
+    def is_busy(path: Path) -> bool:
+        with contextlib.suppress(OSError):
+            state, _, group = path.read_bytes().rpartition(b")")[2].split()[:3]
+            return int(group) == process.pid and state in b"RD"
+        return False
+
+    rests = 0
+    while rests < RESTS and process.returncode is None and time.time() < deadline:
+        time.sleep(0.005)
+        rests = 0 if any(map(is_busy, Path("/proc").glob("[0-9]*/task/*/stat"))) else rests + 1
+    return rests == RESTS
 
 
-def snapshot(folder: bytes, prefix: bytes, backdate: bool, stats: dict[bytes, os.stat_result]) -> Files:
-    found: Files = {}
-    for name in os.listdir(folder) if os.path.isdir(folder) else []:
-        path = os.path.join(folder, name)
-        stats[prefix + name] = os.lstat(path)
-        mode = stats[prefix + name].st_mode
-        if stat.S_ISLNK(mode):
-            found[prefix + name] = (b"symlink ", b" -> " + os.readlink(path), b"")
-        else:
-            kind = b"dir" if stat.S_ISDIR(mode) else b"file" if stat.S_ISREG(mode) else b"special"
-            os.chmod(path, mode | 0o500)
-            content = Path(os.fsdecode(path)).read_bytes() if kind == b"file" else b""
-            found[prefix + name] = (b"%s %04o " % (kind, stat.S_IMODE(mode)), b"", content)
-            found.update(snapshot(path, prefix + name + b"/", backdate, stats))
-            os.chmod(path, mode)
-        if backdate:
-            os.utime(path, (FIXED_TIME, FIXED_TIME), follow_symlinks=False)
-    return found
+def interrupt(process: subprocess.Popen[bytes], stdin: IO[bytes], step: dict[str, Any], deadline: float) -> None:
+    """Feeds the input, sends the step's signal once the program waits for more, and only then ends the input."""
+    with contextlib.suppress(OSError), stdin:
+        stdin.write(decode(step.get("stdin", "")))
+        stdin.flush()
+        if comes_to_rest(process, deadline):
+            os.killpg(process.pid, step["signal"])
+            comes_to_rest(process, deadline)
 
 
-def chosen_times(before: Files, now: Files, stats: dict[bytes, os.stat_result], elapsed: int) -> bytes:
-    """A line for each file whose time is not what writing it, or leaving it alone, would give it."""
-    lines = []
-    for path, (head, _, content) in sorted(now.items()):
-        seconds, nanoseconds = divmod(stats[path].st_mtime_ns, 10**9)
-        is_now = -CLOCK_SLACK <= int(stats[path].st_ctime) - seconds <= CLOCK_SLACK + elapsed
-        is_kept = (seconds, nanoseconds) == (FIXED_TIME, 0)
-        was_there = path in before and before[path][0].split()[0] == head.split()[0]
-        if was_there and not head.startswith(b"file"):
-            is_usual = is_now or is_kept
-        else:
-            is_usual = is_kept if was_there and before[path][2] == content else is_now
-        if not is_usual:
-            written = b"%04d-%02d-%02dT%02d:%02d:%02d.%09dZ" % (*time.gmtime(seconds)[:6], nanoseconds)
-            lines.append(b"%s %s\n" % (b"now" if is_now else written, path))
-    return b"".join(lines)
+def finish(start: Callable[[int], subprocess.Popen[bytes]], step: dict[str, Any], timeout: int) -> Outcome:
+    """Runs a command to its end, with the stdin that the step asks for."""
+    data, is_file = decode(step.get("stdin", "")), step.get("stdin_is") == "file"
+    with tempfile.NamedTemporaryFile() as file, open(file.name, "rb", 0) as reader:
+        file.write(data)
+        file.flush()
+        process = start(reader.fileno() if is_file else subprocess.PIPE)
+        if "signal" in step:
+            stdin, process.stdin = process.stdin or open(os.devnull, "wb"), None  # noqa: SIM115
+            threading.Thread(target=interrupt, args=(process, stdin, step, time.time() + timeout), daemon=True).start()
+        try:
+            stdout, stderr = process.communicate(data if process.stdin else None, timeout=timeout)
+        finally:
+            loopback.end(process)
+        code = process.returncode
+        offset = b"stdin is left at byte %d\n" % reader.tell() if is_file and code == 0 else b""
+        return Outcome({"code": code} if code >= 0 else {"signal": -code}, stdout, stderr, facts=offset)
 
 
 def make_link(folder: bytes, name: str) -> bytes:
@@ -147,8 +144,10 @@ def run_case(case: dict[str, Any], name: str, timeout: int, is_linked: bool) -> 
         work, home, tmp = (os.path.join(root, part) for part in (b"work", b"home", b"tmp"))
         for folder in (work, home, tmp):
             os.mkdir(folder)
-        lay(case.get("files", []), work)
-        before = snapshot(work, b"", backdate=True, stats={})
+        given = case.get("files", [])
+        lay(given, work)
+        stated = stated_times(given)
+        before = snapshot(work, b"", stated, stats={})
         program = make_link(os.path.join(tmp, b".bin"), name) if is_linked else os.fsencode(EXECUTABLE)
         began = time.time()
         for folder in (work, home, tmp, root):
@@ -161,7 +160,7 @@ def run_case(case: dict[str, Any], name: str, timeout: int, is_linked: bool) -> 
             b"TMPDIR": tmp,
         }
 
-        def start(step: dict[str, Any], port: str = "") -> subprocess.Popen[bytes]:
+        def start(step: dict[str, Any], stdin: int, port: str = "") -> subprocess.Popen[bytes]:
             env = {**usual, **{key.encode(): decode(value) for key, value in step.get("env", {}).items()}}
             args = [name.encode(), *map(decode, step.get("args", []))]
             if port:
@@ -173,10 +172,10 @@ def run_case(case: dict[str, Any], name: str, timeout: int, is_linked: bool) -> 
                 executable=program,
                 cwd=work,
                 env=env,
-                stdin=out,
+                stdin=stdin,
                 stdout=out,
                 stderr=out,
-                preexec_fn=drop_privileges,
+                preexec_fn=partial(prepare, step),
                 start_new_session=True,
             )
 
@@ -186,21 +185,16 @@ def run_case(case: dict[str, Any], name: str, timeout: int, is_linked: bool) -> 
 
         if "request" in case["steps"][0]:
             requests = [{**step["request"], "body": decode(step["request"].get("body", ""))} for step in case["steps"]]
-            replies = loopback.ask_server(lambda port: start(case["steps"][0], port), requests)
+            replies = loopback.ask_server(lambda port: start(case["steps"][0], subprocess.DEVNULL, port), requests)
             return [Outcome({"status": status}, tidy(text), period=(began, time.time())) for status, text in replies]
         outcomes = []
         for step in case["steps"]:
-            with loopback.scripted(
-                [{**reply, "body": decode(reply.get("body", ""))} for reply in step.get("replies", [])]
-            ) as sent:
-                process = start(step)
-                try:
-                    stdout, stderr = process.communicate(decode(step.get("stdin", "")), timeout=timeout)
-                finally:
-                    loopback.end(process)
-            stats: dict[bytes, os.stat_result] = {}
-            now = {**snapshot(work, b"", False, stats), **snapshot(home, b"~/", False, stats)}
-            times = chosen_times(before, now, stats, int(time.time() - began))
+            script = [{**reply, "body": decode(reply.get("body", ""))} for reply in step.get("replies", [])]
+            with loopback.scripted(script) as sent, fifos_fed(given, work):
+                ran = finish(partial(start, step), step, timeout)
+            stats: Stats = {}
+            now = {**snapshot(work, b"", None, stats), **snapshot(home, b"~/", None, stats)}
+            times = chosen_times(before, now, stats, stated, int(time.time() - began))
             files = {
                 path: (head, tidy(target), tidy(content))
                 for path, (head, target, content) in now.items()
@@ -209,7 +203,6 @@ def run_case(case: dict[str, Any], name: str, timeout: int, is_linked: bool) -> 
             files.update({path: (b"removed ", b"", b"") for path in before if path not in now})
             if sent:
                 files[b"/requests sent"] = (b"file 0644 ", b"", b"".join(sent))
-            code = process.returncode
-            ending = {"code": code} if code >= 0 else {"signal": -code}
-            outcomes.append(Outcome(ending, tidy(stdout), tidy(stderr), files, times, (began, time.time())))
+            period, known = (began, time.time()), ran.facts + facts(given, stats)
+            outcomes.append(Outcome(ran.exit, tidy(ran.stdout), tidy(ran.stderr), files, times, period, known))
         return outcomes

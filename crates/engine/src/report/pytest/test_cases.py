@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from folders import decode
 from gauges import annotated
 from leeway import is_tolerated
 from masks import fits
 from replies import respell
-from running import decode, run_as_named
+from running import run_as_named
 
 TESTS = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()]
 
@@ -24,7 +25,7 @@ def check(test: dict[str, Any]) -> None:
             wanted, actual = decode(stream["text"]), outcome.stream(stream["stream"])
             if "status" in outcome.exit and stream["stream"] == "stdout":
                 actual = respell(wanted, actual)
-            rule, leeways = stream["rule"], [] if stream["stream"] in ("listing", "times") else expected["leeways"]
+            rule, leeways = stream["rule"], [] if stream["stream"] in ("listing", "times", "facts") else expected["leeways"]
             is_in_order = not expected["leeways"] and "shuffled_spans" not in (rule or "")
             actual = annotated(stream["gauges"], actual, outcome.period, is_in_order)
             if not (fits(wanted, rule, actual) or (leeways and is_tolerated(wanted, rule, actual, leeways))):

@@ -9,6 +9,7 @@ mod questions;
 mod rich;
 mod round_trips;
 mod states;
+mod surroundings;
 mod tasting;
 mod words;
 mod workflows;
@@ -57,6 +58,7 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::function("mutate-data", Earned, shared, mutation::by(mutation::data)),
         Listed::function("mutate-code", Earned, shared, mutation::by(mutation::code)),
         Listed::function("mutate-setting", Earned, shared, mutation::by(mutation::setting)),
+        Listed::function("surroundings", Earned, shared, surroundings::source()),
         Listed::function("workflows", Earned, shared, workflows::next),
         Listed::function("terminal", Earned, shared, |generator, parents, rng| generator.screens.next(parents, rng)),
     ]
