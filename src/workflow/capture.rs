@@ -1,6 +1,6 @@
 //! `capture`: runs a command of the user's, and keeps each call that it makes of the original as a case.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -145,7 +145,11 @@ impl Captured {
         let mut lines =
             vec![format!("Captured {} as {}; {added} added to {suite}.", count(*calls, "call"), count(*cases, "case"))];
         lines.extend((!lost.is_empty()).then(|| format!("{} gave no case:", count(lost.len(), "call"))));
-        lines.extend(lost.iter().map(|Lost { number, call, reason }| format!("  {number}. {call}: {reason}")));
+        let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+        for Lost { number, call, reason } in lost {
+            by_reason.entry(reason).or_default().push(format!("    {number}. {call}"));
+        }
+        lines.extend(by_reason.into_iter().flat_map(|(reason, calls)| [vec![format!("  {reason}:")], calls].concat()));
         lines.extend(self.trouble.iter().map(|trouble| format!("Trouble: {trouble}.")));
         lines.iter().map(|line| visible(line.as_bytes()) + "\n").collect()
     }

@@ -48,7 +48,7 @@ pub struct SeedScript {
 /// Finds a command's first word, if that is one of `names`. Its path is the first group.
 fn calls_of(names: &str) -> Regex {
     let before =
-        r#"(?:^|[|;&({`!]|\b(?:do|then|else|if|while|time|exec|env|xargs)\s)\s*(?:\w+=(?:'[^']*'|"[^"]*"|\S*)\s+)*"#;
+        r#"(?:^|[|;&({`!]|\b(?:do|then|else|if|while|time|exec|env|xargs)\s)\s*(?:\w+=(?:'[^']*'|"[^"]*"|\S*)[ \t]+)*"#;
     Regex::new(&format!(r#"(?m)(?:{before}|\b\w+=)"?((?:[\w.${{}}"/-]*/)?(?:{names}))"?(?:\s|$|[;|&)<>`])"#))
         .expect("a valid pattern")
 }

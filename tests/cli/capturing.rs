@@ -41,7 +41,7 @@ fn calls_by_name_by_path_and_at_once_become_cases_and_the_folder_gains_only_the_
     let ran = capture(&desk, script).ends(0).says("Captured 7 calls as 7 cases");
     assert_eq!(ran.stdout, "1 \n".repeat(6) + "3\n");
     let mut expected = Vec::from(["a", "b", "c", "d", "0", "-x"].map(|arg| json!({"steps": [{"args": [arg]}]})));
-    expected.push(json!({"steps": [{}]}));
+    expected.push(json!({"steps": [{"args": []}]}));
     holds(&desk, &expected);
     assert_eq!(desk.sh("ls -A").stdout, "s\ntool\nuses\n");
     desk.script("wrong", "echo \"$# \"");
@@ -102,6 +102,20 @@ fn a_command_that_fails_or_hangs_or_meets_a_limit_keeps_its_other_calls() {
 }
 
 #[test]
+fn a_chooser_whose_stdout_is_taken_keeps_its_keys_and_a_filter_stays_on_pipes() {
+    needs!("tmux");
+    let desk = Desk::new();
+    desk.script("tool", r#"[ "$1" ] && exec echo plain; exec < /dev/tty; stty raw -echo; echo ready >&2; head -c 1"#);
+    let script = r#"t() { tmux -S socket "$@"; }; shows() { until t capture-pane -p | grep -q "$1"; do sleep 0.05; done; }
+        t -f /dev/null new-session -d 'echo "$(./tool -f) chose $(./tool)."; read x'; shows ready
+        t send-keys b; shows 'plain chose b'; t kill-server"#;
+    desk.write("uses", script);
+    desk.run("capture ./tool --suite s --time 60s -- sh uses").ends(0).says("Captured 2 calls");
+    assert!(cases(&desk).contains(&json!({"steps": [{"args": ["-f"]}]})), "{}", json!(cases(&desk)));
+    assert!(cases(&desk).iter().any(|case| case["steps"][0]["terminal"]["events"] == json!([{"keys": "b"}])));
+}
+
+#[test]
 fn a_session_in_tmux_keeps_its_size_and_its_keys() {
     needs!("tmux");
     let desk = Desk::new();
@@ -116,5 +130,5 @@ fn a_session_in_tmux_keeps_its_size_and_its_keys() {
     let whole = json!({"rows": 17, "cols": 61, "events": [{"keys": "b"}, {"keys": "q"}]});
     assert!(cases(&desk).iter().any(|case| case["steps"][0]["terminal"] == whole), "{}", json!(cases(&desk)));
     desk.run("check ./tool --suite s").ends(0);
-    desk.run("check ./wrong --suite s").ends(1).says("got b");
+    desk.run("check ./wrong --suite s").ends(1).says("0 of 2 agree");
 }

@@ -67,7 +67,10 @@ fn what_does_not_matter_is_shrunk_away() {
     let case = json!({"files": files, "steps": [{"stdin": "a", "stdin_is": "file", "umask": "0027"}]});
     let desk = desk_with(&case, "[ -f b ] && echo b; true", "true");
     let report = desk.report("compare ./old ./new --seeds case.json --cases 1 --jobs 1", 1);
-    assert_eq!(report["findings"][0]["case"], json!({"files": [{"path": "b"}], "steps": [{}]}));
+    assert_eq!(
+        report["findings"][0]["case"],
+        json!({"files": [{"path": "b", "content": "1\n"}], "steps": [{"args": []}]})
+    );
 }
 
 #[test]

@@ -39,17 +39,17 @@ pub fn terminal_size(terminal: BorrowedFd) -> (u16, u16) {
 }
 
 /// Has a command start as this process did, with `mask` for its signals, but with each first descriptor of `moves` in
-/// place of the second. With `has_terminal`, its stdout controls a new session. It dies with this process.
-pub fn hand_down(command: &mut Command, moves: Vec<(RawFd, RawFd)>, mask: SigSet, has_terminal: bool) {
+/// place of the second. A `terminal` controls a new session. It dies with this process.
+pub fn hand_down(command: &mut Command, moves: Vec<(RawFd, RawFd)>, mask: SigSet, terminal: Option<RawFd>) {
     // SAFETY: no handler is involved. From here on, a reader that has gone must not end this process.
     let on_broken_pipe = unsafe { signal(Signal::SIGPIPE, SigHandler::SigIgn) }.unwrap_or(SigHandler::SigDfl);
     // SAFETY: the closure makes plain system calls only, and the disposition that it sets is no handler.
     unsafe {
         command.pre_exec(move || -> io::Result<()> {
             moves.iter().try_for_each(|(from, to)| Errno::result(libc::dup2(*from, *to)).map(drop))?;
-            if has_terminal {
+            if let Some(terminal) = terminal {
                 Errno::result(libc::setsid())?;
-                Errno::result(libc::ioctl(1, libc::TIOCSCTTY, 0))?;
+                Errno::result(libc::ioctl(terminal, libc::TIOCSCTTY, 0))?;
             }
             nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
             signal(Signal::SIGPIPE, on_broken_pipe)?;

@@ -131,7 +131,7 @@ mod tests {
         let suite = suite_of(&top.path().join("one"), &entries);
         let paths = ["cases", PART].map(|part| suite.folder.list(part).unwrap());
         let stored: u64 = paths.iter().flatten().map(|path| path.metadata().unwrap().len()).sum();
-        assert!(stored < 9 * to_json(&entries[0]).unwrap().len() as u64, "{stored}");
+        assert!(stored * 3 < to_json(&entries).unwrap().len() as u64, "{stored}");
         let copy = suite_of(&top.path().join("other"), &[]);
         copy.absorb(&suite).unwrap();
         let read = copy.entries().unwrap();

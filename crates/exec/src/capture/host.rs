@@ -55,6 +55,7 @@ pub fn run_command(
         inherited: std::env::vars_os().map(|(name, value)| hash_of_variable(&name, &value)).chain([0]).collect(),
         hidden: hidden.iter().copied().filter_map(real).collect(),
         shared: shared.chain([std::env::temp_dir()]).chain(std::env::home_dir()).filter_map(|it| real(&it)).collect(),
+        group: Some(nix::unistd::getpgrp().as_raw()),
         ..Orders::default()
     })?;
     let path = std::env::join_paths([station.programs()].into_iter().chain(search_path()))?;

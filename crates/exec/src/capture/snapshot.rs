@@ -78,10 +78,14 @@ impl<'a> Snapshot<'a> {
         for folder in nearby {
             call.cut.extend(snapshot.take_nearby(&folder).is_none().then(|| folder.as_os_str().into()));
         }
+        let is_given = |path: &Path| {
+            let mut names = call.named.iter().filter(|named| named.path.as_path() == path);
+            names.any(|named| call.step.args.iter().any(|arg| arg.contains_str(&named.word)))
+        };
         for (path, stat) in &snapshot.found {
             match snapshot.describe(path, stat, copies) {
                 Ok(found) => call.files.push(found),
-                Err(_) if call.named.iter().any(|named| named.path.as_path() == path) => {
+                Err(_) if is_given(path) => {
                     call.flaw.get_or_insert(Flaw::Unreadable(path.as_os_str().into()));
                 }
                 Err(_) => {}

@@ -9,12 +9,12 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use bstr::ByteSlice;
-use model::{Bytes, Event, Exit, Mode, StdinKind, StdoutKind, Step, StepKind};
+use model::{Bytes, Event, Exit, Mode, StdinKind, StdoutKind, Step, StepKind, Surroundings};
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::sys::stat::{self, fstat, makedev};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getpgrp};
 use sandbox::descriptors::{die_by, hand_down, inherited};
 
 use super::input::Input;
@@ -59,7 +59,7 @@ fn take_call(station: &Path, orders: &Orders) -> io::Result<ExitStatus> {
     _ = save(&record, &Call { step: call.step.clone(), flaw: Some(Flaw::Unfinished), ..Call::default() });
     let is_run = !call.step.env.contains_key(NUMBER_VARIABLE) || call.step.env.contains_key(RUNS_VARIABLE);
     let status = match orders.original.as_ref().filter(|_| is_run) {
-        Some(original) => run(command(original.as_path(), station, orders), &mut call, &mut inputs, orders.limit),
+        Some(original) => run(command(original.as_path(), station, orders), &mut call, &mut inputs, orders),
         None => {
             inputs.iter_mut().for_each(Input::drain);
             Ok(ExitStatus::default())
@@ -80,7 +80,7 @@ fn take_call(station: &Path, orders: &Orders) -> io::Result<ExitStatus> {
         }
     }
     if call.step.terminal().is_some() {
-        (call.step.surroundings.stdin, call.step.surroundings.signal) = (None, None);
+        call.step.surroundings = Surroundings { umask: call.step.surroundings.umask, ..Surroundings::default() };
     }
     _ = save(&record, &call);
     status
@@ -132,18 +132,21 @@ fn command(original: &Path, station: &Path, orders: &Orders) -> Command {
     command
 }
 
-fn run(mut command: Command, call: &mut Call, inputs: &mut [Input], limit: Option<Duration>) -> io::Result<ExitStatus> {
+fn run(mut command: Command, call: &mut Call, inputs: &mut [Input], orders: &Orders) -> io::Result<ExitStatus> {
+    let limit = orders.limit;
     let watched = SigSet::from_iter(PASSED_ON.into_iter().chain([Signal::SIGCHLD, Signal::SIGWINCH]));
     let mask = watched.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
     let signals = SignalFd::with_flags(&watched, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?;
-    let stdout = inherited(1).filter(|_| call.step.terminal().is_some());
-    let mut nested = stdout.and_then(|stdout| Nested::within(stdout).ok().flatten());
+    // A chooser draws on the terminal though its stdout goes elsewhere.
+    let is_job = orders.group.is_some_and(|group| group != getpgrp().as_raw());
+    let screen = if call.step.terminal().is_some() { inherited(1) } else { inherited(2).filter(|_| is_job) };
+    let mut nested = screen.filter(IsTerminal::is_terminal).and_then(|screen| Nested::within(screen).ok().flatten());
     let piped = inputs.iter().filter_map(|input| Some((input.replacement()?, input.number)));
     hand_down(
         &mut command,
         piped.chain(nested.iter().flat_map(Nested::replacements)).collect(),
         mask,
-        nested.is_some(),
+        nested.as_ref().map(Nested::descriptor),
     );
     inputs.iter_mut().for_each(|input| _ = input.relay());
     let (mut child, began, mut pause) = (command.spawn()?, Instant::now(), PAUSES[0]);
@@ -173,7 +176,9 @@ fn run(mut command: Command, call: &mut Call, inputs: &mut [Input], limit: Optio
     if let Some(nested) = &mut nested {
         (0..8).for_each(|_| nested.show());
         call.flaw = call.flaw.take().or(nested.took_password.then_some(Flaw::Password));
-        call.step.kind = StepKind::Terminal(std::mem::take(&mut nested.noted));
+        if nested.was_used() {
+            call.step.kind = StepKind::Terminal(std::mem::take(&mut nested.noted));
+        }
     }
     Ok(status)
 }
@@ -190,8 +195,8 @@ fn pass_on(signals: &SignalFd, child: &Child, call: &mut Call, mut nested: Optio
                 match nested {
                     // A terminal that is closed ends the session, and is no part of it.
                     Some(_) if signal == Signal::SIGHUP => {}
-                    Some(nested) => nested.noted.events.push(Event::Signal(signal as i32)),
-                    None => _ = call.step.surroundings.signal.get_or_insert(signal as i32),
+                    Some(nested) if nested.was_used() => nested.noted.events.push(Event::Signal(signal as i32)),
+                    _ => _ = call.step.surroundings.signal.get_or_insert(signal as i32),
                 }
             }
             _ => {}

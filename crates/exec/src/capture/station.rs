@@ -37,6 +37,8 @@ pub(super) struct Orders {
     pub hidden: Vec<Bytes>,
     /// Of these, only what a call names is taken.
     pub shared: Vec<Bytes>,
+    /// The process group of the command. A call in another is a job of a shell, or has another terminal.
+    pub group: Option<i32>,
     /// A call is cut off after this long.
     pub limit: Option<Duration>,
     /// In seconds and nanoseconds, by the clock of the file system.

@@ -24,6 +24,9 @@ pub struct Nested {
     master: File,
     slave: OwnedFd,
     began: Instant,
+    /// Its stdout goes elsewhere, so the keys may be meant for another program. It gets them only if it asks.
+    is_aside: bool,
+    has_asked: bool,
     pub noted: Terminal,
     pub took_password: bool,
 }
@@ -38,30 +41,41 @@ pub fn size_of(fd: BorrowedFd) -> Terminal {
 
 impl Nested {
     /// Nothing for a job in the background, which gets no keys.
-    pub fn within(stdout: BorrowedFd) -> io::Result<Option<Nested>> {
-        if tcgetpgrp(stdout).is_ok_and(|group| group != getpgrp()) {
+    pub fn within(screen: BorrowedFd) -> io::Result<Option<Nested>> {
+        if tcgetpgrp(screen).is_ok_and(|group| group != getpgrp()) {
             return Ok(None);
         }
-        let (settings, (master, slave)) = (tcgetattr(stdout)?, sandbox::open_terminal(OFlag::O_NONBLOCK)?);
+        let (settings, (master, slave)) = (tcgetattr(screen)?, sandbox::open_terminal(OFlag::O_NONBLOCK)?);
         tcsetattr(&slave, SetArg::TCSANOW, &settings)?;
-        let (rows, cols) = terminal_size(stdout);
+        let (rows, cols) = terminal_size(screen);
         sandbox::set_terminal_size(master.as_fd(), rows, cols)?;
-        let keyboard = inherited(0).filter(IsTerminal::is_terminal).unwrap_or(stdout);
+        let keyboard = inherited(0).filter(IsTerminal::is_terminal).unwrap_or(screen);
         Ok(Some(Nested {
-            outer: stdout.try_clone_to_owned()?.into(),
+            outer: screen.try_clone_to_owned()?.into(),
             keyboard: keyboard.try_clone_to_owned()?.into(),
             settings,
             is_raw: false,
             master: master.into(),
             slave,
             began: Instant::now(),
-            noted: size_of(stdout),
+            is_aside: screen.as_raw_fd() != 1,
+            has_asked: false,
+            noted: size_of(screen),
             took_password: false,
         }))
     }
 
+    pub fn descriptor(&self) -> RawFd {
+        self.slave.as_raw_fd()
+    }
+
+    pub fn was_used(&self) -> bool {
+        !self.is_aside || self.is_raw
+    }
+
     pub fn replacements(&self) -> impl Iterator<Item = (RawFd, RawFd)> {
-        let on_terminal = (0..3).filter(|number| inherited(*number).is_some_and(|fd| fd.is_terminal()));
+        let first = if self.is_aside { 2 } else { 0 };
+        let on_terminal = (first..3).filter(|number| inherited(*number).is_some_and(|fd| fd.is_terminal()));
         on_terminal.map(|number| (self.slave.as_raw_fd(), number))
     }
 
@@ -71,7 +85,8 @@ impl Nested {
 
     /// The program's output, and the keyboard once the program may want it.
     pub fn interests(&self) -> [Option<BorrowedFd<'_>>; 2] {
-        let may_read = self.keyboard.is_terminal() && (self.is_raw || self.began.elapsed() > TYPE_AHEAD);
+        let waits = self.began.elapsed() > TYPE_AHEAD && (!self.is_aside || self.has_asked);
+        let may_read = self.keyboard.is_terminal() && (self.is_raw || waits);
         [Some(self.master.as_fd()), may_read.then(|| self.keyboard.as_fd())]
     }
 
@@ -81,6 +96,8 @@ impl Nested {
         }
         let mut output = [0; 16 << 10];
         while let Ok(count @ 1..) = self.master.read(&mut output) {
+            self.has_asked = output[..count].trim_ascii_end().last().is_some_and(|last| b":?>]".contains(last))
+                && output[count - 1] != b'\n';
             // Both terminals would add a carriage return.
             let adds = !self.is_raw && self.settings.output_flags.contains(OutputFlags::OPOST | OutputFlags::ONLCR);
             _ = self.outer.write_all(&output[..count].replace("\r\n", if adds { "\n" } else { "\r\n" }));
