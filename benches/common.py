@@ -71,6 +71,9 @@ def case_id(case: Table) -> str:
 def stored(suite: Path) -> dict[str, Entry]:
     """The cases of a suite by id, each in its highest revision."""
     entries = [json.loads(path.read_bytes()) for path in sorted(suite.glob("cases/**/*.json"))]
+    for case in (entry["case"] for entry in entries):
+        for piece in case.pop("trees", []):
+            case.setdefault("files", []).extend(json.loads((suite / f"trees/{piece}.json").read_bytes()))
     if not entries:
         raise SystemExit(f"{suite} holds no case")
     return {case_id(entry["case"]): entry for entry in sorted(entries, key=lambda entry: entry.get("revision", 0))}

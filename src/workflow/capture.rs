@@ -95,7 +95,11 @@ pub fn capture(settings: &Settings, words: &[Bytes], included: &[PathBuf]) -> Re
     for (at, (call, cases)) in made.iter().zip(converted).enumerate() {
         let is_lost = |cases: &Vec<Case>| cases.iter().all(|case| not_kept.contains(case));
         if let Some(flaw) = cases.map_or_else(Some, |cases| is_lost(&cases).then_some(Flaw::Unsteady)) {
-            let call = if matches!(flaw, Flaw::Secret(_)) { name.clone() + " …" } else { calls::shown(call, &name) };
+            let texts = Vec::from_iter(call.step.args.iter().cloned().chain([format!("{flaw:?}").into()]));
+            let flaw = secrets.in_any(texts.iter()).cloned().map_or(flaw, Flaw::Secret);
+            // An argument may be what a private file holds.
+            let is_hushed = matches!(flaw, Flaw::Secret(_) | Flaw::NeedsSecret(_) | Flaw::Private(_));
+            let call = if is_hushed { name.clone() + " …" } else { calls::shown(call, &name) };
             captured.lost.push(Lost { number: at + 1, call, reason: calls::reason(&flaw) });
         }
     }

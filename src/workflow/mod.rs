@@ -31,6 +31,7 @@ mod references;
 mod replay;
 mod round;
 mod samples;
+mod seed_files;
 mod seed_script;
 mod seeding;
 mod selection;

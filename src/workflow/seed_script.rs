@@ -19,7 +19,7 @@ const USUAL_TOOLS: &str = "cat cd cp diff echo export grep head ls mkdir mv prin
 /// Gathers lines until the shell can read them as one command, and runs that. So a line that is no shell costs no other.
 const DRIVER: &str = r#"
 ef_is() { return "$1"; }
-export TESTDIR="$PWD"; ef_first=1 ef_status=0
+exec 9>&2; export TESTDIR="$PWD"; ef_first=1 ef_status=0
 while [ $ef_first -le $ef_count ]; do
     ef_last=$ef_first ef_command= ef_state=unread
     while [ $ef_last -le $ef_count ] && [ $ef_last -lt $((ef_first + 1000)) ]; do
@@ -27,13 +27,13 @@ while [ $ef_first -le $ef_count ]; do
         if command eval "ef_check() { :
 $ef_command}" 2> /dev/null; then ef_state=runs; break; fi
     done
-    command printf '\n\001equivfuzz %s %s\n' $ef_first $ef_state >&2
+    command printf '\n\001equivfuzz %s %s\n' $ef_first $ef_state >&9
     export EQUIVFUZZ_LINE=$ef_first
     if [ $ef_state = unread ]; then ef_first=$((ef_first + 1)); continue; fi
     ef_first=$ef_last
     command eval "ef_is $ef_status && :; ${ef_command}ef_status=\$?" || :
 done
-command printf '\n\001equivfuzz 0 ends\n' >&2
+command printf '\n\001equivfuzz 0 ends\n' >&9
 "#;
 
 pub struct SeedScript {
@@ -102,8 +102,18 @@ impl SeedScript {
     /// The paths below its folder by which it calls the program. It must call no other, so those become its name.
     pub fn take_paths(&mut self, names: &[String]) -> Vec<String> {
         let mut paths = Vec::from_iter(names.iter().filter(|name| self.text.contains(&format!("./{name}"))).cloned());
+        let (text, commands) = (&self.text, Vec::from_iter(commands_in(&self.text).into_iter().map(str::as_ptr)));
+        // In quotes or in a here-document, a path is data.
+        let is_data = |at: usize| {
+            let line = &text[text[..at].rfind('\n').map_or(0, |end| end + 1)..at];
+            let code = line.rsplit("$(").next().unwrap_or(line).trim_end_matches('"');
+            !commands.contains(&line.as_ptr()) || ['\'', '"'].iter().any(|quote| code.matches(*quote).count() % 2 == 1)
+        };
         let by_name = |found: &regex::Captures| {
             let (whole, path) = (&found[0], &found[1]);
+            if found.get(1).is_some_and(|path| is_data(path.start())) {
+                return whole.to_owned();
+            }
             if pattern!(r"^(?:\./)?\w[\w.-]*(?:/\w[\w.-]*)*$").is_match(path) {
                 paths.extend(path.contains('/').then(|| path.trim_start_matches("./").to_owned()));
                 return whole.to_owned();
@@ -137,7 +147,7 @@ fn commands_in(text: &str) -> Vec<&str> {
             lines.find(|line| line.trim() == &found[1]);
         }
     }
-    commands.retain(|line| !pattern!(r#"^\s+[-'"]|^\s*(done|fi|esac|[{}])\s*$"#).is_match(line));
+    commands.retain(|line| !pattern!(r#"^\s+(-|'|"[^$])|^\s*(done|fi|esac|[{}])\s*$"#).is_match(line));
     commands
 }
 
@@ -196,6 +206,9 @@ mod tests {
         let mut script =
             read("a.sh", "T=target/tool\n/usr/bin/tool /a/tool\n\"$TESTDIR\"/../tool x | ./tool\n").unwrap();
         assert_eq!(script.take_paths(&["tool".into()]), ["target/tool", "tool"]);
+        let text = "echo 'a; /opt/tool b' | tool\ncat <<E\n/usr/bin/tool x\nE\n";
+        let mut with_data = read("a.sh", text).unwrap();
+        assert!(with_data.take_paths(&["tool".into()]).is_empty() && with_data.text == text);
         assert_eq!(script.text, "T=target/tool\ntool /a/tool\n\"\"tool x | ./tool\n");
     }
 }

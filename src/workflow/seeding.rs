@@ -6,21 +6,18 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use exec::Program;
 use exec::capture::{Call, Script, Shell};
-use exec::{Privacy, Program, Reach};
-use generate::paths;
-use model::text::{abridged, clip, count, decode, pattern, read_bytes, visible};
-use model::{Case, Exit, FileEntry, Interface, Limit, StepOutcome, shell};
+use model::text::{abridged, clip, count, decode, pattern, visible};
+use model::{Case, Exit, Interface, Limit, StepOutcome, shell};
 
 use super::calls::{self, Caller};
 use super::confinement;
+use super::seed_files::{self, neighbour};
 use super::seed_script::{LINE_VARIABLE, MARK, SeedScript};
 use super::session::Session;
 
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
-const MAX_NAMED_FILE_BYTES: u64 = 1 << 20;
-const MAX_NAMED_FILES: usize = 500;
-const MAX_NAMED_BYTES: usize = 16 << 20;
 const MAX_NAMED_LINES: usize = 200;
 /// For a script where the run has no budget. Else it gets a part of what is left, and one call a part of that.
 const SCRIPT_TIME: Duration = Duration::from_secs(60);
@@ -42,19 +39,6 @@ pub fn script_in(session: &Session, names: &[String], path: &Path, content: &[u8
     SeedScript::read(path, &trycmd_line(session, path, &text, &names[0]).unwrap_or(text), names)
 }
 
-/// A file that a seed names in `folder`. The user has named it too only if they named that very seed.
-fn neighbour(session: &Session, seed: &Path, folder: &Path, name: &Path) -> Option<Vec<u8>> {
-    let file = folder.join(name);
-    let content = read_bytes(&file, MAX_NAMED_FILE_BYTES).ok()?;
-    if session.settings.seeds.iter().any(|given| given == seed) {
-        return Some(content);
-    }
-    let mut privacy = Privacy::under(&Path::new(".").join(folder)).ok()?;
-    let is_admitted = privacy.admits_followed(&file, Reach::Anywhere);
-    privacy.note().into_iter().for_each(|note| session.note(note));
-    is_admitted.then_some(content)
-}
-
 /// trycmd's other form is one TOML file a call, with its input in a file beside it.
 fn trycmd_line(session: &Session, path: &Path, text: &str, name: &str) -> Option<String> {
     let table: toml::Table = path.extension().filter(|ending| *ending == "toml").and_then(|_| text.parse().ok())?;
@@ -71,27 +55,6 @@ fn trycmd_line(session: &Session, path: &Path, text: &str, name: &str) -> Option
     Some(format!("{} | {}{name} {}\n", shell::printf(&stdin), String::from_iter(variables), args.join(" ")))
 }
 
-/// The files that a script names, from beside it or from the current folder.
-fn files_for(session: &Session, path: &Path, script: &SeedScript, links: &[String]) -> Vec<FileEntry> {
-    let folders = [path.with_extension("in"), path.with_file_name(""), PathBuf::new()];
-    let (text, mut case) = (script.text.replace("$TESTDIR", ".").replace("${TESTDIR}", "."), Case::default());
-    let words = pattern!(r"[\w.][\w./+-]*").find_iter(&text).map(|word| word.as_str().trim_start_matches("./"));
-    let is_free =
-        |name: &&str| !links.iter().any(|link| Path::new(link).starts_with(name) || Path::new(name).starts_with(link));
-    for name in BTreeSet::from_iter(words).into_iter().filter(is_free) {
-        // A program is left out, since it may be the original.
-        let has_data = |folder: &&PathBuf| folder.join(name).is_file() && !Program::is_executable(&folder.join(name));
-        let has_room = case.files.len() < MAX_NAMED_FILES && case.size() < MAX_NAMED_BYTES;
-        let folders = folders.iter().filter(|_| has_room && FileEntry::file(name, "").validate().is_ok());
-        if let Some(content) =
-            folders.filter(has_data).find_map(|folder| neighbour(session, path, folder, Path::new(name)))
-        {
-            paths::put(&mut case, FileEntry::file(name, content));
-        }
-    }
-    case.files
-}
-
 pub fn cases_of(
     session: &Session,
     names: &[String],
@@ -106,17 +69,25 @@ pub fn cases_of(
         let call_limit = session.settings.timeout.unwrap_or(patience.max(limit / CALL_PART));
         let programs = Vec::from_iter(interpreter.iter().filter_map(Program::on_path));
         let show = |view: &mut _| programs.iter().for_each(|program| confinement::show_installation(view, program));
-        let files = files_for(session, &path, &script, &links);
+        let files = seed_files::named_in(session, &path, &script.text, &links);
+        let taken = HashSet::from_iter(files.iter().map(|file| file.path.clone()));
+        let last_use =
+            Vec::from_iter(script.text.lines()).iter().rposition(|line| names.iter().any(|name| line.contains(name)));
         let script = Script { interpreter, text: script.source().into(), files, links, call_limit, limit };
         let ran = Shell { pool: &session.pool, names: &names, show: &show }.run(script);
         let (station, outcome) = ran.with_context(|| format!("cannot run the seeds in {}", path.display()))?;
-        let (made, mut remarks) = (station.calls(), remarks_on(&outcome, &names));
+        let (made, mut remarks) = (station.calls(), remarks_on(&outcome, &names, last_use.unwrap_or(0) + 1));
         let (converted, before) = (calls::cases_of(session, &station, &made, &Caller::Script, patience)?, all.len());
-        for (call, cases) in made.iter().zip(converted) {
+        // The calls of one pipeline begin in any order, and a seed must give the same run.
+        let mut in_order = Vec::from_iter(made.iter().zip(converted));
+        in_order.sort_by_cached_key(|(call, cases)| (line_of(call), cases.iter().flatten().next().map(Case::id)));
+        for (call, cases) in in_order {
             let is_cut_off = call.exit.is_none() && !call.took.is_zero();
             let remark = cases.as_ref().err().map(|flaw| format!("not used: {}", calls::reason(flaw)));
             let remark = remark
                 .or(is_cut_off.then(|| "the original was cut off, so later lines lack what it would have made".into()));
+            let missed = cases.iter().flatten().find_map(|case| seed_files::missed_by(case, &path, &taken));
+            let remark = remark.or(missed.map(|name| format!("{} was not taken into its folder", visible(name))));
             remark.into_iter().for_each(|remark| _ = remarks.entry(remark).or_default().insert(line_of(call)));
             all.extend(cases.into_iter().flatten().filter(|case| seen.insert(case.key())));
         }
@@ -155,7 +126,7 @@ fn line_of(call: &Call) -> Option<usize> {
 }
 
 /// What went wrong in a script apart from the program, each with its lines.
-fn remarks_on(outcome: &StepOutcome, names: &[String]) -> BTreeMap<String, BTreeSet<Option<usize>>> {
+fn remarks_on(outcome: &StepOutcome, names: &[String], last_use: usize) -> BTreeMap<String, BTreeSet<Option<usize>>> {
     let (mut remarks, stderr) = (BTreeMap::<String, BTreeSet<_>>::new(), outcome.stderr.to_str_lossy());
     let mut last = None;
     for part in stderr.split(MARK).skip(1) {
@@ -173,7 +144,8 @@ fn remarks_on(outcome: &StepOutcome, names: &[String]) -> BTreeMap<String, BTree
             remarks.entry(clip(&visible(remark.as_bytes()), 100)).or_default().insert(line);
         }
     }
-    if let Some(line) = last.or((!stderr.contains(MARK)).then_some(None)).filter(|_| !outcome.exit.is_success()) {
+    let is_early = |line: &Option<usize>| !outcome.exit.is_success() || line.is_some_and(|line| line < last_use);
+    if let Some(line) = last.or((!stderr.contains(MARK)).then_some(None)).filter(is_early) {
         remarks.entry(format!("the script stopped there: {}", outcome.exit)).or_default().insert(line);
     }
     remarks

@@ -55,6 +55,7 @@ fn follow_the_guide(launcher: &str) -> Option<(String, Vec<Vec<String>>)> {
         };
         let prepare =
             "cp main.py executable; cd /tmp/fuzz; echo text > input.txt; echo 'input = \"prose\"' > interface.toml";
+        let prepare = format!("{prepare}; echo 'seq 9 > n; executable n | executable --length=3' > uses.sh");
         let script = format!("{prepare}; equivfuzz {name} --format json {budget} {rest}");
         let report = inside(&desk, launcher, &script).gives_a_verdict().json();
         if let Value::String(own) = &report["sandbox"] {
@@ -114,6 +115,19 @@ fn ordinary_things_work_in_the_box_and_leave_nothing_behind() {
     tried("head -c 30M /dev/zero > /dev/shm/.fill", "head -c 40M /dev/zero > $TMPDIR/f && echo fits").says("- fits\n");
     let guarded = tried("echo mine > /dev/shm/own; trap 'cat /dev/shm/own' 0", "echo spoilt > /dev/shm/own");
     guarded.ends(2).says("cannot be judged").says("mine");
+}
+
+#[test]
+fn calls_of_a_reference_that_cannot_be_read_are_captured_in_the_box() {
+    needs!("bwrap", "cc", "hexyl");
+    needs_tier!("landlock");
+    let Some(desk) = new_box() else { return };
+    desk.sh("install -m 111 $(command -v hexyl) root/workspace/executable").ends(0);
+    let script = "equivfuzz capture ./executable --suite /tmp/s -- sh -c 'echo a | executable; ./executable README.md'";
+    // The box refuses ptrace, which a call by its path needs.
+    let ran =
+        inside(&desk, "box", script).ends(0).says("Captured 1 call as 1 case").says("calls by a path cannot be seen");
+    assert_eq!(ran.stdout.matches('┌').count(), 2, "{ran:?}");
 }
 
 #[test]

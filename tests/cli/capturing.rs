@@ -10,7 +10,7 @@ fn desk() -> Desk {
     desk.script(
         "tool",
         r#"echo "$# $MODE"; for a; do case $a in
-        -) read -r line; echo "$line";; -r) cat rc;; -l) ls;; -x) exit 3;; *) [ -f "$a" ] && cat "$a";; esac; done; exit 0"#,
+        -) read -r line; echo "$line";; -r) cat rc;; -l) ls;; -a) cat;; -k) echo $MODE_KEY;; -x) exit 3;; *) [ -f "$a" ] && cat "$a";; esac; done; exit 0"#,
     );
     desk
 }
@@ -20,17 +20,9 @@ fn capture(desk: &Desk, script: &str) -> Ran {
     desk.run("capture ./tool --suite s -- sh uses")
 }
 
-fn cases(desk: &Desk) -> Vec<Value> {
-    let read = |path: &std::path::PathBuf| desk.read(&format!("s/cases/{}", path.display()));
-    desk.stored("s/cases")
-        .iter()
-        .map(|path| serde_json::from_str::<Value>(&read(path)).unwrap()["case"].take())
-        .collect()
-}
-
 #[track_caller]
 fn holds(desk: &Desk, expected: &[Value]) {
-    let cases = cases(desk);
+    let cases = desk.cases("s");
     assert!(cases.len() == expected.len() && expected.iter().all(|case| cases.contains(case)), "{}", json!(cases));
 }
 
@@ -87,6 +79,39 @@ fn secrets_and_the_original_stay_out_and_their_calls_are_named() {
 }
 
 #[test]
+fn a_secret_stays_out_by_whatever_way_it_comes_and_its_call_is_named() {
+    for (script, reason) in [
+        ("tool - < key", "key is private"),
+        ("cat key | tool -", "key is private"),
+        ("tool \"$(cat key)\"", "key is private"),
+        ("tool -r", "rc is private"),
+        ("sed -i s/a/b/ rc; tool rc", "rc is private"),
+        ("tool - < tool", "never read"),
+        ("cat tool | tool -a", "never read"),
+        ("mkdir d; touch d/$API_TOKEN; tool d; rm -r d", "$API_TOKEN"),
+        ("tool $API_TOKEN /etc/passwd", "$API_TOKEN"),
+        ("MODE_KEY=hush4-0123456789 tool -k", "depends on $MODE_KEY"),
+    ] {
+        let desk = desk();
+        desk.sh("echo hush1-0123456789 > key; chmod 600 key; echo hush2 > rc; echo rc > .gitignore").ends(0);
+        desk.write("uses", format!("exec > /dev/null; {script}; OTHER_KEY=hush5-0123456789 tool -l"));
+        let ran = desk.sh("API_TOKEN=hush3-0123456789 equivfuzz capture ./tool --suite s -- sh uses");
+        assert!(!ran.ends(0).says("2 calls as 1 case").says(reason).stderr.contains("hush"), "{script}");
+        desk.sh("grep -r -e hush -e 'read -r line' s").ends(1);
+    }
+}
+
+#[test]
+fn a_folder_that_is_only_a_word_stays_out_and_a_closed_stdout_ends_at_once() {
+    let desk = Desk::new();
+    desk.script("tool", "echo $1; exec >&-; while [ $2 ] && [ ! -e go ]; do sleep 0.1; done; true");
+    desk.write("d/notes", "mine");
+    desk.write("uses", "tool d; touch go; rm go; tool a wait | { cat; touch go; }");
+    desk.run("capture ./tool --suite s --time 30s -- sh uses").ends(0).says("2 calls as 1 case");
+    desk.sh("grep -r mine s").ends(1);
+}
+
+#[test]
 fn a_command_that_fails_or_hangs_or_meets_a_limit_keeps_its_other_calls() {
     let desk = desk();
     capture(&desk, "tool a; exit 7").ends(2).says("the command failed").says("1 added");
@@ -98,7 +123,7 @@ fn a_command_that_fails_or_hangs_or_meets_a_limit_keeps_its_other_calls() {
         .says("1 added");
     capture(&desk, "true").ends(2).says("never called `tool`");
     desk.run("capture ./tool --suite s -- ./absent").ends(2).says("cannot run `./absent`");
-    assert_eq!(cases(&desk).len(), 3);
+    assert_eq!(desk.cases("s").len(), 3);
 }
 
 #[test]
@@ -111,8 +136,8 @@ fn a_chooser_whose_stdout_is_taken_keeps_its_keys_and_a_filter_stays_on_pipes() 
         t send-keys b; shows 'plain chose b'; t kill-server"#;
     desk.write("uses", script);
     desk.run("capture ./tool --suite s --time 60s -- sh uses").ends(0).says("Captured 2 calls");
-    assert!(cases(&desk).contains(&json!({"steps": [{"args": ["-f"]}]})), "{}", json!(cases(&desk)));
-    assert!(cases(&desk).iter().any(|case| case["steps"][0]["terminal"]["events"] == json!([{"keys": "b"}])));
+    assert!(desk.cases("s").contains(&json!({"steps": [{"args": ["-f"]}]})), "{}", json!(desk.cases("s")));
+    assert!(desk.cases("s").iter().any(|case| case["steps"][0]["terminal"]["events"] == json!([{"keys": "b"}])));
 }
 
 #[test]
@@ -128,7 +153,7 @@ fn a_session_in_tmux_keeps_its_size_and_its_keys() {
     desk.write("uses", script);
     desk.run("capture ./tool --suite s --time 60s -- sh uses").ends(0).says("Captured 1 call");
     let whole = json!({"rows": 17, "cols": 61, "events": [{"keys": "b"}, {"keys": "q"}]});
-    assert!(cases(&desk).iter().any(|case| case["steps"][0]["terminal"] == whole), "{}", json!(cases(&desk)));
+    assert!(desk.cases("s").iter().any(|case| case["steps"][0]["terminal"] == whole), "{}", json!(desk.cases("s")));
     desk.run("check ./tool --suite s").ends(0);
     desk.run("check ./wrong --suite s").ends(1).says("0 of 2 agree");
 }

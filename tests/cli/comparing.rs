@@ -217,7 +217,9 @@ fn the_sample_rebuild_lacks_long_options_and_its_other_bug_is_told_once() {
     assert!(titles.iter().all(|title| !title.contains('`')), "{titles:?}");
     let wrong = list(&report["findings"]).iter().filter(|finding| finding["cause"]["kind"] == "wrong_output");
     let cases: Vec<_> = wrong.map(|finding| list(&finding["case"]["steps"][0]["args"])).collect();
-    assert_eq!(cases.iter().filter(|args| args.len() == 2 && args[0] == args[1]).count(), 1, "{cases:?}");
+    // The suffix is the whole name, given as an operand or by `-s`.
+    let is_that_bug = |args: &&&[serde_json::Value]| matches!(args, [.., one, other] if one == other);
+    assert_eq!(cases.iter().filter(is_that_bug).count(), 1, "{cases:?}");
 }
 
 #[test]

@@ -54,6 +54,22 @@ fn lines_that_give_no_case_are_named_and_cost_no_other() {
 }
 
 #[test]
+fn files_beside_a_script_are_taken_however_it_names_them_or_else_its_line_is_named() {
+    for line in ["cat *.csv | old", "cat data/* | old", "old < 'my file'", "old < marked"] {
+        let desk = desk();
+        ["a.csv", "data/b", "my file", "marked"].iter().for_each(|name| desk.write(name, "needle\n"));
+        desk.write("uses.sh", line);
+        desk.sh("chmod +x marked").ends(0);
+        compare(&desk, "--seeds uses.sh").ends(1).says("0 of 1 agree");
+    }
+    let desk = desk();
+    desk.write("data/b", "");
+    desk.write("uses.sh", "exec 2> /dev/null\nold data\nold 'open\nexit 0\nold needle\n");
+    let ran = compare(&desk, "--seeds uses.sh").says("line 2 (data was not taken").says("line 3 (not used");
+    ran.says("line 4 (the script stopped there");
+}
+
+#[test]
 fn a_script_stays_in_the_sandbox_and_one_that_hangs_is_no_pass() {
     let desk = desk();
     desk.write("mine", "kept");

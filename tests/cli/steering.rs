@@ -39,11 +39,6 @@ fn gate() -> Desk {
     desk
 }
 
-fn stored_cases(desk: &Desk) -> Vec<Value> {
-    let read = |path: &std::path::PathBuf| desk.read(&format!("s/cases/{}", path.display())).parse::<Value>().unwrap();
-    desk.stored("s/cases").iter().map(|path| read(path)["case"].take()).collect()
-}
-
 fn last_args(case: &Value) -> Vec<&str> {
     list(&list(&case["steps"]).last().unwrap()["args"]).iter().filter_map(Value::as_str).collect()
 }
@@ -76,7 +71,7 @@ fn an_interface_file_holds_for_every_case_and_the_suite_remembers_it() {
     assert_eq!(status_of(&report, "--ask"), "left_out");
     // A finding keeps only as much of the set-up and the files as it needs.
     let is_shrunk = |case: &Value| list(&report["findings"]).iter().any(|finding| finding["case"] == *case);
-    for case in stored_cases(&desk).into_iter().filter(|case| !is_shrunk(case)) {
+    for case in desk.cases("s").into_iter().filter(|case| !is_shrunk(case)) {
         let args = last_args(&case);
         assert!(args.contains(&"--plain") && !args.contains(&"--ask"), "{case}");
         assert!(
@@ -135,7 +130,7 @@ fn a_template_fixes_the_arguments_also_while_shrinking() {
     desk.script("new", r#"cat "$3"; tr -d a < "${2#--in=}""#);
     let report = desk.report(&format!("compare old new --suite s {QUICK} 40 -- -q --in=@@.dat extra.txt"), 1);
     assert_eq!(report["scope"]["template"], "-q --in=@@.dat extra.txt");
-    for case in stored_cases(&desk).iter().chain([&report["findings"][0]["case"]]) {
+    for case in desk.cases("s").iter().chain([&report["findings"][0]["case"]]) {
         assert_eq!(last_args(case), ["-q", "--in=a.dat", "extra.txt"]);
     }
 }

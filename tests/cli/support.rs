@@ -190,6 +190,20 @@ impl Desk {
         self.run(&format!("{command} --format json {rest}")).ends(status).json()
     }
 
+    /// A suite's cases, each with all of its files.
+    pub fn cases(&self, suite: &str) -> Vec<Value> {
+        let read = |path: String| serde_json::from_str::<Value>(&self.read(&format!("{suite}/{path}"))).unwrap();
+        let whole = |path: &PathBuf| {
+            let mut case = read(format!("cases/{}", path.display()))["case"].take();
+            if let Some(pieces) = case.as_object_mut().unwrap().remove("trees") {
+                let files = |piece: &Value| list(&read(format!("trees/{}.json", piece.as_str().unwrap()))).to_vec();
+                case["files"] = list(&pieces).iter().flat_map(files).collect();
+            }
+            case
+        };
+        self.stored(&format!("{suite}/cases")).iter().map(whole).collect()
+    }
+
     /// The JSON files under a folder, in order.
     pub fn stored(&self, folder: &str) -> Vec<PathBuf> {
         let root = self.path(folder);

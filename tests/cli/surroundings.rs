@@ -62,6 +62,19 @@ fn exported_tests_pass_the_original_and_fail_the_rebuild() {
 }
 
 #[test]
+fn a_tree_that_serves_many_runs_keeps_nothing_of_the_last() {
+    let script = |count| format!("case $1 in link) ln -f 1 2;; anew) cp -p 3 x; mv x 3;; *) {count}; ls -U;; esac");
+    let desk = desk_with(&json!({}), &script("stat -c %h 1"), &script("echo 7"));
+    let files = Vec::from_iter((0..20).map(|name| json!({"path": name.to_string(), "content": "x"})));
+    for (at, arg) in ["link", "a", "anew", "b"].iter().enumerate() {
+        desk.write(&format!("seeds/{at}.json"), json!({"files": files, "steps": [{"args": [arg]}]}).to_string());
+    }
+    desk.run("record ./old --seeds seeds --suite s --cases 4 --jobs 1").ends(0);
+    desk.run("check ./old --suite s --jobs 1").ends(0);
+    desk.run("check ./new --suite s --jobs 1").ends(1).says("2 of 4 agree");
+}
+
+#[test]
 fn what_does_not_matter_is_shrunk_away() {
     let files = json!([{"path": "a", "hole": 9000, "time": "2021-03-04T05:06:07Z"}, {"path": "b", "kind": "hardlink", "target": "a"}]);
     let case = json!({"files": files, "steps": [{"stdin": "a", "stdin_is": "file", "umask": "0027"}]});

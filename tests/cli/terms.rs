@@ -76,3 +76,17 @@ fn an_escape_is_tried_on_input_that_holds_its_character() {
     let report = desk.report("record tr --suite s --cases 300 --seed 1", 0);
     assert_eq!([r"`\a`", r"`\f`", r"`\v`"].map(|escape| status_of(&report, escape)), ["reached"; 3]);
 }
+
+#[test]
+fn a_program_that_runs_a_known_language_gets_programs_in_it_and_no_other_does() {
+    crate::support::needs!("busybox");
+    for (body, runs_code) in [(r#"exec busybox awk "$@""#, true), (r#"echo "$@"; exec cat"#, false)] {
+        for seed in 1..4 {
+            let desk = Desk::new();
+            desk.script("tool", &format!("[ \"$1\" = --help ] && exec echo 'Usage: tool PROGRAM [FILE]...'; {body}"));
+            desk.run(&format!("compare ./tool ./tool --cases 120 --seed {seed} --jobs 1 --log --out o"))
+                .gives_a_verdict();
+            assert_eq!(desk.read("o/debug.log").contains("source name=\"programs\""), runs_code, "{body} {seed}");
+        }
+    }
+}

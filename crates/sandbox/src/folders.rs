@@ -174,6 +174,17 @@ impl Folders {
         Ok(set?.map(drop)?)
     }
 
+    /// A hash of what no listing of a run's changes shows: the order, identity, owner and attributes of each entry.
+    pub fn identity_of_work(&self) -> u64 {
+        let facts = |entry: walkdir::DirEntry| {
+            // SAFETY: the path outlives the call, which only asks for a size.
+            let attributes =
+                entry.path().with_nix_path(|path| unsafe { libc::llistxattr(path.as_ptr(), std::ptr::null_mut(), 0) });
+            entry.metadata().ok().map(|stat| (stat.ino(), stat.nlink(), stat.uid(), stat.gid(), attributes.ok()))
+        };
+        model::quick_hash(Vec::from_iter(walkdir::WalkDir::new(&self.work.path).into_iter().flatten().map(facts)))
+    }
+
     /// Free bytes on their file system, which others may share.
     pub fn room(&self) -> u64 {
         let system = self.root.fresh.as_ref().map_or_else(|| statvfs(&self.root.path), |(root, _)| fstatvfs(root));

@@ -66,6 +66,7 @@ pub fn reason(flaw: &Flaw) -> String {
             format!("{} is private: Git ignores it, or only its owner may read it; --include takes it in", path(name))
         }
         Flaw::Secret(name) => format!("it holds the value of ${}", visible(name.as_bytes())),
+        Flaw::NeedsSecret(name) => format!("it depends on ${}, which looks like a secret", visible(name.as_bytes())),
         Flaw::Invalid(why) => why.clone(),
         Flaw::EndsOtherwise(there, here, said) if said.is_empty() => {
             format!("it ended with {there}, and in the sandbox with {here}")

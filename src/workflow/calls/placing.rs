@@ -1,13 +1,13 @@
 //! Moves a call into a case's own folder, and leaves the user's secrets behind.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use bstr::ByteSlice;
 use exec::Privacy;
-use exec::capture::{Call, Flaw, Found, Station};
+use exec::capture::{Call, Flaw, Found, Named, Station};
 use generate::paths;
 use learn::is_reserved_variable;
 use model::text::{byte_pattern, pattern};
@@ -16,13 +16,17 @@ use model::{Bytes, Case, Event, FileEntry, FileKind, FileTime, MAX_FIFO_BYTES, M
 use super::Caller;
 
 /// A shorter value may stand in a case by chance, and a test's made-up token is seldom longer.
-const LEAST_SECRET_BYTES: usize = 12;
+pub const LEAST_SECRET_BYTES: usize = 12;
+const LISTED_LEVELS: usize = 4;
+const MOST_LISTED: usize = 200_000;
 const HOME: &str = ".home";
 
 /// What of the user's stays out of cases.
 pub struct Secrets {
     privacy: Mutex<(Privacy, HashMap<Bytes, bool>)>,
     included: Vec<PathBuf>,
+    /// A file that the command has replaced is still the user's.
+    there_before: HashSet<PathBuf>,
     variables: Vec<(String, Bytes)>,
     umask: Mode,
 }
@@ -34,11 +38,11 @@ pub struct Placed {
     /// Those that the caller made, and those to which it gave a time.
     pub new: BTreeSet<Bytes>,
     pub dated: BTreeSet<Bytes>,
-    /// A private file that it may have read.
-    pub withheld: Option<Bytes>,
+    /// Its private paths, each with its place on the machine. They are there only to see whether they are read.
+    pub private: BTreeMap<Bytes, Bytes>,
 }
 
-fn is_secret(name: &str, value: &[u8]) -> bool {
+pub fn is_secret(name: &str, value: &[u8]) -> bool {
     let pattern = pattern!(r"(?i)token|secret|passw|credential|api_?key|(^|_)(key|auth|pass|pat|cookie|session)($|_)");
     pattern.is_match(name) && value.len() >= LEAST_SECRET_BYTES && !value.starts_with(b"/")
 }
@@ -51,17 +55,28 @@ impl Secrets {
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         let umask =
             pattern!(r"(?m)^Umask:\s*(\d+)").captures(&status).and_then(|found| found[1].to_owned().try_into().ok());
+        let listed = walkdir::WalkDir::new(Path::new(".").canonicalize()?).max_depth(LISTED_LEVELS).into_iter();
         Ok(Secrets {
             privacy: Mutex::new((Privacy::under(Path::new("."))?, HashMap::new())),
             included: included.flat_map(Path::canonicalize).collect(),
+            there_before: listed.flatten().take(MOST_LISTED).map(walkdir::DirEntry::into_path).collect(),
             variables: own.filter(|(name, value)| is_secret(name, value)).collect(),
             umask: umask.unwrap_or(Mode(0o022)),
         })
     }
 
+    /// The user's variable whose value stands in one of the texts.
+    pub fn in_any<'a>(&self, texts: impl Iterator<Item = &'a Bytes> + Clone) -> Option<&String> {
+        self.variables
+            .iter()
+            .find(|(_, value)| texts.clone().any(|text| text.contains_str(value)))
+            .map(|(name, _)| name)
+    }
+
     /// What the command has made is its own, if a call names it or it lies in a folder that the command made.
     fn admits(&self, Found { entry, is_new, .. }: &Found, is_vouched_for: bool) -> bool {
-        if (*is_new && is_vouched_for) || self.included.iter().any(|top| entry.path.as_path().starts_with(top)) {
+        let is_commands = *is_new && is_vouched_for && !self.there_before.contains(entry.path.as_path());
+        if is_commands || self.included.iter().any(|top| entry.path.as_path().starts_with(top)) {
             return true;
         }
         let (privacy, known) = &mut *self.privacy.lock().unwrap_or_else(PoisonError::into_inner);
@@ -104,9 +119,13 @@ impl Roots {
 
     /// Each text that leads out of the case's folder with the one that takes its place, the longest first.
     fn renames(&self, call: &Call) -> Vec<(Bytes, Bytes)> {
-        let leads_out = |word: &[u8]| word.starts_with(b"/") || word.contains_str("../");
-        let named =
-            call.named.iter().filter(|named| leads_out(&named.word)).map(|it| (it.word.clone(), it.path.as_path()));
+        // Inside an argument, `../x` may be no path at all.
+        let is_path = |Named { word, path }: &Named| {
+            call.step.args.iter().any(|arg| arg.ends_with(word)) || call.files.iter().any(|it| it.entry.path == *path)
+        };
+        let leads_out =
+            |named: &&Named| named.word.starts_with(b"/") || named.word.contains_str("../") && is_path(named);
+        let named = call.named.iter().filter(leads_out).map(|it| (it.word.clone(), it.path.as_path()));
         let is_own = |root: &&PathBuf| root.parent().is_some() && **root != Path::new("/tmp");
         let roots =
             self.0.iter().map(|(root, _)| root).filter(is_own).map(|root| (root.as_os_str().into(), root.as_path()));
@@ -137,9 +156,15 @@ fn rename(text: &mut Bytes, renames: &[(Bytes, Bytes)]) {
 
 pub fn place(call: &Call, station: &Station, caller: &Caller) -> Result<Placed, Flaw> {
     call.flaw.clone().map_or(Ok(()), Err)?;
+    if let (Caller::Command(secrets), Some(found)) = (caller, &call.stdin_file)
+        && !call.step.stdin.is_empty()
+        && !secrets.admits(found, true)
+    {
+        return Err(Flaw::Private(found.entry.path.clone()));
+    }
     let roots = Roots::of(call);
-    let (named, new, dated, withheld) = Default::default();
-    let mut placed = Placed { case: Case::single(call.step.clone()), named, new, dated, withheld };
+    let (named, new, dated, private) = Default::default();
+    let mut placed = Placed { case: Case::single(call.step.clone()), named, new, dated, private };
     placed.take_files(call, station, caller, &roots)?;
     let (Case { files, steps }, mut renames) = (&mut placed.case, roots.renames(call));
     let step = &mut steps[0];
@@ -158,7 +183,7 @@ pub fn place(call: &Call, station: &Station, caller: &Caller) -> Result<Placed, 
         ("HOME", _) => has_home,
         ("TERM", _) => !has_terminal,
         ("LC_ALL", "C.UTF-8") | ("TZ", "UTC") | ("_" | "SHLVL" | "OLDPWD", _) => false,
-        _ => !is_reserved_variable(name) && (matches!(caller, Caller::Script) || !is_secret(name, value)),
+        _ => !is_reserved_variable(name),
     });
     step.args.iter_mut().chain(step.env.values_mut()).for_each(|text| rename(text, &renames));
     renames.retain(|(from, _)| from.starts_with(b"/"));
@@ -187,10 +212,9 @@ pub fn secret_in<'a>(case: &Case, secrets: &'a Secrets) -> Option<&'a String> {
     let typed: Bytes =
         Vec::from_iter(keys.flat_map(|event| if let Event::Keys(keys) = event { keys.to_vec() } else { Vec::new() }))
             .into();
-    let holds = |value: &Bytes| {
-        case.data().chain(&step.args).chain(step.env.values()).chain([&typed]).any(|text| text.contains_str(value))
-    };
-    secrets.variables.iter().find(|(_, value)| holds(value)).map(|(name, _)| name)
+    let names = case.files.iter().flat_map(|file| [&file.path, &file.target]);
+    let texts = case.data().chain(names).chain(&step.args).chain(step.env.values()).chain([&typed]);
+    secrets.in_any(Vec::from_iter(texts).into_iter())
 }
 
 impl Placed {
@@ -214,8 +238,7 @@ impl Placed {
                 return Err(Flaw::Private(found.entry.path.clone()));
             } else if is_private {
                 left_out.push(path);
-                self.withheld = self.withheld.take().or(found.entry.kind.is_file().then(|| found.entry.path.clone()));
-                continue;
+                self.private.insert(place.as_os_str().into(), found.entry.path.clone());
             }
             let mut found = found.clone();
             station.fill(&mut found).map_err(|_| Flaw::Unreadable(found.entry.path.clone()))?;
@@ -231,7 +254,7 @@ impl Placed {
             if let Some(target) = roots.place(entry.target.as_path()).filter(|_| entry.target.starts_with(b"/")) {
                 let up: PathBuf = place.iter().skip(1).map(|_| "..").collect();
                 entry.target = up.join(Path::new(".").join(target)).as_os_str().into();
-            } else if entry.kind.is_file() {
+            } else if entry.kind.is_file() && !is_private {
                 let first: &Bytes = first_names.entry(inode).or_insert(entry.path.clone());
                 entry = if *first == entry.path { entry } else { FileEntry::hardlink(entry.path, first.clone()) };
             }

@@ -10,7 +10,7 @@ use model::text::byte_pattern;
 use model::{Bytes, Case, Exit, FileEntry, FileKind, Outcome, StdinKind, quick_hash};
 
 use super::Caller;
-use super::placing::{Placed, secret_in};
+use super::placing::{LEAST_SECRET_BYTES, Placed, is_secret, secret_in};
 
 /// A run may take this many times as long as the call did, and this much for each key.
 const SLACK: u32 = 5;
@@ -81,6 +81,30 @@ impl Trimmer<'_> {
         Ok(())
     }
 
+    /// Takes the private files out. Gives one that the call depends on, if there is any.
+    fn withhold(&mut self, placed: &mut Placed) -> Result<Option<Bytes>, Halt> {
+        let (private, step) = (Vec::from_iter(placed.private.keys()), placed.case.last_step());
+        let is_private = |file: &&FileEntry| placed.private.contains_key(&file.path);
+        // It may have come through a pipe, or as a copy.
+        let is_passed_on = |file: &&FileEntry| {
+            let others = || placed.case.files.iter().filter(|other| !is_private(other));
+            let (content, is_new) = (file.content.trim(), |file: &&FileEntry| placed.new.contains(&file.path));
+            let mut given = others().filter(is_new).map(|other| &other.content).chain(&step.args).chain([&step.stdin]);
+            content.len() >= LEAST_SECRET_BYTES
+                && !is_new(file)
+                && given.any(|text| text.contains_str(content))
+                && !others().any(|other| !is_new(&other) && other.content == file.content)
+        };
+        self.outcome = self.run(&placed.case)?;
+        self.attempt_on(&private, &empty_files)?;
+        let read = self.case.files.iter().filter(is_private).find(|file| !file.content.is_empty());
+        let needed = read.or(placed.case.files.iter().filter(is_private).find(is_passed_on));
+        let needed = needed.map(|file| placed.private[&file.path].clone());
+        drop_files(&mut placed.case, &private);
+        self.case = placed.case.clone();
+        Ok(needed)
+    }
+
     fn drop_files(&mut self, Placed { case: whole, named, new, .. }: &Placed) -> Result<(), Halt> {
         let others = Vec::from_iter(whole.files.iter().map(|file| &file.path).filter(|path| !named.contains(*path)));
         self.attempt_on(&others, &|case, paths| drop_files(case, paths))?;
@@ -99,10 +123,22 @@ impl Trimmer<'_> {
         }
         // What was only listed need not show what it holds.
         let old = Vec::from_iter(others.into_iter().filter(|path| !new.contains(*path)));
-        self.attempt_on(&old, &|case, paths| {
-            case.files.iter_mut().filter(|file| paths.contains(&&file.path)).for_each(|file| file.content.clear())
-        })
+        self.attempt_on(&old, &empty_files)
     }
+
+    /// A path may be only a word to the program. Then the user's folders, and their files elsewhere, stay out.
+    fn drop_unopened(&mut self, Placed { named, new, .. }: &Placed) -> Result<(), Halt> {
+        let step = self.case.last_step().clone();
+        let is_spelled = |path: &Bytes| step.args.iter().any(|arg| arg.ends_with(path));
+        let (spelled, inner): (Vec<_>, Vec<_>) = named.difference(new).partition(|path| is_spelled(path));
+        let elsewhere = Vec::from_iter(spelled.into_iter().filter(|path| path.starts_with(b"_")));
+        self.attempt(|case| drop_files(case, &inner))?;
+        self.attempt(|case| empty_files(case, &elsewhere)).map(drop)
+    }
+}
+
+fn empty_files(case: &mut Case, paths: &[&Bytes]) {
+    case.files.iter_mut().filter(|file| paths.contains(&&file.path)).for_each(|file| file.content.clear());
 }
 
 /// A hard link outlives the name that it was made from.
@@ -118,16 +154,34 @@ fn drop_files(case: &mut Case, paths: &[&Bytes]) {
 /// `ambient` are the variables that stay only if they have an effect.
 pub fn trim(
     executor: &mut dyn Executor,
-    placed: Placed,
+    mut placed: Placed,
     call: &Call,
     ambient: &BTreeSet<&str>,
     caller: &Caller,
     patience: Duration,
     clock: &Clock,
 ) -> Result<Result<Vec<Case>, Flaw>, Halt> {
-    let Placed { case, named, dated, withheld, .. } = &placed;
+    let keys = call.step.terminal().map_or(0, |terminal| terminal.events.len());
+    let limit =
+        patience.max(Duration::from_secs(1)) + if keys > 0 { FOR_A_KEY * keys as u32 } else { call.took * SLACK };
+    let runs = MOST_RUNS[usize::from(keys > 0)];
+    let mut trimmer = Trimmer {
+        executor,
+        limit,
+        case: placed.case.clone(),
+        outcome: Outcome::default(),
+        level: None,
+        runs_left: runs,
+    };
+    if !placed.private.is_empty()
+        && let Some(path) = trimmer.withhold(&mut placed)?
+    {
+        return Ok(Err(Flaw::Private(path)));
+    }
+    let Placed { case, named, dated, .. } = &placed;
     let step = case.last_step();
-    let is_ambient = |name: &&String| ambient.contains(name.as_str()) || *name == "HOME";
+    let looks_secret = |name: &&String| matches!(caller, Caller::Command(_)) && is_secret(name, &step.env[*name]);
+    let is_ambient = |name: &&String| ambient.contains(name.as_str()) || *name == "HOME" || looks_secret(name);
     let variables = Vec::from_iter(step.env.keys().filter(is_ambient));
     let drop_variables =
         |case: &mut Case, names: &[&String]| case.steps[0].env.retain(|name, _| !names.contains(&name));
@@ -153,20 +207,12 @@ pub fn trim(
     if matches!(caller, Caller::Script) && (plainest == *case || clock.spent() > Some(TIME_SHARE)) {
         return Ok(Ok(vec![case.clone()]));
     }
-    let keys = step.terminal().map_or(0, |terminal| terminal.events.len());
-    let limit =
-        patience.max(Duration::from_secs(1)) + if keys > 0 { FOR_A_KEY * keys as u32 } else { call.took * SLACK };
-    let runs_left = MOST_RUNS[usize::from(keys > 0)];
-    let mut trimmer =
-        Trimmer { executor, limit, case: case.clone(), outcome: Outcome::default(), level: None, runs_left };
-    trimmer.outcome = trimmer.run(case)?;
+    (trimmer.outcome, trimmer.runs_left) = (trimmer.run(case)?, runs);
     let result = trimmer.outcome.last().clone();
     // A signal came from outside, as when its reader or its terminal went away.
     if let Some(exit @ Exit::Code(_)) = call.exit.filter(|exit| *exit != result.exit && result.exit != Exit::Running) {
         let said = if result.stderr.is_empty() && step.terminal().is_some() { result.stdout } else { result.stderr };
-        let missed =
-            withheld.clone().filter(|path| path.rsplit_str("/").next().is_some_and(|name| said.contains_str(name)));
-        return Ok(Err(missed.map_or(Flaw::EndsOtherwise(exit, result.exit, said), Flaw::Private)));
+        return Ok(Err(Flaw::EndsOtherwise(exit, result.exit, said)));
     }
     if matches!(result.exit, Exit::Limit(_)) && matches!(caller, Caller::Command(_)) {
         return Ok(Err(Flaw::Unsteady));
@@ -175,10 +221,13 @@ pub fn trim(
         chance.iter().try_for_each(|change| trimmer.attempt(change).map(drop))?;
         trimmer.drop_files(&placed)?;
     }
-    if let Caller::Command(secrets) = caller
-        && let Some(name) = secret_in(&trimmer.case, secrets)
-    {
-        return Ok(Err(Flaw::Secret(name.clone())));
+    if let Caller::Command(secrets) = caller {
+        trimmer.runs_left = runs;
+        trimmer.drop_unopened(&placed)?;
+        let needed = trimmer.case.last_step().env.keys().find(looks_secret).cloned().map(Flaw::NeedsSecret);
+        if let Some(flaw) = secret_in(&trimmer.case, secrets).cloned().map(Flaw::Secret).or(needed) {
+            return Ok(Err(flaw));
+        }
     }
     Ok(Ok(with_other_ends(trimmer.case, result.exit)))
 }

@@ -19,8 +19,14 @@ const MEMORY_PART: f64 = 0.25;
 const FIRST_REWARD: f64 = 1.0;
 /// A source with nothing to give sits out twice as many turns each time, up to 2 to the power of this.
 const MOST_DOUBLINGS: u32 = 4;
+/// But for no more than this part of the turns so far, since a slow program gets few.
+const RESTED_PART: u64 = 32;
 /// As of a documented word's first effect.
 const FULL_WORTH: f64 = 6.0;
+
+/// A part of the time: that of the sources with one claim, or the common one.
+type Share = Option<Claim>;
+const COMMON: Share = None;
 
 /// What a source earns. One case's behaviour earns at most 1.
 #[derive(Clone, Copy)]
@@ -101,13 +107,16 @@ impl Scheduler {
         if let Some(given) = first.into_iter().chain(measuring).find_map(|at| ask(at, rng)) {
             return Some(given);
         }
-        while let Some(at) = self.draw(&open, rng) {
+        // A source with nothing to give hands its turn on within the same share.
+        let mut share = None;
+        while let Some((drawn, at)) = self.draw(&open, share, rng).or_else(|| self.draw(&open, Some(COMMON), rng)) {
+            share = Some(drawn);
             let (given, account) = (ask(at, rng), &mut self.accounts[at]);
             if given.is_some() {
                 account.misses = 0;
                 return given;
             }
-            account.rests_until = self.turn + (1 << account.misses.min(MOST_DOUBLINGS));
+            account.rests_until = self.turn + (1 << account.misses.min(MOST_DOUBLINGS)).min(self.turn / RESTED_PART);
             account.misses += 1;
             open.retain(|other| *other != at);
         }
@@ -115,24 +124,29 @@ impl Scheduler {
     }
 
     /// Each source's chance is its share of the time, over what one of its cases takes.
-    fn draw(&self, open: &[usize], rng: &mut Rng) -> Option<usize> {
+    fn draw(&self, open: &[usize], only: Option<Share>, rng: &mut Rng) -> Option<(Share, usize)> {
         let awake = Vec::from_iter(open.iter().copied().filter(|at| self.accounts[*at].rests_until <= self.turn));
         let ready = || if awake.is_empty() { open } else { &awake }.iter().map(|at| (*at, &self.accounts[*at]));
         // Most sources find something new now and then, so a lead must count for more than its size.
         let gain = |account: &Account| (account.recent_reward / account.recent_work).powi(2).max(LEAST_GAIN);
-        let totals = |claim: Option<Claim>| {
+        let totals = |claim: Share| {
             let among = ready().filter(|(_, account)| claim.is_none_or(|claim| claim == account.claim));
             among.fold((0.0, 0.0), |(count, sum), (_, account)| (count + 1.0, sum + gain(account)))
         };
-        let common = 1.0 - RESERVED.iter().map(|(_, size)| size).sum::<f64>();
-        let pots = [(None, common), (Some(RESERVED[0].0), RESERVED[0].1), (Some(RESERVED[1].0), RESERVED[1].1)];
-        let pots = pots.map(|(claim, size)| (claim, size, totals(claim)));
-        let share = |account: &Account| {
-            let own = pots.iter().filter(|(claim, ..)| claim.is_none_or(|claim| claim == account.claim));
-            own.map(|(_, size, (count, gains))| size * (FLOOR / count + (1.0 - FLOOR) * gain(account) / gains))
-                .sum::<f64>()
-        };
-        weighted(ready().map(|(at, account)| (at, share(account) * account.recent_cases / account.recent_work)), rng)
+        let reserved = RESERVED.map(|(claim, size)| (Some(claim), size, totals(Some(claim))));
+        // A share that no source can use goes to all.
+        let used = reserved.iter().filter(|(.., (count, _))| *count > 0.0).map(|(_, size, _)| size);
+        let pots = [(COMMON, 1.0 - used.sum::<f64>(), totals(COMMON)), reserved[0], reserved[1]];
+        let chances = pots.iter().filter(|(share, ..)| only.is_none_or(|only| only == *share)).flat_map(|pot| {
+            let (share, size, (count, gains)) = *pot;
+            ready().filter(move |(_, account)| share.is_none_or(|claim| claim == account.claim)).map(
+                move |(at, account)| {
+                    let time = size * (FLOOR / count + (1.0 - FLOOR) * gain(account) / gains);
+                    ((share, at), time * account.recent_cases / account.recent_work)
+                },
+            )
+        });
+        weighted(chances, rng)
     }
 
     /// `work` is in ordinary cases.
@@ -221,6 +235,25 @@ mod tests {
         sources.extend(RESERVED.map(|(claim, _)| -> Fake { (claim, 1.0, |_| 0.0) }));
         let shares = shares(&sources, 0..500);
         assert!(shares[20..].iter().zip(RESERVED).all(|(share, (_, reserved))| *share > reserved - 0.02), "{shares:?}");
+    }
+
+    #[test]
+    fn a_barren_source_gains_no_share_that_was_reserved_for_others() {
+        let mut sources: Vec<Fake> = vec![(Claim::Earned, 1.0, |_| 1.0); 20];
+        sources.push((Claim::Steady, 1.0, |_| 0.0));
+        let shares = shares(&sources, 0..500);
+        assert!(shares[20] < RESERVED[1].1 + 0.05, "{shares:?}");
+    }
+
+    #[test]
+    fn sources_with_nothing_to_give_cost_their_share_nothing() {
+        let claims = [Claim::Steady, Claim::Earned].into_iter().chain([Claim::Promised; 9]);
+        let is_promised = |seed: &u64| {
+            let mut scheduler = Scheduler::new(claims.clone().map(|claim| ("", claim)));
+            scheduler.next(true, &mut Rng::with_seed(*seed), |at, _| (at < 3).then_some(at)) == Some(2)
+        };
+        let share = (0..1000).filter(is_promised).count() as f64 / 1000.0;
+        assert!(share > RESERVED[0].1, "{share}");
     }
 
     #[test]

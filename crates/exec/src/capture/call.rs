@@ -14,6 +14,8 @@ pub struct Call {
     pub home: Option<Bytes>,
     pub named: Vec<Named>,
     pub files: Vec<Found>,
+    /// The file that was its stdin, without content.
+    pub stdin_file: Option<Found>,
     /// What it read through paths such as /dev/fd/63.
     pub streams: Vec<(Bytes, Bytes)>,
     /// The folders that were too large to take whole.
@@ -60,6 +62,8 @@ pub enum Flaw {
     Private(Bytes),
     /// It holds the value of this variable of the user's.
     Secret(String),
+    /// It is affected by this variable of the command's, which looks like a secret.
+    NeedsSecret(String),
     Invalid(String),
     /// How it ended where it was made, how in the sandbox, and what it said there.
     EndsOtherwise(Exit, Exit, Bytes),

@@ -19,7 +19,7 @@ const NEARBY: Room = (400, 4 << 20);
 /// Of a larger folder nearby, so many files of at most this size are taken from the top.
 const TOP: Room = (100, 32 << 10);
 const MAX_WORDS: usize = 2000;
-const SYSTEM: [&str; 10] = ["/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/usr"];
+const SYSTEM: &str = "/bin /boot /dev /etc /lib /lib64 /proc /run /sbin /sys /usr /var/log /var/mail /var/spool";
 /// A file that changed so lately may change again and keep its time.
 const RACY: Duration = Duration::from_millis(30);
 
@@ -46,12 +46,22 @@ fn words_in(text: &[u8]) -> impl Iterator<Item = &[u8]> {
         .filter(|word| word.len() < 4000 && word.iter().any(|byte| *byte != b'.'))
 }
 
+/// A shell's here-document has no name any more.
+fn stdin_file() -> Option<(PathBuf, Metadata)> {
+    let link = Path::new("/proc/self/fd/0");
+    link.read_link().ok().zip(link.metadata().ok().filter(|stat| stat.is_file() && stat.nlink() > 0))
+}
+
 impl<'a> Snapshot<'a> {
     /// `copies` is where contents go.
     pub fn take(call: &mut Call, orders: &'a Orders, copies: &Path) {
         let original = orders.original.as_ref().and_then(|path| path.as_path().metadata().ok());
         let mut snapshot =
             Snapshot { orders, original, folder: call.folder.as_path().to_owned(), found: BTreeMap::new() };
+        if let Some((path, stat)) = stdin_file() {
+            call.flaw = snapshot.may_be_original(&stat).then_some(Flaw::NamesOriginal);
+            call.stdin_file = snapshot.describe(&path, &stat, None).ok();
+        }
         let variables = call
             .step
             .env
@@ -83,7 +93,7 @@ impl<'a> Snapshot<'a> {
             names.any(|named| call.step.args.iter().any(|arg| arg.contains_str(&named.word)))
         };
         for (path, stat) in &snapshot.found {
-            match snapshot.describe(path, stat, copies) {
+            match snapshot.describe(path, stat, Some(copies)) {
                 Ok(found) => call.files.push(found),
                 Err(_) if is_given(path) => {
                     call.flaw.get_or_insert(Flaw::Unreadable(path.as_os_str().into()));
@@ -105,7 +115,7 @@ impl<'a> Snapshot<'a> {
     }
 
     fn is_systems(&self, path: &Path) -> bool {
-        let is_listed = SYSTEM.iter().any(|system| path.starts_with(system)) && !path.starts_with("/dev/shm");
+        let is_listed = SYSTEM.split(' ').any(|system| path.starts_with(system)) && !path.starts_with("/dev/shm");
         let is_shared = || self.is_shared(path) && path != self.folder;
         let is_ours = path.starts_with(&self.folder) && !self.is_shared(&self.folder);
         !is_ours
@@ -192,7 +202,7 @@ impl<'a> Snapshot<'a> {
         born.unwrap_or((stat.mtime(), stat.mtime_nsec())) >= self.orders.began
     }
 
-    fn describe(&self, path: &Path, stat: &Metadata, copies: &Path) -> std::io::Result<Found> {
+    fn describe(&self, path: &Path, stat: &Metadata, copies: Option<&Path>) -> std::io::Result<Found> {
         let (mut entry, mut copy) = (FileEntry::of_kind(path.as_os_str(), FileKind::File), None);
         match stat.file_type() {
             kind if kind.is_dir() => entry.kind = FileKind::Dir,
@@ -201,7 +211,7 @@ impl<'a> Snapshot<'a> {
             kind if !kind.is_file() => return Err(std::io::ErrorKind::Unsupported.into()),
             // What its caller cannot read is only a name to the original too.
             _ if stat.len() == 0 || stat.mode() & 0o444 == 0 => {}
-            _ => copy = Some(keep_copy(path, stat, copies)?),
+            _ => copy = copies.map(|copies| keep_copy(path, stat, copies)).transpose()?,
         }
         let bits = stat.mode() & 0o7777;
         entry.mode = (!stat.is_symlink() && bits != entry.permissions()).then_some(Mode(bits));

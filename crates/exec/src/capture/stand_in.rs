@@ -1,6 +1,7 @@
 //! Takes one call: notes it, runs the original, and ends as that did. If noting fails, the original still runs.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, BorrowedFd, RawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -14,7 +15,7 @@ use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::sys::stat::{self, fstat, makedev};
-use nix::unistd::{Pid, getpgrp};
+use nix::unistd::{Pid, dup2_stderr, dup2_stdout, getpgrp};
 use sandbox::descriptors::{die_by, hand_down, inherited};
 
 use super::input::Input;
@@ -52,8 +53,8 @@ fn take_call(station: &Path, orders: &Orders) -> io::Result<ExitStatus> {
     let streams = call.step.args.iter().filter_map(|arg| Some((arg.clone(), descriptor_named(arg)?)));
     let (paths, streams): (Vec<Bytes>, Vec<BorrowedFd>) = streams.unzip();
     let mut inputs = Vec::from_iter(streams.into_iter().chain(inherited(0)).flat_map(Input::of));
-    inputs.iter_mut().for_each(|input| _ = input.look_ahead());
     Snapshot::take(&mut call, orders, &station.join("copies"));
+    inputs.iter_mut().filter(|_| call.flaw.is_none()).for_each(|input| _ = input.look_ahead());
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let record = station.join(format!("calls/{:024}-{}", now.as_nanos(), std::process::id()));
     _ = save(&record, &Call { step: call.step.clone(), flaw: Some(Flaw::Unfinished), ..Call::default() });
@@ -69,6 +70,7 @@ fn take_call(station: &Path, orders: &Orders) -> io::Result<ExitStatus> {
         let given = input.finish(orders.limit.is_some());
         call.flaw = call.flaw.or(given.bytes.is_none().then_some(Flaw::TooMuchInput));
         let bytes = Bytes(given.bytes.unwrap_or_default());
+        call.flaw = call.flaw.or(may_be_original(&bytes, orders).then_some(Flaw::NamesOriginal));
         match path {
             Some(path) => call.streams.push((path, bytes)),
             None => {
@@ -84,6 +86,12 @@ fn take_call(station: &Path, orders: &Orders) -> io::Result<ExitStatus> {
     }
     _ = save(&record, &call);
     status
+}
+
+/// As `cat` would pipe it.
+fn may_be_original(input: &[u8], orders: &Orders) -> bool {
+    let has_size = |path: &Bytes| path.as_path().metadata().is_ok_and(|stat| stat.len() == input.len() as u64);
+    (input.starts_with(b"\x7fELF") || input.starts_with(b"#!")) && orders.original.as_ref().is_some_and(has_size)
 }
 
 /// An open one other than the first three, as `<(…)` makes.
@@ -150,6 +158,11 @@ fn run(mut command: Command, call: &mut Call, inputs: &mut [Input], orders: &Ord
     );
     inputs.iter_mut().for_each(|input| _ = input.relay());
     let (mut child, began, mut pause) = (command.spawn()?, Instant::now(), PAUSES[0]);
+    // A reader must see the end of a stream as soon as the original closes it.
+    _ = File::options()
+        .write(true)
+        .open("/dev/null")
+        .map(|nothing| [inherited(1).map(|_| dup2_stdout(&nothing)), inherited(2).map(|_| dup2_stderr(&nothing))]);
     let status = loop {
         let [output, keyboard] = nested.as_ref().map_or([None; 2], Nested::interests);
         let waited = keyboard.into_iter().chain(output).chain(inputs.iter().flat_map(Input::interest));

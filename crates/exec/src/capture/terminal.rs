@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
+use model::text::byte_pattern;
 use model::{Event, Terminal};
 use nix::fcntl::OFlag;
 use nix::sys::termios::{LocalFlags, OutputFlags, SetArg, Termios, cfmakeraw, tcgetattr, tcsetattr};
@@ -14,6 +15,7 @@ use sandbox::descriptors::{inherited, terminal_size};
 
 /// What is typed during a shorter call is meant for the next command.
 const TYPE_AHEAD: Duration = Duration::from_millis(250);
+const LAST_BYTES: usize = 200;
 
 pub struct Nested {
     outer: File,
@@ -26,7 +28,7 @@ pub struct Nested {
     began: Instant,
     /// Its stdout goes elsewhere, so the keys may be meant for another program. It gets them only if it asks.
     is_aside: bool,
-    has_asked: bool,
+    last_shown: Vec<u8>,
     pub noted: Terminal,
     pub took_password: bool,
 }
@@ -59,7 +61,7 @@ impl Nested {
             slave,
             began: Instant::now(),
             is_aside: screen.as_raw_fd() != 1,
-            has_asked: false,
+            last_shown: Vec::new(),
             noted: size_of(screen),
             took_password: false,
         }))
@@ -79,13 +81,17 @@ impl Nested {
         on_terminal.map(|number| (self.slave.as_raw_fd(), number))
     }
 
+    fn shows_prompt(&self) -> bool {
+        self.last_shown.iter().rfind(|byte| **byte != b' ').is_some_and(|last| b":?>]".contains(last))
+    }
+
     fn own_modes(&self) -> LocalFlags {
         tcgetattr(&self.slave).map_or(self.settings.local_flags, |own| own.local_flags)
     }
 
     /// The program's output, and the keyboard once the program may want it.
     pub fn interests(&self) -> [Option<BorrowedFd<'_>>; 2] {
-        let waits = self.began.elapsed() > TYPE_AHEAD && (!self.is_aside || self.has_asked);
+        let waits = self.began.elapsed() > TYPE_AHEAD && (!self.is_aside || self.shows_prompt());
         let may_read = self.keyboard.is_terminal() && (self.is_raw || waits);
         [Some(self.master.as_fd()), may_read.then(|| self.keyboard.as_fd())]
     }
@@ -96,8 +102,7 @@ impl Nested {
         }
         let mut output = [0; 16 << 10];
         while let Ok(count @ 1..) = self.master.read(&mut output) {
-            self.has_asked = output[..count].trim_ascii_end().last().is_some_and(|last| b":?>]".contains(last))
-                && output[count - 1] != b'\n';
+            self.last_shown = output[count.saturating_sub(LAST_BYTES)..count].into();
             // Both terminals would add a carriage return.
             let adds = !self.is_raw && self.settings.output_flags.contains(OutputFlags::OPOST | OutputFlags::ONLCR);
             _ = self.outer.write_all(&output[..count].replace("\r\n", if adds { "\n" } else { "\r\n" }));
@@ -123,7 +128,10 @@ impl Nested {
             read => &keys[..read.unwrap_or(0)],
         };
         let modes = self.own_modes();
-        self.took_password |= modes.contains(LocalFlags::ICANON) && !modes.contains(LocalFlags::ECHO);
+        let asks_password =
+            || byte_pattern!(r"(?i-u)pass(word|phrase|code)[^\n]*:( |\x1b\[[\d;?]*\w)*$").is_match(&self.last_shown);
+        self.took_password |=
+            !modes.contains(LocalFlags::ECHO) && (modes.contains(LocalFlags::ICANON) || asks_password());
         self.pass_keys_through();
         _ = self.master.write_all(keys);
         self.noted.events.extend((!keys.is_empty() && !self.took_password).then(|| Event::Keys(keys.into())));

@@ -43,8 +43,8 @@ pub struct Harness {
     warm: Warm,
     fixed_lines: FixedLines,
     trapped: Vec<(Side, Trapped)>,
-    /// What the work folder holds, if the last run left a tree as it found it.
-    laid: Option<Vec<FileEntry>>,
+    /// What the work folder holds, if the last run left a tree as it found it, and that tree's identity.
+    laid: Option<(Vec<FileEntry>, u64)>,
 }
 
 /// Each new worker counts process ids from the same start, so that a program's own would seem fixed.
@@ -188,7 +188,7 @@ impl Harness {
 
     fn attempt(&mut self, order: &Order, start: Start) -> Answer {
         let started = Instant::now();
-        let laid = self.laid.take().filter(|laid| order.mode.is_hasty() && *laid == order.case.files);
+        let laid = self.laid.take().filter(|(files, _)| order.mode.is_hasty() && *files == order.case.files);
         let is_laid = self.jail.folders.reset_around(order.mode == RunMode::Shaken, laid.is_some())?;
         let Some(program) = self.subjects.program(order.side) else {
             return Err(Failure::Other("no such program".into()));
@@ -221,7 +221,7 @@ impl Harness {
         let kind = order.case.kind();
         self.driver.take_if(|(own, _)| *own != kind);
         let (_, driver) = self.driver.get_or_insert_with(|| (kind, (self.drivers)(kind)));
-        let began = Timestamp::now();
+        let (began, mut laid) = (Timestamp::now(), laid.filter(|_| is_laid));
         let driven = if !program.prefix.is_empty() {
             prefix::drive(&context).map(Into::into)
         } else if let Err(error) = laying::lay(&self.jail.folders, order, is_laid) {
@@ -230,6 +230,9 @@ impl Harness {
                 _ => Ok(vec![StepOutcome::ended(Exit::Limit(Limit::Disk))].into()),
             }
         } else {
+            if laid.is_none() && laying::is_worth_keeping(&order.case) {
+                laid = Some((order.case.files.clone(), self.jail.folders.identity_of_work()));
+            }
             driver.drive(&context, &mut on_pipes)
         };
         let driven = driven.inspect_err(|_| self.jail.end_all())?;
@@ -238,9 +241,8 @@ impl Harness {
         ran.outcome.steps.iter_mut().for_each(|step| step.period = period);
         self.account_for_room(order, &mut ran.outcome)?;
         ran.outcome.steps.iter_mut().for_each(|step| self.rename_paths(order.side, step));
-        if program.prefix.is_empty() && laying::can_serve_again(&order.case, &ran.outcome) {
-            self.laid = laid.or_else(|| Some(order.case.files.clone()));
-        }
+        let is_as_laid = |(_, identity): &(_, u64)| *identity == self.jail.folders.identity_of_work();
+        self.laid = laid.filter(|laid| laying::changes_nothing(&ran.outcome) && is_as_laid(laid));
         ran.took = started.elapsed();
         Ok(ran)
     }

@@ -92,18 +92,18 @@ fn make(folders: &Folders, file: &FileEntry) -> io::Result<()> {
     }
 }
 
-/// Whether a run has left a tree that is worth keeping just as it was laid, but for times of reading.
-pub fn can_serve_again(case: &Case, outcome: &Outcome) -> bool {
+/// Whether its tree may serve the next run too.
+pub fn is_worth_keeping(case: &Case) -> bool {
     let is_plain = |file: &FileEntry| match file.kind {
         FileKind::Dir => file.permissions() & 0o700 == 0o700,
         kind => matches!(kind, FileKind::File | FileKind::Symlink) && file.hole == 0,
     };
-    let has_changed =
-        |step: &StepOutcome| matches!(step.exit, Exit::Limit(_)) || !step.files.is_empty() || !step.times.is_empty();
-    case.files.len() >= LEAST_TREE
-        && case.kind() == ProgramKind::Cli
-        && case.files.iter().all(is_plain)
-        && !outcome.steps.iter().any(has_changed)
+    case.files.len() >= LEAST_TREE && case.kind() == ProgramKind::Cli && case.files.iter().all(is_plain)
+}
+
+pub fn changes_nothing(outcome: &Outcome) -> bool {
+    let is_idle = |step: &StepOutcome| step.files.is_empty() && step.times.is_empty() && step.facts.is_empty();
+    outcome.steps.iter().all(|step| is_idle(step) && !matches!(step.exit, Exit::Limit(_)))
 }
 
 /// Lets the next step start, though the last one removed or locked the work folder.

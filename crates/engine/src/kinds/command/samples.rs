@@ -7,7 +7,7 @@ use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
 use generate::samples::{Collection, Provenance, SampleFile, ending_of, signature};
 use generate::{Draft, Observation, Parents, Source, formats, one_in, paths, weighted};
-use model::{Bytes, Case, Interface, Step, Value, quick_hash};
+use model::{Bytes, Case, Interface, Opt, Step, Value, quick_hash};
 
 use super::values::option_slot;
 use super::{CommandGenerator, priors};
@@ -64,6 +64,8 @@ pub enum Check {
     Accepts(usize, usize),
     /// Whether anything else would have been.
     Minds(usize),
+    /// Whether one option finds a sample in the folder that another names.
+    Finds,
 }
 
 impl Samples {
@@ -162,6 +164,29 @@ impl Samples {
         })
     }
 
+    /// Cases in which one option names a folder of samples, and another one of them.
+    fn in_their_folders(&self, interface: &Interface) -> Vec<Case> {
+        let (options, rng) = (&interface.commands[0].options, &mut Rng::with_seed(0));
+        let taking = |way: &'static str| {
+            let is_for_it = move |option: &&Opt| {
+                self.fits(way, option_slot(option, 0), &option.value).any(|(_, prior)| prior == NAMED_SLOT)
+            };
+            options.iter().filter(is_for_it).map(move |option| (option, way))
+        };
+        let pairs = taking(FOLDER).flat_map(|folder| taking(STEM).chain(taking(FILE)).map(move |name| [folder, name]));
+        let case_of = |pair: [(&Opt, &str); 2]| {
+            let (mut case, mut args) = (Case::default(), Vec::new());
+            for (option, way) in pair {
+                args.extend([
+                    option.name().into(),
+                    self.argument(way, option_slot(option, 0), &option.value, &mut case, rng)?,
+                ]);
+            }
+            Some(Case { steps: vec![Step { stdin: "pear\n".into(), ..Step::with_args(args) }], ..case })
+        };
+        pairs.take(FIRST_OF_ALL).filter_map(case_of).collect()
+    }
+
     pub fn learn(&mut self, observed: &Observation) {
         let case = &observed.draft.case;
         for file in observed.outcome.last().files.iter().filter(|_| observed.accepted) {
@@ -182,8 +207,9 @@ impl Samples {
 }
 
 impl SampleChecks {
-    pub fn new(samples: &Samples) -> Self {
+    pub fn new(samples: &Samples, interface: &Interface) -> Self {
         let mut checks = SampleChecks::default();
+        checks.waiting.extend(samples.in_their_folders(interface).into_iter().map(|case| (case, Check::Finds)));
         checks.plan(samples, |sample| Case::single(Step { stdin: sample.content.clone(), ..Step::default() }));
         checks.plan(samples, |sample| {
             let mut case = Case::default();
@@ -265,7 +291,7 @@ mod tests {
         let files = files.map(|(name, content)| SampleFile::new(Provenance::BesideDocs, name, content.into()));
         let config = GeneratorConfig { samples: files.into(), ..GeneratorConfig::default() };
         let mut generator = CommandGenerator::new(Interface::blank(), config);
-        let mut checks = SampleChecks::new(&generator.values.samples);
+        let mut checks = SampleChecks::new(&generator.values.samples, &generator.interface);
         let (outcome, effects) = (&Outcome { steps: vec![StepOutcome::default()] }, &Features::new());
         while let Some((draft, check)) = checks.next(&mut generator, &(), &mut Rng::with_seed(1)) {
             let accepted = draft.case.data().any(|data| accepts(data));

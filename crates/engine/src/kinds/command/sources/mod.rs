@@ -43,7 +43,7 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::new("states", Promised, shared, states::agenda(interface)),
         Listed::new("follow-ups", Promised, shared, Agenda::new(follow_ups::watch)),
         Listed::new("round-trips", Promised, shared, Agenda::new(round_trips::watch)),
-        Listed::new("sample-files", Promised, shared, SampleChecks::new(&generator.values.samples)),
+        Listed::new("sample-files", Promised, shared, SampleChecks::new(&generator.values.samples, interface)),
         Listed::function("rich", Steady, shared, rich::next),
         Listed::new("programs", Steady, shared, programs::Programs::default()),
         Listed::new("sweep-operands", Earned, shared, Sweep::new(Lane::Operands)),
