@@ -50,15 +50,19 @@ fn each_reaches_the_program_and_its_reproducer_shows_the_difference() {
 #[test]
 fn exported_tests_pass_the_original_and_fail_the_rebuild() {
     needs!("python:pytest");
-    for (case, old, new) in pairs() {
-        let desk = desk_with(&case, old, new);
-        desk.run("record ./old --seeds case.json --suite s --cases 1 --jobs 1").ends(0);
-        desk.run("export programbench --suite s --out .").ends(0);
-        for (program, status) in [("old", 0), ("new", 1)] {
-            let ran = desk.sh(&format!("cp {program} executable; eval/run.sh"));
-            assert_eq!(ran.status, status, "{case}: {ran:?}");
-        }
+    let (desk, mut bodies, count) = (Desk::new(), [String::new(), String::new()], pairs().len());
+    for (at, (mut case, old, new)) in pairs().into_iter().enumerate() {
+        case["steps"][0]["args"] = json!([at.to_string()]);
+        desk.write(&format!("seeds/{at}.json"), case.to_string());
+        bodies.iter_mut().zip([old, new]).for_each(|(body, own)| *body += &format!("{at}) {own};;\n"));
     }
+    let [old, new] = bodies.map(|body| format!("case $1 in {body} esac"));
+    desk.script("executable", &old);
+    desk.run(&format!("record ./executable --seeds seeds --suite s --cases {count} --jobs 1")).ends(0);
+    desk.run("export programbench --suite s --out .").ends(0);
+    desk.sh("eval/run.sh").ends(0);
+    desk.script("executable", &new);
+    desk.sh("eval/run.sh").ends(1).says(&format!("{count} failed"));
 }
 
 #[test]

@@ -25,7 +25,10 @@ def check(test: dict[str, Any]) -> None:
             wanted, actual = decode(stream["text"]), outcome.stream(stream["stream"])
             if "status" in outcome.exit and stream["stream"] == "stdout":
                 actual = respell(wanted, actual)
-            rule, leeways = stream["rule"], [] if stream["stream"] in ("listing", "times", "facts") else expected["leeways"]
+            rule, leeways = (
+                stream["rule"],
+                [] if stream["stream"] in ("listing", "times", "facts") else expected["leeways"],
+            )
             is_in_order = not expected["leeways"] and "shuffled_spans" not in (rule or "")
             actual = annotated(stream["gauges"], actual, outcome.period, is_in_order)
             if not (fits(wanted, rule, actual) or (leeways and is_tolerated(wanted, rule, actual, leeways))):
