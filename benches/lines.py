@@ -48,6 +48,16 @@ BUILDS = {
     "make-dfsg": f"autoreconf -fi 2>&1 && {CONFIGURE} --disable-nls && make -s -C lib && make -s make",
     "tinyscheme": f"cc {GCOV} -DUSE_MATH=1 -DUSE_DL=0 -DUSE_ASCII_NAMES=0 "
     "'-DInitFile=\"/usr/lib/tinyscheme/init.scm\"' scheme.c -lm -o scheme",
+    "tree": f"cc {GCOV} -DLINUX -D_LARGEFILE_SOURCE *.c -o tree",
+    "fdupes": f"autoreconf -fi 2>&1 && {CONFIGURE} --without-ncurses && make -s",
+    "ninja-build": f"cd src && c++ {GCOV} $(ls *.cc | grep -Ev 'test|bench|win32|msvc|browse|getopt|[.]in[.]') -o ninja",
+    "indent": f"{CONFIGURE} CPPFLAGS=-include/usr/include/locale.h && make -s -C src indent",
+    "exuberant-ctags": f"autoreconf -fi 2>&1; {CONFIGURE} && make -s",
+    "mtree-netbsd": f"{CONFIGURE} LIBS='-lnbcompat -lmd' CPPFLAGS='-D_GNU_SOURCE -DBSD4_4 -Dst_mtimespec=st_mtim' && "
+    "make -s",
+    "bmake": f"{CONFIGURE} --with-default-sys-path=/usr/share/mk && sh make-bootstrap.sh",
+    "cflow": f"{CONFIGURE} --disable-nls && make -s -C gnu && make -s -C src",
+    "gifshuffle": f"cc {GCOV} *.c -o gifshuffle",
 }
 
 
@@ -78,6 +88,15 @@ PROGRAMS = {
     "jpegoptim": Program("jpegoptim", "jpegoptim", "*.gcno"),
     "make": Program("make-dfsg", "make", "src/*.gcno"),
     "tinyscheme": Program("tinyscheme", "scheme", "*.gcno"),
+    "tree": Program("tree", "tree", "*.gcno"),
+    "fdupes": Program("fdupes", "fdupes", "*.gcno"),
+    "ninja": Program("ninja-build", "src/ninja", "src/*.gcno", ("doc/manual.asciidoc",)),
+    "indent": Program("indent", "src/indent", "src/*.gcno"),
+    "ctags-exuberant": Program("exuberant-ctags", "ctags", "*.gcno"),
+    "mtree": Program("mtree-netbsd", "mtree", "*.gcno"),
+    "bmake": Program("bmake", "bmake", "*.gcno"),
+    "cflow": Program("cflow", "src/cflow", "src/*.gcno"),
+    "gifshuffle": Program("gifshuffle", "gifshuffle", "*.gcno"),
 }
 GROUPS = {
     "plain": ["lz4", "lua5.4", *TOOLS],
@@ -85,6 +104,9 @@ GROUPS = {
     "structured": ["pngcheck", "gifsicle", "jhead", "unzip", "bzip2", "patch", "bc", "mawk"],
     # Of the same sorts, and first run once the tuning was over.
     "held-out": ["cpio", "jpegoptim", "make", "tinyscheme"],
+    # They work on trees, builds, code and pictures. The second group was first run once the tuning was over.
+    "worlds": ["tree", "fdupes", "cpio", "ninja", "make", "indent", "ctags-exuberant", "gifsicle"],
+    "other-worlds": ["mtree", "bmake", "cflow", "gifshuffle"],
     "steered": ["pngcheck+", "cpio+", "tinyscheme+"],
 }
 STEERING = Path(__file__).resolve().parent.parent / "targets/steering"
@@ -112,7 +134,7 @@ def replay(folder: Path, program: Program, suite: Path) -> float:
     if not done.stdout or json.loads(done.stdout).get("suite", {"not_run": 1}).get("not_run"):
         raise SystemExit(done.stderr or done.stdout)
     counted = subprocess.run(["gcov", "-n", *notes], cwd=folder, capture_output=True, text=True).stdout
-    files = re.findall(r"File '[^']*\.[cyl]'\nLines executed:([\d.]+)% of (\d+)", counted)
+    files = re.findall(r"File '[^']*\.(?:cc?|y|l)'\nLines executed:([\d.]+)% of (\d+)", counted)
     return sum(float(share) * int(lines) for share, lines in files) / sum(int(lines) for _, lines in files)
 
 

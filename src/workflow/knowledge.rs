@@ -19,8 +19,8 @@ use super::samples::{self, Found};
 use super::seeding;
 use super::session::Session;
 
-const DOCUMENT_ENDINGS: [&str; 11] =
-    ["md", "markdown", "txt", "text", "rst", "adoc", "html", "htm", "man", "ronn", "org"];
+const DOCUMENT_ENDINGS: [&str; 12] =
+    ["md", "markdown", "txt", "text", "rst", "adoc", "asciidoc", "html", "htm", "man", "ronn", "org"];
 const MAX_DOCUMENTS: usize = 500;
 
 pub struct Knowledge {
@@ -225,14 +225,9 @@ fn is_original(session: &Session, path: &Path) -> bool {
     session.subjects.original.as_ref().is_some_and(|original| original.is_same_file(&file))
 }
 
-/// A repository with two commits, a branch, a tag and uncommitted work, made by the installed git.
+/// A repository with branches, a merge, tags, a stash and uncommitted work, made by the installed git.
 fn git_repository(session: &Session) -> Option<Vec<FileEntry>> {
-    const SCRIPT: &str = "export GIT_AUTHOR_NAME=a GIT_AUTHOR_EMAIL=a@example.org GIT_COMMITTER_NAME=a GIT_COMMITTER_EMAIL=a@example.org \
-        GIT_AUTHOR_DATE='946684800 +0000' GIT_COMMITTER_DATE='946684800 +0000' GIT_CONFIG_NOSYSTEM=1
-        set -e; git init -q --template= .; git symbolic-ref HEAD refs/heads/main; git config core.logAllRefUpdates false
-        printf 'pear\\nfig\\n' > a.txt; echo '*.log' > .gitignore; git add .; git commit -qm first; git tag v1.0; git branch topic
-        echo plum >> a.txt; git commit -qam 'fix: second'; rm .git/index; git read-tree HEAD
-        echo kiwi >> a.txt; echo fig > x.log; echo fig > new.txt";
+    const SCRIPT: &str = include_str!("../../corpora/repository.sh");
     Program::on_path("git")?;
     let subjects = Subjects::only(Program::find(Path::new("/bin/sh")).ok()?);
     let plan = Plan::new(session.tier, Limits::default(), needs::machine());

@@ -48,9 +48,29 @@ pub fn enrich(data: &[u8], wanted: &[&[u8]], rng: &mut Rng) -> Vec<u8> {
     records.iter().flat_map(|record| [record.concat(), b"\n".to_vec()]).flatten().collect()
 }
 
+/// Splits a text before each line that is not indented and lies outside all brackets. They add up to `text`.
+pub fn statements(text: &[u8]) -> Vec<&[u8]> {
+    let (mut starts, mut offset, mut depth, mut goes_on) = (vec![0], 0, 0usize, true);
+    for line in text.lines_with_terminator() {
+        let is_inner = line[0].is_ascii_whitespace() || b"{)]}".contains(&line[0]);
+        starts.extend((depth == 0 && !is_inner && !goes_on).then_some(offset));
+        let count = |marks: &[u8]| line.iter().filter(|byte| marks.contains(byte)).count();
+        depth = (depth + count(b"([{")).saturating_sub(count(b")]}"));
+        (offset, goes_on) = (offset + line.len(), line.trim_end().ends_with(b"\\"));
+    }
+    starts.push(text.len());
+    starts.windows(2).map(|ends| &text[ends[0]..ends[1]]).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_statement_has_its_indented_lines_and_what_its_brackets_hold() {
+        let all = ["rule a\n  b = 1\n\n", "f()\n{\nx;\n}\n", "a = \\\nb\n", "end"];
+        assert_eq!(statements(all.concat().as_bytes()), all.map(str::as_bytes));
+    }
 
     #[test]
     fn records_keep_their_shape_and_gain_ties_and_the_wanted_words() {

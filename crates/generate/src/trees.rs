@@ -64,6 +64,8 @@ pub fn openers() -> [Case; 2] {
 pub struct Walks {
     pub operands: bool,
     pub work_folder: bool,
+    /// The ready-made folders, such as a repository.
+    pub fixtures: bool,
 }
 
 impl Walks {

@@ -20,7 +20,7 @@ pub struct Document {
     pub spans: Vec<String>,
     /// Code that stands by itself.
     pub blocks: Vec<String>,
-    /// Where each of those blocks lies in `text`.
+    /// Where those blocks lie in `text`. Plain text does not tell.
     pub block_ranges: Vec<Range<usize>>,
 }
 

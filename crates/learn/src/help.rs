@@ -114,7 +114,7 @@ fn table_after(text: &str) -> Vec<&str> {
     tags.map(|tag| tag.as_str()).take(limits::CHOICES.most + 1).collect()
 }
 
-pub fn extend_once(list: &mut Vec<String>, more: impl IntoIterator<Item = String>) {
+pub fn extend_once<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
     for item in more {
         if !list.contains(&item) {
             list.push(item);

@@ -1,8 +1,15 @@
 //! Reads what error messages say about the interface.
 
 use bstr::ByteSlice;
-use model::text::pattern;
+use model::Bytes;
+use model::text::{byte_pattern, pattern};
 use model::words::headline;
+
+use super::help::extend_once;
+
+const READ_BYTES: usize = 2000;
+/// A complaint with nothing like a name in it mostly ends with one.
+const LAST_WORDS: usize = 3;
 
 pub fn says_unknown_option(message: &[u8]) -> bool {
     let phrases = pattern!(concat!(
@@ -22,6 +29,36 @@ pub fn says_value_is_missing(message: &[u8]) -> bool {
         r"|value is required for|argument (required|missing|expected)",
     ));
     phrases.is_match(&headline(message).to_str_lossy())
+}
+
+/// What the start of a message quotes.
+pub fn quoted_in(message: &[u8]) -> Vec<Bytes> {
+    let quoted = byte_pattern!(r#"(?:^|[ (:])['"`‘“]([^'"`’”\n]+)['"`’”]"#);
+    quoted.captures_iter(&message[..message.len().min(READ_BYTES)]).map(|found| found[1].into()).collect()
+}
+
+/// What a message may be saying is missing, the likeliest first. Only making a name shows whether it was meant.
+pub fn missing_in(message: &[u8]) -> Vec<Bytes> {
+    let absence = byte_pattern!(concat!(
+        r"(?i)no such (file or directory|\w+)|not (found|exist|a directory)|n't exist|missing and|no rule to|know how to",
+        r"|(can ?not|can't|could ?n[o']t|unable to|failed to) (find|open|read|stat|access|load|locate)|no [\w. ]+ found",
+    ));
+    let mut names: Vec<Bytes> = Vec::new();
+    for line in message[..message.len().min(READ_BYTES)].lines().filter(|line| absence.is_match(line)) {
+        // The first field is the program's own name.
+        let rest = line.split_once_str(": ").filter(|(_, rest)| rest.contains_str(": ")).map_or(line, |(_, rest)| rest);
+        let fields = rest.split_str(": ").filter(|field| !absence.is_match(field) && !field.ends_with(b"rror"));
+        let words = || byte_pattern!(r"[\w./-]*\w").find_iter(rest).map(|word| word.as_bytes());
+        let guesses = [
+            quoted_in(line),
+            words().filter(|word| word.contains(&b'.') || word.contains(&b'/')).map(Bytes::from).collect(),
+            fields.filter(|_| rest.len() < line.len()).map(Bytes::from).collect(),
+            Vec::from_iter(words()).into_iter().rev().take(LAST_WORDS).map(Bytes::from).collect(),
+        ];
+        let likeliest = guesses.into_iter().find(|names| !names.is_empty()).into_iter().flatten();
+        extend_once(&mut names, likeliest.map(|name| name.strip_prefix(b"./").unwrap_or(&name).into()));
+    }
+    names
 }
 
 /// The options that a text mentions.
@@ -88,6 +125,21 @@ mod tests {
             assert_eq!(choices_in(text), ["auto", "never"], "{text}");
         }
         assert!(choices_in("can be used twice, which doubles it").is_empty());
+    }
+
+    #[test]
+    fn what_is_missing_is_read_from_every_usual_wording() {
+        for (text, name) in [
+            ("x: error: loading 'x.plan': No such file or directory", "x.plan"),
+            ("x: a b: No such file or directory", "a b"),
+            ("x: cannot stat ‘./d/e’: No such file or directory", "d/e"),
+            ("Error: cannot open d/e.txt", "d/e.txt"),
+            ("x: *** No targets specified and no planfile found.  Stop.", "planfile"),
+            ("FileNotFoundError: [Errno 2] No such file or directory: 'pear'", "pear"),
+        ] {
+            assert!(missing_in(text.as_bytes()).contains(&name.into()), "{text}: {:?}", missing_in(text.as_bytes()));
+        }
+        assert!(missing_in(b"x: 'a.txt': invalid number").is_empty());
     }
 
     #[test]

@@ -6,10 +6,10 @@ use bstr::ByteSlice;
 use exec::{Executor, Halt, Pool, RunMode, Runner, Side};
 use model::text::pattern;
 use model::words::{Echoes, headline};
-use model::{Case, Command, Exit, Limit, Opt, Step, StepOutcome, Takes};
+use model::{Case, Command, Exit, Limit, Opt, Step, StepKind, StepOutcome, Takes, Terminal};
 
 use super::help::extend_once;
-use super::kinds_for;
+use super::{Document, dialects, hearsay, kinds_for};
 use super::messages::{choices_in, says_unknown_option, says_value_is_missing};
 
 /// A word that no program knows.
@@ -20,6 +20,8 @@ const MAX_HIDDEN: usize = 36;
 const GUESSING_PART: f64 = 0.3;
 /// At most one option in this many only prints something and ends the run.
 const OPTIONS_PER_INFORMING: usize = 12;
+const HELP_ROWS: u16 = 200;
+const HELP_COLUMNS: u16 = 160;
 
 pub struct Prober<'a> {
     pub pool: &'a Pool,
@@ -61,6 +63,13 @@ impl Prober<'_> {
         Ok(reply)
     }
 
+    /// Some programs give their help only where a person would read it.
+    pub fn help_on_terminal(&self, path: &[String]) -> Option<String> {
+        let kind = StepKind::Terminal(Terminal { rows: HELP_ROWS, cols: HELP_COLUMNS, events: Vec::new() });
+        let shown = self.outcome_of(&Case::single(Step { kind, ..Step::with_args(path.iter().map(String::as_str)) }))?;
+        Some(Document::plain(&shown.stdout.text()).text).filter(|text| shown.exit != Exit::Running && dialects::is_help(text))
+    }
+
     /// What the last step did. Nothing if time is up or the run broke, which the search will find out too.
     pub fn outcome_of(&self, case: &Case) -> Option<StepOutcome> {
         let run = |runner: &mut Runner| runner.run(Side::Original, case, RunMode::Exact, self.patience).ok();
@@ -83,23 +92,25 @@ impl Prober<'_> {
         let is_unknown = |reply: &Reply| {
             reply.says(says_unknown_option) || reply.complaint.as_ref().is_some_and(|said| refusals.contains(&said))
         };
-        let mut options = std::mem::take(&mut command.options);
+        let guesser = Prober { share: self.share * GUESSING_PART, ..*self };
+        let heard = if is_unknown(&usual[1]) { hearsay::options(self, command)? } else { Vec::new() };
+        let mut options = [std::mem::take(&mut command.options), heard].concat();
         if path.is_empty() && is_unknown(&usual[2]) && usual[2].outcome.exit != Exit::Limit(Limit::Time) {
             let letters = ('a'..='z').chain('A'..='Z').map(|letter| format!("-{letter}"));
             let unlisted: Vec<String> =
                 letters.filter(|name| !options.iter().any(|option| option.is_spelled(name))).collect();
             options.extend(unlisted.into_iter().map(|name| Opt { names: vec![name], hidden: true, ..Opt::default() }));
         }
-        let guesser = Prober { share: self.share * GUESSING_PART, ..*self };
+        let is_letter = |option: &Opt| option.hidden && option.name().len() == 2;
         let checked =
-            self.pool.map(&options, |runner, option| match if option.hidden { &guesser } else { self }.has_time() {
+            self.pool.map(&options, |runner, option| match if is_letter(option) { &guesser } else { self }.has_time() {
                 true => self.check_spellings(runner, path, option.clone(), &is_unknown),
                 false => Ok([option.clone()].into_iter().filter(|option| !option.hidden).collect()),
             });
         command.options = checked.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
         // A program that takes most letters takes them for operands.
-        if command.options.iter().filter(|option| option.hidden).count() > MAX_HIDDEN {
-            command.options.retain(|option| !option.hidden);
+        if command.options.iter().filter(|option| is_letter(option)).count() > MAX_HIDDEN {
+            command.options.retain(|option| !is_letter(option));
         }
         // If many seem only to inform, or nonsense passes anyway, the program just ignores some arguments.
         let informing = command.options.iter().filter(|option| option.informs).count();

@@ -78,6 +78,7 @@ pub fn survey(
                 limits::LEVELS.note(&mut interface.notes);
                 break;
             }
+            let text = if text.is_empty() { prober.help_on_terminal(&command.path).unwrap_or(text) } else { text };
             read_options(&mut command, &text, &mut interface.notes);
             interface.commands.push(command);
             helps.push(text);
@@ -151,6 +152,9 @@ fn own_help(prober: &Prober) -> Result<Vec<Document>, Halt> {
             extend_once(&mut requests, ["help", "-help", ""].map(String::from));
         }
         at += 1;
+    }
+    if documents.is_empty() {
+        documents.extend(prober.help_on_terminal(&[]).map(|text| Document::plain(&text)));
     }
     Ok(documents)
 }

@@ -8,6 +8,7 @@ mod roff;
 use std::path::Path;
 
 use super::Document;
+use super::help::indent_of;
 use model::text::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,7 +57,21 @@ impl Markup {
 fn read_text(source: &str) -> Document {
     let unmarked = pattern!(r"``?([^`\n]+)``?|\*\*([^*\n]+)\*\*").replace_all(source, "$1$2");
     let text = pattern!(r"(?m)^([ \t]*)[*+-] ").replace_all(&unmarked, "$1  ").into_owned();
-    Document { text, ..Document::plain(source) }
+    Document { text, blocks: blocks_in(source), ..Document::plain(source) }
+}
+
+/// The listings of AsciiDoc, Org and reStructuredText. A line of dashes under a heading opens none.
+fn blocks_in(source: &str) -> Vec<String> {
+    let listing = pattern!(concat!(
+        r"(?im)^(?:\+|\[.*\])?\n(?:-{4,}|\.{4,})\n((?s:.*?)\n)(?:-{4,}|\.{4,})$",
+        r"|^ *#\+begin_(?:src|example).*\n((?s:.*?)\n) *#\+end_",
+        r"|(?:::|^ *\.\. code.*)\n\n((?:[ \t]+.*\n|\n)+)",
+    ));
+    let dedented = |block: &str| {
+        let indent = block.lines().filter(|line| !line.trim().is_empty()).map(indent_of).min().unwrap_or(0);
+        block.lines().map(|line| format!("{}\n", line.get(indent..).unwrap_or_default())).collect::<String>()
+    };
+    listing.captures_iter(&source.replace('\r', "")).map(|found| dedented(found.extract::<1>().1[0])).collect()
 }
 
 #[cfg(test)]
@@ -91,6 +106,12 @@ mod tests {
         let source =
             "<table><tr><td><code>-a</code></td><td>all</td></tr></table>\n\n| x |\n|-|\n| <kbd>q</kbd><br>quits |\n";
         assert_eq!(Markup::Markdown.read(source).text, "  -a  all\n\n  x\n  q quits\n\n");
+    }
+
+    #[test]
+    fn light_markup_has_listings_and_a_heading_is_none() {
+        let source = "Use\n----\n\nSo:\n\n----\na = 1\n----\n\nOr::\n\n    b\n      c\nOr\n#+BEGIN_SRC x\nd\n#+END_SRC\n";
+        assert_eq!(Markup::Text.read(source).blocks, ["a = 1\n", "b\n  c\n", "d\n"]);
     }
 
     #[test]

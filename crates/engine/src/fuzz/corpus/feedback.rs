@@ -16,12 +16,12 @@ use crate::oracle::{Family, Signal};
 
 /// Of an outcome that is kept to go on from: a screen or files whole up to this, and of other output its beginning.
 const MAX_KEPT_BYTES: usize = 40 << 10;
-const KEPT_OUTPUT_BYTES: usize = 200;
+const KEPT_OUTPUT_BYTES: usize = 500;
 /// Novelty raises or lowers a case's appeal within these bounds, since one case may be first by luck.
 const LEAST_WORTH: f64 = 0.5;
 const MOST_WORTH: f64 = 4.0;
 /// The size that halves a case's appeal.
-const HALVING_SIZE: f64 = 1500.0;
+const HALVING_SIZE: f64 = 4000.0;
 const MAX_SOLUTIONS: usize = 500;
 
 /// LibAFL wants it serialisable for other processes, of which there are none.

@@ -116,7 +116,7 @@ fn subjects(observed: &Observation, interface: &Interface) -> Vec<Subject> {
 }
 
 /// The format, or for plain text whether it has numbers and columns.
-fn sort_of(data: &[u8]) -> String {
+pub fn sort_of(data: &[u8]) -> String {
     let first = data.lines().next().unwrap_or_default();
     let is_number = |token: &[u8]| token.iter().all(u8::is_ascii_digit);
     let words: Vec<&[u8]> = tokens(first).filter(|token| is_word(token)).collect();

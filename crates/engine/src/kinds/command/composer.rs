@@ -242,13 +242,14 @@ impl CommandGenerator {
                 }
             }
         }
-        if self.values.walks.work_folder
-            && draft.case.files.is_empty()
-            && bandit.decide(("tree", command), [(true, 2.0), (false, 1.0)], draft, rng) == Some(true)
-        {
-            trees::plant(&mut draft.case, "", &data, rng);
+        if self.values.walks.work_folder && draft.case.files.is_empty() {
+            match bandit.decide(("world", command), [("tree", 1.5), ("project", 1.0), ("none", 1.0)], draft, rng) {
+                Some("tree") => trees::plant(&mut draft.case, "", &data, rng),
+                Some("project") => self.values.plant_project("", draft, rng),
+                _ => {}
+            }
         }
-        let has_file = draft.case.files.len() > files_before;
+        let has_file = draft.case.files.len() > files_before || self.values.has_own_file(&draft.case);
         for _ in 0..bandit.decide(("options", command), priors::option::COUNTS, draft, rng).unwrap_or(1) {
             if let Some(id) = self.pick_option(draft, rng) {
                 self.add_option(id, &Setting { data: &data, ending, seen }, draft, rng);

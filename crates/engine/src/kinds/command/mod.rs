@@ -6,6 +6,7 @@ mod config;
 mod driver;
 mod generator;
 mod languages;
+mod lists;
 mod moves;
 mod passes;
 mod plan;

@@ -88,6 +88,10 @@ pub mod value {
     /// A language that the original runs in this slot. Other languages then keep a part of their priors.
     pub const SPOKEN: f64 = 25.0;
     pub const BESIDE_SPOKEN: f64 = 0.02;
+    /// A kind of path that the original asked for in this slot, or did more with.
+    pub const TAKEN: f64 = 5.0;
+    /// An entry of a list that the original printed.
+    pub const PRINTED: f64 = 1.0;
     pub const SHAPED: f64 = 12.0;
     /// One shaped value in nine has a part wrong.
     pub const MISSHAPEN: f64 = 1.5;

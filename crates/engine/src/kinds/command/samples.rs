@@ -108,6 +108,10 @@ impl Samples {
         self.priors = sorts.iter().enumerate().map(prior).collect();
     }
 
+    pub fn contents(&self) -> impl Iterator<Item = &Bytes> {
+        self.collections.iter().flat_map(|collection| &collection.0).map(|sample| &sample.content)
+    }
+
     pub fn any(&self, collection: usize, rng: &mut Rng) -> &SampleFile {
         self.collections[collection].any(rng)
     }

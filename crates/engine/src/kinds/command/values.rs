@@ -9,12 +9,13 @@ use generate::samples::{Provenance, SampleFile};
 use generate::shapes::{Fit, shaped};
 use generate::{Bandit, one_in, remember};
 use generate::{Batch, Context, Derived, Deriver, Grammar, Site, TreeEdit, Turn, formats};
-use generate::{Draft, Observation, Policy, Purpose, learn_language, paths, trees};
+use generate::{Draft, Observation, Policy, Purpose, learn_language, paths, project, trees};
 use learn::{ValueKind, choices_in, is_refusal, kinds_for};
 use model::words::{before_usage, is_word, tokens};
-use model::{Bytes, Frame, Interface, Opt, Value, quick_hash};
+use model::{Bytes, Case, FileEntry, Frame, Interface, Opt, Value, quick_hash};
 
 use super::languages::{self, Language};
+use super::lists::{self, List};
 use super::priors;
 use super::samples::Samples;
 
@@ -25,6 +26,7 @@ const MAX_OUTPUT_BYTES: usize = 8 * MAX_POOLED_BYTES;
 const DATA_POOL: usize = 4 * POOL;
 /// A pool takes this many values even if they showed nothing new.
 const FIRST_POOLED: usize = 4;
+const OWN_FILES: usize = 3;
 const NESTED_PHRASE_ONE_IN: u32 = 6;
 /// A tweak mostly changes a word, since punctuation holds the value together.
 const PUNCTUATION_ONE_IN: u32 = 5;
@@ -80,6 +82,11 @@ pub struct Values {
     pub compared: Vec<Bytes>,
     has_loopback: bool,
     pub walks: trees::Walks,
+    /// The kinds of path that slots have shown to take.
+    taken: Vec<(u64, &'static str)>,
+    /// The files that the original looks for by itself.
+    own_files: Vec<Bytes>,
+    lists: Vec<List>,
 }
 
 /// What a value is made for.
@@ -144,6 +151,9 @@ impl Values {
             spoken: Vec::new(),
             compared: Vec::new(),
             walks: Default::default(),
+            taken: Vec::new(),
+            own_files: Vec::new(),
+            lists: Vec::new(),
         }
     }
 
@@ -186,6 +196,12 @@ impl Values {
                 == Some(true)
         {
             format.mutate(&mut data, &self.grammar, rng);
+        }
+        for name in &self.own_files {
+            if self.bandit.decide(("own file", name), [(true, 3.0), (false, 1.0)], draft, rng) == Some(true) {
+                draft.case.files.retain(|known| known.path != *name);
+                draft.case.files.insert(0, FileEntry::file(name.clone(), data.as_slice()));
+            }
         }
         draft.values.push((DATA_SLOT, data.clone().into()));
         (data, ending)
@@ -266,6 +282,33 @@ impl Values {
         self.read.extend((!self.read.contains(&format)).then_some(format));
     }
 
+    pub fn note_listing(&mut self) {
+        self.note_read(LISTING);
+    }
+
+    pub fn note_taken(&mut self, slot: u64, kind: &'static str) {
+        self.taken.extend((!self.taken.contains(&(slot, kind))).then_some((slot, kind)));
+    }
+
+    pub fn note_own_file(&mut self, name: &Bytes) {
+        self.own_files.extend((!self.own_files.contains(name) && self.own_files.len() < OWN_FILES).then(|| name.clone()));
+    }
+
+    pub fn has_own_file(&self, case: &Case) -> bool {
+        self.own_files.iter().any(|name| case.file(name).is_some())
+    }
+
+    /// The whole project, or sources with the endings that the original has listed.
+    pub fn plant_project(&self, folder: &str, draft: &mut Draft, rng: &mut Rng) {
+        let lists = (0..self.lists.len()).map(|at| (Some(at), 1.0 / self.lists.len() as f64));
+        match self.bandit.decide("endings", lists.chain([(None, 2.0)]), draft, rng).flatten() {
+            Some(at) if !self.lists[at].words.is_empty() => {
+                project::plant_sources(&mut draft.case, folder, &self.lists[at].words, rng);
+            }
+            _ => project::plant(&mut draft.case, folder),
+        }
+    }
+
     /// For a file that holds this data.
     pub fn ending(&self, data: &[u8], rng: &mut Rng) -> &str {
         let known = self.interface.input.ending.as_deref().or_else(|| self.samples.ending(data, rng));
@@ -319,6 +362,7 @@ impl Values {
             ("shaped", stock(!value.shapes.is_empty(), SHAPED)),
             ("misshapen", stock(!value.shapes.is_empty(), MISSHAPEN)),
             ("offered", stock(!offered.is_empty(), OFFERED)),
+            ("printed", stock(!self.lists.is_empty(), is_open * PRINTED)),
             ("hint", stock(!value.hints.is_empty(), is_open * HINT)),
             ("accepted", stock(!self.pool(slot).is_empty(), is_open * ACCEPTED)),
             ("tweaked", stock(!self.pool(slot).is_empty(), is_open * ACCEPTED)),
@@ -331,6 +375,7 @@ impl Values {
             ("unfit", UNFIT),
         ];
         let kinds = guessed.chain(ANY_KINDS.map(|kind| (kind, blind))).chain(special);
+        let kinds = kinds.chain(self.taken.iter().filter(|(own, _)| *own == slot).map(|(_, kind)| (*kind, TAKEN)));
         let is_allowed = |(kind, _): &(&str, f64)| {
             !value.is_stated || AROUND_STATED.contains(kind) || value.kinds.iter().any(|own| own == kind)
         };
@@ -350,6 +395,15 @@ impl Values {
             "file" => return vec![paths::input(&mut draft.case, setting.ending, setting.data, rng)],
             "output" => return vec![paths::output(&mut draft.case, rng)],
             "folder" => return vec![trees::folder(&mut draft.case, setting.data, rng)],
+            "project" => {
+                self.plant_project("d/", draft, rng);
+                return vec!["d".into()];
+            }
+            "printed" => {
+                let lists = (0..self.lists.len()).map(|at| (at, 1.0));
+                let list = &self.lists[self.bandit.decide((slot, "list"), lists, draft, rng).unwrap_or(0)];
+                list.names[rng.usize(..list.names.len())].clone()
+            }
             "phrase-args" => return self.phrase(context, 0, rng),
             "seen" => {
                 let wants_number = value.kinds.first().is_some_and(|kind| kind == "number");
@@ -441,6 +495,7 @@ impl Values {
         let draft = observed.draft;
         self.bandit.learn(observed);
         self.samples.learn(observed);
+        lists::learn(&mut self.lists, observed);
         let result = observed.outcome.last();
         let complaint = (!observed.accepted || is_refusal(result)).then_some(result.stderr.as_slice());
         // Code that printed something before it failed may only have met the wrong data.

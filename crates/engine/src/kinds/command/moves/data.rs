@@ -12,6 +12,7 @@ use crate::kinds::command::values::DATA_SLOT;
 
 const JOINED: std::ops::Range<usize> = 2..12;
 const MAX_JOINED_BYTES: usize = 4000;
+const MAX_LITERAL_BYTES: usize = 20;
 
 /// The ways to spread one input over files. Several files show what happens where one ends and the next begins.
 #[derive(Clone, Copy)]
@@ -71,12 +72,15 @@ pub(super) fn inputs(case: &mut Case) -> Vec<&mut Bytes> {
         .collect()
 }
 
-/// The position of the first file that the last step names, if it has one with content; else it reads stdin.
+/// The position of the first file that the last step names, if it has one with content. A step with no
+/// stdin may find its file by itself.
 fn input_file(case: &Case) -> Option<usize> {
     let step = case.last_step();
     let is_read = |file: &FileEntry| !file.content.is_empty() && step.args.iter().any(|arg| arg.ends_with(&file.path));
     let is_operand = |file: &FileEntry| step.stdin.is_empty() || step.args.last() == Some(&file.path);
-    case.files.iter().position(|file| file.kind == FileKind::File && is_read(file) && is_operand(file))
+    let named = case.files.iter().position(|file| file.kind == FileKind::File && is_read(file) && is_operand(file));
+    let is_own = |file: &FileEntry| file.kind.is_file() && !file.content.is_empty() && !file.path.starts_with(b".");
+    named.or_else(|| case.files.iter().position(is_own).filter(|_| step.stdin.is_empty()))
 }
 
 pub fn input(case: &Case) -> &Bytes {
@@ -117,7 +121,10 @@ impl Editor<'_> {
     pub(super) fn enrich(&mut self) -> Option<()> {
         let values = self.draft.line.items().iter().flat_map(Item::values);
         let texts = Vec::from_iter(values.filter(|value| self.draft.case.file(value).is_none()));
-        let words = Vec::from_iter(texts.iter().flat_map(|text| tokens(text)).filter(|token| is_word(token)));
+        let words = texts.iter().flat_map(|text| tokens(text)).filter(|token| is_word(token));
+        // A pattern may be taken as it stands.
+        let whole = texts.iter().map(|text| text.as_slice()).filter(|text| text.len() < MAX_LITERAL_BYTES);
+        let words = Vec::from_iter(words.chain(whole.filter(|text| !text.contains(&b'\n'))));
         let data = self.rng.choice(inputs(&mut self.draft.case)).filter(|data| formats::is_text(data))?;
         data.0 = records::enrich(data, &words, self.rng);
         self.data.clone_from(data);
@@ -140,6 +147,20 @@ impl Editor<'_> {
             }
         }
         input_mut(&mut self.draft.case).0 = data;
+        Some(())
+    }
+
+    pub(super) fn borrow_data(&mut self, is_whole: bool) -> Option<()> {
+        let theirs = self.donor.case.steps.last().map(|_| input(&self.donor.case)).filter(|data| !data.is_empty())?;
+        let own = input_mut(&mut self.draft.case);
+        if is_whole {
+            own.clone_from(theirs);
+        } else if formats::is_text(own) && formats::is_text(theirs) && own.len() + theirs.len() < MAX_JOINED_BYTES {
+            let (mut lines, borrowed) = (records::statements(own), records::statements(theirs));
+            let (start, at) = (self.rng.usize(..borrowed.len()), self.rng.usize(..=lines.len()));
+            lines.splice(at..at, borrowed[start..=self.rng.usize(start..borrowed.len())].iter().copied());
+            own.0 = lines.concat();
+        }
         Some(())
     }
 

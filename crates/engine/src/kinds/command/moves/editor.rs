@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use generate::{Context, Draft, Parent, paths};
 use learn::Item;
-use model::{Bytes, Case, Event, FileEntry, StepKind, Terminal};
+use model::{Bytes, Case, Event, FileEntry, StepKind, StepOutcome, Terminal};
 
 use super::{Move, data, input_mut, terms};
 use crate::kinds::command::CommandGenerator;
@@ -16,6 +16,8 @@ pub struct Editor<'a> {
     /// The input, to which new values are tied.
     pub(super) data: Vec<u8>,
     pub(super) seen: Vec<Bytes>,
+    /// Of the case as it was, where that is known.
+    pub(super) result: StepOutcome,
     pub rng: &'a mut Rng,
 }
 
@@ -23,12 +25,16 @@ impl<'a> Editor<'a> {
     pub fn new(generator: &'a CommandGenerator, mut draft: Draft, rng: &'a mut Rng) -> Self {
         let first = data::inputs(&mut draft.case).into_iter().find(|data| !data.is_empty());
         let data = first.map_or_else(|| b"a b\n".to_vec(), |data| data.to_vec());
-        Editor { generator, draft, donor: Draft::default(), data, seen: Vec::new(), rng }
+        Editor { generator, draft, donor: Draft::default(), data, seen: Vec::new(), result: StepOutcome::default(), rng }
     }
 
     pub fn on(generator: &'a CommandGenerator, parent: Parent, rng: &'a mut Rng) -> Self {
         let seen = seen_before_last(&parent.draft.case, &parent.outcome);
-        Editor { seen, donor: parent.donor, ..Editor::new(generator, parent.draft, rng) }
+        Editor { seen, donor: parent.donor, ..Editor::after(generator, parent.draft, parent.outcome.last(), rng) }
+    }
+
+    pub fn after(generator: &'a CommandGenerator, draft: Draft, result: &StepOutcome, rng: &'a mut Rng) -> Self {
+        Editor { result: result.clone(), ..Editor::new(generator, draft, rng) }
     }
 
     pub fn once(mut self, next: Move) -> Option<Draft> {
@@ -48,11 +54,12 @@ impl<'a> Editor<'a> {
     /// Nothing if the move found nothing to change.
     pub fn apply(&mut self, next: Move) -> Option<()> {
         let before = self.draft.case.steps.last().map(|step| step.args.clone()).unwrap_or_default();
+        let keeps_files = matches!(next, Move::Relate);
         self.change(next)?;
         // Files that no argument names any more would only pile up.
         let Case { files, steps } = &mut self.draft.case;
         let names = |args: &[Bytes], file: &FileEntry| args.iter().any(|arg| arg.ends_with(&file.path));
-        files.retain(|file| !names(&before, file) || steps.iter().any(|step| names(&step.args, file)));
+        files.retain(|file| keeps_files || !names(&before, file) || steps.iter().any(|step| names(&step.args, file)));
         Some(())
     }
 
@@ -64,6 +71,7 @@ impl<'a> Editor<'a> {
         let (generator, values) = (self.generator, &self.generator.values);
         match next {
             Move::Add(id) => self.add(id),
+            Move::AddListed(id, at) => self.add_listed(id, at)?,
             Move::AddOption => self.add_any(false)?,
             Move::SwapOption => self.add_any(true)?,
             Move::BorrowOption => self.borrow()?,
@@ -84,6 +92,8 @@ impl<'a> Editor<'a> {
             }
             Move::NewValue => self.change_any_value(false)?,
             Move::TweakValue => self.change_any_value(true)?,
+            Move::Fit => self.fit_any()?,
+            Move::Relate => self.relate()?,
             Move::AddOperand => self.add_operand(),
             Move::Vary(position) => self.vary(position)?,
 
@@ -95,7 +105,10 @@ impl<'a> Editor<'a> {
             Move::Join => self.join()?,
             Move::ShowEscapes => self.show_escapes()?,
             Move::IntoFiles => self.move_to_files()?,
+            Move::BorrowData => self.borrow_data(true)?,
+            Move::BorrowLines => self.borrow_data(false)?,
 
+            Move::PutTerm(term) => self.rewrite(|generator, case, rng| terms::put(term, generator, case, rng))?,
             Move::SwapTerm => self.rewrite(terms::swap)?,
             Move::AddTerm => self.rewrite(terms::add)?,
             Move::TermArgument => self.rewrite(terms::change_argument)?,

@@ -2,6 +2,7 @@
 
 mod data;
 mod editor;
+mod fitting;
 mod options;
 mod terms;
 mod values;
@@ -19,6 +20,8 @@ use model::{Bytes, Case, FileEntry};
 #[derive(Clone)]
 pub enum Move {
     Add(OptionId),
+    /// With the listed value at this position.
+    AddListed(OptionId, usize),
     AddOption,
     SwapOption,
     /// An option of another kept case, with the value that worked there.
@@ -38,6 +41,10 @@ pub enum Move {
     PutFormat(Spot, &'static str, &'static str),
     NewValue,
     TweakValue,
+    /// A value, or a part of one, from the case's files or from what it printed.
+    Fit,
+    /// A path that is the same as another, inside it, above it or beside it.
+    Relate,
     AddOperand,
     /// A small change to the item at this position, or to the input if there is none.
     Vary(usize),
@@ -54,8 +61,14 @@ pub enum Move {
     /// The input gains the characters that the arguments spell as escapes.
     ShowEscapes,
     IntoFiles,
+    /// The input of another kept case.
+    BorrowData,
+    /// Some lines of another kept case's input, among its own.
+    BorrowLines,
 
     SwapTerm,
+    /// The term with this number, in place of one that stands where it belongs.
+    PutTerm(usize),
     AddTerm,
     TermArgument,
     Tree(TreeEdit),

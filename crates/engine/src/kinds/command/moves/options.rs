@@ -1,6 +1,6 @@
 //! The moves that add, remove and respell options.
 
-use generate::{formats, paths};
+use generate::{Policy, formats, paths};
 use learn::{Flag, Item, OptionId};
 
 use super::{Editor, data};
@@ -15,6 +15,21 @@ impl Editor<'_> {
         let setting = Setting { data: &self.data, ending, seen: &self.seen };
         let flag = self.generator.add_option(id, &setting, &mut self.draft, self.rng);
         self.fit_data(&flag);
+        let at = self.draft.line.positions(|item| matches!(item, Item::Flag(own) if *own == flag)).pop();
+        let (bandit, odds) = (&self.generator.values.bandit, [(true, 1.0), (false, 2.0)]);
+        if let (Some(at), Some(position)) = (at, self.rng.choice(0..flag.values.len()))
+            && self.draft.policy != Policy::Plain
+            && bandit.decide((id, "fits"), odds, &mut self.draft, self.rng) == Some(true)
+        {
+            self.fit((at, position));
+        }
+    }
+
+    pub(super) fn add_listed(&mut self, id: OptionId, at: usize) -> Option<()> {
+        let value = self.generator.interface.commands[id.0].options[id.1].value.listed.get(at)?;
+        self.draft.edit(|line| line.remove_flags(|flag| flag.id == id));
+        self.add(id);
+        self.draft.edit(|line| line.flags_mut().find(|flag| flag.id == id).map(|flag| flag.set_value(value)))
     }
 
     pub(super) fn add_any(&mut self, replaces: bool) -> Option<()> {
@@ -64,9 +79,9 @@ impl Editor<'_> {
         }
         let flags = self.draft.line.positions(Item::is_flag);
         let number = self.rng.choice(0..flags.len())?;
-        if matches!(roll, 3 | 4) {
-            let id = self.draft.line.flags().nth(number)?.id;
-            self.add(id);
+        if matches!(roll, 3 | 4 | 8) {
+            let flag = self.draft.line.flags().nth(number)?.clone();
+            if roll == 8 { self.draft.edit(|line| line.add_flag(flag, interface)) } else { self.add(flag.id) }
             return Some(());
         }
         let rng = &mut *self.rng;

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use generate::{Context, weighted};
 use learn::TermUses;
 use model::text::pattern;
-use model::{Bytes, Case, Frame, Place};
+use model::{Bytes, Case, Frame, Place, Term};
 
 use crate::kinds::command::CommandGenerator;
 
@@ -25,6 +25,13 @@ pub fn swap(generator: &CommandGenerator, case: &Case, rng: &mut Rng) -> Option<
         rng,
     )?;
     Some(uses.replaced(|one| one == chosen, &other.word))
+}
+
+pub fn put(term: usize, generator: &CommandGenerator, case: &Case, rng: &mut Rng) -> Option<Case> {
+    let (terms, uses) = (&generator.interface.terms, TermUses::of(case, &generator.interface));
+    let is_alike = |other: &Term| other.place == terms[term].place && other.kind == terms[term].kind;
+    let chosen = rng.choice(Vec::from_iter(uses.occurrences.iter().filter(|one| is_alike(&terms[one.term]))))?;
+    Some(uses.replaced(|one| one == chosen, &terms[term].word))
 }
 
 /// Puts a working use of another term before one, or at the end of the line.

@@ -1,9 +1,12 @@
 //! The sources of cases for a command-line program. A new one is a file here, and a line in the list below.
 
 mod agenda;
+mod amplify;
+mod complaints;
 mod examples;
 mod follow_ups;
 mod mutation;
+mod pieces;
 mod programs;
 mod questions;
 mod rich;
@@ -13,6 +16,7 @@ mod surroundings;
 mod tasting;
 mod words;
 mod workflows;
+mod worlds;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -36,6 +40,8 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::new("openers", First, shared, examples::openers(&generator)),
         Listed::new("languages", Promised, shared, questions::Questions::new(&generator)),
         Listed::new("formats", First, shared, tasting::Tasting::new(interface)),
+        Listed::new("worlds", Promised, shared, worlds::Worlds::new()),
+        Listed::new("complaints", Promised, shared, complaints::Complaints::default()),
         Listed::new("examples", Promised, shared, examples::agenda(&generator)),
         Listed::new("plan-options", Promised, shared, Planner::of_options(interface)),
         Listed::new("plan-terms", Promised, shared, Planner::of_terms(interface)),
@@ -46,6 +52,8 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::new("sample-files", Promised, shared, SampleChecks::new(&generator.values.samples, interface)),
         Listed::function("rich", Steady, shared, rich::next),
         Listed::new("programs", Steady, shared, programs::Programs::default()),
+        Listed::new("amplify", Steady, shared, amplify::Amplifier::default()),
+        Listed::new("pieces", Earned, shared, pieces::Pieces::new(&generator)),
         Listed::new("sweep-operands", Earned, shared, Sweep::new(Lane::Operands)),
         Listed::new("sweep-input", Earned, shared, Sweep::new(Lane::Input)),
         Listed::new("sweep-values", Earned, shared, Sweep::new(Lane::Values)),
@@ -55,6 +63,7 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::function("words", Earned, shared, words::source(&generator)),
         Listed::function("mutate-options", Earned, shared, mutation::by(mutation::options)),
         Listed::function("mutate-values", Earned, shared, mutation::by(mutation::values)),
+        Listed::function("fitting", Earned, shared, mutation::by(mutation::fitting)),
         Listed::function("mutate-data", Earned, shared, mutation::by(mutation::data)),
         Listed::function("mutate-code", Earned, shared, mutation::by(mutation::code)),
         Listed::function("mutate-setting", Earned, shared, mutation::by(mutation::setting)),

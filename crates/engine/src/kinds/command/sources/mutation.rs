@@ -26,6 +26,10 @@ pub fn values(_: &CommandGenerator, _: &Draft) -> Moves {
     vec![(Move::NewValue, 4.0), (Move::TweakValue, 2.5), (Move::AddOperand, 0.6), (Move::Remove, 0.7)]
 }
 
+pub fn fitting(_: &CommandGenerator, draft: &Draft) -> Moves {
+    vec![(Move::Fit, 3.0), (Move::Relate, if draft.case.files.is_empty() { 0.0 } else { 2.0 })]
+}
+
 pub fn data(generator: &CommandGenerator, Draft { case, .. }: &Draft) -> Moves {
     let has_escape = case.last_step().args.iter().any(|arg| arg.contains(&b'\\'));
     let moves = [
@@ -36,6 +40,8 @@ pub fn data(generator: &CommandGenerator, Draft { case, .. }: &Draft) -> Moves {
         (Move::TweakData, 1.0),
         (Move::ShowEscapes, if has_escape { 2.0 } else { 0.0 }),
         (Move::IntoFiles, 0.8),
+        (Move::BorrowData, 1.0),
+        (Move::BorrowLines, 1.5),
     ];
     given(generator.reads_stdin() || !case.files.is_empty(), moves)
 }
@@ -60,7 +66,7 @@ pub fn setting(generator: &CommandGenerator, draft: &Draft) -> Moves {
 }
 
 fn every_move(generator: &CommandGenerator, draft: &Draft) -> Moves {
-    [options, values, data, code, setting].iter().flat_map(|group| group(generator, draft)).collect()
+    [options, values, fitting, data, code, setting].iter().flat_map(|group| group(generator, draft)).collect()
 }
 
 /// The second move is of any group, since two changes may only matter together.

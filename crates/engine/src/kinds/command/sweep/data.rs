@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use fastrand::Rng;
-use generate::{Grammar, formats, paths};
+use generate::{Draft, Grammar, formats, paths};
 use model::text::pattern;
 use model::{Bytes, Case, FileEntry};
 
 use super::values::Classes;
 use super::walks::interleave;
-use crate::kinds::command::bases::Base;
 use crate::kinds::command::moves::{Division, Move, input, input_mut, move_to_files};
 
 /// The fields of a record that are swept.
@@ -62,8 +61,9 @@ fn whole(data: &[u8]) -> Vec<Vec<u8>> {
     ]
 }
 
-pub fn moves(base: &Base, grammar: &Grammar, rng: &mut Rng) -> Vec<Move> {
-    let (case, data) = (&base.draft.case, input(&base.draft.case));
+/// `written` are the files that the case makes or changes.
+pub fn moves(Draft { case, .. }: &Draft, written: &[Bytes], grammar: &Grammar, rng: &mut Rng) -> Vec<Move> {
+    let data = input(case);
     let with_input = |case: &Case, data: Vec<u8>| {
         let mut case = case.clone();
         input_mut(&mut case).0 = data;
@@ -71,13 +71,13 @@ pub fn moves(base: &Base, grammar: &Grammar, rng: &mut Rng) -> Vec<Move> {
     };
     let mut lists = Vec::new();
     // What it writes is there already, and is longer. With no input there may be nothing to write over it.
-    if !base.written.is_empty() {
+    if !written.is_empty() {
         let mut again = case.clone();
         let old = |path: &Bytes| FileEntry::file(path.clone(), "older and longer\ncontent\n".repeat(3));
-        base.written.iter().for_each(|path| _ = paths::put(&mut again, old(path)));
+        written.iter().for_each(|path| _ = paths::put(&mut again, old(path)));
         let mut emptied = case.clone();
         input_mut(&mut emptied).clear();
-        base.written.iter().for_each(|path| _ = paths::put(&mut emptied, old(path)));
+        written.iter().for_each(|path| _ = paths::put(&mut emptied, old(path)));
         lists.push([again, emptied].map(Box::new).map(Move::Become).into());
     }
     if data.is_empty() {

@@ -7,3 +7,5 @@ mod walks;
 
 pub use histories::Histories;
 pub use walks::{Lane, Sweep};
+pub use data::moves as traits_of_data;
+pub use walks::interleave;

@@ -143,6 +143,6 @@ fn moves_of(lane: Lane, subject: &Subject, base: &Base, generator: &CommandGener
             interface.lineage(*command).flat_map(own).collect()
         }
         (Lane::Operands, _) => values::moves(generator, &base.draft, Item::is_operand, rng),
-        _ => data::moves(base, &generator.values.grammar, rng),
+        _ => data::moves(&base.draft, &base.written, &generator.values.grammar, rng),
     }
 }
