@@ -1,5 +1,6 @@
 //! A lifelike project tree, from corpora/project.toml.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use fastrand::Rng;
@@ -16,6 +17,7 @@ const ENDINGS: usize = 16;
 struct Project {
     any_source: String,
     file: Vec<FileEntry>,
+    sources: BTreeMap<String, String>,
 }
 
 static PROJECT: LazyLock<Project> =
@@ -32,13 +34,13 @@ pub fn plant(case: &mut Case, folder: &str) {
     }
 }
 
-/// Sources in no language, each with one of these words as its ending. Gives their names.
-pub fn plant_sources(case: &mut Case, folder: &str, words: &[Bytes], rng: &mut Rng) -> Vec<Bytes> {
-    let source = |word: &Bytes| {
-        let ending = word.rsplit(|byte| *byte == b'.').next().unwrap_or_default();
-        FileEntry::file([folder.as_bytes(), b"a.", ending].concat(), PROJECT.any_source.as_str())
-    };
-    rng.choose_multiple(words, ENDINGS).into_iter().map(|word| put(case, source(word))).collect()
+/// Sources in many languages. Those in no language have these words as their endings.
+pub fn plant_sources(case: &mut Case, folder: &str, words: &[Bytes], rng: &mut Rng) {
+    let known = PROJECT.sources.iter().map(|(ending, text)| (ending.as_bytes(), text)).filter(|_| words.is_empty());
+    let others = words.iter().map(|word| (word.as_slice(), &PROJECT.any_source));
+    for (ending, text) in rng.choose_multiple(known.chain(others), ENDINGS) {
+        put(case, FileEntry::file([folder.as_bytes(), b"a.", ending].concat(), text.as_str()));
+    }
 }
 
 #[cfg(test)]

@@ -35,12 +35,18 @@ pub fn options(prober: &Prober, command: &Command) -> Result<Vec<Opt>, Halt> {
     for request in requests.iter().filter(|_| command.path.is_empty() && prober.has_time()) {
         let script = ask(&[request, "bash"])?.outcome.stdout;
         if script.len() > LEAST_SCRIPT_BYTES && script.text().contains("COMPREPLY") {
-            heard.extend(pattern!("--[a-z][a-z0-9-]*[a-z0-9]").find_iter(&script.text()).map(|name| name.as_str().into()));
+            heard.extend(
+                pattern!("--[a-z][a-z0-9-]*[a-z0-9]").find_iter(&script.text()).map(|name| name.as_str().into()),
+            );
             heard.extend(request.starts_with('-').then(|| request.clone()));
             break;
         }
     }
     // A prefix of a known option would pass for another.
     heard.retain(|name| !spellings().any(|known| known.starts_with(name.as_str())));
-    Ok(heard.into_iter().take(MAX_HEARD).map(|name| Opt { names: vec![name], hidden: true, ..Opt::default() }).collect())
+    Ok(heard
+        .into_iter()
+        .take(MAX_HEARD)
+        .map(|name| Opt { names: vec![name], hidden: true, ..Opt::default() })
+        .collect())
 }

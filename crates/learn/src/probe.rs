@@ -9,8 +9,8 @@ use model::words::{Echoes, headline};
 use model::{Case, Command, Exit, Limit, Opt, Step, StepKind, StepOutcome, Takes, Terminal};
 
 use super::help::extend_once;
-use super::{Document, dialects, hearsay, kinds_for};
 use super::messages::{choices_in, says_unknown_option, says_value_is_missing};
+use super::{Document, dialects, hearsay, kinds_for};
 
 /// A word that no program knows.
 pub const NONSENSE: &str = "zzqx";
@@ -66,8 +66,10 @@ impl Prober<'_> {
     /// Some programs give their help only where a person would read it.
     pub fn help_on_terminal(&self, path: &[String]) -> Option<String> {
         let kind = StepKind::Terminal(Terminal { rows: HELP_ROWS, cols: HELP_COLUMNS, events: Vec::new() });
-        let shown = self.outcome_of(&Case::single(Step { kind, ..Step::with_args(path.iter().map(String::as_str)) }))?;
-        Some(Document::plain(&shown.stdout.text()).text).filter(|text| shown.exit != Exit::Running && dialects::is_help(text))
+        let shown =
+            self.outcome_of(&Case::single(Step { kind, ..Step::with_args(path.iter().map(String::as_str)) }))?;
+        Some(Document::plain(&shown.stdout.text()).text)
+            .filter(|text| shown.exit != Exit::Running && dialects::is_help(text))
     }
 
     /// What the last step did. Nothing if time is up or the run broke, which the search will find out too.
@@ -102,11 +104,12 @@ impl Prober<'_> {
             options.extend(unlisted.into_iter().map(|name| Opt { names: vec![name], hidden: true, ..Opt::default() }));
         }
         let is_letter = |option: &Opt| option.hidden && option.name().len() == 2;
-        let checked =
-            self.pool.map(&options, |runner, option| match if is_letter(option) { &guesser } else { self }.has_time() {
+        let checked = self.pool.map(&options, |runner, option| {
+            match if is_letter(option) { &guesser } else { self }.has_time() {
                 true => self.check_spellings(runner, path, option.clone(), &is_unknown),
                 false => Ok([option.clone()].into_iter().filter(|option| !option.hidden).collect()),
-            });
+            }
+        });
         command.options = checked.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
         // A program that takes most letters takes them for operands.
         if command.options.iter().filter(|option| is_letter(option)).count() > MAX_HIDDEN {

@@ -110,7 +110,8 @@ mod tests {
 
     #[test]
     fn light_markup_has_listings_and_a_heading_is_none() {
-        let source = "Use\n----\n\nSo:\n\n----\na = 1\n----\n\nOr::\n\n    b\n      c\nOr\n#+BEGIN_SRC x\nd\n#+END_SRC\n";
+        let source =
+            "Use\n----\n\nSo:\n\n----\na = 1\n----\n\nOr::\n\n    b\n      c\nOr\n#+BEGIN_SRC x\nd\n#+END_SRC\n";
         assert_eq!(Markup::Text.read(source).blocks, ["a = 1\n", "b\n  c\n", "d\n"]);
     }
 

@@ -85,8 +85,7 @@ impl CommandGenerator {
     pub(super) fn compose(&self, policy: Policy, rng: &mut Rng) -> Draft {
         let mut draft = Draft::default().under(policy);
         let odds = [(true, if self.values.walks.fixtures { 4.0 } else { 0.1 }), (false, 2.0)];
-        if !self.fixtures.is_empty() && self.values.bandit.decide("fixture", odds, &mut draft, rng) == Some(true)
-        {
+        if !self.fixtures.is_empty() && self.values.bandit.decide("fixture", odds, &mut draft, rng) == Some(true) {
             draft.case.files = self.fixtures[rng.usize(..self.fixtures.len())].clone();
         }
         self.add_step(&[], &mut draft, rng);

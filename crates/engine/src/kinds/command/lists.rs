@@ -23,11 +23,18 @@ pub fn learn(lists: &mut Vec<List>, Observation { draft, outcome, .. }: &Observa
     let (case, result) = (&draft.case, outcome.last());
     let asks = (1..=2).contains(&draft.line.items().len()) && draft.line.operands().count() == 0;
     let has_input = case.data().any(|data| !data.is_empty()) && draft.line.flags().count() != 1;
-    if !asks || has_input || !case.is_on_pipes() || !case.files.is_empty() || !result.exit.is_success() || lists.len() >= MAX_LISTS {
+    if !asks
+        || has_input
+        || !case.is_on_pipes()
+        || !case.files.is_empty()
+        || !result.exit.is_success()
+        || lists.len() >= MAX_LISTS
+    {
         return;
     }
     let text = &result.stdout;
-    let words_in = |line| byte_pattern!(r"[A-Za-z][A-Za-z0-9_+#-]{0,30}").find_iter(line).map(|word| Bytes::from(word.as_bytes()));
+    let words_in =
+        |line| byte_pattern!(r"[A-Za-z][A-Za-z0-9_+#-]{0,30}").find_iter(line).map(|word| Bytes::from(word.as_bytes()));
     let names = Vec::from_iter(text.lines().filter_map(|line| words_in(line).next()).take(MAX_WORDS));
     let words = Vec::from_iter(text.lines().flat_map(|line| words_in(line).skip(1)).take(MAX_WORDS));
     let is_own = !case.data().any(|data| names.iter().any(|name| name.len() > 1 && data.contains_str(name)));

@@ -291,22 +291,23 @@ impl Values {
     }
 
     pub fn note_own_file(&mut self, name: &Bytes) {
-        self.own_files.extend((!self.own_files.contains(name) && self.own_files.len() < OWN_FILES).then(|| name.clone()));
+        self.own_files
+            .extend((!self.own_files.contains(name) && self.own_files.len() < OWN_FILES).then(|| name.clone()));
     }
 
     pub fn has_own_file(&self, case: &Case) -> bool {
         self.own_files.iter().any(|name| case.file(name).is_some())
     }
 
-    /// The whole project, or sources with the endings that the original has listed.
+    /// The whole project, or sources in many languages, which may have the endings that the original has listed.
     pub fn plant_project(&self, folder: &str, draft: &mut Draft, rng: &mut Rng) {
-        let lists = (0..self.lists.len()).map(|at| (Some(at), 1.0 / self.lists.len() as f64));
-        match self.bandit.decide("endings", lists.chain([(None, 2.0)]), draft, rng).flatten() {
-            Some(at) if !self.lists[at].words.is_empty() => {
-                project::plant_sources(&mut draft.case, folder, &self.lists[at].words, rng);
-            }
-            _ => project::plant(&mut draft.case, folder),
+        let whole = self.bandit.decide("whole project", [(true, 2.0), (false, 1.0)], draft, rng) == Some(true);
+        if whole {
+            return project::plant(&mut draft.case, folder);
         }
+        let lists = (0..self.lists.len()).map(|at| (Some(at), 1.0 / self.lists.len() as f64));
+        let list = self.bandit.decide("endings", lists.chain([(None, 1.0)]), draft, rng).flatten();
+        project::plant_sources(&mut draft.case, folder, list.map_or(&[], |at| &self.lists[at].words), rng);
     }
 
     /// For a file that holds this data.

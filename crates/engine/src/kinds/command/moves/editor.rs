@@ -25,7 +25,15 @@ impl<'a> Editor<'a> {
     pub fn new(generator: &'a CommandGenerator, mut draft: Draft, rng: &'a mut Rng) -> Self {
         let first = data::inputs(&mut draft.case).into_iter().find(|data| !data.is_empty());
         let data = first.map_or_else(|| b"a b\n".to_vec(), |data| data.to_vec());
-        Editor { generator, draft, donor: Draft::default(), data, seen: Vec::new(), result: StepOutcome::default(), rng }
+        Editor {
+            generator,
+            draft,
+            donor: Draft::default(),
+            data,
+            seen: Vec::new(),
+            result: StepOutcome::default(),
+            rng,
+        }
     }
 
     pub fn on(generator: &'a CommandGenerator, parent: Parent, rng: &'a mut Rng) -> Self {

@@ -32,7 +32,8 @@ impl Editor<'_> {
 
     /// In place of a path or after the operands, one that is related to a path of the line or to what was written.
     pub(super) fn relate(&mut self) -> Option<()> {
-        let is_written = |spot: &Spot| self.result.files.iter().any(|file| Some(&file.path) == self.draft.line.value(*spot));
+        let is_written =
+            |spot: &Spot| self.result.files.iter().any(|file| Some(&file.path) == self.draft.line.value(*spot));
         let spots = Vec::from_iter(self.spots().into_iter().filter(|spot| self.is_path(*spot) || is_written(spot)));
         let other: Bytes = self.draft.line.value(*self.rng.choice(&spots)?)?.clone();
         if let Some(written) = self.result.files.iter().find(|file| file.path == other && file.kind.is_file()) {

@@ -81,7 +81,11 @@ impl Editor<'_> {
         let number = self.rng.choice(0..flags.len())?;
         if matches!(roll, 3 | 4 | 8) {
             let flag = self.draft.line.flags().nth(number)?.clone();
-            if roll == 8 { self.draft.edit(|line| line.add_flag(flag, interface)) } else { self.add(flag.id) }
+            if roll == 8 {
+                self.draft.edit(|line| line.add_flag(flag, interface))
+            } else {
+                self.add(flag.id)
+            }
             return Some(());
         }
         let rng = &mut *self.rng;

@@ -114,7 +114,11 @@ impl<'a> Mover<'a> {
     fn plain_case(&mut self, command: usize, is_first: bool) -> Draft {
         let (generator, interface) = (self.generator, self.interface());
         let mut draft = Draft::default().with(Purpose::Illustrate).under(Policy::Documented);
-        if let Some(files) = self.rng.choice(generator.fixtures.iter()).filter(|_| self.rng.f64() < if generator.values.walks.fixtures { 0.8 } else { 0.1 }) {
+        if let Some(files) = self
+            .rng
+            .choice(generator.fixtures.iter())
+            .filter(|_| self.rng.f64() < if generator.values.walks.fixtures { 0.8 } else { 0.1 })
+        {
             draft.case.files.clone_from(files);
         }
         if (!is_first && one_in(3, self.rng)) || self.wants_own_format() {

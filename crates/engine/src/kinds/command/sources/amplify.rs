@@ -1,7 +1,6 @@
 //! Makes the most of a good case: the user's, or one in which the original does much. It gets each option, each
 //! listed value, each word and each trait of the data. An option that changes its result then gets each other option.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -27,8 +26,14 @@ const LEAST_RICHNESS: usize = 3;
 const RICHER: usize = 2;
 /// How often a case gets each of the moves that chance fills in.
 const DRAWS: usize = 8;
+/// Beside 1 for a case without options that the search found.
+const USERS: f64 = 3.0;
+const PAIRS: f64 = 0.03;
+const FOR_EACH_FLAG: f64 = 0.3;
+const MAX_RESULTS: usize = 20_000;
+const MAX_WALKS: usize = 400;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Lane {
     Users,
     Found,
@@ -38,6 +43,7 @@ pub enum Lane {
 pub struct Base {
     draft: Draft,
     result: StepOutcome,
+    richness: usize,
     lane: Lane,
     /// The option that was added to a good case to make this one.
     first: Option<OptionId>,
@@ -47,14 +53,32 @@ struct Walk {
     base: Arc<Base>,
     /// The last is made next. They are listed when the walk has its first turn.
     moves: Option<Vec<Move>>,
+    tries: f64,
+    /// The tries that worked, with another result than the base's.
+    changes: f64,
+}
+
+impl Walk {
+    /// A case whose result no option changes, or that most of them spoil, soon gives way.
+    fn promise(&self) -> f64 {
+        let Base { draft, richness, lane, .. } = &*self.base;
+        let prior = match lane {
+            Lane::Users => USERS,
+            Lane::Found => FOR_EACH_FLAG.powi(draft.line.flags().count() as i32),
+            Lane::Pairs => PAIRS,
+        };
+        prior * (*richness as f64).sqrt().max(1.0) * ((self.changes + 2.0) / (self.tries + 3.0)).powi(2)
+    }
 }
 
 #[derive(Default)]
 pub struct Amplifier {
-    lanes: [VecDeque<Walk>; 3],
+    walks: Vec<Walk>,
+    /// The results of the cases so far, each with its input. One that comes from two inputs comes from neither.
+    results: HashMap<u64, u64>,
     richest: HashMap<u64, usize>,
-    /// The options that have been the first of pairs, each with its lane's case if that is the user's.
-    paired: HashSet<(OptionId, u64)>,
+    /// The options that have been the first of pairs.
+    paired: HashSet<(OptionId, Lane)>,
 }
 
 /// The different lines that it printed and wrote, and the files.
@@ -71,7 +95,9 @@ fn works(observed: &Observation) -> bool {
 
 fn moves(Base { draft, lane, first, .. }: &Base, generator: &CommandGenerator, rng: &mut Rng) -> Vec<Move> {
     let interface = &generator.interface;
-    let ids = interface.lineage(draft.line.command).flat_map(|at| (0..interface.commands[at].options.len()).map(move |index| (at, index)));
+    let ids = interface
+        .lineage(draft.line.command)
+        .flat_map(|at| (0..interface.commands[at].options.len()).map(move |index| (at, index)));
     let option = |id: OptionId| &interface.commands[id.0].options[id.1];
     let mut ids = Vec::from_iter(ids.filter(|id| !option(*id).is_informative()));
     rng.shuffle(&mut ids);
@@ -93,8 +119,11 @@ fn moves(Base { draft, lane, first, .. }: &Base, generator: &CommandGenerator, r
 
 impl Amplifier {
     fn begin(&mut self, observed: &Observation, lane: Lane, first: Option<OptionId>) {
-        let base = Base { draft: observed.draft.as_base(), result: observed.outcome.last().clone(), lane, first };
-        self.lanes[lane as usize].push_front(Walk { base: base.into(), moves: None });
+        let result = observed.outcome.last().clone();
+        let base = Base { draft: observed.draft.as_base(), richness: richness(&result), result, lane, first };
+        if lane == Lane::Users || self.walks.len() < MAX_WALKS {
+            self.walks.push(Walk { base: base.into(), moves: None, tries: 0.0, changes: 0.0 });
+        }
     }
 }
 
@@ -102,14 +131,20 @@ impl Source<CommandGenerator> for Amplifier {
     /// The base, and the option that it was given.
     type Ticket = (Arc<Base>, Option<OptionId>);
 
-    fn next(&mut self, generator: &mut CommandGenerator, _: &dyn Parents, rng: &mut Rng) -> Option<(Draft, Self::Ticket)> {
+    fn next(
+        &mut self,
+        generator: &mut CommandGenerator,
+        _: &dyn Parents,
+        rng: &mut Rng,
+    ) -> Option<(Draft, Self::Ticket)> {
         loop {
-            let shares = self.lanes.iter_mut().zip([3.0, 1.0, 1.0]).filter(|(walks, _)| !walks.is_empty());
-            let walks = generate::weighted(shares, rng)?;
-            let mut walk = walks.pop_front()?;
-            let Some(next) = walk.moves.get_or_insert_with(|| moves(&walk.base, generator, rng)).pop() else { continue };
+            let at = generate::weighted(self.walks.iter().map(Walk::promise).enumerate(), rng)?;
+            let walk = &mut self.walks[at];
+            let Some(next) = walk.moves.get_or_insert_with(|| moves(&walk.base, generator, rng)).pop() else {
+                self.walks.swap_remove(at);
+                continue;
+            };
             let base = walk.base.clone();
-            walks.push_back(walk);
             let id = if let Move::Add(id) | Move::AddListed(id, _) = next { Some(id) } else { None };
             let editor = Editor::after(generator, base.draft.clone().under(Policy::Safe), &base.result, rng);
             let Some(mut draft) = editor.once(next) else { continue };
@@ -122,13 +157,14 @@ impl Source<CommandGenerator> for Amplifier {
     }
 
     fn redeem(&mut self, _: &mut CommandGenerator, (base, id): Self::Ticket, observed: Option<&Observation>) {
-        let (Some(observed), Some(id), None) = (observed.filter(|observed| works(observed)), id, base.first) else {
-            return;
-        };
+        let Some(observed) = observed else { return };
         let (result, before) = (observed.outcome.last(), &base.result);
-        let has_effect = (&result.stdout, &result.files) != (&before.stdout, &before.files) && richness(result) > 0;
-        let setting = if base.lane == Lane::Users { quick_hash(&base.draft.case) } else { quick_hash(&base.draft.case) % 2 };
-        if has_effect && observed.outcome.size() < MAX_OUTPUT_BYTES && self.paired.insert((id, setting)) {
+        let is_changed = works(observed) && (&result.stdout, &result.files) != (&before.stdout, &before.files);
+        if let Some(walk) = self.walks.iter_mut().find(|walk| Arc::ptr_eq(&walk.base, &base)) {
+            (walk.tries, walk.changes) = (walk.tries + 1.0, walk.changes + f64::from(is_changed));
+        }
+        let is_telling = is_changed && richness(result) > 0 && observed.outcome.size() < MAX_OUTPUT_BYTES;
+        if let Some(id) = id.filter(|id| is_telling && base.first.is_none() && self.paired.insert((*id, base.lane))) {
             self.begin(observed, Lane::Pairs, Some(id));
         }
     }
@@ -142,14 +178,29 @@ impl Source<CommandGenerator> for Amplifier {
         }
         let (result, flags) = (observed.outcome.last(), line.flags().count());
         let is_plain = flags <= MAX_FLAGS && case.last_step().env.is_empty();
-        if !is_plain || case.size() > MAX_BYTES || observed.outcome.size() > MAX_OUTPUT_BYTES || case.size() == 0 {
+        if !is_plain
+            || case.size() > MAX_BYTES
+            || observed.outcome.size() > MAX_OUTPUT_BYTES
+            || !result.exit.is_success()
+        {
             return;
         }
-        // What has no input is rich only in what the program says of itself.
+        let given = quick_hash(Vec::from_iter(case.data()));
+        if self.results.len() < MAX_RESULTS && *self.results.entry(quick_hash(result)).or_insert(given) != given {
+            return;
+        }
         let is_tree = case.files.len() > 4;
         let sort = (!is_tree).then(|| sort_of(input(case)));
         let picks = result.stdout.lines().count() < case.data().map(|data| data.lines().count()).sum::<usize>() / 2;
-        let key = quick_hash((line.command, flags.min(1), sort, picks, result.files.is_empty(), result.stderr.is_empty(), line.operands().count().min(2)));
+        let key = quick_hash((
+            line.command,
+            flags,
+            sort,
+            picks,
+            result.files.is_empty(),
+            result.stderr.is_empty(),
+            line.operands().count().min(2),
+        ));
         let (richness, known) = (richness(result), self.richest.entry(key).or_default());
         if richness >= LEAST_RICHNESS.max(*known * RICHER) && line.informative(&generator.interface).is_none() {
             *known = richness;

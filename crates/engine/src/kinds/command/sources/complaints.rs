@@ -64,7 +64,9 @@ fn message<'a>(observed: &Observation<'a>) -> &'a Bytes {
 
 fn missing(observed @ Observation { draft, .. }: &Observation) -> Vec<Bytes> {
     let can_be_made = |name: &Bytes| {
-        FileEntry::file(name.clone(), "").validate().is_ok() && name != "missing" && !fitting::is_path(name, &draft.case)
+        FileEntry::file(name.clone(), "").validate().is_ok()
+            && name != "missing"
+            && !fitting::is_path(name, &draft.case)
     };
     missing_in(message(observed)).into_iter().filter(can_be_made).collect()
 }
@@ -85,7 +87,9 @@ impl Source<CommandGenerator> for Complaints {
             match (answer.remedy, name.rsplit_once_str("/")) {
                 (Remedy::File, _) => _ = paths::put(&mut draft.case, FileEntry::file(name.clone(), data)),
                 (Remedy::Folder, _) => trees::plant(&mut draft.case, &format!("{}/", name.text()), &data, rng),
-                (Remedy::Parent, Some((parent, _))) => _ = paths::put(&mut draft.case, FileEntry::of_kind(parent, FileKind::Dir)),
+                (Remedy::Parent, Some((parent, _))) => {
+                    _ = paths::put(&mut draft.case, FileEntry::of_kind(parent, FileKind::Dir))
+                }
                 (Remedy::Parent, None) => {}
             }
         }
@@ -100,10 +104,14 @@ impl Source<CommandGenerator> for Complaints {
         }
         let is_content = observed.accepted && result.stderr.is_empty();
         match (answer.origin, answer.remedy) {
-            (Origin::Program, Remedy::File) if answer.said != *message(observed) && !missing(observed).contains(name) => {
+            (Origin::Program, Remedy::File)
+                if answer.said != *message(observed) && !missing(observed).contains(name) =>
+            {
                 generator.values.note_own_file(name);
             }
-            (Origin::Input, Remedy::File) if is_content && draft.case.last_step().stdin.lines().any(|line| **name == *line) => {
+            (Origin::Input, Remedy::File)
+                if is_content && draft.case.last_step().stdin.lines().any(|line| **name == *line) =>
+            {
                 generator.values.note_listing();
             }
             (Origin::Argument, Remedy::File | Remedy::Folder) if is_content => {
@@ -126,7 +134,13 @@ impl Source<CommandGenerator> for Complaints {
         // A program that lacks one of the files that its input lists mostly lacks them all.
         let mut listed = of(Origin::Input);
         if listed.first().is_some_and(|name| input(case).lines().any(|line| **name == *line)) {
-            listed.extend(input(case).lines().take(MAX_FILES).map(Bytes::from).filter(|line| FileEntry::file(line.clone(), "").validate().is_ok()));
+            listed.extend(
+                input(case)
+                    .lines()
+                    .take(MAX_FILES)
+                    .map(Bytes::from)
+                    .filter(|line| FileEntry::file(line.clone(), "").validate().is_ok()),
+            );
         }
         // An odd value may break a message up, and its words would pass for names.
         let is_plain = case.last_step().args.iter().all(|arg| !arg.is_empty() && arg.iter().all(u8::is_ascii_graphic));
@@ -136,13 +150,22 @@ impl Source<CommandGenerator> for Complaints {
             let failures = self.failures.entry(complaint).or_default();
             *failures += 1;
             // Later, each further try waits twice as long.
-            let is_due = if origin == Origin::Program { *failures == 1 } else { *failures <= TRIES || failures.count_ones() == 1 };
+            let is_due = if origin == Origin::Program {
+                *failures == 1
+            } else {
+                *failures <= TRIES || failures.count_ones() == 1
+            };
             let remedies = [Remedy::Parent, Remedy::Folder, Remedy::File].into_iter().filter(|remedy| match remedy {
                 Remedy::Parent => names[0].contains(&b'/'),
                 Remedy::Folder => names.len() == 1,
                 Remedy::File => true,
             });
-            let answer = |remedy| (observed.draft.as_base(), Answer { complaint, said: message(observed).clone(), origin, remedy, names: names.clone() });
+            let answer = |remedy| {
+                (
+                    observed.draft.as_base(),
+                    Answer { complaint, said: message(observed).clone(), origin, remedy, names: names.clone() },
+                )
+            };
             self.waiting.extend(remedies.filter(|_| is_due).map(answer));
         }
         self.waiting.drain(..self.waiting.len().saturating_sub(MAX_WAITING));

@@ -40,7 +40,7 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::new("openers", First, shared, examples::openers(&generator)),
         Listed::new("languages", Promised, shared, questions::Questions::new(&generator)),
         Listed::new("formats", First, shared, tasting::Tasting::new(interface)),
-        Listed::new("worlds", Promised, shared, worlds::Worlds::new()),
+        Listed::new("worlds", Promised, shared, worlds::Worlds::default()),
         Listed::new("complaints", Promised, shared, complaints::Complaints::default()),
         Listed::new("examples", Promised, shared, examples::agenda(&generator)),
         Listed::new("plan-options", Promised, shared, Planner::of_options(interface)),

@@ -6,13 +6,14 @@ use fastrand::Rng;
 use generate::{Draft, Observation, Parents, Policy, Source, formats, one_in, records, remember, weighted};
 use learn::{is_refusal, quoted_in};
 use model::words::whole_words;
-use model::{Bytes, quick_hash};
+use model::{Bytes, Feature, quick_hash};
 
 use crate::kinds::command::CommandGenerator;
 use crate::kinds::command::moves::{input, input_mut};
 
 const MAX_PIECES: usize = 3000;
 const MAX_PIECE_BYTES: usize = 1000;
+const ENOUGH_LINES: usize = 10;
 const MAX_HOSTS: usize = 24;
 const MAX_HOST_BYTES: usize = 4000;
 /// So many pieces are drawn and weighed.
@@ -24,8 +25,8 @@ const MAX_MENDS: usize = 2;
 pub struct Pieces {
     shown: Vec<Bytes>,
     learned: Vec<Bytes>,
-    /// Cases whose input was accepted.
-    hosts: Vec<Draft>,
+    /// Cases whose input was accepted, each with how much it made the original do.
+    hosts: Vec<(Draft, f64)>,
     /// Refused cases, each with the word that the complaint quotes, and with how often it was mended.
     refused: Vec<(Draft, Bytes, usize)>,
     /// Until it has refused an input, a program has shown no language.
@@ -35,7 +36,8 @@ pub struct Pieces {
 impl Pieces {
     pub fn new(generator: &CommandGenerator) -> Self {
         let texts = generator.values.samples.contents().filter(|text| formats::is_text(text));
-        let mut shown = Vec::from_iter(texts.flat_map(|text| records::statements(text).into_iter().chain([text.as_slice()])));
+        let mut shown =
+            Vec::from_iter(texts.flat_map(|text| records::statements(text).into_iter().chain([text.as_slice()])));
         shown.retain(|piece| piece.len() <= MAX_PIECE_BYTES && !piece.trim().is_empty());
         shown.sort_unstable();
         shown.dedup();
@@ -43,12 +45,24 @@ impl Pieces {
         Pieces { shown, learned: Vec::new(), hosts: Vec::new(), refused: Vec::new(), is_picky: false }
     }
 
-    fn any(&self, word: Option<&Bytes>, generator: &CommandGenerator, draft: &mut Draft, rng: &mut Rng) -> Option<&Bytes> {
-        let pool = if self.learned.is_empty() || (!self.shown.is_empty() && !one_in(3, rng)) { &self.shown } else { &self.learned };
+    fn any(
+        &self,
+        word: Option<&Bytes>,
+        generator: &CommandGenerator,
+        draft: &mut Draft,
+        rng: &mut Rng,
+    ) -> Option<&Bytes> {
+        let pool = if self.learned.is_empty() || (!self.shown.is_empty() && !one_in(3, rng)) {
+            &self.shown
+        } else {
+            &self.learned
+        };
         let candidates = match word {
             Some(word) => {
                 let all = self.shown.iter().chain(&self.learned);
-                Vec::from_iter(all.filter(|piece| whole_words(piece, word).next().is_some() && !input(&draft.case).contains_str(piece)))
+                Vec::from_iter(all.filter(|piece| {
+                    whole_words(piece, word).next().is_some() && !input(&draft.case).contains_str(piece)
+                }))
             }
             None => Vec::from_iter((0..CANDIDATES).filter_map(|_| rng.choice(pool))),
         };
@@ -61,9 +75,29 @@ impl Pieces {
     fn adopt(&mut self, observed: &Observation) {
         let (draft, result) = (observed.draft, observed.outcome.last());
         let (text, rng) = (input(&draft.case), &mut Rng::with_seed(quick_hash(&draft.case)));
-        if observed.accepted && result.stderr.is_empty() && !observed.is_costly() && observed.productivity() == 1.0 && is_host(draft) {
-            remember(&mut self.learned, rng.choice(records::statements(text)).unwrap_or_default().into(), MAX_PIECES, rng);
-            self.hosts.push(draft.as_base());
+        if observed.accepted
+            && result.stderr.is_empty()
+            && !observed.is_costly()
+            && observed.productivity() == 1.0
+            && is_host(draft)
+        {
+            remember(
+                &mut self.learned,
+                rng.choice(records::statements(text)).unwrap_or_default().into(),
+                MAX_PIECES,
+                rng,
+            );
+            let mut host = draft.as_base();
+            // A program that is given a file mostly leaves its stdin alone.
+            if host.case.files.iter().any(|file| !file.content.is_empty())
+                && !observed.effects.contains(&Feature::Stdin)
+            {
+                host.case.last_step_mut().stdin.clear();
+            }
+            self.hosts.push((
+                host,
+                1.0 + result.stdout.lines().take(ENOUGH_LINES).count() as f64 + result.files.len() as f64,
+            ));
             if self.hosts.len() > MAX_HOSTS {
                 self.hosts.swap_remove(rng.usize(..MAX_HOSTS));
             }
@@ -73,7 +107,10 @@ impl Pieces {
 
 fn is_host(Draft { case, line, .. }: &Draft) -> bool {
     let text = input(case);
-    (1..MAX_HOST_BYTES).contains(&text.len()) && formats::is_text(text) && case.is_on_pipes() && line.flags().count() < 3
+    (1..MAX_HOST_BYTES).contains(&text.len())
+        && formats::is_text(text)
+        && case.is_on_pipes()
+        && line.flags().count() < 3
 }
 
 impl Source<CommandGenerator> for Pieces {
@@ -87,7 +124,9 @@ impl Source<CommandGenerator> for Pieces {
             input_mut(&mut draft.case).0.splice(..0, piece.iter().copied());
             return Some((draft, mends + 1));
         }
-        let mut draft = rng.choice(&self.hosts).filter(|_| self.is_picky || generator.values.has_samples())?.clone();
+        let mut draft = weighted(self.hosts.iter().map(|(host, work)| (host, *work)), rng)
+            .filter(|_| self.is_picky || generator.values.has_samples())?
+            .clone();
         let count = generator.values.bandit.decide("pieces added", COUNTS, &mut draft, rng)?;
         draft.policy = if count > 1 { Policy::Safe } else { Policy::Learned };
         let old = input(&draft.case).clone();

@@ -10,15 +10,18 @@ use crate::kinds::command::moves::{Editor, Move};
 use crate::kinds::command::values::RICH_BYTES;
 
 const ADDED_OPTIONS: std::ops::Range<usize> = 0..6;
+const DRAWS: usize = 3;
 
 pub fn next(generator: &mut CommandGenerator, parents: &dyn Parents, rng: &mut Rng) -> Option<Draft> {
-    let parent = rng.bool().then(|| parents.pick(rng)).flatten();
+    // Where little is accepted, a case from nothing is refused.
+    let mut decision = Draft::default();
+    let goes_on = generator.values.bandit.decide("rich from", [(true, 1.0), (false, 1.0)], &mut decision, rng)?;
     let works =
-        |result: &StepOutcome| result.stderr.is_empty() && !(result.stdout.is_empty() && result.files.is_empty());
+        |result: &StepOutcome| result.exit.is_success() && !(result.stdout.is_empty() && result.files.is_empty());
     let is_fit = |Parent { draft, outcome, .. }: &Parent| {
         works(outcome.last()) && draft.case.is_on_pipes() && draft.line.informative(&generator.interface).is_none()
     };
-    let mut editor = match parent.filter(is_fit) {
+    let mut editor = match (0..DRAWS).filter(|_| goes_on).find_map(|_| parents.pick(rng).filter(is_fit)) {
         Some(mut parent) => {
             parent.draft.policy = Policy::Safe;
             let mut editor = Editor::on(generator, parent, rng);
@@ -27,6 +30,7 @@ pub fn next(generator: &mut CommandGenerator, parents: &dyn Parents, rng: &mut R
         }
         None => Editor::new(generator, generator.compose(Policy::Safe, rng), rng),
     };
+    editor.draft.choices.extend(decision.choices);
     let (interface, line) = (&generator.interface, &editor.draft.line);
     let options = interface.lineage(line.command).flat_map(|at| &interface.commands[at].options);
     let room =

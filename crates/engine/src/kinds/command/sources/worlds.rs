@@ -2,10 +2,10 @@
 //! repository, and with a folder as its operand.
 
 use fastrand::Rng;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use generate::{Draft, Observation, Parents, Purpose, Source, paths, project};
 use learn::Item;
-use model::{Case, Step, StepOutcome};
+use model::StepOutcome;
 
 use crate::kinds::command::CommandGenerator;
 
@@ -21,10 +21,13 @@ pub enum World {
     Fixture(usize),
 }
 
+#[derive(Default)]
 pub struct Worlds {
     /// Each with how much the call did outside the world. The last is taken next.
     waiting: Vec<(Draft, World, usize)>,
+    /// By command: the calls that were tried, and whether the bare one was.
     calls: HashMap<usize, usize>,
+    bare: HashSet<usize>,
 }
 
 fn amount(result: &StepOutcome) -> usize {
@@ -32,17 +35,15 @@ fn amount(result: &StepOutcome) -> usize {
 }
 
 impl Worlds {
-    pub fn new() -> Self {
-        Worlds { waiting: Vec::new(), calls: HashMap::default() }
-    }
-
     fn plan(&mut self, generator: &CommandGenerator, call: &Draft, amount: usize) {
         let fixtures = (0..generator.fixtures.len()).map(World::Fixture);
         for world in fixtures.chain([World::Operand, World::WorkFolder]) {
             let mut draft = call.as_base().with(Purpose::Question);
             match world {
                 World::WorkFolder => project::plant(&mut draft.case, ""),
-                World::Fixture(at) => generator.fixtures[at].iter().for_each(|file| _ = paths::put(&mut draft.case, file.clone())),
+                World::Fixture(at) => {
+                    generator.fixtures[at].iter().for_each(|file| _ = paths::put(&mut draft.case, file.clone()))
+                }
                 World::Operand => {
                     let files = std::mem::take(&mut draft.case.files);
                     draft.case.last_step_mut().stdin.clear();
@@ -64,10 +65,10 @@ impl Source<CommandGenerator> for Worlds {
     }
 
     fn redeem(&mut self, generator: &mut CommandGenerator, (world, before): Self::Ticket, seen: Option<&Observation>) {
-        let Some(seen) = seen.filter(|seen| seen.accepted && amount(seen.outcome.last()) > before + "d/\n".len()) else {
+        let Some(seen) = seen.filter(|seen| seen.accepted && amount(seen.outcome.last()) > before + "d/\n".len())
+        else {
             return;
         };
-        tracing::debug!(case = %Case::single(Step::with_args(seen.draft.line.render())).json(), "does more in a world");
         match world {
             World::WorkFolder => generator.values.walks.work_folder = true,
             World::Fixture(_) => generator.values.walks.fixtures = true,
@@ -82,8 +83,8 @@ impl Source<CommandGenerator> for Worlds {
 
     fn observe(&mut self, generator: &mut CommandGenerator, observed: &Observation) {
         let (draft @ Draft { case, line, .. }, result) = (observed.draft, observed.outcome.last());
-        let is_bare = case.size() == Case::single(Step::with_args(line.render())).size() && line.operands().count() == 0;
-        let is_bare = is_bare && line.flags().count() == 0;
+        let has_only_words = line.items().iter().all(|item| matches!(item, Item::Word(_)));
+        let is_bare = has_only_words && case.files.is_empty() && !self.bare.contains(&line.command);
         let works = observed.accepted && amount(result) > 0 && line.flags().count() < 2 && case.files.len() < 2;
         let calls = self.calls.entry(line.command).or_default();
         if (is_bare || (works && *calls < CALLS))
@@ -94,6 +95,7 @@ impl Source<CommandGenerator> for Worlds {
             && !generator.interface.commands[line.command].is_stated
         {
             *calls += usize::from(!is_bare);
+            self.bare.extend(is_bare.then_some(line.command));
             self.plan(generator, draft, if observed.accepted { amount(result) } else { 0 });
         }
     }

@@ -5,7 +5,7 @@ mod histories;
 mod values;
 mod walks;
 
-pub use histories::Histories;
-pub use walks::{Lane, Sweep};
 pub use data::moves as traits_of_data;
+pub use histories::Histories;
 pub use walks::interleave;
+pub use walks::{Lane, Sweep};
