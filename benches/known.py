@@ -1,4 +1,4 @@
-"""How many of 29 publicly reported differences does `compare` list, in 20 s a pair?
+"""How many of 41 publicly reported differences does `compare` list, in 20 s a pair?
 
 A difference counts when one finding has its channel and its case matches every pattern. The
 patterns are model-written, from the reports; nothing here reaches equivfuzz itself. The generator
@@ -63,6 +63,26 @@ KNOWN: dict[tuple[str, str], list[tuple[str, ...]]] = {
         ("context that fits twice", "files", r"@@ -([2-9]|\d\d)", r'data: \["(?:.*\\n)?([^"]+\\n).*\1.*",')
     ],
     ("dd", "coreutils"): [("conv=block without cbs", "exit", r"args: .*conv=[a-z,]*block", r"^(?!.*args: .*cbs=)")],
+    ("date", "coreutils"): [
+        ("-u with a date in another zone", "stdout", r'args: .*"(-u|--utc|--universal)"', r"args: .*\d[+-]\d\d:?\d\d"),
+        ("%q", "stdout", r"args: .*%q"),
+    ],
+    ("install", "coreutils"): [
+        ("-m twice", "exit", r"rebuild: .*--mode.* (multiple times|more than once)"),
+        ("a mode that names nobody", "files", r'args: .*("|-m|mode=)[+=]r?w'),
+        ("the source is the backup's name", "exit", r"original: .*might destroy source"),
+    ],
+    ("du", "coreutils"): [("-l counts each hard link", "stdout", r"--count-links")],
+    ("touch", "coreutils"): [
+        ("-d outside UTC", "mtimes", r"--date", r"env: .*TZ"),
+        ("-d twice", "exit", r"rebuild: .*--date.* (multiple times|more than once)"),
+        ("-t in the other half of the year", "mtimes", r'args: .*"-t', r"env: .*TZ.*,M"),
+    ],
+    ("bash", "dash"): [
+        ("echo with a backslash", "stdout", r"echo [^;|]*\\\\"),
+        ("[ a == b ]", "exit", r"rebuild: .*\[: .*unexpected operator", r"=="),
+        ("SIG before a signal's name", "exit", r"rebuild: .*SIG\w+: bad trap"),
+    ],
 }
 
 
@@ -72,7 +92,7 @@ def describe(finding: Report) -> str:
     data = [file.get("content") for file in case.get("files", [])] + [step.get("stdin") for step in case["steps"]]
     said = [f"original: {diff['original']!r} rebuild: {diff['rebuilt']!r}" for diff in finding["diffs"]]
     given = f"args: {json.dumps(args)} data: {json.dumps(data, separators=(',', ':'))}"
-    return f"{finding['title']} needs: {needs} {' '.join(said)} {given}"
+    return f"{finding['title']} needs: {needs} {' '.join(said)} env: {[step.get('env') for step in case['steps']]} {given}"
 
 
 def shows(finding: Report, channel: str) -> bool:

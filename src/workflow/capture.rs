@@ -117,6 +117,7 @@ fn store(settings: &Settings, cases: Vec<Case>, captured: &mut Captured) -> Resu
     ensure!(!settings.interrupt.load(Relaxed), "interrupted; the suite holds the cases that were stored until then");
     captured.cases = count - explored.not_kept.len();
     captured.added = explored.report.suite.map_or(0, |suite| suite.added);
+    captured.notes.extend(explored.masked);
     Ok(explored.not_kept)
 }
 

@@ -42,6 +42,8 @@ pub struct Explored {
     pub formats: Vec<&'static str>,
     /// The seeds that the suite lacks.
     pub not_kept: Vec<Case>,
+    /// Names those that it holds with all of a stream masked.
+    pub masked: Option<String>,
 }
 
 struct Recorder<'a> {
@@ -187,6 +189,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         }));
     }
     report.trouble.extend(result.failure.as_ref().map(|error| format!("the search ended early: {error:#}")));
+    let masked = gaps::masked(&result.seeds_masked);
     if has_rebuild {
         report.trouble.extend(gaps::of_search(&result, settings, &oracle, &session.pool.clock));
     } else if suite.is_some() {
@@ -194,6 +197,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         let [cases, samples] = &result.seeds_not_kept;
         report.trouble.extend(gaps::not_stored(cases, "seed"));
         report.notes.extend(gaps::not_stored(samples, "sample input"));
+        report.notes.extend(masked.clone());
     }
     unreplayed.retain(|id| result.triage.unreplayed.contains(id));
     report.trouble.extend(futility.clone());
@@ -232,7 +236,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     oracle.describe(&gradings, &mut report);
     advice::advise(&session, &oracle.interface, known.sections, &own_cases, &mut report);
     unreplayed.retain(|id| !folded.contains(id) && report.every_finding().all(|finding| finding.id != *id));
-    Ok(Explored { report, gone, folded, unreplayed, futility, oracle, formats, not_kept })
+    Ok(Explored { report, gone, folded, unreplayed, futility, oracle, formats, not_kept, masked })
 }
 
 /// A budget in cases promises the same result each time, which news from elsewhere would break.

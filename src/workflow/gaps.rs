@@ -88,6 +88,12 @@ pub fn not_stored(seeds: &[Case], noun: &str) -> Option<String> {
         .then(|| format!("the suite lacks {number}, which did not run, did not end or did not repeat: {named}"))
 }
 
+pub fn masked(seeds: &[Case]) -> Option<String> {
+    let (number, named) = (count(seeds.len(), "case"), named(seeds));
+    (!seeds.is_empty())
+        .then(|| format!("in {number} of yours all of an output varies, so `check` cannot judge it: {named}"))
+}
+
 pub fn named<'a>(cases: impl IntoIterator<Item = &'a Case>) -> String {
     let briefs = cases.into_iter().map(|case| format!("`{}`", clip(&case.json(), MAX_CASE_LETTERS)));
     abridged(&Vec::from_iter(briefs), MAX_NAMED)

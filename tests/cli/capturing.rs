@@ -157,3 +157,11 @@ fn a_session_in_tmux_keeps_its_size_and_its_keys() {
     desk.run("check ./tool --suite s").ends(0);
     desk.run("check ./wrong --suite s").ends(1).says("0 of 2 agree");
 }
+
+#[test]
+fn a_call_whose_whole_output_varies_is_named() {
+    let desk = Desk::new();
+    desk.script("tool", r#"[ "$1" = steady ] && echo same || od -An -N"$((200 + $(od -An -N1 -tu1 /dev/urandom)))" /dev/urandom | tr -d ' '"#);
+    let ran = capture(&desk, "tool steady; tool noisy").ends(0).says("noisy");
+    assert!(!ran.stderr.contains("steady"), "{ran:?}");
+}

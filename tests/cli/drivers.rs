@@ -115,7 +115,7 @@ fn git_repositories_are_among_the_fixtures() {
     let desk = Desk::new();
     desk.script("old", "[ \"$1\" = --help ] && echo 'Usage: old  Counts the commits of a git repository.' || git rev-list --count HEAD 2>/dev/null");
     desk.run("record old --suite s --cases 30 --seed 1").ends(0);
-    desk.sh(r#"grep -rqF '"stdout":"2\n"' s/cases"#).ends(0);
+    desk.sh(r#"grep -rqF '"stdout":"4\n"' s/cases"#).ends(0);
 }
 
 #[test]

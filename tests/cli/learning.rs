@@ -267,3 +267,24 @@ fn an_example_counts_also_beside_a_fixture() {
     desk.write("tool.toml", "files.\"notes.txt\" = 'a'");
     desk.run("record tool --suite s --interface tool.toml --cases 60 --seed 1").ends(0).says("1 of 1 example");
 }
+
+#[test]
+fn options_that_only_a_complaint_a_completion_script_or_a_terminal_names_are_tried() {
+    let desk = Desk::new();
+    let program = |named: &str, says: &str| {
+        format!(
+            r#"case "$*" in {named};; --quiet|--secret) echo {says};; --help) printf 'Usage: x\n  --quiet  less\n';;
+            -*) echo "x: unknown option '$1'" >&2; exit 2;; esac"#
+        )
+    };
+    for named in [
+        r#"--=) echo "x: option '--=' is ambiguous; possibilities: '--quiet' '--secret'" >&2; exit 2"#,
+        r#"'completions bash') seq 200; echo 'COMPREPLY=(--quiet --secret)'"#,
+    ] {
+        desk.script("old", &program(named, "$1"));
+        desk.script("new", &program(named, "--quiet"));
+        desk.run("compare old new --cases 150 --seed 1").ends(1).says("--secret");
+    }
+    desk.script("shy", r#"[ -t 0 ] && printf 'Usage: shy [options]\n  --twice  doubles\n  --loud  shouts\n'; exit 0"#);
+    desk.run("learn shy").ends(0).says("--twice");
+}

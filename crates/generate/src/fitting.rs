@@ -93,9 +93,9 @@ fn name(path: &[u8], rng: &mut Rng) -> Vec<u8> {
 
 fn near(exact: &[u8], rng: &mut Rng) -> Vec<u8> {
     let cut = rng.choice(exact.char_indices().skip(1).map(|(at, ..)| at).collect::<Vec<_>>()).unwrap_or(exact.len());
-    match rng.u8(..6) {
-        0 | 1 if exact.iter().any(u8::is_ascii_uppercase) => exact.to_ascii_lowercase(),
-        0 => exact.to_ascii_uppercase(),
+    match rng.u8(..8) {
+        0 | 1 | 6 if exact.iter().any(u8::is_ascii_uppercase) => exact.to_ascii_lowercase(),
+        0 | 6 | 7 => exact.to_ascii_uppercase(),
         1 => [exact[..exact.len().min(1)].to_ascii_uppercase(), exact[exact.len().min(1)..].to_vec()].concat(),
         2 | 3 => exact[..cut].to_vec(),
         4 => exact[cut % exact.len().max(1)..].to_vec(),

@@ -73,6 +73,8 @@ pub struct FuzzResult {
     pub own_unjudged: Vec<(Case, Unjudged)>,
     /// The seeds that the suite does not hold: cases, then sample inputs.
     pub seeds_not_kept: [Vec<Case>; 2],
+    /// The user's cases that were stored with all of a stream masked.
+    pub seeds_masked: Vec<Case>,
     /// The seeds that could not be brought within the scope.
     pub seeds_outside: usize,
     /// The cases of the user's generator that were run, and that were passed over.

@@ -301,7 +301,10 @@ impl Search<'_> {
             (Job::Triage(job), Done::Triaged(triaged)) => self.take_triaged(*job, *triaged),
             (_, Done::Verified(Some(entry))) => {
                 self.explorer.stock().panel.note_stored(&entry);
-                self.explorer.own.note_kept(&entry.case);
+                let own = &mut self.explorer.own;
+                own.note_kept(&entry.case);
+                let is_masked = self.oracle.rules.left_unchecked(&entry.expected) == Some(Unjudged::StreamVaries);
+                own.masked.extend((is_masked && own.is_given(&entry.case)).then(|| entry.case.clone()));
                 self.listener.case(&entry)
             }
             (job, _) => {

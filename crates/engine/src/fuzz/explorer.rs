@@ -175,7 +175,8 @@ impl<'a> Explorer<'a> {
 
     /// Learns from a stored case as if it had just been run.
     fn recall(&mut self, entry: &Entry, mut behaviour: Behaviour) -> Result<()> {
-        let (draft, outcome) = (&self.parsed(Draft::of(entry.case.clone())), &entry.expected.outcome);
+        let purpose = if entry.source == Reason::User { Purpose::Seed } else { Purpose::Explore };
+        let (draft, outcome) = (&self.parsed(Draft::of(entry.case.clone()).with(purpose)), &entry.expected.outcome);
         if matches!(entry.source, Reason::User | Reason::Blocks) {
             behaviour.signals.push(own_signal(&entry.case));
         }
@@ -211,6 +212,7 @@ impl<'a> Explorer<'a> {
             own_cases: self.own.given().cloned().collect(),
             own_unjudged: self.own.unjudged(&result.triage.watched),
             seeds_not_kept: self.own.not_kept(),
+            seeds_masked: self.own.masked.clone(),
             supplied: stock.supply.as_ref().map(|supply| (supply.taken, supply.offered - supply.taken)),
             lines: std::mem::take(&mut stock.guide.tally),
             ..result

@@ -18,6 +18,8 @@ mod sources;
 mod supply;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod tests_of_use;
 mod trial;
 mod waste;
 mod workers;

@@ -21,6 +21,8 @@ pub struct OwnCases {
     waits_in_vain: usize,
     /// The cases that the suite holds.
     kept: HashSet<u64>,
+    /// Those of the user's that were stored with all of a stream masked.
+    pub masked: Vec<Case>,
 }
 
 impl OwnCases {

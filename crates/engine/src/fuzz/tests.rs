@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -13,6 +15,7 @@ use model::{Case, Entry, Finding, Interface, ProgramKind, StepOutcome};
 use super::workers::{Task, Workers};
 use super::{FuzzConfig, FuzzResult, Listener, Progress, Supply, fuzz};
 use crate::kinds::target;
+use crate::oracle::Oracle;
 use crate::oracle::fakes::{case, oracle, prints, refuses};
 
 const HELP: &str = "Usage: tool [OPTION]...\n  -r, --reverse  last line first\n  -u, --unique  no repeats\n  \
@@ -30,13 +33,21 @@ struct Call {
 
 type Bug = fn(&Call) -> bool;
 
-struct Fakes {
+pub(super) trait Program {
+    fn run(&self, side: Side, case: &Case) -> StepOutcome;
+}
+
+struct Fakes<P> {
     clock: Arc<Clock>,
+    program: P,
+}
+
+struct Filter {
     interface: Interface,
     bug: Bug,
 }
 
-impl Fakes {
+impl Program for Filter {
     fn run(&self, side: Side, case: &Case) -> StepOutcome {
         let line = Line::parse(&case.last_step().args, &self.interface);
         let value = |name: &str| line.flags().find(|flag| flag.option(&self.interface).name() == name)?.values.first();
@@ -72,7 +83,7 @@ impl Fakes {
     }
 }
 
-impl Workers for Fakes {
+impl<P: Program> Workers for Fakes<P> {
     fn jobs(&self) -> usize {
         1
     }
@@ -82,16 +93,20 @@ impl Workers for Fakes {
     }
 
     fn spawn(&self, task: Task) {
-        task(&mut |side, case: &Case| self.run(side, case));
+        task(&mut |side, case: &Case| self.program.run(side, case));
     }
 }
 
-impl Listener for () {
+/// Sets its flag at the first finding.
+struct Alarm(Arc<AtomicBool>);
+
+impl Listener for Alarm {
     fn case(&mut self, _: &Entry) -> Result<()> {
         Ok(())
     }
 
     fn finding(&mut self, _: &Finding) -> Result<()> {
+        self.0.store(true, Relaxed);
         Ok(())
     }
 
@@ -105,9 +120,28 @@ impl Listener for () {
 fn search(bug: Bug, cases: u64, seed: u64, adjust: impl FnOnce(&mut FuzzConfig)) -> FuzzResult {
     let mut oracle = oracle(HELP);
     oracle.interface.words = "Usage tool -r -u -w N With +loud it shouts".split(' ').map(String::from).collect();
-    let fakes = Fakes { clock: Clock::start(None, Default::default()), interface: oracle.interface.clone(), bug };
+    let filter = Filter { interface: oracle.interface.clone(), bug };
+    search_on(filter, oracle, GeneratorConfig::default(), Run { cases, seed, is_whole: true }, adjust)
+}
+
+pub(super) struct Run {
+    pub cases: u64,
+    pub seed: u64,
+    /// It goes on after the first finding.
+    pub is_whole: bool,
+}
+
+pub(super) fn search_on(
+    program: impl Program,
+    oracle: Oracle,
+    known: GeneratorConfig,
+    Run { cases, seed, is_whole }: Run,
+    adjust: impl FnOnce(&mut FuzzConfig),
+) -> FuzzResult {
+    let mut alarm = Alarm(Arc::default());
+    let fakes = Fakes { clock: Clock::start(None, if is_whole { Arc::default() } else { alarm.0.clone() }), program };
     let mut config = FuzzConfig {
-        producers: target(ProgramKind::Cli).producers(&oracle.interface, GeneratorConfig::default()),
+        producers: target(ProgramKind::Cli).producers(&oracle.interface, known),
         seed,
         cases: Some(cases),
         has_rebuild: true,
@@ -125,7 +159,7 @@ fn search(bug: Bug, cases: u64, seed: u64, adjust: impl FnOnce(&mut FuzzConfig))
         shard: None,
     };
     adjust(&mut config);
-    fuzz(&fakes, &Arc::new(oracle), config, &mut ()).unwrap()
+    fuzz(&fakes, &Arc::new(oracle), config, &mut alarm).unwrap()
 }
 
 /// With how many seeds the bug is found.

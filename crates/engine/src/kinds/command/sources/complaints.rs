@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use fastrand::Rng;
 use foldhash::HashMap;
-use generate::{Draft, Observation, Parents, Purpose, Source, fitting, paths, trees};
+use generate::{Draft, Observation, Parents, Purpose, Source, fitting, formats, paths, trees};
 use learn::{Item, missing_in};
 use model::words::{Echoes, whole_words};
 use model::{Bytes, Case, FileEntry, FileKind, quick_hash};
@@ -44,6 +44,8 @@ pub struct Answer {
 pub struct Complaints {
     /// The last is taken next, since it has come furthest.
     waiting: Vec<(Draft, Answer)>,
+    /// A file that the program looks for by itself, with each sample in it.
+    filled: Vec<Draft>,
     /// For each complaint, how often it was followed in vain.
     failures: HashMap<u64, i32>,
 }
@@ -72,9 +74,17 @@ fn missing(observed @ Observation { draft, .. }: &Observation) -> Vec<Bytes> {
 }
 
 impl Source<CommandGenerator> for Complaints {
-    type Ticket = Answer;
+    type Ticket = Option<Answer>;
 
-    fn next(&mut self, generator: &mut CommandGenerator, _: &dyn Parents, rng: &mut Rng) -> Option<(Draft, Answer)> {
+    fn next(
+        &mut self,
+        generator: &mut CommandGenerator,
+        _: &dyn Parents,
+        rng: &mut Rng,
+    ) -> Option<(Draft, Self::Ticket)> {
+        if let Some(draft) = self.filled.pop_if(|_| self.waiting.is_empty() || rng.bool()) {
+            return Some((draft, None));
+        }
         let (mut draft, answer) = self.waiting.pop()?;
         if answer.origin == Origin::Program {
             draft.case.last_step_mut().stdin.clear();
@@ -93,13 +103,13 @@ impl Source<CommandGenerator> for Complaints {
                 (Remedy::Parent, None) => {}
             }
         }
-        Some((draft.with(Purpose::Question), answer))
+        Some((draft.with(Purpose::Question), Some(answer)))
     }
 
-    fn redeem(&mut self, generator: &mut CommandGenerator, answer: Answer, observed: Option<&Observation>) {
-        let Some(observed @ Observation { draft, .. }) = observed else { return };
+    fn redeem(&mut self, generator: &mut CommandGenerator, answer: Self::Ticket, observed: Option<&Observation>) {
+        let (Some(answer), Some(observed @ Observation { draft, .. })) = (answer, observed) else { return };
         let (result, name) = (observed.outcome.last(), &answer.names[0]);
-        if observed.accepted && observed.novelty > 0.0 {
+        if observed.accepted && (observed.novelty > 0.0 || answer.origin == Origin::Input) {
             self.failures.remove(&answer.complaint);
         }
         let is_content = observed.accepted && result.stderr.is_empty();
@@ -108,6 +118,13 @@ impl Source<CommandGenerator> for Complaints {
                 if answer.said != *message(observed) && !missing(observed).contains(name) =>
             {
                 generator.values.note_own_file(name);
+                let texts = generator.values.samples.contents().filter(|text| formats::is_text(text));
+                for text in Rng::with_seed(0).choose_multiple(texts, MAX_WAITING) {
+                    let mut filled = draft.as_base();
+                    filled.case.files.retain(|file| file.path != *name);
+                    filled.case.files.insert(0, FileEntry::file(name.clone(), text.clone()));
+                    self.filled.push(filled);
+                }
             }
             (Origin::Input, Remedy::File)
                 if is_content && draft.case.last_step().stdin.lines().any(|line| **name == *line) =>
