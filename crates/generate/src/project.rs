@@ -34,13 +34,13 @@ pub fn plant(case: &mut Case, folder: &str) {
     }
 }
 
-/// Sources in many languages. Those in no language have these words as their endings.
-pub fn plant_sources(case: &mut Case, folder: &str, words: &[Bytes], rng: &mut Rng) {
+/// Sources in many languages. Those in no language have these words as their endings. Gives their names.
+pub fn plant_sources(case: &mut Case, folder: &str, words: &[Bytes], rng: &mut Rng) -> Vec<Bytes> {
     let known = PROJECT.sources.iter().map(|(ending, text)| (ending.as_bytes(), text)).filter(|_| words.is_empty());
     let others = words.iter().map(|word| (word.as_slice(), &PROJECT.any_source));
-    for (ending, text) in rng.choose_multiple(known.chain(others), ENDINGS) {
-        put(case, FileEntry::file([folder.as_bytes(), b"a.", ending].concat(), text.as_str()));
-    }
+    let source =
+        |(ending, text): (&[u8], &String)| FileEntry::file([folder.as_bytes(), b"a.", ending].concat(), text.as_str());
+    rng.choose_multiple(known.chain(others), ENDINGS).into_iter().map(|one| put(case, source(one))).collect()
 }
 
 #[cfg(test)]

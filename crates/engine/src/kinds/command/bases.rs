@@ -129,10 +129,13 @@ pub fn sort_of(data: &[u8]) -> String {
     }
 }
 
+pub fn is_odd(text: &[u8]) -> bool {
+    !text.iter().all(|byte| byte.is_ascii_graphic() || b" \t\n".contains(byte))
+}
+
 fn rank(case: &Case, line: &Line, observed: &Observation) -> usize {
     let result = observed.outcome.last();
     let data = case.data().find(|data| !data.is_empty()).map_or(&[][..], |data| data);
-    let is_odd = |text: &[u8]| !text.iter().all(|byte| byte.is_ascii_graphic() || b" \t\n".contains(byte));
     let flaws = [
         (observed.difference.is_some_and(|kind| kind != Kind::Wording), 1000),
         (result.stdout.is_empty() && result.files.is_empty(), 200),

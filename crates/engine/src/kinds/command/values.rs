@@ -299,15 +299,18 @@ impl Values {
         self.own_files.iter().any(|name| case.file(name).is_some())
     }
 
-    /// The whole project, or sources in many languages, which may have the endings that the original has listed.
     pub fn plant_project(&self, folder: &str, draft: &mut Draft, rng: &mut Rng) {
-        let whole = self.bandit.decide("whole project", [(true, 2.0), (false, 1.0)], draft, rng) == Some(true);
-        if whole {
-            return project::plant(&mut draft.case, folder);
+        match self.bandit.decide("whole project", [(true, 2.0), (false, 1.0)], draft, rng) {
+            Some(false) => _ = self.plant_sources(folder, draft, rng),
+            _ => project::plant(&mut draft.case, folder),
         }
+    }
+
+    /// In many languages, or with the endings that the original has listed.
+    fn plant_sources(&self, folder: &str, draft: &mut Draft, rng: &mut Rng) -> Vec<Bytes> {
         let lists = (0..self.lists.len()).map(|at| (Some(at), 1.0 / self.lists.len() as f64));
         let list = self.bandit.decide("endings", lists.chain([(None, 1.0)]), draft, rng).flatten();
-        project::plant_sources(&mut draft.case, folder, list.map_or(&[], |at| &self.lists[at].words), rng);
+        project::plant_sources(&mut draft.case, folder, list.map_or(&[], |at| &self.lists[at].words), rng)
     }
 
     /// For a file that holds this data.
@@ -400,6 +403,7 @@ impl Values {
                 self.plant_project("d/", draft, rng);
                 return vec!["d".into()];
             }
+            "sources" => return self.plant_sources("", draft, rng),
             "printed" => {
                 let lists = (0..self.lists.len()).map(|at| (at, 1.0));
                 let list = &self.lists[self.bandit.decide((slot, "list"), lists, draft, rng).unwrap_or(0)];

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
-use generate::{Draft, Observation, Parents, Policy, Purpose, Source};
+use generate::{Draft, Observation, Parents, Policy, Purpose, Source, formats};
 use learn::{OptionId, is_refusal};
 use model::{Kind, StepOutcome, quick_hash};
 
 use crate::kinds::command::CommandGenerator;
-use crate::kinds::command::bases::sort_of;
+use crate::kinds::command::bases::{is_odd, sort_of};
 use crate::kinds::command::moves::{Editor, Move, input};
 use crate::kinds::command::sweep::{interleave, traits_of_data};
 
@@ -27,9 +27,9 @@ const LEAST_RICHNESS: usize = 3;
 const RICHER: usize = 2;
 /// How often a case gets each of the moves that chance fills in.
 const DRAWS: usize = 12;
-/// Against 1 for a good case without options.
+/// Against 1 for a good case without options or oddities.
 const PAIRS: f64 = 0.1;
-const FOR_EACH_FLAG: f64 = 0.3;
+const FOR_EACH_ODDITY: f64 = 0.3;
 const MAX_RESULTS: usize = 20_000;
 const MAX_WALKS: usize = 400;
 
@@ -67,6 +67,13 @@ fn richness(result: &StepOutcome) -> usize {
     let texts = [&result.stdout].into_iter().chain(result.files.iter().map(|file| &file.content));
     let lines: HashSet<&[u8]> = texts.flat_map(|text| text.lines()).take(4 * ENOUGH_LINES).collect();
     (lines.len() + result.files.len()).min(ENOUGH_LINES)
+}
+
+/// What makes it less than the plainest use: options, odd arguments and odd text.
+fn oddities(Draft { case, line, .. }: &Draft) -> i32 {
+    let has_odd_value = case.last_step().args.iter().any(|arg| arg.is_empty() || is_odd(arg));
+    let has_odd_text = formats::is_text(input(case)) && is_odd(input(case));
+    line.flags().count() as i32 + i32::from(has_odd_value) + i32::from(has_odd_text)
 }
 
 fn works(observed: &Observation) -> bool {
@@ -126,7 +133,7 @@ impl Amplifier {
     }
 
     /// Whether it is plain, and much richer than any case of its sort so far.
-    fn is_good(&mut self, Observation { draft: Draft { case, line, .. }, outcome, .. }: &Observation) -> bool {
+    fn is_good(&mut self, Observation { draft: draft @ Draft { case, line, .. }, outcome, .. }: &Observation) -> bool {
         let (result, flags) = (outcome.last(), line.flags().count());
         let is_plain = flags <= MAX_FLAGS && case.last_step().env.is_empty() && result.exit.is_success();
         if !is_plain || case.size() > MAX_BYTES || outcome.size() > MAX_OUTPUT_BYTES {
@@ -139,7 +146,7 @@ impl Amplifier {
         let data = (case.files.len() < TREE_FILES).then(|| sort_of(input(case)));
         let picks = result.stdout.lines().count() < case.data().map(|data| data.lines().count()).sum::<usize>() / 2;
         let output = (picks, result.files.is_empty(), result.stderr.is_empty());
-        let sort = quick_hash((line.command, flags, line.operands().count().min(2), data, output));
+        let sort = quick_hash((line.command, oddities(draft), line.operands().count().min(2), data, output));
         let (richness, known) = (richness(result), self.richest.entry(sort).or_default());
         (richness >= LEAST_RICHNESS.max(*known * RICHER)).then(|| *known = richness).is_some()
     }
@@ -196,7 +203,7 @@ impl Source<CommandGenerator> for Amplifier {
         match matches!(purpose, Purpose::Seed) {
             true if self.is_users => self.begin(observed, 1.0, None),
             false if !self.is_users && self.is_good(observed) => {
-                self.begin(observed, FOR_EACH_FLAG.powi(line.flags().count() as i32), None);
+                self.begin(observed, FOR_EACH_ODDITY.powi(oddities(observed.draft)), None);
             }
             _ => {}
         }
