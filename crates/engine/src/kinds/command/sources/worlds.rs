@@ -1,6 +1,8 @@
 //! Finds the worlds in which the original does more. A plain call is run again among a project's files, in a
 //! repository, with a folder as its operand, and with sources in many languages.
 
+use std::collections::VecDeque;
+
 use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
 use generate::{Draft, Observation, Parents, Purpose, Source, paths, project};
@@ -30,8 +32,8 @@ pub enum World {
 
 #[derive(Default)]
 pub struct Worlds {
-    /// Each with how much the call did outside the world. The last is taken next.
-    waiting: Vec<(Draft, World, usize)>,
+    /// Each with how much the call did outside the world.
+    waiting: VecDeque<(Draft, World, usize)>,
     /// By command: the calls that were tried, and whether the bare one was.
     calls: HashMap<usize, usize>,
     bare: HashSet<usize>,
@@ -69,6 +71,9 @@ fn place(call: &Draft, world: World, generator: &CommandGenerator) -> Draft {
 
 impl Worlds {
     fn plan(&mut self, generator: &CommandGenerator, call: &Draft, amount: usize) {
+        let fixtures = (0..generator.fixtures.len()).map(World::Fixture);
+        let worlds = fixtures.chain([World::WorkFolder, World::Folder, World::Disguised]);
+        self.waiting.extend(worlds.map(|world| (place(call, world, generator), world, amount)));
         // Many programs enter a folder only when they are told to.
         let options = generator.interface.commands[call.line.command].options.iter().enumerate();
         for (at, _) in options.filter(|(_, option)| pattern!("^-[rR]$|^--?recurs").is_match(option.name())) {
@@ -77,9 +82,6 @@ impl Worlds {
             self.waiting
                 .extend(told.once(Move::Add((call.line.command, at))).map(|told| (told, World::Folder, amount)));
         }
-        let fixtures = (0..generator.fixtures.len()).map(World::Fixture);
-        let worlds = [World::Disguised, World::Folder].into_iter().chain(fixtures).chain([World::WorkFolder]);
-        self.waiting.extend(worlds.map(|world| (place(call, world, generator), world, amount)));
     }
 }
 
@@ -87,7 +89,7 @@ impl Source<CommandGenerator> for Worlds {
     type Ticket = (World, usize);
 
     fn next(&mut self, _: &mut CommandGenerator, _: &dyn Parents, _: &mut Rng) -> Option<(Draft, Self::Ticket)> {
-        self.waiting.pop().map(|(draft, world, amount)| (draft, (world, amount)))
+        self.waiting.pop_front().map(|(draft, world, amount)| (draft, (world, amount)))
     }
 
     fn redeem(&mut self, generator: &mut CommandGenerator, (world, before): Self::Ticket, seen: Option<&Observation>) {
@@ -95,7 +97,7 @@ impl Source<CommandGenerator> for Worlds {
         let (now, count) = (if *accepted { amount(outcome.last()) } else { 0 }, draft.line.operands().count());
         let (slot, _) = generator.operand_slot(draft.line.command, count.saturating_sub(1), count);
         match world {
-            World::Disguised => self.waiting.push((place(draft, World::Sources, generator), World::Sources, now)),
+            World::Disguised => self.waiting.push_front((place(draft, World::Sources, generator), World::Sources, now)),
             _ if now <= before + ECHO_BYTES => {}
             World::WorkFolder => generator.values.walks.work_folder = true,
             World::Fixture(_) => generator.values.walks.fixtures = true,
