@@ -92,7 +92,8 @@ def describe(finding: Report) -> str:
     data = [file.get("content") for file in case.get("files", [])] + [step.get("stdin") for step in case["steps"]]
     said = [f"original: {diff['original']!r} rebuild: {diff['rebuilt']!r}" for diff in finding["diffs"]]
     given = f"args: {json.dumps(args)} data: {json.dumps(data, separators=(',', ':'))}"
-    return f"{finding['title']} needs: {needs} {' '.join(said)} env: {[step.get('env') for step in case['steps']]} {given}"
+    variables = [step.get("env") for step in case["steps"]]
+    return f"{finding['title']} needs: {needs} {' '.join(said)} env: {variables} {given}"
 
 
 def shows(finding: Report, channel: str) -> bool:

@@ -50,7 +50,8 @@ BUILDS = {
     "'-DInitFile=\"/usr/lib/tinyscheme/init.scm\"' scheme.c -lm -o scheme",
     "tree": f"cc {GCOV} -DLINUX -D_LARGEFILE_SOURCE *.c -o tree",
     "fdupes": f"autoreconf -fi 2>&1 && {CONFIGURE} --without-ncurses && make -s",
-    "ninja-build": f"cd src && c++ {GCOV} $(ls *.cc | grep -Ev 'test|bench|win32|msvc|browse|getopt|[.]in[.]') -o ninja",
+    "ninja-build": f"cd src && c++ {GCOV} "
+    "$(ls *.cc | grep -Ev 'test|bench|win32|msvc|browse|getopt|[.]in[.]') -o ninja",
     "indent": f"{CONFIGURE} CPPFLAGS=-include/usr/include/locale.h && make -s -C src indent",
     "exuberant-ctags": f"autoreconf -fi 2>&1; {CONFIGURE} && make -s",
     "mtree-netbsd": f"{CONFIGURE} LIBS='-lnbcompat -lmd' CPPFLAGS='-D_GNU_SOURCE -DBSD4_4 -Dst_mtimespec=st_mtim' && "

@@ -279,7 +279,7 @@ fn options_that_only_a_complaint_a_completion_script_or_a_terminal_names_are_tri
     };
     for named in [
         r#"--=) echo "x: option '--=' is ambiguous; possibilities: '--quiet' '--secret'" >&2; exit 2"#,
-        r#"'completions bash') seq 200; echo 'COMPREPLY=(--quiet --secret)'"#,
+        r#"completions) echo 'name a shell';; 'completions bash') seq 200; echo 'COMPREPLY=(--quiet --secret)'"#,
     ] {
         desk.script("old", &program(named, "$1"));
         desk.script("new", &program(named, "--quiet"));
@@ -287,4 +287,18 @@ fn options_that_only_a_complaint_a_completion_script_or_a_terminal_names_are_tri
     }
     desk.script("shy", r#"[ -t 0 ] && printf 'Usage: shy [options]\n  --twice  doubles\n  --loud  shouts\n'; exit 0"#);
     desk.run("learn shy").ends(0).says("--twice");
+}
+
+#[test]
+fn a_program_that_takes_any_operand_is_not_asked_about_a_shell() {
+    let desk = Desk::new();
+    let log = desk.sh("pwd").stdout.trim().to_owned() + "/calls";
+    desk.script(
+        "old",
+        &format!(
+            r#"echo "$*" >> {log}; case $1 in -*) echo "unknown option $1" >&2; exit 2;; *) echo "ended $1";; esac"#
+        ),
+    );
+    desk.run("learn $PWD/old --original-prefix env").ends(0);
+    desk.sh("grep -qx completions calls && ! grep '^completions* bash' calls").ends(0);
 }

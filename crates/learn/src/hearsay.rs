@@ -8,7 +8,7 @@ use model::words::before_usage;
 use model::{Command, Opt};
 
 use super::messages::options_named_in;
-use super::probe::Prober;
+use super::probe::{NONSENSE, Prober};
 
 /// Parsers that take a prefix list all that it fits, and the empty one fits every option.
 const EVERY_PREFIX: &str = "--=";
@@ -33,6 +33,12 @@ pub fn options(prober: &Prober, command: &Command) -> Result<Vec<Opt>, Halt> {
     }
     requests.extend(heard.iter().filter(|name| name.contains("complet")).cloned().chain(COMPLETIONS.map(String::from)));
     for request in requests.iter().filter(|_| command.path.is_empty() && prober.has_time()) {
+        // To a program that takes the word for an operand, the name of a shell would be one too.
+        if !request.starts_with('-')
+            && ask(&[request])?.printed().replace(request, NONSENSE) == ask(&[NONSENSE])?.printed()
+        {
+            continue;
+        }
         let script = ask(&[request, "bash"])?.outcome.stdout;
         if script.len() > LEAST_SCRIPT_BYTES && script.text().contains("COMPREPLY") {
             heard.extend(

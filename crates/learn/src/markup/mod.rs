@@ -8,7 +8,6 @@ mod roff;
 use std::path::Path;
 
 use super::Document;
-use super::help::indent_of;
 use model::text::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,11 +63,16 @@ fn read_text(source: &str) -> Document {
 fn blocks_in(source: &str) -> Vec<String> {
     let listing = pattern!(concat!(
         r"(?im)^(?:\+|\[.*\])?\n(?:-{4,}|\.{4,})\n((?s:.*?)\n)(?:-{4,}|\.{4,})$",
-        r"|^ *#\+begin_(?:src|example).*\n((?s:.*?)\n) *#\+end_",
+        r"|^ *#\+begin_(?:src|example).*\n((?: *(?:[^ #\n].*|#[^+\n].*|#)?\n)+) *#\+end_",
         r"|(?:::|^ *\.\. code.*)\n\n((?:[ \t]+.*\n|\n)+)",
     ));
     let dedented = |block: &str| {
-        let indent = block.lines().filter(|line| !line.trim().is_empty()).map(indent_of).min().unwrap_or(0);
+        let indent = block
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .map(|line| line.len() - line.trim_ascii_start().len())
+            .min()
+            .unwrap_or(0);
         block.lines().map(|line| format!("{}\n", line.get(indent..).unwrap_or_default())).collect::<String>()
     };
     listing.captures_iter(&source.replace('\r', "")).map(|found| dedented(found.extract::<1>().1[0])).collect()
@@ -110,8 +114,7 @@ mod tests {
 
     #[test]
     fn light_markup_has_listings_and_a_heading_is_none() {
-        let source =
-            "Use\n----\n\nSo:\n\n----\na = 1\n----\n\nOr::\n\n    b\n      c\nOr\n#+BEGIN_SRC x\nd\n#+END_SRC\n";
+        let source = "Use\n----\n\nSo:\n\n----\na = 1\n----\n\nOr::\n\n\tb\n\t  c\nOr\n#+BEGIN_SRC x\nd\n#+END_SRC\n";
         assert_eq!(Markup::Text.read(source).blocks, ["a = 1\n", "b\n  c\n", "d\n"]);
     }
 

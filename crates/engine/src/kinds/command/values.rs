@@ -290,9 +290,11 @@ impl Values {
         self.taken.extend((!self.taken.contains(&(slot, kind))).then_some((slot, kind)));
     }
 
-    pub fn note_own_file(&mut self, name: &Bytes) {
-        self.own_files
-            .extend((!self.own_files.contains(name) && self.own_files.len() < OWN_FILES).then(|| name.clone()));
+    /// Says whether it is a new one, and there was room for it.
+    pub fn note_own_file(&mut self, name: &Bytes) -> bool {
+        let is_new = !self.own_files.contains(name) && self.own_files.len() < OWN_FILES;
+        self.own_files.extend(is_new.then(|| name.clone()));
+        is_new
     }
 
     pub fn has_own_file(&self, case: &Case) -> bool {

@@ -35,6 +35,8 @@ enum Remedy {
 pub struct Answer {
     complaint: u64,
     said: Bytes,
+    /// A file that it can do without is not its input.
+    was_refused: bool,
     origin: Origin,
     remedy: Remedy,
     names: Vec<Bytes>,
@@ -86,7 +88,7 @@ impl Source<CommandGenerator> for Complaints {
             return Some((draft, None));
         }
         let (mut draft, answer) = self.waiting.pop()?;
-        if answer.origin == Origin::Program {
+        if answer.origin == Origin::Program && answer.was_refused {
             draft.case.last_step_mut().stdin.clear();
         }
         for name in &answer.names {
@@ -117,7 +119,9 @@ impl Source<CommandGenerator> for Complaints {
             (Origin::Program, Remedy::File)
                 if answer.said != *message(observed) && !missing(observed).contains(name) =>
             {
-                generator.values.note_own_file(name);
+                if !answer.was_refused || !generator.values.note_own_file(name) {
+                    return;
+                }
                 let texts = generator.values.samples.contents().filter(|text| formats::is_text(text));
                 for text in Rng::with_seed(0).choose_multiple(texts, MAX_WAITING) {
                     let mut filled = draft.as_base();
@@ -180,7 +184,14 @@ impl Source<CommandGenerator> for Complaints {
             let answer = |remedy| {
                 (
                     observed.draft.as_base(),
-                    Answer { complaint, said: message(observed).clone(), origin, remedy, names: names.clone() },
+                    Answer {
+                        complaint,
+                        said: message(observed).clone(),
+                        was_refused: !observed.outcome.last().exit.is_success(),
+                        origin,
+                        remedy,
+                        names: names.clone(),
+                    },
                 )
             };
             self.waiting.extend(remedies.filter(|_| is_due).map(answer));
