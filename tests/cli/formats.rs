@@ -28,7 +28,7 @@ fn a_suite_of_format_1_takes_new_cases_and_keeps_its_own_files() {
     desk.run("check original --suite suite --out now").ends(0);
     assert_eq!(format(), 1);
     desk.sh("mkdir d; for n in 1 2 3 4 5 6; do seq $n 300 > d/$n; done").ends(0);
-    desk.run("capture ./original --suite suite -- sh -c './original d; true'").ends(0);
+    desk.run("capture ./original --suite suite -- sh -c './original d/*; true'").ends(0);
     assert_eq!((format(), desk.stored("suite/trees").is_empty()), (2.into(), false));
     desk.sh("cd $PROJECT/tests/fixtures/format-1; find suite/*/ -type f | xargs -I @ cmp @ $OLDPWD/@").ends(0);
     assert_eq!(desk.report("check original --suite suite --out now", 0)["suite"]["results"]["passed"], 17);

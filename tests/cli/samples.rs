@@ -30,7 +30,7 @@ fn a_sample_keeps_its_ending_and_damaged_huge_or_forbidden_files_are_passed_over
     desk.write("docs/world.tmx", "MAP\n");
     desk.write("docs/broken.gz", b"\x1f\x8b\x08 and no more");
     desk.sh("truncate -s 1G docs/dump && ln old docs/copy.bin").ends(0);
-    let report = desk.report("compare old new --docs docs --cases 20 --seed 1 --jobs 1", 1);
+    let report = desk.report("compare old new --docs docs --cases 80 --seed 1 --jobs 1", 1);
     let notes = report["notes"].to_string();
     assert!(notes.contains("taken as samples from --docs: 2 files (broken.gz, world.tmx)"), "{notes}");
     assert!(notes.contains("1 file (dump)") && !notes.contains("copy.bin"), "{notes}");

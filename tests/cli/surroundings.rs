@@ -14,7 +14,7 @@ fn pairs() -> Vec<(Value, &'static str, &'static str)> {
         (on(json!({"path": "b", "kind": "fifo", "content": "y\n"})), "[ -p b ] && cat b; true", "true"),
         (on(json!({"path": "b", "hole": 200000})), "[ -s b ] && wc -c < b; true", "true"),
         (on(json!({"path": "b"})), "ln a c", "cp a c"),
-        (with(json!({"stdin": "a\nb\n", "stdin_is": "file"})), "read -r a", "cat > /dev/null"),
+        (with(json!({"stdin": "a\nb\n", "stdin_is": "file"})), "read -r a; echo done", "cat > /dev/null; echo done"),
         (with(json!({"stdout_is": "full"})), "echo a 2> /dev/null", "echo a 2> /dev/null; true"),
         (with(json!({"stdout_is": "closed"})), "echo a 2> /dev/null", "echo a 2> /dev/null; true"),
         (with(json!({"umask": "0077"})), "echo a > f", "echo a > f; chmod 644 f"),
@@ -45,6 +45,13 @@ fn each_reaches_the_program_and_its_reproducer_shows_the_difference() {
         let sides = Vec::from_iter(shown.split("== ").skip(1).map(|side| side.split_once('\n').unwrap().1));
         assert!(sides.len() == 2 && sides[0] != sides[1], "{case}: {shown}");
     }
+}
+
+#[test]
+fn a_link_that_the_case_laid_earns_a_dummy_nothing() {
+    let desk = desk_with(&pairs()[1].0, "true", "true");
+    desk.run("record ./old --seeds case.json --suite s --cases 1 --jobs 1").ends(0);
+    desk.run("export programbench --suite s --out .").ends(2).says("a dummy program passes 1");
 }
 
 #[test]

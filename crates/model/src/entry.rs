@@ -92,6 +92,8 @@ impl Entry {
                     let text = outcome.stream(stream);
                     let fixed_bytes = match self.expected.rule(at, stream) {
                         Some(Rule::Anything) => 0,
+                        // They also tell of the links and holes that the case itself laid.
+                        _ if stream == Stream::Facts => 0,
                         Some(Rule::AnyWordOrder | Rule::AnyItemOrder) => {
                             text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count()
                         }

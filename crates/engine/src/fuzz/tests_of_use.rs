@@ -73,7 +73,7 @@ fn the_files_that_the_input_names_are_made() {
             names.len() > 1 && names.iter().all(|name| name.iter().all(u8::is_ascii_digit)),
         ))
     });
-    assert_mostly_found(counter, "Usage: tool\n", &[], &[], 400);
+    assert_mostly_found(counter, "Usage: tool\n", &[], &[], 1000);
 }
 
 #[test]

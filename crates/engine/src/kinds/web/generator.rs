@@ -135,7 +135,7 @@ fn upload(name: &str) -> FileEntry {
 
 pub fn sources(shared: &Rc<RefCell<PageGenerator>>) -> Vec<Listed> {
     vec![
-        Listed::function("controls", Claim::Promised, shared, |generator, _, _| {
+        Listed::function("controls", Claim::First, shared, |generator, _, _| {
             generator.pending.pop_front().map(Draft::of)
         }),
         Listed::function("workflows", Claim::Earned, shared, |generator, parents, rng| {

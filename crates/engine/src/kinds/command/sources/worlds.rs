@@ -98,7 +98,8 @@ impl Source<CommandGenerator> for Worlds {
         let (slot, _) = generator.operand_slot(draft.line.command, count.saturating_sub(1), count);
         match world {
             World::Disguised => self.waiting.push_front((place(draft, World::Sources, generator), World::Sources, now)),
-            _ if now <= before + ECHO_BYTES => {}
+            _ if now <= before => {}
+            World::Folder if now <= before + ECHO_BYTES => {}
             World::WorkFolder => generator.values.walks.work_folder = true,
             World::Fixture(_) => generator.values.walks.fixtures = true,
             World::Folder => {
