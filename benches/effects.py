@@ -38,7 +38,7 @@ def main() -> None:
     shares = []
     for program in wanted or PROGRAMS:
         with tempfile.TemporaryDirectory() as suite:
-            report = equivfuzz("record", program, "--suite", suite, "--time", budget)
+            report = equivfuzz("record", program, "--suite", suite, "--time", budget, "--jobs", 1)
             equivfuzz("try", program, program, "--suite", suite, "--", "--help")
             documented, learned = in_help(Path(suite)), in_interface(Path(suite))
         options = [feature for feature in report["coverage"]["features"] if feature["kind"] == "option"]

@@ -5,6 +5,7 @@ use generate::{Draft, Policy, one_in, trees, weighted};
 use learn::{Flag, Item, Line, OptionId, Spot, kinds_for};
 use model::{Bytes, Feature, Interface, Operand, Step, Takes, Value, quick_hash};
 
+use super::places::plant_project;
 use super::values::{Setting, option_slot};
 use super::{CommandGenerator, priors};
 
@@ -245,11 +246,11 @@ impl CommandGenerator {
         if self.values.walks.work_folder && draft.case.files.is_empty() {
             match bandit.decide(("world", command), [("tree", 1.5), ("project", 1.0), ("none", 1.0)], draft, rng) {
                 Some("tree") => trees::plant(&mut draft.case, "", &data, rng),
-                Some("project") => self.values.plant_project("", draft, rng),
+                Some("project") => plant_project("", &self.values.lists, bandit, draft, rng),
                 _ => {}
             }
         }
-        let has_file = draft.case.files.len() > files_before || self.values.has_own_file(&draft.case);
+        let has_file = draft.case.files.len() > files_before || self.values.places.has_own_file(&draft.case);
         for _ in 0..bandit.decide(("options", command), priors::option::COUNTS, draft, rng).unwrap_or(1) {
             if let Some(id) = self.pick_option(draft, rng) {
                 self.add_option(id, &Setting { data: &data, ending, seen }, draft, rng);

@@ -9,6 +9,7 @@ mod languages;
 mod lists;
 mod moves;
 mod passes;
+mod places;
 mod plan;
 mod priors;
 mod samples;

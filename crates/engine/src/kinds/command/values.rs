@@ -9,13 +9,14 @@ use generate::samples::{Provenance, SampleFile};
 use generate::shapes::{Fit, shaped};
 use generate::{Bandit, one_in, remember};
 use generate::{Batch, Context, Derived, Deriver, Grammar, Site, TreeEdit, Turn, formats};
-use generate::{Draft, Observation, Policy, Purpose, learn_language, paths, project, trees};
+use generate::{Draft, Observation, Policy, Purpose, learn_language, paths, trees};
 use learn::{ValueKind, choices_in, is_refusal, kinds_for};
 use model::words::{before_usage, is_word, tokens};
-use model::{Bytes, Case, FileEntry, Frame, Interface, Opt, Value, quick_hash};
+use model::{Bytes, Frame, Interface, Opt, Value, quick_hash};
 
 use super::languages::{self, Language};
 use super::lists::{self, List};
+use super::places::{Places, plant_project, plant_sources};
 use super::priors;
 use super::samples::Samples;
 
@@ -26,7 +27,6 @@ const MAX_OUTPUT_BYTES: usize = 8 * MAX_POOLED_BYTES;
 const DATA_POOL: usize = 4 * POOL;
 /// A pool takes this many values even if they showed nothing new.
 const FIRST_POOLED: usize = 4;
-const OWN_FILES: usize = 3;
 const NESTED_PHRASE_ONE_IN: u32 = 6;
 /// A tweak mostly changes a word, since punctuation holds the value together.
 const PUNCTUATION_ONE_IN: u32 = 5;
@@ -82,11 +82,8 @@ pub struct Values {
     pub compared: Vec<Bytes>,
     has_loopback: bool,
     pub walks: trees::Walks,
-    /// The kinds of path that slots have shown to take.
-    taken: Vec<(u64, &'static str)>,
-    /// The files that the original looks for by itself.
-    own_files: Vec<Bytes>,
-    lists: Vec<List>,
+    pub places: Places,
+    pub lists: Vec<List>,
 }
 
 /// What a value is made for.
@@ -151,8 +148,7 @@ impl Values {
             spoken: Vec::new(),
             compared: Vec::new(),
             walks: Default::default(),
-            taken: Vec::new(),
-            own_files: Vec::new(),
+            places: Places::default(),
             lists: Vec::new(),
         }
     }
@@ -197,12 +193,7 @@ impl Values {
         {
             format.mutate(&mut data, &self.grammar, rng);
         }
-        for name in &self.own_files {
-            if self.bandit.decide(("own file", name), [(true, 3.0), (false, 1.0)], draft, rng) == Some(true) {
-                draft.case.files.retain(|known| known.path != *name);
-                draft.case.files.insert(0, FileEntry::file(name.clone(), data.as_slice()));
-            }
-        }
+        self.places.fill_own_files(&data, &self.bandit, draft, rng);
         draft.values.push((DATA_SLOT, data.clone().into()));
         (data, ending)
     }
@@ -286,35 +277,6 @@ impl Values {
         self.note_read(LISTING);
     }
 
-    pub fn note_taken(&mut self, slot: u64, kind: &'static str) {
-        self.taken.extend((!self.taken.contains(&(slot, kind))).then_some((slot, kind)));
-    }
-
-    /// Says whether it is a new one, and there was room for it.
-    pub fn note_own_file(&mut self, name: &Bytes) -> bool {
-        let is_new = !self.own_files.contains(name) && self.own_files.len() < OWN_FILES;
-        self.own_files.extend(is_new.then(|| name.clone()));
-        is_new
-    }
-
-    pub fn has_own_file(&self, case: &Case) -> bool {
-        self.own_files.iter().any(|name| case.file(name).is_some())
-    }
-
-    pub fn plant_project(&self, folder: &str, draft: &mut Draft, rng: &mut Rng) {
-        match self.bandit.decide("whole project", [(true, 2.0), (false, 1.0)], draft, rng) {
-            Some(false) => _ = self.plant_sources(folder, draft, rng),
-            _ => project::plant(&mut draft.case, folder),
-        }
-    }
-
-    /// In many languages, or with the endings that the original has listed.
-    fn plant_sources(&self, folder: &str, draft: &mut Draft, rng: &mut Rng) -> Vec<Bytes> {
-        let lists = (0..self.lists.len()).map(|at| (Some(at), 1.0 / self.lists.len() as f64));
-        let list = self.bandit.decide("endings", lists.chain([(None, 1.0)]), draft, rng).flatten();
-        project::plant_sources(&mut draft.case, folder, list.map_or(&[], |at| &self.lists[at].words), rng)
-    }
-
     /// For a file that holds this data.
     pub fn ending(&self, data: &[u8], rng: &mut Rng) -> &str {
         let known = self.interface.input.ending.as_deref().or_else(|| self.samples.ending(data, rng));
@@ -381,7 +343,7 @@ impl Values {
             ("unfit", UNFIT),
         ];
         let kinds = guessed.chain(ANY_KINDS.map(|kind| (kind, blind))).chain(special);
-        let kinds = kinds.chain(self.taken.iter().filter(|(own, _)| *own == slot).map(|(_, kind)| (*kind, TAKEN)));
+        let kinds = kinds.chain(self.places.taken_by(slot).map(|kind| (kind, TAKEN)));
         let is_allowed = |(kind, _): &(&str, f64)| {
             !value.is_stated || AROUND_STATED.contains(kind) || value.kinds.iter().any(|own| own == kind)
         };
@@ -402,10 +364,10 @@ impl Values {
             "output" => return vec![paths::output(&mut draft.case, rng)],
             "folder" => return vec![trees::folder(&mut draft.case, setting.data, rng)],
             "project" => {
-                self.plant_project("d/", draft, rng);
+                plant_project("d/", &self.lists, &self.bandit, draft, rng);
                 return vec!["d".into()];
             }
-            "sources" => return self.plant_sources("", draft, rng),
+            "sources" => return plant_sources("", &self.lists, &self.bandit, draft, rng),
             "printed" => {
                 let lists = (0..self.lists.len()).map(|at| (at, 1.0));
                 let list = &self.lists[self.bandit.decide((slot, "list"), lists, draft, rng).unwrap_or(0)];

@@ -44,12 +44,20 @@ pub struct Answer {
 
 #[derive(Default)]
 pub struct Complaints {
+    /// It follows those about arguments, of which guessed values bring no end, and not the others.
+    is_about_arguments: bool,
     /// The last is taken next, since it has come furthest.
     waiting: Vec<(Draft, Answer)>,
     /// A file that the program looks for by itself, with each sample in it.
     filled: Vec<Draft>,
     /// For each complaint, how often it was followed in vain.
     failures: HashMap<u64, i32>,
+}
+
+impl Complaints {
+    pub fn about_arguments() -> Self {
+        Complaints { is_about_arguments: true, ..Complaints::default() }
+    }
 }
 
 fn origin_of(name: &[u8], case: &Case) -> Origin {
@@ -119,7 +127,7 @@ impl Source<CommandGenerator> for Complaints {
             (Origin::Program, Remedy::File)
                 if answer.said != *message(observed) && !missing(observed).contains(name) =>
             {
-                if !answer.was_refused || !generator.values.note_own_file(name) {
+                if !answer.was_refused || !generator.values.places.note_own_file(name) {
                     return;
                 }
                 let texts = generator.values.samples.contents().filter(|text| formats::is_text(text));
@@ -138,7 +146,10 @@ impl Source<CommandGenerator> for Complaints {
             (Origin::Argument, Remedy::File | Remedy::Folder) if is_content => {
                 let at = draft.line.positions(|item: &Item| item.values().first() == Some(name));
                 if let Some((slot, _)) = at.first().and_then(|at| generator.slot_at(&draft.line, (*at, 0))) {
-                    generator.values.note_taken(slot, if answer.remedy == Remedy::File { "file" } else { "folder" });
+                    generator
+                        .values
+                        .places
+                        .note_taken(slot, if answer.remedy == Remedy::File { "file" } else { "folder" });
                 }
             }
             _ => {}
@@ -167,7 +178,13 @@ impl Source<CommandGenerator> for Complaints {
         let is_plain = case.last_step().args.iter().all(|arg| !arg.is_empty() && arg.iter().all(u8::is_ascii_graphic));
         let own = of(Origin::Program).into_iter().filter(|_| is_plain).rev().map(|name| (Origin::Program, vec![name]));
         for (origin, names) in own.chain([(Origin::Argument, of(Origin::Argument)), (Origin::Input, listed)]) {
-            let Some(complaint) = names.first().map(|name| key(observed, origin, name)) else { continue };
+            let Some(complaint) = names
+                .first()
+                .filter(|_| self.is_about_arguments == (origin == Origin::Argument))
+                .map(|name| key(observed, origin, name))
+            else {
+                continue;
+            };
             let failures = self.failures.entry(complaint).or_default();
             *failures += 1;
             // Later, each further try waits twice as long.

@@ -59,6 +59,7 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::new("sweep-input", Earned, shared, Sweep::new(Lane::Input)),
         Listed::new("sweep-values", Earned, shared, Sweep::new(Lane::Values)),
         Listed::new("sweep-options", Earned, shared, Sweep::new(Lane::Options)),
+        Listed::new("missing-paths", Earned, shared, complaints::Complaints::about_arguments()),
         Listed::new("histories", Earned, shared, Histories::default()),
         Listed::function("generation", Earned, shared, |generator, _, rng| Some(generator.fresh(rng))),
         Listed::function("words", Earned, shared, words::source(&generator)),

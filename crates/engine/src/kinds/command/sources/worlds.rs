@@ -104,9 +104,9 @@ impl Source<CommandGenerator> for Worlds {
             World::Fixture(_) => generator.values.walks.fixtures = true,
             World::Folder => {
                 generator.values.walks.operands = true;
-                generator.values.note_taken(slot, "project");
+                generator.values.places.note_taken(slot, "project");
             }
-            World::Sources => generator.values.note_taken(slot, "sources"),
+            World::Sources => generator.values.places.note_taken(slot, "sources"),
         }
     }
 
