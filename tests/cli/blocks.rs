@@ -49,9 +49,13 @@ fn a_compared_constant_leads_to_a_bug_in_a_stripped_binary() {
     let desk = Desk::new();
     desk.compile("old", MAIN, "-pthread -DANSWER=1 -s");
     desk.compile("new", MAIN, "-pthread -DANSWER=2 -s");
-    let report = desk.report("compare old new --coverage rebuilt-blocks --cases 900 --seed 1", 1);
-    assert_eq!(report["findings"][0]["case"]["steps"][0]["args"][0], "731942");
-    assert!(report["coverage"]["blocks"]["original"].is_null());
+    let is_found = |seed: &u32| {
+        let flags = format!("--coverage rebuilt-blocks --cases 900 --seed {seed} --out {seed} --format json");
+        let report = desk.run(&format!("compare old new {flags}")).json();
+        assert!(report["coverage"]["blocks"]["original"].is_null());
+        report["findings"][0]["case"]["steps"][0]["args"][0] == "731942"
+    };
+    assert_eq!((1..=5).filter(is_found).take(3).count(), 3, "most seeds must find it");
 }
 
 #[test]

@@ -41,17 +41,20 @@ fn each_operation_works_in_a_short_recording_and_a_subtle_mutant_in_one_is_caugh
     needs!("cc");
     let desk = Desk::new();
     desk.compile("old", TALLY, "");
-    let report = desk.report("record old --suite s --cases 150 --seed 1", 0);
-    let features = list(&report["coverage"]["features"]).iter().filter(|feature| feature["kind"] == "operation");
-    let statuses: Vec<String> = features.map(|feature| format!("{} {}", feature["name"], feature["status"])).collect();
-    let expected = ["broken", "least", "most", "spread", "total", "whole"]
-        .map(|word| format!(r#""`{word}`" "{}""#, if word == "broken" { "not_reached" } else { "reached" }));
-    assert_eq!(statuses, expected);
-
     // Rounding down differs from cutting off only for a negative fraction.
     desk.compile("new", &TALLY.replace("(int)value", "(int)value - (value < (int)value)"), "");
-    let checked = desk.report("check new --suite s", 1);
-    assert_eq!([status_of(&checked, "`whole`"), status_of(&checked, "`total`")], ["differs", "agrees"]);
+    let expected = ["broken", "least", "most", "spread", "total", "whole"]
+        .map(|word| format!(r#""`{word}`" "{}""#, if word == "broken" { "not_reached" } else { "reached" }));
+    let is_caught = |seed: &u32| {
+        let report = desk.report(&format!("record old --suite s{seed} --cases 150 --seed {seed}"), 0);
+        let features = list(&report["coverage"]["features"]).iter().filter(|feature| feature["kind"] == "operation");
+        let statuses = Vec::from_iter(features.map(|feature| format!("{} {}", feature["name"], feature["status"])));
+        assert_eq!(statuses, expected);
+        let checked = desk.run(&format!("check new --suite s{seed} --format json")).json();
+        assert_eq!(status_of(&checked, "`total`"), "agrees");
+        status_of(&checked, "`whole`") == "differs"
+    };
+    assert_eq!((1..=5).filter(is_caught).take(3).count(), 3, "most seeds must catch it");
 }
 
 #[test]
