@@ -19,6 +19,12 @@ ROOT = Path(__file__).resolve().parent.parent
 EQUIVFUZZ = os.environ.get("EQUIVFUZZ", str(ROOT / "target/release/equivfuzz"))
 # Of many cases, `catches` tries a few first, since a gross fault needs no more. Each start of `check` costs too.
 FEW_CASES, MANY_CASES = 60, 500
+# The fields of a case and its parts, in the order that ids hash them.
+FIELDS = (
+    *("files", "steps", "path", "kind", "content", "mode", "target", "time", "hole", "args", "stdin", "env"),
+    *("terminal", "replies", "stdin_is", "stdout_is", "umask", "signal", "rows", "cols", "events"),
+    *("status", "headers", "body"),
+)
 
 Report = dict[str, Any]
 Table = dict[str, Any]
@@ -68,12 +74,21 @@ def case_id(case: Table) -> str:
     return hashlib.sha256(json.dumps(case, ensure_ascii=False, separators=(",", ":")).encode()).hexdigest()[:16]
 
 
+def in_order(value: Any) -> Any:
+    """A case whose files are shared has its fields sorted by name."""
+    if isinstance(value, dict):
+        known = [field for field in FIELDS if field in value]
+        return {field: in_order(value[field]) for field in [*known, *sorted(value.keys() - known)]}
+    return list(map(in_order, value)) if isinstance(value, list) else value
+
+
 def stored(suite: Path) -> dict[str, Entry]:
     """The cases of a suite by id, each in its highest revision."""
     entries = [json.loads(path.read_bytes()) for path in sorted(suite.glob("cases/**/*.json"))]
-    for case in (entry["case"] for entry in entries):
-        for piece in case.pop("trees", []):
-            case.setdefault("files", []).extend(json.loads((suite / f"trees/{piece}.json").read_bytes()))
+    for entry in entries:
+        if pieces := entry["case"].pop("trees", []):
+            files = [file for piece in pieces for file in json.loads((suite / f"trees/{piece}.json").read_bytes())]
+            entry["case"] = in_order({**entry["case"], "files": files})
     if not entries:
         raise SystemExit(f"{suite} holds no case")
     return {case_id(entry["case"]): entry for entry in sorted(entries, key=lambda entry: entry.get("revision", 0))}

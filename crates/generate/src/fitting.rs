@@ -72,14 +72,21 @@ fn phrase(text: &[u8], case: &Case, rng: &mut Rng) -> Option<Vec<u8>> {
         (line, None) => {
             let parts = Vec::from_iter(tokens(line?));
             let word = rng.choice(Vec::from_iter((0..parts.len()).filter(|at| is_word(parts[*at]))));
-            match (rng.u8(..8), word) {
+            match (rng.u8(..9), word) {
                 (0, _) | (_, None) => parts.concat(),
+                (8, _) => across_lines(text, rng).unwrap_or_else(|| parts.concat()),
                 (1 | 2, Some(at)) => parts[at..parts.len().min(at + 3)].concat(),
                 (_, Some(at)) => parts[at].to_vec(),
             }
         }
     };
     (exact.len() <= MAX_VALUE_BYTES).then(|| if rng.bool() { exact } else { near(&exact, rng) })
+}
+
+/// The end of one line and the start of the next, as a pattern spells them.
+fn across_lines(text: &[u8], rng: &mut Rng) -> Option<Vec<u8>> {
+    let joint = rng.choice(Vec::from_iter(byte_pattern!(r"[a-zA-Z0-9]{1,3}\n[a-zA-Z0-9]").find_iter(text)))?;
+    Some(joint.as_bytes().replace("\n", r"\n"))
 }
 
 fn name(path: &[u8], rng: &mut Rng) -> Vec<u8> {

@@ -33,7 +33,7 @@ pub use keys::{USUAL_KEYS, key_name};
 pub use kinds::{ValueKind, argument_rule, kinds_for};
 pub use line::{Flag, Item, Line, OptionId};
 pub use manual::installed_manual;
-pub use messages::{choices_in, missing_in, options_named_in, quoted_in, says_unknown_option};
+pub use messages::{choices_in, missing_in, options_named_in, says_unknown_option};
 pub use moves::Spot;
 pub use sections::Section;
 pub use shape::Shape;

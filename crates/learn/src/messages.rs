@@ -32,7 +32,7 @@ pub fn says_value_is_missing(message: &[u8]) -> bool {
 }
 
 /// What the start of a message quotes.
-pub fn quoted_in(message: &[u8]) -> Vec<Bytes> {
+fn quoted_in(message: &[u8]) -> Vec<Bytes> {
     let quoted = byte_pattern!(r#"(?:^|[ (:])['"`‘“]([^'"`’”\n]+)['"`’”]"#);
     quoted.captures_iter(&message[..message.len().min(READ_BYTES)]).map(|found| found[1].into()).collect()
 }

@@ -51,7 +51,7 @@ fn read<'a>(case: &'a Case, name: &[u8]) -> Result<&'a [u8], String> {
 }
 
 #[test]
-fn a_file_that_the_program_misses_is_made_and_filled_with_pieces_of_the_docs() {
+fn a_file_that_the_program_misses_is_made_and_filled_with_lines_of_the_docs() {
     let planner = Fake(|case, _| {
         let lines = Vec::from_iter(read(case, b"tool.plan")?.lines());
         let has = |word: &str| lines.contains(&word.as_bytes());
@@ -116,4 +116,29 @@ fn each_pair_of_options_is_tried_on_the_users_case() {
     });
     let own = Case { files: vec![FileEntry::file("own", "magic\n")], ..case(&["own"], "") };
     assert_mostly_found(reader, &format!("Usage: tool [OPTION]... FILE\n{help}"), &[], &[own], 700);
+}
+
+#[test]
+fn options_that_are_refused_before_the_operands_go_after_them_with_their_commands() {
+    let finder = Fake(|case, args| {
+        let tests = &args[args.iter().position(|arg| arg != "-L").ok_or("usage")?..];
+        let has = |name: &str| tests.iter().any(|arg| arg == name);
+        read(case, tests[0].as_bytes()).map_err(|_| "usage")?;
+        let is_whole = !has("-L") && (!has("-run") || has(";"));
+        is_whole.then(|| (args.join("\n").into(), has("-run") && has("-new") && has("-big"))).ok_or("usage".into())
+    });
+    let help = "Usage: tool [-L] FILE\n  -L  follow\n  -new  only new\n  -big  only big\n  -run COMMAND  run this\n";
+    assert_mostly_found(finder, help, &[], &[], 800);
+}
+
+#[test]
+fn a_listing_of_the_files_is_given_back_beside_them() {
+    let auditor = Fake(|case, args| {
+        let listing = case.files.iter().flat_map(|file| [b"has ", &file.path[..], b"\n"].concat()).collect::<Vec<_>>();
+        match args {
+            [] => Ok((b"checked\n".into(), case.files.len() > 2 && *case.last_step().stdin == listing)),
+            _ => Ok((listing, false)),
+        }
+    });
+    assert_mostly_found(auditor, "Usage: tool [-c]\n  -c  list the files\n", &[], &[], 150);
 }

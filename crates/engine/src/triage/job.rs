@@ -88,10 +88,12 @@ impl TriageJob {
                 return Ok(Triaged::Known(at, Some(first.symptom.sign)));
             }
         }
-        let (case, comparison) = match oracle.confirm(executor, &small)? {
-            comparison @ Comparison::Differs(_) => (small, comparison),
+        let (case, comparison) = match oracle.confirm(executor, &small) {
+            Ok(comparison @ Comparison::Differs(_)) => (small, comparison),
+            Err(Halt::Stopped(_)) if self.hangs() && first.actual.timed_out() => (start, Comparison::Differs(first.clone())),
+            Err(halt) => return Err(halt),
             // Shrinking may have slid into noise.
-            _ => (start.clone(), oracle.confirm(executor, &start)?),
+            Ok(_) => (start.clone(), oracle.confirm(executor, &start)?),
         };
         let mismatch = match comparison {
             Comparison::Differs(mismatch) => mismatch,
@@ -113,6 +115,10 @@ impl TriageJob {
             finding.screenshots = runs.into_iter().filter_map(|ran| ran.ok()?.screenshot).collect();
         }
         Ok(Triaged::Confirmed(Box::new(finding), first.symptom.sign, mismatch.symptom))
+    }
+
+    fn hangs(&self) -> bool {
+        matches!(&self.subject, Subject::Candidate(candidate) if candidate.mismatch.actual.timed_out())
     }
 
     pub fn earlier(&self) -> Option<&Cause> {
@@ -161,15 +167,17 @@ impl TriageJob {
 
     /// A screen mixes the streams and wraps them, so a difference is better told without one.
     fn screen(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<(Case, Comparison), Halt> {
+        // One round confirms a hang, and there may be no time for another.
+        let round = if self.hangs() { Oracle::confirm } else { Oracle::screen };
         let mut piped = self.case.clone();
         piped.steps.iter_mut().for_each(Step::drop_terminal);
         if piped != self.case
             && self.earlier().is_none()
-            && let comparison @ Comparison::Differs(_) = oracle.screen(executor, &piped)?
+            && let comparison @ Comparison::Differs(_) = round(oracle, executor, &piped)?
         {
             return Ok((piped, comparison));
         }
-        Ok((self.case.clone(), oracle.screen(executor, &self.case)?))
+        Ok((self.case.clone(), round(oracle, executor, &self.case)?))
     }
 
     /// The difference did not come again: a warm start or noise may have caused it, or the rebuild is flaky.

@@ -1,8 +1,10 @@
 //! Triage against programs that are functions: does this bug shrink to exactly this, and is it told once?
 
+use std::time::Duration;
+
 use bstr::ByteSlice;
-use exec::{Executor, RunMode, Side};
-use model::{Case, Features, Finding, Judgement, StepOutcome, Unjudged};
+use exec::{Executor, Halt, Ran, RunMode, Side, Stop};
+use model::{Case, Exit, Features, Finding, Judgement, Kind, Limit, StepOutcome, Unjudged};
 
 use super::{Candidate, Reproducer, Triage, TriageResult, Waivers};
 use crate::oracle::fakes::{case, oracle, prints, refuses};
@@ -128,7 +130,7 @@ fn an_earlier_finding_is_fixed_only_if_its_case_agrees() {
     let fixed = |programs: &mut dyn Executor| triage(programs, &[], &earlier, Waivers::default()).fixed.len();
     assert_eq!(fixed(&mut tool(&[])), 1);
     assert_eq!(fixed(&mut tool(&[Bug::CountsFromZero])), 0);
-    assert_eq!(fixed(&mut |_: Side, _: &Case| StepOutcome::ended(model::Exit::Signal(libc::SIGSEGV))), 0);
+    assert_eq!(fixed(&mut |_: Side, _: &Case| StepOutcome::ended(Exit::Signal(libc::SIGSEGV))), 0);
 }
 
 #[test]
@@ -146,6 +148,25 @@ fn an_accepted_banner_covers_itself_and_no_other_wrong_line() {
     };
     assert_eq!(open(&[Bug::Greets]), []);
     assert_eq!(open(&[Bug::Greets, Bug::DropsTabs]), [case(&[], "\t\n")]);
+}
+
+#[test]
+fn a_hang_is_reported_though_time_ends_while_it_is_shrunk() {
+    struct Tiring(u32);
+    impl Executor for Tiring {
+        fn run(&mut self, side: Side, case: &Case, mode: RunMode, limit: Duration) -> Result<Ran, Halt> {
+            self.0 += u32::from(side == Side::Rebuilt);
+            let hang = StepOutcome::ended(Exit::Limit(Limit::Time));
+            let mut program = |_: Side, _: &Case| if side == Side::Rebuilt { hang.clone() } else { prints("a\n") };
+            if self.0 > 3 { Err(Halt::Stopped(Stop::OutOfTime)) } else { program.run(side, case, mode, limit) }
+        }
+
+        fn is_over(&self) -> bool {
+            self.0 > 3
+        }
+    }
+    let found = triage(&mut Tiring(0), &[case(&["-n", "-u"], "a\nb\n")], &[], Waivers::default()).findings;
+    assert_eq!(Vec::from_iter(found.iter().map(|finding| finding.cause.kind)), [Kind::Hang]);
 }
 
 #[test]

@@ -114,11 +114,19 @@ fn extension(flag: u8, data: Vec<u8>, dialect: Dialect, out: &mut Writer) {
 
 fn blocks(member: &Member, flag: u8, [prefix, name, target, data]: [&[u8]; 4], dialect: Dialect, out: &mut Writer) {
     let start = out.at();
+    // Early archivers pad their numbers with spaces.
+    let is_spaced = dialect == Dialect::Ustar && out.sometimes();
+    let number = |out: &mut Writer, width: usize, value: usize| {
+        let at = out.at();
+        out.octal(width, value);
+        let zeros = out.bytes[at..].iter_mut().take(width - 1).take_while(|digit| is_spaced && **digit == b'0');
+        zeros.for_each(|digit| *digit = b' ');
+    };
     out.padded(NAME_BYTES, name);
     for (width, value) in
         [(7, member.permissions), (7, member.owner), (7, member.owner), (11, data.len()), (11, member.time)]
     {
-        out.octal(width, value);
+        number(out, width, value);
         out.raw([0]);
     }
     out.raw([b' '; 8]);
@@ -132,7 +140,7 @@ fn blocks(member: &Member, flag: u8, [prefix, name, target, data]: [&[u8]; 4], d
     out.padded(PREFIX_BYTES, prefix);
     out.align(BLOCK);
     let sum = out.bytes[start..].iter().map(|byte| usize::from(*byte)).sum();
-    let checksum = out.part(|out| out.octal(6, sum));
+    let checksum = out.part(|out| number(out, 6, sum));
     out.bytes[start + CHECKSUM_AT..][..7].copy_from_slice(&[&checksum[..], b"\0"].concat());
     out.raw(data);
     out.align(BLOCK);

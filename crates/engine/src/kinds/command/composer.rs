@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use generate::{Draft, Policy, one_in, trees, weighted};
-use learn::{Flag, Item, Line, OptionId, Spot, kinds_for};
+use learn::{Flag, Item, Line, OptionId, Spot, ValueKind, kinds_for};
 use model::{Bytes, Feature, Interface, Operand, Step, Takes, Value, quick_hash};
 
 use super::places::plant_project;
@@ -11,6 +11,8 @@ use super::{CommandGenerator, priors};
 
 /// The odds of a spelling or an order that the docs do not show.
 const OTHER_SPELLING: f64 = 0.07;
+/// An option that takes a command may take the next arguments too, up to a mark.
+const COMMAND_ENDS: [(&str, f64); 4] = [("", 1.0), ("{} ;", 2.0), ("a ;", 0.5), ("{} +", 1.0)];
 
 pub type Form = Vec<Operand>;
 
@@ -121,7 +123,7 @@ impl CommandGenerator {
             .map(|attached| (attached, if attached == (is_long && option.is_joined) { 1.0 } else { OTHER_SPELLING }));
         let attached = option.takes == Takes::Optional
             || (count == 1 && self.values.bandit.decide(("attach", is_long), styles, draft, rng) == Some(true));
-        let flag = Flag {
+        let mut flag = Flag {
             id,
             spelled: if name == "-#" { "-".into() } else { name.clone() },
             values,
@@ -129,15 +131,26 @@ impl CommandGenerator {
             bundled: rng.f64() < OTHER_SPELLING,
         };
         let own = draft.line.options_of(id.0, &self.interface);
-        // Predicates follow the paths that they test, and all of them then stand there.
-        let orders = [(true, OTHER_SPELLING / 2.0), (false, 1.0)];
         let has_operands = draft.line.items().get(own.end).is_some_and(Item::is_operand);
-        let at = match has_operands && self.values.bandit.decide("options last", orders, draft, rng) == Some(true) {
-            true => usize::MAX,
+        let odds = self.order.odds_of_following(id);
+        let at = match has_operands && rng.f64() * (1.0 + odds) < odds {
+            true => draft.line.items().len(),
             false if one_in(priors::option::UNUSUAL_ONE_IN, rng) => rng.usize(own.start..=own.end),
             false => own.end,
         };
-        draft.edit(|line| line.insert(at, Item::Flag(flag.clone())));
+        let is_last = at == draft.line.items().len();
+        let command = ValueKind::of_parameter(&option.value.name).filter(|kind| kind.is("command"));
+        let mut rest = "";
+        if let Some(command) = command.filter(|_| count == 1 && is_last && has_operands) {
+            rest = self.values.bandit.decide((id, "command"), COMMAND_ENDS, draft, rng).unwrap_or_default();
+            if let Some(name) = rng.choice(command.values(false)).filter(|_| !rest.is_empty()) {
+                flag.set_value(name);
+            }
+        }
+        draft.edit(|line| {
+            line.insert(at, Item::Flag(flag.clone()));
+            rest.split_whitespace().for_each(|word| line.push(Item::Operand(word.into())));
+        });
         flag
     }
 

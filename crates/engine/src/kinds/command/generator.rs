@@ -12,6 +12,7 @@ use model::{Bytes, Case, Feature, FileEntry, Interface, Reply, Surroundings, Swe
 use super::bases::Bases;
 use super::composer::{self, Form};
 use super::languages::Stage;
+use super::order::Order;
 use super::plan::{self, Experience};
 use super::values::Values;
 use super::{priors, sources};
@@ -38,6 +39,7 @@ pub struct CommandGenerator {
     pub(super) settled: HashSet<OptionId>,
     /// For options that never were accepted together, how often they were tried.
     pub(super) clashes: HashMap<(OptionId, OptionId), i32>,
+    pub(super) order: Order,
     /// How often stdin was taken away, and how often that mattered.
     stdin_tests: (u32, u32),
     pub(super) writes_files: bool,
@@ -67,6 +69,7 @@ impl CommandGenerator {
             with_effect: HashSet::default(),
             settled: HashSet::default(),
             clashes: HashMap::default(),
+            order: Order::default(),
             stdin_tests: (0, 0),
             writes_files: false,
             experience: Experience::new(&interface, &values.grammar),
@@ -129,6 +132,7 @@ impl Generator for CommandGenerator {
         self.writes_files |= observed.accepted && !observed.outcome.last().files.is_empty();
         self.experience.learn(observed, &self.interface);
         self.bases.offer(observed, &self.interface);
+        self.order.learn(observed);
         self.note_options(observed);
     }
 

@@ -2,7 +2,7 @@
 
 use generate::{Draft, formats};
 use learn::OptionId;
-use model::{Case, FileEntry, Interface, Step};
+use model::{Case, FileEntry, Frame, Interface, Step};
 
 /// What each question works out. It is in no question, so only a program that runs the code prints it.
 pub const ANSWER: &[u8] = b"42049";
@@ -34,6 +34,7 @@ pub const LANGUAGES: &[Language] = &[
     language("stylesheet", "$x: 7; a { top: 6007*$x }", ""),
     language("action", "{print $1*7}", "6007\n"),
     language("edit-script", "s/a/2/", "4a049\n"),
+    Language { guard: Some(["", "\n,n"]), ..language("edit-session", "1s/a/2/\n1p", "4a049\n") },
     Language {
         reads: Some("json"),
         joint: ", ",
@@ -52,6 +53,7 @@ pub fn is_language(rule: &str) -> bool {
 pub enum Place {
     Operand,
     Option(OptionId),
+    /// The input is then a file, which is the operand.
     Stdin,
 }
 
@@ -75,7 +77,13 @@ impl Stage {
             Place::Option((command, at)) => {
                 step.args = vec![interface.commands[command].options[at].name().into(), value]
             }
-            Place::Stdin => step.stdin = line.as_slice().into(),
+            Place::Stdin => {
+                step.stdin = line.as_slice().into();
+                if !input.is_empty() {
+                    step.args = vec![Frame::FILE.into()];
+                    case.files.push(FileEntry::file(Frame::FILE, input));
+                }
+            }
         }
         case.files.extend(self.is_file.then(|| FileEntry::file(name, line)));
         Draft::parsed(case, interface)

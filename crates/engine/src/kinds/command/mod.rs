@@ -8,6 +8,7 @@ mod generator;
 mod languages;
 mod lists;
 mod moves;
+mod order;
 mod passes;
 mod places;
 mod plan;

@@ -120,6 +120,7 @@ impl<'a> Editor<'a> {
             Move::SwapTerm => self.rewrite(terms::swap)?,
             Move::AddTerm => self.rewrite(terms::add)?,
             Move::TermArgument => self.rewrite(terms::change_argument)?,
+            Move::Combine => self.rewrite(|_, case, rng| terms::combine(case, rng))?,
             Move::Tree(edit) => self.edit_tree(edit)?,
 
             Move::Set(name) => self.set_variable(&name),

@@ -71,6 +71,7 @@ pub enum Move {
     PutTerm(usize),
     AddTerm,
     TermArgument,
+    Combine,
     Tree(TreeEdit),
 
     Set(String),

@@ -49,6 +49,34 @@ pub fn add(generator: &CommandGenerator, case: &Case, rng: &mut Rng) -> Option<C
     Some(uses.replaced(|one| one == chosen, &joined))
 }
 
+/// Puts brackets, a negation or an alternative into an expression that is written as arguments.
+pub fn combine(case: &Case, rng: &mut Rng) -> Option<Case> {
+    let mut case = case.clone();
+    let args = &mut case.last_step_mut().args;
+    // A test begins with a dash. Without any, the expression is operands with an operator between each two.
+    let mut starts = Vec::from_iter((1..args.len()).filter(|at| args[*at].len() > 2 && args[*at].starts_with(b"-")));
+    let ends = match starts.is_empty() {
+        true => {
+            starts.extend((0..args.len()).step_by(2));
+            Vec::from_iter(starts.iter().map(|at| at + 1))
+        }
+        false => Vec::from_iter(starts[1..].iter().copied().chain([args.len()])),
+    };
+    let first = rng.choice(0..starts.len())?;
+    let last = rng.usize(first..starts.len());
+    let mut added = Vec::new();
+    if first < last && args[starts[last]].starts_with(b"-") && rng.bool() {
+        added.push((starts[rng.usize(first + 1..=last)], rng.choice(["-o", "-o", "-a"])?));
+    }
+    if added.is_empty() || rng.bool() {
+        added.extend([(starts[first], "("), (ends[last], ")")]);
+    }
+    added.extend(generate::one_in(3, rng).then_some((starts[first], "!")));
+    added.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+    added.into_iter().for_each(|(at, word)| args.insert(at, word.into()));
+    Some(case)
+}
+
 /// Gives the first number or string after a term another value.
 pub fn change_argument(generator: &CommandGenerator, case: &Case, rng: &mut Rng) -> Option<Case> {
     let uses = TermUses::of(case, &generator.interface);
@@ -77,4 +105,25 @@ pub fn change_argument(generator: &CommandGenerator, case: &Case, rng: &mut Rng)
     // A script in a file keeps its hole, and is left alone.
     marked.files.clone_from(&case.files);
     Some(marked)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::oracle::fakes::case;
+
+    #[test]
+    fn brackets_and_alternatives_fall_between_whole_tests() {
+        let made = |line: &str| {
+            let given = case(&Vec::from_iter(line.split(' ')), "");
+            let args = |seed| combine(&given, &mut Rng::with_seed(seed)).map(|case| bstr::join(" ", &case.last_step().args));
+            BTreeSet::from_iter((0..500).filter_map(args).map(|line| String::from_utf8(line).unwrap()))
+        };
+        let tests = made("d -size 1 -name x");
+        assert!(["d -size 1 ( -name x )", "d ! ( -size 1 -o -name x )"].iter().all(|line| tests.contains(*line)));
+        assert!(tests.iter().all(|line| line.starts_with("d ") && line.contains("-size 1") && line.contains("-name x")));
+        assert!(made("1 + 2 * 3").contains("( 1 + 2 ) * 3"));
+    }
 }

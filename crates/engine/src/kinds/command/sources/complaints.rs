@@ -14,6 +14,7 @@ use crate::kinds::command::moves::input;
 /// One complaint is followed this often, and then only while following it works.
 const TRIES: i32 = 3;
 const MAX_WAITING: usize = 60;
+const MAX_COMPLAINTS: usize = 20_000;
 const MAX_FILES: usize = 60;
 
 /// Where a missing name came from.
@@ -161,8 +162,11 @@ impl Source<CommandGenerator> for Complaints {
         if !case.is_on_pipes() || case.files.len() > MAX_FILES || observed.is_costly() {
             return;
         }
-        let names = missing(observed);
-        let of = |origin| Vec::from_iter(names.iter().filter(|name| origin_of(name, case) == origin).cloned());
+        if self.failures.len() > MAX_COMPLAINTS {
+            self.failures.clear();
+        }
+        let names = Vec::from_iter(missing(observed).into_iter().map(|name| (origin_of(&name, case), name)));
+        let of = |origin| Vec::from_iter(names.iter().filter(|(own, _)| *own == origin).map(|(_, name)| name.clone()));
         // A program that lacks one of the files that its input lists mostly lacks them all.
         let mut listed = of(Origin::Input);
         if listed.first().is_some_and(|name| input(case).lines().any(|line| **name == *line)) {

@@ -6,7 +6,6 @@ mod complaints;
 mod examples;
 mod follow_ups;
 mod mutation;
-mod pieces;
 mod programs;
 mod questions;
 mod rich;
@@ -54,7 +53,6 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::new("programs", Steady, shared, programs::Programs::default()),
         Listed::new("amplify", Steady, shared, amplify::Amplifier::default()),
         Listed::new("amplify-yours", Steady, shared, amplify::Amplifier::of_users()),
-        Listed::new("pieces", Steady, shared, pieces::Pieces::new(&generator)),
         Listed::new("sweep-operands", Earned, shared, Sweep::new(Lane::Operands)),
         Listed::new("sweep-input", Earned, shared, Sweep::new(Lane::Input)),
         Listed::new("sweep-values", Earned, shared, Sweep::new(Lane::Values)),

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use generate::{Derived, Draft, Parent, Parents, TreeEdit, one_in};
 use learn::TermUses;
+use model::{Place, Term};
 
 use crate::kinds::command::CommandGenerator;
 use crate::kinds::command::moves::{Editor, Move};
@@ -48,9 +49,11 @@ pub fn data(generator: &CommandGenerator, Draft { case, .. }: &Draft) -> Moves {
 
 pub fn code(generator: &CommandGenerator, draft: &Draft) -> Moves {
     let has_terms = !TermUses::of(&draft.case, &generator.interface).occurrences.is_empty();
+    let is_bracket = |term: &Term| term.place == Place::Argument && term.word == "(";
     let of_trees = [(TreeEdit::Regrow, 5.0), (TreeEdit::Splice, 2.5), (TreeEdit::Repeat, 0.5)];
     [
         given(has_terms, [(Move::SwapTerm, 5.0), (Move::AddTerm, 2.0), (Move::TermArgument, 2.0)]),
+        given(generator.interface.terms.iter().any(is_bracket), [(Move::Combine, 6.0)]),
         given(draft.derived.iter().any(Derived::has_parts), of_trees.map(|(edit, prior)| (Move::Tree(edit), prior))),
     ]
     .concat()

@@ -24,7 +24,7 @@ impl Questions {
         options.retain(|(_, option)| option.takes == Takes::One && takes_code(&option.value));
         options.sort_by_key(|(_, option)| rank(&option.value));
         options.truncate(MAX_OPTIONS);
-        let has_language = !interface.terms.is_empty() || generator.values.grammar.has_learned("documented-call");
+        let has_language = !(interface.terms.is_empty() && interface.unconfirmed.is_empty()) || generator.values.grammar.has_learned("documented-call");
         let may_run_code = has_language
             || !options.is_empty()
             || root.forms.iter().flatten().any(|operand| takes_code(&operand.value));
@@ -33,8 +33,7 @@ impl Questions {
         let ways = [false, true].into_iter().flat_map(|is_file| places.iter().map(move |place| (*place, is_file)));
         let all =
             ways.flat_map(|(place, is_file)| LANGUAGES.iter().map(move |language| Stage { language, place, is_file }));
-        let is_possible =
-            |stage: &Stage| stage.place != Place::Stdin || (!stage.is_file && stage.language.input.is_empty());
+        let is_possible = |stage: &Stage| stage.place != Place::Stdin || !stage.is_file;
         Questions(all.filter(is_possible).rev().collect())
     }
 }

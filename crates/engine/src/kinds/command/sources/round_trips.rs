@@ -29,6 +29,11 @@ pub fn watch(agenda: &mut Agenda, generator: &CommandGenerator, observed: &Obser
     } else if is_archive_of_files(&draft.case, &result.stdout) && agenda.is_new("archive") {
         agenda.feed_back(interface, &Step::default(), &result.stdout);
     }
+    if lists_its_files(&draft.case, &result.stdout) && (0..MAX_KINDS).any(|turn| agenda.is_new(("listing", turn))) {
+        // The program may check the files against what it said of them.
+        let steps = vec![Step { stdin: result.stdout.clone(), ..Step::default() }];
+        agenda.add(Draft::of(Case { files: draft.case.files.clone(), steps }));
+    }
     if observed.novelty > 0.0 && draft.case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
         agenda.try_to_undo(interface, draft, &result.stdout);
         agenda.hand_on(generator, draft, result);
@@ -42,6 +47,11 @@ pub fn is_plain_filtering(case: &Case, result: &StepOutcome) -> bool {
     let filters = !step.stdin.is_empty() && !result.stdout.is_empty();
     let is_bare = case.files.is_empty() && step.terminal().is_none();
     has_few_args && filters && is_bare
+}
+
+fn lists_its_files(case: &Case, output: &[u8]) -> bool {
+    let is_named = |file: &&FileEntry| file.path.len() > 3 && output.contains_str(&file.path);
+    output.len() < MAX_WRITTEN_BYTES && case.last_step().args.len() < 3 && case.files.iter().filter(is_named).count() > 2
 }
 
 fn is_archive_of_files(case: &Case, output: &[u8]) -> bool {
