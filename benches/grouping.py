@@ -121,7 +121,9 @@ def measure(subject: Subject, out: Path, flags: list[object], scratch: Path) -> 
         (scratch / f"seeds/{name}.json").write_text(json.dumps(case))
     # A case on which the faulty program crashes cannot be recorded. If it is a finding's, it is tried by itself.
     with suppress(Trouble):
-        equivfuzz("record", faulty, "--suite", faults, "--seeds", scratch / "seeds", "--cases", len(cases), *subject.flags)
+        equivfuzz(
+            "record", faulty, "--suite", faults, "--seeds", scratch / "seeds", "--cases", len(cases), *subject.flags
+        )
     wrong = stored(faults)
     noise = failing(faulty, faults, wrong)
     changed = [failing(program, faults, wrong) - noise for program in subject.mended.values()]

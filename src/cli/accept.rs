@@ -48,8 +48,10 @@ pub fn run(settings: &Settings, output: &Output, file: &Path, ids: &[String], re
             rebuilt,
             needs,
             words,
+            cause: Some(finding.cause.clone()),
         };
-        let variants = finding.variants.iter().map(|variant| Accepted { id: variant.id.clone(), ..entry.clone() });
+        let variants =
+            finding.variants.iter().map(|variant| Accepted { id: variant.id.clone(), cause: None, ..entry.clone() });
         entries.extend([entry.clone()].into_iter().chain(variants));
         text += &format!("Accepted {}\n", visible(format!("{} {}", full_id(finding), finding.title).as_bytes()));
     }

@@ -76,11 +76,12 @@ pub enum Command {
         #[arg(last = true)]
         args: Vec<OsString>,
     },
-    /// Show one finding or case in full
+    /// Show findings or cases in full
     #[command(after_help = example("show 645a03"))]
     Show {
-        /// Its id, or the beginning of it
-        id: String,
+        /// Their ids, or the beginnings of those
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
     },
     /// Mine a suite of verified cases from the original alone; run again, it extends the suite
     #[command(after_help = example("record sort --suite suite --time 2m"))]

@@ -80,10 +80,11 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
         ("prune", "suite") => "The suite to shrink (required)",
         ("show" | "accept", "suite") => "Look in this suite too",
         ("check" | "export" | "grade" | "task" | "craft", "suite") => "The suite to read (required)",
+        ("show", "format") => "text, json, or markdown for a bug report [default: text]",
         ("export", "out") => "Where the tests are written [default: .equivfuzz]",
         (
-            "learn" | "accept" | "audit" | "show" | "export" | "grade" | "task" | "craft" | "score" | "prune"
-            | "doctor" | "rerecord" | "capture",
+            "learn" | "accept" | "audit" | "export" | "grade" | "task" | "craft" | "score" | "prune" | "doctor"
+            | "rerecord" | "capture",
             "format",
         ) => "text or json [default: text]",
         _ => return None,

@@ -106,6 +106,7 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
         log::start(&settings.out)?;
     }
     let publish = |report: Report| {
+        let report = Report { ended: Some(model::text::timestamp()), ..report };
         // Each is tried, so that a full disk or a broken stdout loses only one copy.
         let saved = results.save(this, &report);
         output.report(&report).and_then(|status| saved.map(|()| status))
@@ -159,7 +160,7 @@ fn dispatch(command: Command, mut flags: Options, file: &Options, this: &Unfinis
             output.report(&report).map(|_| apart_from_findings(&report))
         }
         Command::Try { case, env, args, .. } => trying::run(&settings, &output, case.as_deref(), &env, &args),
-        Command::Show { id } => show::run(&settings, &output, &id),
+        Command::Show { ids } => show::run(&settings, &output, &ids),
         Command::Accept { ids, reason } => {
             accept::run(&settings, &output, options.accepted_file(), &ids, &reason).map(|()| 0)
         }

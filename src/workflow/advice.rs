@@ -39,6 +39,7 @@ pub fn advise(session: &Session, interface: &Interface, mut sections: Vec<Sectio
         has_samples: !settings.seeds.is_empty(),
         knows_nothing: interface.is_bare() && settings.docs.is_empty() && settings.aim.template.is_empty(),
         is_rising,
+        seconds: settings.whole_time.map_or(report.seconds, |time| time.as_secs_f64()),
     };
     report.next_steps = next_steps(report, &situation);
 }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
-use engine::oracle::{AcceptanceCounter, Behaviour, Grading, Mismatch, Oracle, Profile, Scoreboard, sample_bound};
+use engine::oracle::{AcceptanceCounter, Behaviour, Mismatch, Oracle, Profile, Scoreboard, sample_bound};
 use engine::report::unjudged_reason;
-use engine::triage::Waivers;
+use engine::triage::{Waivers, cover, note_option_elsewhere};
 use exec::{Executor, RunMode, Runner, Side};
 use model::text::count;
 use model::{
-    CaseKey, Counts, Coverage, Entry, Finding, Judgement, Reason, Report, Status, SuiteScore, Tally, Unjudged,
+    CaseKey, Cause, Counts, Coverage, Entry, Finding, Judgement, Reason, Report, Status, SuiteScore, Tally, Unjudged,
 };
 
 use super::gaps;
@@ -24,13 +24,13 @@ pub type Failures = BTreeMap<String, String>;
 pub struct Before<'a> {
     pub failures: &'a Failures,
     pub passes: &'a BTreeSet<String>,
+    /// The causes whose ids the user has seen.
+    pub causes: &'a [Cause],
 }
 
 pub struct Assessment {
     pub report: Report,
     pub failures: Failures,
-    /// How the panel fared, if all of it ran.
-    pub gradings: Vec<Grading>,
 }
 
 /// Enough to tell what failures have in common and passing cases lack.
@@ -51,7 +51,6 @@ pub struct Assessor {
     passing: Vec<Profile>,
     /// The cases that were judged.
     pub judged: Vec<CaseKey>,
-    gradings: Vec<Grading>,
     /// Those that were not, and should have been.
     owed: Counts,
 }
@@ -72,8 +71,6 @@ impl Assessor {
         let behaviour = Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &oracle.interface);
         if !matches!(replayed, Replayed::Unjudged(_)) {
             self.judged.push(entry.case.key());
-            let grade = |stratum: &String| Grading::new(stratum, &behaviour, replayed.mismatch());
-            self.gradings.extend(entry.stands_for.as_ref().map(grade));
         }
         let row = Row { profile: Profile::of(&entry.case, &oracle.interface), entry, behaviour };
         match replayed {
@@ -116,7 +113,8 @@ impl Assessor {
             mismatch: mismatch.clone(),
         });
         let passing = self.passing.iter().collect();
-        let groups = Grouper { oracle, reproducer: session.reproducer(), waivers, passing }.groups(failed.collect());
+        let groups = Grouper { oracle, reproducer: session.reproducer(), waivers, passing, before: before.as_ref() }
+            .groups(failed.collect());
         let (mut findings, mut ignored, mut now, mut open) = (Vec::new(), Vec::new(), Failures::new(), BTreeSet::new());
         for Group { finding, members } in groups {
             let mut finding = Finding { cases: members.len() as u64, ..finding };
@@ -126,11 +124,13 @@ impl Assessor {
             }
             let entries: Vec<&Entry> = members.iter().map(|at| &self.failed[*at].0.entry).collect();
             let ids: Vec<String> = entries.iter().map(|entry| entry.case.id()).collect();
-            if let Some(Before { failures, passes }) = &before {
+            if let Some(Before { failures, passes, .. }) = &before {
                 finding.status =
                     Some(if ids.iter().any(|id| failures.contains_key(id)) { Status::Open } else { Status::New });
                 finding.broke = ids.iter().any(|id| passes.contains(id));
             }
+            note_option_elsewhere(&mut finding, self.passing.iter());
+            members.iter().for_each(|at| cover(&mut finding, &self.failed[*at].0.profile));
             illustrate(session, oracle, &entries, &mut finding);
             now.extend(ids.into_iter().map(|id| (id, finding.id.clone())));
             open.extend(members);
@@ -154,11 +154,10 @@ impl Assessor {
             }
         }
         let suite = Some(SuiteScore { results: Some(tally), ..SuiteScore::default() });
-        let gradings = if counts.because(Unjudged::NotRun) == 0 { self.gradings } else { Vec::new() };
         let mut report = session.report("check", oracle);
         report.trouble.extend(gaps::of_replay(&self.owed, &session.pool.clock));
         let report = Report { cases: counts.total(), counts, own, findings, ignored, coverage, suite, ..report };
-        Ok(Assessment { report, failures: now, gradings })
+        Ok(Assessment { report, failures: now })
     }
 }
 
@@ -167,7 +166,7 @@ fn illustrate(session: &Session, oracle: &Oracle, entries: &[&Entry], finding: &
     for entry in entries {
         finding.ordinary += u64::from(entry.stands_for.is_some());
         finding.own += u64::from(entry.source == Reason::User);
-        oracle.interface.example(&entry.case).into_iter().for_each(|source| finding.add_example(source.line.clone()));
+        oracle.interface.example_as_shown(&entry.case).into_iter().for_each(|line| finding.add_example(line.into()));
     }
     if finding.case.last_step().action().is_some() {
         let photograph = |runner: &mut Runner| {

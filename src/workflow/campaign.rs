@@ -21,6 +21,7 @@ const EVEN_SHARE: f64 = 0.5;
 const LEAST_TURN: Duration = Duration::from_secs(4);
 /// The ids that one note lists.
 const MAX_LISTED: usize = 10;
+const UNDER_OTHER_RULES: &str = "it does not show under the present channels, masks and tolerances, which have changed";
 
 struct Turn<'a> {
     settings: &'a Settings,
@@ -51,7 +52,7 @@ pub fn campaign(overall: &Settings, pairs: &[Settings]) -> Result<Report> {
         let explored = match attempt {
             Err(error) => Err(anyhow!("{error:#}")),
             Ok(_) if is_stopped() => Err(anyhow!("not run, because the campaign was stopped")),
-            Ok(_) => explore(&Settings { time, cases, ..settings.clone() }, "campaign"),
+            Ok(_) => explore(&Settings { time, cases, whole_time: overall.time, ..settings.clone() }, "campaign"),
         };
         turns.push(Turn { settings, unaccounted, explored, second_failure: None });
     }
@@ -66,7 +67,8 @@ pub fn campaign(overall: &Settings, pairs: &[Settings]) -> Result<Report> {
             left().map(|left| left.mul_f64(share)).filter(|time| *time >= LEAST_TURN && !is_stopped()),
             &mut turn.explored,
         ) {
-            match explore(&Settings { time: Some(time), ..turn.settings.clone() }, "campaign") {
+            match explore(&Settings { time: Some(time), whole_time: overall.time, ..turn.settings.clone() }, "campaign")
+            {
                 Ok(second) => go_on(first, second),
                 Err(error) => {
                     turn.unaccounted.extend(ids(&stored_findings(turn.settings)));
@@ -131,14 +133,18 @@ fn go_on(first: &mut Explored, second: Explored) {
     first.gone.extend(second.gone);
     first.folded.retain(|id| !shown.contains(id));
     first.folded.extend(second.folded);
+    let [behaviours, findings] = earlier.curve.last().map_or([0; 2], |last| [last.behaviours, last.findings]);
+    // The second turn finds again what the first has stored.
     let later = report.curve.iter().map(|point| Discovery {
         seconds: point.seconds + earlier.seconds,
         cases: point.cases + earlier.cases,
-        ..*point
+        behaviours: point.behaviours.max(behaviours),
+        findings: point.findings.max(findings),
     });
     report.curve = earlier.curve.iter().copied().chain(later).collect();
     (report.cases, report.executions, report.seconds) =
         (report.cases + earlier.cases, report.executions + earlier.executions, report.seconds + earlier.seconds);
+    report.slow = report.slow.or(earlier.slow);
     report.counts.add(&earlier.counts);
     report
         .trouble
@@ -168,11 +174,12 @@ fn close(turn: Turn, attempt: Option<Attempt>) -> Result<Report> {
 
 /// Gives each finding its status, and adds the night to the suite's history.
 fn add_night(settings: &Settings, explored: Explored, unaccounted: &BTreeSet<String>) -> Result<Report> {
-    let Explored { mut report, gone, folded, futility, .. } = explored;
+    let Explored { mut report, gone, folded, futility, oracle, .. } = explored;
     futility.map_or(Ok(()), |why| Err(anyhow!(why)))?;
     let suite = Suite::open(settings.suite()?)?;
     let history = suite.history()?;
     let shown = ids(report.every_finding());
+    let rules = oracle.rules.digest();
     let (mut statuses, mut unreplayed) = (BTreeMap::new(), Vec::new());
     for finding in
         history.findings().into_iter().filter(|finding| !shown.contains(&finding.id) && !folded.contains(&finding.id))
@@ -180,6 +187,9 @@ fn add_night(settings: &Settings, explored: Explored, unaccounted: &BTreeSet<Str
         match (finding.status, gone.contains(&finding.id)) {
             (Some(Status::Fixed), _) => {}
             (None, true) => _ = statuses.insert(finding.id, Status::Fixed),
+            (_, true) if history.rules_for(&finding.id).is_some_and(|then| then != rules) => {
+                report.ignored.push(Finding { status: None, reason: Some(UNDER_OTHER_RULES.into()), ..finding })
+            }
             (_, true) => report.fixed.push(Finding { status: Some(Status::Fixed), ..finding }),
             (None, false) if !unaccounted.contains(&finding.id) => {}
             (_, false) => unreplayed.push(finding),
@@ -189,7 +199,9 @@ fn add_night(settings: &Settings, explored: Explored, unaccounted: &BTreeSet<Str
     for finding in report.findings.iter().chain(&report.ignored) {
         suite.add_finding(finding)?;
     }
+    let has_same_rules = history.runs().last().and_then(|run| run.rules.as_ref()).is_none_or(|then| *then == rules);
     for finding in &mut report.findings {
+        finding.broke &= has_same_rules;
         finding.status = Some(match history.status(&finding.id) {
             None => Status::New,
             Some(Status::Fixed) => Status::Regressed,
@@ -205,9 +217,10 @@ fn add_night(settings: &Settings, explored: Explored, unaccounted: &BTreeSet<Str
         ended: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
         equivalence: report.coverage.equivalence,
         findings: report.findings.len() as u64,
+        basis: Some(oracle.rules.digest_with_ignores()),
     };
     let shard = settings.shard.map(|(number, count)| format!("{number}/{count}"));
-    suite.add_run(&Run { night: night.clone(), shard, statuses, folded, ignored })?;
+    suite.add_run(&Run { night: night.clone(), shard, rules: Some(rules), statuses, folded, ignored })?;
     report.trend = history.trend().into_iter().chain([night]).collect();
     settings.conclude(&mut report);
     Ok(report)

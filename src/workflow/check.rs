@@ -21,7 +21,7 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let suite = Suite::open(settings.suite()?)?;
     let (given, settings) = (settings, &Settings { original: None, ..settings.clone() });
     let results = Results::at(&settings.out);
-    let (last_report, before) = (results.report().ok(), results.failures(&suite.folder.path));
+    let (mut last_report, mut before) = (results.report().ok(), results.failures(&suite.folder.path));
     let earlier = before.clone().unwrap_or_default();
     let all = suite.cards(&results)?;
     let (total, mut cards) = (all.len() as u64, all.iter().collect());
@@ -43,17 +43,24 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let mut assessor = round.replay(cards, &earlier, focus)?;
     let (chosen, judged) = (assessor.cases() as u64, take(&mut assessor.judged));
     let mut known = suite.history()?.findings();
-    known.extend(
-        last_report
-            .iter()
-            .flat_map(|last| &last.known)
-            .filter(|one| known.iter().all(|other| other.id != one.id))
-            .cloned()
-            .collect::<Vec<_>>(),
-    );
-    let (waivers, mut passes) = (settings.waivers(&known), results.passes(&suite.folder.path));
-    let before_now = Before { failures: &earlier, passes: &passes };
-    let Assessment { mut report, failures: now, gradings } =
+    last_report.take_if(|last| last.name != session.pair_name());
+    let seen = last_report.iter().flat_map(|last| last.findings.iter().chain(&last.known));
+    known.extend(Vec::from_iter(seen.filter(|one| known.iter().all(|other| other.id != one.id)).cloned()));
+    let accepted = settings
+        .accepted
+        .iter()
+        .filter_map(|one| one.cause.as_ref().filter(|cause| one.id_for(None) == Some(&cause.id())));
+    let accepted = accepted.filter(|cause| cause.pair.as_ref().is_none_or(|pair| pair == session.pair_name()));
+    let causes = Vec::from_iter(known.iter().map(|finding| &finding.cause).chain(accepted).cloned());
+    let (waivers, mut passes) = (session.waivers(&known), results.passes(&suite.folder.path));
+    // What passes under other rules was not fixed, and what fails under them did not break.
+    let rules = oracle.rules.digest();
+    if results.note_rules(&suite.folder.path, &rules)?.is_some_and(|then| then != rules) {
+        (before, last_report, passes) = (None, None, BTreeSet::new());
+        notes.push("the channels, masks or tolerances have changed, so this is not set beside the last `check`".into());
+    }
+    let before_now = Before { failures: &earlier, passes: &passes, causes: &causes };
+    let Assessment { mut report, failures: now } =
         assessor.finish(&session, &oracle, Some(before_now), waivers.clone())?;
     let tally = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
     reading::describe(&session, &oracle, &tally, &mut report, |id| waivers.accepts(id));
@@ -123,10 +130,11 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     report.cases += damaged;
     report.trouble.extend(gaps::damage(&suite));
     report.notes.extend(suite.folder.take_notes());
-    oracle.describe(if chosen == total { &gradings } else { &[] }, &mut report);
+    oracle.describe(&mut report);
     settings.conclude(&mut report);
     let left = session.pool.clock.budget().map(|budget| budget.saturating_sub(session.pool.clock.elapsed()));
-    shrink_examples(given, &suite, focus.shrinks, left, &mut report)?;
+    let renamed = shrink_examples(given, &suite, &known, focus.shrinks, left, &mut report)?;
+    failures.values_mut().for_each(|id| renamed.get(id).into_iter().for_each(|new| id.clone_from(new)));
     for finding in &report.findings {
         let is_variant = |id: &&mut String| finding.variants.iter().any(|variant| variant.id == **id);
         failures.values_mut().filter(is_variant).for_each(|id| id.clone_from(&finding.id));

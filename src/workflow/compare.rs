@@ -121,7 +121,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         earlier = history.findings().into_iter().filter(|_| has_rebuild).collect();
     }
     let stored = Vec::len(&entries) as u64;
-    let waivers = settings.waivers(&earlier);
+    let waivers = session.waivers(&earlier);
     earlier.retain(|finding| oracle.scope.covers(&finding.case, &oracle.interface));
     let is_open =
         |finding: &&Finding| finding.status != Some(Status::Fixed) && settings.fails_by(finding, &oracle.rules.name);
@@ -155,7 +155,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
             .unwrap_or_default(),
         shard: settings.shard,
     };
-    let name = settings.label.as_ref().unwrap_or(&session.subjects.name);
+    let name = session.pair_name();
     let mut recorder = Recorder { settings, name, suite: suite.as_ref(), added: 0, exchange };
     let mut result = fuzz(&session.pool, &oracle, config, &mut recorder)?;
     ensure_tested(&mut result, has_rebuild, session.pool.clock.stop())
@@ -215,7 +215,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         harness_failures,
         lines,
         formats,
-        gradings,
+        slow,
         own_cases,
         seeds_not_kept: [not_kept, _],
         ..
@@ -230,10 +230,10 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     }
     let behaviours = if has_rebuild { Vec::new() } else { behaviours };
     let mut report =
-        Report { counts, findings, ignored, unstable, harness_failures, behaviours, coverage, curve, ..report };
+        Report { counts, findings, ignored, unstable, harness_failures, behaviours, coverage, curve, slow, ..report };
     reading::describe(&session, &oracle, &lines, &mut report, |id| established.contains(id) || waivers.accepts(id));
     folded.extend(report.findings.iter().flat_map(|finding| &finding.variants).map(|variant| variant.id.clone()));
-    oracle.describe(&gradings, &mut report);
+    oracle.describe(&mut report);
     advice::advise(&session, &oracle.interface, known.sections, &own_cases, &mut report);
     unreplayed.retain(|id| !folded.contains(id) && report.every_finding().all(|finding| finding.id != *id));
     Ok(Explored { report, gone, folded, unreplayed, futility, oracle, formats, not_kept, masked })

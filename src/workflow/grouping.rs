@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 
 use engine::oracle::{Mismatch, Oracle, Profile};
-use engine::triage::{self, Failure, Reproducer, Waivers, blame, habits};
+use engine::triage::{self, Failure, Reproducer, Waivers, blame, describes, habits};
+
 use model::{Cause, Edits, Entry, Finding};
+
+use super::assessment::Before;
 
 /// In choosing the simplest failure, this many bytes of output weigh as much as one of the case.
 const OUTPUT_BYTES: usize = 20;
@@ -30,12 +33,13 @@ pub struct Grouper<'a> {
     pub waivers: Waivers,
     /// The cases that pass and do the program's job.
     pub passing: Vec<&'a Profile>,
+    pub before: Option<&'a Before<'a>>,
 }
 
 impl Grouper<'_> {
     /// What the user has waived is set aside first, so that it keeps its id.
     pub fn groups(&mut self, mut failed: Vec<Failed>) -> Vec<Group> {
-        let mut groups = self.by_needs(&failed);
+        let mut groups = self.by_needs(&failed, &Edits::new());
         groups.retain(|Group { finding, .. }| {
             self.waivers.accepts(&finding.id) || self.oracle.rules.reason_to_ignore(finding).is_some()
         });
@@ -46,7 +50,7 @@ impl Grouper<'_> {
         let (mut known, mut explained) = (Edits::new(), BTreeSet::new());
         for habit in habits(&cases) {
             let own = habit.members.iter().filter_map(|member| self.beyond(failed[*member].clone(), &known).0);
-            let mut parts = self.by_needs(&own.collect::<Vec<_>>());
+            let mut parts = self.by_needs(&own.collect::<Vec<_>>(), &habit.edits);
             parts.sort_by_key(|part| (part.finding.cause.needs.len(), std::cmp::Reverse(part.members.len())));
             let Some(mut group) = parts.into_iter().reduce(Group::with) else { continue };
             explained.extend(group.members.iter().copied());
@@ -63,7 +67,7 @@ impl Grouper<'_> {
             }
             rest.extend(beyond.filter(|_| !explained.contains(&at)));
         }
-        self.by_needs(&rest).into_iter().for_each(|group| add(&mut groups, group));
+        self.by_needs(&rest, &Edits::new()).into_iter().for_each(|group| add(&mut groups, group));
         groups
     }
 
@@ -72,7 +76,28 @@ impl Grouper<'_> {
         (beyond.map(|mismatch| Failed { mismatch, ..failure }), shown)
     }
 
-    fn by_needs(&mut self, failed: &[Failed]) -> Vec<Group> {
+    /// The most particular cause that the user has seen, and that fits the failure.
+    fn recognise(&self, blamed: &Cause, failure: &Failed, edits: &Edits, is_waived: bool) -> Option<Cause> {
+        let Before { failures, causes, .. } = self.before?;
+        let was_under = failures.get(&failure.entry.case.id());
+        // A habit is known by its edit.
+        let has_edit = |known: &Cause| {
+            !known.kind.is_result()
+                || edits.is_empty()
+                || edits.iter().any(|edit| known.detail == Some(edit.to_string()))
+        };
+        let fitting = causes.iter().filter(|known| known.kind == blamed.kind && has_edit(known)).filter_map(|known| {
+            let id = known.id();
+            let was_under = was_under == Some(&id);
+            let fits = describes(known, blamed, failure.profile, &failure.mismatch, was_under && !is_waived);
+            (fits && self.waivers.waives(&id) == is_waived)
+                .then_some(((was_under, known.needs.len(), known.recurrence), known))
+        });
+        fitting.max_by_key(|(rank, _)| *rank).map(|(_, known)| known.clone())
+    }
+
+    /// `edits` are what all of these failures show.
+    fn by_needs(&mut self, failed: &[Failed], edits: &Edits) -> Vec<Group> {
         let failures = failed.iter().map(|one| Failure {
             profile: one.profile,
             symptom: &one.mismatch.symptom,
@@ -80,10 +105,14 @@ impl Grouper<'_> {
         });
         let mut groups: Vec<Group> = Vec::new();
         for (cause, members) in blame(&failures.collect::<Vec<_>>(), &self.passing) {
-            for Failed { at, entry, profile, mismatch } in members.into_iter().map(|member| &failed[member]) {
+            let seen = self.recognise(&cause, &failed[members[0]], edits, false);
+            for failure @ Failed { at, entry, profile, mismatch } in members.into_iter().map(|member| &failed[member]) {
                 // A waived id covers the bug that it was given for, and the rest of its failures are a cause of their own.
-                let cause: Cause =
-                    self.waivers.distinguish(cause.clone(), profile, &entry.case, &mismatch.difference.diffs);
+                let (case, diffs) = (&entry.case, &mismatch.difference.diffs);
+                let cause = match self.recognise(&cause, failure, edits, true).or(seen.clone()) {
+                    Some(known) => self.waivers.distinguish(known, profile, case, diffs),
+                    None => self.waivers.identify(cause.clone(), [edits, &Edits::new()], profile, case, diffs),
+                };
                 if let Some(group) = groups.iter_mut().find(|group| group.finding.cause == cause) {
                     group.members.push(*at);
                     continue;
@@ -107,11 +136,7 @@ impl Group {
     }
 }
 
-/// Two groups may have the same kind, sign and needs, and be told apart only by their edits.
-fn add(groups: &mut Vec<Group>, mut group: Group) {
-    if let Some(twin) = groups.iter().find(|known| known.finding.id == group.finding.id) {
-        group.finding.set_apart_from(&twin.finding);
-    }
+fn add(groups: &mut Vec<Group>, group: Group) {
     match groups.iter_mut().find(|known| known.finding.id == group.finding.id) {
         Some(known) => known.members.extend(group.members),
         None => groups.push(group),

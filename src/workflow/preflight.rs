@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use bstr::ByteSlice;
 use engine::kinds::target;
 use engine::oracle::Timeouts;
 use exec::{Executor, Halt, RunMode, Runner, Side, Subjects};
-use model::text::{pattern, visible};
+use model::text::{clip, pattern, visible};
 use model::words::headline;
 use model::{Case, Exit, Limit, ProgramKind, Step, StepOutcome};
 use sandbox::Tier;
@@ -22,6 +23,7 @@ const REBUILT_SLACK: u32 = 10;
 /// The least time limit for a command and for a server, since a quick probe says little about real work.
 const LEAST_FOR_COMMAND: Duration = Duration::from_millis(200);
 const LEAST_FOR_SERVER: Duration = Duration::from_secs(1);
+const MAX_VERSION_LETTERS: usize = 120;
 
 pub fn warnings(subjects: &Subjects, tier: Tier) -> Vec<String> {
     let mut warnings = Vec::new();
@@ -88,6 +90,11 @@ fn usual_time(session: &Session, start: &Step, runner: &mut Runner, side: Side) 
             break;
         }
         quickest = Some(quickest.map_or(ran.took, |known| known.min(ran.took)));
+        if probe.args.iter().any(|arg| arg == "--version")
+            && let Some(version) = version(ran.outcome.last())
+        {
+            _ = session.versions[side as usize].set(version);
+        }
         failures.extend(failure_to_start(ran.outcome.last()));
         if at == 1 && failures.len() < 2 {
             break;
@@ -102,6 +109,13 @@ fn usual_time(session: &Session, start: &Step, runner: &mut Runner, side: Side) 
         bail!("the {} `{}` cannot start: {reason}{remedy}", side.noun(), program.path.display());
     }
     Ok(quickest.unwrap_or(UNKNOWN))
+}
+
+fn version(outcome: &StepOutcome) -> Option<String> {
+    // A program without the option may still name its version above its usage.
+    let lines = outcome.stdout.lines().take(1).chain(outcome.stderr.lines().take(2));
+    let mut lines = lines.map(|line| clip(&visible(line.trim()), MAX_VERSION_LETTERS));
+    lines.find(|line| pattern!(r"\d\.\d").is_match(line))
 }
 
 /// What a loader, a shell or an interpreter says when it cannot get to the program.

@@ -49,12 +49,6 @@ pub enum Replayed {
     Unjudged(Unjudged),
 }
 
-impl Replayed {
-    pub fn mismatch(&self) -> Option<&Mismatch> {
-        if let Replayed::Failed(mismatch) = self { Some(mismatch) } else { None }
-    }
-}
-
 pub fn oracle_for(session: &Session, interface: Interface, entries: &[Entry]) -> Result<Arc<Oracle>> {
     let launch =
         entries.first().map_or_else(|| session.launch(), |entry| Step::with_args(entry.case.steps[0].args.clone()));

@@ -1,15 +1,15 @@
 //! Finds the programs and starts the workers: what every command that runs something begins with.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use engine::oracle::{Oracle, Rules, Timeouts};
 use engine::rebuild::{LineTally, Outline, Python, Wording};
 use engine::store::{Origin, Suite};
-use engine::triage::Reproducer;
+use engine::triage::{Names, Reproducer, Waivers};
 use exec::{Blueprint, Clock, Pool, Program, Scratch, Script, Side, Subjects, choose_tier};
-use model::{Channel, Interface, ProgramKind, Report, Step, Tolerance};
+use model::{Channel, Finding, Interface, ProgramKind, Report, Step, Tolerance};
 use sandbox::{Limits, Plan, Tier, View};
 
 use super::fingerprint::Fingerprint;
@@ -33,6 +33,8 @@ pub struct Session<'a> {
     steered: Steered,
     /// Of the cases that were replayed.
     pub lines: Mutex<LineTally>,
+    /// What each side says for `--version`.
+    pub versions: [OnceLock<String>; 2],
     notes: Mutex<Vec<String>>,
     trouble: Mutex<Vec<String>>,
     /// The programs' files, as they were at the start.
@@ -154,6 +156,7 @@ impl<'a> Session<'a> {
             wording,
             steered,
             lines: Mutex::default(),
+            versions: Default::default(),
             notes,
             _scratch: scratch,
         })
@@ -200,6 +203,17 @@ impl<'a> Session<'a> {
         python(script, self.tier, &self.views[Side::Rebuilt as usize], &self.pool.clock)
     }
 
+    pub fn pair_name(&self) -> &str {
+        self.settings.label.as_ref().unwrap_or(&self.subjects.name)
+    }
+
+    /// With the ids of the `earlier` findings, which keep them.
+    pub fn waivers(&self, earlier: &[Finding]) -> Waivers {
+        let mut waivers = self.settings.waivers(earlier);
+        waivers.names = Names::new(self.pair_name(), earlier);
+        waivers
+    }
+
     pub fn reproducer(&self) -> Reproducer {
         Reproducer { subjects: self.subjects.clone() }
     }
@@ -217,10 +231,13 @@ impl<'a> Session<'a> {
         Report {
             schema: Report::SCHEMA,
             command: command.to_owned(),
-            name: self.settings.label.clone().unwrap_or(self.subjects.name.clone()),
+            name: self.pair_name().to_owned(),
             argv0: self.settings.label.as_ref().map(|_| self.subjects.name.clone()),
             original: shown(&self.subjects.original),
             rebuilt: shown(&self.subjects.rebuilt),
+            original_version: self.versions[Side::Original as usize].get().cloned(),
+            rebuilt_version: self.versions[Side::Rebuilt as usize].get().cloned(),
+            rules: Some(oracle.rules.digest()),
             sandbox: self.tier.to_string(),
             executions: self.pool.executions(),
             seconds: Report::seconds_in(self.pool.clock.elapsed()),

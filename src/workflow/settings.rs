@@ -49,6 +49,8 @@ pub struct Settings {
     /// How a server is started.
     pub args: Vec<Bytes>,
     pub time: Option<Duration>,
+    /// Of the campaign in which this is one turn.
+    pub whole_time: Option<Duration>,
     pub cases: Option<u64>,
     pub seed: u64,
     pub jobs: usize,
@@ -100,6 +102,7 @@ impl Default for Settings {
             mode: None,
             args: Vec::new(),
             time: None,
+            whole_time: None,
             cases: None,
             seed: fastrand::u64(..1_000_000),
             jobs: std::thread::available_parallelism().map_or(1, usize::from),

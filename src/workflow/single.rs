@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use engine::fuzz::RIPENING;
-use engine::oracle::{Comparison, Profile};
+use engine::oracle::{Comparison, FEW_EDITS, Profile};
 use engine::report::{unjudged_reason, unstable_title};
 use engine::store::{Manifest, Suite};
 use engine::triage::finding;
 use exec::{Halt, Patience, RunMode, Runner};
 use learn::{installed_manual, interface_from_docs};
-use model::{Case, Entry, Judgement, Outcome, Reason, Report, Step, SuiteScore};
+use model::{Case, Edits, Entry, Judgement, Outcome, Reason, Report, Step, SuiteScore};
 
 use super::session::Session;
 use super::{Settings, preflight, truth};
@@ -70,13 +70,20 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
             let earlier = existing.as_ref().map(Suite::history).transpose()?.map(|history| history.findings());
             let case = case.up_to(mismatch.difference.step);
             let earlier = earlier.unwrap_or_default();
-            let waivers = settings.waivers(&earlier);
-            // The case is not shrunk, so it may not need its punctuation, unless it is that of a known finding.
-            let mut cause = mismatch.symptom.cause_of_shrunk(&case, &oracle.interface);
-            let id = cause.id();
-            cause.detail.take_if(|_| !waivers.waives(&id) && earlier.iter().all(|known| known.id != id));
-            let profile = Profile::of(&case, &oracle.interface);
-            let cause = waivers.distinguish(cause, &profile, &case, &mismatch.difference.diffs);
+            let (cause, profile) =
+                (mismatch.symptom.cause_of_shrunk(&case, &oracle.interface), Profile::of(&case, &oracle.interface));
+            let mut edits = mismatch
+                .edits()
+                .filter(|edits| edits.len() <= FEW_EDITS && mismatch.steps()[0].exit == mismatch.steps()[1].exit)
+                .unwrap_or_default();
+            edits.retain(|edit| edit.is_fixed(&case));
+            let cause = session.waivers(&earlier).identify(
+                cause,
+                [&edits, &Edits::new()],
+                &profile,
+                &case,
+                &mismatch.difference.diffs,
+            );
             let mut finding = finding(&case, &mismatch, cause, &session.reproducer());
             finding.reason = oracle.rules.reason_to_ignore(&finding).map(str::to_owned);
             if finding.reason.is_some() { &mut report.ignored } else { &mut report.findings }.push(finding);

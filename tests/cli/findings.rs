@@ -1,4 +1,4 @@
-//! One finding for each bug, in the order to fix them, and the estimate of hidden tests.
+//! One finding for each bug, in the order to fix them.
 
 use serde_json::Value;
 
@@ -32,7 +32,8 @@ fn a_pervasive_difference_is_one_finding_and_hides_no_other() {
         assert_eq!(list(&report["findings"]).len(), 2, "{:?}", each(&report["findings"], "title"));
         let banner = list(&report["findings"]).iter().find(|it| it["edits"][0]["rebuilt"] == "them").unwrap();
         let count = titled(&report, "-c");
-        assert!(banner["id"] != count["id"] && !count["diffs"].to_string().contains("them"), "{count}");
+        assert!(banner["id"] != count["id"] && !count["mended_diffs"].to_string().contains("them"), "{count}");
+        assert!(count["diffs"][0]["rebuilt"].as_str().unwrap().starts_with("made by them\n"), "{count}");
     }
 }
 
@@ -93,17 +94,4 @@ fn what_broke_comes_first_and_accept_silences_a_finding() {
     desk.run(&format!("accept {ids} --reason 'on \"purpose\"'")).ends(0);
     let third = desk.report("campaign old new --suite s --cases 400 --seed 1", 0);
     assert_eq!(third["known"][0]["reason"], "on \"purpose\"");
-}
-
-#[test]
-fn check_and_compare_give_one_estimate_which_falls_with_each_broken_feature() {
-    let desk = desk_with("echo none", "wc -l");
-    desk.run("record old --suite s --cases 600 --seed 1").ends(0);
-    let estimate = |command: &str, status| desk.report(command, status)["coverage"]["estimate"].clone();
-    let one = estimate("check new --suite s", 1);
-    assert_eq!(one, estimate("compare old new --suite s --cases 700 --seed 2", 1));
-    desk.script("worse", "echo none");
-    let [whole, none] = [estimate("check old --suite s", 0), estimate("check worse --suite s", 1)];
-    let [whole, one, none] = [whole, one, none].map(|estimate| estimate["share"].as_f64().unwrap());
-    assert!(whole == 1.0 && (0.5..0.97).contains(&one) && none < 0.1, "{whole} {one} {none}");
 }

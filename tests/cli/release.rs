@@ -63,10 +63,13 @@ fn ids_are_kept(is_chosen: fn(&Pinned) -> bool) {
         desk.script("new", &pin.new);
         desk.write("case.json", pin.case.as_deref().unwrap_or(r#"{"steps": [{}]}"#));
         desk.write("equivfuzz.toml", &pin.config);
+        desk.write("accepted.toml", format!("[[accept]]\nid = '{}'\nreason = 'known'\n", pin.id));
         // Only what the suite has learned is wanted: its outcomes are another program's.
         desk.sh("rm -rf suite/cases").ends(0);
         let suite = if pin.suite { "--suite suite" } else { "" };
-        let found = &desk.report(&format!("try ./old ./new --name tool --case case.json {suite}"), 1)["findings"][0];
+        let command = format!("try ./old ./new --name tool --case case.json --accepted accepted.toml {suite}");
+        let report = desk.run(&format!("{command} --format json")).gives_a_verdict().json();
+        let found = list(&report["findings"]).first().unwrap_or(&report["known"][0]);
         (found["id"] != pin.id).then(|| format!("{} {} is now {} {}", pin.id, pin.cause, found["id"], found["cause"]))
     };
     let changes: Vec<String> = pinned.iter().filter(|pin| is_chosen(pin)).filter_map(change).collect();
@@ -97,8 +100,9 @@ fn the_finding_of_a_flaky_rebuild_keeps_its_id() {
     let desk = Desk::new();
     desk.script("old", "echo a");
     desk.script("new", "[ $(od -An -N1 -tu1 /dev/urandom) -lt 90 ] && echo b || echo a");
-    let report = desk.report("compare old new --cases 60 --seed 1 --jobs 1", 1);
-    assert_eq!(each(&report["findings"], "id"), ["a748da"], "{}", report["findings"]);
+    desk.write("accepted.toml", "[[accept]]\nid = 'a748da'\nreason = 'known'\n");
+    let report = desk.report("compare old new --cases 60 --seed 1 --jobs 1 --accepted accepted.toml", 0);
+    assert_eq!(each(&report["known"], "id"), ["a748da"], "{}", report["known"]);
 }
 
 #[test]

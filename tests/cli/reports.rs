@@ -58,6 +58,25 @@ fn the_page_shows_a_thousand_findings_as_text_in_chromium() {
 }
 
 #[test]
+fn the_page_can_be_linked_to_read_and_used_by_keyboard() {
+    needs!("chromium", "busybox", "python:pytest", "python:playwright");
+    let desk = Desk::new();
+    let pair =
+        |name: &str, rebuilt: &str| format!("[[pair]]\nname = '{name}'\noriginal = '{name}'\nrebuilt = '{rebuilt}'\n");
+    desk.write(
+        "night.toml",
+        format!(
+            "suite = 's'\ncases = 300\nseed = 1\n{}{}{}",
+            pair("sort", "busybox"),
+            pair("cut", "busybox"),
+            pair("tac", "absent")
+        ),
+    );
+    desk.sh("equivfuzz campaign --config night.toml --format html > page.html").ends(1);
+    desk.sh("EQUIVFUZZ_PAGE=page.html python3 -B -m pytest -q -p no:cacheprovider $PROJECT/tests/page").ends(0);
+}
+
+#[test]
 fn completions_and_the_manual_page_name_the_commands() {
     for what in ["bash", "zsh", "fish", "man"] {
         Desk::new().run(&format!("generate {what}")).ends(0).says("campaign").says("shard");

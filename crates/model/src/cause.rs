@@ -23,6 +23,10 @@ pub struct Cause {
     pub variant: Option<String>,
     /// Tells it from other wrong results of the same sign and needs.
     pub detail: Option<String>,
+    /// The name of the pair. Ids that users hold from release 0.1 have none.
+    pub pair: Option<String>,
+    /// How many fixed findings of this pair had the same cause.
+    pub recurrence: u32,
 }
 
 /// In the order of reports: the gravest first.
@@ -104,11 +108,21 @@ struct StoredCause {
     /// The punctuation that the input needs, or the edit, that tells it from other wrong results.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     detail: Option<String>,
+    /// The name of the pair, so that no two pairs share an id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pair: Option<String>,
+    /// How many fixed findings of this pair had the same cause.
+    #[serde(default, skip_serializing_if = "is_first")]
+    recurrence: u32,
+}
+
+fn is_first(recurrence: &u32) -> bool {
+    *recurrence == 0
 }
 
 impl Cause {
     pub fn new(kind: Kind, sign: Sign, needs: Features) -> Self {
-        Cause { kind, sign, needs, variant: None, detail: None }
+        Cause { kind, sign, needs, variant: None, detail: None, pair: None, recurrence: 0 }
     }
 
     pub fn id(&self) -> String {
@@ -173,15 +187,15 @@ impl fmt::Display for Sign {
 }
 
 impl From<Cause> for StoredCause {
-    fn from(Cause { kind, sign, needs, variant, detail }: Cause) -> Self {
-        StoredCause { kind, sign: sign.to_string(), needs: labels(&needs), variant, detail }
+    fn from(Cause { kind, sign, needs, variant, detail, pair, recurrence }: Cause) -> Self {
+        StoredCause { kind, sign: sign.to_string(), needs: labels(&needs), variant, detail, pair, recurrence }
     }
 }
 
 impl From<StoredCause> for Cause {
-    fn from(StoredCause { kind, sign, needs, variant, detail }: StoredCause) -> Self {
+    fn from(StoredCause { kind, sign, needs, variant, detail, pair, recurrence }: StoredCause) -> Self {
         let needs = needs.iter().map(|label| Feature::from_label(label)).collect();
-        Cause { kind, sign: Sign::from_label(kind, sign), needs, variant, detail }
+        Cause { kind, sign: Sign::from_label(kind, sign), needs, variant, detail, pair, recurrence }
     }
 }
 

@@ -89,6 +89,11 @@ impl Marks {
         self.0 & !other.0 == 0
     }
 
+    pub fn from_label(label: &str) -> Option<Marks> {
+        let marks = label.strip_prefix('‘')?.strip_suffix("’ in the input")?;
+        Some(Marks(marks.bytes().filter(u8::is_ascii_punctuation).fold(0, |set, mark| set | 1 << mark)))
+    }
+
     /// As a cause's detail, which ids hash.
     pub fn label(self) -> Option<String> {
         let marks = String::from_iter((0..128u8).filter(|mark| self.0 >> mark & 1 == 1).map(char::from));

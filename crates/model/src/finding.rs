@@ -1,18 +1,20 @@
 //! A confirmed difference, as reports and suites hold it.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Case, Cause, Channel, Edits, Exit, Feature, Kind, SourceLine};
+use super::{Bytes, Case, Cause, Channel, Edits, Exit, Feature, General, Kind, SourceLine};
 
 const MAX_VARIANTS: usize = 50;
 const MAX_EXAMPLES: usize = 5;
+const MAX_COVERED: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
-    /// Made from the cause, so the same bug keeps it from run to run.
+    /// Made from the pair's name and the cause, so the same bug keeps it from run to run.
     pub id: String,
     pub channels: Vec<Channel>,
     pub title: String,
@@ -28,14 +30,24 @@ pub struct Finding {
     pub step: usize,
     /// How that step ended for the original and for the rebuild.
     pub exits: [Exit; 2],
+    /// What the two programs wrote.
     pub diffs: Vec<Diff>,
+    /// The same with the edits in `beside` undone, if there are any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mended_diffs: Vec<Diff>,
+    /// The subcommands, options, values and words under which it shows.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub covers: BTreeSet<String>,
+    /// The rebuild calls an option unknown here, and takes it in other cases.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_option_elsewhere: bool,
     /// The nearest case on which the programs agree.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub boundary: Option<Boundary>,
     /// What the rebuild writes in place of what, where that is the same in other cases.
     #[serde(default, skip_serializing_if = "Edits::is_empty")]
     pub edits: Edits,
-    /// The edits of other findings that the case shows too. `diffs` leaves them out.
+    /// The edits of other findings that the case shows too.
     #[serde(default, skip_serializing_if = "Edits::is_empty")]
     pub beside: Edits,
     /// Other forms in which the same cause shows.
@@ -107,6 +119,10 @@ pub struct Variant {
     pub id: String,
     pub title: String,
     pub case: Case,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exits: Option<[Exit; 2]>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub diffs: Vec<Diff>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -128,18 +144,52 @@ impl Finding {
         findings.sort_by_cached_key(Finding::rank);
     }
 
-    /// What broke, then what the user's own cases show, then failures of ordinary uses, of odd ones, and of wording. Within those, what spoils the most
-    /// ordinary cases, the gravest kind, and what most cases show.
+    /// What broke, then what the user's own cases show, then failures of ordinary uses, lacking options, failures of
+    /// odd uses, of refusals, and of wording. Within those, what spoils the most ordinary cases, the gravest kind, and
+    /// what most cases show.
     pub fn rank(&self) -> impl Ord + use<> {
-        let is_odd =
-            self.cause.needs.iter().any(|need| matches!(need, Feature::Trait(_))) || !self.exits[0].is_success();
-        let tier = match self.cause.kind {
-            Kind::Wording => 3,
-            _ if !self.exits[0].is_success() && self.cause.kind != Kind::Crash => 2,
-            _ => u8::from(is_odd && self.ordinary == 0),
+        const WORDING: u8 = 4;
+        let is_odd = self.cause.needs.iter().any(|need| matches!(need, Feature::Trait(_))) && self.ordinary == 0;
+        // A comparison or a search may do its job, and end with status 1.
+        let tier = match self.kind() {
+            Kind::Wording => WORDING,
+            Kind::MissingOption => 1,
+            Kind::Accepts | Kind::ExitCode if !self.exits[0].is_success() => 3,
+            _ if self.cause.sign.is(General::BesideAnError) => 3,
+            _ => 2 * u8::from(is_odd),
         };
         let worth = Reverse(self.ordinary + self.examples.len() as u64);
-        (!self.broke, self.own == 0 || tier == 3, tier, worth, self.cause.kind, Reverse(self.cases), self.id.clone())
+        (!self.broke, self.own == 0 || tier == WORDING, tier, worth, self.kind(), Reverse(self.cases), self.id.clone())
+    }
+
+    /// The kind that its own case bears out. The cause goes by who complains, since ids hash it.
+    pub fn kind(&self) -> Kind {
+        let [original, rebuilt] = self.exits;
+        match self.cause.kind {
+            Kind::MissingOption if !self.has_option_elsewhere => Kind::MissingOption,
+            Kind::Rejects | Kind::MissingOption if original.is_success() => Kind::Rejects,
+            Kind::Accepts if rebuilt.is_success() => Kind::Accepts,
+            Kind::Rejects | Kind::Accepts | Kind::MissingOption => match self.channels.as_slice() {
+                _ if original != rebuilt => Kind::ExitCode,
+                channels if channels.contains(&Channel::Stdout) => Kind::WrongOutput,
+                channels if channels.contains(&Channel::Files) => Kind::WrongFiles,
+                _ => Kind::Wording,
+            },
+            kind => kind,
+        }
+    }
+
+    /// What is wrong beyond the edits of other findings.
+    pub fn own_diffs(&self) -> &[Diff] {
+        if self.mended_diffs.is_empty() { &self.diffs } else { &self.mended_diffs }
+    }
+
+    pub fn cover<'a>(&mut self, features: impl IntoIterator<Item = &'a Feature>) {
+        let is_listed = |feature: &&Feature| {
+            matches!(feature, Feature::Verb(_) | Feature::Option(_) | Feature::Value { .. } | Feature::Keyword(_))
+        };
+        let room = MAX_COVERED.saturating_sub(self.covers.len());
+        self.covers.extend(features.into_iter().filter(is_listed).take(room).map(Feature::to_string));
     }
 
     /// Counts a finding of the same cause under this one.
@@ -148,9 +198,9 @@ impl Finding {
         self.own += other.own;
         self.broke |= other.broke;
         other.examples.into_iter().for_each(|example| self.add_example(example));
-        for variant in
-            [Variant { id: other.id, title: other.title, case: other.case }].into_iter().chain(other.variants)
-        {
+        self.covers.extend(other.covers);
+        let Finding { id, title, case, exits, diffs, variants, .. } = other;
+        for variant in [Variant { id, title, case, exits: Some(exits), diffs }].into_iter().chain(variants) {
             let is_new = variant.id != self.id && self.variants.iter().all(|known| known.id != variant.id);
             self.variants.extend((is_new && self.variants.len() < MAX_VARIANTS).then_some(variant));
         }
@@ -165,15 +215,5 @@ impl Finding {
         (!self.edits.is_empty() && !other.edits.is_empty() && self.edits.is_disjoint(&other.edits))
             || !self.beside.is_disjoint(&other.edits)
             || !other.beside.is_disjoint(&self.edits)
-    }
-
-    /// Gives a wrong result an id of its own, where it has the id of another that makes another edit.
-    pub fn set_apart_from(&mut self, twin: &Finding) {
-        if self.cause.kind.is_result() && !twin.edits.is_empty() && self.edits.is_disjoint(&twin.edits) {
-            let edit = self.edits.first().map(ToString::to_string);
-            self.title.extend(edit.iter().map(|edit| format!(": {edit}")));
-            self.cause.detail = Some(edit.unwrap_or("another difference".into()));
-            self.id = self.cause.id();
-        }
     }
 }

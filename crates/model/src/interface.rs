@@ -260,6 +260,12 @@ impl Interface {
         self.example_sources.get(self.examples.iter().position(|example| example == case)?)
     }
 
+    /// Nothing if a part of the case was made up, since the example itself may then agree.
+    pub fn example_as_shown(&self, case: &Case) -> Option<&str> {
+        let example = self.example(case).filter(|it| it.caveat.is_none_or(|caveat| caveat == Caveat::ShowsFailure));
+        example.map(|example| example.line.as_str())
+    }
+
     /// Knows nothing but that the program exists.
     pub fn blank() -> Self {
         Interface { commands: vec![Command::default()], ..Interface::default() }

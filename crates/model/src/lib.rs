@@ -51,7 +51,7 @@ pub use entry::{Entry, Reason, Swept};
 pub use expectation::{Expectation, Mask, Rule, Span, compiled};
 pub use feature::{Feature, Features, Form, Quality, Trait, labels};
 pub use file::{FileEntry, FileKind, FileTime, MAX_FIFO_BYTES, Mode};
-pub use finding::{Boundary, Diff, Finding, Parting, Status};
+pub use finding::{Boundary, Diff, Finding, Parting, Status, Variant};
 pub use gauge::{Gauge, Period, Scale};
 pub use grading::{Broken, ExportedFile, Grade, Stage, Standing, Task, Test};
 pub use interface::{Caveat, Command, ExampleSource, Interface, Operand, Opt, StatedInput, Takes, Value, Vocabulary};

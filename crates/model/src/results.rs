@@ -21,6 +21,17 @@ pub struct Report {
     pub original: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rebuilt: Option<String>,
+    /// The first line that each program printed for `--version`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rebuilt_version: Option<String>,
+    /// RFC 3339, in UTC.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended: Option<String>,
+    /// A digest of the channels, masks and tolerances. Results under other rules are not set beside these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<String>,
     pub sandbox: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
@@ -33,6 +44,8 @@ pub struct Report {
     /// Program runs really made.
     pub executions: u64,
     pub seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slow: Option<Slowness>,
     /// What makes the exit status 1, and nothing else.
     pub findings: Vec<Finding>,
     /// Findings that the file of accepted findings lists.
@@ -99,8 +112,6 @@ pub struct Coverage {
     /// The share of the original's distinct behaviours that the rebuild matches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub equivalence: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub estimate: Option<Estimate>,
     pub behaviours: u64,
     pub features: Vec<FeatureScore>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -173,17 +184,14 @@ pub struct Acceptance {
     pub complaints: u64,
 }
 
-/// The share of a hidden test suite, like ProgramBench's, that the rebuild would pass.
+/// The cases in which the rebuild took far longer than the original, and the median times of those.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Estimate {
-    pub share: f64,
-    pub low: f64,
-    pub high: f64,
-    /// The ordinary cases that it rests on, and the features that they use.
-    pub cases: usize,
-    pub features: usize,
-    /// The documented features that have no such case.
-    pub unreached: usize,
+pub struct Slowness {
+    pub cases: u64,
+    /// All cases that both sides ran to an end.
+    pub of: u64,
+    pub original_seconds: f64,
+    pub rebuilt_seconds: f64,
 }
 
 /// Cases drawn without feedback, apart from the search.
@@ -267,6 +275,9 @@ pub struct Night {
     pub ended: String,
     pub equivalence: Option<f64>,
     pub findings: u64,
+    /// A digest of all settings that decide what agrees.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<String>,
 }
 
 impl Report {

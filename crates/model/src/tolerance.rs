@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Step;
 use super::text::{advice, compile};
 
-const NAMES: [&str; 6] = ["line-order", "json", "json-field", "numbers", "trailing-space", "nothing"];
+const NAMES: [&str; 7] = ["line-order", "json", "json-field", "numbers", "trailing-space", "wording", "nothing"];
 
 /// `RULE`, or `RULE if PATTERN`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,6 +32,8 @@ pub enum Leeway {
         relative: f64,
     },
     TrailingSpace,
+    /// A refusal may be in other words.
+    Wording,
     /// Takes the place of the tolerances that a suite remembers.
     Nothing,
 }
@@ -53,6 +55,7 @@ impl FromStr for Tolerance {
             ("line-order", "") => Leeway::LineOrder,
             ("json", "") => Leeway::Json,
             ("trailing-space", "") => Leeway::TrailingSpace,
+            ("wording", "") => Leeway::Wording,
             ("nothing", "") => Leeway::Nothing,
             ("json-field", "") => return Err("`json-field` needs a name, as in json-field=stats.elapsed".into()),
             ("json-field", path) => {

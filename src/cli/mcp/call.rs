@@ -82,7 +82,7 @@ fn pick(data: &Value, keys: &[&str]) -> Map<String, Value> {
 fn summary(data: &Value) -> Map<String, Value> {
     let keys = ["verdict", "id", "title", "cases", "judged", "suite", "scope", "interface", "next_steps", "trouble"];
     let mut summary = pick(data, &keys);
-    summary.extend(data.get("coverage").map(|all| ("coverage".into(), pick(all, &["equivalence", "estimate"]).into())));
+    summary.extend(data.get("coverage").map(|all| ("coverage".into(), pick(all, &["equivalence"]).into())));
     if let Some(findings) = data["findings"].as_array() {
         let first = findings.iter().take(MAX_FINDINGS).map(|finding| pick(finding, &["id", "title", "cases"]));
         summary.extend([("findings".into(), first.collect()), ("finding_count".into(), findings.len().into())]);

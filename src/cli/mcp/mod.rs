@@ -119,6 +119,7 @@ struct Given {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Show {
+    /// Several ids have spaces between them.
     id: String,
 }
 
@@ -218,9 +219,10 @@ impl Tools {
             .await
     }
 
-    #[tool(description = "Show one finding or case of the last results in full.")]
+    #[tool(description = "Show findings or cases of the last results in full.")]
     async fn show(&self, Parameters(call): Parameters<Show>, request: Request) -> CallToolResult {
-        run(Shared::default().command("show", &[&call.id], &[]), &[], request).await
+        let ids = Vec::from_iter(call.id.split_whitespace().map(str::to_owned));
+        run(Shared::default().command("show", &Vec::from_iter(&ids), &[]), &[], request).await
     }
 }
 

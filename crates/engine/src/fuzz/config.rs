@@ -8,7 +8,6 @@ use generate::Producers;
 use model::{Bytes, Case, Discovery, Entry, Example, Finding, Judged, Swept, Unjudged};
 
 use super::{Progress, Supply};
-use crate::oracle::Grading;
 use crate::rebuild::LineTally;
 use crate::triage::{Reproducer, TriageResult, Waivers};
 
@@ -56,8 +55,7 @@ pub struct FuzzResult {
     pub triage: TriageResult,
     /// The ids of the cases that agree, and are not known to have done so before.
     pub agreeing: BTreeSet<String>,
-    /// How the panel fared.
-    pub gradings: Vec<Grading>,
+    pub slow: Option<model::Slowness>,
     pub behaviours: Vec<Example>,
     pub curve: Vec<Discovery>,
     pub blocks: Vec<(Side, u32)>,

@@ -19,7 +19,7 @@ use super::trial::{Leg, RebuildRun, Trial, Tried};
 use super::workers::Workers;
 use super::{FuzzConfig, FuzzResult, Listener, Progress};
 use crate::oracle::{AcceptanceCounter, Comparison, Inconclusive, Oracle};
-use crate::triage::{Candidate, Reproducer, Subject, Triage, TriageJob, Triaged};
+use crate::triage::{Candidate, Doubt, Reproducer, Subject, Triage, TriageJob, Triaged};
 
 /// With a budget in cases, up to this many jobs are under way whatever the number of workers.
 /// The first results teach the most, so the window opens by one for every few of them.
@@ -147,7 +147,7 @@ pub fn fuzz(
     tracing::info!(why = ?search.end(), failure = failure.as_ref().map(ToString::to_string), cases = search.result.cases, "the search ended");
     search.time.log();
     let mut triage = search.triage.finish();
-    search.result.gradings = search.explorer.stock().panel.gradings(oracle, search.stores);
+    search.result.slow = search.explorer.pace.slowness();
     search.acceptance.finish(&mut triage.coverage);
     // These were new on the original and waited for a slow rebuild, or were under way when the search failed.
     triage.counts.count(Judgement::Unjudged(Unjudged::NotRun), search.result.cases - triage.counts.total());
@@ -278,14 +278,19 @@ impl Search<'_> {
         let is_due = (!explores || self.budget.allows_candidate()) && !is_over;
         // Even after the budget, so that a run in which cases differ never ends without a finding.
         let is_first = self.triage.buckets.all.is_empty() && self.triage_jobs_open == 0;
-        let may_doubt = explores && self.triage_jobs_open == 0 && self.budget.allows_doubt();
         let is_wanted = has_room && (is_due || (is_first && (is_over || self.budget.allows_first())));
         let allows = |one: &Candidate| {
             let is_affordable = is_first || one.delay.is_none_or(|delay| self.budget.allows_delay(delay));
             !explores || (is_affordable && self.budget.allows_kind(one.mismatch.symptom.kind))
         };
         let waiting = if is_wanted { self.triage.next_waiting(allowance, allows) } else { None };
-        waiting.or_else(|| may_doubt.then(|| self.triage.next_doubted(allowance)).flatten())
+        // A strong doubt is as good as a case that nothing explains.
+        let doubt = match self.budget.allows_doubt() {
+            true => Some(Doubt::Any),
+            false => is_due.then_some(Doubt::Strong),
+        };
+        let doubt = doubt.filter(|_| explores && self.triage_jobs_open == 0);
+        waiting.or_else(|| self.triage.next_doubted(doubt?, allowance))
     }
 
     fn take(&mut self, job: Job, done: Result<Done, Halt>, took: Duration) -> Result<()> {
@@ -300,7 +305,6 @@ impl Search<'_> {
             (Job::Try(trial), Done::Tried(tried)) => self.take_trial(*trial, *tried, took),
             (Job::Triage(job), Done::Triaged(triaged)) => self.take_triaged(*job, *triaged),
             (_, Done::Verified(Some(entry))) => {
-                self.explorer.stock().panel.note_stored(&entry);
                 let own = &mut self.explorer.own;
                 own.note_kept(&entry.case);
                 let is_masked = self.oracle.rules.left_unchecked(&entry.expected) == Some(Unjudged::StreamVaries);
@@ -422,6 +426,7 @@ impl Search<'_> {
                     judgement: Judgement::differing_at(mismatch.difference.step, case.steps.len()),
                     broke: id.is_some_and(|id| self.agreed_before.contains(&id)),
                     is_own: self.explorer.own.is_given(&case),
+                    example: self.oracle.interface.example_as_shown(&case).map(str::to_owned),
                     is_ordinary: tried.stands_for.is_some(),
                     edits: mismatch.edits().unwrap_or_default(),
                     under: Vec::new(),

@@ -362,7 +362,7 @@ impl<'a> Explorer<'a> {
         let cost = self.pace.cost(&draft.case, tried);
         let compared = self.stock.borrow_mut().guide.learn(&draft.case, tried, &mut self.rng);
         self.generator.borrow_mut().add_compared(compared);
-        tried.stands_for = self.stock().panel.offer(trial, tried, self.oracle);
+        tried.stands_for = self.stock().panel.offer(trial, tried);
         self.scheduler.charge(*source, took, self.pace.work(took).unwrap_or(1.0 + cost));
         if tried.tests_new_code || tried.blocks.iter().any(|(side, _)| *side == exec::Side::Rebuilt) {
             self.scheduler.pay(*source, Reward::RebuildsCode);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use model::{Case, Kind};
+use model::{Case, Kind, Slowness};
 
 use super::trial::Tried;
 use crate::oracle::Timeouts;
@@ -18,6 +18,13 @@ pub const LIMIT_COST: f64 = 100.0;
 const REFUSAL_COST: f64 = 3.0;
 /// No case counts for less, so that no source seems free.
 const LEAST_WORK: f64 = 0.25;
+/// A run of the rebuild is far slower if it takes this long, and this many times as long as the original's.
+const LONG_RUN: f64 = 0.2;
+const FAR_SLOWER: f64 = 20.0;
+/// That is told if it happens in so many cases, in one of so many, and so many times as often as the reverse, which is load.
+const LEAST_SLOW_CASES: usize = 3;
+const CASES_A_SLOW_ONE: u64 = 100;
+const TIMES_THE_REVERSE: usize = 4;
 
 pub struct Pace {
     /// Speed may steer the search, since the budget is in time.
@@ -25,12 +32,15 @@ pub struct Pace {
     /// Seconds: a usual run of the original and of the rebuild, then all runs of each.
     usual: [f64; 2],
     total: [f64; 2],
+    timed: u64,
+    /// For each side, both times of the cases in which it was far slower.
+    slow: [Vec<[f64; 2]>; 2],
 }
 
 impl Pace {
     pub fn new(timeouts: &Timeouts, is_timed: bool) -> Self {
         let usual = [timeouts.usual_original, timeouts.usual_rebuilt].map(|usual| usual.as_secs_f64());
-        Pace { is_timed, usual, total: [0.0; 2] }
+        Pace { is_timed, usual, total: [0.0; 2], timed: 0, slow: Default::default() }
     }
 
     /// Of one case on both sides.
@@ -45,6 +55,9 @@ impl Pace {
     /// What a case cost beyond an ordinary one. Also notes how long it took.
     pub fn cost(&mut self, case: &Case, tried: &Tried) -> f64 {
         let times = [Some(tried.took), tried.rebuilt.as_ref().map(|run| run.took)];
+        if let ([Some(original), Some(rebuilt)], false) = (times, tried.meets_limit() || !case.is_on_pipes()) {
+            self.note_times([original, rebuilt].map(|took| took.as_secs_f64()));
+        }
         let (mut spent, mut usual) = (0.0, 0.0);
         for (side, took) in times.into_iter().flatten().map(|took| took.as_secs_f64()).enumerate() {
             self.usual[side] *= if took > self.usual[side] { 1.0 + DRIFT } else { 1.0 - DRIFT };
@@ -59,9 +72,44 @@ impl Pace {
         delay + if is_refused { REFUSAL_COST } else { 0.0 }
     }
 
+    fn note_times(&mut self, times: [f64; 2]) {
+        self.timed += 1;
+        for side in (0..2).filter(|side| times[*side] >= LONG_RUN.max(times[1 - side] * FAR_SLOWER)) {
+            self.slow[side].push(times);
+        }
+    }
+
+    pub fn slowness(&self) -> Option<Slowness> {
+        let [reverse, slow] = &self.slow;
+        let median = |side: usize| {
+            let mut times = Vec::from_iter(slow.iter().map(|times| times[side]));
+            *times.select_nth_unstable_by(slow.len() / 2, f64::total_cmp).1
+        };
+        let cases = slow.len() as u64;
+        (slow.len() >= LEAST_SLOW_CASES + TIMES_THE_REVERSE * reverse.len() && cases * CASES_A_SLOW_ONE >= self.timed)
+            .then(|| Slowness { cases, of: self.timed, original_seconds: median(0), rebuilt_seconds: median(1) })
+    }
+
     /// A job's time in ordinary cases, if speed may steer.
     pub fn work(&self, took: Duration) -> Option<f64> {
         let usual = self.usual_time().max(Duration::from_micros(1));
         self.is_timed.then(|| took.div_duration_f64(usual).max(LEAST_WORK))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_far_slower_rebuild_is_told_and_a_loaded_machine_or_an_interpreter_is_not() {
+        let slow_cases = |runs: &[([f64; 2], usize)]| {
+            let mut pace = Pace::new(&Timeouts::default(), true);
+            runs.iter().for_each(|(times, count)| (0..*count).for_each(|_| pace.note_times(*times)));
+            pace.slowness().map(|slow| slow.cases)
+        };
+        assert_eq!(slow_cases(&[([0.002, 0.5], 5), ([0.002, 0.002], 100)]), Some(5));
+        assert_eq!(slow_cases(&[([0.002, 0.5], 5), ([0.5, 0.002], 3)]), None);
+        assert_eq!(slow_cases(&[([0.001, 0.05], 100)]), None);
     }
 }

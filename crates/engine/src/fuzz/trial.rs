@@ -60,8 +60,6 @@ pub struct RebuildRun {
     /// It started cold on pipes, and ended by itself.
     pub is_real: bool,
     pub trace: Option<Trace>,
-    /// Until the panel has taken it.
-    pub actual: Option<Outcome>,
     /// Logged for few cases, since that takes another run.
     pub compared: Vec<Compared>,
 }
@@ -101,14 +99,7 @@ impl Trial {
                 true => executor.run(Side::Rebuilt, case, RunMode::Logged, oracle.timeouts.rebuilt)?.compared,
                 false => Vec::new(),
             };
-            rebuilt = Some(RebuildRun {
-                comparison,
-                took: ran.took,
-                is_real,
-                trace: ran.trace,
-                actual: Some(ran.outcome),
-                compared,
-            });
+            rebuilt = Some(RebuildRun { comparison, took: ran.took, is_real, trace: ran.trace, compared });
         }
         let mut effects = match (&self.draft.purpose, &self.leg) {
             (Purpose::Replay(entry), _) => entry.effects.clone(),

@@ -4,17 +4,19 @@ use bstr::ByteSlice;
 use model::words::replace_word;
 use model::{
     Case, Channel, Diff, Exit, Expectation, Finding, Gauge, Leeway, Limit, Mask, Outcome, Rule, Scale, Span, Step,
-    StepOutcome, Stream, Tolerance, Unjudged, text,
+    StepOutcome, Stream, Tolerance, Unjudged, content_id, text,
 };
 use regex::bytes::Regex;
 
 use super::gauges::annotated;
 use super::leeway::aligned;
 use super::masks::{fits, join, without_noise};
+use super::wording::free_stream;
 
 /// The label of a diff of the files' times.
 pub const TIMES: &str = "times of files";
 pub const FACTS: &str = "links, holes and offsets";
+const DIGEST_DIGITS: usize = 12;
 
 #[derive(Clone, Debug)]
 pub struct Rules {
@@ -75,7 +77,7 @@ impl Difference {
 impl Ignore {
     fn covers(&self, finding: &Finding) -> bool {
         let mut lines = finding.case.steps.iter().map(|step| bstr::join(" ", &step.args));
-        let mut outputs = finding.diffs.iter().flat_map(|diff| [&diff.original, &diff.rebuilt]);
+        let mut outputs = finding.own_diffs().iter().flat_map(|diff| [&diff.original, &diff.rebuilt]);
         self.id.as_ref().is_none_or(|id| id.eq_ignore_ascii_case(&finding.id))
             && self.args.as_ref().is_none_or(|pattern| lines.any(|line| pattern.is_match(&line)))
             && self.output.as_ref().is_none_or(|pattern| outputs.any(|output| pattern.is_match(output)))
@@ -89,7 +91,7 @@ impl Rules {
 
     /// Without tolerances, which are for judging a rebuild.
     pub fn difference(&self, expected: &Expectation, actual: &Outcome) -> Option<Difference> {
-        self.difference_with(expected, actual, |_| Vec::new())
+        self.difference_with(expected, actual, None, &[])
     }
 
     /// The difference that the tolerances leave, or else those of them that it takes to leave none.
@@ -97,9 +99,7 @@ impl Rules {
         let Some(strict) = self.difference(expected, actual) else { return Ok(Tolerated::new()) };
         let applies = |tolerance: &&Tolerance| case.steps.iter().any(|step| tolerance.applies_to(step));
         let mut needed: Vec<&Tolerance> = self.tolerances.iter().filter(applies).collect();
-        let under = |tolerances: &[&Tolerance]| {
-            self.difference_with(expected, actual, |step| leeways(tolerances.iter().copied(), &case.steps[step]))
-        };
+        let under = |tolerances: &[&Tolerance]| self.difference_with(expected, actual, Some(case), tolerances);
         if let Some(difference) = if needed.is_empty() { Some(strict) } else { under(&needed) } {
             return Err(difference);
         }
@@ -116,18 +116,41 @@ impl Rules {
         leeways(&self.tolerances, step)
     }
 
-    fn difference_with<'a>(
+    /// Stands for all that decides whether two outcomes agree.
+    pub fn digest(&self) -> String {
+        let masks = Vec::from_iter(self.masks.iter().map(Regex::as_str));
+        let tolerances = Vec::from_iter(self.tolerances.iter().map(|tolerance| &tolerance.written));
+        let channels = Channel::ALL.map(|channel| self.channels.contains(&channel));
+        content_id(&serde_json::to_vec(&(channels, masks, tolerances)).unwrap_or_default(), DIGEST_DIGITS)
+    }
+
+    /// The same with the ignore rules, which change a score too.
+    pub fn digest_with_ignores(&self) -> String {
+        let written = |pattern: &Option<Regex>| pattern.as_ref().map(Regex::to_string);
+        let ignores =
+            Vec::from_iter(self.ignores.iter().map(|rule| (&rule.id, written(&rule.args), written(&rule.output))));
+        content_id(&serde_json::to_vec(&(self.digest(), ignores)).unwrap_or_default(), DIGEST_DIGITS)
+    }
+
+    fn difference_with(
         &self,
         expected: &Expectation,
         actual: &Outcome,
-        leeways: impl Fn(usize) -> Vec<&'a Leeway>,
+        case: Option<&Case>,
+        tolerances: &[&Tolerance],
     ) -> Option<Difference> {
         if expected.outcome == *actual && expected.gauges.is_empty() {
             return None;
         }
         let actual = expected.comparable(actual);
         let mut steps = expected.outcome.steps.iter().zip(&actual.steps).enumerate();
-        steps.find_map(|(step, (wanted, got))| self.in_step(expected, step, wanted, got, &leeways(step)))
+        steps.find_map(|(at, (wanted, got))| {
+            let step = case.map(|case| &case.steps[at]);
+            let mut leeways = step.map(|step| leeways(tolerances.iter().copied(), step)).unwrap_or_default();
+            let frees_words = leeways.extract_if(.., |leeway| **leeway == Leeway::Wording).count() > 0;
+            let free = step.filter(|_| frees_words).and_then(|step| free_stream(step, wanted, got));
+            self.in_step(expected, at, [wanted, got], &leeways, free)
+        })
     }
 
     /// Why an outcome that fits the expectation has not been shown to agree with it.
@@ -158,9 +181,9 @@ impl Rules {
         &self,
         expected: &Expectation,
         step: usize,
-        wanted: &StepOutcome,
-        got: &StepOutcome,
+        [wanted, got]: [&StepOutcome; 2],
         leeways: &[&Leeway],
+        free: Option<Stream>,
     ) -> Option<Difference> {
         let is_endless = wanted.exit == Exit::Limit(Limit::Output);
         if is_endless && got.exit == Exit::Limit(Limit::Time) {
@@ -178,7 +201,7 @@ impl Rules {
             let rule = self.with_user_masks(&text, expected.rule(step, stream));
             let is_in_order = leeways.is_empty() && !matches!(rule, Some(Rule::ShuffledSpans(_)));
             let actual = &*annotated(Self::gauges(expected, step, stream, leeways), actual, got.period, is_in_order);
-            if !self.channels.contains(&channel) || self.matches(&text, rule.as_ref(), actual) {
+            if !self.channels.contains(&channel) || free == Some(stream) || self.matches(&text, rule.as_ref(), actual) {
                 return true;
             }
             let is_strict = leeways.is_empty() || matches!(stream, Stream::Listing | Stream::Times | Stream::Facts);

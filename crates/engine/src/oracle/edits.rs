@@ -62,7 +62,9 @@ impl Oracle {
         let (mut actual, step) = (mismatch.actual, mismatch.difference.step);
         mend(&mismatch.expected.outcome.steps[step], &mut actual.steps[step], known);
         actual.steps.truncate(step + 1);
-        (self.compare(case, &mismatch.expected, &actual).mismatch(), shown)
+        let as_written = if mismatch.as_written.is_empty() { mismatch.difference.diffs } else { mismatch.as_written };
+        let beyond = self.compare(case, &mismatch.expected, &actual).mismatch();
+        (beyond.map(|beyond| Box::new(Mismatch { as_written, ..*beyond })), shown)
     }
 }
 

@@ -115,7 +115,11 @@ impl Symptom {
             return symptom(Kind::Rejects, says(1), (!is_only_usage(&rebuild_said)).then_some(needs));
         }
         if original_refuses && !rebuild_refuses {
-            return symptom(Kind::Accepts, says(0), just(None));
+            // Usage text does not say what was wrong, so the options must.
+            let mut needs =
+                if is_only_usage(&original_said) { Profile::of(case, interface).features } else { Features::new() };
+            needs.retain(|need| matches!(need, Feature::Verb(_) | Feature::Option(_)));
+            return symptom(Kind::Accepts, says(0), Some(needs));
         }
         if original_refuses && difference.channels.contains(&Channel::Exit) {
             return symptom(Kind::ExitCode, exits, just(None));

@@ -6,11 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use exec::{Executor, Halt, Ran, RunMode, Side};
-use model::{Case, Exit, Expectation, Interface, Outcome, Report, StepOutcome, Unjudged, quick_hash};
+use model::{Case, Diff, Exit, Expectation, Interface, Outcome, Report, StepOutcome, Unjudged, quick_hash};
 use sandbox::{Tier, View};
 
 use super::difference::{Difference, Tolerated};
-use super::estimate::{Grading, estimate};
 use super::noise::expectation_of;
 use super::noise_model::NoiseModel;
 use super::refusals::Refusals;
@@ -75,6 +74,8 @@ pub struct Mismatch {
     pub actual: Outcome,
     pub difference: Difference,
     pub symptom: Symptom,
+    /// The diffs as the rebuild wrote them, if known edits have been undone in `actual`.
+    pub as_written: Vec<Diff>,
 }
 
 impl From<Unjudged> for Inconclusive {
@@ -123,9 +124,8 @@ impl Oracle {
         Oracle { scope, ..self }
     }
 
-    /// Completes a report with the estimate, each tolerance even if it was not needed, and the scope.
-    pub fn describe(&self, gradings: &[Grading], report: &mut Report) {
-        report.coverage.estimate = estimate(gradings, &self.interface);
+    /// Completes a report with each tolerance even if it was not needed, and the scope.
+    pub fn describe(&self, report: &mut Report) {
         let tolerances = self.rules.tolerances.iter().filter(|_| report.rebuilt.is_some());
         tolerances.for_each(|tolerance| report.counts.tolerate(&tolerance.written, 0));
         self.scope.describe(&self.interface, report);
@@ -159,6 +159,7 @@ impl Oracle {
             actual: actual.clone(),
             difference,
             symptom,
+            as_written: Vec::new(),
         }))
     }
 

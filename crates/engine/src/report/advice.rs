@@ -30,6 +30,8 @@ pub struct Situation<'a> {
     pub knows_nothing: bool,
     /// The search was still finding new behaviour at its end.
     pub is_rising: bool,
+    /// The time of the whole command, of which a pair in a campaign has only a part.
+    pub seconds: f64,
 }
 
 /// The most useful first.
@@ -140,7 +142,7 @@ fn unreached(report: &Report, situation: &Situation) -> Option<NextStep> {
             format!("--focus {}", shell::quote(name)),
         ),
         _ if situation.is_rising => {
-            let seconds = (report.seconds.max(15.0) * 4.0).round();
+            let seconds = (situation.seconds.max(15.0) * 4.0).round();
             (Remedy::Time, "and new behaviour was still coming. Allow more time".into(), format!("--time {seconds}s"))
         }
         _ => {

@@ -21,7 +21,7 @@ pub fn junit(report: &Report) -> Result<String> {
         let is_own = |finding: &&Finding| report.pairs.is_empty() || finding.pair.as_ref() == Some(&part.name);
         for finding in report.findings.iter().filter(is_own) {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-            status.set_message(safe(&finding.title)).set_type(kind_name(finding.cause.kind));
+            status.set_message(safe(&finding.title)).set_type(kind_name(finding.kind()));
             status.set_description(anstream::adapter::strip_str(&finding_in_full(report, finding)).to_string());
             add(format!("{} {}", finding.id, finding.title), status);
         }

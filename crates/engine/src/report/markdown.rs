@@ -30,6 +30,33 @@ pub fn fenced(language: &str, lines: &[String]) -> String {
     format!("{fence}{language}\n{}\n{fence}\n\n", lines.join("\n"))
 }
 
+fn diffs(finding: &Finding) -> String {
+    let block = |diff| {
+        let lines = unified(diff, 200, 20).into_iter().map(|(mark, line)| format!("{mark} {line}"));
+        fenced(
+            "diff",
+            &Vec::from_iter([format!("@@ {} (- original, + rebuild) @@", label(diff))].into_iter().chain(lines)),
+        )
+    };
+    finding.diffs.iter().take(3).map(block).collect()
+}
+
+/// For the rebuild's maintainers, who have neither equivfuzz nor this machine's paths.
+pub fn bug_report(report: &Report, finding: &Finding) -> String {
+    let own = report.pairs.iter().find(|pair| Some(&pair.name) == finding.pair.as_ref()).unwrap_or(report);
+    let name = report.argv0_for(finding);
+    let [original, rebuilt] = [&own.original_version, &own.rebuilt_version]
+        .map(|version| escaped(version.as_deref().unwrap_or("version not known")));
+    let steps = Vec::from_iter(phrases::steps(&finding.case, name).into_iter().chain(phrases::exits(finding.exits)));
+    format!(
+        "## {}: {}\n\n- Original: {original}\n- Rebuild: {rebuilt}\n\nIn an empty folder, with `LC_ALL=C.UTF-8` and `TZ=UTC`:\n\n{}{}",
+        escaped(name),
+        escaped(&finding.title),
+        fenced("console", &steps),
+        diffs(finding)
+    )
+}
+
 fn section(report: &Report, finding: &Finding) -> String {
     let mut text = format!(
         "<details><summary><code>{}</code> {} ({})</summary>\n\n",
@@ -42,18 +69,15 @@ fn section(report: &Report, finding: &Finding) -> String {
         &phrases::steps(&finding.case, report.argv0_for(finding))
             .iter()
             .map(|line| clip(line, 400))
-            .chain(phrases::exits(finding))
+            .chain(phrases::exits(finding.exits))
             .chain(source::suspects(finding))
             .collect::<Vec<_>>(),
     );
-    for diff in finding.diffs.iter().take(3) {
-        let lines = unified(diff, 200, 20).into_iter().map(|(mark, line)| format!("{mark} {line}"));
-        text += &fenced(
-            "diff",
-            &[format!("@@ {} (- original, + rebuild) @@", label(diff))].into_iter().chain(lines).collect::<Vec<_>>(),
-        );
-    }
-    let remarks = phrases::remarks(finding, report.argv0_for(finding), MAX_VARIANTS);
+    text += &diffs(finding);
+    let mut remarks = phrases::remarks(finding, report.argv0_for(finding), MAX_VARIANTS);
+    remarks.extend(phrases::covers(finding, 250));
+    remarks
+        .extend(finding.variants.iter().take(MAX_VARIANTS).map(|it| safe(&format!("also as {} {}", it.id, it.title))));
     text.extend(
         (!remarks.is_empty()).then(|| fenced("text", &Vec::from_iter(remarks.iter().map(|line| clip(line, 300))))),
     );
@@ -70,7 +94,9 @@ pub fn markdown(report: &Report) -> String {
         format!("## equivfuzz: {}\n\n{}\n\n", escaped(&phrases::verdict(report)), escaped(&phrases::subject(report)));
     text.extend(phrases::news(report).iter().map(|line| format!("**{}**\n\n", escaped(line))));
     text += &bullets(phrases::summary(report, NAMES_BYTES));
-    let mut findings = report.findings.iter().peekable();
+    let lacking = phrases::lacking(&Vec::from_iter(&report.findings), 2 * NAMES_BYTES);
+    let is_listed = |finding: &&Finding| !lacking.is_empty() && phrases::is_plainly_lacking(finding);
+    let mut findings = Vec::from_iter(report.findings.iter().filter(|it| !is_listed(it))).into_iter().peekable();
     for _ in 0..DETAILED {
         let Some(finding) = findings.next_if(|_| text.len() < LIMIT / 3) else { break };
         text += &section(report, finding);
@@ -85,7 +111,7 @@ pub fn markdown(report: &Report) -> String {
         text += &format!("… and {} more, which the HTML report holds.\n\n", findings.len());
     }
     if !report.pairs.is_empty() {
-        text += "| Pair | Equivalence | Features that worked | Findings | Cases |\n|---|--:|--:|--:|--:|\n";
+        text += "| Pair | Equivalence | Features reached | Findings | Cases |\n|---|--:|--:|--:|--:|\n";
         for pair in &report.pairs {
             let findings = report.findings.iter().filter(|finding| finding.pair.as_ref() == Some(&pair.name)).count();
             let (worked, all) = reach::total(pair);
@@ -100,6 +126,7 @@ pub fn markdown(report: &Report) -> String {
     }
     let fixed = report.fixed.iter().take(30).map(|finding| format!("{} {}", finding.id, finding.title)).collect();
     for (title, lines) in [
+        ("Missing options", lacking),
         ("Not reached", reach::by_pair(report, 2 * NAMES_BYTES)),
         ("Fixed", fixed),
         ("Coverage", phrases::coverage(report)),

@@ -326,7 +326,7 @@ function findingBody(finding) {
     const image = Object.assign(make("img"), { src: "data:image/png;base64," + png, alt: captions[at] });
     return make("figure", "", make("figcaption", "", captions[at]), image);
   });
-  const remarks = finding.remarks.filter((line) => !(variants.length && line.startsWith("also as:")));
+  const remarks = finding.remarks;
   const texts = [["reproducer", finding.reproduce], ["bug report", finding.bugReport]].filter(([, text]) => text).map((one) => copyable(...one));
   return [
     stepLines(finding.steps),

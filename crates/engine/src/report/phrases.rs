@@ -1,14 +1,18 @@
 //! The sentences that every format shares. They are plain text, free of control codes.
 
+use std::collections::BTreeMap;
+
 use learn::key_name;
 use model::text::{clip, count, visible};
 use model::{
-    Case, Counts, Depth, Estimate, Event, FeatureKind, FeatureStatus, Finding, Judged, Night, Report, Step, Tally,
+    Case, Counts, Depth, Event, Exit, FeatureKind, FeatureStatus, Finding, Judged, Kind, Report, Slowness, Step, Tally,
     Verdict, shell,
 };
 
 use super::names::{kind_name, plural, status_name, unjudged_reason};
 use super::{reach, source};
+
+const FEW_LACKING: usize = 2;
 
 pub fn safe(text: &str) -> String {
     visible(text.as_bytes())
@@ -89,8 +93,10 @@ pub fn news(report: &Report) -> Vec<String> {
         Vec::from_iter(report.findings.iter().filter(|finding| finding.broke).map(|finding| safe(&finding.id)));
     let broken = (!broken.is_empty())
         .then(|| format!("Broke: cases that agreed last time differ now, in {}.", listing(&broken, 160)));
-    let change = |part: &Report| match part.trend[..] {
-        [.., Night { equivalence: Some(then), .. }, Night { equivalence: Some(now), .. }] => Some((now - then) * 100.0),
+    let change = |part: &Report| match &part.trend[..] {
+        [.., then, now] if then.basis.is_none() || then.basis == now.basis => {
+            Some((now.equivalence? - then.equivalence?) * 100.0)
+        }
         _ => None,
     };
     let changes: Vec<f64> = [report].into_iter().chain(&report.pairs).filter_map(change).collect();
@@ -101,22 +107,52 @@ pub fn news(report: &Report) -> Vec<String> {
         .collect()
 }
 
-/// What a reader should know of a finding beside its diff. Of its variants, `most` are named.
+/// What a reader should know of a finding beside its diff. Of its examples, `most` are named.
 pub fn remarks(finding: &Finding, name: &str, most: usize) -> Vec<String> {
     let typed = |case: &Case| steps(case, name).join("; ").replace("; $ ", "; ");
     let mut lines = Vec::from_iter(finding.diffs.first().and_then(super::diff::parting));
-    lines.extend(finding.beside.first().map(|edit| format!("left out of the diff, as another finding's: {edit}")));
+    let beside = finding.beside.first().filter(|_| !finding.mended_diffs.is_empty());
+    lines.extend(beside.map(|edit| format!("a part of the diff is another finding's: {edit}")));
     lines.extend(finding.boundary.iter().map(|near| {
         let printed = if near.output.is_empty() { String::new() } else { format!("  → {}", safe(&near.output)) };
         format!("but both agree on: {}{printed}", typed(&near.case))
     }));
     lines
-        .extend(finding.examples.iter().take(most).map(|line| format!("the documented example fails: {}", safe(line))));
-    let variants = finding.variants.iter().take(most);
-    lines.extend(
-        variants.map(|variant| format!("also as: {}  {}", clip(&safe(&variant.title), 70), typed(&variant.case))),
-    );
+        .extend(finding.examples.iter().take(most).map(|line| format!("a documented example differs: {}", safe(line))));
     lines
+}
+
+/// Nothing if the title has named it all.
+pub fn covers(finding: &Finding, room: usize) -> Option<String> {
+    let (needs, all) = (model::labels(&finding.cause.needs), Vec::from_iter(finding.covers.iter().map(|it| safe(it))));
+    (all.len() > 1 && !finding.covers.is_subset(&needs)).then(|| format!("its cases use: {}", listing(&all, room)))
+}
+
+/// The options that each pair's rebuild lacks, in a line. Nothing if they are few enough to be told as findings.
+pub fn lacking(findings: &[&Finding], room: usize) -> Vec<String> {
+    let mut by_pair = BTreeMap::<_, Vec<String>>::new();
+    for finding in findings.iter().filter(|finding| is_plainly_lacking(finding)) {
+        let item = format!("{} ({})", finding.cause.sign, finding.id);
+        by_pair.entry(&finding.pair).or_default().push(safe(&item));
+    }
+    let room = room / by_pair.len().max(1);
+    let line = |(pair, options): (&Option<String>, Vec<String>)| {
+        let whose = pair.as_ref().map_or(String::new(), |pair| format!(" of {}", safe(pair)));
+        format!("The rebuild{whose} lacks: {}", listing(&options, room))
+    };
+    let is_long = by_pair.values().map(Vec::len).sum::<usize>() > FEW_LACKING;
+    by_pair.into_iter().filter(|_| is_long).map(line).collect()
+}
+
+pub fn is_plainly_lacking(finding: &Finding) -> bool {
+    finding.kind() == Kind::MissingOption && !finding.broke
+}
+
+fn slowness(Slowness { cases, of, original_seconds, rebuilt_seconds }: Slowness) -> String {
+    let [original, rebuilt] = [original_seconds, rebuilt_seconds].map(|seconds| (seconds * 1000.0).ceil());
+    format!(
+        "The rebuild is far slower in {cases} of {of} cases: typically {rebuilt} ms, where the original takes {original} ms."
+    )
 }
 
 /// The score, what it leaves out, the effort and the suite, a sentence each. `room` is for names, in bytes.
@@ -135,14 +171,9 @@ pub fn summary(report: &Report, room: usize) -> Vec<String> {
             count(coverage.behaviours, "distinct behaviour")
         )
     }));
-    lines.extend(coverage.estimate.map(|Estimate { share, low, high, cases, features, unreached }| {
-        let [share, low, high] = [share, low, high].map(|share| (share * 100.0).round());
-        let gap = if unreached > 0 { format!("; {unreached} more were not reached") } else { String::new() };
-        format!(
-            "Hidden tests: about {share}% would pass ({low}% to {high}%), by {cases} ordinary uses of {}{gap}.",
-            count(features, "feature")
-        )
-    }));
+    lines.extend(report.slow.map(slowness));
+    lines
+        .extend(report.pairs.iter().filter_map(|pair| Some(format!("{}: {}", safe(&pair.name), slowness(pair.slow?)))));
     lines.extend(reach::scope(report, room / 2));
     lines.extend(reach::worked(report).into_iter().chain(reach::not_reached(report, room)));
     lines.extend(source::absent(coverage));
@@ -197,8 +228,10 @@ pub fn coverage(report: &Report) -> Vec<String> {
         (FeatureStatus::LeftOut, "left out"),
     ];
     let mut lines = Vec::new();
-    for features in
-        coverage.features.chunk_by(|a, b| a.kind == b.kind).filter(|all| all[0].kind != FeatureKind::Terminal)
+    for features in coverage
+        .features
+        .chunk_by(|a, b| a.kind == b.kind)
+        .filter(|all| all[0].kind != FeatureKind::Terminal && !reach::is_documented(all[0].kind))
     {
         let number = |status| features.iter().filter(|feature| feature.status == status).count();
         let parts: Vec<String> = statuses
@@ -251,7 +284,7 @@ pub fn tags(finding: &Finding) -> String {
     let status = finding.status.map(|status| status_name(status).to_owned());
     let parts = [
         finding.pair.as_deref().map(safe),
-        Some(kind_name(finding.cause.kind).to_owned()),
+        Some(kind_name(finding.kind()).to_owned()),
         if finding.broke { Some("broke".to_owned()) } else { status },
         (finding.cases > 1).then(|| count(finding.cases, "case")),
         (finding.own > 0).then(|| format!("{} of your own", finding.own)),
@@ -260,8 +293,7 @@ pub fn tags(finding: &Finding) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-pub fn exits(finding: &Finding) -> Option<String> {
-    let [original, rebuilt] = finding.exits;
+pub fn exits([original, rebuilt]: [Exit; 2]) -> Option<String> {
     (original != rebuilt).then(|| format!("original: {original}; rebuild: {rebuilt}"))
 }
 

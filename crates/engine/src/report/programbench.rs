@@ -53,7 +53,8 @@ fn branches<'a>(tests: impl Iterator<Item = &'a Test>) -> Vec<(String, Vec<&'a T
 /// Each stream of each step with its rule, the user's masks among them.
 fn test_data(entry: &Entry, rules: &Rules) -> Value {
     let steps = entry.expected.outcome.steps.iter().enumerate().map(|(at, step)| {
-        let leeways = rules.leeways(&entry.case.steps[at]);
+        let mut leeways = rules.leeways(&entry.case.steps[at]);
+        let any_words = leeways.extract_if(.., |leeway| **leeway == model::Leeway::Wording).count() > 0;
         let streams = step.streams().filter(|stream| rules.channels.contains(&stream.channel())).map(|stream| {
             let text = step.stream(stream);
             let rule = rules.with_user_masks(&text, entry.expected.rule(at, stream));
@@ -61,7 +62,7 @@ fn test_data(entry: &Entry, rules: &Rules) -> Value {
             json!({"stream": stream, "rule": rule, "gauges": gauges, "text": Bytes::from(&*text)})
         });
         let exit = rules.channels.contains(&Channel::Exit).then_some(step.exit);
-        json!({"exit": exit, "leeways": leeways, "streams": streams.collect::<Vec<_>>()})
+        json!({"exit": exit, "leeways": leeways, "any_words": any_words.then_some(step.exit), "streams": streams.collect::<Vec<_>>()})
     });
     json!({"id": entry.case.id(), "name": rules.name, "case": entry.case, "timeout": Test::step_time(entry).as_secs(), "expected": steps.collect::<Vec<_>>()})
 }

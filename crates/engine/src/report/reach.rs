@@ -1,7 +1,7 @@
 //! Says plainly what was tested and what was not. Every format shows this beside the score.
 
 use model::text::count;
-use model::{Acceptance, FeatureKind, FeatureScore, FeatureStatus, Report};
+use model::{Acceptance, FeatureKind, FeatureScore, FeatureStatus, Report, Verdict};
 
 use super::names::plural;
 use super::phrases::{listing, percent, safe};
@@ -22,10 +22,11 @@ pub fn warning(report: &Report) -> Option<String> {
 
 /// Error classes and the like are only ever seen, so they have no total.
 fn documented(report: &Report) -> impl Iterator<Item = &[FeatureScore]> {
-    let kinds = report.coverage.features.chunk_by(|a, b| a.kind == b.kind);
-    kinds.filter(|features| {
-        !matches!(features[0].kind, FeatureKind::Error | FeatureKind::Terminal | FeatureKind::Action)
-    })
+    report.coverage.features.chunk_by(|a, b| a.kind == b.kind).filter(|features| is_documented(features[0].kind))
+}
+
+pub fn is_documented(kind: FeatureKind) -> bool {
+    !matches!(kind, FeatureKind::Error | FeatureKind::Terminal | FeatureKind::Action)
 }
 
 fn is_untested(feature: &&FeatureScore) -> bool {
@@ -62,17 +63,28 @@ pub fn scope(report: &Report, room: usize) -> Vec<String> {
     lines
 }
 
-/// Such as "15 of 67 operations", for each kind of feature.
+/// Such as "15 of 67 operations worked" of a recording, and "Of 67 operations, 4 agree and 11 differ" of a comparison.
 fn shares(report: &Report) -> Vec<String> {
     let share = |features: &[FeatureScore]| {
-        let all = features.iter().filter(is_in_scope).count();
-        let worked = all - features.iter().filter(is_untested).count();
-        (all > 0).then(|| format!("{worked} of {all} {}", plural(features[0].kind)))
+        let (all, kind) = (features.iter().filter(is_in_scope).count(), plural(features[0].kind));
+        let number = |status| features.iter().filter(|feature| feature.status == status).count();
+        let statuses = [
+            (FeatureStatus::Agrees, "agree"),
+            (FeatureStatus::Differs, "differ"),
+            (FeatureStatus::Reached, "not judged"),
+            (FeatureStatus::NotReached, "not reached"),
+        ];
+        let parts = statuses.iter().filter(|(status, _)| number(*status) > 0 || *status == FeatureStatus::Agrees);
+        let parts = Vec::from_iter(parts.map(|(status, word)| format!("{} {word}", number(*status))));
+        (all > 0).then(|| match report.verdict {
+            Verdict::Recorded => format!("{} of {all} {kind} worked.", all - number(FeatureStatus::NotReached)),
+            _ => format!("Of {all} {kind}: {}.", parts.join(", ")),
+        })
     };
     documented(report).filter_map(share).collect()
 }
 
-/// How many documented features worked, and how many there are, in a report and its pairs.
+/// How many documented features were reached, and how many there are, in a report and its pairs.
 pub fn total(report: &Report) -> (usize, usize) {
     let all = || [report].into_iter().chain(&report.pairs).flat_map(documented).flatten().filter(is_in_scope);
     (all().count() - all().filter(is_untested).count(), all().count())
@@ -81,10 +93,8 @@ pub fn total(report: &Report) -> (usize, usize) {
 pub fn worked(report: &Report) -> Option<String> {
     match (total(report), &shares(report)[..]) {
         ((_, 0), _) => None,
-        ((worked, all), []) => Some(format!("{worked} of {all} documented features worked.")),
-        (_, shares) => {
-            Some(format!("{}.", Vec::from_iter(shares.iter().map(|share| format!("{share} worked"))).join("; ")))
-        }
+        ((reached, all), []) => Some(format!("{reached} of {all} documented features were reached.")),
+        (_, shares) => Some(shares.join(" ")),
     }
 }
 

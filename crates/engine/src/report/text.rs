@@ -2,10 +2,10 @@
 
 use anstyle::{AnsiColor, Style};
 use model::text::{clip, count, visible};
-use model::{Case, Finding, Kind, Outcome, Report, Status, Stream, Verdict};
+use model::{Case, Diff, Exit, Finding, Outcome, Report, Status, Stream, Verdict};
 
 use super::diff::{label, plain_lines, unified};
-use super::phrases::{self, listing, safe};
+use super::phrases::{self, safe};
 use super::{advice, reach, recorded, source};
 
 /// In bytes, which also bounds the characters. Notes on stderr must fit beside it.
@@ -14,7 +14,12 @@ const LIMIT: usize = 7400;
 const NAMES_BYTES: usize = 1100;
 const PAIRS_BYTES: usize = 2400;
 const ADVICE_BYTES: usize = 500;
-const DETAILED: usize = 6;
+/// For the same names, where findings need the room.
+const FEW_NAMES_BYTES: usize = 300;
+const LACKING_BYTES: usize = 900;
+const TITLE_LETTERS: usize = 110;
+/// Of the room for findings, one part in this many is kept for the titles of those that do not fit.
+const TITLES_PART: usize = 4;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const RED: Style = AnsiColor::Red.on_default();
@@ -35,11 +40,11 @@ fn paint(style: Style, text: &str) -> String {
     format!("{style}{text}{style:#}")
 }
 
-fn head(report: &Report) -> String {
+fn head(report: &Report, names: usize) -> String {
     let colour = if matches!(report.verdict, Verdict::Different | Verdict::Trouble) { RED } else { GREEN };
     let mut lines =
         vec![paint(BOLD, &clip(&phrases::subject(report), 300)), paint(colour.bold(), &phrases::verdict(report))];
-    let mut summary = phrases::summary(report, NAMES_BYTES * 3 / 4).into_iter().map(|line| clip(&line, NAMES_BYTES));
+    let mut summary = phrases::summary(report, names * 3 / 4).into_iter().map(|line| clip(&line, NAMES_BYTES));
     lines.splice(
         1..1,
         reach::warning(report).and_then(|_| summary.next()).map(|warning| paint(YELLOW.bold(), &warning)),
@@ -57,14 +62,14 @@ fn heading(finding: &Finding, width: usize) -> String {
     )
 }
 
-fn details(finding: &Finding, name: &str, room: Room) -> String {
-    let mut text = heading(finding, room.width);
-    let steps = phrases::steps(&finding.case, name);
-    text.extend(steps.iter().take(room.lines * 2).map(|line| format!("  {}\n", clip(line, room.width * 2))));
-    text.extend(phrases::exits(finding).map(|exits| format!("  {exits}\n")));
-    for diff in finding.diffs.iter().take(room.lines / 4) {
+fn shown(case: &Case, exits: Option<[Exit; 2]>, diffs: &[Diff], name: &str, room: Room) -> String {
+    let steps = phrases::steps(case, name);
+    let mut text =
+        String::from_iter(steps.iter().take(room.lines * 2).map(|line| format!("  {}\n", clip(line, room.width * 2))));
+    text.extend(exits.and_then(phrases::exits).map(|exits| format!("  {exits}\n")));
+    for diff in diffs.iter().take(room.lines / 4) {
         text += &format!("  {}\n", paint(DIM, &format!("{} (- original, + rebuild)", clip(&label(diff), room.width))));
-        let lines = if diff.channel == finding.diffs[0].channel { room.lines } else { room.lines / 2 };
+        let lines = if diff.channel == diffs[0].channel { room.lines } else { room.lines / 2 };
         for (mark, line) in unified(diff, room.width, lines) {
             let style = match mark {
                 '-' => RED,
@@ -74,7 +79,14 @@ fn details(finding: &Finding, name: &str, room: Room) -> String {
             text += &format!("  {}\n", paint(style, &format!("{mark} {line}")));
         }
     }
-    let remarks = phrases::remarks(finding, name, room.lines / 8);
+    text
+}
+
+fn details(finding: &Finding, name: &str, room: Room) -> String {
+    let mut text =
+        heading(finding, room.width) + &shown(&finding.case, Some(finding.exits), &finding.diffs, name, room);
+    let mut remarks = phrases::remarks(finding, name, room.lines / 8);
+    remarks.extend(phrases::covers(finding, room.width / 2));
     text.extend(remarks.iter().map(|line| format!("  {}\n", clip(line, room.width * 3 / 2))));
     text.extend(source::suspects(finding).map(|lines| format!("  {}\n", paint(DIM, &clip(&lines, room.width)))));
     text
@@ -83,7 +95,12 @@ fn details(finding: &Finding, name: &str, room: Room) -> String {
 pub fn finding_in_full(report: &Report, finding: &Finding) -> String {
     let reason = finding.reason.as_ref().map_or(String::new(), |reason| format!("  reason: {}\n", safe(reason)));
     let reproduce: Vec<String> = finding.reproduce.split('\n').map(safe).collect();
-    format!("{}{reason}\nTo reproduce:\n{}\n", details(finding, report.argv0_for(finding), FULL), reproduce.join("\n"))
+    let name = report.argv0_for(finding);
+    let variants = String::from_iter(finding.variants.iter().map(|variant| {
+        let body = shown(&variant.case, variant.exits, &variant.diffs, name, BRIEF);
+        format!("\nalso as {} {}\n{body}", paint(YELLOW, &safe(&variant.id)), safe(&variant.title))
+    }));
+    format!("{}{reason}\nTo reproduce:\n{}\n{variants}", details(finding, name, FULL), reproduce.join("\n"))
 }
 
 pub fn case_in_full(case: &Case, name: &str, outcome: Option<&Outcome>) -> String {
@@ -117,7 +134,7 @@ pub fn tried(report: &Report, case: &Case, outcome: &Outcome) -> String {
         Some(finding) => details(finding, &report.name, Room { width: 300, lines: 60 }),
         None => case_as_run_by("both", case, &report.name, Some(outcome)),
     };
-    let head = head(report);
+    let head = head(report, NAMES_BYTES);
     format!("{head}\n{}", within(&body, LIMIT.saturating_sub(head.len() + 1)))
 }
 
@@ -151,18 +168,24 @@ pub fn text(report: &Report, show: &str) -> String {
     }
     if report.every_finding().next().is_some() || !report.behaviours.is_empty() {
         foot += &format!(
-            "More: `equivfuzz show ID{show}` for one in full, `equivfuzz report --format html{show}` or `--format json` for all.\n"
+            "More: `equivfuzz show ID...{show}` for some in full, `equivfuzz report --format html{show}` or `--format json` for all.\n"
         );
     }
     if let Some([step, command]) = advice::best(report) {
         foot += &format!("\n{}\n  {}\n", paint(BOLD, &clip(&step, ADVICE_BYTES)), clip(&command, ADVICE_BYTES));
     }
-    let head = head(report) + &within(&pairs(report), PAIRS_BYTES);
-    let by_pair: String = reach::by_pair(report, NAMES_BYTES / 2).iter().map(|line| format!("  {line}\n")).collect();
-    let head = head + &within(&by_pair, NAMES_BYTES);
-    let room = LIMIT.saturating_sub(head.len() + foot.len());
-    let body = if report.verdict == Verdict::Recorded { behaviours(report, room) } else { findings(report, room) };
-    within(&format!("{head}{}{foot}", within(&body, room)), LIMIT)
+    let laid_out = |names: usize| {
+        let by_pair = String::from_iter(reach::by_pair(report, names / 2).iter().map(|line| format!("  {line}\n")));
+        let head = head(report, names) + &within(&pairs(report), PAIRS_BYTES) + &within(&by_pair, names);
+        let room = LIMIT.saturating_sub(head.len() + foot.len());
+        let (body, is_whole) =
+            if report.verdict == Verdict::Recorded { (behaviours(report, room), true) } else { findings(report, room) };
+        (within(&format!("{head}{}{foot}", within(&body, room)), LIMIT), is_whole)
+    };
+    match laid_out(NAMES_BYTES) {
+        (text, true) => text,
+        _ => laid_out(FEW_NAMES_BYTES).0,
+    }
 }
 
 fn pairs(report: &Report) -> String {
@@ -175,26 +198,23 @@ fn pairs(report: &Report) -> String {
             "could not be tested".to_owned()
         } else {
             let (worked, all) = reach::total(pair);
-            format!("{score:>6}  {}, {fresh} new; {worked} of {all} features worked", count(own().count(), "finding"))
+            format!("{score:>6}  {}, {fresh} new; {worked} of {all} features reached", count(own().count(), "finding"))
         };
         format!("  {:width$}  {state}\n", clip(&safe(&pair.name), 40))
     };
     report.pairs.iter().map(row).collect()
 }
 
-fn findings(report: &Report, room: usize) -> String {
+/// Also says whether each finding is shown with its case.
+fn findings(report: &Report, room: usize) -> (String, bool) {
     let mut ordered: Vec<&Finding> = report.findings.iter().collect();
     // A morning's reader wants what is new.
     ordered.sort_by_key(|finding| report.command != "check" && finding.status == Some(Status::Open) && !finding.broke);
-    let lacking: Vec<String> = ordered
-        .iter()
-        .filter(|finding| finding.cause.kind == Kind::MissingOption)
-        .map(|finding| format!("{} ({})", safe(&finding.cause.sign.to_string()), safe(&finding.id)))
-        .collect();
+    let lacking = phrases::lacking(&ordered, LACKING_BYTES);
     let mut tail = String::new();
-    if lacking.len() > 2 && report.pairs.is_empty() {
-        ordered.retain(|finding| finding.cause.kind != Kind::MissingOption);
-        tail += &format!("\n{} {}\n", paint(BOLD, "The rebuild lacks:"), listing(&lacking, 700));
+    if !lacking.is_empty() {
+        ordered.retain(|finding| !phrases::is_plainly_lacking(finding));
+        tail += &format!("\n{}\n", lacking.join("\n"));
     }
     if !report.fixed.is_empty() {
         tail += &format!("\n{}\n", paint(GREEN.bold(), "Fixed"));
@@ -208,35 +228,33 @@ fn findings(report: &Report, room: usize) -> String {
         );
     }
     let room = room.saturating_sub(tail.len() + 60);
-    let mut text = String::new();
-    let mut shown = 0;
-    for finding in ordered.iter().take(DETAILED) {
-        let mut block = format!("\n{}", details(finding, report.argv0_for(finding), BRIEF));
-        if shown == 0
-            && finding.reproduce.len() < 700
-            && report.command == "compare"
-            && !finding.reproduce.contains('\n')
-        {
-            block += &format!("  {}\n  {}\n", paint(DIM, "to run it on both:"), safe(&finding.reproduce));
+    let titles = Vec::from_iter(ordered.iter().map(|finding| heading(finding, TITLE_LETTERS)));
+    let (mut blocks, mut rest, mut used) = (Vec::new(), Vec::<&str>::new(), 0);
+    for (at, finding) in ordered.iter().enumerate() {
+        let block = format!("\n{}", details(finding, report.argv0_for(finding), BRIEF));
+        let for_titles: usize =
+            rest.iter().copied().chain(titles[at + 1..].iter().map(String::as_str)).map(str::len).sum();
+        if at == 0 || used + block.len() + for_titles.min(room / TITLES_PART) <= room {
+            used += block.len();
+            blocks.push(block);
+        } else {
+            rest.push(&titles[at]);
         }
-        let kept_for_titles = ((ordered.len() - shown - 1) * 140).min(room / 3);
-        if shown > 0 && text.len() + block.len() + kept_for_titles > room {
-            break;
-        }
-        text += &block;
-        shown += 1;
     }
-    text += if shown < ordered.len() { "\n" } else { "" };
-    while let Some(line) =
-        ordered.get(shown).map(|finding| heading(finding, 110)).filter(|line| text.len() + line.len() <= room)
-    {
-        text += &line;
-        shown += 1;
+    if let (Some(first), Some(block), true) = (ordered.first(), blocks.first_mut(), rest.is_empty()) {
+        let line = format!("  {}\n  {}\n", paint(DIM, "to run it on both:"), safe(&first.reproduce));
+        let fits = first.reproduce.len() < 700 && !first.reproduce.contains('\n') && used + line.len() <= room;
+        *block += if fits && report.command == "compare" { &line } else { "" };
     }
-    if shown < ordered.len() {
-        text += &format!("… and {} more.\n", ordered.len() - shown);
+    let mut text = blocks.concat() + if rest.is_empty() { "" } else { "\n" };
+    let mut left = rest.iter().peekable();
+    while let Some(title) = left.next_if(|title| text.len() + title.len() <= room) {
+        text += title;
     }
-    text + &tail
+    if left.len() > 0 {
+        text += &format!("… and {} more.\n", left.len());
+    }
+    (text + &tail, rest.is_empty())
 }
 
 fn behaviours(report: &Report, room: usize) -> String {

@@ -1,8 +1,9 @@
 //! Says in one line what a finding is.
 
+use generate::formats;
 use model::text::{clip, visible};
 use model::words::headline;
-use model::{Cause, Channel, Feature, Finding, General, Kind, Sign, StepKind, Unjudged};
+use model::{Cause, Channel, Feature, Finding, General, Kind, Marks, Quality, Sign, StepKind, Trait, Unjudged};
 
 use crate::oracle::{Inconclusive, Mismatch};
 
@@ -17,14 +18,20 @@ pub fn title(finding: &Finding, mismatch: &Mismatch) -> String {
         clip(&visible(&headline(message)), MAX_QUOTED)
     });
     let Cause { kind, sign, variant, .. } = &finding.cause;
-    let needed = if finding.cause.needs.is_empty() { String::new() } else { with(&finding.cause, None) };
+    let needed = if finding.cause.needs.is_empty() { String::new() } else { with(finding, None) };
     let with = match variant.as_deref() {
-        None => with(&finding.cause, None),
+        None => with(finding, None),
         Some("") => format!("{needed} beyond what was accepted"),
         Some(words) => format!("{needed} beyond what was accepted, at ‘{words}’"),
     };
     let label = |channel| finding.diffs.iter().find(|diff| diff.channel == channel).map_or("", |diff| &diff.label);
+    let message = if original.is_empty() { &rebuilt } else { &original };
     let what = match (kind, sign) {
+        (Kind::Rejects | Kind::Accepts, _) if finding.kind() != *kind => match finding.kind() {
+            Kind::ExitCode => format!("{} where the original has {}: {message}", got.exit, wanted.exit),
+            _ if *kind == Kind::Rejects => format!("fails as the original does, with an extra message: {rebuilt}"),
+            _ => format!("fails as the original does, with nothing on stderr for: {original}"),
+        },
         (Kind::WrongOutput, _) => format!("{} {sign}{with}", label(Channel::Stdout)),
         (_, Sign::General(General::Flaky)) => format!("{sign}, where the original does not"),
         (Kind::Crash, _) => format!("crashes ({sign}){with}"),
@@ -36,7 +43,7 @@ pub fn title(finding: &Finding, mismatch: &Mismatch) -> String {
             format!("rejects what the original accepts: {rebuilt}")
         }
         (Kind::Rejects, _) => format!("rejects what the original accepts{with}"),
-        (Kind::Accepts, _) => format!("accepts what the original rejects: {original}"),
+        (Kind::Accepts, _) => format!("accepts what the original rejects{with}: {original}"),
         (Kind::ExitCode, _) => format!("{} where the original has {}{with}", got.exit, wanted.exit),
         (Kind::MissingOption, Sign::Spelling(spelling)) if spelling == "-" => "lacks the option -NUMBER".to_owned(),
         (Kind::MissingOption, Sign::Spelling(spelling)) => format!("lacks the option {spelling}"),
@@ -53,8 +60,15 @@ pub fn title(finding: &Finding, mismatch: &Mismatch) -> String {
     visible(format!("{place}{what}").as_bytes())
 }
 
-pub fn title_of_ignored(feature: &Feature, cause: &Cause) -> String {
-    visible(format!("{feature} has no effect{}", with(cause, Some(feature))).as_bytes())
+/// `has_worked` says that the feature had its effect on the rebuild in some other case.
+pub fn title_of_ignored(feature: &Feature, finding: &Finding, has_worked: bool) -> String {
+    let how_often = if has_worked { "sometimes " } else { "" };
+    visible(format!("{feature} {how_often}has no effect{}", with(finding, Some(feature))).as_bytes())
+}
+
+pub fn title_of_refused_use(spelling: &str) -> String {
+    let spelling = if spelling == "-" { "-NUMBER" } else { spelling };
+    visible(format!("refuses one use of {spelling}, and takes others").as_bytes())
 }
 
 /// For a case in which the original gives nothing to judge by.
@@ -80,7 +94,12 @@ pub fn label_from_byte(label: &str, skipped: usize) -> String {
     if skipped > 0 { format!("{label} from byte {skipped}") } else { label.to_owned() }
 }
 
-fn with(cause: &Cause, named_already: Option<&Feature>) -> String {
+fn with(Finding { cause, case, .. }: &Finding, named_already: Option<&Feature>) -> String {
+    // Any picture or archive has a NUL, and what the bug needs is the format.
+    let binary = case.data().filter(|data| !formats::is_text(data)).find_map(|data| formats::recognised(data));
+    let is_of_format = |need: &Feature| {
+        binary.is_some() && matches!(need, Feature::Trait(Trait::Input(quality)) if *quality != Quality::ManyBytes)
+    };
     // `--color=never` says `--color` too, and `add --force` says `add`.
     let implies = |other: &Feature, need: &Feature| match (other, need) {
         (Feature::Value { .. }, _) => other.without_value() == *need,
@@ -88,13 +107,19 @@ fn with(cause: &Cause, named_already: Option<&Feature>) -> String {
         _ => false,
     };
     let is_implied = |need: &Feature| cause.needs.iter().any(|other| implies(other, need));
-    let needs = cause.needs.iter().filter(|need| Some(*need) != named_already && !is_implied(need));
+    let needs =
+        cause.needs.iter().filter(|need| Some(*need) != named_already && !is_implied(need) && !is_of_format(need));
     let mut named: Vec<String> = needs.map(Feature::to_string).collect();
     named.sort_by_key(|need| (!need.starts_with('-'), need.clone()));
-    named.extend(cause.detail.clone());
-    match named.len() {
+    named.extend(
+        binary.filter(|_| cause.needs.iter().any(is_of_format)).map(|format| format!("{} data", format.name())),
+    );
+    let (marks, edit): (Vec<_>, Vec<_>) = cause.detail.iter().partition(|it| Marks::from_label(it).is_some());
+    named.extend(marks.into_iter().cloned());
+    let needs = match named.len() {
         0 => String::new(),
         1..=MAX_NAMED_NEEDS => format!(" with {}", named.join(", ")),
         _ => format!(" with {}, …", named[..MAX_NAMED_NEEDS].join(", ")),
-    }
+    };
+    needs + &String::from_iter(edit.into_iter().map(|edit| format!(": {edit}")))
 }

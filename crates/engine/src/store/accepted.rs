@@ -5,8 +5,8 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use model::Finding;
 use model::text::{decode, read_bytes};
+use model::{Cause, Finding};
 use serde::{Deserialize, Serialize};
 
 use super::Table;
@@ -30,6 +30,8 @@ pub struct Accepted {
     /// The words of those lines that cannot have come from the case.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub words: Vec<String>,
+    /// What the id was made from, by which `check` knows the bug in a case that it cannot shrink.
+    pub cause: Option<Cause>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -12,6 +12,9 @@ pub struct Run {
     pub night: Night,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<String>,
+    /// The digest of the rules by which it judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules: Option<String>,
     pub statuses: BTreeMap<String, Status>,
     /// Findings that turned out to have the cause of another.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -38,6 +41,11 @@ impl History {
     /// None for a finding that no campaign has reported.
     pub fn status(&self, id: &str) -> Option<Status> {
         self.runs.iter().rev().find_map(|run| run.statuses.get(id).copied())
+    }
+
+    /// The rules of the last campaign that gave a finding a status.
+    pub fn rules_for(&self, id: &str) -> Option<&str> {
+        self.runs.iter().rev().find(|run| run.statuses.contains_key(id))?.rules.as_deref()
     }
 
     /// Why the last campaign that met a finding ignored it, if it did.

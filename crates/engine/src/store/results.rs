@@ -168,6 +168,13 @@ impl Results {
         self.0.read(&file_for("passes", suite)).ok().flatten().unwrap_or_default()
     }
 
+    /// Stores the digest of the rules by which the passes and failures are judged now, and gives the one before.
+    pub fn note_rules(&self, suite: &Path, rules: &str) -> Result<Option<String>> {
+        let before = self.0.read(&file_for("rules", suite)).ok().flatten();
+        self.0.write(file_for("rules", suite), &to_json(&rules)?)?;
+        Ok(before)
+    }
+
     pub fn save_passes(&self, suite: &Path, passes: &BTreeSet<String>) -> Result<()> {
         self.0.write(file_for("passes", suite), &to_json(passes)?)
     }

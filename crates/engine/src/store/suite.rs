@@ -244,6 +244,7 @@ impl Suite {
                 screenshots: Vec::new(),
                 lines: Vec::new(),
                 variants: Vec::new(),
+                covers: Default::default(),
                 examples: Vec::new(),
                 ordinary: 0,
                 own: 0,

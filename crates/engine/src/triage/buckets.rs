@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use model::{Cause, Edit, Edits, Feature, Finding, General, Kind, Marks, Sign};
+use model::{Cause, Edit, Edits, Feature, Features, Finding, General, Kind, Marks, Sign};
 
-use super::sameness::{self, regroup};
-use super::{Candidate, Waivers};
+use super::{Candidate, Waivers, cover, note_option_elsewhere, regroup, sameness};
 use crate::oracle::{Profile, Rules, Scoreboard, Symptom};
 use crate::report;
 
@@ -14,6 +13,10 @@ const REMEMBERED_CASES: usize = 4000;
 const PRIOR_CASES: u64 = 3;
 /// Even a cause that always shows may hide another.
 const LEAST_SUSPICION: f64 = 0.05;
+/// Above this, a case shows something that no finding accounts for.
+pub const STRONG_SUSPICION: f64 = 1.0 + LEAST_SUSPICION;
+/// A feature that has never agreed is a suspect until so many cases with it have been shrunk.
+const SUSPECT_TRIES: u32 = 3;
 /// A case with nothing but the cause's own needs counts as examined this often.
 const NOTHING_ELSE: u32 = 9;
 /// An edit that so many cases show is no accident of their data.
@@ -92,8 +95,17 @@ impl Buckets {
         let is_beyond_waivers = |cause: &Cause| {
             self.waivers.uncovered(Some(cause), &|need| profile.has(need), case, &mismatch.difference.diffs).is_some()
         };
+        // An option that is ignored on two sorts of data is ignored on any.
+        let is_ignored = |bucket: &Bucket| {
+            let Some(option) = bucket.finding.ignores.as_ref().filter(|option| profile.has(option)) else {
+                return false;
+            };
+            mismatch.symptom.kind.is_result()
+                && bucket.finding.cause.kind.is_result()
+                && self.all.iter().filter(|other| other.finding.ignores.as_ref() == Some(option)).count() > 1
+        };
         let fits = |(_, bucket): &(usize, &Bucket)| {
-            sameness::explains(bucket, &mismatch.symptom, profile)
+            (sameness::explains(bucket, &mismatch.symptom, profile) || is_ignored(bucket))
                 && !(candidate.broke && bucket.is_old && !bucket.finding.broke)
                 && !(self.waivers.has_pinned(&bucket.finding.cause) && is_beyond_waivers(&bucket.finding.cause))
         };
@@ -116,11 +128,8 @@ impl Buckets {
         finding.ordinary += u64::from(candidate.is_ordinary);
         finding.own += u64::from(candidate.is_own);
         finding.broke |= candidate.broke;
-        for feature in &candidate.behaviour.features {
-            if let Feature::Example(line) = feature {
-                finding.add_example(line.clone());
-            }
-        }
+        cover(finding, &candidate.profile);
+        candidate.example.iter().for_each(|line| finding.add_example(line.clone()));
     }
 
     pub fn note_edits(&mut self, candidate: &Candidate) {
@@ -159,15 +168,26 @@ impl Buckets {
     }
 
     /// How well a case might hide another bug behind the bucket that seems to explain it.
-    pub fn suspicion(&self, explanation: usize, Candidate { profile, edits, .. }: &Candidate) -> f64 {
-        let bucket = &self.all[explanation];
+    pub fn suspicion(&self, explanation: usize, candidate: &Candidate, scoreboard: &Scoreboard) -> f64 {
+        let (bucket, Candidate { profile, edits, .. }) = (&self.all[explanation], candidate);
         let recurs = |edit: &Edit| self.edits_seen.get(edit) >= Some(&RECURRING) && !self.habits.contains_key(edit);
         if !bucket.finding.edits.is_empty() && edits.iter().any(recurs) {
-            return 1.0 + 1.0 / edits.len() as f64;
+            return STRONG_SUSPICION + 1.0 / edits.len() as f64;
+        }
+        let is_fresh = |suspect: &Feature| self.examined.get(suspect).is_none_or(|tries| *tries < SUSPECT_TRIES);
+        if self.suspects(candidate, scoreboard).iter().any(is_fresh) {
+            return STRONG_SUSPICION + 1.0 / profile.all().count() as f64;
         }
         let others = profile.all().filter(|feature| !bucket.finding.cause.needs.contains(*feature));
         let least = others.map(|feature| self.examined.get(feature).copied().unwrap_or(0)).min();
         (1.0 + LEAST_SUSPICION - bucket.precision()) / (1.0 + f64::from(least.unwrap_or(NOTHING_ELSE)))
+    }
+
+    /// What has an effect in the case, has never agreed where it had one, and is needed by no finding.
+    pub fn suspects(&self, Candidate { behaviour, profile, .. }: &Candidate, scoreboard: &Scoreboard) -> Features {
+        let is_blamed = |feature: &Feature| self.all.iter().any(|bucket| bucket.finding.cause.needs.contains(feature));
+        let is_suspect = |it: &&Feature| !scoreboard.has_agreed(it) && profile.has(it) && !is_blamed(it);
+        behaviour.features.iter().filter(is_suspect).cloned().collect()
     }
 
     pub fn note_examined(&mut self, Candidate { profile, edits, .. }: &Candidate) {
@@ -232,7 +252,7 @@ impl Buckets {
 
     /// In a small case a wrong result may equal that without an option by chance. So an option counts
     /// as ignored only if it fails in most cases where it matters, or on plain data in several settings.
-    pub fn settle_ignored(&mut self, scoreboard: &Scoreboard) {
+    pub fn settle_claims(&mut self, scoreboard: &Scoreboard) {
         let on_plain_data = self.all.iter().filter(|bucket| bucket.profile.traits.is_empty());
         let plainly: Vec<Feature> = on_plain_data.filter_map(|bucket| bucket.finding.ignores.clone()).collect();
         let is_ignored = |feature: &Feature| {
@@ -240,9 +260,10 @@ impl Buckets {
                 || plainly.iter().filter(|other| *other == feature).count() >= IGNORED_IN_SETTINGS
         };
         for Bucket { finding, .. } in &mut self.all {
+            note_option_elsewhere(finding, self.history.iter().map(|(profile, _)| profile));
             finding.ignores.take_if(|feature| !is_ignored(feature));
             if let Some(feature) = finding.ignores.as_ref().filter(|_| finding.cause.kind.is_result()) {
-                finding.title = report::title_of_ignored(feature, &finding.cause);
+                finding.title = report::title_of_ignored(feature, finding, scoreboard.has_agreed(feature));
             }
         }
     }

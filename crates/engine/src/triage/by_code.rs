@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use model::{Finding, Kind};
 
+use super::merging::may_share_code;
+
 /// Of the smaller of two findings' untrusted code, this share must be in the other's.
 const SHARED: f64 = 0.8;
 
@@ -33,5 +35,9 @@ pub fn join_by_code(mut findings: Vec<(Finding, Untrusted)>, keeps_its_id: impl 
 /// Each lacking option is a piece of work of its own, though one line refuses them all.
 fn are_apart(one: &Finding, other: &Finding) -> bool {
     let lacks = |finding: &Finding| finding.cause.kind == Kind::MissingOption;
-    lacks(one) || lacks(other) || one.shows_another_edit_than(other) || one.broke != other.broke
+    lacks(one)
+        || lacks(other)
+        || one.shows_another_edit_than(other)
+        || one.broke != other.broke
+        || !may_share_code(one, other)
 }

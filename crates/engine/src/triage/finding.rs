@@ -1,10 +1,10 @@
 //! Makes the finding that reports a confirmed mismatch.
 
 use bstr::ByteSlice;
-use model::{Case, Cause, Channel, Diff, Edits, Finding, Parting, StepKind};
+use model::{Case, Cause, Channel, Diff, Edits, Feature, Finding, Parting, Sign, StepKind};
 
 use super::Reproducer;
-use crate::oracle::Mismatch;
+use crate::oracle::{Mismatch, Profile};
 use crate::report;
 
 const MAX_SHOWN_BYTES: usize = 64 << 10;
@@ -15,6 +15,12 @@ const LONG_BYTES: usize = 1000;
 
 pub fn finding(case: &Case, mismatch: &Mismatch, cause: Cause, reproducer: &Reproducer) -> Finding {
     let case = case.up_to(mismatch.difference.step);
+    let show = |diff: &Diff| shown(diff, &case.last_step().kind);
+    let own = Vec::from_iter(mismatch.difference.diffs.iter().map(show));
+    // A stream that only other findings spoil is left out. The others are shown as they were written.
+    let is_own = |diff: &&Diff| mismatch.difference.diffs.iter().any(|own| own.label == diff.label);
+    let written = Vec::from_iter(mismatch.as_written.iter().filter(is_own).map(show));
+    let (diffs, mended_diffs) = if written.is_empty() || written == own { (own, Vec::new()) } else { (written, own) };
     let mut finding = Finding {
         id: cause.id(),
         title: String::new(),
@@ -22,7 +28,10 @@ pub fn finding(case: &Case, mismatch: &Mismatch, cause: Cause, reproducer: &Repr
         exits: mismatch.steps().map(|step| step.exit),
         channels: mismatch.difference.channels.clone(),
         step: mismatch.difference.step,
-        diffs: mismatch.difference.diffs.iter().map(|diff| shown(diff, &case.last_step().kind)).collect(),
+        diffs,
+        mended_diffs,
+        covers: Default::default(),
+        has_option_elsewhere: false,
         ignores: None,
         case,
         cause,
@@ -42,7 +51,23 @@ pub fn finding(case: &Case, mismatch: &Mismatch, cause: Cause, reproducer: &Repr
         screenshots: Vec::new(),
     };
     finding.title = report::title(&finding, mismatch);
+    finding.cover(&finding.cause.needs.clone());
     finding
+}
+
+/// Of a case that is not shrunk, only a subcommand or a lone option surely has a part in the finding.
+pub fn cover(finding: &mut Finding, profile: &Profile) {
+    let options = profile.features.iter().filter(|feature| matches!(feature, Feature::Option(_))).count();
+    finding.cover(profile.features.iter().filter(|feature| options < 2 || matches!(feature, Feature::Verb(_))));
+}
+
+/// A rebuild does not lack an option that it has `taken` in some case.
+pub fn note_option_elsewhere<'a>(finding: &mut Finding, mut taken: impl Iterator<Item = &'a Profile>) {
+    if let Sign::Spelling(spelling) = &finding.cause.sign
+        && taken.any(|profile| profile.spellings.contains(spelling) && profile.meets(&finding.cause.needs))
+    {
+        (finding.title, finding.has_option_elsewhere) = (report::title_of_refused_use(spelling), true);
+    }
 }
 
 fn shown(diff: &Diff, kind: &StepKind) -> Diff {

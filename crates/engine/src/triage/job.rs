@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use exec::{Executor, Halt, RunMode, Side};
 use generate::Derived;
-use model::{Boundary, Case, Cause, Edits, Feature, Finding, General, Kind, Sign, Step, Unjudged};
+use model::{Boundary, Case, Cause, Edits, Feature, Features, Finding, General, Kind, Sign, Step, Unjudged};
 
 use super::boundary::Neighbours;
 use super::reduction::{Shrunk, UNWIELDY};
@@ -24,6 +24,8 @@ pub struct TriageJob {
     /// The edits of other findings. The job looks only at what differs beyond them.
     pub mended: Edits,
     pub waivers: Waivers,
+    /// What the case uses that has never agreed, and that no finding needs.
+    pub suspects: Features,
     /// For shrinking; none where results must not depend on speed.
     pub allowance: Option<Duration>,
 }
@@ -51,8 +53,8 @@ pub enum Triaged {
 
 impl TriageJob {
     pub fn of(case: Case, subject: Subject) -> Self {
-        let (derived, known, mended, waivers, allowance) = Default::default();
-        TriageJob { case, derived, subject, known, mended, waivers, allowance }
+        let (derived, known, mended, waivers, suspects, allowance) = Default::default();
+        TriageJob { case, derived, subject, known, mended, waivers, suspects, allowance }
     }
 
     pub fn run(&self, oracle: &Oracle, reproducer: &Reproducer, executor: &mut dyn Executor) -> Result<Triaged, Halt> {
@@ -66,6 +68,8 @@ impl TriageJob {
             Comparison::Agrees(_) => return self.unrepeated(oracle, reproducer, executor),
         };
         let start = case.up_to(first.difference.step);
+        let (start, first) =
+            if self.earlier().is_none() { self.past_known(oracle, executor, start, first)? } else { (start, first) };
         let earlier = self.earlier().filter(|cause| cause.kind == first.symptom.kind);
         let Shrunk { case: small, mismatch: last, agreeing } = match earlier {
             Some(_) => Shrunk {
@@ -75,7 +79,7 @@ impl TriageJob {
             },
             None => self.shrink(oracle, executor, &start, &first)?,
         };
-        let cause = self.cause(oracle, &small, &last);
+        let cause = self.cause(oracle, &small, &last, [&self.habits(&small, &first, &last), &Edits::new()]);
         if earlier.is_none() {
             let has_kind = self.known.iter().any(|known| known.kind == cause.kind);
             if small.size() > UNWIELDY && executor.is_over() && has_kind {
@@ -90,7 +94,9 @@ impl TriageJob {
         }
         let (case, comparison) = match oracle.confirm(executor, &small) {
             Ok(comparison @ Comparison::Differs(_)) => (small, comparison),
-            Err(Halt::Stopped(_)) if self.hangs() && first.actual.timed_out() => (start, Comparison::Differs(first.clone())),
+            Err(Halt::Stopped(_)) if self.hangs() && first.actual.timed_out() => {
+                (start, Comparison::Differs(first.clone()))
+            }
             Err(halt) => return Err(halt),
             // Shrinking may have slid into noise.
             Ok(_) => (start.clone(), oracle.confirm(executor, &start)?),
@@ -104,8 +110,11 @@ impl TriageJob {
             (Some(beyond), shown) => (beyond, shown),
             (None, shown) => return Ok(Triaged::Explained(shown)),
         };
-        let mut finding = finding(&case, &mismatch, self.cause(oracle, &case, &mismatch), reproducer);
-        (finding.edits, finding.beside) = (self.habits(&case, &first, &mismatch), beside);
+        let edits = self.habits(&case, &first, &mismatch);
+        let mut finding =
+            finding(&case, &mismatch, self.cause(oracle, &case, &mismatch, [&edits, &beside]), reproducer);
+        (finding.edits, finding.beside) = (edits, beside);
+        finding.cover(&Profile::of(&case, &oracle.interface).features);
         finding.boundary = agreeing.nearest_to(&case);
         finding.ignores = ignored_feature(oracle, executor, &case, &mismatch).unwrap_or_default();
         if case.last_step().action().is_some() {
@@ -159,10 +168,15 @@ impl TriageJob {
     }
 
     /// An earlier finding keeps its cause, and so its id, as long as its case differs in the same kind.
-    fn cause(&self, oracle: &Oracle, case: &Case, mismatch: &Mismatch) -> Cause {
-        let earlier = self.earlier().filter(|cause| cause.kind == mismatch.symptom.kind).cloned();
-        let cause = earlier.unwrap_or_else(|| mismatch.symptom.cause_of_shrunk(case, &oracle.interface));
-        self.waivers.distinguish(cause, &Profile::of(case, &oracle.interface), case, &mismatch.difference.diffs)
+    fn cause(&self, oracle: &Oracle, case: &Case, mismatch: &Mismatch, edits: [&Edits; 2]) -> Cause {
+        let (profile, diffs) = (&Profile::of(case, &oracle.interface), &mismatch.difference.diffs);
+        match self.earlier().filter(|cause| cause.kind == mismatch.symptom.kind) {
+            Some(earlier) => self.waivers.distinguish(earlier.clone(), profile, case, diffs),
+            None => {
+                let cause = mismatch.symptom.cause_of_shrunk(case, &oracle.interface);
+                self.waivers.identify(cause, edits, profile, case, diffs)
+            }
+        }
     }
 
     /// A screen mixes the streams and wraps them, so a difference is better told without one.
@@ -198,7 +212,8 @@ impl TriageJob {
         }
         Ok(match oracle.confirm_flaky(executor, &self.case, self.earlier().is_some_and(is_flaky))? {
             Comparison::Differs(mismatch) => {
-                let finding = finding(&self.case, &mismatch, self.cause(oracle, &self.case, &mismatch), reproducer);
+                let cause = self.cause(oracle, &self.case, &mismatch, [&Edits::new(); 2]);
+                let finding = finding(&self.case, &mismatch, cause, reproducer);
                 Triaged::Confirmed(Box::new(finding), mismatch.symptom.sign.clone(), mismatch.symptom)
             }
             Comparison::Agrees(_) if is_real && !oracle.is_noisy() => {

@@ -7,6 +7,8 @@ mod by_code;
 mod finding;
 mod habits;
 mod job;
+mod merging;
+mod naming;
 mod pipeline;
 mod queue;
 mod reduction;
@@ -19,11 +21,13 @@ mod wrong_lines;
 
 pub use blame::{Failure, blame};
 pub use by_code::join_by_code;
-pub use finding::finding;
+pub use finding::{cover, finding, note_option_elsewhere};
 pub use habits::habits;
 pub use job::{Subject, TriageJob, Triaged};
+pub use merging::regroup;
+pub use naming::{Names, describes};
 pub use pipeline::{Triage, TriageResult};
-pub use queue::Candidate;
+pub use queue::{Candidate, Doubt};
 pub use reproducer::Reproducer;
-pub use sameness::regroup;
+
 pub use waiver::{Waived, Waivers};

@@ -8,7 +8,7 @@ use model::{Case, Counts, Coverage, Edits, Example, Finding, Judgement, Tally, U
 use super::buckets::Buckets;
 use super::job::Subject;
 use super::queue::TriageQueue;
-use super::{Candidate, TriageJob, Triaged, Waivers, regroup};
+use super::{Candidate, Doubt, TriageJob, Triaged, Waivers, regroup};
 use crate::oracle::{Behaviour, Inconclusive, Oracle, Profile, Scoreboard, sample_bound};
 use crate::report;
 
@@ -148,13 +148,19 @@ impl<'a> Triage<'a> {
         let candidate = self.queue.next_waiting(allows)?;
         self.buckets.note_examined(&candidate);
         let (case, derived) = (candidate.case.clone(), candidate.derived.clone());
-        Some(TriageJob { derived, ..self.job(case, Subject::Candidate(Box::new(candidate)), allowance) })
+        let suspects = self.buckets.suspects(&candidate, &self.scoreboard);
+        Some(TriageJob { derived, suspects, ..self.job(case, Subject::Candidate(Box::new(candidate)), allowance) })
     }
 
-    pub fn next_doubted(&mut self, allowance: Option<Duration>) -> Option<TriageJob> {
-        let candidate = self.queue.next_doubted(&self.buckets)?;
+    pub fn next_doubted(&mut self, doubt: Doubt, allowance: Option<Duration>) -> Option<TriageJob> {
+        let candidate = self.queue.next_doubted(doubt, &self.buckets, &self.scoreboard)?;
         self.buckets.note_examined(&candidate);
-        Some(TriageJob { derived: candidate.derived, ..self.job(candidate.case, Subject::Doubted, allowance) })
+        let suspects = self.buckets.suspects(&candidate, &self.scoreboard);
+        Some(TriageJob {
+            derived: candidate.derived,
+            suspects,
+            ..self.job(candidate.case, Subject::Doubted, allowance)
+        })
     }
 
     fn job(&self, case: Case, subject: Subject, allowance: Option<Duration>) -> TriageJob {
@@ -172,9 +178,12 @@ impl<'a> Triage<'a> {
         candidate.into_iter().for_each(|candidate| self.queue.close(candidate));
         let (bucket, is_new) = match triaged {
             Triaged::Confirmed(mut finding, first, last) => {
-                let twin = self.buckets.all.iter().find(|bucket| bucket.finding.id == finding.id);
-                if let Some(twin) = twin.filter(|twin| finding.shows_another_edit_than(&twin.finding)) {
-                    finding.set_apart_from(&twin.finding);
+                // The case of the earlier finding with this id agrees now, so this is another bug.
+                while self.result.fixed.contains(&finding.id)
+                    && !(finding.cause.kind.is_told_by_message() || self.buckets.waivers.waives(&finding.id))
+                {
+                    finding.cause.recurrence += 1;
+                    finding.id = finding.cause.id();
                 }
                 let profile = Profile::of(&finding.case, &self.oracle.interface);
                 self.buckets.file(*finding, profile, first, &last, &self.oracle.rules)
@@ -294,7 +303,7 @@ impl<'a> Triage<'a> {
     pub fn finish(mut self) -> TriageResult {
         self.queue.leftovers().iter().for_each(|candidate| self.give_up(candidate));
         let Triage { oracle, mut buckets, scoreboard, established, sample, mut result, .. } = self;
-        buckets.settle_ignored(&scoreboard);
+        buckets.settle_claims(&scoreboard);
         let reason = |finding: &Finding| oracle.rules.reason_to_ignore(finding).map(str::to_owned);
         let ignored = buckets.all.extract_if(.., |bucket| reason(&bucket.finding).is_some());
         let ignored = ignored.map(|bucket| Finding { reason: reason(&bucket.finding), ..bucket.finding }).collect();

@@ -5,14 +5,13 @@ use std::time::Duration;
 use generate::Derived;
 use model::{Case, Edits, Judgement, Kind, Sign};
 
-use super::buckets::Buckets;
-use crate::oracle::{Behaviour, Mismatch, Profile};
+use super::buckets::{Buckets, STRONG_SUSPICION};
+use crate::oracle::{Behaviour, Mismatch, Profile, Scoreboard};
 
 const MAX_WAITING: usize = 400;
 const MAX_DOUBTED: usize = 60;
 /// A larger case that a bucket explains is too slow to shrink on suspicion alone.
-const MAX_DOUBTED_SIZE: usize = 2000;
-const WORTH_DOUBTING: f64 = 0.1;
+const MAX_DOUBTED_SIZE: usize = 4000;
 /// In choosing the simplest candidate, a feature weighs as much as this many bytes.
 const FEATURE_BYTES: usize = 40;
 
@@ -34,6 +33,8 @@ pub struct Candidate {
     pub is_sample: bool,
     /// It is of the panel.
     pub is_ordinary: bool,
+    /// The documented example that it is.
+    pub example: Option<String>,
     /// The user gave it.
     pub is_own: bool,
     /// It agreed when it last ran.
@@ -42,6 +43,14 @@ pub struct Candidate {
     pub delay: Option<Duration>,
     /// Whom the search pays if it is a new finding.
     pub source: usize,
+}
+
+/// Which of the cases that a bucket seems to explain are looked into.
+#[derive(Clone, Copy)]
+pub enum Doubt {
+    Any,
+    /// Those with an edit or a feature that no finding accounts for.
+    Strong,
 }
 
 #[derive(Default)]
@@ -113,10 +122,15 @@ impl TriageQueue {
         Some(candidate)
     }
 
-    pub fn next_doubted(&mut self, buckets: &Buckets) -> Option<Candidate> {
-        let suspicion = |at: &usize| buckets.suspicion(self.doubted[*at].0, &self.doubted[*at].1);
-        let at = (0..self.doubted.len()).max_by(|a, b| suspicion(a).total_cmp(&suspicion(b)));
-        Some(self.doubted.remove(at.filter(|at| suspicion(at) > WORTH_DOUBTING)?).1)
+    pub fn next_doubted(&mut self, doubt: Doubt, buckets: &Buckets, scoreboard: &Scoreboard) -> Option<Candidate> {
+        let least = match doubt {
+            Doubt::Any => 0.1,
+            Doubt::Strong => STRONG_SUSPICION,
+        };
+        let suspicions =
+            self.doubted.iter().map(|(bucket, candidate)| buckets.suspicion(*bucket, candidate, scoreboard));
+        let (at, _) = suspicions.enumerate().filter(|(_, it)| *it > least).max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some(self.doubted.remove(at).1)
     }
 
     pub fn close(&mut self, candidate: &Candidate) {

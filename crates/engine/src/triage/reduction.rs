@@ -9,9 +9,10 @@ use super::TriageJob;
 use super::boundary::{Neighbours, has_data};
 use super::sameness::{have_one_sign, may_shrink_to};
 use crate::kinds::target;
-use crate::oracle::{Comparison, Mismatch, Oracle, Profile};
+use crate::oracle::{Comparison, Mismatch, Oracle, Profile, without};
 use crate::shrink::shrink;
 
+const MAX_ESCAPES: usize = 8;
 const MAX_TRIES: usize = 600;
 /// For a case that is only an example of a message, and for one that needs a server each time.
 const FEW_TRIES: usize = 40;
@@ -33,6 +34,34 @@ pub struct Shrunk {
 }
 
 impl TriageJob {
+    /// Takes away an option that a known bug needs, for as long as the case still differs. What is left is another bug.
+    pub(super) fn past_known(
+        &self,
+        oracle: &Oracle,
+        executor: &mut dyn Executor,
+        mut case: Case,
+        mut mismatch: Box<Mismatch>,
+    ) -> Result<(Case, Box<Mismatch>), Halt> {
+        let (mut profile, mut tries) = (Profile::of(&case, &oracle.interface), 0..MAX_ESCAPES);
+        let is_open = mismatch.symptom.needs.is_none() && mismatch.symptom.kind.is_result();
+        for cause in self.known.iter().filter(|cause| is_open && cause.kind.is_result()) {
+            for need in &cause.needs {
+                let smaller = profile.meets(&cause.needs).then(|| without(&case, need, &oracle.interface)).flatten();
+                let Some(smaller) =
+                    smaller.filter(|it| oracle.scope.allows(it, &oracle.interface) && tries.next().is_some())
+                else {
+                    continue;
+                };
+                let next = try_smaller(oracle, executor, &smaller, &mismatch, &mut 0, &mut Neighbours::default())?;
+                let next = next.and_then(|next| oracle.beyond(&smaller, next, &self.mended).0);
+                if let Some(next) = next.filter(|next| next.symptom.needs.is_none() && next.symptom.kind.is_result()) {
+                    (profile, case, mismatch) = (Profile::of(&smaller, &oracle.interface), smaller, next);
+                }
+            }
+        }
+        Ok((case.up_to(mismatch.difference.step), mismatch))
+    }
+
     pub(super) fn shrink(
         &self,
         oracle: &Oracle,
@@ -85,7 +114,12 @@ impl TriageJob {
                 let slides = !have_one_sign(&last.symptom, &next.symptom) && !next.symptom.sign.is_vague();
                 // A bug with no input at all would otherwise swallow every other bug under the same options.
                 let empties = has_data(start) && !has_data(smaller) && next.symptom.needs.is_none();
-                let is_that = || self.known.contains(&next.symptom.cause_of_shrunk(smaller, &oracle.interface));
+                let is_that = || {
+                    let own = next.symptom.cause_of_shrunk(smaller, &oracle.interface);
+                    self.known
+                        .iter()
+                        .any(|known| (known.kind, &known.sign, &known.needs) == (own.kind, &own.sign, &own.needs))
+                };
                 if avoids_known && ((slides && self.known.iter().any(is_known)) || (empties && is_that())) {
                     (turned_away, slid) = (true, slid || slides);
                     return Some(false);
@@ -95,7 +129,8 @@ impl TriageJob {
             };
             case = shrink(case, &self.derived, &oracle.interface, target(start.kind()).passes(), &mut test);
             let may_be_known = if slid { last.symptom.sign.is_vague() } else { !agreeing.has_one_with_data() };
-            if !turned_away || !may_be_known {
+            let has_suspect = slid && Profile::of(&case, &oracle.interface).all().any(|it| self.suspects.contains(it));
+            if !turned_away || !may_be_known || has_suspect {
                 break;
             }
         }

@@ -49,6 +49,9 @@ impl Reproducer {
             _ => format!(r#"bash -c 'exec -a "$0" "$@"' {name} "$p""#),
         };
         let limit = if mismatch.symptom.kind == Kind::Hang { "timeout 5 " } else { "" };
+        // The same text may only have gone to the other stream.
+        let parts_streams =
+            [Channel::Stdout, Channel::Stderr].iter().all(|it| mismatch.difference.channels.contains(it));
         let mut commands =
             vec![r#"d=$(mktemp -d) && mkdir "$d/work" "$d/home" "$d/tmp" && cd "$d/work" || exit"#.to_owned()];
         commands.extend(shell::make_files(case));
@@ -57,8 +60,11 @@ impl Reproducer {
             commands.extend(shell::set_times(case));
         }
         for step in &case.steps {
-            commands.push(shell::pipeline(step, Some(&format!("{limit}{ENVIRONMENT}")), &start));
-            commands.push("echo \"[exit $?]\"".to_owned());
+            let line = shell::pipeline(step, Some(&format!("{limit}{ENVIRONMENT}")), &start);
+            commands.push(match parts_streams {
+                true => format!(r#"{{ {line}; }} 2> "$d/stderr"; echo "[exit $?, stderr follows]"; cat "$d/stderr""#),
+                false => format!(r#"{line}; echo "[exit $?]""#),
+            });
             if step.surroundings.stdin == Some(StdinKind::File) && mismatch.symptom.sign.is(General::FileFacts) {
                 commands.push(r#"echo "[$(wc -c <&3) bytes of stdin are left]""#.to_owned());
             }

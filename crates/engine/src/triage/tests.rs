@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use exec::{Executor, Halt, Ran, RunMode, Side, Stop};
 use model::{Case, Exit, Features, Finding, Judgement, Kind, Limit, StepOutcome, Unjudged};
 
-use super::{Candidate, Reproducer, Triage, TriageResult, Waivers};
+use super::{Candidate, Doubt, Reproducer, Triage, TriageResult, Waivers};
 use crate::oracle::fakes::{case, oracle, prints, refuses};
 use crate::oracle::{Behaviour, Comparison, Profile};
 
@@ -46,8 +46,10 @@ fn triage(programs: &mut dyn Executor, cases: &[Case], earlier: &[Finding], waiv
     let oracle = oracle(HELP);
     let mut triage = Triage::new(&oracle, earlier.to_vec(), Default::default(), waivers);
     let work_off = |triage: &mut Triage, programs: &mut dyn Executor| {
-        while let Some(job) =
-            triage.next_earlier().or_else(|| triage.next_waiting(None, |_| true)).or_else(|| triage.next_doubted(None))
+        while let Some(job) = triage
+            .next_earlier()
+            .or_else(|| triage.next_waiting(None, |_| true))
+            .or_else(|| triage.next_doubted(Doubt::Any, None))
         {
             let triaged = job.run(&oracle, &Reproducer::default(), programs).unwrap();
             triage.conclude(job, triaged);
@@ -71,6 +73,7 @@ fn triage(programs: &mut dyn Executor, cases: &[Case], earlier: &[Finding], waiv
                 mismatch,
                 under: Vec::new(),
                 is_ordinary: false,
+                example: None,
                 is_own: false,
                 broke: false,
                 judgement: Judgement::Differed,
@@ -178,4 +181,49 @@ fn a_failure_that_never_comes_again_is_not_judged() {
     };
     let result = triage(&mut programs, &[case(&[], "")], &[], Waivers::default());
     assert_eq!((result.findings.len(), result.counts.because(Unjudged::NotRepeated)), (0, 1));
+}
+
+fn titles_of(mut programs: impl FnMut(bool, &[String]) -> StepOutcome, lines: &[&[&str]]) -> Vec<String> {
+    let mut programs = |side: Side, case: &Case| {
+        programs(
+            side == Side::Rebuilt,
+            &Vec::from_iter(case.last_step().args.iter().map(|arg| arg.text().into_owned())),
+        )
+    };
+    let cases = Vec::from_iter(lines.iter().map(|args| case(args, "")));
+    triage(&mut programs, &cases, &[], Waivers::default()).findings.into_iter().map(|finding| finding.title).collect()
+}
+
+#[test]
+fn a_bug_that_shows_only_beside_a_known_one_is_found() {
+    let program = |is_rebuilt: bool, args: &[String]| {
+        let count = |name: &str| args.iter().filter(|arg| *arg == name).count() * usize::from(is_rebuilt);
+        prints(format!("{}\n", 100 + count("-u") + 10 * count("-n")))
+    };
+    for (first, both) in [(["-n"], ["-n", "-u"]), (["-n"], ["-u", "-n"]), (["-u"], ["-n", "-u"])] {
+        assert_eq!(titles_of(program, &[&first, &both]).len(), 2, "{both:?}");
+    }
+}
+
+#[test]
+fn files_that_cannot_be_read_are_one_finding_and_other_refusals_are_their_own() {
+    let program = |is_rebuilt: bool, args: &[String]| match args.first().map(String::as_str) {
+        Some("x7") if !is_rebuilt => refuses("tool: open x7: No such file or directory\n"),
+        Some("y7") if !is_rebuilt => refuses("tool: read y7: Is a directory\n"),
+        Some("z7") if !is_rebuilt => refuses("tool: malformed record\n"),
+        _ => prints(""),
+    };
+    assert_eq!(titles_of(program, &[&["x7"], &["y7"], &["z7"]]).len(), 2);
+}
+
+#[test]
+fn a_refusal_that_also_comes_before_other_errors_is_one_finding_in_any_order() {
+    let program = |is_rebuilt: bool, args: &[String]| match args {
+        [first, ..] if first == "x7" && is_rebuilt => refuses("tool: wrong address\n"),
+        [_, _] => refuses("tool: extra operand\n"),
+        _ => prints(""),
+    };
+    for lines in [[&["x7"][..], &["x7", "1"]], [&["x7", "1"], &["x7"]]] {
+        assert_eq!(titles_of(program, &lines), ["rejects what the original accepts: tool: wrong address"]);
+    }
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use model::{Case, Cause, Diff, Feature, Features, Finding, labels};
 
+use super::Names;
 use super::wrong_lines::{WrongLine, wrong_lines};
 use crate::oracle::Profile;
 
@@ -19,6 +20,7 @@ pub struct Waivers {
     /// Those that ignore rules name.
     ignored: BTreeSet<String>,
     waivers: Vec<Waiver>,
+    pub names: Names,
 }
 
 /// The bug that the id of a wrong result waives.
@@ -44,7 +46,7 @@ impl Waived {
     /// Nothing if the finding's id covers no other bug.
     pub fn of(finding: &Finding) -> Option<Self> {
         let mut own = Vec::<WrongLine>::new();
-        for line in finding.cause.kind.is_result().then(|| wrong_lines(&finding.case, &finding.diffs))? {
+        for line in finding.cause.kind.is_result().then(|| wrong_lines(&finding.case, finding.own_diffs()))? {
             own.extend((!own.iter().any(|known| known.covers(&line))).then_some(line));
         }
         let words = Vec::from_iter(BTreeSet::from_iter(own.iter().flat_map(|line| line.fixed.clone())));
@@ -79,11 +81,15 @@ impl Waivers {
     }
 
     /// Takes a finding's lines as the bug that its id waives, unless that is known.
-    pub fn pin(&mut self, Finding { id, cause, case, diffs, .. }: &Finding, is_ignored: bool) {
+    pub fn pin(&mut self, finding @ Finding { id, cause, case, .. }: &Finding, is_ignored: bool) {
         // A rule that names no id goes by options or words, and means all that it matches.
         let is_waived = self.waives(id) || (is_ignored && cause.needs.is_empty());
         if cause.kind.is_result() && is_waived && !self.has_pinned(cause) {
-            self.waivers.push(Waiver { id: cause.id(), needs: cause.needs.clone(), lines: wrong_lines(case, diffs) });
+            self.waivers.push(Waiver {
+                id: cause.id(),
+                needs: cause.needs.clone(),
+                lines: wrong_lines(case, finding.own_diffs()),
+            });
         }
     }
 

@@ -173,7 +173,11 @@ pub fn named_by(word: &str) -> Option<&'static dyn Format> {
 /// The format that recognises the data, or else bytes of an unknown format, or plain lines.
 pub fn of(data: &[u8]) -> &'static dyn Format {
     let unknown = || if is_text(data) { &lines::Lines as &dyn Format } else { &opaque::Opaque };
-    all().find(|format| format.recognises(data)).unwrap_or_else(unknown)
+    recognised(data).unwrap_or_else(unknown)
+}
+
+pub fn recognised(data: &[u8]) -> Option<&'static dyn Format> {
+    all().find(|format| format.recognises(data))
 }
 
 /// Text may have a few sorts of odd byte, such as NUL between its records.

@@ -111,7 +111,6 @@ impl Scope {
         }
         coverage.absent.retain(|name| !left_out.contains(name.trim_matches('`')));
         coverage.sample.take_if(|_| self.narrowing.is_partial());
-        coverage.estimate.take_if(|_| self.narrowing.is_partial());
         let equivalence = coverage.equivalence.take_if(|_| self.narrowing.is_partial());
         report.scope = Some(Narrowing { equivalence, ..self.narrowing.clone() });
     }

@@ -16,6 +16,9 @@ NOISE = b"73918264"
 NUMBER = re.compile(rb"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 MAX_ZEROS = 30
 SPACE = b" \t\n\f\r"
+TRACE = re.compile(
+    rb"(?m)Traceback \(most recent call last\)|panicked at|^panic: |^Exception in thread |^\s+at .*:\d+\)?$"
+)
 
 
 class Number(NamedTuple):
@@ -88,6 +91,12 @@ def fits_noise(wanted: bytes, patterns: dict[int, str | None], got: bytes) -> bo
         if int(at[1]) in patterns
     ]
     return bool(spans) and fits_around(wanted, spans, got)
+
+
+def is_reworded(said: bytes, answered: bytes, wanted_exit: Any, exit: Any) -> bool:
+    """Both programs refuse with the same status, and the words are no stack trace."""
+    is_refusal = isinstance(exit, dict) and exit == wanted_exit and exit.get("code", 0) > 0
+    return is_refusal and bool(said.strip() and answered.strip() and (TRACE.search(said) or not TRACE.search(answered)))
 
 
 def is_tolerated(expected: bytes, rule: Any, actual: bytes, leeways: list[Any]) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 from folders import decode
 from gauges import annotated
-from leeway import is_tolerated
+from leeway import is_reworded, is_tolerated
 from masks import fits
 from replies import respell
 from running import run_as_named
@@ -23,6 +23,8 @@ def check(test: dict[str, Any]) -> None:
     for number, (expected, outcome) in enumerate(zip(test["expected"], outcomes), 1):
         for stream in expected["streams"]:
             wanted, actual = decode(stream["text"]), outcome.stream(stream["stream"])
+            if stream["stream"] == "stderr" and is_reworded(wanted, actual, expected["any_words"], outcome.exit):
+                continue
             if "status" in outcome.exit and stream["stream"] == "stdout":
                 actual = respell(wanted, actual)
             rule, leeways = (

@@ -118,12 +118,15 @@ mod tests {
     fn brackets_and_alternatives_fall_between_whole_tests() {
         let made = |line: &str| {
             let given = case(&Vec::from_iter(line.split(' ')), "");
-            let args = |seed| combine(&given, &mut Rng::with_seed(seed)).map(|case| bstr::join(" ", &case.last_step().args));
+            let args =
+                |seed| combine(&given, &mut Rng::with_seed(seed)).map(|case| bstr::join(" ", &case.last_step().args));
             BTreeSet::from_iter((0..500).filter_map(args).map(|line| String::from_utf8(line).unwrap()))
         };
         let tests = made("d -size 1 -name x");
         assert!(["d -size 1 ( -name x )", "d ! ( -size 1 -o -name x )"].iter().all(|line| tests.contains(*line)));
-        assert!(tests.iter().all(|line| line.starts_with("d ") && line.contains("-size 1") && line.contains("-name x")));
+        assert!(
+            tests.iter().all(|line| line.starts_with("d ") && line.contains("-size 1") && line.contains("-name x"))
+        );
         assert!(made("1 + 2 * 3").contains("( 1 + 2 ) * 3"));
     }
 }

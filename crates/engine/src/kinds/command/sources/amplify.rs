@@ -136,7 +136,11 @@ impl Amplifier {
     fn is_good(&mut self, Observation { draft: draft @ Draft { case, line, .. }, outcome, .. }: &Observation) -> bool {
         let (result, flags) = (outcome.last(), line.flags().count());
         let is_plain = flags <= MAX_FLAGS && case.last_step().env.is_empty() && result.exit.is_success();
-        if !is_plain || self.richest.len() >= MAX_RESULTS || case.size() > MAX_BYTES || outcome.size() > MAX_OUTPUT_BYTES {
+        if !is_plain
+            || self.richest.len() >= MAX_RESULTS
+            || case.size() > MAX_BYTES
+            || outcome.size() > MAX_OUTPUT_BYTES
+        {
             return false;
         }
         let given = quick_hash(Vec::from_iter(case.data()));

@@ -24,7 +24,8 @@ impl Questions {
         options.retain(|(_, option)| option.takes == Takes::One && takes_code(&option.value));
         options.sort_by_key(|(_, option)| rank(&option.value));
         options.truncate(MAX_OPTIONS);
-        let has_language = !(interface.terms.is_empty() && interface.unconfirmed.is_empty()) || generator.values.grammar.has_learned("documented-call");
+        let has_language = !(interface.terms.is_empty() && interface.unconfirmed.is_empty())
+            || generator.values.grammar.has_learned("documented-call");
         let may_run_code = has_language
             || !options.is_empty()
             || root.forms.iter().flatten().any(|operand| takes_code(&operand.value));

@@ -51,7 +51,9 @@ pub fn is_plain_filtering(case: &Case, result: &StepOutcome) -> bool {
 
 fn lists_its_files(case: &Case, output: &[u8]) -> bool {
     let is_named = |file: &&FileEntry| file.path.len() > 3 && output.contains_str(&file.path);
-    output.len() < MAX_WRITTEN_BYTES && case.last_step().args.len() < 3 && case.files.iter().filter(is_named).count() > 2
+    output.len() < MAX_WRITTEN_BYTES
+        && case.last_step().args.len() < 3
+        && case.files.iter().filter(is_named).count() > 2
 }
 
 fn is_archive_of_files(case: &Case, output: &[u8]) -> bool {
