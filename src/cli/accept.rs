@@ -46,7 +46,7 @@ pub fn run(settings: &Settings, output: &Output, file: &Path, ids: &[String], re
             program: finding.pair.is_none().then(|| program.clone()),
             lines: has_lines.then_some(lines),
             rebuilt,
-            needs,
+            needs: if has_lines { needs } else { Vec::from_iter(finding.always_with.clone()) },
             words,
             cause: Some(finding.cause.clone()),
         };

@@ -108,7 +108,7 @@ pub struct Options {
     #[arg(long, help_heading = JUDGING, value_delimiter = ',', value_name = "CHANNELS")]
     #[serde(deserialize_with = "one_or_many")]
     pub compare: Vec<Channel>,
-    /// What may differ: line-order, json, json-field=NAME, numbers=MARGIN, trailing-space or nothing, each perhaps
+    /// What may differ: line-order, json, json-field=NAME, numbers=MARGIN, trailing-space, wording or nothing, each perhaps
     /// with ` if PATTERN` on the arguments; repeatable; a suite remembers them
     #[arg(long, help_heading = JUDGING, value_name = "RULE")]
     #[serde(deserialize_with = "one_or_many")]

@@ -42,7 +42,7 @@ pub fn run(settings: &Settings, output: &Output, ids: &[String]) -> Result<u8> {
 
 fn look_up(settings: &Settings, report: &Report, given: &str) -> Result<Shown> {
     let (pair, id) = given.rsplit_once(':').map_or((None, given), |(pair, id)| (Some(pair), id));
-    let id = &id.to_lowercase();
+    let (pair, id) = (pair.filter(|pair| *pair != report.name), &id.to_lowercase());
     ensure!(!id.is_empty(), "the id is empty");
     let of_pair = report.every_finding().filter(|finding| pair.is_none() || finding.pair.as_deref() == pair);
     if let Some(shown) = among(report, of_pair, id)? {

@@ -199,9 +199,7 @@ fn add_night(settings: &Settings, explored: Explored, unaccounted: &BTreeSet<Str
     for finding in report.findings.iter().chain(&report.ignored) {
         suite.add_finding(finding)?;
     }
-    let has_same_rules = history.runs().last().and_then(|run| run.rules.as_ref()).is_none_or(|then| *then == rules);
     for finding in &mut report.findings {
-        finding.broke &= has_same_rules;
         finding.status = Some(match history.status(&finding.id) {
             None => Status::New,
             Some(Status::Fixed) => Status::Regressed,

@@ -50,9 +50,9 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
         .accepted
         .iter()
         .filter_map(|one| one.cause.as_ref().filter(|cause| one.id_for(None) == Some(&cause.id())));
-    let accepted = accepted.filter(|cause| cause.pair.as_ref().is_none_or(|pair| pair == session.pair_name()));
-    let causes = Vec::from_iter(known.iter().map(|finding| &finding.cause).chain(accepted).cloned());
     let (waivers, mut passes) = (session.waivers(&known), results.passes(&suite.folder.path));
+    let accepted = accepted.filter(|cause| waivers.names.may_have_given(cause));
+    let causes = Vec::from_iter(known.iter().map(|finding| &finding.cause).chain(accepted).cloned());
     // What passes under other rules was not fixed, and what fails under them did not break.
     let rules = oracle.rules.digest();
     if results.note_rules(&suite.folder.path, &rules)?.is_some_and(|then| then != rules) {

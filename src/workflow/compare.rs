@@ -149,7 +149,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         agreed_before: suite
             .iter()
             .filter(|_| has_rebuild)
-            .map(Suite::agreeing)
+            .map(|suite| suite.agreeing(&oracle.rules.digest()))
             .next()
             .transpose()?
             .unwrap_or_default(),
@@ -168,7 +168,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         if !oracle.scope.narrowing.is_partial() {
             suite.add_swept(&result.swept)?;
         }
-        suite.add_agreements(take(&mut result.agreeing), take(&mut result.triage.broken))?;
+        suite.add_agreements(oracle.rules.digest(), take(&mut result.agreeing), take(&mut result.triage.broken))?;
         let path = suite.folder.path.display().to_string();
         report.suite = Some(SuiteScore {
             path,

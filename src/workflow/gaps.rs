@@ -48,7 +48,7 @@ pub fn of_search(result: &FuzzResult, settings: &Settings, oracle: &Oracle, cloc
 pub fn is_owed(entry: &Entry, reason: Unjudged) -> bool {
     match reason {
         Unjudged::StreamVaries => false,
-        Unjudged::OriginalVaries | Unjudged::NotRepeated => entry.source == Reason::User,
+        Unjudged::OriginalVaries | Unjudged::NotRepeated | Unjudged::MixedScreen => entry.source == Reason::User,
         _ => true,
     }
 }

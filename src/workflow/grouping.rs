@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use engine::oracle::{Mismatch, Oracle, Profile};
-use engine::triage::{self, Failure, Reproducer, Waivers, blame, describes, habits};
+use engine::triage::{self, Failure, Reproducer, Waivers, Wrong, blame, describes, habits};
 
 use model::{Cause, Edits, Entry, Finding};
 
@@ -108,16 +108,16 @@ impl Grouper<'_> {
             let seen = self.recognise(&cause, &failed[members[0]], edits, false);
             for failure @ Failed { at, entry, profile, mismatch } in members.into_iter().map(|member| &failed[member]) {
                 // A waived id covers the bug that it was given for, and the rest of its failures are a cause of their own.
-                let (case, diffs) = (&entry.case, &mismatch.difference.diffs);
+                let wrong = Wrong::of(&entry.case, mismatch);
                 let cause = match self.recognise(&cause, failure, edits, true).or(seen.clone()) {
-                    Some(known) => self.waivers.distinguish(known, profile, case, diffs),
-                    None => self.waivers.identify(cause.clone(), [edits, &Edits::new()], profile, case, diffs),
+                    Some(known) => self.waivers.distinguish(known, profile, wrong),
+                    None => self.waivers.identify(cause.clone(), [edits, &Edits::new()], profile, wrong),
                 };
                 if let Some(group) = groups.iter_mut().find(|group| group.finding.cause == cause) {
                     group.members.push(*at);
                     continue;
                 }
-                let finding = triage::finding(&entry.case, mismatch, cause, &self.reproducer);
+                let finding = triage::finding(&entry.case, profile, mismatch, cause, &self.reproducer);
                 if !self.waivers.has_pinned(&finding.cause) {
                     self.waivers.pin(&finding, self.oracle.rules.reason_to_ignore(&finding).is_some());
                 }

@@ -210,7 +210,9 @@ impl<'a> Session<'a> {
     /// With the ids of the `earlier` findings, which keep them.
     pub fn waivers(&self, earlier: &[Finding]) -> Waivers {
         let mut waivers = self.settings.waivers(earlier);
-        waivers.names = Names::new(self.pair_name(), earlier);
+        let rebuilt = self.subjects.rebuilt.as_ref().map(Program::file_name).unwrap_or_default();
+        let accepted = self.settings.accepted.iter().filter_map(|one| one.cause.as_ref());
+        waivers.names = Names::new(&self.subjects.name, &rebuilt, earlier, accepted);
         waivers
     }
 

@@ -178,6 +178,9 @@ impl Settings {
         let mut waivers =
             Waivers::new(ids.map(str::to_owned)).ignoring(self.rules.ignores.iter().filter_map(|rule| rule.id.clone()));
         for accepted in &self.accepted {
+            if let Some((_, cause)) = accepted.id_for(self.label.as_deref()).zip(accepted.cause.as_ref()) {
+                waivers.pin_refusal(cause, &accepted.needs);
+            }
             if let Some((id, lines)) = accepted.id_for(self.label.as_deref()).zip(accepted.lines.as_ref()) {
                 let Accepted { needs, rebuilt, words, .. } = accepted.clone();
                 waivers.pin_lines(id, &Waived { needs, lines: lines.clone(), rebuilt, words });

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use engine::store::{Origin, Suite};
 use engine::triage::{Subject, TriageJob, Triaged};
-use exec::Runner;
+use exec::{Executor, Runner};
 use model::{Edits, Finding, ProgramKind, Report};
 
 use super::session::Session;
@@ -63,11 +63,14 @@ fn shrink(settings: &Settings, suite: &Suite, known: &[Finding], most: usize, re
             waivers: waivers.clone(),
             ..TriageJob::of(finding.case.clone(), Subject::Doubted)
         };
+        let began = Instant::now();
         let Ok(Triaged::Confirmed(small, ..)) = job.run(&oracle, &reproducer, runner) else { return None };
         let is_another = small.shows_another_edit_than(finding)
             || waivers.waives(&small.id)
             || waived().any(|other| other.id == small.id);
-        (small.cause.kind == finding.cause.kind && !is_another).then_some(small)
+        // What is left of a case that time cut short is not what the bug needs.
+        let is_whole = allowance.is_none_or(|allowance| began.elapsed() < allowance) && !runner.is_over();
+        (small.cause.kind == finding.cause.kind && !is_another).then_some((small, is_whole))
     };
     let count = report.findings.len().min(most);
     let mut results = session.pool.map(&report.findings[..count], smaller).into_iter();
@@ -75,7 +78,7 @@ fn shrink(settings: &Settings, suite: &Suite, known: &[Finding], most: usize, re
     let mut heads: BTreeMap<String, usize> = BTreeMap::new();
     let (listed, mut renamed) = (BTreeSet::from_iter(report.every_finding().map(|it| it.id.clone())), Renamed::new());
     for mut finding in std::mem::take(&mut report.findings) {
-        if let Some(small) = results.next().flatten() {
+        if let Some((small, is_whole)) = results.next().flatten() {
             let Finding {
                 id,
                 cause,
@@ -106,7 +109,11 @@ fn shrink(settings: &Settings, suite: &Suite, known: &[Finding], most: usize, re
                 boundary,
                 ..finding
             };
-            if known.iter().all(|known| known.id != finding.id) && !listed.contains(&id) && !heads.contains_key(&id) {
+            if is_whole
+                && known.iter().all(|known| known.id != finding.id)
+                && !listed.contains(&id)
+                && !heads.contains_key(&id)
+            {
                 renamed.insert(std::mem::replace(&mut finding.id, id.clone()), id.clone());
                 finding.cause = cause;
             }

@@ -7,7 +7,7 @@ use engine::fuzz::RIPENING;
 use engine::oracle::{Comparison, FEW_EDITS, Profile};
 use engine::report::{unjudged_reason, unstable_title};
 use engine::store::{Manifest, Suite};
-use engine::triage::finding;
+use engine::triage::{Wrong, finding};
 use exec::{Halt, Patience, RunMode, Runner};
 use learn::{installed_manual, interface_from_docs};
 use model::{Case, Edits, Entry, Judgement, Outcome, Reason, Report, Step, SuiteScore};
@@ -81,10 +81,9 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
                 cause,
                 [&edits, &Edits::new()],
                 &profile,
-                &case,
-                &mismatch.difference.diffs,
+                Wrong::of(&case, &mismatch),
             );
-            let mut finding = finding(&case, &mismatch, cause, &session.reproducer());
+            let mut finding = finding(&case, &profile, &mismatch, cause, &session.reproducer());
             finding.reason = oracle.rules.reason_to_ignore(&finding).map(str::to_owned);
             if finding.reason.is_some() { &mut report.ignored } else { &mut report.findings }.push(finding);
         }

@@ -53,8 +53,8 @@ fn a_reproducer_shows_text_that_only_went_to_the_other_stream() {
 #[test]
 fn nothing_is_fixed_or_broken_by_a_change_of_settings() {
     let desk = Desk::new();
-    desk.script("old", "echo got $#; echo a warning >&2");
-    desk.script("new", "echo got $#; echo something else >&2");
+    desk.script("old", "echo got $#; [ -t 1 ] || echo a warning >&2");
+    desk.script("new", "echo got $#; [ -t 1 ] || echo something else >&2");
     for command in ["campaign old new --suite s --cases 30 --seed 1", "check new --suite s"] {
         desk.run(command).ends(1);
         for _ in 0..2 {
@@ -64,7 +64,7 @@ fn nothing_is_fixed_or_broken_by_a_change_of_settings() {
         }
         assert!(list(&desk.report(command, 1)["findings"]).iter().all(|finding| finding["broke"].is_null()));
     }
-    desk.script("new", "echo got $#; echo a warning >&2");
+    desk.script("new", "echo got $#; [ -t 1 ] || echo a warning >&2");
     desk.run("campaign old new --suite s --cases 30 --seed 1").ends(0).says("Fixed");
 }
 
@@ -95,6 +95,15 @@ fn a_refusal_may_be_reworded_but_stays_a_refusal_in_check_and_in_exported_tests(
         desk.run("check executable --suite s").ends(1);
         desk.sh("eval/run.sh").ends(1);
     }
+}
+
+#[test]
+fn tolerated_wording_passes_no_screen_that_may_hold_wrong_results() {
+    let desk = Desk::new();
+    desk.script("old", "echo 'old: a: cannot open' >&2; echo right; exit 1");
+    desk.script("new", "echo 'old: a: cannot open' >&2; echo wrong; exit 1");
+    desk.write("case.json", r#"{"steps": [{"terminal": {}}]}"#);
+    desk.run("try old new --case case.json --tolerate wording").ends(2).says("a screen mixes");
 }
 
 /// Runs each finding's case again by itself, and holds the finding against what the programs do.

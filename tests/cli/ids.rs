@@ -71,6 +71,20 @@ fn a_new_bug_does_not_pass_for_a_fixed_one_of_the_same_cause() {
 }
 
 #[test]
+fn another_bug_in_the_case_of_an_earlier_finding_has_its_own_id_in_a_configured_campaign_as_in_compare() {
+    let desk = Desk::new();
+    desk.script("old", "echo count 3");
+    desk.write("night.toml", "suite = 's'\ncases = 5\n[[pair]]\noriginal = './old'\nrebuilt = './new'\n");
+    let ids = ["count 4", "total 3"].map(|says| {
+        desk.script("new", &format!("echo {says}"));
+        let id = only_id(&desk.report("campaign --config night.toml", 1));
+        assert_eq!(only_id(&desk.report("compare old new --cases 5", 1)), id);
+        id
+    });
+    assert_ne!(ids[0], ids[1]);
+}
+
+#[test]
 fn show_takes_several_ids_and_writes_a_bug_report() {
     let desk = Desk::new();
     let program = "case $1 in --version) echo tool 1.2;; a) echo left;; b) echo up;; esac";

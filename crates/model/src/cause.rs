@@ -23,7 +23,7 @@ pub struct Cause {
     pub variant: Option<String>,
     /// Tells it from other wrong results of the same sign and needs.
     pub detail: Option<String>,
-    /// The name of the pair. Ids that users hold from release 0.1 have none.
+    /// `argv[0]` and the rebuild's file name. Ids that users hold from release 0.1 have none.
     pub pair: Option<String>,
     /// How many fixed findings of this pair had the same cause.
     pub recurrence: u32,
@@ -108,7 +108,7 @@ struct StoredCause {
     /// The punctuation that the input needs, or the edit, that tells it from other wrong results.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     detail: Option<String>,
-    /// The name of the pair, so that no two pairs share an id.
+    /// `argv[0]` and the rebuild's file name, so that no two pairs share an id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pair: Option<String>,
     /// How many fixed findings of this pair had the same cause.

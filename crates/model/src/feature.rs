@@ -109,6 +109,13 @@ labelled! {
     }
 }
 
+impl Form {
+    /// A first test of a feature may well have it.
+    pub fn is_ordinary(self) -> bool {
+        matches!(self, Form::SeveralInputs | Form::Folder | Form::OptionAfterOperand)
+    }
+}
+
 impl From<Form> for Feature {
     fn from(form: Form) -> Self {
         Feature::Trait(Trait::Form(form))

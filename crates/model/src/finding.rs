@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Case, Cause, Channel, Edits, Exit, Feature, General, Kind, SourceLine};
+use super::{Bytes, Case, Cause, Channel, Edits, Exit, Feature, General, Kind, SourceLine, Trait};
 
 const MAX_VARIANTS: usize = 50;
 const MAX_EXAMPLES: usize = 5;
@@ -38,6 +38,9 @@ pub struct Finding {
     /// The subcommands, options, values and words under which it shows.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub covers: BTreeSet<String>,
+    /// For a refusal, the subcommands and options that all of its cases use.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub always_with: BTreeSet<String>,
     /// The rebuild calls an option unknown here, and takes it in other cases.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_option_elsewhere: bool,
@@ -149,7 +152,11 @@ impl Finding {
     /// what most cases show.
     pub fn rank(&self) -> impl Ord + use<> {
         const WORDING: u8 = 4;
-        let is_odd = self.cause.needs.iter().any(|need| matches!(need, Feature::Trait(_))) && self.ordinary == 0;
+        let is_odd = |need: &Feature| match need {
+            Feature::Trait(Trait::Form(form)) => !form.is_ordinary(),
+            need => matches!(need, Feature::Trait(_)),
+        };
+        let is_odd = self.cause.needs.iter().any(is_odd) && self.ordinary == 0;
         // A comparison or a search may do its job, and end with status 1.
         let tier = match self.kind() {
             Kind::Wording => WORDING,
@@ -199,6 +206,7 @@ impl Finding {
         self.broke |= other.broke;
         other.examples.into_iter().for_each(|example| self.add_example(example));
         self.covers.extend(other.covers);
+        self.always_with.retain(|name| other.cause.kind != Kind::Rejects || other.always_with.contains(name));
         let Finding { id, title, case, exits, diffs, variants, .. } = other;
         for variant in [Variant { id, title, case, exits: Some(exits), diffs }].into_iter().chain(variants) {
             let is_new = variant.id != self.id && self.variants.iter().all(|known| known.id != variant.id);

@@ -23,6 +23,8 @@ pub enum Unjudged {
     OutputLimit,
     /// All of a stream varies, so it could not be compared. The rest agrees.
     StreamVaries,
+    /// Under `--tolerate wording`, a screen differs that opens with a refusal, and may hold results too.
+    MixedScreen,
     /// The sandbox refused a program something that it would be allowed outside.
     SandboxRefused,
     /// A program tried to read a file that the sandbox keeps from it.

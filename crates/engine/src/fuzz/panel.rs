@@ -3,7 +3,7 @@
 
 use foldhash::HashMap;
 use generate::Purpose;
-use model::{Entry, Feature, Form, Trait};
+use model::{Entry, Feature, Trait};
 
 use super::trial::{Trial, Tried};
 use crate::oracle::Oracle;
@@ -87,12 +87,7 @@ impl Panel {
 /// What a person would write as a first test of a feature.
 fn is_ordinary(trial: &Trial) -> bool {
     let (case, profile) = (&trial.draft.case, &trial.profile);
-    let is_odd = |feature: &Feature| match feature {
-        Feature::Trait(Trait::Form(form)) => {
-            !matches!(form, Form::SeveralInputs | Form::Folder | Form::OptionAfterOperand)
-        }
-        _ => false,
-    };
+    let is_odd = |feature: &Feature| matches!(feature, Feature::Trait(Trait::Form(form)) if !form.is_ordinary());
     let options = profile.features.iter().filter(|feature| matches!(feature, Feature::Option(_))).count();
     let is_example = matches!(trial.draft.about, Some(Feature::Example(_)));
     case.is_on_pipes()

@@ -51,7 +51,7 @@ fn read<'a>(case: &'a Case, name: &[u8]) -> Result<&'a [u8], String> {
 }
 
 #[test]
-fn a_file_that_the_program_misses_is_made_and_filled_with_lines_of_the_docs() {
+fn a_file_that_the_program_misses_is_made_and_filled_with_a_block_of_the_docs() {
     let planner = Fake(|case, _| {
         let lines = Vec::from_iter(read(case, b"tool.plan")?.lines());
         let has = |word: &str| lines.contains(&word.as_bytes());
@@ -60,7 +60,7 @@ fn a_file_that_the_program_misses_is_made_and_filled_with_lines_of_the_docs() {
             None => Ok((format!("{} lines\n", lines.len()).into(), has("goal") && has("step") && has("undo"))),
         }
     });
-    assert_mostly_found(planner, "Usage: tool\n", &["goal\n", "step\n", "undo\n", "not in it\n"], &[], 600);
+    assert_mostly_found(planner, "Usage: tool\n", &["goal\n", "goal\nstep\nundo\n", "not in it\n"], &[], 600);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use regex::bytes::Regex;
 use super::gauges::annotated;
 use super::leeway::aligned;
 use super::masks::{fits, join, without_noise};
-use super::wording::free_stream;
+use super::wording::are_refusals;
 
 /// The label of a diff of the files' times.
 pub const TIMES: &str = "times of files";
@@ -148,7 +148,7 @@ impl Rules {
             let step = case.map(|case| &case.steps[at]);
             let mut leeways = step.map(|step| leeways(tolerances.iter().copied(), step)).unwrap_or_default();
             let frees_words = leeways.extract_if(.., |leeway| **leeway == Leeway::Wording).count() > 0;
-            let free = step.filter(|_| frees_words).and_then(|step| free_stream(step, wanted, got));
+            let free = (frees_words && are_refusals(wanted, got, Stream::Stderr)).then_some(Stream::Stderr);
             self.in_step(expected, at, [wanted, got], &leeways, free)
         })
     }

@@ -6,14 +6,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use exec::{Executor, Halt, Ran, RunMode, Side};
-use model::{Case, Diff, Exit, Expectation, Interface, Outcome, Report, StepOutcome, Unjudged, quick_hash};
+use model::{
+    Case, Channel, Diff, Exit, Expectation, Interface, Leeway, Outcome, Report, StepOutcome, Unjudged, quick_hash,
+};
 use sandbox::{Tier, View};
 
 use super::difference::{Difference, Tolerated};
 use super::noise::expectation_of;
 use super::noise_model::NoiseModel;
 use super::refusals::Refusals;
-use super::{Rules, Scope, Symptom, frames, replies, stopwatch};
+use super::{Rules, Scope, Symptom, frames, replies, stopwatch, wording};
 
 const CACHE_BYTES: usize = 16 << 20;
 /// What a cached outcome takes besides its texts.
@@ -153,6 +155,13 @@ impl Oracle {
         };
         self.refusals.notice_difference(case, &expected.outcome, actual);
         let [wanted, got] = [&expected.outcome, actual].map(|outcome| &outcome.steps[difference.step]);
+        let step = &case.steps[difference.step];
+        if difference.channels == [Channel::Stdout]
+            && self.rules.leeways(step).contains(&&Leeway::Wording)
+            && wording::is_mixed_screen(step, wanted, got)
+        {
+            return Comparison::unjudged(Unjudged::MixedScreen);
+        }
         let symptom = Symptom::of(case, &self.interface, &difference, wanted, got);
         Comparison::Differs(Box::new(Mismatch {
             expected: expected.clone(),

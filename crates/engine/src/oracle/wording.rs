@@ -2,29 +2,28 @@
 
 use bstr::ByteSlice;
 use model::text::byte_pattern;
+use model::words::{headline, is_usage};
 use model::{Exit, Step, StepOutcome, Stream};
 
-/// The stream that holds only the words of a refusal, if both programs refuse with the same status.
-pub fn free_stream(step: &Step, wanted: &StepOutcome, got: &StepOutcome) -> Option<Stream> {
-    let stream = match step.terminal() {
-        None => Stream::Stderr,
-        // A screen mixes results with messages, so it must open as a complaint does.
-        Some(terminal) if terminal.events.is_empty() && opens_with_complaint(&wanted.stdout) => Stream::Stdout,
-        Some(_) => return None,
-    };
+/// Both programs refuse with the same status, and say something on this stream.
+pub fn are_refusals(wanted: &StepOutcome, got: &StepOutcome, stream: Stream) -> bool {
     let [said, answered] = [wanted, got].map(|outcome| outcome.stream(stream));
     // A stack trace ends with a status that a refusal may have too.
-    let is_trace = byte_pattern!(
-        r"Traceback \(most recent call last\)|panicked at|(?m:^panic: |^Exception in thread |^\s+at .*:\d+\)?$)"
-    );
+    let trace = byte_pattern!(concat!(
+        r"(?m)Traceback \(most recent call last\)|panicked at|Sanitizer|stack traceback:|:\d+:in .\S",
+        r"|^panic: |^goroutine \d+ \[|^Exception in thread |^\s+at .*:\d+\)?$",
+    ));
     let is_refusal = matches!(wanted.exit, Exit::Code(1..)) && got.exit == wanted.exit;
     let are_messages = !said.trim().is_empty() && !answered.trim().is_empty();
-    (is_refusal && are_messages && (is_trace.is_match(&said) || !is_trace.is_match(&answered))).then_some(stream)
+    is_refusal && are_messages && (trace.is_match(&said) || !trace.is_match(&answered))
 }
 
-fn opens_with_complaint(screen: &[u8]) -> bool {
-    let first = model::words::headline(screen);
-    model::words::is_usage(&first) || (first.contains(&b':') && learn::is_complaint(&first))
+/// A screen mixes results with messages. Where it opens as a complaint does, nothing says which of them differs.
+pub fn is_mixed_screen(step: &Step, wanted: &StepOutcome, got: &StepOutcome) -> bool {
+    let first = headline(&wanted.stdout);
+    step.terminal().is_some_and(|terminal| terminal.events.is_empty())
+        && (is_usage(&first) || (first.contains(&b':') && learn::is_complaint(&first)))
+        && are_refusals(wanted, got, Stream::Stdout)
 }
 
 #[cfg(test)]
@@ -52,6 +51,8 @@ mod tests {
             ends(0, "a\n", "bad\n"),
             ends(1, "a", "bad\n"),
             ends(1, "a\n", "\n"),
+            ends(1, "a\n", "fatal error: deadlock\n\ngoroutine 1 [running]:\n"),
+            ends(1, "a\n", "t.rb:3:in `main': undefined method\n"),
             ends(1, "a\n", "Traceback (most recent call last):\nKeyError: 1\n"),
         ] {
             assert!(!passes(ends(1, "a\n", "no good\n"), got.clone()), "{got:?}");

@@ -63,7 +63,7 @@ pub fn scope(report: &Report, room: usize) -> Vec<String> {
     lines
 }
 
-/// Such as "15 of 67 operations worked" of a recording, and "Of 67 operations, 4 agree and 11 differ" of a comparison.
+/// Such as "15 of 67 operations worked" of a recording, and "Operations: 4 agree, 11 differ" of a comparison.
 fn shares(report: &Report) -> Vec<String> {
     let share = |features: &[FeatureScore]| {
         let (all, kind) = (features.iter().filter(is_in_scope).count(), plural(features[0].kind));
@@ -78,7 +78,7 @@ fn shares(report: &Report) -> Vec<String> {
         let parts = Vec::from_iter(parts.map(|(status, word)| format!("{} {word}", number(*status))));
         (all > 0).then(|| match report.verdict {
             Verdict::Recorded => format!("{} of {all} {kind} worked.", all - number(FeatureStatus::NotReached)),
-            _ => format!("Of {all} {kind}: {}.", parts.join(", ")),
+            _ => format!("{}{}: {}.", kind[..1].to_uppercase(), &kind[1..], parts.join(", ")),
         })
     };
     documented(report).filter_map(share).collect()

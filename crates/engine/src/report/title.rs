@@ -25,6 +25,7 @@ pub fn title(finding: &Finding, mismatch: &Mismatch) -> String {
         Some(words) => format!("{needed} beyond what was accepted, at ‘{words}’"),
     };
     let label = |channel| finding.diffs.iter().find(|diff| diff.channel == channel).map_or("", |diff| &diff.label);
+    let beyond = if variant.is_some() { " beyond what was accepted" } else { "" };
     let message = if original.is_empty() { &rebuilt } else { &original };
     let what = match (kind, sign) {
         (Kind::Rejects | Kind::Accepts, _) if finding.kind() != *kind => match finding.kind() {
@@ -40,7 +41,7 @@ pub fn title(finding: &Finding, mismatch: &Mismatch) -> String {
         (Kind::WrongFiles, _) if label(Channel::Files) == "changed files" => format!("changes other files{with}"),
         (Kind::WrongFiles, _) => format!("{} {sign}{with}", label(Channel::Files)),
         (Kind::Rejects, _) if mismatch.symptom.needs.is_some() => {
-            format!("rejects what the original accepts: {rebuilt}")
+            format!("rejects what the original accepts{beyond}: {rebuilt}")
         }
         (Kind::Rejects, _) => format!("rejects what the original accepts{with}"),
         (Kind::Accepts, _) => format!("accepts what the original rejects{with}: {original}"),
@@ -121,5 +122,6 @@ fn with(Finding { cause, case, .. }: &Finding, named_already: Option<&Feature>) 
         1..=MAX_NAMED_NEEDS => format!(" with {}", named.join(", ")),
         _ => format!(" with {}, …", named[..MAX_NAMED_NEEDS].join(", ")),
     };
-    needs + &String::from_iter(edit.into_iter().map(|edit| format!(": {edit}")))
+    // The edit of a cause that goes beyond an accepted one may be the accepted part.
+    needs + &String::from_iter(edit.into_iter().filter(|_| cause.variant.is_none()).map(|edit| format!(": {edit}")))
 }

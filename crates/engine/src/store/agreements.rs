@@ -15,13 +15,18 @@ pub(super) const PART: &str = "agreements";
 pub(super) struct Changes {
     /// RFC 3339, in UTC.
     ended: String,
+    /// The digest of the rules by which they were judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rules: Option<String>,
     agree: BTreeSet<String>,
     differ: BTreeSet<String>,
 }
 
 impl Suite {
-    pub fn agreeing(&self) -> Result<BTreeSet<String>> {
+    /// What agreed under other `rules` does not count.
+    pub fn agreeing(&self, rules: &str) -> Result<BTreeSet<String>> {
         let mut all: Vec<Changes> = self.folder.read_all(PART)?;
+        all.retain(|changes| changes.rules.as_ref().is_none_or(|own| own == rules));
         all.sort_by(|one, other| one.ended.cmp(&other.ended));
         let mut agreeing = BTreeSet::new();
         for Changes { agree, differ, .. } in all {
@@ -32,9 +37,9 @@ impl Suite {
     }
 
     /// Takes the cases that agree and did not before, and the other way round.
-    pub fn add_agreements(&self, agree: BTreeSet<String>, differ: BTreeSet<String>) -> Result<()> {
+    pub fn add_agreements(&self, rules: String, agree: BTreeSet<String>, differ: BTreeSet<String>) -> Result<()> {
         if !agree.is_empty() || !differ.is_empty() {
-            self.folder.add(PART, &Changes { ended: timestamp(), agree, differ })?;
+            self.folder.add(PART, &Changes { ended: timestamp(), rules: Some(rules), agree, differ })?;
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ fn opening(name: &str) -> Option<&'static Regex> {
 
 /// Whether the name is a hash that equivfuzz gave: of the content, or for a cache, of a suite's path.
 pub fn has_our_name(path: &Path) -> bool {
-    pattern!(r"(^|/)([0-9a-f]{20}\.json|(cache|failures|passes)/[\w-]*[0-9a-f]{12}(\.json)?)$")
+    pattern!(r"(^|/)([0-9a-f]{20}\.json|(cache|failures|passes|rules)/[\w-]*[0-9a-f]{12}(\.json)?)$")
         .is_match(&path.to_string_lossy())
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use model::{Cause, Edit, Edits, Feature, Features, Finding, General, Kind, Marks, Sign};
 
-use super::{Candidate, Waivers, cover, note_option_elsewhere, regroup, sameness};
+use super::{Candidate, Waivers, Wrong, cover, note_option_elsewhere, regroup, sameness};
 use crate::oracle::{Profile, Rules, Scoreboard, Symptom};
 use crate::report;
 
@@ -93,7 +93,7 @@ impl Buckets {
     pub fn explanation(&self, candidate: &Candidate) -> Option<usize> {
         let Candidate { case, profile, mismatch, .. } = candidate;
         let is_beyond_waivers = |cause: &Cause| {
-            self.waivers.uncovered(Some(cause), &|need| profile.has(need), case, &mismatch.difference.diffs).is_some()
+            self.waivers.uncovered(Some(cause), &|need| profile.has(need), Wrong::of(case, mismatch)).is_some()
         };
         // An option that is ignored on two sorts of data is ignored on any.
         let is_ignored = |bucket: &Bucket| {
@@ -106,6 +106,9 @@ impl Buckets {
         };
         let fits = |(_, bucket): &(usize, &Bucket)| {
             (sameness::explains(bucket, &mismatch.symptom, profile) || is_ignored(bucket))
+                && self.waivers.unmet_need(&bucket.finding.cause, profile).is_none()
+                // That the original refuses for a waived reason says nothing of how the rebuild fails.
+                && !(bucket.finding.cause.kind == Kind::Accepts && mismatch.symptom.kind != Kind::Accepts && self.waivers.waives(&bucket.finding.id))
                 && !(candidate.broke && bucket.is_old && !bucket.finding.broke)
                 && !(self.waivers.has_pinned(&bucket.finding.cause) && is_beyond_waivers(&bucket.finding.cause))
         };

@@ -1,7 +1,7 @@
 //! Makes the finding that reports a confirmed mismatch.
 
 use bstr::ByteSlice;
-use model::{Case, Cause, Channel, Diff, Edits, Feature, Finding, Parting, Sign, StepKind};
+use model::{Case, Cause, Channel, Diff, Edits, Feature, Finding, Kind, Parting, Sign, StepKind};
 
 use super::Reproducer;
 use crate::oracle::{Mismatch, Profile};
@@ -13,7 +13,7 @@ const LEAD_BYTES: usize = 200;
 /// In a longer output, a reader needs to be told where the difference is.
 const LONG_BYTES: usize = 1000;
 
-pub fn finding(case: &Case, mismatch: &Mismatch, cause: Cause, reproducer: &Reproducer) -> Finding {
+pub fn finding(case: &Case, profile: &Profile, mismatch: &Mismatch, cause: Cause, reproducer: &Reproducer) -> Finding {
     let case = case.up_to(mismatch.difference.step);
     let show = |diff: &Diff| shown(diff, &case.last_step().kind);
     let own = Vec::from_iter(mismatch.difference.diffs.iter().map(show));
@@ -31,6 +31,7 @@ pub fn finding(case: &Case, mismatch: &Mismatch, cause: Cause, reproducer: &Repr
         diffs,
         mended_diffs,
         covers: Default::default(),
+        always_with: Default::default(),
         has_option_elsewhere: false,
         ignores: None,
         case,
@@ -52,11 +53,16 @@ pub fn finding(case: &Case, mismatch: &Mismatch, cause: Cause, reproducer: &Repr
     };
     finding.title = report::title(&finding, mismatch);
     finding.cover(&finding.cause.needs.clone());
+    let is_named = |feature: &&Feature| {
+        finding.cause.kind == Kind::Rejects && matches!(feature, Feature::Verb(_) | Feature::Option(_))
+    };
+    finding.always_with = profile.features.iter().filter(is_named).map(Feature::to_string).collect();
     finding
 }
 
 /// Of a case that is not shrunk, only a subcommand or a lone option surely has a part in the finding.
 pub fn cover(finding: &mut Finding, profile: &Profile) {
+    finding.always_with.retain(|name| profile.features.iter().any(|feature| feature.to_string() == *name));
     let options = profile.features.iter().filter(|feature| matches!(feature, Feature::Option(_))).count();
     finding.cover(profile.features.iter().filter(|feature| options < 2 || matches!(feature, Feature::Verb(_))));
 }

@@ -7,8 +7,9 @@ use generate::Derived;
 use model::{Boundary, Case, Cause, Edits, Feature, Features, Finding, General, Kind, Sign, Step, Unjudged};
 
 use super::boundary::Neighbours;
+use super::naming::still_holds;
 use super::reduction::{Shrunk, UNWIELDY};
-use super::{Candidate, Reproducer, Waivers, finding};
+use super::{Candidate, Reproducer, Waivers, Wrong, finding};
 use crate::oracle::{Comparison, FEW_EDITS, Inconclusive, Mismatch, Oracle, Profile, Symptom, without};
 
 /// A screenshot takes longer than a run.
@@ -70,7 +71,7 @@ impl TriageJob {
         let start = case.up_to(first.difference.step);
         let (start, first) =
             if self.earlier().is_none() { self.past_known(oracle, executor, start, first)? } else { (start, first) };
-        let earlier = self.earlier().filter(|cause| cause.kind == first.symptom.kind);
+        let earlier = self.earlier_if_it_holds(&first);
         let Shrunk { case: small, mismatch: last, agreeing } = match earlier {
             Some(_) => Shrunk {
                 case: start.clone(),
@@ -111,10 +112,11 @@ impl TriageJob {
             (None, shown) => return Ok(Triaged::Explained(shown)),
         };
         let edits = self.habits(&case, &first, &mismatch);
+        let profile = Profile::of(&case, &oracle.interface);
         let mut finding =
-            finding(&case, &mismatch, self.cause(oracle, &case, &mismatch, [&edits, &beside]), reproducer);
+            finding(&case, &profile, &mismatch, self.cause(oracle, &case, &mismatch, [&edits, &beside]), reproducer);
         (finding.edits, finding.beside) = (edits, beside);
-        finding.cover(&Profile::of(&case, &oracle.interface).features);
+        finding.cover(&profile.features);
         finding.boundary = agreeing.nearest_to(&case);
         finding.ignores = ignored_feature(oracle, executor, &case, &mismatch).unwrap_or_default();
         if case.last_step().action().is_some() {
@@ -134,12 +136,16 @@ impl TriageJob {
         if let Subject::Earlier(finding) = &self.subject { Some(&finding.cause) } else { None }
     }
 
+    fn earlier_if_it_holds(&self, mismatch: &Mismatch) -> Option<&Cause> {
+        self.earlier().filter(|_| matches!(&self.subject, Subject::Earlier(finding) if still_holds(finding, mismatch)))
+    }
+
     /// The edits of a shrunk case that hold the program's own text, and that showed before shrinking too.
     fn habits(&self, case: &Case, first: &Mismatch, last: &Mismatch) -> Edits {
         let [wanted, got] = last.steps().map(|step| step.exit);
         let mut edits = last.edits().filter(|edits| edits.len() <= FEW_EDITS && wanted == got).unwrap_or_default();
         let before = match &self.subject {
-            Subject::Earlier(finding) => finding.edits.clone(),
+            Subject::Earlier(finding) if still_holds(finding, last) => finding.edits.clone(),
             _ => first.edits().unwrap_or_default(),
         };
         edits.retain(|edit| edit.is_fixed(case) && before.contains(edit));
@@ -167,14 +173,14 @@ impl TriageJob {
         Ok(agreeing)
     }
 
-    /// An earlier finding keeps its cause, and so its id, as long as its case differs in the same kind.
+    /// An earlier finding keeps its cause, and so its id, as long as its case differs in the same way.
     fn cause(&self, oracle: &Oracle, case: &Case, mismatch: &Mismatch, edits: [&Edits; 2]) -> Cause {
-        let (profile, diffs) = (&Profile::of(case, &oracle.interface), &mismatch.difference.diffs);
-        match self.earlier().filter(|cause| cause.kind == mismatch.symptom.kind) {
-            Some(earlier) => self.waivers.distinguish(earlier.clone(), profile, case, diffs),
+        let (profile, wrong) = (&Profile::of(case, &oracle.interface), Wrong::of(case, mismatch));
+        match self.earlier_if_it_holds(mismatch) {
+            Some(earlier) => self.waivers.distinguish(earlier.clone(), profile, wrong),
             None => {
                 let cause = mismatch.symptom.cause_of_shrunk(case, &oracle.interface);
-                self.waivers.identify(cause, edits, profile, case, diffs)
+                self.waivers.identify(cause, edits, profile, wrong)
             }
         }
     }
@@ -213,7 +219,8 @@ impl TriageJob {
         Ok(match oracle.confirm_flaky(executor, &self.case, self.earlier().is_some_and(is_flaky))? {
             Comparison::Differs(mismatch) => {
                 let cause = self.cause(oracle, &self.case, &mismatch, [&Edits::new(); 2]);
-                let finding = finding(&self.case, &mismatch, cause, reproducer);
+                let finding =
+                    finding(&self.case, &Profile::of(&self.case, &oracle.interface), &mismatch, cause, reproducer);
                 Triaged::Confirmed(Box::new(finding), mismatch.symptom.sign.clone(), mismatch.symptom)
             }
             Comparison::Agrees(_) if is_real && !oracle.is_noisy() => {

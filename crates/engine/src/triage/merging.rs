@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use model::text::pattern;
-use model::words::Echoes;
+use model::words::{Echoes, tokens};
 use model::{Bytes, Channel, Feature, Features, Finding, General, Kind, Marks, Sign};
 
 use super::Waivers;
 use super::sameness::{marks_needed, own_words};
-use super::wrong_lines::{WrongLine, wrong_lines};
+use super::wrong_lines::{Wrong, WrongLine, wrong_lines};
 use crate::oracle::{Profile, changes};
 
 /// A cause that spoils this share of the cases which meet its needs accounts for all of them.
@@ -74,8 +74,11 @@ pub fn regroup(
     for (at, finding) in findings.iter().enumerate() {
         let may_fold = !established.contains(&finding.id);
         let head = groups.iter_mut().find_map(|(own, head)| {
-            let reason =
-                if head.id == finding.id { Some(Merge::SameId) } else { evidence.merge(*own, at).filter(|_| may_fold) };
+            let reason = if head.id == finding.id {
+                Some(Merge::SameId)
+            } else {
+                evidence.merge(*own, at).filter(|reason| may_fold && (reason.is_sure() || !waivers.waives(&head.id)))
+            };
             Some((head, reason?))
         });
         match head {
@@ -100,14 +103,31 @@ enum Merge {
     /// The rebuild gives a refusal where it is not due, and not where it is.
     SameCheckTurnedRound,
     SameMessage,
-    /// Both programs fail, and one stops early for the known reason.
-    StopsForAKnownReason,
+    /// Both programs fail, and this one stops early for the known reason.
+    RebuildStopsEarly,
+    OriginalStopsEarly,
     SameUnnoticedFailure,
     SameLinesInManySubcommands,
     SameEdit,
     SameMistake,
     BroadCause,
     ExtraNeedsAddNothing,
+}
+
+impl Merge {
+    /// The others are good guesses, on which nothing may pass as accepted.
+    fn is_sure(&self) -> bool {
+        use Merge::*;
+        !matches!(
+            self,
+            UnderAnIgnoredOption
+                | SameCrash
+                | SameCheckTurnedRound
+                | OriginalStopsEarly
+                | SameUnnoticedFailure
+                | SameLinesInManySubcommands
+        )
+    }
 }
 
 impl Evidence<'_> {
@@ -131,7 +151,7 @@ impl Evidence<'_> {
         let is_beyond_waiver = self.waivers.has_pinned(simple)
             && self
                 .waivers
-                .uncovered(Some(simple), &|need| narrow.needs.contains(need), &other.case, other.own_diffs())
+                .uncovered(Some(simple), &|need| narrow.needs.contains(need), Wrong::in_finding(other))
                 .is_some();
         let is_flaky = [simple, narrow].iter().any(|cause| cause.sign.is(General::Flaky));
         if is_beyond_waiver || is_flaky || (narrow.variant.is_some() && simple.variant.is_none()) {
@@ -147,7 +167,11 @@ impl Evidence<'_> {
             return Some(Merge::SameEdit);
         }
         if stops_for(head, other) {
-            return Some(Merge::StopsForAKnownReason);
+            return Some(if simple.kind == Kind::Rejects {
+                Merge::RebuildStopsEarly
+            } else {
+                Merge::OriginalStopsEarly
+            });
         }
         if is_under_ignored_option(head, other) {
             return Some(Merge::UnderAnIgnoredOption);
@@ -158,7 +182,7 @@ impl Evidence<'_> {
                 let needs = cause.needs.iter().filter(|need| !matches!(need, Feature::Trait(_)));
                 Features::from_iter(needs.map(Feature::without_value))
             });
-            return (is_within || own == theirs).then_some(Merge::SameCrash);
+            return is_within.then_some(Merge::SameMessage).or((own == theirs).then_some(Merge::SameCrash));
         }
         if (simple.kind, narrow.kind) == (Kind::Rejects, Kind::Accepts)
             || (simple.kind, narrow.kind) == (Kind::Accepts, Kind::Rejects)
@@ -197,6 +221,9 @@ impl Evidence<'_> {
         }
         if !is_within {
             return None;
+        }
+        if layout(head).is_some() && layout(head) == layout(other) {
+            return Some(Merge::SameEdit);
         }
         if same_sign && !simple.sign.is_vague() && first_mistake(head) == first_mistake(other) {
             return Some(Merge::SameMistake);
@@ -285,6 +312,14 @@ fn is_under_ignored_option(head: &Finding, other: &Finding) -> bool {
         kind => kind.is_result() && other.cause.needs.contains(option) && !head.shows_another_edit_than(other),
     };
     uses_it && head.cause.needs.iter().all(is_only_need)
+}
+
+/// Both outputs without the words of the case, if much is left of each.
+fn layout(finding: &Finding) -> Option<[Vec<&[u8]>; 2]> {
+    let (diff, echoes) = (finding.own_diffs().first()?, Echoes::of(&finding.case));
+    let is_own = |token: &&[u8]| !echoes.contains(token) && !matches!(*token, b"/" | b".");
+    let both = [&diff.original, &diff.rebuilt].map(|text| Vec::from_iter(tokens(text).filter(is_own)));
+    (both[0] != both[1] && both.iter().all(|own| own.len() >= TELLING_WORDS)).then_some(both)
 }
 
 /// How much shorter a run of white space is, if that is the first thing wrong.

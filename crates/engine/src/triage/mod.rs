@@ -31,3 +31,4 @@ pub use queue::{Candidate, Doubt};
 pub use reproducer::Reproducer;
 
 pub use waiver::{Waived, Waivers};
+pub use wrong_lines::Wrong;

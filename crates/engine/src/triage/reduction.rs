@@ -5,9 +5,9 @@ use std::time::Instant;
 use exec::{Executor, Halt, RunMode};
 use model::{Case, Cause, Kind, Outcome};
 
-use super::TriageJob;
 use super::boundary::{Neighbours, has_data};
 use super::sameness::{have_one_sign, may_shrink_to};
+use super::{TriageJob, Wrong};
 use crate::kinds::target;
 use crate::oracle::{Comparison, Mismatch, Oracle, Profile, without};
 use crate::shrink::shrink;
@@ -79,7 +79,7 @@ impl TriageJob {
         let allowance = self.allowance.map(|allowance| if is_example { allowance / EXAMPLE_SHARE } else { allowance });
         let is_beyond_waivers = |case: &Case, mismatch: &Mismatch| {
             let profile = std::cell::LazyCell::new(|| Profile::of(case, &oracle.interface));
-            self.waivers.uncovered(None, &|need| profile.has(need), case, &mismatch.difference.diffs).is_some()
+            self.waivers.uncovered(None, &|need| profile.has(need), Wrong::of(case, mismatch)).is_some()
         };
         let must_stay_beyond = is_beyond_waivers(start, first);
         let allows = |case: &Case| oracle.scope.allows(case, &oracle.interface);

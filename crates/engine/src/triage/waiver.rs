@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use model::{Case, Cause, Diff, Feature, Features, Finding, labels};
+use model::{Cause, Feature, Features, Finding, Kind, labels};
 
 use super::Names;
-use super::wrong_lines::{WrongLine, wrong_lines};
+use super::wrong_lines::{Wrong, WrongLine};
 use crate::oracle::Profile;
 
 const MAX_VARIANT_WORDS: usize = 4;
@@ -20,6 +20,8 @@ pub struct Waivers {
     /// Those that ignore rules name.
     ignored: BTreeSet<String>,
     waivers: Vec<Waiver>,
+    /// Accepted refusals, each with what all of its cases used.
+    refusals: Vec<(Cause, Features)>,
     pub names: Names,
 }
 
@@ -46,7 +48,7 @@ impl Waived {
     /// Nothing if the finding's id covers no other bug.
     pub fn of(finding: &Finding) -> Option<Self> {
         let mut own = Vec::<WrongLine>::new();
-        for line in finding.cause.kind.is_result().then(|| wrong_lines(&finding.case, finding.own_diffs()))? {
+        for line in finding.cause.kind.is_result().then(|| Wrong::in_finding(finding).lines())? {
             own.extend((!own.iter().any(|known| known.covers(&line))).then_some(line));
         }
         let words = Vec::from_iter(BTreeSet::from_iter(own.iter().flat_map(|line| line.fixed.clone())));
@@ -80,15 +82,26 @@ impl Waivers {
         self.waivers.push(Waiver { id: id.to_lowercase(), needs, lines });
     }
 
+    pub fn pin_refusal(&mut self, cause: &Cause, needs: &[String]) {
+        let needs = needs.iter().map(|label| Feature::from_label(label)).collect();
+        self.refusals.extend((cause.kind == Kind::Rejects).then(|| (cause.clone(), needs)));
+    }
+
+    /// A refusal that was accepted under some options is another bug without them.
+    pub(super) fn unmet_need(&self, cause: &Cause, profile: &Profile) -> Option<&Feature> {
+        let own = self.refusals.iter().filter(|(accepted, _)| accepted == cause);
+        own.map(|(_, needs)| needs.iter().find(|need| !profile.has(need))).collect::<Option<Vec<_>>>()?.pop()
+    }
+
     /// Takes a finding's lines as the bug that its id waives, unless that is known.
-    pub fn pin(&mut self, finding @ Finding { id, cause, case, .. }: &Finding, is_ignored: bool) {
+    pub fn pin(&mut self, finding @ Finding { id, cause, .. }: &Finding, is_ignored: bool) {
         // A rule that names no id goes by options or words, and means all that it matches.
         let is_waived = self.waives(id) || (is_ignored && cause.needs.is_empty());
         if cause.kind.is_result() && is_waived && !self.has_pinned(cause) {
             self.waivers.push(Waiver {
                 id: cause.id(),
                 needs: cause.needs.clone(),
-                lines: wrong_lines(case, finding.own_diffs()),
+                lines: Wrong::in_finding(finding).lines(),
             });
         }
     }
@@ -104,8 +117,7 @@ impl Waivers {
         &self,
         cause: Option<&Cause>,
         uses: &dyn Fn(&Feature) -> bool,
-        case: &Case,
-        diffs: &[Diff],
+        wrong: Wrong,
     ) -> Option<WrongLine> {
         self.waivers.first()?;
         let id = cause.map(Cause::id);
@@ -113,17 +125,19 @@ impl Waivers {
             let is_near = Some(&waiver.id) == id.as_ref() || waiver.needs.iter().all(uses);
             waiver.lines.iter().filter(move |line| is_near || !line.is_vague())
         }));
-        wrong_lines(case, diffs).into_iter().find(|line| !waived.iter().any(|own| own.covers(line)))
+        wrong.lines().into_iter().find(|line| !waived.iter().any(|own| own.covers(line)))
     }
 
     /// Makes a cause that would have a waived id a variant, if the difference goes beyond the waiver.
     /// An id that was waived before causes had details covers the cause with any detail.
-    pub fn distinguish(&self, cause: Cause, profile: &Profile, case: &Case, diffs: &[Diff]) -> Cause {
+    pub fn distinguish(&self, cause: Cause, profile: &Profile, wrong: Wrong) -> Cause {
+        if let Some(need) = self.unmet_need(&cause, profile) {
+            return Cause { variant: Some(format!("no {need}")), ..cause };
+        }
         let with_variant = |cause: &Cause| {
             let plain = Cause { variant: None, ..cause.clone() };
             let uses = |need: &Feature| profile.has(need) || cause.needs.contains(need);
-            let Some(line) =
-                self.has_pinned(&plain).then(|| self.uncovered(Some(&plain), &uses, case, diffs)).flatten()
+            let Some(line) = self.has_pinned(&plain).then(|| self.uncovered(Some(&plain), &uses, wrong)).flatten()
             else {
                 return cause.clone();
             };

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 use model::text::{clip, pattern};
 use model::words::{is_word, tokens};
-use model::{Case, Channel, Diff, edits};
+use model::{Case, Channel, Diff, Exit, Finding, edits};
 use similar::DiffTag;
+
+use crate::oracle::Mismatch;
 
 /// A longer word is a hash or an encoding.
 const MAX_WORD_BYTES: usize = 14;
@@ -92,6 +94,36 @@ impl WrongLine {
         changed == other_changed
             && (kept == other_kept || (!changed.is_empty() && !kept.is_disjoint(&other_kept)))
             && !(is_rewritten && self.keeps_its_digits() && !other.keeps_its_digits())
+    }
+}
+
+/// All that is wrong in one case.
+#[derive(Clone, Copy)]
+pub struct Wrong<'a> {
+    case: &'a Case,
+    diffs: &'a [Diff],
+    /// If they differ, and count.
+    exits: Option<[Exit; 2]>,
+}
+
+impl<'a> Wrong<'a> {
+    pub fn of(case: &'a Case, mismatch: &'a Mismatch) -> Self {
+        let exits =
+            mismatch.difference.channels.contains(&Channel::Exit).then(|| mismatch.steps().map(|step| step.exit));
+        Wrong { case, diffs: &mismatch.difference.diffs, exits }
+    }
+
+    pub fn in_finding(finding: &'a Finding) -> Self {
+        let exits = finding.channels.contains(&Channel::Exit).then_some(finding.exits);
+        Wrong { case: &finding.case, diffs: finding.own_diffs(), exits }
+    }
+
+    /// Another status, and a message where the original has none, count as lines. Other wording does not.
+    pub(super) fn lines(self) -> Vec<WrongLine> {
+        let status = self.exits.map(|[wanted, got]| WrongLine::new(&wanted.to_string(), &got.to_string(), |_| true));
+        let is_extra = self.diffs.iter().any(|diff| diff.channel == Channel::Stderr && diff.original.is_empty());
+        let message = is_extra.then(|| WrongLine::new("", "an extra message", |_| true));
+        wrong_lines(self.case, self.diffs).into_iter().chain(status).chain(message).collect()
     }
 }
 

@@ -17,7 +17,8 @@ NUMBER = re.compile(rb"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 MAX_ZEROS = 30
 SPACE = b" \t\n\f\r"
 TRACE = re.compile(
-    rb"(?m)Traceback \(most recent call last\)|panicked at|^panic: |^Exception in thread |^\s+at .*:\d+\)?$"
+    rb"(?m)Traceback \(most recent call last\)|panicked at|Sanitizer|stack traceback:|:\d+:in .\S"
+    rb"|^panic: |^goroutine \d+ \[|^Exception in thread |^\s+at .*:\d+\)?$"
 )
 
 
