@@ -6,6 +6,7 @@ use std::sync::PoisonError;
 
 use anyhow::{Result, ensure};
 use engine::store::{Results, Suite};
+use engine::triage::regroup;
 use model::text::count;
 use model::{Change, Finding, Judgement, Report, Status, SuiteScore, Unjudged};
 
@@ -62,6 +63,9 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let before_now = Before { failures: &earlier, passes: &passes, causes: &causes };
     let Assessment { mut report, failures: now } =
         assessor.finish(&session, &oracle, Some(before_now), waivers.clone())?;
+    // One example speaks for a whole group here, so nothing may join what is waived.
+    let open = Vec::from_iter(report.findings.extract_if(.., |finding| !finding.broke && !waivers.waives(&finding.id)));
+    report.findings.extend(regroup(open, &known.iter().map(|finding| finding.id.clone()).collect(), &[], &waivers));
     let tally = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
     reading::describe(&session, &oracle, &tally, &mut report, |id| waivers.accepts(id));
     let passed: BTreeSet<String> = judged.iter().map(ToString::to_string).filter(|id| !now.contains_key(id)).collect();

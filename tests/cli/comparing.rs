@@ -37,7 +37,8 @@ fn a_bug_beside_a_noisy_field_is_found() {
     let desk = Desk::new();
     desk.script("old", r#"echo "run $(date +%N) lines $(wc -l)""#);
     desk.script("new", r#"echo "run $(date +%N) lines $(grep -c '')""#);
-    let report = desk.report("compare old new --cases 60 --seed 1", 1);
+    desk.write("seeds/unended", "one\ntwo");
+    let report = desk.report("compare old new --seeds seeds --cases 60 --seed 1", 1);
     assert!(each(&report["findings"][0]["diffs"], "original")[0].starts_with("run ‹varies› lines "));
 }
 

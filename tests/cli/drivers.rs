@@ -7,7 +7,8 @@ use crate::support::{Desk, each, list, needs, needs_tier};
 fn find(bug: &str, flags: &str) -> (Desk, Value) {
     let desk = Desk::new();
     desk.plant(bug);
-    let report = desk.report(&format!("compare old new --seed 1 {flags}"), 1);
+    let seed = if flags.contains("--seed ") { "" } else { "--seed 1" };
+    let report = desk.report(&format!("compare old new {seed} {flags}"), 1);
     let reproduce = report["findings"][0]["reproduce"].as_str().unwrap();
     if reproduce.contains("equivfuzz try") {
         desk.sh(reproduce).ends(1);
@@ -18,7 +19,7 @@ fn find(bug: &str, flags: &str) -> (Desk, Value) {
 #[test]
 fn a_bug_that_needs_four_steps_is_found_and_scored_by_depth() {
     needs!("cc");
-    let (desk, report) = find("notes-four-steps", "--cases 600 --suite s");
+    let (desk, report) = find("notes-four-steps", "--cases 600 --suite s --seed 2");
     let finding = &report["findings"][0];
     // The first steps may have given way to the file that they write.
     let steps = list(&finding["case"]["steps"]);

@@ -8,6 +8,8 @@ use crate::oracle::{Profile, Symptom};
 
 /// Needs that are met by this share of failing cases, or more, count as a cause.
 const CONVINCING: f64 = 0.8;
+const MOST: f64 = 2.0 / 3.0;
+const NEARLY_ALL: f64 = 0.9;
 /// Past this many causes, the rest are told apart by their signs alone.
 const MAX_CAUSES: usize = 300;
 const MAX_NEEDS: usize = 3;
@@ -63,7 +65,9 @@ fn culprits(profile: &Profile, failing: &[&Profile], passing: &[&Profile]) -> Fe
             let [wrong, right] =
                 [&failing, &passing].map(|cases| cases.iter().filter(|case| case.has(feature)).count());
             // A second need that most of the failures lack would only cut one cause into pieces.
-            let is_common = needs.is_empty() || wrong * 3 >= failing.len() * 2;
+            // Any rich input has many traits, so those must be commoner still.
+            let least = if matches!(feature, Feature::Trait(_)) { NEARLY_ALL } else { MOST };
+            let is_common = needs.is_empty() || wrong as f64 >= failing.len() as f64 * least;
             if is_common { wrong as f64 * (precision(wrong, right) / now).ln() } else { 0.0 }
         };
         let best = profile.all().map(|feature| (gain(feature), feature)).max_by(|a, b| a.0.total_cmp(&b.0));

@@ -166,6 +166,9 @@ impl Evidence<'_> {
         if !head.edits.is_empty() && head.edits == other.edits {
             return Some(Merge::SameEdit);
         }
+        if simple.needs == narrow.needs && !head.edits.is_empty() && without_digits(head) == without_digits(other) {
+            return Some(Merge::SameEdit);
+        }
         if stops_for(head, other) {
             return Some(if simple.kind == Kind::Rejects {
                 Merge::RebuildStopsEarly
@@ -244,6 +247,11 @@ impl Evidence<'_> {
             .then_some(Merge::BroadCause)
             .or((signs_fit && adds_nothing).then_some(Merge::ExtraNeedsAddNothing))
     }
+}
+
+fn without_digits(finding: &Finding) -> BTreeSet<[String; 2]> {
+    let bare = |text: &String| text.replace(|letter: char| letter.is_ascii_digit(), "");
+    finding.edits.iter().map(|edit| [&edit.original, &edit.rebuilt].map(bare)).collect()
 }
 
 fn verbs(finding: &Finding) -> Vec<&Feature> {
