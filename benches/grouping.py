@@ -24,6 +24,8 @@ from random_mutants import KINDS, places, spoil
 
 Place = tuple[str, int]
 SCREENED_CASES = 120
+# A given case that hangs would be waited for, for minutes.
+HASTE = "--timeout", "1s"
 
 
 @dataclass
@@ -122,7 +124,16 @@ def measure(subject: Subject, out: Path, flags: list[object], scratch: Path) -> 
     # A case on which the faulty program crashes cannot be recorded. If it is a finding's, it is tried by itself.
     with suppress(Trouble):
         equivfuzz(
-            "record", faulty, "--suite", faults, "--seeds", scratch / "seeds", "--cases", len(cases), *subject.flags
+            "record",
+            faulty,
+            "--suite",
+            faults,
+            "--seeds",
+            scratch / "seeds",
+            "--cases",
+            len(cases),
+            *HASTE,
+            *subject.flags,
         )
     wrong = stored(faults)
     noise = failing(faulty, faults, wrong)
@@ -130,7 +141,7 @@ def measure(subject: Subject, out: Path, flags: list[object], scratch: Path) -> 
     for name in {case_id(finding["case"]) for finding in findings} - wrong.keys():
         for program, failed in zip(subject.mended.values(), changed, strict=True):
             with suppress(Trouble):
-                if equivfuzz("try", program, faulty, "--case", scratch / f"seeds/{name}.json")["findings"]:
+                if equivfuzz("try", program, faulty, "--case", scratch / f"seeds/{name}.json", *HASTE)["findings"]:
                     failed.add(name)
     shows = [{at for at, failed in enumerate(changed) if case_id(finding["case"]) in failed} for finding in findings]
     met = {at for at, failed in enumerate(changed) if failed}

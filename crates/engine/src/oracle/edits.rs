@@ -10,6 +10,7 @@ use super::{Mismatch, Oracle};
 
 /// Longer texts take too long to diff word by word.
 const MAX_BYTES: usize = 4 << 10;
+const MOST_REPEATS: usize = 16;
 /// A difference of more edits than this is a rewrite, and its small edits mean nothing.
 pub const FEW_EDITS: usize = 3;
 
@@ -27,9 +28,19 @@ fn located(channel: Channel, old: &[u8], new: &[u8]) -> Vec<(Edit, [Range<usize>
     }
     let edit = |[before, after]: [Range<usize>; 2]| {
         let [original, rebuilt] = [&old[before.clone()], &new[after.clone()]].map(|text| text.trim().to_str().ok());
-        Some((Edit { channel, original: original?.to_owned(), rebuilt: rebuilt?.to_owned() }, [before, after]))
+        let [original, rebuilt] = once([original?, rebuilt?]).map(str::to_owned);
+        Some((Edit { channel, original, rebuilt }, [before, after]))
     };
     places.into_iter().filter_map(edit).collect()
+}
+
+/// A replacement that is made several times in a row is the same edit.
+fn once(texts: [&str; 2]) -> [&str; 2] {
+    let unit = |times: usize| {
+        let units = texts.map(|text| text.get(..text.len() / times).filter(|unit| unit.repeat(times) == text));
+        Some([units[0]?, units[1]?])
+    };
+    (2..=texts[0].len().min(texts[1].len()).min(MOST_REPEATS)).rev().find_map(unit).unwrap_or(texts)
 }
 
 impl Mismatch {

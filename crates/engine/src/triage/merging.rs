@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 use model::text::pattern;
 use model::words::{Echoes, tokens};
-use model::{Bytes, Channel, Feature, Features, Finding, General, Kind, Marks, Sign};
+use model::{Bytes, Channel, Diff, Edit, Feature, Features, Finding, General, Kind, Marks, Sign};
 
 use super::Waivers;
 use super::sameness::{marks_needed, own_words};
@@ -20,6 +20,8 @@ const LIFT: f64 = 3.0;
 const PRIOR_CASES: f64 = 2.0;
 /// Two messages that share this many words in a row are one, whatever was printed before it on its line.
 const TELLING_WORDS: usize = 8;
+/// Two messages that share this much, around what they repeat of their cases, are one.
+const TELLING_BYTES: usize = 16;
 /// So many subcommands that get the same line wrong share the code that prints it.
 const SUBCOMMANDS_A_HABIT: usize = 3;
 /// Less white space than this is wrong in the same way by chance.
@@ -166,7 +168,8 @@ impl Evidence<'_> {
         if !head.edits.is_empty() && head.edits == other.edits {
             return Some(Merge::SameEdit);
         }
-        if simple.needs == narrow.needs && !head.edits.is_empty() && without_digits(head) == without_digits(other) {
+        // The same text may go to stdout or to a file, and may hold a number of the case.
+        if is_within && !head.edits.is_empty() && without_digits(head) == without_digits(other) {
             return Some(Merge::SameEdit);
         }
         if stops_for(head, other) {
@@ -195,11 +198,13 @@ impl Evidence<'_> {
         }
         if !simple.kind.is_result() || !narrow.kind.is_result() {
             let is_alike = simple.kind == narrow.kind && is_within;
-            return (is_alike && say_the_same(head, other))
+            let is_echoed =
+                || simple.sign.message().is_some() && head.exits == other.exits && differ_only_in_echoes(head, other);
+            return (is_alike && (say_the_same(head, other) || is_echoed()))
                 .then_some(Merge::SameMessage)
                 .or_else(|| (is_alike && overlook_the_same(head, other)).then_some(Merge::SameUnnoticedFailure));
         }
-        if head.shows_another_edit_than(other) {
+        if head.shows_another_edit_than(other) || !(head.edits.is_empty() || has_edit_of(head, other)) {
             return None;
         }
         // The rebuild does just what the original does without that option, so the simple bug has no part in it.
@@ -247,6 +252,14 @@ impl Evidence<'_> {
             .then_some(Merge::BroadCause)
             .or((signs_fit && adds_nothing).then_some(Merge::ExtraNeedsAddNothing))
     }
+}
+
+/// A finding that is known by its edits explains no output that lacks them.
+fn has_edit_of(head: &Finding, other: &Finding) -> bool {
+    let has = |edit: &Edit, diff: &Diff| {
+        diff.original.contains_str(&edit.original) && diff.rebuilt.contains_str(&edit.rebuilt)
+    };
+    head.edits.iter().any(|edit| other.own_diffs().iter().any(|diff| has(edit, diff)))
 }
 
 fn without_digits(finding: &Finding) -> BTreeSet<[String; 2]> {
@@ -336,8 +349,21 @@ fn space_lost(finding: &Finding) -> Option<isize> {
     Some(wanted.len() as isize - got.len() as isize).filter(|lost| lost.abs() >= TELLING_SPACE)
 }
 
-/// With the same options, the rebuild misses a file that cannot be read, whatever the reason; or the same refusal,
-/// whose wording an odd argument has cut short.
+/// On each side the two messages are one, but for a part that repeats something of each case.
+fn differ_only_in_echoes(one: &Finding, other: &Finding) -> bool {
+    let is_echo = |finding: &Finding, part: &[u8]| {
+        finding.case.last_step().args.iter().chain(finding.case.data()).any(|text| text.contains_str(part))
+    };
+    let is_one = |(own, theirs): (&[u8], &[u8])| {
+        let start = own.iter().zip(theirs).take_while(|(a, b)| a == b).count();
+        let end = own[start..].iter().rev().zip(theirs[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let parts = [own, theirs].map(|text| &text[start..text.len() - end]);
+        own == theirs || (start + end >= TELLING_BYTES && is_echo(one, parts[0]) && is_echo(other, parts[1]))
+    };
+    messages(one).zip(messages(other)).is_some_and(|(own, theirs)| own.into_iter().zip(theirs).all(is_one))
+}
+
+/// With the same options, the rebuild misses a file that cannot be read, whatever the reason.
 fn overlook_the_same(head: &Finding, other: &Finding) -> bool {
     let is_about_a_file = |finding: &Finding| {
         let reasons = pattern!(
@@ -345,12 +371,10 @@ fn overlook_the_same(head: &Finding, other: &Finding) -> bool {
         );
         messages(finding).is_some_and(|[said, _]| reasons.is_match(&said.to_str_lossy()))
     };
-    let is_cut_short = || match (head.cause.sign.message(), other.cause.sign.message()) {
-        (Some(whole), Some(cut)) => has_odd_argument(other) && whole.starts_with(cut),
-        _ => false,
-    };
-    named_words(head) == named_words(other)
-        && ((head.cause.kind == Kind::Accepts && is_about_a_file(head) && is_about_a_file(other)) || is_cut_short())
+    head.cause.kind == Kind::Accepts
+        && named_words(head) == named_words(other)
+        && is_about_a_file(head)
+        && is_about_a_file(other)
 }
 
 /// A word of a message that a case happens to hold is missing from its sign.

@@ -227,3 +227,25 @@ fn a_refusal_that_also_comes_before_other_errors_is_one_finding_in_any_order() {
         assert_eq!(titles_of(program, &lines), ["rejects what the original accepts: tool: wrong address"]);
     }
 }
+
+#[test]
+fn one_replacement_is_one_finding_however_often_it_is_made_in_a_row() {
+    let mut programs = |side: Side, case: &Case| {
+        let text = &case.last_step().stdin;
+        prints(if side == Side::Original { text.replace("<", "&lt;") } else { text.to_vec() })
+    };
+    let cases = ["<\n", "<<\n", "a <<<\n"].map(|stdin| case(&[], stdin));
+    assert_eq!(triage(&mut programs, &cases, &[], Waivers::default()).findings.len(), 1);
+}
+
+#[test]
+fn a_message_is_one_finding_whatever_it_repeats_of_the_case() {
+    let program = |is_rebuilt: bool, args: &[String]| match args.first() {
+        Some(arg) if is_rebuilt && arg.starts_with("x7") => {
+            refuses(format!("tool: {}: not a real number\n", &arg[2..]))
+        }
+        Some(arg) if is_rebuilt && arg == "y7" => refuses("tool: y7: not a whole number\n"),
+        _ => prints(""),
+    };
+    assert_eq!(titles_of(program, &[&["x71"], &["x7'"], &["x7\nab"], &["x7ab"], &["y7"]]).len(), 2);
+}
