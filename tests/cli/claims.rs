@@ -42,6 +42,19 @@ fn an_option_is_not_lacking_where_one_value_is_refused() {
 }
 
 #[test]
+fn an_option_is_lacking_though_the_rebuild_overlooks_it_after_an_operand() {
+    let desk = Desk::new();
+    let help = "[ \"$1\" = --help ] && { echo '  -q  be quiet'; exit; }";
+    desk.script("old", &format!("{help}\necho done"));
+    desk.script("new", &format!("{help}\n[ \"$1\" = -q ] && {{ echo 'unknown option -q' >&2; exit 2; }}\necho done"));
+    desk.write("calls", "old -q a\nold a -q\n");
+    assert_eq!(
+        each(&desk.report("compare old new --seeds calls --cases 2", 1)["findings"], "title"),
+        ["lacks the option -q"]
+    );
+}
+
+#[test]
 fn a_reproducer_shows_text_that_only_went_to_the_other_stream() {
     let desk = Desk::new();
     desk.script("old", "echo usage >&2");

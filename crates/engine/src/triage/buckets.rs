@@ -263,7 +263,10 @@ impl Buckets {
                 || plainly.iter().filter(|other| *other == feature).count() >= IGNORED_IN_SETTINGS
         };
         for Bucket { finding, .. } in &mut self.all {
-            note_option_elsewhere(finding, self.history.iter().map(|(profile, _)| profile));
+            note_option_elsewhere(
+                finding,
+                self.history.iter().filter(|(_, is_wrong)| !is_wrong).map(|(profile, _)| profile),
+            );
             finding.ignores.take_if(|feature| !is_ignored(feature));
             if let Some(feature) = finding.ignores.as_ref().filter(|_| finding.cause.kind.is_result()) {
                 finding.title = report::title_of_ignored(feature, finding, scoreboard.has_agreed(feature));

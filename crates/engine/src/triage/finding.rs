@@ -1,7 +1,7 @@
 //! Makes the finding that reports a confirmed mismatch.
 
 use bstr::ByteSlice;
-use model::{Case, Cause, Channel, Diff, Edits, Feature, Finding, Kind, Parting, Sign, StepKind};
+use model::{Case, Cause, Channel, Diff, Edits, Feature, Finding, Form, Kind, Parting, Sign, StepKind};
 
 use super::Reproducer;
 use crate::oracle::{Mismatch, Profile};
@@ -69,8 +69,15 @@ pub fn cover(finding: &mut Finding, profile: &Profile) {
 
 /// A rebuild does not lack an option that it has `taken` in some case.
 pub fn note_option_elsewhere<'a>(finding: &mut Finding, mut taken: impl Iterator<Item = &'a Profile>) {
+    // After an operand or beside `--help`, the rebuild may never have looked at it.
+    let is_read = |profile: &Profile| {
+        profile.spellings.len() == 1
+            && ![Form::OptionAfterOperand, Form::EndOfOptions].iter().any(|it| profile.has(&(*it).into()))
+    };
     if let Sign::Spelling(spelling) = &finding.cause.sign
-        && taken.any(|profile| profile.spellings.contains(spelling) && profile.meets(&finding.cause.needs))
+        && taken.any(|profile| {
+            profile.spellings.contains(spelling) && profile.meets(&finding.cause.needs) && is_read(profile)
+        })
     {
         (finding.title, finding.has_option_elsewhere) = (report::title_of_refused_use(spelling), true);
     }

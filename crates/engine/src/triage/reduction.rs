@@ -86,6 +86,7 @@ impl TriageJob {
         let must_stay_allowed = allows(start);
         let (mut last, mut waits, mut trouble) = (Box::new(first.clone()), 0, None);
         let (mut case, mut agreeing) = (start.clone(), Neighbours::default());
+        let mut had_data = has_data(start);
         // A case may hold a known bug and a new one. The first pass makes for the new one; if
         // what is left has no mark of its own, it may be two known ones, and the second lets it slide.
         for avoids_known in [true, false] {
@@ -113,7 +114,7 @@ impl TriageJob {
                 };
                 let slides = !have_one_sign(&last.symptom, &next.symptom) && !next.symptom.sign.is_vague();
                 // A bug with no input at all would otherwise swallow every other bug under the same options.
-                let empties = has_data(start) && !has_data(smaller) && next.symptom.needs.is_none();
+                let empties = had_data && !has_data(smaller) && next.symptom.needs.is_none();
                 let is_that = || {
                     let own = next.symptom.cause_of_shrunk(smaller, &oracle.interface);
                     self.known
@@ -124,7 +125,7 @@ impl TriageJob {
                     (turned_away, slid) = (true, slid || slides);
                     return Some(false);
                 }
-                last = next;
+                (last, had_data) = (next, has_data(smaller));
                 Some(true)
             };
             case = shrink(case, &self.derived, &oracle.interface, target(start.kind()).passes(), &mut test);

@@ -249,3 +249,14 @@ fn a_message_is_one_finding_whatever_it_repeats_of_the_case() {
     };
     assert_eq!(titles_of(program, &[&["x71"], &["x7'"], &["x7\nab"], &["x7ab"], &["y7"]]).len(), 2);
 }
+
+#[test]
+fn a_bug_in_equal_arguments_is_one_finding_whatever_they_are() {
+    let mut programs = |side: Side, case: &Case| match &case.last_step().args[..] {
+        [one, other] if one == other && side == Side::Rebuilt => prints("\n"),
+        args => prints([args.first().map_or(&[][..], |arg| arg), b"\n"].concat()),
+    };
+    let cases = [["a", "a"], ["10.5", "10.5"]].map(|args| case(&args, "pear\n"));
+    let findings = triage(&mut programs, &cases, &[], Waivers::default()).findings;
+    assert_eq!((findings.len(), findings[0].variants.len()), (1, 0));
+}

@@ -22,6 +22,15 @@ pub const PASSES: [Pass; 6] = [
 
 fn drop_arguments(shrinker: &mut Shrinker, step: usize) -> Option<()> {
     shrinker.attempt_line(step, |line| line.remove_flags(|_| true))?;
+    // One at a time, the operands of a whole world would use up the tries.
+    for kept in [1, MAX_RUN] {
+        shrinker.attempt_line(step, |line| {
+            let operands = line.positions(Item::is_operand);
+            if operands.len() > 2 * MAX_RUN {
+                operands[kept..].iter().rev().for_each(|at| line.remove(*at..at + 1));
+            }
+        })?;
+    }
     let goes_together = |run: &[Item]| {
         run.len() == 1 || run.iter().all(Item::is_operand) || (run.len() == 2 && !run.iter().any(Item::is_operand))
     };
@@ -62,6 +71,16 @@ mod tests {
 
     use super::*;
     use crate::shrink::shrink;
+
+    #[test]
+    fn many_operands_and_their_files_go_in_few_tries() {
+        let names = Vec::from_iter((0..40).map(|number| format!("f{number}")));
+        let files = names.iter().map(|name| FileEntry::file(name.as_str(), "text\n")).collect();
+        let (case, mut tries) = (Case { files, steps: vec![Step::with_args(names)] }, 0..20);
+        let test = &mut |case: &Case| tries.next().map(|_| case.steps[0].args.len() > 2);
+        let shrunk = shrink(case, &[], &Interface::blank(), &PASSES, test);
+        assert_eq!((shrunk.steps[0].args.len(), shrunk.files.len()), (3, 0));
+    }
 
     proptest! {
         #[test]
