@@ -25,6 +25,8 @@ fn rejects_and_accepts_are_said_only_where_the_statuses_bear_them_out() {
 fn data_in_a_binary_format_is_named_by_its_format() {
     let gzip = json!({"steps": [{"stdin": {"base64": "H4sIAAAAAAAAA0vkAgAHoerdAgAAAA=="}}]});
     assert_eq!(title_for("echo 1", "echo 2", &gzip), "stdout has other numbers with gzip data");
+    let cpio = json!({"steps": [{"stdin": format!("070701{:088}0000000B00000000TRAILER!!!\0\0\0\0", 0)}]});
+    assert_eq!(title_for("echo 1", "echo 2", &cpio), "stdout has other numbers with cpio data");
     let nul = json!({"steps": [{"stdin": "a\0b\n"}]});
     assert_eq!(title_for("echo 1", "echo 2", &nul), "stdout has other numbers with a NUL in the input");
 }

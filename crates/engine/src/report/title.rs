@@ -97,7 +97,8 @@ pub fn label_from_byte(label: &str, skipped: usize) -> String {
 
 fn with(Finding { cause, case, .. }: &Finding, named_already: Option<&Feature>) -> String {
     // Any picture or archive has a NUL, and what the bug needs is the format.
-    let binary = case.data().filter(|data| !formats::is_text(data)).find_map(|data| formats::recognised(data));
+    let binary =
+        case.data().find_map(|data| formats::recognised(data).filter(|it| it.is_binary() || !formats::is_text(data)));
     let is_of_format = |need: &Feature| {
         binary.is_some() && matches!(need, Feature::Trait(Trait::Input(quality)) if *quality != Quality::ManyBytes)
     };

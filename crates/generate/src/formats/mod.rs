@@ -107,6 +107,11 @@ pub trait Format: Sync {
         UNCOMMON
     }
 
+    /// Whether odd bytes belong to it, even in data that reads like text.
+    fn is_binary(&self) -> bool {
+        false
+    }
+
     /// Whether data in it is itself a program.
     fn is_code(&self) -> bool {
         false

@@ -87,6 +87,10 @@ impl<T: Structured> Format for T {
         has_word_of(self, word)
     }
 
+    fn is_binary(&self) -> bool {
+        true
+    }
+
     fn recognises(&self, data: &[u8]) -> bool {
         T::has_signature(data)
     }
