@@ -79,34 +79,20 @@ fn shrink(settings: &Settings, suite: &Suite, known: &[Finding], most: usize, re
     let (listed, mut renamed) = (BTreeSet::from_iter(report.every_finding().map(|it| it.id.clone())), Renamed::new());
     for mut finding in std::mem::take(&mut report.findings) {
         if let Some((small, is_whole)) = results.next().flatten() {
-            let Finding {
-                id,
-                cause,
-                title,
-                case,
-                reproduce,
-                step,
-                exits,
-                diffs,
-                mended_diffs,
-                beside,
-                channels,
-                boundary,
-                ..
-            } = *small;
+            let id = small.id;
             // A habit's title names what all of its cases have in common.
-            let title = if finding.edits.is_empty() && !finding.has_option_elsewhere { title } else { finding.title };
+            let keeps_title = !finding.edits.is_empty() || finding.has_option_elsewhere;
             finding = Finding {
-                title,
-                case,
-                reproduce,
-                step,
-                exits,
-                diffs,
-                mended_diffs,
-                beside,
-                channels,
-                boundary,
+                title: if keeps_title { finding.title } else { small.title },
+                case: small.case,
+                reproduce: small.reproduce,
+                step: small.step,
+                exits: small.exits,
+                diffs: small.diffs,
+                mended_diffs: small.mended_diffs,
+                beside: small.beside,
+                channels: small.channels,
+                boundary: small.boundary,
                 ..finding
             };
             if is_whole
@@ -115,7 +101,7 @@ fn shrink(settings: &Settings, suite: &Suite, known: &[Finding], most: usize, re
                 && !heads.contains_key(&id)
             {
                 renamed.insert(std::mem::replace(&mut finding.id, id.clone()), id.clone());
-                finding.cause = cause;
+                finding.cause = small.cause;
             }
             let head = *heads.entry(id).or_insert(report.findings.len());
             if let Some(head) = report.findings.get_mut(head).filter(|head| !head.shows_another_edit_than(&finding)) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use engine::fuzz::RIPENING;
-use engine::oracle::{Comparison, FEW_EDITS, Profile};
+use engine::oracle::{Comparison, Profile};
 use engine::report::{unjudged_reason, unstable_title};
 use engine::store::{Manifest, Suite};
 use engine::triage::{Wrong, finding};
@@ -72,11 +72,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
             let earlier = earlier.unwrap_or_default();
             let (cause, profile) =
                 (mismatch.symptom.cause_of_shrunk(&case, &oracle.interface), Profile::of(&case, &oracle.interface));
-            let mut edits = mismatch
-                .edits()
-                .filter(|edits| edits.len() <= FEW_EDITS && mismatch.steps()[0].exit == mismatch.steps()[1].exit)
-                .unwrap_or_default();
-            edits.retain(|edit| edit.is_fixed(&case));
+            let edits = mismatch.fixed_edits(&case);
             let cause = session.waivers(&earlier).identify(
                 cause,
                 [&edits, &Edits::new()],

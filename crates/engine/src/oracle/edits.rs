@@ -51,6 +51,14 @@ impl Mismatch {
         are_texts.then(|| self.visible_edits()).flatten()
     }
 
+    /// The edits that hold the program's own text, if they are few and both programs ended alike.
+    pub fn fixed_edits(&self, case: &Case) -> Edits {
+        let [wanted, got] = self.steps().map(|step| step.exit);
+        let mut edits = self.edits().filter(|edits| edits.len() <= FEW_EDITS && wanted == got).unwrap_or_default();
+        edits.retain(|edit| edit.is_fixed(case));
+        edits
+    }
+
     /// A banner is wrong before binary or long output too.
     fn visible_edits(&self) -> Option<Edits> {
         (self.symptom.kind.is_result() || matches!(self.symptom.kind, Kind::Wording | Kind::ExitCode)).then_some(())?;

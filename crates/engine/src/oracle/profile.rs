@@ -80,6 +80,10 @@ impl Profile {
         self.features.iter().chain(&self.keywords).chain(&self.traits)
     }
 
+    pub fn verbs_and_options(&self) -> impl Iterator<Item = &Feature> {
+        self.features.iter().filter(|feature| matches!(feature, Feature::Verb(_) | Feature::Option(_)))
+    }
+
     pub fn has(&self, feature: &Feature) -> bool {
         self.features.contains(feature) || self.traits.contains(feature) || self.keywords.contains(feature)
     }

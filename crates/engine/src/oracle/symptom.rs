@@ -116,9 +116,8 @@ impl Symptom {
         }
         if original_refuses && !rebuild_refuses {
             // Usage text does not say what was wrong, so the options must.
-            let mut needs =
-                if is_only_usage(&original_said) { Profile::of(case, interface).features } else { Features::new() };
-            needs.retain(|need| matches!(need, Feature::Verb(_) | Feature::Option(_)));
+            let profile = is_only_usage(&original_said).then(|| Profile::of(case, interface));
+            let needs = profile.iter().flat_map(Profile::verbs_and_options).cloned().collect();
             return symptom(Kind::Accepts, says(0), Some(needs));
         }
         if original_refuses && difference.channels.contains(&Channel::Exit) {

@@ -104,11 +104,16 @@ impl Buckets {
                 && bucket.finding.cause.kind.is_result()
                 && self.all.iter().filter(|other| other.finding.ignores.as_ref() == Some(option)).count() > 1
         };
+        // That the original refuses for a waived reason says nothing of how the rebuild fails.
+        let leaves_rebuild_unchecked = |finding: &Finding| {
+            finding.cause.kind == Kind::Accepts
+                && mismatch.symptom.kind != Kind::Accepts
+                && self.waivers.waives(&finding.id)
+        };
         let fits = |(_, bucket): &(usize, &Bucket)| {
             (sameness::explains(bucket, &mismatch.symptom, profile) || is_ignored(bucket))
                 && self.waivers.unmet_need(&bucket.finding.cause, profile).is_none()
-                // That the original refuses for a waived reason says nothing of how the rebuild fails.
-                && !(bucket.finding.cause.kind == Kind::Accepts && mismatch.symptom.kind != Kind::Accepts && self.waivers.waives(&bucket.finding.id))
+                && !leaves_rebuild_unchecked(&bucket.finding)
                 && !(candidate.broke && bucket.is_old && !bucket.finding.broke)
                 && !(self.waivers.has_pinned(&bucket.finding.cause) && is_beyond_waivers(&bucket.finding.cause))
         };

@@ -53,10 +53,9 @@ pub fn finding(case: &Case, profile: &Profile, mismatch: &Mismatch, cause: Cause
     };
     finding.title = report::title(&finding, mismatch);
     finding.cover(&finding.cause.needs.clone());
-    let is_named = |feature: &&Feature| {
-        finding.cause.kind == Kind::Rejects && matches!(feature, Feature::Verb(_) | Feature::Option(_))
-    };
-    finding.always_with = profile.features.iter().filter(is_named).map(Feature::to_string).collect();
+    if finding.cause.kind == Kind::Rejects {
+        finding.always_with = profile.verbs_and_options().map(Feature::to_string).collect();
+    }
     finding
 }
 

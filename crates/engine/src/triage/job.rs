@@ -10,7 +10,7 @@ use super::boundary::Neighbours;
 use super::naming::still_holds;
 use super::reduction::{Shrunk, UNWIELDY};
 use super::{Candidate, Reproducer, Waivers, Wrong, finding};
-use crate::oracle::{Comparison, FEW_EDITS, Inconclusive, Mismatch, Oracle, Profile, Symptom, without};
+use crate::oracle::{Comparison, Inconclusive, Mismatch, Oracle, Profile, Symptom, without};
 
 /// A screenshot takes longer than a run.
 const PHOTOGRAPH_SLACK: u32 = 4;
@@ -142,14 +142,11 @@ impl TriageJob {
 
     /// The edits of a shrunk case that hold the program's own text, and that showed before shrinking too.
     fn habits(&self, case: &Case, first: &Mismatch, last: &Mismatch) -> Edits {
-        let [wanted, got] = last.steps().map(|step| step.exit);
-        let mut edits = last.edits().filter(|edits| edits.len() <= FEW_EDITS && wanted == got).unwrap_or_default();
         let before = match &self.subject {
             Subject::Earlier(finding) if still_holds(finding, last) => finding.edits.clone(),
             _ => first.edits().unwrap_or_default(),
         };
-        edits.retain(|edit| edit.is_fixed(case) && before.contains(edit));
-        edits
+        &last.fixed_edits(case) & &before
     }
 
     /// Whether a shrunk case may differ in another place than any finding does.

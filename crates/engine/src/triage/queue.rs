@@ -12,6 +12,7 @@ const MAX_WAITING: usize = 400;
 const MAX_DOUBTED: usize = 60;
 /// A larger case that a bucket explains is too slow to shrink on suspicion alone.
 const MAX_DOUBTED_SIZE: usize = 4000;
+const WORTH_DOUBTING: f64 = 0.1;
 /// In choosing the simplest candidate, a feature weighs as much as this many bytes.
 const FEATURE_BYTES: usize = 40;
 
@@ -124,7 +125,7 @@ impl TriageQueue {
 
     pub fn next_doubted(&mut self, doubt: Doubt, buckets: &Buckets, scoreboard: &Scoreboard) -> Option<Candidate> {
         let least = match doubt {
-            Doubt::Any => 0.1,
+            Doubt::Any => WORTH_DOUBTING,
             Doubt::Strong => STRONG_SUSPICION,
         };
         let suspicions =

@@ -132,16 +132,15 @@ impl CommandGenerator {
         };
         let own = draft.line.options_of(id.0, &self.interface);
         let has_operands = draft.line.items().get(own.end).is_some_and(Item::is_operand);
-        let odds = self.order.odds_of_following(id);
-        let at = match has_operands && rng.f64() * (1.0 + odds) < odds {
+        let at = match has_operands && self.order.follows(id, rng) {
             true => draft.line.items().len(),
             false if one_in(priors::option::UNUSUAL_ONE_IN, rng) => rng.usize(own.start..=own.end),
             false => own.end,
         };
-        let is_last = at == draft.line.items().len();
-        let command = ValueKind::of_parameter(&option.value.name).filter(|kind| kind.is("command"));
+        let may_take_more = count == 1 && has_operands && at == draft.line.items().len();
+        let kind = may_take_more.then(|| ValueKind::of_parameter(&option.value.name)).flatten();
         let mut rest = "";
-        if let Some(command) = command.filter(|_| count == 1 && is_last && has_operands) {
+        if let Some(command) = kind.filter(|kind| kind.is("command")) {
             rest = self.values.bandit.decide((id, "command"), COMMAND_ENDS, draft, rng).unwrap_or_default();
             if let Some(name) = rng.choice(command.values(false)).filter(|_| !rest.is_empty()) {
                 flag.set_value(name);

@@ -1,5 +1,6 @@
 //! Learns which options must follow the operands, as the tests of an expression follow the paths that they test.
 
+use fastrand::Rng;
 use foldhash::HashMap;
 use generate::Observation;
 use learn::{Item, OptionId};
@@ -39,13 +40,17 @@ impl Order {
         }
     }
 
-    pub fn odds_of_following(&self, id: OptionId) -> f64 {
+    /// Draws whether the option goes after the operands this time.
+    pub fn follows(&self, id: OptionId, rng: &mut Rng) -> bool {
         let seen = self.0.get(&id).copied().unwrap_or_default();
-        match self.0.values().any(Seen::must_follow) {
-            _ if seen.works_before => SELDOM,
-            true if seen.works_after || seen.refused_before > 0 => MOSTLY,
-            false if seen.refused_before < REFUSALS => SELDOM,
-            _ => IN_DOUBT,
-        }
+        let odds = match seen.works_before {
+            true => SELDOM,
+            false => match self.0.values().any(Seen::must_follow) {
+                true if seen.works_after || seen.refused_before > 0 => MOSTLY,
+                false if seen.refused_before < REFUSALS => SELDOM,
+                _ => IN_DOUBT,
+            },
+        };
+        rng.f64() * (1.0 + odds) < odds
     }
 }
