@@ -111,3 +111,19 @@ fn an_accepted_lack_of_a_refusal_covers_no_other_failure_in_its_place() {
     desk.script("new", "[ $# -lt 2 ] || { echo 'disk on fire' >&2; exit 7; }");
     desk.run(compare).ends(1).says("disk on fire");
 }
+
+#[test]
+fn an_accepted_wording_covers_no_like_edit_in_a_result() {
+    let desk = Desk::new();
+    let tool = |name, said: &str, printed: &str| {
+        desk.script(name, &format!("case $1 in 1) echo made by {said} >&2;; 2) echo made by {printed};; esac"));
+    };
+    tool("old", "us", "us");
+    tool("new", "them", "us");
+    desk.write("uses.txt", "old 1\nold 2\n");
+    let compare = "compare old new --seeds uses.txt --cases 2";
+    desk.run(&format!("accept {} --reason ours", each(&desk.report(compare, 1)["findings"], "id")[0])).ends(0);
+    desk.run(compare).ends(0);
+    tool("new", "them", "them");
+    desk.run(compare).ends(1);
+}

@@ -111,6 +111,7 @@ enum Merge {
     SameUnnoticedFailure,
     SameLinesInManySubcommands,
     SameEdit,
+    LikeEdit,
     SameMistake,
     BroadCause,
     ExtraNeedsAddNothing,
@@ -123,6 +124,7 @@ impl Merge {
         !matches!(
             self,
             UnderAnIgnoredOption
+                | LikeEdit
                 | SameCrash
                 | SameCheckTurnedRound
                 | OriginalStopsEarly
@@ -170,7 +172,7 @@ impl Evidence<'_> {
         }
         // The same text may go to stdout or to a file, and may hold a number of the case.
         if is_within && !head.edits.is_empty() && without_digits(head) == without_digits(other) {
-            return Some(Merge::SameEdit);
+            return Some(Merge::LikeEdit);
         }
         if stops_for(head, other) {
             return Some(if simple.kind == Kind::Rejects {
