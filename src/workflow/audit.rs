@@ -21,7 +21,7 @@ pub fn audit(settings: &Settings, most_mutants: Option<usize>) -> Result<Audit> 
     let suite = Suite::open(settings.suite()?)?;
     let (path, mode) = (suite.folder.path.display().to_string(), suite.manifest.mode);
     ensure!(mode == ProgramKind::Cli, "cannot plant mutants in a server: suite {path} is in {mode} mode");
-    ensure!(settings.warm_start, "cannot plant mutants with --no-warm-start: they are planted in a warm interpreter");
+    ensure!(settings.warm_start, "cannot plant mutants with --no-warm-start: they are planted in a copy in memory");
     let settings = &Settings { time: settings.time.or(Some(USUAL_BUDGET)), mode: None, ..settings.clone() };
     let entries = suite.entries()?;
     ensure!(!entries.is_empty(), "suite {path} holds no case");
@@ -33,8 +33,18 @@ pub fn audit(settings: &Settings, most_mutants: Option<usize>) -> Result<Audit> 
         "cannot plant mutants in `{shown}`: it is the original, which is never read"
     );
     let Some(outline) = &session.outline else {
-        bail!("cannot plant mutants in `{shown}`: it is not a Python script, or a one-line shell wrapper around one")
+        bail!(
+            "cannot plant mutants in `{shown}`: it is no binary, no Python script, and no one-line shell wrapper around Python"
+        )
     };
+    if let Some(build) = session
+        .blueprints
+        .iter()
+        .find_map(|(_, blueprint)| blueprint.build_for_lines)
+        .filter(|_| outline.mutants.is_empty())
+    {
+        bail!("cannot plant mutants in `{shown}`: it has no lines to name them by; build it with {build}");
+    }
     ensure!(!outline.mutants.is_empty(), "cannot plant mutants in `{shown}`: it has no token that could be changed");
     let oracle = oracle_for(&session, suite.interface()?, &entries)?;
     let hunt = subjects.original.is_some().then(|| hunt(&session, &oracle, &suite, &entries)).transpose()?;

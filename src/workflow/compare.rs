@@ -202,12 +202,8 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     unreplayed.retain(|id| result.triage.unreplayed.contains(id));
     report.trouble.extend(futility.clone());
     report.notes.extend(notes(&result, &session, oracle.interface.is_bare()));
-    let blocks = |side: Side| {
-        let (_, blueprint) = session.blueprints.iter().find(|(own, _)| *own == side)?;
-        Some(blueprint.coverage(result.blocks.iter().filter(|(own, _)| *own == side).map(|(_, block)| *block)))
-    };
-    let blocks = (!session.blueprints.is_empty())
-        .then(|| BlockCoverage { original: blocks(Side::Original), rebuilt: blocks(Side::Rebuilt) });
+    let reached = foldhash::HashSet::from_iter(&result.blocks);
+    let blocks = session.blocks_of(Side::Original, |probe| reached.contains(&(probe as u32)));
     let FuzzResult {
         triage,
         behaviours,
@@ -221,7 +217,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         ..
     } = result;
     let TriageResult { counts, findings, ignored, unstable, mut coverage, fixed: gone, mut folded, .. } = triage;
-    coverage.blocks = blocks;
+    coverage.blocks = blocks.map(|original| BlockCoverage { original: Some(original), rebuilt: None });
     coverage.equivalence.take_if(|_| futility.is_some());
     // The few cases that get by, such as those that skip the rebuild, must not pass for a whole search.
     if counts.because(Unjudged::HarnessFailed) > counts.compared() && has_rebuild {

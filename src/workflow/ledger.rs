@@ -53,7 +53,7 @@ impl Ledger {
         let running = (&subjects.rebuilt, subjects.warm_script(), &subjects.name, &subjects.browser, session.mode);
         let sandbox = (session.tier, settings.limits, settings.timeout, &settings.readable, std::env::var_os("PATH"));
         let conditions = format!("{:?}", (tool, &suite.manifest.name, judging, running, sandbox, settings.warm_start));
-        let sources = session.outline.as_ref().map(Sources::of);
+        let sources = session.outline.as_ref().filter(|outline| outline.is_script()).map(Sources::of);
         Ok(Ledger { conditions: content_id(conditions.as_bytes(), 20), sources, ..Ledger::default() })
     }
 

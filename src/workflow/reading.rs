@@ -1,18 +1,19 @@
 //! Reads what may be read of the rebuild, and adds what it shows to a report.
 
+use std::mem::take;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use engine::oracle::Oracle;
 use engine::rebuild::{LineTally, Outline, Python, Survey, Wording};
 use engine::store::{Origin, files_under};
 use engine::triage::join_by_code;
-use exec::{Clock, Executor, Program, RunMode, Runner, Script, Side, Subjects, can_fork};
+use exec::{Blueprint, Clock, Depth, Executor, Halt, Pool, Program, RunMode, Runner, Script, Side, Subjects, can_fork};
 use model::text::read_bytes;
-use model::{Finding, ProgramKind, Report};
-use sandbox::{Tier, View};
+use model::{Case, Exit, Finding, Limit, ProgramKind, Report, Step};
+use sandbox::{Plan, Tier, View};
 
 use super::session::Session;
 use super::{Settings, Tracing};
@@ -27,6 +28,8 @@ const PROSE_ENDINGS: [&str; 7] = ["md", "txt", "rst", "html", "json", "lock", "1
 /// An outline takes about a second for each 2,000 lines. A search gives it no more than a part of its budget.
 const OUTLINE_PATIENCE: Duration = Duration::from_secs(60);
 const OUTLINE_PART: u32 = 2;
+const TRIAL_PATIENCE: Duration = Duration::from_millis(500);
+const UNMEASURED: &str = "the rebuild's lines were not measured";
 
 /// What a command wants to know of the rebuild's code.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +44,7 @@ pub enum Interest {
 #[derive(Default)]
 pub struct Reading {
     pub outline: Option<Outline>,
+    pub blueprints: Vec<(Side, Blueprint)>,
     pub wording: Wording,
     pub notes: Vec<String>,
 }
@@ -66,10 +70,17 @@ impl Reader<'_> {
         for given in &self.settings.sources {
             self.read_sources(given, &mut reading)?;
         }
+        if let Some(original) = self.subjects.original.as_ref().filter(|_| self.settings.tracing == Tracing::Blocks) {
+            let blueprint = Blueprint::of(original, Side::Original, Depth::Blocks, |_| true);
+            reading
+                .blueprints
+                .push((Side::Original, blueprint.map_err(|why| no_blocks(Side::Original, original, why))?));
+        }
         let may_read = interest == Interest::Mutants || self.settings.tracing != Tracing::Behaviour;
         let Some(rebuilt) = self.subjects.rebuilt.as_ref().filter(|_| may_read && self.mode == ProgramKind::Cli) else {
             return Ok(reading);
         };
+        self.read_binary(rebuilt, interest, &mut reading)?;
         let Some(script) = self.subjects.warm_script() else {
             // Source says more than a binary, which also holds the strings of its libraries.
             if self.settings.sources.is_empty() && !self.is_original(&rebuilt.path) {
@@ -90,9 +101,53 @@ impl Reader<'_> {
             Err(error) if interest == Interest::Mutants => {
                 return Err(error).with_context(|| format!("cannot read the rebuild `{}`", script.path.display()));
             }
-            Err(error) => reading.notes.push(format!("the rebuild's lines were not measured: {error:#}")),
+            Err(error) => reading.notes.push(format!("{UNMEASURED}: {error:#}")),
         }
         Ok(reading)
+    }
+
+    fn read_binary(&self, rebuilt: &Program, interest: Interest, reading: &mut Reading) -> Result<()> {
+        let Settings { tracing, warm_start, .. } = *self.settings;
+        let depth = match tracing {
+            _ if interest == Interest::Mutants => Depth::Mutants,
+            Tracing::Blocks | Tracing::RebuiltBlocks => Depth::Blocks,
+            _ if warm_start => Depth::Lines,
+            _ => return Ok(()),
+        };
+        let may_read = |path: &Path| tracing == Tracing::Blocks || !self.is_original(path);
+        let blueprint = match depth {
+            Depth::Blocks if !may_read(&rebuilt.path) => Err(anyhow!("it is the original, which is never read")),
+            Depth::Lines | Depth::Mutants if !self.is_compiled() => return Ok(()),
+            _ => Blueprint::of(rebuilt, Side::Rebuilt, depth, may_read),
+        };
+        match (blueprint, depth) {
+            (Ok(mut blueprint), _) => {
+                reading.outline = Some(Outline::of_binary(&mut blueprint, &rebuilt.path));
+                reading.blueprints.push((Side::Rebuilt, blueprint));
+            }
+            (Err(why), Depth::Lines) => reading.notes.push(format!("{UNMEASURED}: {why:#}")),
+            (Err(why), Depth::Blocks) => return Err(no_blocks(Side::Rebuilt, rebuilt, why)),
+            (Err(why), Depth::Mutants) => bail!("cannot plant mutants in `{}`: {why:#}", rebuilt.path.display()),
+        }
+        Ok(())
+    }
+
+    /// Starts the workers. They go without the copies if one of those does not run as its program does.
+    pub fn pool(&self, plan: Plan, mut subjects: Subjects, interest: Interest, reading: &mut Reading) -> Result<Pool> {
+        subjects.bundle = reading.outline.as_mut().map(|outline| take(&mut outline.bundle)).unwrap_or_default();
+        subjects.replicas = reading.blueprints.iter_mut().flat_map(|(_, own)| take(&mut own.replicas)).collect();
+        let start = |subjects| Pool::new(plan.clone(), subjects, self.settings.jobs, self.clock.clone());
+        let pool = start(subjects.clone())?;
+        let failure = |(side, _): &(Side, _)| Some((*side, pool.with_runner(|runner| try_copy(runner, *side)).err()?));
+        let Some((side, why)) = reading.blueprints.iter().find_map(failure) else { return Ok(pool) };
+        let program = subjects.program(side).context("there is no program to run")?;
+        ensure!(interest != Interest::Mutants, "cannot plant mutants in `{}`: {why:#}", program.path.display());
+        if self.settings.tracing != Tracing::RebuiltLines {
+            return Err(no_blocks(side, program, why));
+        }
+        reading.notes.push(format!("{UNMEASURED}: {why:#}"));
+        (reading.outline, reading.blueprints, subjects.replicas) = Default::default();
+        start(subjects)
     }
 
     pub fn is_compiled(&self) -> bool {
@@ -140,6 +195,28 @@ impl Reader<'_> {
     }
 }
 
+fn no_blocks(side: Side, program: &Program, why: anyhow::Error) -> anyhow::Error {
+    let remedy = if side == Side::Original { "; --coverage rebuilt-blocks leaves the original alone" } else { "" };
+    anyhow!("cannot measure blocks in the {} `{}`: {why:#}{remedy}", side.noun(), program.path.display())
+}
+
+/// Fails if the copy with probes cannot start here, or ends otherwise than the program. Subtler faults show later.
+fn try_copy(runner: &mut Runner, side: Side) -> Result<()> {
+    let case = Case::single(Step::with_args(["--help"]));
+    let mut exit = |mode| runner.run(side, &case, mode, TRIAL_PATIENCE).map(|ran| ran.outcome.last().exit);
+    match exit(RunMode::Quick) {
+        Ok(Exit::Code(0) | Exit::Limit(Limit::Time)) | Err(Halt::Stopped(_)) => Ok(()),
+        // A program that cannot start at all is refused later, with the reason.
+        probed => match (probed, exit(RunMode::Exact)) {
+            (Err(_), Ok(_)) => bail!("a copy of it cannot be run from memory here"),
+            (Ok(probed), Ok(plain)) if probed != plain && exit(RunMode::Quick).is_ok_and(|again| again == probed) => {
+                bail!("a copy of it with probes does not run as it does")
+            }
+            _ => Ok(()),
+        },
+    }
+}
+
 pub fn python<'a>(script: &'a Script, tier: Tier, view: &'a View, clock: &'a Arc<Clock>) -> Python<'a> {
     let patience = clock.budget().map_or(OUTLINE_PATIENCE, |all| OUTLINE_PATIENCE.min(all / OUTLINE_PART));
     Python { script, tier, view, patience, clock }
@@ -159,8 +236,12 @@ pub fn describe(
     }
     let Some(outline) = &session.outline else { return };
     report.coverage.lines = tally.lines(outline);
+    let is_traced = tally.reached.probes().next().is_some();
+    if let Some(blocks) = session.blocks_of(Side::Rebuilt, |probe| tally.reached.has(probe)).filter(|_| is_traced) {
+        report.coverage.blocks.get_or_insert_default().rebuilt = Some(blocks);
+    }
     let trace = |runner: &mut Runner, finding: &Finding| {
-        let ends = report.coverage.lines.is_some() && !matches!(finding.exits[1], model::Exit::Limit(_));
+        let ends = is_traced && !matches!(finding.exits[1], Exit::Limit(_));
         let ran = ends.then(|| runner.run(Side::Rebuilt, &finding.case, RunMode::Quick, oracle.timeouts.rebuilt));
         ran?.ok()?.trace
     };

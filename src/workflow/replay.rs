@@ -185,7 +185,8 @@ impl<'a> Replayer<'a> {
             let mut lines = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
             lines.note(ran.trace.as_ref(), matches!(comparison, Comparison::Agrees(_)));
         }
-        let whole = ran.trace.as_ref().filter(|trace| !trace.is_partial && matches!(comparison, Comparison::Agrees(_)));
+        let is_of_use = outline.is_script() && matches!(comparison, Comparison::Agrees(_));
+        let whole = ran.trace.as_ref().filter(|trace| is_of_use && !trace.is_partial);
         let footprint = whole.map(|trace| (case.key(), Footprint::of(trace, outline)));
         self.footprints.lock().unwrap_or_else(PoisonError::into_inner).extend(footprint);
         // One that timed out is run again in any case.

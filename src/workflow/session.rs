@@ -9,12 +9,12 @@ use engine::rebuild::{LineTally, Outline, Python, Wording};
 use engine::store::{Origin, Suite};
 use engine::triage::{Names, Reproducer, Waivers};
 use exec::{Blueprint, Clock, Pool, Program, Scratch, Script, Side, Subjects, choose_tier};
-use model::{Channel, Finding, Interface, ProgramKind, Report, Step, Tolerance};
+use model::{Blocks, Channel, Finding, Interface, ProgramKind, Report, Step, Tolerance};
 use sandbox::{Limits, Plan, Tier, View};
 
 use super::fingerprint::Fingerprint;
 use super::reading::{Interest, Reader, Reading, python};
-use super::{Settings, Steered, Tracing, confinement, preflight};
+use super::{Settings, Steered, confinement, preflight};
 
 const BROWSERS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "chrome"];
 
@@ -41,7 +41,7 @@ pub struct Session<'a> {
     pub fingerprint: Fingerprint,
     /// The file name of a recorded original that is now the rebuild.
     recorded_as: Option<String>,
-    /// Holds the copies with traps, and the browser's profiles.
+    /// Holds the browser's profiles.
     _scratch: Option<Scratch>,
 }
 
@@ -86,7 +86,7 @@ impl<'a> Session<'a> {
             .context("there is no program to run")?;
         let mode = settings.mode.or(manifest.map(|manifest| manifest.mode)).unwrap_or_default();
         let browser = (mode == ProgramKind::Web).then(|| find_browser(settings)).transpose()?;
-        let mut subjects =
+        let subjects =
             Subjects { original, rebuilt, name, browser, warm_start: settings.warm_start, ..Subjects::default() };
         let tier = choose_tier(settings.tier)?;
         let is_remote = subjects.programs().any(|program| !program.prefix.is_empty());
@@ -100,9 +100,7 @@ impl<'a> Session<'a> {
         );
         let mut channels = manifest.map_or(Channel::ALL.into(), |manifest| manifest.channels.clone());
         channels.retain(|channel| *channel != Channel::Files || !is_remote);
-        let blueprints = blueprints(settings.tracing, &subjects)?;
-        let scratch = (!blueprints.is_empty() || mode == ProgramKind::Web).then(Scratch::new).transpose()?;
-        subjects.traps = blueprints.iter().map(|(side, blueprint)| (*side, blueprint.traps.clone())).collect();
+        let scratch = (mode == ProgramKind::Web).then(Scratch::new).transpose()?;
         let writable = scratch.as_ref().map(|scratch| scratch.path().to_owned());
         // A browser alone has over a hundred threads.
         let limits = if mode == ProgramKind::Web {
@@ -132,10 +130,10 @@ impl<'a> Session<'a> {
         if interest != Interest::None && subjects.rebuilt.is_some() {
             fingerprint = fingerprint.with_files(settings, view, tier != Tier::Seccomp, reader.is_compiled());
         }
-        let Reading { mut outline, wording, notes } = reader.read(interest)?;
-        subjects.can_fork = mode == ProgramKind::Cli && settings.warm_start && reader.may_fork();
-        let bundle = outline.as_mut().map(|outline| std::mem::take(&mut outline.bundle)).unwrap_or_default();
-        let pool = Pool::new(plan, Subjects { bundle, ..subjects.clone() }, settings.jobs, clock)?;
+        let mut reading = reader.read(interest)?;
+        let can_fork = mode == ProgramKind::Cli && settings.warm_start && reader.may_fork();
+        let pool = reader.pool(plan, Subjects { can_fork, ..subjects.clone() }, interest, &mut reading)?;
+        let Reading { outline, blueprints, wording, notes } = reading;
         let steered = Steered::of(settings, suite)?;
         let notes = Mutex::new([preflight::warnings(&subjects, tier), notes, steered.notes.clone()].concat());
         let was_recorded = |name: &String| origins.iter().any(|origin| Path::new(&origin.path).ends_with(name));
@@ -166,6 +164,11 @@ impl<'a> Session<'a> {
     pub fn fingerprint_so_far(&self) -> &Fingerprint {
         self.pool.views_of(Side::Rebuilt).iter().for_each(|view| self.fingerprint.note_view(view));
         &self.fingerprint
+    }
+
+    /// Nothing unless that side's blocks are counted.
+    pub fn blocks_of(&self, side: Side, is_reached: impl Fn(usize) -> bool) -> Option<Blocks> {
+        self.blueprints.iter().find(|(own, _)| *own == side)?.1.coverage(is_reached)
     }
 
     /// Tells the user, with the report.
@@ -261,24 +264,4 @@ fn find_browser(settings: &Settings) -> Result<PathBuf> {
             "--mode web needs Chromium: install it (Debian: `apt install chromium`) or name it with --browser",
         ),
     }
-}
-
-fn blueprints(tracing: Tracing, subjects: &Subjects) -> Result<Vec<(Side, Blueprint)>> {
-    let sides: &[Side] = match tracing {
-        Tracing::Behaviour | Tracing::RebuiltLines => &[],
-        Tracing::Blocks => &[Side::Original, Side::Rebuilt],
-        Tracing::RebuiltBlocks => &[Side::Rebuilt],
-    };
-    let read = |(side, program): (Side, &Program)| {
-        let remedy = if side == Side::Original { "; --coverage rebuilt-blocks leaves the original alone" } else { "" };
-        let blueprint = Blueprint::of(program).map_err(|error| {
-            anyhow::anyhow!(
-                "cannot measure blocks in the {} `{}`: {error:#}{remedy}",
-                side.noun(),
-                program.path.display()
-            )
-        })?;
-        Ok((side, blueprint))
-    };
-    sides.iter().filter_map(|side| Some((*side, subjects.program(*side)?))).map(read).collect()
 }

@@ -1,6 +1,6 @@
 //! Case in, outcome out: the worker pool, and the harness that runs inside each worker.
 
-mod blocks;
+mod binary;
 pub mod capture;
 mod clock;
 mod compiled;
@@ -22,7 +22,7 @@ mod tiers;
 mod trace;
 mod worker;
 
-pub use blocks::Blueprint;
+pub use binary::{Blueprint, Depth, Replica};
 pub use clock::{Clock, Halt, Stop};
 pub use compiled::can_fork;
 pub use executor::Executor;
@@ -36,5 +36,5 @@ pub use protocol::{Failure, Ran, RunMode};
 pub use python::Script;
 pub use runner::Runner;
 pub use tiers::{choose_tier, probe_tier, remedy};
-pub use trace::{Compared, Relation, Trace};
+pub use trace::{Compared, Mutant, Probe, Relation, Trace};
 pub use worker::serve;

@@ -2,13 +2,14 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use model::Bytes;
 use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 
-use super::blocks::Traps;
+use super::binary::Replica;
 use super::python::Script;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +50,8 @@ pub struct Subjects {
     pub can_fork: bool,
     /// A Python rebuild's code with probes and mutants, as only its interpreter can read it.
     pub bundle: Bytes,
-    pub traps: Vec<(Side, Traps)>,
+    /// Copies of compiled programs, with probes or for mutants.
+    pub replicas: Vec<Arc<Replica>>,
 }
 
 impl Subjects {

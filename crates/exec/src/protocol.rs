@@ -29,9 +29,9 @@ pub enum RunMode {
     Quick,
     /// Quick, but never instrumented.
     Plain,
-    /// A warm start of a Python rebuild that logs what it compares. Its outcome means nothing.
+    /// A run of a rebuild with probes that logs what it compares. Its outcome means nothing.
     Logged,
-    /// A warm start of a Python rebuild with this mutant planted in its code, or with none, to compare with.
+    /// A run of the rebuild with this mutant planted in its code, or with none, to compare with.
     Mutated(Option<u32>),
     /// The unmodified program, started cold. Verdicts rest on these.
     Exact,
@@ -68,12 +68,13 @@ pub struct Order<'a> {
 pub struct Ran {
     pub outcome: Outcome,
     pub took: Duration,
+    /// It was no plain start of the program's own file, but a fork or a copy.
     pub was_warm: bool,
-    /// Starts that were made again: they met a trap, or showed the name of the file.
+    /// Starts that were made again: a fork gave up, or they showed the name of the file.
     pub false_starts: usize,
-    /// The blocks that this worker had not seen before, or the probes that a page's scripts met.
+    /// The original's probes that this worker had not seen before, or those that a page's scripts met.
     pub blocks: Vec<u32>,
-    /// The probes of a Python rebuild that its warm steps met.
+    /// The probes of the rebuild that were met.
     pub trace: Option<Trace>,
     pub compared: Vec<Compared>,
     /// PNG.

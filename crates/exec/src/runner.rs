@@ -150,8 +150,9 @@ impl Runner {
         }
         if is_roomy {
             (setup.plan.is_roomy, setup.subjects.warm_start) = (true, false);
-            setup.subjects.traps.clear();
         }
+        let is_served = |side: Side| role == Role::Usual && !is_roomy && view.is_none_or(|own| own == self.view(side));
+        setup.subjects.replicas.retain(|replica| is_served(replica.side));
         Worker::start(&setup)
     }
 

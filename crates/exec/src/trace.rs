@@ -1,15 +1,39 @@
-//! What a run of a Python rebuild notes about itself.
+//! The probes and mutants that a rebuild can have, and what a run with probes notes about itself.
 
 use std::ops::Range;
 
-use model::Bytes;
+use fixedbitset::FixedBitSet;
+use model::{Bytes, quick_hash};
 use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Default, Deserialize)]
+pub struct Probe {
+    pub file: usize,
+    /// Zero where it is not known.
+    pub line: usize,
+    pub function: usize,
+    /// Otherwise it stands for a block, or for one way in which a condition can come out.
+    pub is_statement: bool,
+    /// Its line is written in another function.
+    #[serde(default)]
+    pub is_inlined: bool,
+}
+
+/// A small change that could be planted.
+#[derive(Deserialize)]
+pub struct Mutant {
+    /// That of its statement.
+    pub probe: usize,
+    pub line: usize,
+    pub change: String,
+    /// Cases that hold this text are the likeliest to catch it. It may be empty.
+    pub clue: String,
+}
 
 /// The probes that were met.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trace {
-    /// A byte for each.
-    marks: Bytes,
+    marks: FixedBitSet,
     /// The case may also have used code without probes.
     pub is_partial: bool,
 }
@@ -23,6 +47,8 @@ pub struct Compared {
     /// The operand that is likelier to come from the case. Numbers are in decimal.
     pub seen: Bytes,
     pub wanted: Bytes,
+    /// The probe with the number of its place, and the next one, are the two ways that it decides between.
+    pub is_branch: bool,
 }
 
 /// In the order of tracer.py.
@@ -40,37 +66,49 @@ pub enum Relation {
 }
 
 impl Trace {
-    pub fn of(marks: Vec<u8>) -> Self {
-        Trace { marks: marks.into(), is_partial: false }
+    /// From a byte for each probe.
+    pub fn of(bytes: Vec<u8>) -> Self {
+        const STRIDE: usize = 32;
+        let mut marks = FixedBitSet::with_capacity(bytes.len());
+        for (number, stride) in bytes.chunks(STRIDE).enumerate().filter(|(_, stride)| **stride != [0; STRIDE]) {
+            marks.extend((number * STRIDE..).zip(stride).filter(|(_, mark)| **mark != 0).map(|(probe, _)| probe));
+        }
+        Trace { marks, is_partial: false }
     }
 
     pub fn has(&self, probe: usize) -> bool {
-        self.marks.get(probe).is_some_and(|mark| *mark != 0)
+        self.marks.contains(probe)
     }
 
     pub fn probes(&self) -> impl Iterator<Item = usize> {
-        self.marks.iter().enumerate().filter(|(_, mark)| **mark != 0).map(|(probe, _)| probe)
+        self.marks.ones()
     }
 
     /// Equal for runs that met the same ones of these probes.
-    pub fn part(&self, probes: Range<usize>) -> &[u8] {
-        self.marks.get(probes).unwrap_or_default()
+    pub fn part(&self, probes: Range<usize>) -> u64 {
+        quick_hash(Vec::from_iter(probes.filter(|probe| self.has(*probe))))
     }
 
-    /// Whether it has a probe that `known` lacks.
+    /// Its probes that `known` lacks.
+    pub fn beyond<'a>(&'a self, known: &'a Trace) -> impl Iterator<Item = usize> {
+        self.marks.difference(&known.marks)
+    }
+
     pub fn exceeds(&self, known: &Trace) -> bool {
-        self.probes().any(|probe| !known.has(probe))
+        !self.marks.is_subset(&known.marks)
     }
 
     pub fn add(&mut self, other: &Trace) {
-        if self.marks.is_empty() {
-            return self.clone_from(other);
-        }
-        self.marks.iter_mut().zip(other.marks.iter()).for_each(|(own, mark)| *own |= mark);
+        self.marks.union_with(&other.marks);
     }
 }
 
 impl Compared {
+    /// Whether its branch has gone both ways.
+    pub fn is_settled(&self, known: &Trace) -> bool {
+        self.is_branch && known.has(self.place as usize) && known.has(self.place as usize + 1)
+    }
+
     /// Each record is the place in four bytes, the relation, the lengths of the two operands, and those.
     pub(super) fn read_all(mut log: &[u8]) -> impl Iterator<Item = Compared> {
         use Relation::*;
@@ -81,7 +119,13 @@ impl Compared {
             let (wanted, rest) = rest.split_at_checked(usize::from(*wanted))?;
             log = rest;
             let relation = *[Text, Prefix, Suffix, Part, Number, Length, Count].get(usize::from(*relation))?;
-            Some(Compared { place: u32::from_le_bytes(*place), relation, seen: seen.into(), wanted: wanted.into() })
+            Some(Compared {
+                place: u32::from_le_bytes(*place),
+                relation,
+                seen: seen.into(),
+                wanted: wanted.into(),
+                is_branch: false,
+            })
         })
     }
 }

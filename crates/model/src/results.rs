@@ -234,6 +234,9 @@ pub struct Blocks {
     /// The largest first, where there are symbols.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unreached_functions: Vec<String>,
+    /// The program has no debug information, and building it with this would give its lines.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build_for_lines: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

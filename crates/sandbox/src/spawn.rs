@@ -24,8 +24,8 @@ pub struct Launch<'a> {
     pub umask: Option<u32>,
     /// Make stdout the controlling terminal.
     pub terminal: bool,
-    /// Stop at `exec`, traced by the worker.
-    pub traced: bool,
+    /// Further descriptors, each with the number that it gets. Those numbers are above all of the worker's.
+    pub handed: &'a [(RawFd, RawFd)],
     pub is_browser: bool,
     /// Which of the plan's views it gets.
     pub view: usize,
@@ -107,8 +107,8 @@ fn become_program(handover: &Handover) -> nix::Result<()> {
             Errno::result(libc::ioctl(1, libc::TIOCSCTTY, 0))?;
         }
         Errno::result(libc::chdir(launch.folder.as_ptr()))?;
-        if launch.traced {
-            pass.call(libc::SYS_ptrace, [libc::PTRACE_TRACEME.into(), 0, 0, 0])?;
+        for (source, target) in launch.handed {
+            Errno::result(libc::dup2(*source, *target))?;
         }
         if let Some(ruleset) = handover.ruleset {
             Errno::result(libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0))?;

@@ -8,7 +8,7 @@ use exec::{Executor, Halt, Patience, Pool, RunMode, Runner, Side, Trace};
 use fastrand::Rng;
 use foldhash::HashSet;
 use model::text::count;
-use model::{Audit, AuditedCases, Entry, SourceLine, Survival, Survivor};
+use model::{Audit, AuditedCases, Entry, Survival, Survivor};
 
 use super::hunt::{Attempt, Find, Hunt};
 use super::witnesses::{Witness, Witnesses};
@@ -304,7 +304,7 @@ impl Run<'_> {
         let mutant = &outline.mutants[planted.mutant as usize];
         let cases_reaching = self.witnesses.reaching(planted.probe, true).count();
         Survivor {
-            place: SourceLine { line: mutant.line, ..outline.place_of(planted.probe) },
+            place: outline.place_of_mutant(mutant),
             change: mutant.change.clone(),
             reason: match cases_reaching {
                 1.. => Survival::Unnoticed,

@@ -1,4 +1,4 @@
-//! Plants mutants in a Python rebuild to see whether its suite notices, and looks for cases that would.
+//! Plants mutants in a rebuild to see whether its suite notices, and looks for cases that would.
 
 mod auditor;
 mod hunt;

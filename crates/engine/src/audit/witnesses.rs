@@ -105,7 +105,7 @@ impl Witnesses {
     pub fn to_hear(&self, outline: &Outline, mutant: u32, heard: &HashSet<usize>, most: usize) -> Vec<usize> {
         let mutant = &outline.mutants[mutant as usize];
         let (near, clue) = (outline.surroundings(mutant.probe), bstr::Finder::new(&mutant.clue));
-        let mut alike: HashMap<(bool, &[u8]), usize> = HashMap::default();
+        let mut alike: HashMap<(bool, u64), usize> = HashMap::default();
         let mut ranked = Vec::from_iter(self.reaching(mutant.probe, true).map(|(at, witness)| {
             let lacks_clue = clue.find(witness.text.as_bytes()).is_none();
             let earlier = alike.entry((lacks_clue, witness.trace.part(near.clone()))).or_default();

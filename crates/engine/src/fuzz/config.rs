@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use exec::Side;
 use generate::Producers;
 use model::{Bytes, Case, Discovery, Entry, Example, Finding, Judged, Swept, Unjudged};
 
@@ -58,7 +57,8 @@ pub struct FuzzResult {
     pub slow: Option<model::Slowness>,
     pub behaviours: Vec<Example>,
     pub curve: Vec<Discovery>,
-    pub blocks: Vec<(Side, u32)>,
+    /// The original's.
+    pub blocks: Vec<u32>,
     pub lines: LineTally,
     /// Stored cases whose outcome the original no longer gives.
     pub stale: u64,

@@ -364,7 +364,7 @@ impl<'a> Explorer<'a> {
         self.generator.borrow_mut().add_compared(compared);
         tried.stands_for = self.stock().panel.offer(trial, tried);
         self.scheduler.charge(*source, took, self.pace.work(took).unwrap_or(1.0 + cost));
-        if tried.tests_new_code || tried.blocks.iter().any(|(side, _)| *side == exec::Side::Rebuilt) {
+        if tried.tests_new_code {
             self.scheduler.pay(*source, Reward::RebuildsCode);
         }
         if matches!(draft.purpose, Purpose::Replay(_)) || matches!(leg, Leg::Deferred(_)) {

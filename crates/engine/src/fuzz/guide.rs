@@ -1,4 +1,4 @@
-//! Lets a Python rebuild guide the search, by the code that a case reaches and by the values that it compares.
+//! Lets the rebuild guide the search, by the code that a case reaches and by the values that it compares.
 
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ impl Guide {
             return Vec::new();
         };
         let trace = run.trace.as_ref();
-        let new: Vec<usize> = trace.iter().flat_map(|trace| trace.probes()).filter(|at| !self.known.has(*at)).collect();
+        let new: Vec<usize> = trace.iter().flat_map(|trace| trace.beyond(&self.known)).collect();
         let is_first_to_agree = self.tally.note(trace, matches!(run.comparison, Comparison::Agrees(_)));
         tried.tests_new_code = is_first_to_agree || !new.is_empty();
         if !new.is_empty() {
@@ -37,6 +37,7 @@ impl Guide {
         }
         let signals = new.iter().take(MOST_SIGNALS).map(|probe| Signal::new(Family::Block, ("probe", probe)));
         tried.behaviour.signals.extend(signals);
+        run.compared.retain(|compared| !compared.is_settled(&self.known));
         self.hints.learn(case, std::mem::take(&mut run.compared), rng)
     }
 }

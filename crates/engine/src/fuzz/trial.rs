@@ -45,7 +45,8 @@ pub struct Tried {
     pub took: Duration,
     pub effects: Features,
     pub behaviour: Behaviour,
-    pub blocks: Vec<(Side, u32)>,
+    /// The original's that its worker had not seen, if it has probes.
+    pub blocks: Vec<u32>,
     pub rebuilt: Option<RebuildRun>,
     /// It is the first to reach some of the rebuild's code, or the first to agree there.
     pub tests_new_code: bool,
@@ -80,11 +81,9 @@ impl Trial {
     pub fn run(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Tried, Halt> {
         let case = &self.draft.case;
         let Ran { outcome, took, blocks, .. } = oracle.original(executor, case, RunMode::Quick)?;
-        let mut blocks: Vec<_> = blocks.into_iter().map(|block| (Side::Original, block)).collect();
         let mut rebuilt = None;
         if self.with_rebuild && outcome.breakdown().is_none() {
             let ran = oracle.rebuilt(executor, case, RunMode::Quick)?;
-            blocks.extend(ran.blocks.iter().map(|block| (Side::Rebuilt, *block)));
             let mut comparison = oracle.compare_quickly(executor, case, &outcome, &ran.outcome)?;
             if matches!(comparison, Comparison::Differs(_))
                 && !oracle.is_noisy()
@@ -109,7 +108,7 @@ impl Trial {
         let reads_stdin = effects.take(&Feature::Stdin);
         let mut behaviour = Behaviour::of(case, &outcome, &effects, &oracle.interface);
         effects.extend(reads_stdin);
-        behaviour.signals.extend(blocks.iter().map(|(side, block)| Signal::new(Family::Block, (side.noun(), block))));
+        behaviour.signals.extend(blocks.iter().map(|block| Signal::new(Family::Block, ("original", block))));
         Ok(Tried { outcome, took, effects, behaviour, blocks, rebuilt, tests_new_code: false, stands_for: None })
     }
 }

@@ -208,7 +208,11 @@ mod tests {
 
     fn followed(case: &Case, relation: Relation, seen: &str, wanted: &str) -> Vec<Case> {
         let (mut hints, rng) = (Hints::default(), &mut Rng::with_seed(1));
-        hints.learn(case, vec![Compared { place: 0, relation, seen: seen.into(), wanted: wanted.into() }], rng);
+        hints.learn(
+            case,
+            vec![Compared { place: 0, relation, seen: seen.into(), wanted: wanted.into(), is_branch: false }],
+            rng,
+        );
         std::iter::from_fn(|| hints.next(rng)).collect()
     }
 

@@ -1,13 +1,12 @@
-//! Which lines of a Python rebuild the compared cases ran, and which of them a finding points to.
+//! Which lines of a rebuild the compared cases ran, and which of them a finding points to.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use exec::Trace;
+use exec::{Probe, Trace};
 use model::{Lines, SourceLine, Stretch};
 
 use super::Outline;
-use super::outline::Probe;
 
 const MAX_STRETCHES: usize = 1000;
 const MAX_SUSPECTS: usize = 5;
@@ -43,9 +42,9 @@ impl LineTally {
         is_first
     }
 
-    /// A line counts if a statement begins on it. Nothing if no case had probes.
+    /// A line counts if a statement begins on it. Nothing if no case had probes, or those have no lines.
     pub fn lines(&self, outline: &Outline) -> Option<Lines> {
-        self.reached.probes().next()?;
+        self.reached.probes().next().zip(outline.probes.iter().find(|probe| probe.is_statement))?;
         let mut lines: BTreeMap<(usize, usize), (bool, Probe)> = BTreeMap::new();
         for (at, probe) in outline.probes.iter().enumerate().filter(|(_, probe)| probe.is_statement) {
             lines.entry((probe.file, probe.line)).or_insert((false, *probe)).0 |= self.reached.has(at);
@@ -54,7 +53,8 @@ impl LineTally {
         let runs = lines.chunk_by(|(was, one), (is, next)| was == is && one.file == next.file);
         let stretch = |run: &[(bool, Probe)]| {
             let (first, last) = (run[0].1, run[run.len() - 1].1);
-            let function = Some(&outline.functions[first.function]).filter(|name| !name.is_empty()).cloned();
+            let function =
+                Some(&outline.functions[first.function]).filter(|name| !name.is_empty() && !first.is_inlined).cloned();
             let start = SourceLine { file: outline.files[first.file].clone(), line: first.line };
             Stretch { start, last_line: last.line, lines: run.len(), function }
         };
@@ -83,7 +83,7 @@ impl LineTally {
                 (agreeing(*probe), sharing, !outline.probes[*probe].is_statement)
             });
             let mut lines = Vec::new();
-            for line in rare.into_iter().map(|probe| outline.place_of(probe)) {
+            for line in rare.into_iter().filter_map(|probe| outline.place_of(probe)) {
                 if lines.len() < MAX_SUSPECTS && !lines.contains(&line) {
                     lines.push(line);
                 }
@@ -100,7 +100,8 @@ mod tests {
 
     /// One statement on each of these lines.
     fn outline(lines: &[usize]) -> Outline {
-        let probes = lines.iter().map(|line| Probe { file: 0, line: *line, function: 1, is_statement: true });
+        let probes =
+            lines.iter().map(|line| Probe { line: *line, function: 1, is_statement: true, ..Probe::default() });
         let (files, functions) = (vec!["a.py".into()], vec![String::new(), "main".into()]);
         Outline { files, functions, probes: probes.collect(), ..Outline::default() }
     }

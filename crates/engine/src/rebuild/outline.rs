@@ -1,5 +1,6 @@
-//! The outline of a Python rebuild. Its own interpreter makes it, in the sandbox, and so knows its syntax.
+//! The outline of a rebuild. That of a script is made by its own interpreter, in the sandbox, which knows its syntax.
 
+use std::mem::take;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use exec::harness::HASH_ORDER;
-use exec::{Clock, Executor, Halt, Pool, Program, RunMode, Script, Side, Subjects};
+use exec::{Blueprint, Clock, Executor, Halt, Mutant, Pool, Probe, Program, RunMode, Script, Side, Subjects};
 use model::text::{read_bytes, visible};
 use model::{Bytes, Case, SourceLine, Step};
 use sandbox::{Limits, Plan, Tier, View};
@@ -18,19 +19,19 @@ use serde::Deserialize;
 /// The rewritten code is some ten times as large as its source.
 const MAX_ANSWER_BYTES: usize = 128 << 20;
 
-/// What survey.py prints.
+/// What survey.py prints, or what was read from a binary.
 #[derive(Default, Deserialize)]
 pub struct Outline {
-    /// The script and the modules of its own that it imports.
+    /// The user's own source files.
     pub files: Vec<String>,
-    /// The full path and the content of each.
+    /// For Python, the full path and the content of each.
     #[serde(skip)]
     pub(super) sources: Vec<(PathBuf, Bytes)>,
     /// Their names. The first stands for the code outside any function.
     pub(super) functions: Vec<String>,
-    /// In the order of the source.
+    /// In the order of the code.
     pub(super) probes: Vec<Probe>,
-    /// For each comparison, the probe of its statement.
+    /// For each comparison, a probe of its statement.
     pub comparisons: Vec<usize>,
     pub mutants: Vec<Mutant>,
     pub(super) strings: Vec<String>,
@@ -38,26 +39,6 @@ pub struct Outline {
     pub(super) names: Vec<String>,
     /// The rewritten code, for the workers.
     pub bundle: Bytes,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-pub(super) struct Probe {
-    pub file: usize,
-    pub line: usize,
-    pub function: usize,
-    /// Otherwise it stands for one way in which a condition can come out.
-    pub is_statement: bool,
-}
-
-/// A change of one token that could be planted.
-#[derive(Deserialize)]
-pub struct Mutant {
-    /// That of its statement.
-    pub probe: usize,
-    pub line: usize,
-    pub change: String,
-    /// Cases that hold this text are the likeliest to catch it. It may be empty.
-    pub clue: String,
 }
 
 /// The rebuild's own interpreter, in the sandbox.
@@ -109,11 +90,7 @@ impl Survey<'_> {
         let answer = self.python.run(include_str!("survey.py"), args, Bytes::default())?;
         let mut outline: Outline = serde_json::from_slice(&answer).context("Python gave no outline")?;
         outline.sources = outline.files.iter().map(|file| (file.into(), source_bytes(file.as_ref()))).collect();
-        let folders = [std::env::current_dir().ok(), script.canonicalize()?.parent().map(Path::to_owned)];
-        for file in &mut outline.files {
-            let short = folders.iter().flatten().find_map(|folder| Path::new(file).strip_prefix(folder).ok());
-            *file = short.unwrap_or(Path::new(file)).components().collect::<PathBuf>().display().to_string();
-        }
+        outline.shorten_files(script);
         Ok(outline)
     }
 }
@@ -124,9 +101,41 @@ pub(super) fn source_bytes(path: &Path) -> Bytes {
 }
 
 impl Outline {
-    pub fn place_of(&self, probe: usize) -> SourceLine {
+    /// Takes the probes and mutants out of the blueprint of `program`.
+    pub fn of_binary(blueprint: &mut Blueprint, program: &Path) -> Self {
+        let Blueprint { files, probes, mutants, .. } = blueprint;
+        let (files, probes, mutants) = (take(files), take(probes), take(mutants));
+        let (functions, comparisons) = (blueprint.functions.clone(), (0..probes.len()).collect());
+        let mut outline = Outline { files, functions, probes, comparisons, mutants, ..Outline::default() };
+        outline.shorten_files(program);
+        outline
+    }
+
+    /// Spells them from the current folder, or else from the nearest one around the program.
+    fn shorten_files(&mut self, program: &Path) {
+        let (here, program) = (std::env::current_dir().unwrap_or_default(), program.canonicalize().unwrap_or_default());
+        // A binary may lie in target/debug.
+        let folders = [here.as_path()].into_iter().chain(program.ancestors().skip(1).take(3));
+        let folders = Vec::from_iter(folders.filter(|folder| folder.parent().is_some()));
+        for file in &mut self.files {
+            let short = folders.iter().find_map(|folder| Path::new(file).strip_prefix(folder).ok());
+            *file = short.unwrap_or(Path::new(file)).components().collect::<PathBuf>().display().to_string();
+        }
+    }
+
+    /// Only a script's edits can be traced to cases.
+    pub fn is_script(&self) -> bool {
+        !self.sources.is_empty()
+    }
+
+    /// Nothing for code without debug information.
+    pub fn place_of(&self, probe: usize) -> Option<SourceLine> {
         let Probe { file, line, .. } = self.probes[probe];
-        SourceLine { file: self.files[file].clone(), line }
+        (line > 0).then(|| SourceLine { file: self.files[file].clone(), line })
+    }
+
+    pub fn place_of_mutant(&self, mutant: &Mutant) -> SourceLine {
+        SourceLine { file: self.files[self.probes[mutant.probe].file].clone(), line: mutant.line }
     }
 
     /// The probes of the function that holds this one, or all if it lies outside any.

@@ -267,6 +267,8 @@ pub fn coverage(report: &Report) -> Vec<String> {
             format!("; never entered: {}", clip(&safe(&blocks.unreached_functions.join(", ")), 200))
         };
         lines.push(format!("blocks of the {side}: {} of {} reached{functions}", blocks.reached, blocks.total));
+        let build = blocks.build_for_lines.as_ref().filter(|_| side == "rebuild");
+        lines.extend(build.map(|build| format!("for its lines, build it with {}", safe(build))));
     }
     lines.extend(source::lines(coverage));
     if let Some(sample) = coverage.sample {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::io;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Instant;
@@ -12,6 +12,7 @@ use model::{Bytes, ProgramKind, StdinKind, StdoutKind, Step, StepOutcome, Surrou
 use sandbox::{Child, Jail, Launch, Tier, Watch};
 
 use super::laying::ZONE_FILE;
+use super::replica::Loaded;
 use crate::Program;
 use crate::protocol::{Failure, Order, RunMode};
 
@@ -26,7 +27,7 @@ pub trait Driver {
 /// Makes the driver for a kind of program.
 pub type Drivers = fn(ProgramKind) -> Box<dyn Driver>;
 
-/// Runs a step on three pipes, warm or with traps where the order allows that.
+/// Runs a step on three pipes, warm where the order allows that.
 pub type OnPipes<'a> = &'a mut dyn FnMut(&Step) -> Result<StepOutcome, Failure>;
 
 #[derive(Default)]
@@ -49,6 +50,8 @@ pub struct RunContext<'a> {
     pub jail: &'a Jail,
     pub order: &'a Order<'a>,
     pub program: &'a Program,
+    /// Runs in the program's place.
+    pub(super) replica: Option<&'a Loaded>,
     pub name: &'a str,
     pub environment: &'a BTreeMap<String, Bytes>,
     pub browser: Option<&'a Path>,
@@ -63,7 +66,7 @@ pub struct Invocation {
     pub folder: CString,
     pub surroundings: Surroundings,
     pub terminal: bool,
-    pub traced: bool,
+    pub handed: Vec<(RawFd, RawFd)>,
     pub is_browser: bool,
 }
 
@@ -119,25 +122,25 @@ impl RunContext<'_> {
         env.extend(step.env.iter().map(|(name, value)| (name.as_str(), value.as_slice())));
         env.extend(matches!(self.order.mode, RunMode::Postdated(_)).then(|| ("TZ", zone.as_os_str().as_bytes())));
         Invocation {
-            program: c_path(&self.program.path),
+            program: self.replica.map_or_else(|| c_path(&self.program.path), Loaded::path),
             args: [c_string(self.name)].into_iter().chain(step.args.iter().map(c_string)).collect(),
             env: env.into_iter().map(|(name, value)| c_string([name.as_bytes(), b"=", value].concat())).collect(),
             folder: c_path(&self.jail.folders.work.path),
             surroundings: step.surroundings,
             terminal: false,
-            traced: false,
+            handed: self.replica.map(Loaded::descriptors).unwrap_or_default(),
             is_browser: false,
         }
     }
 
     pub fn spawn(&self, invocation: &Invocation, stdio: [BorrowedFd; 3]) -> Result<Child, Failure> {
-        let Invocation { program, args, env, folder, surroundings, terminal, traced, is_browser } = invocation;
+        let Invocation { program, args, env, folder, surroundings, terminal, handed, is_browser } = invocation;
         let closed =
             [surroundings.stdin == Some(StdinKind::Closed), surroundings.stdout == Some(StdoutKind::Closed), false];
         let umask = surroundings.umask.map(|mask| mask.0);
-        let (terminal, traced, is_browser) = (*terminal, *traced, *is_browser);
+        let (terminal, is_browser) = (*terminal, *is_browser);
         let view = self.order.side as usize;
-        let launch = Launch { program, args, env, folder, stdio, closed, umask, terminal, traced, is_browser, view };
+        let launch = Launch { program, args, env, folder, stdio, closed, umask, terminal, handed, is_browser, view };
         self.jail.spawn(&launch).map_err(|error| Failure::Exec(error.raw_os_error().unwrap_or(0)))
     }
 }

@@ -1,7 +1,6 @@
 //! Performs one order: fresh folders, the right driver for each step, and tidy outputs.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::path::Path;
 use std::time::Instant;
 
@@ -12,21 +11,21 @@ use model::{Bytes, Exit, FileEntry, Interface, Limit, Outcome, Period, ProgramKi
 use sandbox::{CANONICAL_ROOT, Jail, Tier};
 
 use super::own_name::{self, FixedLines};
+use super::replica::Loaded;
 use super::starter::Starter;
-use super::trapped::Trapped;
 use super::warm::Warm;
 use super::{Driver, Drivers, RunContext, laying, piped, prefix};
 use crate::protocol::{Answer, Failure, Order};
-use crate::{Program, Ran, RunMode, Side, Subjects, reaches_host, refusal};
+use crate::{Program, Ran, RunMode, Side, Subjects, Trace, reaches_host, refusal};
 
 /// What is started for an order.
 #[derive(Clone, Copy)]
 enum Start {
     Itself,
-    /// The copy with traps at this position.
-    Trapped {
-        copy: usize,
-        is_traced: bool,
+    /// The replica at this position.
+    Replica {
+        at: usize,
+        may_fork: bool,
     },
     /// A link to the program that is named like `argv[0]`.
     Link,
@@ -42,7 +41,10 @@ pub struct Harness {
     driver: Option<(ProgramKind, Box<dyn Driver>)>,
     warm: Warm,
     fixed_lines: FixedLines,
-    trapped: Vec<(Side, Trapped)>,
+    /// Each has a fork server of its own.
+    replicas: Vec<(Loaded, Warm)>,
+    /// The original's probes that were met before.
+    known: Trace,
     /// What the work folder holds, if the last run left a tree as it found it, and that tree's identity.
     laid: Option<(Vec<FileEntry>, u64)>,
 }
@@ -86,7 +88,8 @@ impl Harness {
             driver: None,
             warm,
             fixed_lines: FixedLines::default(),
-            trapped: Vec::new(),
+            replicas: Vec::new(),
+            known: Trace::default(),
             laid: None,
         }
     }
@@ -110,7 +113,9 @@ impl Harness {
         let (mut trace, compared) = (self.warm.trace.take(), std::mem::take(&mut self.warm.compared));
         let is_partial = std::mem::take(&mut self.warm.has_escaped);
         trace.iter_mut().for_each(|trace| trace.is_partial = is_partial);
-        let ran = Ran { trace, compared, ..answer? };
+        let mut ran = answer?;
+        ran.trace = ran.trace.or(trace);
+        ran.compared.extend(compared);
         let is_misnamed = |program: &&Program| {
             program.prefix.is_empty()
                 && !program.path.ends_with(&self.subjects.name)
@@ -146,21 +151,35 @@ impl Harness {
     }
 
     fn run(&mut self, order: &Order) -> Answer {
-        let may_trap = order.mode == RunMode::Quick
-            && order.case.is_on_pipes()
-            && order.case.steps.iter().all(|step| step.surroundings.is_usual());
-        let copy = if may_trap { self.trapped_copy(order.side)? } else { None };
-        let Some(copy) = copy else { return self.attempt_warm(order) };
-        let is_traced = self.trapped[copy].1.forks;
-        let mut ran = self.attempt(order, Start::Trapped { copy, is_traced })?;
-        if !is_traced && ran.outcome.steps.iter().any(Trapped::was_met) {
-            ran = Ran {
-                false_starts: ran.outcome.steps.len(),
-                took: ran.took,
-                ..self.attempt(order, Start::Trapped { copy, is_traced: true })?
-            };
+        for replica in std::mem::take(&mut self.subjects.replicas) {
+            let Some(program) = self.subjects.program(replica.side) else { continue };
+            let starter = Starter::of(&self.subjects).filter(|_| replica.side == Side::Rebuilt);
+            self.replicas.push((Loaded::new(&replica, program)?, Warm::new(starter)));
         }
-        Ok(Ran { blocks: self.trapped[copy].1.remove_met()?, ..ran })
+        let is_command = order.case.steps.iter().all(Step::is_command);
+        match self.replicas.iter().position(|(loaded, _)| is_command && loaded.serves(order.side, order.mode)) {
+            Some(at) => self.attempt_replica(order, at),
+            None => self.attempt_warm(order),
+        }
+    }
+
+    fn attempt_replica(&mut self, order: &Order, at: usize) -> Answer {
+        self.replicas[at].0.prepare(order.mode)?;
+        let mut ran = self.attempt(order, Start::Replica { at, may_fork: true })?;
+        if self.replicas[at].1.take_given_up() {
+            let rest =
+                Order { case: order.case.clone(), time_left: order.time_left.saturating_sub(ran.took), ..*order };
+            let false_starts = ran.outcome.steps.len();
+            ran = Ran { false_starts, ..self.attempt(&rest, Start::Replica { at, may_fork: false })? };
+        }
+        // No verdict rests on a hasty run on a terminal in any case.
+        ran.was_warm = order.case.is_on_pipes();
+        self.replicas[at].0.collect(order.mode, &mut ran)?;
+        if let Some(trace) = ran.trace.take_if(|_| order.side == Side::Original) {
+            ran.blocks = trace.beyond(&self.known).map(|probe| probe as u32).collect();
+            self.known.add(&trace);
+        }
+        Ok(ran)
     }
 
     /// Runs the case again cold if a warm start gives up on it.
@@ -170,20 +189,6 @@ impl Harness {
         let time_left = order.time_left.saturating_sub(warm.took);
         let cold = Order { mode: RunMode::Exact, case: order.case.clone(), time_left, ..*order };
         Ok(Ran { false_starts: warm.outcome.steps.len(), ..self.attempt(&cold, Start::Itself)? })
-    }
-
-    /// The position of this side's copy with traps, which is made when it is first needed.
-    fn trapped_copy(&mut self, side: Side) -> io::Result<Option<usize>> {
-        let position = |trapped: &[(Side, Trapped)]| trapped.iter().position(|(own, _)| *own == side);
-        if position(&self.trapped).is_none()
-            && let Some(((_, traps), scratch)) =
-                self.subjects.traps.iter().find(|(own, _)| *own == side).zip(self.jail.scratch.as_ref())
-        {
-            let copy = Trapped::prepare(traps, scratch)?;
-            self.renames.insert(0, (copy.program().as_os_str().into(), self.subjects.name.as_str().into()));
-            self.trapped.push((side, copy));
-        }
-        Ok(position(&self.trapped))
     }
 
     fn attempt(&mut self, order: &Order, start: Start) -> Answer {
@@ -198,7 +203,15 @@ impl Harness {
             prefix: Vec::new(),
         });
         link.iter().try_for_each(|link| own_name::make_link(program, &link.path))?;
+        let (replica, warm, may_fork) = match start {
+            Start::Replica { at, may_fork } => {
+                let (loaded, warm) = &mut self.replicas[at];
+                (Some(&*loaded), warm, may_fork)
+            }
+            _ => (None, &mut self.warm, link.is_none()),
+        };
         let context = RunContext {
+            replica,
             jail: &self.jail,
             order,
             program: link.as_ref().unwrap_or(program),
@@ -208,15 +221,12 @@ impl Harness {
             deadline: started + order.time_left,
         };
         let mut ran = Ran::default();
-        let may_start_warm = order.side == Side::Rebuilt && order.mode.is_hasty() && link.is_none();
+        let may_start_warm = order.side == Side::Rebuilt && order.mode.is_hasty() && may_fork;
         let mut on_pipes = |step: &Step| {
-            if let Start::Trapped { copy, is_traced } = start {
-                return self.trapped[copy].1.run(&context, step, is_traced);
-            }
-            let warm = if may_start_warm { self.warm.run(&context, step)? } else { None };
-            ran.was_warm |= warm.is_some();
-            self.warm.has_escaped |= warm.is_none();
-            warm.map_or_else(|| piped::run(&context, &context.invocation(step, &[]), &step.stdin), Ok)
+            let forked = if may_start_warm { warm.run(&context, step)? } else { None };
+            ran.was_warm |= forked.is_some();
+            warm.has_escaped |= forked.is_none();
+            forked.map_or_else(|| piped::run(&context, &context.invocation(step, &[]), &step.stdin), Ok)
         };
         let kind = order.case.kind();
         self.driver.take_if(|(own, _)| *own != kind);

@@ -8,8 +8,8 @@ mod own_name;
 mod piped;
 pub mod pipes;
 mod prefix;
+mod replica;
 mod starter;
-mod trapped;
 mod warm;
 
 pub use context::{Driven, Driver, Drivers, OnPipes, RunContext, c_path, c_string};

@@ -28,7 +28,7 @@ fn run_step(context: &RunContext, last: usize) -> Result<StepOutcome, Failure> {
         folder: c_path(&std::env::current_dir()?),
         surroundings: Default::default(),
         terminal: false,
-        traced: false,
+        handed: Vec::new(),
         is_browser: false,
     };
     let mut outcome = piped::run(context, &invocation, script(context, last).as_bytes())?;

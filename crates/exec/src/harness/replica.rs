@@ -1,0 +1,105 @@
+//! Holds a copy of a program in memory, where no run can change it or come across it, and reads what its probes noted.
+
+use std::ffi::CString;
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use sandbox::probing::{self, BUDGETS, LOG_BYTES, MARKS, OWN_FILE_DESCRIPTOR, RECORD_BYTES, SHARED_DESCRIPTOR};
+
+use super::context::c_string;
+use crate::binary::{Patch, Pieces, Replica, Use, read_log};
+use crate::{Program, Ran, RunMode, Side, Trace};
+
+pub struct Loaded {
+    side: Side,
+    purpose: Use,
+    images: Vec<File>,
+    shared: File,
+    own_file: File,
+    /// The mutant that is planted, and the bytes that it took the place of.
+    planted: (Option<u32>, Vec<Patch>),
+}
+
+fn in_memory(pieces: &Pieces) -> io::Result<File> {
+    let file = File::from(memfd_create("replica", MFdFlags::MFD_CLOEXEC)?);
+    pieces.iter().try_for_each(|(offset, bytes)| file.write_all_at(bytes, *offset))?;
+    Ok(file)
+}
+
+impl Loaded {
+    pub fn new(replica: &Replica, program: &Program) -> io::Result<Self> {
+        let images = replica.images.iter().map(in_memory).collect::<io::Result<_>>()?;
+        let shared = in_memory(&Vec::new())?;
+        shared.set_len(probing::SHARED_BYTES as u64)?;
+        let own_file = File::options().read(true).custom_flags(libc::O_PATH).open(&program.path)?;
+        Ok(Loaded {
+            side: replica.side,
+            purpose: replica.purpose.clone(),
+            images,
+            shared,
+            own_file,
+            planted: Default::default(),
+        })
+    }
+
+    pub fn serves(&self, side: Side, mode: RunMode) -> bool {
+        side == self.side
+            && matches!(
+                (&self.purpose, mode),
+                (Use::Probes(_), RunMode::Quick | RunMode::Logged) | (Use::Mutants(_), RunMode::Mutated(_))
+            )
+    }
+
+    pub fn path(&self) -> CString {
+        c_string(probing::image_path(0))
+    }
+
+    /// Each descriptor, with the number that a run has it under.
+    pub fn descriptors(&self) -> Vec<(RawFd, RawFd)> {
+        let numbered = [&self.shared].into_iter().chain(&self.images).zip(SHARED_DESCRIPTOR..);
+        numbered.chain([(&self.own_file, OWN_FILE_DESCRIPTOR)]).map(|(file, to)| (file.as_raw_fd(), to)).collect()
+    }
+
+    /// A fork server sees a mutant too, since it maps the same pages.
+    pub fn prepare(&mut self, mode: RunMode) -> io::Result<()> {
+        match (&self.purpose, mode) {
+            (Use::Probes(budgets), RunMode::Logged) => self.shared.write_all_at(budgets, BUDGETS as u64),
+            (Use::Mutants(all), RunMode::Mutated(mutant)) if mutant != self.planted.0 => {
+                for (image, offset, old) in std::mem::take(&mut self.planted).1.iter().rev() {
+                    self.images[*image].write_all_at(old, *offset as u64)?;
+                }
+                for (image, offset, new) in mutant.and_then(|mutant| all.get(mutant as usize)).into_iter().flatten() {
+                    let mut old = vec![0; new.len()];
+                    self.images[*image].read_exact_at(&mut old, *offset as u64)?;
+                    self.planted.1.push((*image, *offset, old));
+                    self.images[*image].write_all_at(new, *offset as u64)?;
+                }
+                self.planted.0 = mutant;
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Adds what the run noted, and clears that for the next.
+    pub fn collect(&self, mode: RunMode, ran: &mut Ran) -> io::Result<()> {
+        let Use::Probes(budgets) = &self.purpose else { return Ok(()) };
+        let blank = vec![0; budgets.len()];
+        if mode == RunMode::Logged {
+            let mut length = [0; 4];
+            self.shared.read_exact_at(&mut length, 0)?;
+            let mut log = vec![0; (u32::from_le_bytes(length) as usize).min(LOG_BYTES - RECORD_BYTES)];
+            self.shared.read_exact_at(&mut log, RECORD_BYTES as u64)?;
+            ran.compared = read_log(&log);
+            self.shared.write_all_at(&[0; 4], 0)?;
+            self.shared.write_all_at(&blank, BUDGETS as u64)?;
+        }
+        let mut marks = blank.clone();
+        self.shared.read_exact_at(&mut marks, MARKS as u64)?;
+        ran.trace = Some(Trace::of(marks));
+        self.shared.write_all_at(&blank, MARKS as u64)
+    }
+}
