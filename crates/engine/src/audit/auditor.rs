@@ -127,7 +127,7 @@ impl Auditor<'_> {
             false => {
                 let mut patience =
                     if entry.seconds > 0 { Patience::new(clock, 0).recorded(entry) } else { Patience::default() };
-                finished(Witness::of(self.oracle, &mut patience.over(runner), entry))
+                finished(Witness::of(self.oracle, self.outline, &mut patience.over(runner), entry))
             }
         };
         let (mut witnesses, mut cases) = (Witnesses::default(), AuditedCases::default());
@@ -243,7 +243,7 @@ impl Run<'_> {
             let wants_failure = !self.failed.has(*probe);
             attempts.push(Attempt { mutant: *mutant, probe: *probe, cases, passed: &self.passed, wants_failure });
         }
-        let finds = pool.map(&attempts, |runner, attempt| finished(attempt.run(oracle, runner)));
+        let finds = pool.map(&attempts, |runner, attempt| finished(attempt.run(oracle, outline, runner)));
         Ok(finds.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().flatten().collect())
     }
 

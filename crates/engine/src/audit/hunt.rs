@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use exec::{Compared, Executor, Halt, Ran, RunMode, Trace, reaches_host};
 use fastrand::Rng;
@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use generate::{Draft, Generator, Observation, Parent};
 use model::{Case, Entry, Interface, Outcome, Reason, quick_hash};
 
-use super::witnesses::{Witness, Witnesses, run_mutated};
+use super::witnesses::{Witness, Witnesses, patience, run_mutated};
 use crate::oracle::{Behaviour, Comparison, Oracle};
 use crate::rebuild::{Hints, Outline};
 
@@ -41,6 +41,7 @@ pub struct Find {
     pub since: Instant,
     case: Case,
     original: Outcome,
+    patience: Duration,
 }
 
 /// One survivor's new cases, and what makes one of them worth storing.
@@ -119,23 +120,29 @@ impl Hunt {
 
 impl Attempt<'_> {
     /// Ends at the first agreeing case that tells the mutant apart.
-    pub fn run(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Vec<Find>, Halt> {
+    pub fn run(&self, oracle: &Oracle, outline: &Outline, executor: &mut dyn Executor) -> Result<Vec<Find>, Halt> {
         let mut finds: Vec<Find> = Vec::new();
         for case in &self.cases {
             if executor.is_over() || finds.last().is_some_and(|find| find.agrees && find.mutant.is_some()) {
                 break;
             }
-            finds.extend(self.try_case(oracle, executor, case)?);
+            finds.extend(self.try_case(oracle, outline, executor, case)?);
         }
         Ok(finds)
     }
 
-    fn try_case(&self, oracle: &Oracle, executor: &mut dyn Executor, case: &Case) -> Result<Option<Find>, Halt> {
+    fn try_case(
+        &self,
+        oracle: &Oracle,
+        outline: &Outline,
+        executor: &mut dyn Executor,
+        case: &Case,
+    ) -> Result<Option<Find>, Halt> {
         let original = oracle.original(executor, case, RunMode::Plain)?.outcome;
         if original.breakdown().is_some() || case.size() + original.size() > MAX_STORED_BYTES {
             return Ok(None);
         }
-        let Ran { outcome, trace: Some(trace), .. } = oracle.rebuilt(executor, case, RunMode::Quick)? else {
+        let Ran { outcome, trace: Some(trace), took, .. } = oracle.rebuilt(executor, case, RunMode::Quick)? else {
             return Ok(None);
         };
         let agrees = match oracle.compare_quickly(executor, case, &original, &outcome)? {
@@ -143,12 +150,13 @@ impl Attempt<'_> {
             Comparison::Differs(_) if self.wants_failure => false,
             _ => return Ok(None),
         };
+        let patience = patience(oracle, outline, took);
         let tells_apart = trace.has(self.probe)
-            && run_mutated(oracle, executor, case, Some(self.mutant))?.outcome != outcome
-            && run_mutated(oracle, executor, case, None)?.outcome == outcome;
+            && run_mutated(executor, case, Some(self.mutant), patience)?.outcome != outcome
+            && run_mutated(executor, case, None, patience)?.outcome == outcome;
         let is_wanted = tells_apart || (agrees && trace.exceeds(self.passed));
         let (mutant, since) = (tells_apart.then_some(self.mutant), Instant::now());
-        Ok(is_wanted.then(|| Find { mutant, trace, agrees, since, case: case.clone(), original }))
+        Ok(is_wanted.then(|| Find { mutant, trace, agrees, since, case: case.clone(), original, patience }))
     }
 }
 
@@ -162,7 +170,7 @@ impl Find {
             Comparison::Inconclusive(_) => false,
         };
         let entry = Entry::new(self.case.clone(), expected, Reason::Blocks);
-        let mut witness = Witness::new(entry, self.trace.clone(), self.agrees);
+        let mut witness = Witness::new(entry, self.trace.clone(), self.agrees, self.patience);
         witness.is_added = true;
         Ok(is_borne_out.then_some(witness))
     }

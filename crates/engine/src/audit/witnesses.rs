@@ -1,6 +1,7 @@
 //! The cases that can catch a mutant, and the order in which they are asked.
 
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use bstr::ByteSlice;
 use exec::{Executor, Halt, Ran, RunMode, Side, Trace};
@@ -12,6 +13,9 @@ use crate::rebuild::Outline;
 
 /// A mutant's clue is looked for in this much of each text of a case.
 const SCANNED_BYTES: usize = 8 << 10;
+/// A mutant in machine code is given up on after this long, and this many times what the case took with probes.
+const LEAST_PATIENCE: Duration = Duration::from_millis(30);
+const PATIENCE_FACTOR: u32 = 10;
 
 /// A stored case, with the probes that it meets.
 pub struct Witness {
@@ -19,6 +23,8 @@ pub struct Witness {
     pub trace: Trace,
     pub passes: bool,
     pub is_added: bool,
+    /// For a run with a mutant.
+    patience: Duration,
     /// What goes in and what comes out.
     text: Vec<u8>,
     /// Whether it passes when the code is built as for a mutant, but with none.
@@ -40,44 +46,55 @@ pub struct Hearing {
     pub caught_by: Option<usize>,
 }
 
+/// How long a mutant may run on a case that took this long. Python's zygote ends a mutant's endless loop by itself.
+pub fn patience(oracle: &Oracle, outline: &Outline, took: Duration) -> Duration {
+    let usual = oracle.timeouts.rebuilt;
+    if outline.is_script() { usual } else { LEAST_PATIENCE + took * PATIENCE_FACTOR }
+}
+
 pub fn run_mutated(
-    oracle: &Oracle,
     executor: &mut dyn Executor,
     case: &Case,
     mutant: Option<u32>,
+    patience: Duration,
 ) -> Result<Ran, Halt> {
-    executor.run(Side::Rebuilt, case, RunMode::Mutated(mutant), oracle.timeouts.rebuilt)
+    executor.run(Side::Rebuilt, case, RunMode::Mutated(mutant), patience)
 }
 
 impl Witness {
-    pub fn new(entry: Entry, trace: Trace, passes: bool) -> Self {
+    pub fn new(entry: Entry, trace: Trace, passes: bool, patience: Duration) -> Self {
         let inputs = entry.case.steps.iter().flat_map(|step| &step.args).chain(entry.case.data());
         let outputs = entry.expected.outcome.steps.iter().flat_map(|step| [&step.stdout, &step.stderr]);
         let text = bstr::join("\n", inputs.chain(outputs).map(|text| &text[..text.len().min(SCANNED_BYTES)]));
-        Witness { entry, trace, passes, is_added: false, text, is_sound: OnceLock::new() }
+        Witness { entry, trace, passes, is_added: false, patience, text, is_sound: OnceLock::new() }
     }
 
     /// Nothing if the case cannot be judged, or its lines cannot be known.
-    pub fn of(oracle: &Oracle, executor: &mut dyn Executor, entry: &Entry) -> Result<Option<Self>, Halt> {
+    pub fn of(
+        oracle: &Oracle,
+        outline: &Outline,
+        executor: &mut dyn Executor,
+        entry: &Entry,
+    ) -> Result<Option<Self>, Halt> {
         let Entry { case, expected, .. } = entry;
         let probed = case.is_on_pipes().then(|| oracle.rebuilt(executor, case, RunMode::Quick)).transpose()?;
-        let Some(Ran { outcome, trace: Some(trace), .. }) = probed else { return Ok(None) };
+        let Some(Ran { outcome, trace: Some(trace), took, .. }) = probed else { return Ok(None) };
         let passes = matches!(oracle.compare(case, expected, &outcome), Comparison::Agrees(_));
         // A run with probes is not held against the rebuild.
         let fails = !passes && {
             let plain = oracle.rebuilt(executor, case, RunMode::Plain)?.outcome;
             oracle.compare(case, expected, &plain).mismatch().is_some()
         };
-        Ok((passes || fails).then(|| Witness::new(entry.clone(), trace, passes)))
+        Ok((passes || fails).then(|| Witness::new(entry.clone(), trace, passes, patience(oracle, outline, took))))
     }
 
     /// It must fail with the mutant, and pass without.
     fn catches(&self, oracle: &Oracle, executor: &mut dyn Executor, mutant: u32) -> Result<bool, Halt> {
         let Entry { case, expected, .. } = &self.entry;
-        let mut ran = run_mutated(oracle, executor, case, Some(mutant))?;
+        let mut ran = run_mutated(executor, case, Some(mutant), self.patience)?;
         if ran.outcome.timed_out() {
             // The machine may have been busy.
-            ran = run_mutated(oracle, executor, case, Some(mutant))?;
+            ran = run_mutated(executor, case, Some(mutant), self.patience)?;
         }
         if !ran.was_warm || oracle.compare(case, expected, &ran.outcome).mismatch().is_none() {
             return Ok(false);
@@ -85,7 +102,7 @@ impl Witness {
         if let Some(is_sound) = self.is_sound.get() {
             return Ok(*is_sound);
         }
-        let control = run_mutated(oracle, executor, case, None)?.outcome;
+        let control = run_mutated(executor, case, None, self.patience)?.outcome;
         Ok(*self.is_sound.get_or_init(|| matches!(oracle.compare(case, expected, &control), Comparison::Agrees(_))))
     }
 }
