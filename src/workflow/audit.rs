@@ -28,13 +28,9 @@ pub fn audit(settings: &Settings, most_mutants: Option<usize>) -> Result<Audit> 
     let session = Session::reading(settings, Some(&suite), Interest::Mutants)?;
     let (subjects, rebuilt) = (&session.subjects, session.subjects.rebuilt.as_ref().context("there is no rebuild")?);
     let shown = rebuilt.path.display().to_string();
-    ensure!(
-        !subjects.original.as_ref().is_some_and(|original| original.is_same_file(rebuilt)),
-        "cannot plant mutants in `{shown}`: it is the original, which is never read"
-    );
     let Some(outline) = &session.outline else {
         bail!(
-            "cannot plant mutants in `{shown}`: it is no binary, no Python script, and no one-line shell wrapper around Python"
+            "cannot plant mutants in `{shown}`: it is not a Python script, a one-line shell wrapper around one, or a binary"
         )
     };
     if let Some(build) = session

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
-use engine::oracle::{Oracle, Tolerated};
+use engine::oracle::{Oracle, Tolerated, Trust};
 use engine::rebuild::{Footprint, Sources};
 use engine::store::{Card, Suite};
 use foldhash::HashMap;
@@ -25,8 +25,7 @@ pub struct Ledger {
     pub build: Build,
     /// Of a Python rebuild. The footprints are in terms of these.
     pub sources: Option<Sources>,
-    /// Warm starts were turned off.
-    pub is_cold: bool,
+    pub trust: Trust,
     /// By the version of the case's file.
     pub cases: HashMap<u64, Known>,
 }
@@ -70,7 +69,7 @@ impl Ledger {
             Some([]) => {}
         }
         session.fingerprint.go_on_from(&earlier.build);
-        (self.cases, self.is_cold) = (earlier.cases, earlier.is_cold);
+        (self.cases, self.trust) = (earlier.cases, earlier.trust);
         Ok(())
     }
 

@@ -114,9 +114,11 @@ impl Reader<'_> {
             _ if warm_start => Depth::Lines,
             _ => return Ok(()),
         };
-        let may_read = |path: &Path| tracing == Tracing::Blocks || !self.is_original(path);
+        let may_read = |path: &Path| (tracing == Tracing::Blocks && depth == Depth::Blocks) || !self.is_original(path);
         let blueprint = match depth {
-            Depth::Blocks if !may_read(&rebuilt.path) => Err(anyhow!("it is the original, which is never read")),
+            Depth::Blocks | Depth::Mutants if !may_read(&rebuilt.path) => {
+                Err(anyhow!("it is the original, which is never read"))
+            }
             Depth::Lines | Depth::Mutants if !self.is_compiled() => return Ok(()),
             _ => Blueprint::of(rebuilt, Side::Rebuilt, depth, may_read),
         };

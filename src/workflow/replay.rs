@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use bstr::ByteSlice;
 use engine::fuzz::Progress;
-use engine::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated, is_timing_free};
+use engine::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated, Trust, is_timing_free};
 use engine::rebuild::Footprint;
 use exec::{Executor, Halt, Patience, Ran, RunMode, Runner};
 use foldhash::{HashMap, HashSet};
@@ -69,7 +69,7 @@ pub struct Replayer<'a> {
     total: usize,
     find_noise: &'a (dyn Fn() -> RecordedNoise + Sync),
     noise: OnceLock<RecordedNoise>,
-    began_cold: bool,
+    first_trust: Trust,
     done: AtomicUsize,
     reruns: Reruns,
     /// The failures that came again without probes.
@@ -97,7 +97,7 @@ impl<'a> Replayer<'a> {
                 total,
                 find_noise,
                 noise: OnceLock::new(),
-                began_cold: oracle.warm_start_failed(),
+                first_trust: oracle.trust(),
                 done: AtomicUsize::new(0),
                 reruns: Reruns::default(),
                 not_by_probes: AtomicUsize::new(0),
@@ -114,7 +114,7 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn is_void(&self) -> bool {
-        self.oracle.warm_start_failed() && !self.began_cold
+        self.oracle.trust() < self.first_trust
     }
 
     /// A failure of the harness costs its own case, and is trouble.

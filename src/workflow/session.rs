@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result, ensure};
-use engine::oracle::{Oracle, Rules, Timeouts};
+use engine::oracle::{Oracle, Rules, Timeouts, Trust};
 use engine::rebuild::{LineTally, Outline, Python, Wording};
 use engine::store::{Origin, Suite};
 use engine::triage::{Names, Reproducer, Waivers};
@@ -227,12 +227,16 @@ impl<'a> Session<'a> {
     pub fn report(&self, command: &str, oracle: &Oracle) -> Report {
         let shown = |program: &Option<Program>| program.as_ref().map(|program| program.path.display().to_string());
         let mut notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        if oracle.warm_start_failed() {
-            notes.push(
+        notes.extend(match oracle.trust() {
+            Trust::Forks => None,
+            Trust::Copies => Some(
                 "a warm start of the rebuild gave another outcome than a cold one, so warm starts were turned off"
                     .into(),
-            );
-        }
+            ),
+            Trust::PlainStarts => {
+                Some("the rebuild gave another outcome with probes than without, so they were turned off".into())
+            }
+        });
         Report {
             schema: Report::SCHEMA,
             command: command.to_owned(),

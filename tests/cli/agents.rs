@@ -21,7 +21,10 @@ fn the_loop_works_unprivileged_with_an_execute_only_reference() {
     boxed("try old new -- --help").ends(0);
     boxed("check mended --suite s").ends(0);
     boxed("compare old new --coverage blocks").ends(2).says("rebuilt-blocks");
-    boxed("compare old new --coverage rebuilt-blocks --cases 60 --seed 1").ends(2).says("ptrace is denied");
+    boxed("compare old mended --coverage rebuilt-blocks --cases 60 --seed 1").ends(0).says("blocks of the rebuild");
+    desk.compile("lined", include_str!("../../targets/planted/fold.c"), "-g");
+    boxed("check lined --suite s").ends(0).says("lines of the rebuild");
+    boxed("audit lined --suite s --slips 5").gives_a_verdict().says("of 5 mutants");
     boxed("compare old new --mode service").ends(2).says("private loopback");
 }
 
@@ -34,8 +37,7 @@ fn the_reference_is_never_opened_or_traced() {
     let opens = |args: &str| {
         let calls = "open,openat,openat2,ptrace,process_vm_readv";
         let ran = desk.sh(&format!("strace -f -o log -e trace={calls} equivfuzz {args}"));
-        // Under strace, block coverage gets no further than reading the programs.
-        assert!(matches!(ran.status, 0 | 1) || args.contains("blocks"), "{ran:?}");
+        assert!(matches!(ran.status, 0 | 1), "{ran:?}");
         let log = desk.read("log");
         assert!(log.contains("openat("), "strace saw nothing");
         log.lines()

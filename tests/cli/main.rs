@@ -8,6 +8,7 @@ mod campaigns;
 mod capturing;
 mod claims;
 mod comparing;
+mod compiled;
 mod crafting;
 mod depth;
 mod docs;

@@ -36,7 +36,7 @@ async def main():
         steering = {"template": ["@@"], "tolerate": ["json"], "skip": ["--regex"], "json": True}
         report = json.loads(await call("compare", original="tac", rebuilt="tac", time="6s", **steering))
         assert report["scope"]["template"] == "@@" and report["tolerated"][0]["rule"] == "json", report
-        assert "not a Python script" in await call("audit", fails=True, rebuilt="cat", original="tac")
+        assert "build it with -g" in await call("audit", fails=True, rebuilt="cat", original="tac")
         assert "not found" in await call("check", fails=True, rebuilt="absent")
         for tool, arguments in ("record", {}), ("try", {"rebuilt": "cat"}):
             assert "tiem" in await call(tool, fails=True, original="tac", tiem="1s", **arguments)

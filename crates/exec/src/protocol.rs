@@ -27,6 +27,8 @@ pub type Ready = Result<PathBuf, String>;
 pub enum RunMode {
     /// For searching: may start warm, run an instrumented copy or wait less for a screen.
     Quick,
+    /// Exact, but for the probes of a compiled rebuild.
+    Probed,
     /// Quick, but never instrumented.
     Plain,
     /// A run of a rebuild with probes that logs what it compares. Its outcome means nothing.

@@ -67,7 +67,7 @@ pub enum Relation {
 
 impl Trace {
     /// From a byte for each probe.
-    pub fn of(bytes: Vec<u8>) -> Self {
+    pub fn of(bytes: &[u8]) -> Self {
         const STRIDE: usize = 32;
         let mut marks = FixedBitSet::with_capacity(bytes.len());
         for (number, stride) in bytes.chunks(STRIDE).enumerate().filter(|(_, stride)| **stride != [0; STRIDE]) {

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow};
 use sandbox::{self, Jail, Tier};
 use wait_timeout::ChildExt;
 
-use super::harness::{Drivers, Harness};
+use super::harness::{Drivers, Harness, Loaded};
 use super::protocol::{Answer, Link, Order, Ready, Setup};
 
 /// A worker that is silent for this long past a run's own limits is taken for dead.
@@ -31,11 +31,15 @@ fn serve_until_closed(drivers: Drivers) -> io::Result<()> {
     let socket = |descriptor: BorrowedFd| descriptor.try_clone_to_owned().map(UnixStream::from);
     let open = || io::Result::Ok(Link::new(socket(io::stdin().as_fd())?, socket(io::stdout().as_fd())?));
     // Entering the sandbox closes every descriptor above 2, so the link is opened twice.
-    let setup: Setup = open()?.receive()?;
-    let entered = Jail::enter(&setup.plan);
+    let mut setup: Setup = open()?.receive()?;
+    // Inside, no file may grow past the runs' limit.
+    let replicas = std::mem::take(&mut setup.subjects.replicas).into_iter().map(|replica| Loaded::new(&replica));
+    let replicas = replicas.collect::<io::Result<Vec<_>>>()?;
+    let kept = Vec::from_iter(replicas.iter().flat_map(Loaded::descriptors).map(|(own, _)| own));
+    let entered = Jail::enter(&setup.plan, &kept);
     let mut link = open()?;
     let mut harness = match entered {
-        Ok(jail) => Harness::new(jail, setup.subjects, drivers),
+        Ok(jail) => Harness::new(jail, setup.subjects, replicas, drivers),
         Err(error) => return link.send(&Ready::Err(format!("{error:#}"))),
     };
     link.send(&Ready::Ok(harness.jail.folders.root.path.clone()))?;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{OwnedFd, RawFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -35,10 +35,10 @@ pub struct Jail {
 }
 
 impl Jail {
-    /// Confines the calling process, which must be a fresh worker.
-    pub fn enter(plan: &Plan) -> Result<Jail> {
+    /// Confines the calling process, which must be a fresh worker. Of its descriptors above 2, only `kept` stay open.
+    pub fn enter(plan: &Plan, kept: &[RawFd]) -> Result<Jail> {
         let tier = plan.tier;
-        privileges::forget_the_caller()?;
+        privileges::forget_the_caller(kept)?;
         privileges::set_limits(&plan.limits)?;
         let by_namespaces = tier == Tier::Namespaces;
         let mut folders = if by_namespaces {

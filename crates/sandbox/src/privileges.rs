@@ -12,7 +12,7 @@ use super::Limits;
 const OPEN_FILES: u64 = 1024;
 
 /// Undoes what the caller's shell may have left: ignored signals, open descriptors, a umask.
-pub fn forget_the_caller() -> Result<()> {
+pub fn forget_the_caller(kept: &[i32]) -> Result<()> {
     // Blocked, not ignored: a child then needs one call to get the defaults back.
     SigSet::all().thread_block().context("block signals")?;
     // Out of the caller's session, neither Ctrl-C nor the caller's terminal is within reach.
@@ -24,8 +24,8 @@ pub fn forget_the_caller() -> Result<()> {
     }
     let listed = std::fs::read_dir("/proc/self/fd").context("list /proc/self/fd")?;
     let open: Vec<i32> = listed.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect();
-    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
-        // SAFETY: the worker has opened nothing that is still in use, so nothing owns these.
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2 && !kept.contains(descriptor)) {
+        // SAFETY: the worker has opened nothing else that is still in use, so nothing owns these.
         unsafe { libc::close(descriptor) };
     }
     umask(Mode::from_bits_truncate(0o022));

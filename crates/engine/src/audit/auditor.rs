@@ -13,7 +13,7 @@ use model::{Audit, AuditedCases, Entry, Survival, Survivor};
 use super::hunt::{Attempt, Find, Hunt};
 use super::witnesses::{Witness, Witnesses};
 use crate::fuzz::{Progress, RIPENING};
-use crate::oracle::Oracle;
+use crate::oracle::{Oracle, Trust};
 use crate::rebuild::Outline;
 use crate::store::Suite;
 
@@ -142,9 +142,10 @@ impl Auditor<'_> {
             replayed.flatten().into_iter().for_each(|witness| witnesses.add(witness));
         }
         ensure!(cases.not_run == 0 || cases.passed > 0, clock.stop().before("any case had passed"));
+        let needed = if self.outline.is_script() { Trust::Forks } else { Trust::Copies };
         ensure!(
-            !self.oracle.warm_start_failed() && !witnesses.all.is_empty(),
-            "cannot plant mutants: that needs warm starts, and on these cases the rebuild works only from a cold one"
+            self.oracle.trust() >= needed && !witnesses.all.is_empty(),
+            "cannot plant mutants: that needs warm starts or a copy, and on these cases the rebuild works only as it is"
         );
         ensure!(cases.passed > 0, "the rebuild passes no case of the suite, so none could catch a mutant; run `check`");
         Ok((witnesses, cases))

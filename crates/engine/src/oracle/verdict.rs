@@ -1,7 +1,6 @@
 //! The oracle: runs either side of a case, and says whether two outcomes agree.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use model::{
     Case, Channel, Diff, Exit, Expectation, Interface, Leeway, Outcome, Report, StepOutcome, Unjudged, quick_hash,
 };
 use sandbox::{Tier, View};
+use serde::{Deserialize, Serialize};
 
 use super::difference::{Difference, Tolerated};
 use super::noise::expectation_of;
@@ -31,6 +31,26 @@ const COLD_TRIES: usize = 4;
 const STEADY_SAMPLES: usize = 2;
 const VARYING_SAMPLES: usize = 4;
 
+/// Which starts of the rebuild have not been seen to differ from a plain one. It only ever shrinks.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Trust {
+    PlainStarts,
+    /// Also cold starts of a binary's copy with probes.
+    Copies,
+    #[default]
+    Forks,
+}
+
+impl Trust {
+    fn allow(self, mode: RunMode) -> RunMode {
+        match (self, mode) {
+            (Trust::Forks, _) => mode,
+            (Trust::Copies, RunMode::Quick) => RunMode::Probed,
+            _ => RunMode::Exact,
+        }
+    }
+}
+
 /// Time limits for a step while searching.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timeouts {
@@ -50,7 +70,7 @@ pub struct Oracle {
     pub(super) refusals: Refusals,
     pub(super) noise: NoiseModel,
     /// A warm start gave another outcome than a cold one.
-    is_cold: AtomicBool,
+    trust: Mutex<Trust>,
     /// Outcomes of the original, and their size.
     cache: Mutex<(HashMap<u64, Arc<Outcome>>, usize)>,
 }
@@ -112,9 +132,9 @@ impl Mismatch {
 
 impl Oracle {
     pub fn new(rules: Rules, interface: Interface, timeouts: Timeouts, tier: Tier) -> Self {
-        let (scope, noise, is_cold, cache) = Default::default();
+        let (scope, noise, trust, cache) = Default::default();
         let refusals = Refusals::new(tier, Vec::new());
-        Oracle { rules, interface, scope, timeouts, tier, refusals, noise, is_cold, cache }
+        Oracle { rules, interface, scope, timeouts, tier, refusals, noise, trust, cache }
     }
 
     /// `views` are what each side may read.
@@ -256,8 +276,7 @@ impl Oracle {
 
     /// May start warm; some of those runs are checked against a cold one.
     pub fn rebuilt(&self, executor: &mut dyn Executor, case: &Case, mode: RunMode) -> Result<Ran, Halt> {
-        let mode = if self.warm_start_failed() { RunMode::Exact } else { mode };
-        let ran = executor.run(Side::Rebuilt, case, mode, self.timeouts.rebuilt)?;
+        let ran = executor.run(Side::Rebuilt, case, self.trust().allow(mode), self.timeouts.rebuilt)?;
         if ran.was_warm && quick_hash(case).is_multiple_of(WARM_CHECK_EVERY) {
             self.distrust_start(executor, case, mode)?;
         }
@@ -268,12 +287,13 @@ impl Oracle {
         Ok(executor.run(Side::Rebuilt, case, RunMode::Exact, HANG.max(self.timeouts.rebuilt * 2))?.outcome)
     }
 
-    pub fn start_cold(&self) {
-        self.is_cold.store(true, Relaxed);
+    pub fn trust(&self) -> Trust {
+        *self.trust.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn warm_start_failed(&self) -> bool {
-        self.is_cold.load(Relaxed)
+    pub fn trust_at_most(&self, most: Trust) {
+        let mut trust = self.trust.lock().unwrap_or_else(PoisonError::into_inner);
+        *trust = most.min(*trust);
     }
 
     /// Turns warm starts off if they give what no cold start does, or hide how cold starts vary.
@@ -283,9 +303,21 @@ impl Oracle {
 
     /// The same for a run that may have probes.
     pub fn distrust_start(&self, executor: &mut dyn Executor, case: &Case, mode: RunMode) -> Result<(), Halt> {
+        for (trust, less) in [(Trust::Forks, Trust::Copies), (Trust::Copies, Trust::PlainStarts)] {
+            if self.trust() == trust && !self.is_like_plain(executor, case, trust.allow(mode))? {
+                self.trust_at_most(less);
+            }
+        }
+        Ok(())
+    }
+
+    fn is_like_plain(&self, executor: &mut dyn Executor, case: &Case, mode: RunMode) -> Result<bool, Halt> {
+        if mode == RunMode::Exact {
+            return Ok(true);
+        }
         let warm = executor.run(Side::Rebuilt, case, mode, self.timeouts.rebuilt)?;
         if !warm.was_warm || warm.outcome.breakdown().is_some() {
-            return Ok(());
+            return Ok(true);
         }
         let mut cold = Vec::new();
         while cold.len() < COLD_TRIES && cold.last() != Some(&warm.outcome) {
@@ -297,7 +329,6 @@ impl Oracle {
             // Forks share a hash seed and their addresses, and so may repeat where cold starts vary.
             is_explained = executor.run(Side::Rebuilt, case, mode, self.timeouts.rebuilt)?.outcome != warm.outcome;
         }
-        self.is_cold.fetch_or(!is_explained, Relaxed);
-        Ok(())
+        Ok(is_explained)
     }
 }

@@ -53,8 +53,9 @@ impl LineTally {
         let runs = lines.chunk_by(|(was, one), (is, next)| was == is && one.file == next.file);
         let stretch = |run: &[(bool, Probe)]| {
             let (first, last) = (run[0].1, run[run.len() - 1].1);
+            let is_within = first.function == last.function && !first.is_inlined;
             let function =
-                Some(&outline.functions[first.function]).filter(|name| !name.is_empty() && !first.is_inlined).cloned();
+                Some(&outline.functions[first.function]).filter(|name| is_within && !name.is_empty()).cloned();
             let start = SourceLine { file: outline.files[first.file].clone(), line: first.line };
             Stretch { start, last_line: last.line, lines: run.len(), function }
         };
@@ -109,7 +110,7 @@ mod tests {
     #[test]
     fn the_largest_stretch_comes_first_and_a_line_counts_once() {
         let mut tally = LineTally::default();
-        tally.note(Some(&Trace::of(vec![1, 0, 0, 1, 0, 0, 0])), false);
+        tally.note(Some(&Trace::of(&[1, 0, 0, 1, 0, 0, 0])), false);
         let lines = tally.lines(&outline(&[1, 1, 2, 3, 5, 8, 9])).unwrap();
         let stretches = Vec::from_iter(lines.unreached.iter().map(|one| (one.start.line, one.last_line, one.lines)));
         assert_eq!((lines.reached, lines.total, stretches), (2, 6, vec![(5, 9, 3), (2, 2, 1)]));
@@ -118,9 +119,9 @@ mod tests {
     #[test]
     fn a_finding_points_to_what_agreeing_cases_run_least() {
         let mut tally = LineTally::default();
-        let firsts = [1, 0, 0, 0, 0].map(|rare| tally.note(Some(&Trace::of(vec![1, rare, 0, 0])), true));
+        let firsts = [1, 0, 0, 0, 0].map(|rare| tally.note(Some(&Trace::of(&[1, rare, 0, 0])), true));
         assert_eq!(firsts, [true, false, false, false, false]);
-        let suspects = tally.suspects(&outline(&[1, 2, 3, 4]), &[Some(Trace::of(vec![1, 1, 1, 0])), None]);
+        let suspects = tally.suspects(&outline(&[1, 2, 3, 4]), &[Some(Trace::of(&[1, 1, 1, 0])), None]);
         assert_eq!(Vec::from_iter(suspects[0].iter().map(ToString::to_string)), ["a.py:3", "a.py:2"]);
         assert!(suspects[1].is_empty());
     }

@@ -111,11 +111,13 @@ impl Outline {
         outline
     }
 
-    /// Spells them from the current folder, or else from the nearest one around the program.
+    /// Spells them from the current folder, or else from the program's, or else from the one that holds them all.
     fn shorten_files(&mut self, program: &Path) {
-        let (here, program) = (std::env::current_dir().unwrap_or_default(), program.canonicalize().unwrap_or_default());
-        // A binary may lie in target/debug.
-        let folders = [here.as_path()].into_iter().chain(program.ancestors().skip(1).take(3));
+        let beside = program.canonicalize().ok().and_then(|program| Some(program.parent()?.to_owned()));
+        let holds_all = |folder: &&Path| self.files.iter().all(|file| Path::new(file).starts_with(folder));
+        let common = self.files.first().and_then(|first| Path::new(first).ancestors().skip(1).find(holds_all));
+        let common = common.filter(|folder| folder.is_absolute()).map(Path::to_owned);
+        let folders = [std::env::current_dir().ok(), beside, common].into_iter().flatten();
         let folders = Vec::from_iter(folders.filter(|folder| folder.parent().is_some()));
         for file in &mut self.files {
             let short = folders.iter().find_map(|folder| Path::new(file).strip_prefix(folder).ok());

@@ -26,6 +26,8 @@ use crate::trace::{Mutant, Probe};
 use crate::{Program, Side};
 
 const MAX_BYTES: u64 = 1 << 30;
+/// What the C library adds to a program has no unwind tables.
+const START_CODE_BYTES: u64 = 512;
 const MAX_CONSTANTS: usize = 2000;
 const MAX_LISTED_FUNCTIONS: usize = 200;
 
@@ -137,6 +139,14 @@ impl Reader {
         }
         let counts_blocks = self.depth == Depth::Blocks || (number == 0 && !has_lines);
         let functions = Functions::of(image, go.as_ref());
+        let known: u64 = functions.all.iter().map(|function| function.end - function.start).sum();
+        // A share of the few functions that are known would pass for one of the program.
+        ensure!(
+            number > 0
+                || has_lines
+                || known >= (image.text.end - image.text.start).saturating_sub(START_CODE_BYTES) / 2,
+            "it has no unwind tables and no symbols, so its code cannot be told from its data"
+        );
         let targets = Targets::of(image, &functions);
         let (name, shared) = (edition.path.file_name().unwrap_or_default(), elf::free_address(image)?);
         let blank = || Rewriter::new(shared, name.as_bytes(), edition.path.as_os_str().as_bytes());
@@ -144,7 +154,7 @@ impl Reader {
         for (_, addresses) in functions.all.iter().enumerate().filter(|(at, _)| !targets.is_opaque(*at)) {
             let rows = lines.within(addresses);
             let is_own = rows.iter().any(|row| row.place.is_some());
-            if !is_own && !counts_blocks {
+            if !is_own && !counts_blocks && functions.rust_comparison(addresses.start).is_none() {
                 continue;
             }
             let name = functions.name(addresses.start).unwrap_or_default();
@@ -188,10 +198,7 @@ impl Reader {
 
     fn finish(self, side: Side) -> Result<Blueprint> {
         let Reader { blueprint, probes, mutants, images: [probed, plain], .. } = self;
-        ensure!(
-            !probes.all.is_empty(),
-            "it has no unwind tables and no symbols, so its code cannot be told from its data"
-        );
+        ensure!(!probes.all.is_empty(), "it has no code that can take a probe");
         let (mutants, patches) = mutants.finish();
         let replicas = [(probed, Use::Probes(probes.budgets.into())), (plain, Use::Mutants(patches))];
         let replicas = replicas.into_iter().filter(|(images, _)| !images.is_empty());

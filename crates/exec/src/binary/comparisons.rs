@@ -17,12 +17,17 @@ const TEXT_RECORDS: u8 = 120;
 /// A larger number is most likely an address.
 const LARGEST_NUMBER: u64 = 1 << 40;
 
+/// For each kind from `Texts` on.
+const RELATIONS: [Relation; 4] = [Relation::Text, Relation::Prefix, Relation::Suffix, Relation::Part];
+
 #[derive(Clone, Copy)]
 pub enum Value {
     Register(Register),
     /// That of the comparing instruction.
     Memory,
     Number(i32),
+    /// At this offset from where the register points.
+    Field(Register, i64),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +36,8 @@ pub enum Kind {
     Constant,
     Numbers,
     Texts,
+    Prefix,
+    Suffix,
     Search,
 }
 
@@ -44,6 +51,9 @@ pub struct Site {
 
 impl Site {
     pub fn at(body: &Body, functions: &Functions, at: usize) -> Option<Site> {
+        if let Some(convention) = (at == 0).then(|| functions.rust_comparison(body.addresses.start)).flatten() {
+            return Some(Self::of_texts(convention));
+        }
         match body.code[at].mnemonic() {
             Mnemonic::Cmp | Mnemonic::Sub => Self::of_numbers(body, functions, at),
             Mnemonic::Call => match functions.role(&body.code[..=at]) {
@@ -83,11 +93,24 @@ impl Site {
         let values = match convention {
             Convention::Terminated | Convention::Search => [Value::Register(RDI), Value::Register(RSI), ended, ended],
             Convention::Memory => registers([RDI, RSI, RDX, RDX]),
-            Convention::RustStrings => registers([RDI, RDX, RSI, RCX]),
+            Convention::RustSlices => registers([RDI, RDX, RSI, RCX]),
+            // Should a compiler lay a `String` out otherwise, only a logged run suffers.
+            Convention::RustString => {
+                [Value::Field(RDI, 8), Value::Register(RSI), Value::Field(RDI, 16), Value::Register(RDX)]
+            }
+            Convention::RustStringAndReference => {
+                [(RDI, 8), (RSI, 0), (RDI, 16), (RSI, 8)].map(|(base, at)| Value::Field(base, at))
+            }
+            Convention::RustPrefix | Convention::RustSuffix | Convention::RustSearch => registers([RDX, RDI, RCX, RSI]),
             Convention::GoMemory => registers([RAX, RBX, RCX, RCX]),
             Convention::GoStrings => registers([RAX, RCX, RBX, RDI]),
         };
-        let kind = if convention == Convention::Search { Kind::Search } else { Kind::Texts };
+        let kind = match convention {
+            Convention::RustPrefix => Kind::Prefix,
+            Convention::RustSuffix => Kind::Suffix,
+            Convention::Search | Convention::RustSearch => Kind::Search,
+            _ => Kind::Texts,
+        };
         Site { kind, values, branch: Option::None }
     }
 
@@ -119,10 +142,11 @@ pub fn read_log(log: &[u8]) -> Vec<Compared> {
         let is_either = kind == Kind::Numbers as u8 || kind == Kind::Texts as u8;
         for (seen, wanted) in [(first, second), (second, first)].into_iter().take(1 + usize::from(is_either)) {
             let is_branch = kind <= Kind::Numbers as u8;
-            let text = |relation| (relation, before_nul(seen).into(), before_nul(wanted).into());
-            let read = match kind {
-                _ if is_branch => numbers(seen, wanted),
-                _ => Some(text(if kind == Kind::Search as u8 { Relation::Part } else { Relation::Text })),
+            let read = match kind.checked_sub(Kind::Texts as u8) {
+                None => numbers(seen, wanted),
+                Some(way) => RELATIONS
+                    .get(usize::from(way))
+                    .map(|way| (*way, before_nul(seen).into(), before_nul(wanted).into())),
             };
             all.extend(read.map(|(relation, seen, wanted)| Compared { place, relation, seen, wanted, is_branch }));
         }

@@ -39,7 +39,14 @@ pub enum Convention {
     Search,
     /// Two addresses, and the bytes that count.
     Memory,
-    RustStrings,
+    RustSlices,
+    /// A `String` and a `str`, and a `String` and a `&str`.
+    RustString,
+    RustStringAndReference,
+    /// The second text is looked for in the first at its start, at its end, or anywhere.
+    RustPrefix,
+    RustSuffix,
+    RustSearch,
     GoMemory,
     GoStrings,
 }
@@ -72,6 +79,13 @@ impl<'a> Functions<'a> {
         self.symbol_behind(called(code)?).map(demangled)
     }
 
+    /// Unoptimised Rust reaches its library's comparisons through generic wrappers, so they log for themselves.
+    pub fn rust_comparison(&self, start: u64) -> Option<Convention> {
+        let symbol =
+            self.symbols.get(&start).filter(|symbol| symbol.contains("PartialEq") || symbol.contains("Pattern"))?;
+        if let Role::Compares(convention) = role_of(&demangled(symbol)) { Some(convention) } else { None }
+    }
+
     pub fn role(&self, code: &[Instruction]) -> Role {
         let Some(address) = called(code) else { return Role::Ordinary };
         let role = || self.symbol_behind(address).map_or(Role::Ordinary, |symbol| role_of(&demangled(symbol)));
@@ -82,8 +96,7 @@ impl<'a> Functions<'a> {
     fn symbol_behind(&self, address: u64) -> Option<&'a str> {
         let in_slot = |slot: u64| match self.image.slots.get(&slot) {
             Some(Slot::Symbol(name)) => Some(*name),
-            Some(Slot::Address(function)) => self.symbols.get(function).copied(),
-            None => self.symbols.get(&u64::from_le_bytes(*self.image.from(slot).first_chunk()?)).copied(),
+            _ => self.symbols.get(&self.image.pointer(slot)?).copied(),
         };
         self.symbols.get(&address).copied().or_else(|| in_slot(address)).or_else(|| {
             let stub = Decoder::with_ip(64, self.image.from(address), address, DecoderOptions::NONE);
@@ -123,6 +136,9 @@ fn role_of(name: &str) -> Role {
         | ^(core|alloc)::.*(_fail|_failed|handle_\w*error)$
         | ^runtime\.(morestack | panic | goPanic | growslice | gcWriteBarrier | wbMove | wbZero) | ^gcWriteBarrier"
     );
+    let is_search = |methods: &[&str]| {
+        name.strip_prefix("<&str as core::str::pattern::Pattern>::").is_some_and(|method| methods.contains(&method))
+    };
     Role::Compares(match name {
         "strcmp" | "strcasecmp" | "strcoll" => Convention::Terminated,
         "strstr" | "strcasestr" => Convention::Search,
@@ -130,9 +146,14 @@ fn role_of(name: &str) -> Role {
         "runtime.memequal" => Convention::GoMemory,
         "runtime.cmpstring" | "strings.EqualFold" => Convention::GoStrings,
         "runtime.deferreturn" => return Role::Resumption,
-        _ if pattern!(r"(PartialEq for str>|^<str as core::cmp::PartialEq>)::(eq|ne)$").is_match(name) => {
-            Convention::RustStrings
+        "core::str::traits::<impl core::cmp::PartialEq for str>::eq" | "<str as core::cmp::PartialEq>::eq" => {
+            Convention::RustSlices
         }
+        "<alloc::string::String as core::cmp::PartialEq<str>>::eq" => Convention::RustString,
+        "<alloc::string::String as core::cmp::PartialEq<&str>>::eq" => Convention::RustStringAndReference,
+        _ if is_search(&["is_prefix_of", "strip_prefix_of"]) => Convention::RustPrefix,
+        _ if is_search(&["is_suffix_of", "strip_suffix_of"]) => Convention::RustSuffix,
+        _ if is_search(&["is_contained_in"]) => Convention::RustSearch,
         _ => return if guard.is_match(name) { Role::Guard } else { Role::Ordinary },
     })
 }

@@ -80,7 +80,7 @@ impl<'a> Table<'a> {
             for address in starts {
                 let place = value_at(&files, address).flatten().zip(value_at(&lines, address));
                 let place = place.map(|(file, line)| table.place(file, line as u32, 0));
-                table.rows.push(Row { address, place, is_statement: true });
+                table.rows.push(Row { address, place, is_borrowed: false, is_statement: true });
             }
         }
         table

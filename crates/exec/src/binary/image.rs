@@ -74,6 +74,15 @@ impl<'a> Image<'a> {
         data.is_some_and(|data| address.checked_sub(data.address()).is_some_and(|within| within < data.size()))
     }
 
+    /// The address that lies here once the file is loaded.
+    pub fn pointer(&self, address: u64) -> Option<u64> {
+        match self.slots.get(&address) {
+            Some(Slot::Address(target)) => Some(*target),
+            Some(Slot::Symbol(_)) => None,
+            None => self.from(address).first_chunk().map(|word| u64::from_le_bytes(*word)),
+        }
+    }
+
     /// Only such a file has addresses as plain numbers in its code.
     pub fn is_fixed(&self) -> bool {
         self.file.elf_header().e_type.get(LE) == elf::ET_EXEC

@@ -25,8 +25,10 @@ pub struct Place {
 #[derive(Clone, Copy)]
 pub struct Row {
     pub address: u64,
-    /// None in other people's code.
+    /// None in other people's code, unless that was inlined into the user's.
     pub place: Option<Place>,
+    /// The place is that of the call which was inlined.
+    pub is_borrowed: bool,
     /// Optimised code also has rows for instructions that were moved away from their statement.
     pub is_statement: bool,
 }
@@ -49,19 +51,35 @@ impl LineTable {
         let mut table = LineTable::default();
         let Ok(sections) = DwarfSections::load(load) else { return table };
         let dwarf = sections.borrow(|section| EndianSlice::new(section, LittleEndian));
-        let (mut units, mut sequences) = (dwarf.units(), Vec::new());
+        let (mut units, mut sequences, mut calls) = (dwarf.units(), Vec::new(), Vec::new());
         while let Ok(Some(header)) = units.next() {
-            dwarf.unit(header).iter().for_each(|unit| _ = table.read_unit(&dwarf, unit, &mut sequences));
+            dwarf.unit(header).iter().for_each(|unit| {
+                if let Some(files) = table.read_unit(&dwarf, unit, &mut sequences) {
+                    _ = inlined_calls(&dwarf, unit, &files, &mut calls);
+                }
+            });
         }
         // The linker leaves the rows of functions that it dropped, at address zero.
         sequences.retain(|rows: &Vec<Row>| rows.first().is_some_and(|first| image.text.contains(&first.address)));
         sequences.sort_by_key(|rows| rows[0].address);
         table.rows = sequences.concat();
         table.rows.sort_by_key(|row| row.address);
+        for (addresses, place) in calls.into_iter().filter(|(addresses, _)| image.text.contains(&addresses.start)) {
+            let within = table.span(&addresses);
+            for row in table.rows[within].iter_mut().filter(|row| row.place.is_none() || row.is_borrowed) {
+                (row.place, row.is_borrowed) = (Some(place), true);
+            }
+        }
         table
     }
 
-    fn read_unit(&mut self, dwarf: &Dwarf<Slice>, unit: &Unit<Slice>, sequences: &mut Vec<Vec<Row>>) -> Option<()> {
+    /// Gives the numbers of the unit's files, if any of them is the user's.
+    fn read_unit(
+        &mut self,
+        dwarf: &Dwarf<Slice>,
+        unit: &Unit<Slice>,
+        sequences: &mut Vec<Vec<Row>>,
+    ) -> Option<Vec<Option<u32>>> {
         let program = unit.line_program.clone()?;
         let header = program.header();
         let text = |value| Some(dwarf.attr_string(unit, value).ok()?.to_string_lossy().into_owned());
@@ -79,12 +97,12 @@ impl LineTable {
             let file = files.get(row.file_index() as usize).copied().flatten().filter(|_| !row.end_sequence());
             let column = if let ColumnType::Column(column) = row.column() { column.get() as u32 } else { 0 };
             let place = file.zip(row.line()).map(|(file, line)| Place { file, line: line.get() as u32, column });
-            sequence.push(Row { address: row.address(), place, is_statement: row.is_stmt() });
+            sequence.push(Row { address: row.address(), place, is_borrowed: false, is_statement: row.is_stmt() });
             if row.end_sequence() {
                 sequences.push(std::mem::take(&mut sequence));
             }
         }
-        Some(())
+        Some(files)
     }
 
     pub fn place(&mut self, file: &str, line: u32, column: u32) -> Place {
@@ -96,9 +114,36 @@ impl LineTable {
     }
 
     pub fn within(&self, addresses: &Range<u64>) -> &[Row] {
-        let [start, end] = [addresses.start, addresses.end].map(|at| self.rows.partition_point(|row| row.address < at));
-        &self.rows[start..end]
+        &self.rows[self.span(addresses)]
     }
+
+    fn span(&self, addresses: &Range<u64>) -> Range<usize> {
+        let [start, end] = [addresses.start, addresses.end].map(|at| self.rows.partition_point(|row| row.address < at));
+        start..end.max(start)
+    }
+}
+
+/// Adds the code of each call that the user wrote and the compiler inlined, outer calls first.
+fn inlined_calls(
+    dwarf: &Dwarf<Slice>,
+    unit: &Unit<Slice>,
+    files: &[Option<u32>],
+    calls: &mut Vec<(Range<u64>, Place)>,
+) -> gimli::Result<()> {
+    let mut entries = unit.entries();
+    while let Some(entry) = entries.next_dfs()? {
+        if entry.tag() != gimli::DW_TAG_inlined_subroutine {
+            continue;
+        }
+        let number = |name| entry.attr(name)?.udata_value();
+        let file = number(gimli::DW_AT_call_file).and_then(|file| *files.get(file as usize)?);
+        let Some((file, line @ 1..)) = file.zip(number(gimli::DW_AT_call_line)) else { continue };
+        let mut ranges = dwarf.die_ranges(unit, entry)?;
+        while let Some(range) = ranges.next()? {
+            calls.push((range.begin..range.end, Place { file, line: line as u32, column: 0 }));
+        }
+    }
+    Ok(())
 }
 
 /// One file is spelled in many ways by the units that include it.

@@ -17,6 +17,8 @@ const SHOWN_BYTES: usize = 24;
 const LARGEST_CONSTANT: i64 = 1 << 20;
 /// A call's result, or a string's length, is looked for in this many instructions.
 const NEAR: usize = 4;
+/// Less text in a row may be other data.
+const LEAST_RUN: usize = 6;
 const NOP: u8 = 0x90;
 
 /// An image's number, an offset in its file, and the bytes that go there.
@@ -52,7 +54,7 @@ impl Mutants {
             let (one, Some((place, probe))) = (&body.code[at], plan[at].source) else { continue };
             let column = if place.column > 0 { format!(" at column {}", place.column) } else { String::new() };
             let conditions = conditions(subject, at).map(|one| Change { words: one.words + &column, ..one });
-            let others = [constant(image, body, at), letter(image, body, at), dropped_call(subject, at)];
+            let others = [constant(image, subject, at), letter(image, body, at), dropped_call(subject, at)];
             for Change { words, clue, address, bytes } in conditions.chain(others.into_iter().flatten()) {
                 let Some(offset) = image.place(address).map(|place| place.start) else { continue };
                 if !image.text.contains(&address) {
@@ -122,14 +124,25 @@ fn conditions(Subject { body, functions, .. }: &Subject, at: usize) -> impl Iter
     changes.into_iter().flatten().flatten()
 }
 
-fn constant(image: &Image, body: &Body, at: usize) -> Option<Change> {
+fn constant(image: &Image, Subject { body, functions, .. }: &Subject, at: usize) -> Option<Change> {
     let one = &body.code[at];
     let number = immediate(one)?;
     let old = if one.op_kind(one.op_count() - 1) == OpKind::Immediate32 { number as i32 as i64 } else { number as i64 };
     let width = if one.op0_kind() == OpKind::Register { one.op0_register().size() } else { one.memory_size().size() };
     let next_calls = body.code.get(at + 1).is_some_and(|next| next.mnemonic() == Mnemonic::Call);
+    let is_length = || {
+        let call = (at..body.code.len()).take(NEAR + 2).find(|next| body.code[*next].mnemonic() == Mnemonic::Call);
+        let callee = call.and_then(|call| functions.callee(&body.code[..=call])).unwrap_or_default();
+        pattern!(r"^mem(cpy|move|set)$|alloc|^runtime\.").is_match(&callee)
+            || (at.saturating_sub(2)..at)
+                .any(|before| string_at(image, body, before).is_some_and(|(_, text)| text.len() as i64 == old))
+    };
     let is_written = match one.mnemonic() {
+        // The size of a value or of a string is the compiler's.
+        Mnemonic::Mov if is_length() => false,
         // With zero, and with one in a byte, compilers test and keep truth values.
+        // Two letters of a word are compared as one number.
+        Mnemonic::Cmp if width == 2 && old > 0x2020 => false,
         Mnemonic::Cmp => old != 0 && (width > 1 || old > 1),
         Mnemonic::Mov => (width > 1 || old > 1) && !(next_calls && one.op0_register() == Register::EAX && old < 9),
         // In eight bytes, a multiple of four is most likely the place of a field.
@@ -143,21 +156,32 @@ fn constant(image: &Image, body: &Body, at: usize) -> Option<Change> {
     let again = decoder.decode();
     let offsets = decoder.get_constant_offsets(&again);
     let new = if matches!(old, 127 | 255 | 32767 | 65535) { old - 1 } else { old + 1 };
+    let shown = |number: i64| match u8::try_from(number) {
+        Ok(letter @ b' '..=b'~') if width == 1 => format!("{:?}", char::from(letter)),
+        _ => number.to_string(),
+    };
     Some(Change {
-        words: format!("replace {old} with {new}"),
+        words: format!("replace {} with {}", shown(old), shown(new)),
         clue: if old > 9 { old.to_string() } else { String::new() },
         address: one.ip() + offsets.immediate_offset() as u64,
         bytes: new.to_le_bytes().get(..offsets.immediate_size()).filter(|bytes| !bytes.is_empty())?.to_vec(),
     })
 }
 
-fn letter(image: &Image, body: &Body, at: usize) -> Option<Change> {
+/// The string whose address the instruction takes.
+fn string_at<'a>(image: &Image<'a>, body: &Body, at: usize) -> Option<(u64, &'a str)> {
     let one = &body.code[at];
     let takes_address =
         one.mnemonic() == Mnemonic::Lea || (one.mnemonic() == Mnemonic::Mov && immediate(one).is_some());
-    let address = named_address(image, one).filter(|address| takes_address && image.is_constant(*address))?;
-    let data = image.from(address);
+    let address = named_address(image, one).filter(|_| takes_address)?;
     let is_text = |byte: &&u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    // Rust and Go also keep a string as its address and its length.
+    if let Some(start) = image.pointer(address).filter(|start| image.is_constant(*start)) {
+        let text = image.from(start).get(..image.pointer(address + 8)? as usize)?;
+        let is_string = text.iter().all(|byte| is_text(&byte)) && !text.ends_with(b".rs");
+        return Some((start, std::str::from_utf8(text).ok().filter(|_| is_string)?));
+    }
+    let data = if image.is_constant(address) { image.from(address) } else { return None };
     // Rust puts the length of each piece of a format before it.
     let (skipped, stated) = match data {
         [length @ 2..9 | length @ 14..32, ..] => (1, Some(usize::from(*length))),
@@ -167,21 +191,26 @@ fn letter(image: &Image, body: &Body, at: usize) -> Option<Change> {
     // Rust's and Go's strings run into each other, and the code has their lengths.
     let near = body.code[at + 1..].iter().take(NEAR).take_while(|next| next.flow_control() == FlowControl::Next);
     let loaded = near.filter(|next| next.mnemonic() == Mnemonic::Mov).find_map(immediate).map(|length| length as usize);
-    let is_terminated = data.get(length) == Some(&0)
-        && address.checked_sub(1).and_then(|before| image.from(before).first()) == Some(&0);
-    let length =
-        if is_terminated && length > 1 { length } else { stated.or(loaded).filter(|stated| *stated <= length)? };
-    let old = std::str::from_utf8(&data[skipped..skipped + length.min(SHOWN_BYTES)]).ok()?;
+    let terminated = Some(length).filter(|length| *length > 1 && data.get(*length) == Some(&0));
+    let stands_alone = image.from(address.saturating_sub(1)).first() == Some(&0);
+    let told = stated.or(loaded.filter(|_| length >= LEAST_RUN)).filter(|told| *told <= length);
+    let length = terminated.filter(|_| stands_alone).or(told).or(terminated)?;
+    Some((address + skipped as u64, std::str::from_utf8(&data[skipped..][..length]).ok()?))
+}
+
+fn letter(image: &Image, body: &Body, at: usize) -> Option<Change> {
+    let (address, whole) = string_at(image, body, at)?;
+    let old = &whole[..whole.len().min(SHOWN_BYTES)];
     // A letter of a conversion, such as `%ld`, would only crash.
     let found = pattern!(r"%[-+ #\d.*hlzj]*.|([a-zA-Z])").captures_iter(old).find_map(|found| found.get(1))?.start();
     let letter = old.as_bytes()[found];
     let other = if letter.eq_ignore_ascii_case(&b'z') { letter - 1 } else { letter + 1 };
     let new = format!("{}{}{}", &old[..found], char::from(other), &old[found + 1..]);
-    let more = if length > SHOWN_BYTES { "…" } else { "" };
+    let more = if whole.len() > SHOWN_BYTES { "…" } else { "" };
     Some(Change {
         words: format!("replace {old:?}{more} with {new:?}{more}"),
         clue: old.split(['%', '\n']).max_by_key(|part| part.len()).unwrap_or_default().to_owned(),
-        address: address + (skipped + found) as u64,
+        address: address + found as u64,
         bytes: vec![other],
     })
 }
@@ -190,7 +219,7 @@ fn letter(image: &Image, body: &Body, at: usize) -> Option<Change> {
 fn dropped_call(Subject { body, functions, .. }: &Subject, at: usize) -> Option<Change> {
     let (one, name) = (&body.code[at], functions.callee(&body.code[..=at])?);
     let is_plumbing = pattern!(
-        r"^(free|_?exit|abort|f?close(dir)?|mem(cpy|move))$|^(runtime\.|operator delete|_)|::(drop|drop_in_place|~)|^core::|::new$"
+        r"^(free|_?exit|abort|f?close(dir)?|mem(cpy|move))$|^(runtime\.|operator delete|_)|::(drop|drop_in_place|~)|^core::|as core::|::new$"
     );
     let is_result = |register: Register| matches!(register.full_register(), Register::RAX | Register::ZMM0);
     let reads_result = |next: &Instruction| {

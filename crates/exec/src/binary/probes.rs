@@ -48,10 +48,13 @@ impl Probes {
     pub fn plan(&mut self, subject: &Subject) -> Vec<Probed> {
         let Subject { body, functions, targets, counts_blocks, .. } = *subject;
         let mut plan = Vec::from_iter(body.code.iter().map(|_| Probed::default()));
-        let (mut rows, first) = (subject.rows.iter().peekable(), subject.rows.iter().find_map(|row| row.place));
+        let (mut rows, first) = (
+            subject.rows.iter().peekable(),
+            subject.rows.iter().find_map(|row| row.place.filter(|_| !row.is_borrowed)),
+        );
         // The instruction's own place, the last one that was the user's, and the probe that has just been met.
         let (mut place, mut last, mut met) = (None, None, None);
-        let mut statement = None;
+        let (mut statement, mut is_borrowed) = (None, false);
         for (at, one) in body.code.iter().enumerate() {
             let probe = |place: Option<Place>, is_statement: bool| Probe {
                 file: place.map_or(0, |place| subject.first_file + place.file as usize),
@@ -65,7 +68,7 @@ impl Probes {
             let is_entered = targets.has(one.ip()) || body.follows_a_stop(at);
             met = met.filter(|_| !is_entered);
             while let Some(row) = rows.next_if(|row| row.address <= one.ip()) {
-                (place, last) = (row.place, row.place.or(last));
+                (place, last, is_borrowed) = (row.place, row.place.or(last), row.is_borrowed);
                 if row.is_statement && place.is_some() {
                     statement = Some(self.of_line(probe(place, true)));
                     plan[at].marks.extend(statement.filter(|_| met != statement));
@@ -73,7 +76,7 @@ impl Probes {
                 }
             }
             let line = place.and_then(|place| self.lines.get(&(subject.first_file + place.file as usize, place.line)));
-            plan[at].source = place.zip(line.copied());
+            plan[at].source = place.filter(|_| !is_borrowed).zip(line.copied());
             // A line's later blocks need not have a row of their own.
             if met.is_none() && line.copied() == statement {
                 plan[at].marks.extend(statement);
@@ -91,7 +94,12 @@ impl Probes {
                 site.branch.into_iter().for_each(|branch| plan[branch].ways = Some(ways));
                 plan[at].site = Some((site, ways));
             }
-            if is_branch(one) && plan[at].ways.is_none() && place.is_some() && !body.is_guard(functions, at) {
+            if is_branch(one)
+                && plan[at].ways.is_none()
+                && place.is_some()
+                && !is_borrowed
+                && !body.is_guard(functions, at)
+            {
                 plan[at].ways = Some(self.add_ways(probe(place, false)));
             }
         }

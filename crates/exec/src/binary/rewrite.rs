@@ -154,6 +154,9 @@ impl Rewriter {
             self.put(match value {
                 Value::Register(register) => Instruction::with1(Code::Push_r64, register)?,
                 Value::Memory => Instruction::with1(Code::Push_rm64, memory_of(one, depth))?,
+                Value::Field(base, at) => {
+                    Instruction::with1(Code::Push_rm64, MemoryOperand::with_base_displ(base, at))?
+                }
                 Value::Number(number) => Instruction::with1(Code::Pushq_imm32, number)?,
             })?;
             depth += 8;

@@ -59,7 +59,7 @@ fn skip_process_ids() {
 }
 
 impl Harness {
-    pub fn new(jail: Jail, subjects: Subjects, drivers: Drivers) -> Self {
+    pub(crate) fn new(jail: Jail, subjects: Subjects, replicas: Vec<Loaded>, drivers: Drivers) -> Self {
         let folders = &jail.folders;
         let environment = BTreeMap::from([
             ("PATH".to_owned(), std::env::var_os("PATH").unwrap_or_default().as_os_str().into()),
@@ -79,6 +79,11 @@ impl Harness {
             renames.push((folders.root.path.as_os_str().into(), CANONICAL_ROOT.into()));
         }
         let warm = Warm::new(Starter::of(&subjects));
+        let with_server = |loaded: Loaded| {
+            let starter = Starter::of(&subjects).filter(|_| loaded.side == Side::Rebuilt);
+            (loaded, Warm::new(starter))
+        };
+        let replicas = replicas.into_iter().map(with_server).collect();
         Harness {
             jail,
             subjects,
@@ -88,7 +93,7 @@ impl Harness {
             driver: None,
             warm,
             fixed_lines: FixedLines::default(),
-            replicas: Vec::new(),
+            replicas,
             known: Trace::default(),
             laid: None,
         }
@@ -151,11 +156,6 @@ impl Harness {
     }
 
     fn run(&mut self, order: &Order) -> Answer {
-        for replica in std::mem::take(&mut self.subjects.replicas) {
-            let Some(program) = self.subjects.program(replica.side) else { continue };
-            let starter = Starter::of(&self.subjects).filter(|_| replica.side == Side::Rebuilt);
-            self.replicas.push((Loaded::new(&replica, program)?, Warm::new(starter)));
-        }
         let is_command = order.case.steps.iter().all(Step::is_command);
         match self.replicas.iter().position(|(loaded, _)| is_command && loaded.serves(order.side, order.mode)) {
             Some(at) => self.attempt_replica(order, at),
@@ -164,7 +164,8 @@ impl Harness {
     }
 
     fn attempt_replica(&mut self, order: &Order, at: usize) -> Answer {
-        self.replicas[at].0.prepare(order.mode)?;
+        let Some(program) = self.subjects.program(order.side) else { return self.attempt(order, Start::Itself) };
+        self.replicas[at].0.prepare(program, order.mode)?;
         let mut ran = self.attempt(order, Start::Replica { at, may_fork: true })?;
         if self.replicas[at].1.take_given_up() {
             let rest =

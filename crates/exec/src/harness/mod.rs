@@ -14,4 +14,5 @@ mod warm;
 
 pub use context::{Driven, Driver, Drivers, OnPipes, RunContext, c_path, c_string};
 pub use dispatch::Harness;
+pub(crate) use replica::Loaded;
 pub use starter::HASH_ORDER;

@@ -14,11 +14,14 @@ use crate::binary::{Patch, Pieces, Replica, Use, read_log};
 use crate::{Program, Ran, RunMode, Side, Trace};
 
 pub struct Loaded {
-    side: Side,
+    pub side: Side,
     purpose: Use,
     images: Vec<File>,
     shared: File,
-    own_file: File,
+    /// It is opened inside the sandbox, so that it leads to nothing that a run could not reach.
+    own_file: Option<File>,
+    /// A byte for each probe: room to read the marks into, and zeros.
+    buffers: [Vec<u8>; 2],
     /// The mutant that is planted, and the bytes that it took the place of.
     planted: (Option<u32>, Vec<Patch>),
 }
@@ -30,26 +33,21 @@ fn in_memory(pieces: &Pieces) -> io::Result<File> {
 }
 
 impl Loaded {
-    pub fn new(replica: &Replica, program: &Program) -> io::Result<Self> {
+    pub fn new(replica: &Replica) -> io::Result<Self> {
         let images = replica.images.iter().map(in_memory).collect::<io::Result<_>>()?;
         let shared = in_memory(&Vec::new())?;
         shared.set_len(probing::SHARED_BYTES as u64)?;
-        let own_file = File::options().read(true).custom_flags(libc::O_PATH).open(&program.path)?;
-        Ok(Loaded {
-            side: replica.side,
-            purpose: replica.purpose.clone(),
-            images,
-            shared,
-            own_file,
-            planted: Default::default(),
-        })
+        let probes = if let Use::Probes(budgets) = &replica.purpose { budgets.len() } else { 0 };
+        let (side, purpose, buffers) = (replica.side, replica.purpose.clone(), [vec![0; probes], vec![0; probes]]);
+        Ok(Loaded { side, purpose, images, shared, own_file: None, buffers, planted: Default::default() })
     }
 
     pub fn serves(&self, side: Side, mode: RunMode) -> bool {
         side == self.side
             && matches!(
                 (&self.purpose, mode),
-                (Use::Probes(_), RunMode::Quick | RunMode::Logged) | (Use::Mutants(_), RunMode::Mutated(_))
+                (Use::Probes(_), RunMode::Quick | RunMode::Probed | RunMode::Logged)
+                    | (Use::Mutants(_), RunMode::Mutated(_))
             )
     }
 
@@ -60,11 +58,17 @@ impl Loaded {
     /// Each descriptor, with the number that a run has it under.
     pub fn descriptors(&self) -> Vec<(RawFd, RawFd)> {
         let numbered = [&self.shared].into_iter().chain(&self.images).zip(SHARED_DESCRIPTOR..);
-        numbered.chain([(&self.own_file, OWN_FILE_DESCRIPTOR)]).map(|(file, to)| (file.as_raw_fd(), to)).collect()
+        numbered
+            .chain(self.own_file.iter().zip([OWN_FILE_DESCRIPTOR]))
+            .map(|(file, to)| (file.as_raw_fd(), to))
+            .collect()
     }
 
     /// A fork server sees a mutant too, since it maps the same pages.
-    pub fn prepare(&mut self, mode: RunMode) -> io::Result<()> {
+    pub fn prepare(&mut self, program: &Program, mode: RunMode) -> io::Result<()> {
+        if self.own_file.is_none() {
+            self.own_file = Some(File::options().read(true).custom_flags(libc::O_PATH).open(&program.path)?);
+        }
         match (&self.purpose, mode) {
             (Use::Probes(budgets), RunMode::Logged) => self.shared.write_all_at(budgets, BUDGETS as u64),
             (Use::Mutants(all), RunMode::Mutated(mutant)) if mutant != self.planted.0 => {
@@ -85,9 +89,8 @@ impl Loaded {
     }
 
     /// Adds what the run noted, and clears that for the next.
-    pub fn collect(&self, mode: RunMode, ran: &mut Ran) -> io::Result<()> {
-        let Use::Probes(budgets) = &self.purpose else { return Ok(()) };
-        let blank = vec![0; budgets.len()];
+    pub fn collect(&mut self, mode: RunMode, ran: &mut Ran) -> io::Result<()> {
+        let (Use::Probes(_), [marks, blank]) = (&self.purpose, &mut self.buffers) else { return Ok(()) };
         if mode == RunMode::Logged {
             let mut length = [0; 4];
             self.shared.read_exact_at(&mut length, 0)?;
@@ -95,11 +98,10 @@ impl Loaded {
             self.shared.read_exact_at(&mut log, RECORD_BYTES as u64)?;
             ran.compared = read_log(&log);
             self.shared.write_all_at(&[0; 4], 0)?;
-            self.shared.write_all_at(&blank, BUDGETS as u64)?;
+            self.shared.write_all_at(blank, BUDGETS as u64)?;
         }
-        let mut marks = blank.clone();
-        self.shared.read_exact_at(&mut marks, MARKS as u64)?;
+        self.shared.read_exact_at(marks, MARKS as u64)?;
         ran.trace = Some(Trace::of(marks));
-        self.shared.write_all_at(&blank, MARKS as u64)
+        self.shared.write_all_at(blank, MARKS as u64)
     }
 }

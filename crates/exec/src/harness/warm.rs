@@ -86,7 +86,7 @@ impl Warm {
             match mode {
                 RunMode::Quick if !notes.is_empty() => {
                     self.has_escaped |= notes.pop() != Some(0);
-                    self.trace.get_or_insert_default().add(&Trace::of(notes));
+                    self.trace.get_or_insert_default().add(&Trace::of(&notes));
                 }
                 RunMode::Logged => self.compared.extend(Compared::read_all(&notes)),
                 _ => {}
