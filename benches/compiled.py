@@ -1,7 +1,7 @@
 """Measures the probes and mutants of compiled rebuilds.
 
     lines PROGRAMS    the lines of one suite, by equivfuzz and by the language's own counter
-    cost PROGRAMS     start-up, and the cases of a search after its first ten seconds, with probes and without
+    cost PROGRAMS     the time of `check` and of `compare` on the same cases, with probes and without
     audit PROGRAMS    mutants a second
     blame PAIRS       detection of undone fixes with probes and without, and whether a finding names the fix's lines
 
@@ -18,14 +18,13 @@ import json
 import shutil
 import subprocess
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
 from common import EQUIVFUZZ, Report, Table, chosen, equivfuzz
 from fixes import Fix, read_fixes
 
-WARM_UP = 10
+REPEATS = 3
 GUIDES = "rebuilt-lines", "behaviour"
 
 
@@ -57,21 +56,30 @@ def lines(folder: Path, budget: int) -> None:
 
 
 def cost(folder: Path, budget: int) -> None:
-    for build in builds(folder):
-        for guide in GUIDES:
-            began = time.monotonic()
-            search(build, "--coverage", guide, "--cases", 1)
-            start = time.monotonic() - began
-            early, whole = (search(build, "--coverage", guide, "--time", f"{end}s") for end in (WARM_UP, budget))
-            rate = (whole["executions"] - early["executions"]) / (whole["seconds"] - early["seconds"])
-            size = f"{build.stat().st_size / 1e6:.0f} MB"
-            print(f"{folder.name}, {build.parent.name}, {size}, {guide}: {start:.2f} s, {rate:.0f} runs a second")
+    """Two searches would run other cases. So each is given one suite, and only as many cases as that holds."""
+    with tempfile.TemporaryDirectory() as scratch:
+        suite, single = Path(scratch, "suite"), Path(scratch, "single")
+        size = search(builds(folder)[0], "--time", f"{budget}s", "--suite", suite)["suite"]["cases"]
+        twin = shutil.copy(builds(folder)[0], scratch)
+        equivfuzz("try", twin, builds(folder)[0], "--suite", single, "--", "--help")
+
+        def seconds(build: Path, command: str, cases: Path, guide: str) -> float:
+            with tempfile.TemporaryDirectory() as place:
+                flags = ["--suite", shutil.copytree(cases, Path(place, "suite")), "--coverage", guide, "--jobs", 1]
+                words = ["check", build] if command == "check" else ["compare", twin, build, "--cases", size]
+                return float(equivfuzz(*words, *flags)["seconds"])
+
+        for build in builds(folder):
+            print(f"{folder.name}, {build.parent.name}, {build.stat().st_size / 1e6:.1f} MB, with probes and without:")
+            for label, cases in ("check of one case", single), ("check", suite), ("compare", suite):
+                times = [min(seconds(build, label.split()[0], cases, how) for _ in range(REPEATS)) for how in GUIDES]
+                print(f"    {label}: {times[0]:.2f} s, {times[1]:.2f} s", flush=True)
 
 
 def audit(folder: Path, budget: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         suite = Path(scratch, "suite")
-        search(builds(folder)[0], "--time", f"{WARM_UP}s", "--suite", suite)
+        search(builds(folder)[0], "--time", f"{budget}s", "--suite", suite)
         for build in builds(folder):
             done = equivfuzz("audit", build, "--suite", suite, "--time", f"{budget}s", "--jobs", 1, "--seed", 1)
             counts = f"{done['caught']} caught of {done['planted']} planted of {done['possible']}"

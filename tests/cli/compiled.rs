@@ -194,7 +194,12 @@ fn a_rebuild_with_probes_finds_its_own_file_where_it_always_does() {
     desk.write("uses.txt", String::from_iter((0..40).map(|number| format!("old {number}\n"))));
     desk.run("record old --suite suite --seeds uses.txt --cases 40 --seed 1").ends(0);
     let in_c = "#include <string.h>\n#include <sys/auxv.h>\nint main() { char path[999] = {0}; LOOK; if (strstr(path, \"new\"))\nreturn 3;\nreturn 0; }";
-    let looks = ["readlink(\"/proc/self/exe\", path, 998)", "strcpy(path, getauxval(AT_EXECFN))", "prctl(16, path)"];
+    let looks = [
+        "readlink(\"/proc/self/exe\", path, 998)",
+        "strcpy(path, getauxval(AT_EXECFN))",
+        "prctl(16, path)",
+        "sprintf(path, \"/proc/%d/exe\", getpid()), readlink(strdup(path), path, 998)",
+    ];
     desk.write(
         "new.rs",
         "fn main() { if std::env::current_exe().unwrap().ends_with(\"new\") {\nstd::process::exit(3) } }",

@@ -49,6 +49,8 @@ pub struct Replica {
     /// The program, then its libraries.
     pub images: Vec<Pieces>,
     pub purpose: Use,
+    /// It might notice that it is a copy, so outcomes must come from the real program.
+    pub may_find_itself: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,6 +81,7 @@ struct Reader {
     depth: Depth,
     probes: Probes,
     mutants: Mutants,
+    may_find_itself: bool,
     /// With probes, and without.
     images: [Vec<Pieces>; 2],
 }
@@ -102,7 +105,7 @@ impl Blueprint {
         }
         let blueprint = Blueprint { functions: vec![String::new()], ..Blueprint::default() };
         let (probes, mutants, images) = Default::default();
-        let mut reader = Reader { blueprint, depth, probes, mutants, images };
+        let mut reader = Reader { blueprint, depth, probes, mutants, images, may_find_itself: false };
         reader.add(Edition { image: &image, path: &program.path, libraries: Some(&names) })?;
         for (path, bytes) in &libraries {
             let edition = Edition { image: &Image::parse(bytes)?, path, libraries: None };
@@ -187,6 +190,7 @@ impl Reader {
                 Depth::Lines => {}
             }
         }
+        self.may_find_itself |= elf::may_find_itself(image);
         blueprint.files.extend(lines.files);
         if self.depth == Depth::Blocks {
             blueprint.constants.extend(constants(image, numbers));
@@ -197,12 +201,13 @@ impl Reader {
     }
 
     fn finish(self, side: Side) -> Result<Blueprint> {
-        let Reader { blueprint, probes, mutants, images: [probed, plain], .. } = self;
+        let Reader { blueprint, probes, mutants, images: [probed, plain], may_find_itself, .. } = self;
         ensure!(!probes.all.is_empty(), "it has no code that can take a probe");
         let (mutants, patches) = mutants.finish();
         let replicas = [(probed, Use::Probes(probes.budgets.into())), (plain, Use::Mutants(patches))];
         let replicas = replicas.into_iter().filter(|(images, _)| !images.is_empty());
-        let replicas = replicas.map(|(images, purpose)| Arc::new(Replica { side, images, purpose })).collect();
+        let replicas =
+            replicas.map(|(images, purpose)| Arc::new(Replica { side, images, purpose, may_find_itself })).collect();
         Ok(Blueprint { replicas, mutants, probes: probes.all, blocks: probes.blocks, ..blueprint })
     }
 }

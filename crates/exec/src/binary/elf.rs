@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use model::Bytes;
 use model::text::pattern;
@@ -84,7 +84,7 @@ impl Edition<'_> {
         let image = self.image;
         let end = image.loads().map(|load| load.p_offset(LE).saturating_add(load.p_filesz(LE))).max();
         let mut bytes = image.bytes.get(..end.unwrap_or(0) as usize).context("it is cut short")?.to_vec();
-        self.redirect_own_file(&mut bytes)?;
+        self.redirect_own_file(&mut bytes);
         let mut put = |at: usize, value: &[u8]| {
             bytes
                 .get_mut(at..at.saturating_add(value.len()))
@@ -140,14 +140,8 @@ impl Edition<'_> {
     }
 
     /// A program that looks beside its own file must find what it always does, or a wrong one could pass.
-    fn redirect_own_file(&self, bytes: &mut [u8]) -> Result<()> {
+    fn redirect_own_file(&self, bytes: &mut [u8]) {
         let (old, new) = (OWN_FILE, probing::own_file_link());
-        let by_number = ["/proc/%d/exe", "/proc/%u/exe", "/proc/%ld/exe", "/proc/%i/exe"];
-        ensure!(
-            !by_number.iter().any(|path| self.libraries.is_some() && bytes.contains_str(path))
-                || bytes.contains_str(old),
-            "it looks up its own file by its process id"
-        );
         for start in self.image.bytes[..bytes.len()].find_iter(old) {
             bytes[start..start + old.len()].copy_from_slice(new.as_bytes());
         }
@@ -162,8 +156,17 @@ impl Edition<'_> {
                 bytes[tail..][..8].copy_from_slice(&new.as_bytes()[6..]);
             }
         }
-        Ok(())
     }
+}
+
+/// Whether it may find its own file in a way that is not redirected, such as by its process id.
+pub fn may_find_itself(image: &Image) -> bool {
+    let data = image.section(".rodata").unwrap_or_default();
+    data.find_iter("/exe").any(|at| {
+        let is_whole =
+            !data.get(at + 4).is_some_and(u8::is_ascii_lowercase) || data[at.saturating_sub(4)..at].contains(&b'%');
+        is_whole && !data[..at + 4].ends_with(OWN_FILE)
+    })
 }
 
 /// Where the versions of symbols name this library again.

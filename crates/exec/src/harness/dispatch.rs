@@ -167,14 +167,16 @@ impl Harness {
         let Some(program) = self.subjects.program(order.side) else { return self.attempt(order, Start::Itself) };
         self.replicas[at].0.prepare(program, order.mode)?;
         let mut ran = self.attempt(order, Start::Replica { at, may_fork: true })?;
+        let rest = Order { case: order.case.clone(), time_left: order.time_left.saturating_sub(ran.took), ..*order };
+        let false_starts = ran.outcome.steps.len();
         if self.replicas[at].1.take_given_up() {
-            let rest =
-                Order { case: order.case.clone(), time_left: order.time_left.saturating_sub(ran.took), ..*order };
-            let false_starts = ran.outcome.steps.len();
             ran = Ran { false_starts, ..self.attempt(&rest, Start::Replica { at, may_fork: false })? };
         }
         // No verdict rests on a hasty run on a terminal in any case.
         ran.was_warm = order.case.is_on_pipes();
+        if self.replicas[at].0.may_find_itself && matches!(order.mode, RunMode::Quick | RunMode::Probed) {
+            ran = Ran { false_starts: ran.false_starts + false_starts, ..self.attempt_warm(&rest)? };
+        }
         self.replicas[at].0.collect(order.mode, &mut ran)?;
         if let Some(trace) = ran.trace.take_if(|_| order.side == Side::Original) {
             ran.blocks = trace.beyond(&self.known).map(|probe| probe as u32).collect();

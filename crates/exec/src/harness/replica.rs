@@ -15,6 +15,7 @@ use crate::{Program, Ran, RunMode, Side, Trace};
 
 pub struct Loaded {
     pub side: Side,
+    pub may_find_itself: bool,
     purpose: Use,
     images: Vec<File>,
     shared: File,
@@ -39,7 +40,16 @@ impl Loaded {
         shared.set_len(probing::SHARED_BYTES as u64)?;
         let probes = if let Use::Probes(budgets) = &replica.purpose { budgets.len() } else { 0 };
         let (side, purpose, buffers) = (replica.side, replica.purpose.clone(), [vec![0; probes], vec![0; probes]]);
-        Ok(Loaded { side, purpose, images, shared, own_file: None, buffers, planted: Default::default() })
+        Ok(Loaded {
+            side,
+            may_find_itself: replica.may_find_itself,
+            purpose,
+            images,
+            shared,
+            own_file: None,
+            buffers,
+            planted: Default::default(),
+        })
     }
 
     pub fn serves(&self, side: Side, mode: RunMode) -> bool {
