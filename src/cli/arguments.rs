@@ -141,7 +141,7 @@ pub enum Command {
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
-    /// Plant one-token mutants in a copy of a Python rebuild, and say which of them the suite catches
+    /// Plant small faults in a copy of a Python or compiled rebuild, and say which of them the suite catches
     #[command(after_help = example("audit ./my-sort --suite suite --original sort"))]
     Audit {
         #[arg(help = REBUILT)]

@@ -51,7 +51,7 @@ fn meaning(command: &str, setting: &str) -> Option<&'static str> {
         ("grade", "timeout") => "Time limit for one run [default: 20s, as in the exported tests]",
         ("record", "source") => "Source code in any language, file or folder, to take constants from; repeatable",
         ("record", "coverage") => {
-            "What guides the search: behaviour, or blocks, which reads and traces the original [default: behaviour]"
+            "What guides the search: behaviour, or blocks, which reads the original [default: behaviour]"
         }
         ("learn", "time") => "How long to learn and try things, such as 30s or 5m [default: 10s]",
         ("audit", "time") => "Stop after this long, such as 30s or 5m [default: 60s]",

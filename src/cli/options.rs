@@ -69,9 +69,9 @@ pub struct Options {
     #[arg(long, help_heading = INPUTS, value_name = "PATH")]
     #[serde(deserialize_with = "one_or_many")]
     pub source: Vec<PathBuf>,
-    /// What guides the search: rebuilt-lines (the rebuild's constants, and its lines if it is Python), behaviour
-    /// (only what the programs print and write), blocks (which reads and traces both programs) or rebuilt-blocks
-    /// (only the rebuild) [default: rebuilt-lines]
+    /// What guides the search: rebuilt-lines (the rebuild's constants, lines and compared values), behaviour
+    /// (only what the programs print and write), blocks (all code of both programs, which reads the original) or
+    /// rebuilt-blocks (all code of the rebuild) [default: rebuilt-lines]
     #[arg(long, help_heading = INPUTS, value_name = "KIND", hide_possible_values = true)]
     pub coverage: Option<Tracing>,
 

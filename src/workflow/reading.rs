@@ -10,7 +10,9 @@ use engine::oracle::Oracle;
 use engine::rebuild::{LineTally, Outline, Python, Survey, Wording};
 use engine::store::{Origin, files_under};
 use engine::triage::join_by_code;
-use exec::{Blueprint, Clock, Depth, Executor, Halt, Pool, Program, RunMode, Runner, Script, Side, Subjects, can_fork};
+use exec::{
+    Blueprint, Clock, Depth, Executor, Halt, Pool, Program, RunMode, Runner, Script, Side, Subjects, Unmapped, can_fork,
+};
 use model::text::read_bytes;
 use model::{Case, Exit, Finding, Limit, ProgramKind, Report, Step};
 use sandbox::{Plan, Tier, View};
@@ -128,6 +130,7 @@ impl Reader<'_> {
                 reading.blueprints.push((Side::Rebuilt, blueprint));
             }
             (Err(why), Depth::Lines) => reading.notes.push(format!("{UNMEASURED}: {why:#}")),
+            (Err(why), Depth::Blocks) if why.is::<Unmapped>() => reading.notes.push(format!("{UNMEASURED}: {why}")),
             (Err(why), Depth::Blocks) => return Err(no_blocks(Side::Rebuilt, rebuilt, why)),
             (Err(why), Depth::Mutants) => bail!("cannot plant mutants in `{}`: {why:#}", rebuilt.path.display()),
         }

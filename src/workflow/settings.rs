@@ -21,7 +21,7 @@ const MAX_JOBS: usize = 1024;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tracing {
-    /// The rebuild is read, and a Python rebuild's lines guide the search
+    /// The rebuild is read, and its lines guide the search
     #[default]
     RebuiltLines,
     /// Neither: only what they print and write guides the search

@@ -22,7 +22,7 @@ mod tiers;
 mod trace;
 mod worker;
 
-pub use binary::{Blueprint, Depth, Replica};
+pub use binary::{Blueprint, Depth, Replica, Unmapped};
 pub use clock::{Clock, Halt, Stop};
 pub use compiled::can_fork;
 pub use executor::Executor;

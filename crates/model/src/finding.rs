@@ -68,7 +68,7 @@ pub struct Finding {
     /// One of its cases agreed when it last ran.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub broke: bool,
-    /// Lines of a Python rebuild that the case runs and agreeing cases mostly don't, the likeliest first.
+    /// Lines of the rebuild that the case runs and agreeing cases mostly don't, the likeliest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<SourceLine>,
     /// How many cases are put down to this cause.

@@ -12,7 +12,7 @@ pub struct SourceLine {
     pub line: usize,
 }
 
-/// Of a Python rebuild. A line counts if a statement begins on it.
+/// Of the rebuild's own source. A line counts if a statement begins on it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Lines {
     /// By a case that was compared.

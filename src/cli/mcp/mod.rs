@@ -15,7 +15,7 @@ use model::{Case, FileEntry, Step};
 
 const INSTRUCTIONS: &str = "Finds differences between an original program and its rebuild. Call `record` once, before any \
     build can overwrite the original. Then edit the rebuild and call `check` until it passes, fixing the first causes first. \
-    Finish with `compare`, which searches for more, and for a Python rebuild `audit`, which shows what the suite would miss. \
+    Finish with `compare`, which searches for more, and `audit`, which shows what the suite would miss. \
     When a report ends with a next step, take it: `learn` shows what was guessed, and `interface`, `seeds` and `generator` correct it.";
 
 /// Clients give up after 60 s. The other tools take 30 s or less by default.
@@ -192,7 +192,7 @@ impl Tools {
     }
 
     #[tool(
-        description = "Plant one-token mutants in a copy of a Python rebuild, and list those that the suite misses."
+        description = "Plant small faults in a copy of a Python rebuild or of a binary with debug information, and list those that the suite misses."
     )]
     async fn audit(
         &self,

@@ -31,6 +31,16 @@ const START_CODE_BYTES: u64 = 512;
 const MAX_CONSTANTS: usize = 2000;
 const MAX_LISTED_FUNCTIONS: usize = 200;
 
+/// The error for a binary most of whose functions cannot be found.
+#[derive(Debug)]
+pub struct Unmapped;
+
+impl std::fmt::Display for Unmapped {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("it has no unwind tables and no symbols, so its code cannot be told from its data")
+    }
+}
+
 /// How much of a program is read.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
@@ -148,7 +158,7 @@ impl Reader {
             number > 0
                 || has_lines
                 || known >= (image.text.end - image.text.start).saturating_sub(START_CODE_BYTES) / 2,
-            "it has no unwind tables and no symbols, so its code cannot be told from its data"
+            Unmapped
         );
         let targets = Targets::of(image, &functions);
         let (name, shared) = (edition.path.file_name().unwrap_or_default(), elf::free_address(image)?);

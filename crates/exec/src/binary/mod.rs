@@ -12,7 +12,7 @@ mod mutants;
 mod probes;
 mod rewrite;
 
-pub use blueprint::{Blueprint, Depth, Replica, Use};
+pub use blueprint::{Blueprint, Depth, Replica, Unmapped, Use};
 pub use comparisons::read_log;
 pub use elf::Pieces;
 pub use mutants::Patch;
