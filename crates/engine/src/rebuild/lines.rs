@@ -1,7 +1,7 @@
 //! Which lines of a rebuild the compared cases ran, and which of them a finding points to.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use exec::{Probe, Trace};
 use model::{Lines, SourceLine, Stretch};
@@ -10,6 +10,8 @@ use super::Outline;
 
 const MAX_STRETCHES: usize = 1000;
 const MAX_SUSPECTS: usize = 5;
+/// Functions whose lines are equally rare take turns.
+const SUSPECTS_A_TURN: usize = 2;
 /// A line that more than one agreeing case in this many runs is not suspect.
 const AGREEING_CASES_A_RUN: u32 = 4;
 const LEAST_AGREEING: u32 = 50;
@@ -83,6 +85,14 @@ impl LineTally {
                 let sharing = findings.iter().flatten().filter(|other| other.has(*probe)).count();
                 (agreeing(*probe), sharing, !outline.probes[*probe].is_statement)
             });
+            // A helper that only this case enters must not crowd out the place that calls it.
+            let mut seen: BTreeMap<(u32, usize), BTreeSet<usize>> = BTreeMap::new();
+            rare.sort_by_cached_key(|probe| {
+                let Probe { function, line, .. } = outline.probes[*probe];
+                let lines = seen.entry((agreeing(*probe), function)).or_default();
+                lines.insert(line);
+                (agreeing(*probe), (lines.len() - 1) / SUSPECTS_A_TURN)
+            });
             let mut lines = Vec::new();
             for line in rare.into_iter().filter_map(|probe| outline.place_of(probe)) {
                 if lines.len() < MAX_SUSPECTS && !lines.contains(&line) {
@@ -124,5 +134,14 @@ mod tests {
         let suspects = tally.suspects(&outline(&[1, 2, 3, 4]), &[Some(Trace::of(&[1, 1, 1, 0])), None]);
         assert_eq!(Vec::from_iter(suspects[0].iter().map(ToString::to_string)), ["a.py:3", "a.py:2"]);
         assert!(suspects[1].is_empty());
+    }
+
+    #[test]
+    fn a_long_helper_leaves_room_for_its_caller() {
+        let (mut outline, mut tally) = (outline(&[1, 2, 3, 4, 5, 6, 20]), LineTally::default());
+        outline.probes[6].function = 0;
+        tally.note(Some(&Trace::default()), true);
+        let suspects = tally.suspects(&outline, &[Some(Trace::of(&[1; 7]))]);
+        assert_eq!(Vec::from_iter(suspects[0].iter().map(|place| place.line)), [1, 2, 20, 3, 4]);
     }
 }
