@@ -21,7 +21,6 @@ pub fn audit(settings: &Settings, most_mutants: Option<usize>) -> Result<Audit> 
     let suite = Suite::open(settings.suite()?)?;
     let (path, mode) = (suite.folder.path.display().to_string(), suite.manifest.mode);
     ensure!(mode == ProgramKind::Cli, "cannot plant mutants in a server: suite {path} is in {mode} mode");
-    ensure!(settings.warm_start, "cannot plant mutants with --no-warm-start: they are planted in a copy in memory");
     let settings = &Settings { time: settings.time.or(Some(USUAL_BUDGET)), mode: None, ..settings.clone() };
     let entries = suite.entries()?;
     ensure!(!entries.is_empty(), "suite {path} holds no case");
@@ -29,6 +28,10 @@ pub fn audit(settings: &Settings, most_mutants: Option<usize>) -> Result<Audit> 
     let (subjects, rebuilt) = (&session.subjects, session.subjects.rebuilt.as_ref().context("there is no rebuild")?);
     let shown = rebuilt.path.display().to_string();
     let Some(outline) = &session.outline else {
+        ensure!(
+            settings.warm_start,
+            "cannot plant mutants with --no-warm-start: they are planted in a warm interpreter"
+        );
         bail!(
             "cannot plant mutants in `{shown}`: it is not a Python script, a one-line shell wrapper around one, or a binary"
         )

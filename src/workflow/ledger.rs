@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
-use engine::oracle::{Oracle, Tolerated, Trust};
+use engine::oracle::{Oracle, Tolerated};
 use engine::rebuild::{Footprint, Sources};
 use engine::store::{Card, Suite};
 use foldhash::HashMap;
@@ -25,7 +25,8 @@ pub struct Ledger {
     pub build: Build,
     /// Of a Python rebuild. The footprints are in terms of these.
     pub sources: Option<Sources>,
-    pub trust: Trust,
+    /// Warm starts were turned off.
+    pub is_cold: bool,
     /// By the version of the case's file.
     pub cases: HashMap<u64, Known>,
 }
@@ -69,7 +70,7 @@ impl Ledger {
             Some([]) => {}
         }
         session.fingerprint.go_on_from(&earlier.build);
-        (self.cases, self.trust) = (earlier.cases, earlier.trust);
+        (self.cases, self.is_cold) = (earlier.cases, earlier.is_cold);
         Ok(())
     }
 

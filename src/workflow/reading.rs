@@ -13,7 +13,7 @@ use engine::triage::join_by_code;
 use exec::{
     Blueprint, Clock, Depth, Executor, Halt, Pool, Program, RunMode, Runner, Script, Side, Subjects, Unmapped, can_fork,
 };
-use model::text::read_bytes;
+use model::text::{clip, read_bytes, visible};
 use model::{Case, Exit, Finding, Limit, ProgramKind, Report, Step};
 use sandbox::{Plan, Tier, View};
 
@@ -31,6 +31,7 @@ const PROSE_ENDINGS: [&str; 7] = ["md", "txt", "rst", "html", "json", "lock", "1
 const OUTLINE_PATIENCE: Duration = Duration::from_secs(60);
 const OUTLINE_PART: u32 = 2;
 const TRIAL_PATIENCE: Duration = Duration::from_millis(500);
+const LISTED_LETTERS: usize = 200;
 const UNMEASURED: &str = "the rebuild's lines were not measured";
 
 /// What a command wants to know of the rebuild's code.
@@ -109,16 +110,16 @@ impl Reader<'_> {
     }
 
     fn read_binary(&self, rebuilt: &Program, interest: Interest, reading: &mut Reading) -> Result<()> {
-        let Settings { tracing, warm_start, .. } = *self.settings;
+        let tracing = self.settings.tracing;
         let depth = match tracing {
             _ if interest == Interest::Mutants => Depth::Mutants,
             Tracing::Blocks | Tracing::RebuiltBlocks => Depth::Blocks,
-            _ if warm_start => Depth::Lines,
-            _ => return Ok(()),
+            _ => Depth::Lines,
         };
-        let may_read = |path: &Path| (tracing == Tracing::Blocks && depth == Depth::Blocks) || !self.is_original(path);
+        let is_all_open = tracing == Tracing::Blocks && depth == Depth::Blocks;
+        let may_read = |library: &Path| is_all_open || !(self.is_original(library) || self.may_be_originals(library));
         let blueprint = match depth {
-            Depth::Blocks | Depth::Mutants if !may_read(&rebuilt.path) => {
+            Depth::Blocks | Depth::Mutants if !is_all_open && self.is_original(&rebuilt.path) => {
                 Err(anyhow!("it is the original, which is never read"))
             }
             Depth::Lines | Depth::Mutants if !self.is_compiled() => return Ok(()),
@@ -126,6 +127,11 @@ impl Reader<'_> {
         };
         match (blueprint, depth) {
             (Ok(mut blueprint), _) => {
+                let unprobed = clip(&visible(blueprint.unprobed.join(", ").as_bytes()), LISTED_LETTERS);
+                let note = format!(
+                    "these functions cannot take probes, so their lines are neither counted nor audited: {unprobed}"
+                );
+                reading.notes.extend((!unprobed.is_empty()).then_some(note));
                 reading.outline = Some(Outline::of_binary(&mut blueprint, &rebuilt.path));
                 reading.blueprints.push((Side::Rebuilt, blueprint));
             }
@@ -173,6 +179,17 @@ impl Reader<'_> {
             || Origin::of(path).is_some_and(is_like)
     }
 
+    /// The original is not opened to see which libraries it has, so all that lie beside it are left alone.
+    fn may_be_originals(&self, library: &Path) -> bool {
+        let given = self.subjects.original.iter().map(|original| original.path.as_path());
+        let originals = given.chain(self.origins.iter().map(|origin| Path::new(&origin.path)));
+        let folders = Vec::from_iter(originals.filter_map(|path| Some(path.canonicalize().ok()?.parent()?.to_owned())));
+        let beside =
+            folders.iter().flat_map(|folder| [".", "lib", "../lib"].map(|way| folder.join(way).canonicalize()));
+        let home = library.canonicalize().unwrap_or_default();
+        beside.flatten().any(|folder| home.parent() == Some(&folder))
+    }
+
     fn read_sources(&self, given: &Path, reading: &mut Reading) -> Result<()> {
         let shown = given.display();
         let listing = files_under(given).with_context(|| format!("--source {shown}"))?;
@@ -205,16 +222,17 @@ fn no_blocks(side: Side, program: &Program, why: anyhow::Error) -> anyhow::Error
     anyhow!("cannot measure blocks in the {} `{}`: {why:#}{remedy}", side.noun(), program.path.display())
 }
 
-/// Fails if the copy with probes cannot start here, or ends otherwise than the program. Subtler faults show later.
+/// Fails if the copy with probes cannot start here, or ends otherwise than the program.
 fn try_copy(runner: &mut Runner, side: Side) -> Result<()> {
     let case = Case::single(Step::with_args(["--help"]));
+    let probed = if side == Side::Original { RunMode::Quick } else { RunMode::Probed };
     let mut exit = |mode| runner.run(side, &case, mode, TRIAL_PATIENCE).map(|ran| ran.outcome.last().exit);
-    match exit(RunMode::Quick) {
+    match exit(probed) {
         Ok(Exit::Code(0) | Exit::Limit(Limit::Time)) | Err(Halt::Stopped(_)) => Ok(()),
         // A program that cannot start at all is refused later, with the reason.
-        probed => match (probed, exit(RunMode::Exact)) {
+        first => match (first, exit(RunMode::Exact)) {
             (Err(_), Ok(_)) => bail!("a copy of it cannot be run from memory here"),
-            (Ok(probed), Ok(plain)) if probed != plain && exit(RunMode::Quick).is_ok_and(|again| again == probed) => {
+            (Ok(first), Ok(plain)) if first != plain && exit(probed).is_ok_and(|again| again == first) => {
                 bail!("a copy of it with probes does not run as it does")
             }
             _ => Ok(()),
@@ -247,7 +265,8 @@ pub fn describe(
     }
     let trace = |runner: &mut Runner, finding: &Finding| {
         let ends = is_traced && !matches!(finding.exits[1], Exit::Limit(_));
-        let ran = ends.then(|| runner.run(Side::Rebuilt, &finding.case, RunMode::Quick, oracle.timeouts.rebuilt));
+        let mode = if oracle.has_copy { RunMode::Probed } else { RunMode::Quick };
+        let ran = ends.then(|| runner.run(Side::Rebuilt, &finding.case, mode, oracle.timeouts.rebuilt));
         ran?.ok()?.trace
     };
     let traces = session.pool.map(&report.findings, trace);

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use bstr::ByteSlice;
 use engine::fuzz::Progress;
-use engine::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated, Trust, is_timing_free};
+use engine::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated, is_timing_free};
 use engine::rebuild::Footprint;
 use exec::{Executor, Halt, Patience, Ran, RunMode, Runner};
 use foldhash::{HashMap, HashSet};
@@ -69,7 +69,7 @@ pub struct Replayer<'a> {
     total: usize,
     find_noise: &'a (dyn Fn() -> RecordedNoise + Sync),
     noise: OnceLock<RecordedNoise>,
-    first_trust: Trust,
+    began_cold: bool,
     done: AtomicUsize,
     reruns: Reruns,
     /// The failures that came again without probes.
@@ -97,7 +97,7 @@ impl<'a> Replayer<'a> {
                 total,
                 find_noise,
                 noise: OnceLock::new(),
-                first_trust: oracle.trust(),
+                began_cold: oracle.warm_start_failed(),
                 done: AtomicUsize::new(0),
                 reruns: Reruns::default(),
                 not_by_probes: AtomicUsize::new(0),
@@ -114,7 +114,7 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn is_void(&self) -> bool {
-        self.oracle.trust() < self.first_trust
+        self.oracle.warm_start_failed() && !self.began_cold
     }
 
     /// A failure of the harness costs its own case, and is trouble.
@@ -190,7 +190,8 @@ impl<'a> Replayer<'a> {
         let footprint = whole.map(|trace| (case.key(), Footprint::of(trace, outline)));
         self.footprints.lock().unwrap_or_else(PoisonError::into_inner).extend(footprint);
         // One that timed out is run again in any case.
-        let is_doubted = ran.was_warm && !ran.outcome.timed_out() && comparison.mismatch().is_some();
+        let is_doubted =
+            outline.is_script() && ran.was_warm && !ran.outcome.timed_out() && comparison.mismatch().is_some();
         // Probes take room on the stack and in memory, which shows only in a traceback.
         let has_crashed = ran.outcome.steps.iter().any(|step| step.stderr.contains_str("Traceback"));
         if !is_doubted || (self.not_by_probes.load(Relaxed) >= PROBE_TRIALS && !has_crashed) {

@@ -52,7 +52,9 @@ impl<'a> Round<'a> {
                 session.note(format!("this does not go on from the unfinished `check` before it, since {why}"));
             }
         }
-        oracle.trust_at_most(ledger.trust);
+        if ledger.is_cold {
+            oracle.start_cold();
+        }
         Ok(Round { session, oracle, suite, all, ledger, carried: 0, flaky: 0 })
     }
 
@@ -73,9 +75,9 @@ impl<'a> Round<'a> {
             RecordedNoise::of(masked.flatten(), all.len(), &oracle.interface)
         };
         let call = Replayer::trusted(session, oracle, chosen.len(), &noise, |replayer| {
-            if oracle.trust() < self.ledger.trust {
+            if oracle.warm_start_failed() && !self.ledger.is_cold {
                 self.ledger.reopen(&Vec::from_iter(self.ledger.cases.keys().copied()));
-                (self.ledger.trust, self.carried, self.flaky) = (oracle.trust(), 0, 0);
+                (self.ledger.is_cold, self.carried, self.flaky) = (true, 0, 0);
             }
             let mut call = Call::default();
             for (at, batch) in chosen.chunks(BATCH).enumerate() {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result, ensure};
-use engine::oracle::{Oracle, Rules, Timeouts, Trust};
+use engine::oracle::{Oracle, Rules, Timeouts};
 use engine::rebuild::{LineTally, Outline, Python, Wording};
 use engine::store::{Origin, Suite};
 use engine::triage::{Names, Reproducer, Waivers};
@@ -194,7 +194,8 @@ impl<'a> Session<'a> {
         rules.channels.retain(|channel| self.channels.contains(channel));
         rules.name.clone_from(&self.subjects.name);
         rules.recorded_as.clone_from(&self.recorded_as);
-        let oracle = Oracle::new(rules, interface, timeouts, self.tier).within(scope);
+        let mut oracle = Oracle::new(rules, interface, timeouts, self.tier).within(scope);
+        oracle.has_copy = self.outline.as_ref().is_some_and(|outline| !outline.is_script());
         Ok(Arc::new(oracle.confining_reads(if self.tier == Tier::Seccomp { Vec::new() } else { self.views.clone() })))
     }
 
@@ -227,16 +228,12 @@ impl<'a> Session<'a> {
     pub fn report(&self, command: &str, oracle: &Oracle) -> Report {
         let shown = |program: &Option<Program>| program.as_ref().map(|program| program.path.display().to_string());
         let mut notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        notes.extend(match oracle.trust() {
-            Trust::Forks => None,
-            Trust::Copies => Some(
+        if oracle.warm_start_failed() {
+            notes.push(
                 "a warm start of the rebuild gave another outcome than a cold one, so warm starts were turned off"
                     .into(),
-            ),
-            Trust::PlainStarts => {
-                Some("the rebuild gave another outcome with probes than without, so they were turned off".into())
-            }
-        });
+            );
+        }
         Report {
             schema: Report::SCHEMA,
             command: command.to_owned(),

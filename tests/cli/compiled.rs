@@ -53,7 +53,8 @@ impl Greeter {
         );
         assert!(lines["total"].as_u64() <= Some(self.source.lines().count() as u64), "{build}: {lines}");
         assert!(
-            lines["untraced_cases"] == 0 && !report["notes"].to_string().contains("turned off"),
+            lines["untraced_cases"].as_u64() < report["cases"].as_u64()
+                && !report["notes"].to_string().contains("turned off"),
             "{build}: {report}"
         );
     }
@@ -168,8 +169,9 @@ fn exceptions_pass_through_probes_and_the_users_own_library_counts() {
     desk.write("lib.cc", "#include <string>\nint size(std::string text) {\nif (text.size() > 1)\nthrow text;\nreturn 1;\n}\nint unused() {\nreturn 2;\n}");
     desk.write("main.cc", "#include <string>\nint size(std::string);\nint main(int, char **argv) {\ntry {\nreturn size(argv[1]);\n} catch (std::string &) {\nreturn 7;\n}\n}");
     desk.write("versions", "V1 { global: *; };");
-    desk.sh("g++ -g -O2 -shared -fPIC lib.cc -o libown.so -Wl,--version-script=versions").ends(0);
-    desk.sh("g++ -g -O2 main.cc -L. -lown '-Wl,-rpath,$ORIGIN' -o new && cp new old && touch -t 200101010000 old")
+    desk.sh("mkdir own && g++ -g -O2 -shared -fPIC lib.cc -o own/libown.so -Wl,--version-script=versions").ends(0);
+    desk.sh("echo 'int other;' | g++ -g -shared -fPIC -xc++ - -o own/libtop.so -Lown -Wl,--no-as-needed -lown").ends(0);
+    desk.sh("g++ -g -O2 main.cc -Lown -Wl,--no-as-needed -ltop -lown '-Wl,-rpath,$ORIGIN/own' -o new && cp new old && touch -t 200101010000 old")
         .ends(0);
     desk.run("try old new --suite suite -- long").ends(0);
     let report = desk.report("check new --suite suite", 0);
@@ -183,53 +185,91 @@ fn exceptions_pass_through_probes_and_the_users_own_library_counts() {
         has("lib.cc", 8) && !has("lib.cc", 4) && !has("main.cc", 6) && list(&report["notes"]).is_empty(),
         "{report}"
     );
+    // Beside the original, a library may be the original's.
+    desk.sh("printf '#!/bin/sh\\nexit 7' > own/old && chmod +x own/old").ends(0);
+    desk.sh("g++ -g main.cc -Lown -lown '-Wl,-rpath,$ORIGIN' -o own/new").ends(0);
+    desk.run("try own/old own/new --suite beside -- long").ends(0);
+    let lines = desk.report("check own/new --suite beside", 0)["coverage"]["lines"].to_string();
+    assert!(lines.contains("total") && !lines.contains("lib.cc"), "{lines}");
 }
 
-/// With probes the rebuild runs from memory. If it missed the file beside it there, it would pass.
+/// A copy lies elsewhere, and has a jump where its program has an instruction. It would pass where the program fails.
 #[test]
-fn a_rebuild_with_probes_finds_its_own_file_where_it_always_does() {
-    needs!("cc", "rustc");
-    let desk = Desk::new();
-    desk.script("old", "exit 0");
-    desk.write("uses.txt", String::from_iter((0..40).map(|number| format!("old {number}\n"))));
-    desk.run("record old --suite suite --seeds uses.txt --cases 40 --seed 1").ends(0);
-    let in_c = "#include <string.h>\n#include <sys/auxv.h>\nint main() { char path[999] = {0}; LOOK; if (strstr(path, \"new\"))\nreturn 3;\nreturn 0; }";
-    let looks = [
-        "readlink(\"/proc/self/exe\", path, 998)",
-        "strcpy(path, getauxval(AT_EXECFN))",
-        "prctl(16, path)",
-        "sprintf(path, \"/proc/%d/exe\", getpid()), readlink(strdup(path), path, 998)",
-    ];
-    desk.write(
-        "new.rs",
-        "fn main() { if std::env::current_exe().unwrap().ends_with(\"new\") {\nstd::process::exit(3) } }",
-    );
-    for look in looks.map(Some).into_iter().chain([None]) {
-        match look {
-            Some(look) => desk.compile("new", &in_c.replace("LOOK", look), "-g"),
-            None => _ = desk.sh("rustc -g new.rs").ends(0),
-        }
-        let report = desk.report("check new --suite suite", 1);
-        assert!(list(&report["notes"]).is_empty() && report["suite"]["results"]["passed"] == 0, "{look:?}: {report}");
-    }
-}
-
-#[test]
-fn a_rebuild_that_does_not_bear_probes_is_judged_without_them() {
+fn no_verdict_rests_on_the_copy() {
     needs!("cc");
     let desk = Desk::new();
-    // It looks at its own first instruction, where the copy has a jump.
-    let source = "int main(int argc, char **argv) { return *(unsigned char *)main == 0xe9 && WHEN ? 3 : ELSE; }";
     desk.script("old", "exit 0");
-    desk.compile("new", source, "-g -DWHEN=1 -DELSE=0");
-    desk.run("compare old new --cases 30 --seed 1")
-        .ends(0)
-        .says("lines were not measured: a copy of it with probes does not run");
-    desk.write("uses.txt", String::from_iter((0..40).map(|number| format!("old {number} x\n"))));
-    desk.script("old", "[ $# = 2 ] && exit 3; exit 0");
-    desk.run("record old --suite suite --seeds uses.txt --cases 40 --seed 1").ends(0);
-    desk.compile("new", source, "-g '-DWHEN=argc==3' -DELSE=0");
-    desk.run("check new --suite suite").ends(1).says("another outcome with probes than without");
+    desk.write("uses.txt", String::from_iter((100..160).map(|number| format!("old {number}\n"))));
+    desk.run("record old --suite suite --seeds uses.txt --cases 60 --seed 1").ends(0);
+    let source = r#"#include <string.h>
+        int main(int argc, char **argv) {
+            char path[999] = {0};
+            readlink("/proc/self/exe", path, 998);
+            if (argc > 1 && !strcmp(argv[1], "137") && (IS_REAL))
+                puts("wrong");
+            return 0;
+        }"#;
+    for (at, is_real) in ["strstr(path, \"/new\")", "*(unsigned char *)main != 0xe9"].iter().enumerate() {
+        desk.compile("new", &source.replace("IS_REAL", is_real), "-g");
+        desk.sh(&format!("cp -a suite {at}")).ends(0);
+        let report = desk.report(&format!("check new --suite {at} --out out{at}"), 1);
+        assert!(report["suite"]["results"]["failed"] == 1 && report["coverage"]["lines"].is_object(), "{report}");
+        desk.run(&format!("compare old new --seeds uses.txt --cases 70 --seed 1 --out again{at}")).ends(1);
+    }
+    desk.compile("new", "int main() { return *(unsigned char *)main == 0xe9; }", "-g");
+    desk.run("check new --suite suite").ends(0).says("lines were not measured: a copy of it with probes does not run");
+}
+
+#[test]
+fn a_line_counts_as_run_only_if_it_ran() {
+    needs!("cc");
+    let desk = Desk::new();
+    let source = r#"void leave(int argc) { if (argc) exit(0); }
+        void stay(int argc) { argc++; }
+        int jump(int argc) {
+            void *ways[] = {&&odd, &&even};
+            goto *ways[argc % 2];
+            odd: return 1;
+            even: return 2;
+        }
+        void first(int argc) {
+            if (jump(argc)) {
+                stay(argc);
+                return;
+            }
+            stay(0);
+        }
+        void last(int argc) {
+            if (argc) {
+                leave(argc);
+                return;
+            }
+            stay(0);
+        }
+        int main(int argc) { first(argc); last(argc); }"#;
+    desk.script("old", "exit 0");
+    desk.compile("new", source, "-g");
+    desk.run("try old new --suite suite").ends(0);
+    let report = desk.report("check new --suite suite", 0);
+    let unreached = list(&report["coverage"]["lines"]["unreached"]);
+    let mut lines = Vec::from_iter(
+        unreached.iter().map(|one| [&one["line"], &one["last_line"]].map(|line| line.as_u64().unwrap())),
+    );
+    lines.sort_unstable();
+    assert_eq!(lines, [[6, 6], [14, 14], [19, 22]]);
+    let opaque = "int odd(void) { int word; __asm__(\"mov -9(%%rip), %0\" : \"=r\"(word)); return word; }\nint main() { odd(); }";
+    desk.compile("new", opaque, "-g");
+    desk.run("check new --suite suite").ends(0).says("neither counted nor audited: odd");
+}
+
+#[test]
+fn a_mutant_that_is_only_slower_survives() {
+    needs!("cc");
+    let desk = Desk::new();
+    desk.script("old", "exit 0");
+    desk.compile("new", "int main(int argc) {\nif (argc > 7)\nusleep(100000);\nreturn 0;\n}", "-g");
+    desk.run("try old new --suite suite").ends(0);
+    desk.run("audit new --suite suite").ends(1).says("new.c:2: invert the condition");
 }
 
 #[test]

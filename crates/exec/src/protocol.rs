@@ -27,7 +27,7 @@ pub type Ready = Result<PathBuf, String>;
 pub enum RunMode {
     /// For searching: may start warm, run an instrumented copy or wait less for a screen.
     Quick,
-    /// Exact, but for the probes of a compiled rebuild.
+    /// A run of a compiled rebuild's copy, for its trace. No verdict may rest on its outcome.
     Probed,
     /// Quick, but never instrumented.
     Plain,
@@ -52,7 +52,7 @@ pub enum RunMode {
 
 impl RunMode {
     pub fn is_hasty(self) -> bool {
-        matches!(self, RunMode::Quick | RunMode::Plain | RunMode::Logged | RunMode::Mutated(_))
+        matches!(self, RunMode::Quick | RunMode::Plain | RunMode::Probed | RunMode::Logged | RunMode::Mutated(_))
     }
 }
 

@@ -236,7 +236,11 @@ impl Outcome {
     }
 
     pub fn ends_like(&self, other: &Outcome) -> bool {
-        self.steps.iter().map(|step| step.exit).eq(other.steps.iter().map(|step| step.exit))
+        self.exits() == other.exits()
+    }
+
+    pub fn exits(&self) -> Vec<Exit> {
+        self.steps.iter().map(|step| step.exit).collect()
     }
 
     pub fn timed_out(&self) -> bool {

@@ -21,8 +21,6 @@ pub const TERMINATED: i32 = -1;
 
 /// A copy starts with the shared memory under this descriptor, and its images under the next ones. It closes them.
 pub const SHARED_DESCRIPTOR: RawFd = 50;
-/// Leads to the real program, and stays open until the next `exec`.
-pub const OWN_FILE_DESCRIPTOR: RawFd = SHARED_DESCRIPTOR + 1 + MAX_IMAGES as RawFd;
 const NAME_BYTES: usize = 16;
 
 #[derive(Clone, Copy)]
@@ -44,11 +42,6 @@ impl Routine {
 
 pub fn image_path(image: usize) -> String {
     format!("/proc/self/fd/{}", SHARED_DESCRIPTOR as usize + 1 + image)
-}
-
-/// As long as `/proc/self/exe`, whose place it takes.
-pub fn own_file_link() -> String {
-    format!("/dev/fd/////{OWN_FILE_DESCRIPTOR}")
 }
 
 /// They change no register, and work at any address.
@@ -81,7 +74,7 @@ mod x86_64 {
         value_bytes = const VALUE_BYTES,
         terminated = const TERMINATED,
         shared = const SHARED_DESCRIPTOR,
-        own_file = const OWN_FILE_DESCRIPTOR,
+        images = const MAX_IMAGES,
     );
 
     // SAFETY: probing.s defines this many bytes of constant data under this name. They never run in this process.

@@ -39,12 +39,8 @@ equivfuzz_routines:
     mov eax, 3                      # close
     syscall
     inc edi
-    cmp edi, {own_file}
-    jb .Lclose
-    mov esi, 2                      # F_SETFD
-    mov edx, 1                      # FD_CLOEXEC
-    mov eax, 72                     # fcntl
-    syscall
+    cmp edi, {shared} + {images}
+    jbe .Lclose
     mov edi, 15                     # PR_SET_NAME
     lea rsi, [rip + .Lname]
     mov eax, 157                    # prctl

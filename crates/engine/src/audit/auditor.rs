@@ -13,7 +13,7 @@ use model::{Audit, AuditedCases, Entry, Survival, Survivor};
 use super::hunt::{Attempt, Find, Hunt};
 use super::witnesses::{Witness, Witnesses};
 use crate::fuzz::{Progress, RIPENING};
-use crate::oracle::{Oracle, Trust};
+use crate::oracle::Oracle;
 use crate::rebuild::Outline;
 use crate::store::Suite;
 
@@ -127,7 +127,7 @@ impl Auditor<'_> {
             false => {
                 let mut patience =
                     if entry.seconds > 0 { Patience::new(clock, 0).recorded(entry) } else { Patience::default() };
-                finished(Witness::of(self.oracle, self.outline, &mut patience.over(runner), entry))
+                finished(Witness::of(self.oracle, &mut patience.over(runner), entry))
             }
         };
         let (mut witnesses, mut cases) = (Witnesses::default(), AuditedCases::default());
@@ -142,9 +142,8 @@ impl Auditor<'_> {
             replayed.flatten().into_iter().for_each(|witness| witnesses.add(witness));
         }
         ensure!(cases.not_run == 0 || cases.passed > 0, clock.stop().before("any case had passed"));
-        let needed = if self.outline.is_script() { Trust::Forks } else { Trust::Copies };
         ensure!(
-            self.oracle.trust() >= needed && !witnesses.all.is_empty(),
+            (self.oracle.has_copy || !self.oracle.warm_start_failed()) && !witnesses.all.is_empty(),
             "cannot plant mutants: that needs warm starts or a copy, and on these cases the rebuild works only as it is"
         );
         ensure!(cases.passed > 0, "the rebuild passes no case of the suite, so none could catch a mutant; run `check`");
@@ -244,7 +243,7 @@ impl Run<'_> {
             let wants_failure = !self.failed.has(*probe);
             attempts.push(Attempt { mutant: *mutant, probe: *probe, cases, passed: &self.passed, wants_failure });
         }
-        let finds = pool.map(&attempts, |runner, attempt| finished(attempt.run(oracle, outline, runner)));
+        let finds = pool.map(&attempts, |runner, attempt| finished(attempt.run(oracle, runner)));
         Ok(finds.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().flatten().collect())
     }
 

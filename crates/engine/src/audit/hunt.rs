@@ -120,24 +120,18 @@ impl Hunt {
 
 impl Attempt<'_> {
     /// Ends at the first agreeing case that tells the mutant apart.
-    pub fn run(&self, oracle: &Oracle, outline: &Outline, executor: &mut dyn Executor) -> Result<Vec<Find>, Halt> {
+    pub fn run(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Vec<Find>, Halt> {
         let mut finds: Vec<Find> = Vec::new();
         for case in &self.cases {
             if executor.is_over() || finds.last().is_some_and(|find| find.agrees && find.mutant.is_some()) {
                 break;
             }
-            finds.extend(self.try_case(oracle, outline, executor, case)?);
+            finds.extend(self.try_case(oracle, executor, case)?);
         }
         Ok(finds)
     }
 
-    fn try_case(
-        &self,
-        oracle: &Oracle,
-        outline: &Outline,
-        executor: &mut dyn Executor,
-        case: &Case,
-    ) -> Result<Option<Find>, Halt> {
+    fn try_case(&self, oracle: &Oracle, executor: &mut dyn Executor, case: &Case) -> Result<Option<Find>, Halt> {
         let original = oracle.original(executor, case, RunMode::Plain)?.outcome;
         if original.breakdown().is_some() || case.size() + original.size() > MAX_STORED_BYTES {
             return Ok(None);
@@ -150,7 +144,7 @@ impl Attempt<'_> {
             Comparison::Differs(_) if self.wants_failure => false,
             _ => return Ok(None),
         };
-        let patience = patience(oracle, outline, took);
+        let patience = patience(oracle, took);
         let tells_apart = trace.has(self.probe)
             && run_mutated(executor, case, Some(self.mutant), patience)?.outcome != outcome
             && run_mutated(executor, case, None, patience)?.outcome == outcome;

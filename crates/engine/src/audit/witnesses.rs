@@ -13,7 +13,7 @@ use crate::rebuild::Outline;
 
 /// A mutant's clue is looked for in this much of each text of a case.
 const SCANNED_BYTES: usize = 8 << 10;
-/// A mutant in machine code is given up on after this long, and this many times what the case took with probes.
+/// A mutant in machine code is first cut off after this long, and this many times what the case took.
 const LEAST_PATIENCE: Duration = Duration::from_millis(30);
 const PATIENCE_FACTOR: u32 = 10;
 
@@ -47,9 +47,9 @@ pub struct Hearing {
 }
 
 /// How long a mutant may run on a case that took this long. Python's zygote ends a mutant's endless loop by itself.
-pub fn patience(oracle: &Oracle, outline: &Outline, took: Duration) -> Duration {
+pub fn patience(oracle: &Oracle, took: Duration) -> Duration {
     let usual = oracle.timeouts.rebuilt;
-    if outline.is_script() { usual } else { LEAST_PATIENCE + took * PATIENCE_FACTOR }
+    if oracle.has_copy { usual.min(LEAST_PATIENCE + took * PATIENCE_FACTOR) } else { usual }
 }
 
 pub fn run_mutated(
@@ -70,12 +70,7 @@ impl Witness {
     }
 
     /// Nothing if the case cannot be judged, or its lines cannot be known.
-    pub fn of(
-        oracle: &Oracle,
-        outline: &Outline,
-        executor: &mut dyn Executor,
-        entry: &Entry,
-    ) -> Result<Option<Self>, Halt> {
+    pub fn of(oracle: &Oracle, executor: &mut dyn Executor, entry: &Entry) -> Result<Option<Self>, Halt> {
         let Entry { case, expected, .. } = entry;
         let probed = case.is_on_pipes().then(|| oracle.rebuilt(executor, case, RunMode::Quick)).transpose()?;
         let Some(Ran { outcome, trace: Some(trace), took, .. }) = probed else { return Ok(None) };
@@ -85,7 +80,7 @@ impl Witness {
             let plain = oracle.rebuilt(executor, case, RunMode::Plain)?.outcome;
             oracle.compare(case, expected, &plain).mismatch().is_some()
         };
-        Ok((passes || fails).then(|| Witness::new(entry.clone(), trace, passes, patience(oracle, outline, took))))
+        Ok((passes || fails).then(|| Witness::new(entry.clone(), trace, passes, patience(oracle, took))))
     }
 
     /// It must fail with the mutant, and pass without.
@@ -93,8 +88,8 @@ impl Witness {
         let Entry { case, expected, .. } = &self.entry;
         let mut ran = run_mutated(executor, case, Some(mutant), self.patience)?;
         if ran.outcome.timed_out() {
-            // The machine may have been busy.
-            ran = run_mutated(executor, case, Some(mutant), self.patience)?;
+            // The machine may have been busy, or the mutant only slow.
+            ran = run_mutated(executor, case, Some(mutant), oracle.timeouts.rebuilt)?;
         }
         if !ran.was_warm || oracle.compare(case, expected, &ran.outcome).mismatch().is_none() {
             return Ok(false);

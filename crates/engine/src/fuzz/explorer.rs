@@ -246,7 +246,23 @@ impl<'a> Explorer<'a> {
             Leg::Whole | Leg::Deferred(_) => self.has_rebuild,
         };
         let (profile, known) = (Profile::of(&draft.case, &self.oracle.interface), self.stock().guide.known.clone());
-        Trial { draft, planned: None, source, ticket: None, leg, profile, tested: Vec::new(), with_rebuild, known }
+        let (is_traced, overdue) = match self.oracle.has_copy && with_rebuild {
+            true => self.stock().guide.ration(&draft.purpose, &profile),
+            false => (true, None),
+        };
+        Trial {
+            draft,
+            planned: None,
+            source,
+            ticket: None,
+            leg,
+            profile,
+            tested: Vec::new(),
+            with_rebuild,
+            known,
+            is_traced,
+            overdue,
+        }
     }
 
     pub fn next_deferred(&mut self) -> Option<Trial> {
@@ -360,7 +376,7 @@ impl<'a> Explorer<'a> {
         let ticket = trial.ticket.take().map(|ticket| (trial.source, ticket));
         let Trial { draft, leg, profile, source, .. } = &*trial;
         let cost = self.pace.cost(&draft.case, tried);
-        let compared = self.stock.borrow_mut().guide.learn(&draft.case, tried, &mut self.rng);
+        let compared = self.stock.borrow_mut().guide.learn(trial, tried, &mut self.rng);
         self.generator.borrow_mut().add_compared(compared);
         tried.stands_for = self.stock().panel.offer(trial, tried);
         self.scheduler.charge(*source, took, self.pace.work(took).unwrap_or(1.0 + cost));
@@ -399,6 +415,9 @@ impl<'a> Explorer<'a> {
             self.stock().workarounds.extend(without.chain([respelled]));
         }
         tried.effects.remove(&Feature::Stdin);
+        if novelty > 0.0 && !trial.is_traced {
+            self.stock().guide.trace_later(&draft.case, tried);
+        }
         if novelty > 0.0 && self.has_rebuild && !trial.with_rebuild && matches!(leg, Leg::Whole) {
             self.deferred.push_back((draft.case.clone(), tried.effects.clone(), *source));
         }

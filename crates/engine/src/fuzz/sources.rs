@@ -49,7 +49,7 @@ pub fn all(stock: &Rc<RefCell<Stock>>, may_sample: bool) -> Vec<Listed> {
         Listed::function("panel", Capped, stock, for_panel),
         Listed::function("sample", Capped, stock, sample(if may_sample { MAX_SAMPLE } else { 0 })),
         Listed::function("generator", Promised, stock, |stock, _, rng| stock.supply.as_mut()?.next(&stock.clock, rng)),
-        Listed::function("hints", Promised, stock, |stock, _, rng| stock.guide.hints.next(rng).map(Draft::of)),
+        Listed::function("hints", Promised, stock, |stock, _, rng| stock.guide.next_hint(rng).map(Draft::of)),
         Listed::function("siblings", Earned, stock, sibling),
         Listed::function("havoc", Earned, stock, |stock, _, rng| stock.corpus.havoc(rng)),
     ]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use exec::{Compared, Executor, Halt, Ran, RunMode, Side, Trace};
 use generate::{Draft, Purpose, Ticket};
-use model::{Exit, Feature, Features, Kind, Outcome, quick_hash};
+use model::{Case, Exit, Feature, Features, Kind, Outcome, quick_hash};
 
 use crate::oracle::{Behaviour, Comparison, Family, Mismatch, Oracle, Profile, Signal};
 
@@ -38,6 +38,18 @@ pub struct Trial {
     pub with_rebuild: bool,
     /// The rebuild's probes that were met before.
     pub known: Arc<Trace>,
+    /// Where that takes a run of its own, not every case is traced.
+    pub is_traced: bool,
+    /// An earlier case that is to be traced now.
+    pub overdue: Option<Untraced>,
+}
+
+/// A case that turned out to be new.
+pub struct Untraced {
+    pub case: Case,
+    /// The rebuild's.
+    pub exits: Vec<Exit>,
+    pub agrees: bool,
 }
 
 pub struct Tried {
@@ -48,6 +60,7 @@ pub struct Tried {
     /// The original's that its worker had not seen, if it has probes.
     pub blocks: Vec<u32>,
     pub rebuilt: Option<RebuildRun>,
+    pub overdue: Option<(Trace, Vec<Compared>)>,
     /// It is the first to reach some of the rebuild's code, or the first to agree there.
     pub tests_new_code: bool,
     /// What it stands for in the panel.
@@ -60,6 +73,7 @@ pub struct RebuildRun {
     pub took: Duration,
     /// It started cold on pipes, and ended by itself.
     pub is_real: bool,
+    pub exits: Vec<Exit>,
     pub trace: Option<Trace>,
     /// Logged for few cases, since that takes another run.
     pub compared: Vec<Compared>,
@@ -83,7 +97,7 @@ impl Trial {
         let Ran { outcome, took, blocks, .. } = oracle.original(executor, case, RunMode::Quick)?;
         let mut rebuilt = None;
         if self.with_rebuild && outcome.breakdown().is_none() {
-            let ran = oracle.rebuilt(executor, case, RunMode::Quick)?;
+            let ran = oracle.rebuilt(executor, case, if self.is_traced { RunMode::Quick } else { RunMode::Plain })?;
             let mut comparison = oracle.compare_quickly(executor, case, &outcome, &ran.outcome)?;
             if matches!(comparison, Comparison::Differs(_))
                 && !oracle.is_noisy()
@@ -94,11 +108,15 @@ impl Trial {
             }
             let is_real = !ran.was_warm && case.is_on_pipes() && !ran.outcome.timed_out();
             let is_due = outcome.last().exit.is_success() && quick_hash(case).is_multiple_of(LOGGED_EVERY);
-            let compared = match ran.trace.as_ref().is_some_and(|trace| is_due || trace.exceeds(&self.known)) {
-                true => executor.run(Side::Rebuilt, case, RunMode::Logged, oracle.timeouts.rebuilt)?.compared,
-                false => Vec::new(),
-            };
-            rebuilt = Some(RebuildRun { comparison, took: ran.took, is_real, trace: ran.trace, compared });
+            let compared = self.log(oracle, executor, case, ran.trace.as_ref(), is_due)?;
+            let exits = ran.outcome.exits();
+            rebuilt = Some(RebuildRun { comparison, took: ran.took, is_real, exits, trace: ran.trace, compared });
+        }
+        let mut overdue = None;
+        if let Some(Untraced { case, exits, .. }) = &self.overdue {
+            let trace = oracle.trace_copy(executor, case, exits)?;
+            let compared = self.log(oracle, executor, case, trace.as_ref(), false)?;
+            overdue = trace.zip(Some(compared));
         }
         let mut effects = match (&self.draft.purpose, &self.leg) {
             (Purpose::Replay(entry), _) => entry.effects.clone(),
@@ -109,6 +127,30 @@ impl Trial {
         let mut behaviour = Behaviour::of(case, &outcome, &effects, &oracle.interface);
         effects.extend(reads_stdin);
         behaviour.signals.extend(blocks.iter().map(|block| Signal::new(Family::Block, ("original", block))));
-        Ok(Tried { outcome, took, effects, behaviour, blocks, rebuilt, tests_new_code: false, stands_for: None })
+        Ok(Tried {
+            outcome,
+            took,
+            effects,
+            behaviour,
+            blocks,
+            rebuilt,
+            overdue,
+            tests_new_code: false,
+            stands_for: None,
+        })
+    }
+
+    fn log(
+        &self,
+        oracle: &Oracle,
+        executor: &mut dyn Executor,
+        case: &Case,
+        trace: Option<&Trace>,
+        is_due: bool,
+    ) -> Result<Vec<Compared>, Halt> {
+        Ok(match trace.is_some_and(|trace| is_due || trace.exceeds(&self.known)) {
+            true => executor.run(Side::Rebuilt, case, RunMode::Logged, oracle.timeouts.rebuilt)?.compared,
+            false => Vec::new(),
+        })
     }
 }

@@ -1,15 +1,15 @@
 //! The oracle: runs either side of a case, and says whether two outcomes agree.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use exec::{Executor, Halt, Ran, RunMode, Side};
+use exec::{Executor, Halt, Ran, RunMode, Side, Trace};
 use model::{
     Case, Channel, Diff, Exit, Expectation, Interface, Leeway, Outcome, Report, StepOutcome, Unjudged, quick_hash,
 };
 use sandbox::{Tier, View};
-use serde::{Deserialize, Serialize};
 
 use super::difference::{Difference, Tolerated};
 use super::noise::expectation_of;
@@ -31,26 +31,6 @@ const COLD_TRIES: usize = 4;
 const STEADY_SAMPLES: usize = 2;
 const VARYING_SAMPLES: usize = 4;
 
-/// Which starts of the rebuild have not been seen to differ from a plain one. It only ever shrinks.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Trust {
-    PlainStarts,
-    /// Also cold starts of a binary's copy with probes.
-    Copies,
-    #[default]
-    Forks,
-}
-
-impl Trust {
-    fn allow(self, mode: RunMode) -> RunMode {
-        match (self, mode) {
-            (Trust::Forks, _) => mode,
-            (Trust::Copies, RunMode::Quick) => RunMode::Probed,
-            _ => RunMode::Exact,
-        }
-    }
-}
-
 /// Time limits for a step while searching.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timeouts {
@@ -66,11 +46,13 @@ pub struct Oracle {
     pub interface: Interface,
     pub scope: Scope,
     pub timeouts: Timeouts,
+    /// The rebuild is compiled, and its probes are in a copy.
+    pub has_copy: bool,
     pub(super) tier: Tier,
     pub(super) refusals: Refusals,
     pub(super) noise: NoiseModel,
     /// A warm start gave another outcome than a cold one.
-    trust: Mutex<Trust>,
+    is_cold: AtomicBool,
     /// Outcomes of the original, and their size.
     cache: Mutex<(HashMap<u64, Arc<Outcome>>, usize)>,
 }
@@ -132,9 +114,9 @@ impl Mismatch {
 
 impl Oracle {
     pub fn new(rules: Rules, interface: Interface, timeouts: Timeouts, tier: Tier) -> Self {
-        let (scope, noise, trust, cache) = Default::default();
+        let (scope, noise, is_cold, cache) = Default::default();
         let refusals = Refusals::new(tier, Vec::new());
-        Oracle { rules, interface, scope, timeouts, tier, refusals, noise, trust, cache }
+        Oracle { rules, interface, scope, timeouts, has_copy: false, tier, refusals, noise, is_cold, cache }
     }
 
     /// `views` are what each side may read.
@@ -276,24 +258,38 @@ impl Oracle {
 
     /// May start warm; some of those runs are checked against a cold one.
     pub fn rebuilt(&self, executor: &mut dyn Executor, case: &Case, mode: RunMode) -> Result<Ran, Halt> {
-        let ran = executor.run(Side::Rebuilt, case, self.trust().allow(mode), self.timeouts.rebuilt)?;
+        let wants_trace = self.has_copy && mode == RunMode::Quick;
+        let mode = if self.warm_start_failed() { RunMode::Exact } else { mode };
+        let mut ran = executor.run(Side::Rebuilt, case, mode, self.timeouts.rebuilt)?;
         if ran.was_warm && quick_hash(case).is_multiple_of(WARM_CHECK_EVERY) {
             self.distrust_start(executor, case, mode)?;
         }
+        if wants_trace {
+            ran.trace = self.trace_copy(executor, case, &ran.outcome.exits())?;
+        }
         Ok(ran)
+    }
+
+    /// A copy lies elsewhere than its program, and may do better for that. So it gives only a trace, and only if it
+    /// ends as the program did.
+    pub fn trace_copy(&self, executor: &mut dyn Executor, case: &Case, exits: &[Exit]) -> Result<Option<Trace>, Halt> {
+        if exits.iter().any(|exit| matches!(exit, Exit::Limit(_))) {
+            return Ok(None);
+        }
+        let ran = executor.run(Side::Rebuilt, case, RunMode::Probed, self.timeouts.rebuilt)?;
+        Ok(ran.trace.filter(|_| ran.outcome.exits() == exits))
     }
 
     pub fn exact_rebuilt(&self, executor: &mut dyn Executor, case: &Case) -> Result<Outcome, Halt> {
         Ok(executor.run(Side::Rebuilt, case, RunMode::Exact, HANG.max(self.timeouts.rebuilt * 2))?.outcome)
     }
 
-    pub fn trust(&self) -> Trust {
-        *self.trust.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn start_cold(&self) {
+        self.is_cold.store(true, Relaxed);
     }
 
-    pub fn trust_at_most(&self, most: Trust) {
-        let mut trust = self.trust.lock().unwrap_or_else(PoisonError::into_inner);
-        *trust = most.min(*trust);
+    pub fn warm_start_failed(&self) -> bool {
+        self.is_cold.load(Relaxed)
     }
 
     /// Turns warm starts off if they give what no cold start does, or hide how cold starts vary.
@@ -303,21 +299,9 @@ impl Oracle {
 
     /// The same for a run that may have probes.
     pub fn distrust_start(&self, executor: &mut dyn Executor, case: &Case, mode: RunMode) -> Result<(), Halt> {
-        for (trust, less) in [(Trust::Forks, Trust::Copies), (Trust::Copies, Trust::PlainStarts)] {
-            if self.trust() == trust && !self.is_like_plain(executor, case, trust.allow(mode))? {
-                self.trust_at_most(less);
-            }
-        }
-        Ok(())
-    }
-
-    fn is_like_plain(&self, executor: &mut dyn Executor, case: &Case, mode: RunMode) -> Result<bool, Halt> {
-        if mode == RunMode::Exact {
-            return Ok(true);
-        }
         let warm = executor.run(Side::Rebuilt, case, mode, self.timeouts.rebuilt)?;
         if !warm.was_warm || warm.outcome.breakdown().is_some() {
-            return Ok(true);
+            return Ok(());
         }
         let mut cold = Vec::new();
         while cold.len() < COLD_TRIES && cold.last() != Some(&warm.outcome) {
@@ -329,6 +313,7 @@ impl Oracle {
             // Forks share a hash seed and their addresses, and so may repeat where cold starts vary.
             is_explained = executor.run(Side::Rebuilt, case, mode, self.timeouts.rebuilt)?.outcome != warm.outcome;
         }
-        Ok(is_explained)
+        self.is_cold.fetch_or(!is_explained, Relaxed);
+        Ok(())
     }
 }

@@ -44,6 +44,12 @@ impl LineTally {
         is_first
     }
 
+    /// For a case that was noted with no trace.
+    pub fn note_late(&mut self, trace: &Trace, agrees: bool) {
+        self.untraced_cases = self.untraced_cases.saturating_sub(1);
+        self.note(Some(trace), agrees);
+    }
+
     /// A line counts if a statement begins on it. Nothing if no case had probes, or those have no lines.
     pub fn lines(&self, outline: &Outline) -> Option<Lines> {
         self.reached.probes().next().zip(outline.probes.iter().find(|probe| probe.is_statement))?;

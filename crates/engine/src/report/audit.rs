@@ -40,7 +40,7 @@ pub fn audit_text(audit: &Audit) -> String {
 fn cases(cases: &AuditedCases) -> Vec<String> {
     let left_out = [
         (cases.failed, "that fail with no mutant"),
-        (cases.unusable, "that cannot be judged from a warm start"),
+        (cases.unusable, "that cannot be traced or judged, such as those on a terminal"),
         (cases.not_run, "that there was no time for"),
     ];
     let left_out = left_out.iter().filter(|(cases, _)| *cases > 0).map(|(cases, why)| format!("{cases} {why}"));

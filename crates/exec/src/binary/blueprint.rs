@@ -59,8 +59,6 @@ pub struct Replica {
     /// The program, then its libraries.
     pub images: Vec<Pieces>,
     pub purpose: Use,
-    /// It might notice that it is a copy, so outcomes must come from the real program.
-    pub may_find_itself: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,6 +81,8 @@ pub struct Blueprint {
     pub constants: Vec<String>,
     /// If the program has no lines, how to build one that has.
     pub build_for_lines: Option<&'static str>,
+    /// The user's functions that cannot take probes.
+    pub unprobed: Vec<String>,
     blocks: Vec<(usize, u32)>,
 }
 
@@ -91,7 +91,6 @@ struct Reader {
     depth: Depth,
     probes: Probes,
     mutants: Mutants,
-    may_find_itself: bool,
     /// With probes, and without.
     images: [Vec<Pieces>; 2],
 }
@@ -115,10 +114,10 @@ impl Blueprint {
         }
         let blueprint = Blueprint { functions: vec![String::new()], ..Blueprint::default() };
         let (probes, mutants, images) = Default::default();
-        let mut reader = Reader { blueprint, depth, probes, mutants, images, may_find_itself: false };
-        reader.add(Edition { image: &image, path: &program.path, libraries: Some(&names) })?;
+        let mut reader = Reader { blueprint, depth, probes, mutants, images };
+        reader.add(Edition { image: &image, path: &program.path, is_program: true, libraries: &names })?;
         for (path, bytes) in &libraries {
-            let edition = Edition { image: &Image::parse(bytes)?, path, libraries: None };
+            let edition = Edition { image: &Image::parse(bytes)?, path, is_program: false, libraries: &names };
             reader.add(edition).with_context(|| format!("its library {}", path.display()))?;
         }
         reader.finish(side)
@@ -164,13 +163,17 @@ impl Reader {
         let (name, shared) = (edition.path.file_name().unwrap_or_default(), elf::free_address(image)?);
         let blank = || Rewriter::new(shared, name.as_bytes(), edition.path.as_os_str().as_bytes());
         let (mut new, mut numbers, first_file) = (blank(), BTreeSet::new(), blueprint.files.len());
-        for (_, addresses) in functions.all.iter().enumerate().filter(|(at, _)| !targets.is_opaque(*at)) {
+        for (at, addresses) in functions.all.iter().enumerate() {
             let rows = lines.within(addresses);
             let is_own = rows.iter().any(|row| row.place.is_some());
             if !is_own && !counts_blocks && functions.rust_comparison(addresses.start).is_none() {
                 continue;
             }
             let name = functions.name(addresses.start).unwrap_or_default();
+            if targets.is_opaque(at) {
+                blueprint.unprobed.extend(is_own.then_some(name));
+                continue;
+            }
             // Which of its runtime's blocks run depends on Go's scheduler, not on the input.
             let runtime = ["runtime", "internal/", "sync", "syscall", "crypto/"];
             if go.is_some() && !is_own && (!name.contains('.') || runtime.iter().any(|start| name.starts_with(start))) {
@@ -187,12 +190,14 @@ impl Reader {
                 first_file,
                 counts_blocks,
             };
+            let is_generated = name.starts_with("__static_initialization") || name.starts_with("_GLOBAL__");
             blueprint.functions.push(name);
             let plan = self.probes.plan(&subject);
             ensure!(self.probes.all.len() <= MAX_PROBES, "it would need over {MAX_PROBES} probes");
             new.function(&subject, &plan)
                 .with_context(|| format!("its code at {:#x} cannot be moved", addresses.start))?;
             match self.depth {
+                Depth::Mutants if is_generated => {}
                 Depth::Mutants => self.mutants.add((number, image), &subject, &plan),
                 Depth::Blocks => {
                     numbers.extend(body.code.iter().filter(|one| one.mnemonic() == Mnemonic::Cmp).filter_map(immediate))
@@ -200,7 +205,6 @@ impl Reader {
                 Depth::Lines => {}
             }
         }
-        self.may_find_itself |= elf::may_find_itself(image);
         blueprint.files.extend(lines.files);
         if self.depth == Depth::Blocks {
             blueprint.constants.extend(constants(image, numbers));
@@ -211,13 +215,12 @@ impl Reader {
     }
 
     fn finish(self, side: Side) -> Result<Blueprint> {
-        let Reader { blueprint, probes, mutants, images: [probed, plain], may_find_itself, .. } = self;
+        let Reader { blueprint, probes, mutants, images: [probed, plain], .. } = self;
         ensure!(!probes.all.is_empty(), "it has no code that can take a probe");
         let (mutants, patches) = mutants.finish();
         let replicas = [(probed, Use::Probes(probes.budgets.into())), (plain, Use::Mutants(patches))];
         let replicas = replicas.into_iter().filter(|(images, _)| !images.is_empty());
-        let replicas =
-            replicas.map(|(images, purpose)| Arc::new(Replica { side, images, purpose, may_find_itself })).collect();
+        let replicas = replicas.map(|(images, purpose)| Arc::new(Replica { side, images, purpose })).collect();
         Ok(Blueprint { replicas, mutants, probes: probes.all, blocks: probes.blocks, ..blueprint })
     }
 }

@@ -1,4 +1,4 @@
-//! Makes the file of an image that has new code, and that runs as if it lay where the old file does.
+//! Makes the file of an image that has new code, and that finds the libraries which the old file does.
 
 use std::path::{Path, PathBuf};
 
@@ -21,7 +21,6 @@ const GAP: u64 = 1 << 20;
 const MAX_SPAN: u64 = 1 << 30;
 /// Headers that a program runs without. The new segment takes the place of one.
 const SPARE: [elf::ProgramType; 3] = [elf::PT_NOTE, elf::PT_GNU_PROPERTY, elf::PT_GNU_RELRO];
-const OWN_FILE: &[u8; 14] = b"/proc/self/exe";
 const SYSTEM_FOLDERS: [&str; 6] =
     ["/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib"];
 
@@ -75,8 +74,9 @@ pub fn libraries(image: &Image, path: &Path, with_systems: bool) -> Vec<(String,
 pub struct Edition<'a> {
     pub image: &'a Image<'a>,
     pub path: &'a Path,
-    /// For a program, the names of the libraries that have copies too, in the order of those.
-    pub libraries: Option<&'a [String]>,
+    pub is_program: bool,
+    /// The names of the libraries that have copies too, in the order of those.
+    pub libraries: &'a [String],
 }
 
 impl Edition<'_> {
@@ -84,7 +84,6 @@ impl Edition<'_> {
         let image = self.image;
         let end = image.loads().map(|load| load.p_offset(LE).saturating_add(load.p_filesz(LE))).max();
         let mut bytes = image.bytes.get(..end.unwrap_or(0) as usize).context("it is cut short")?.to_vec();
-        self.redirect_own_file(&mut bytes);
         let mut put = |at: usize, value: &[u8]| {
             bytes
                 .get_mut(at..at.saturating_add(value.len()))
@@ -99,13 +98,13 @@ impl Edition<'_> {
             put(entry, &rename(&list).to_le_bytes())?;
         }
         for (entry, old) in entries(image, &[elf::DT_NEEDED]) {
-            let copy = self.libraries.into_iter().flatten().position(|name| name == string(image, old));
+            let copy = self.libraries.iter().position(|name| name == string(image, old));
             let Some(name) = copy.map(|at| rename(&probing::image_path(at + 1))) else { continue };
             put(entry, &name.to_le_bytes())?;
             version_needs(image, old).into_iter().try_for_each(|at| put(at, &(name as u32).to_le_bytes()))?;
         }
         let mut header = *image.file.elf_header();
-        if self.libraries.is_some() {
+        if self.is_program {
             header.e_entry.set(LE, new.prelude(&[Routine::Attach, Routine::Pose], image.file.entry()));
         } else {
             let (entry, init) =
@@ -138,35 +137,6 @@ impl Edition<'_> {
         });
         Ok(headers)
     }
-
-    /// A program that looks beside its own file must find what it always does, or a wrong one could pass.
-    fn redirect_own_file(&self, bytes: &mut [u8]) {
-        let (old, new) = (OWN_FILE, probing::own_file_link());
-        for start in self.image.bytes[..bytes.len()].find_iter(old) {
-            bytes[start..start + old.len()].copy_from_slice(new.as_bytes());
-        }
-        // An optimiser makes the path of two numbers, which overlap.
-        for tail in self.image.bytes[..bytes.len()]
-            .find_iter(&old[6..])
-            .filter(|at| self.image.bytes[at.saturating_sub(1)] != b'/')
-        {
-            let near = tail.saturating_sub(48)..bytes.len().min(tail + 56);
-            if let Some(head) = bytes[near.clone()].find(&old[..8]) {
-                bytes[near.start + head..][..8].copy_from_slice(&new.as_bytes()[..8]);
-                bytes[tail..][..8].copy_from_slice(&new.as_bytes()[6..]);
-            }
-        }
-    }
-}
-
-/// Whether it may find its own file in a way that is not redirected, such as by its process id.
-pub fn may_find_itself(image: &Image) -> bool {
-    let data = image.section(".rodata").unwrap_or_default();
-    data.find_iter("/exe").any(|at| {
-        let is_whole =
-            !data.get(at + 4).is_some_and(u8::is_ascii_lowercase) || data[at.saturating_sub(4)..at].contains(&b'%');
-        is_whole && !data[..at + 4].ends_with(OWN_FILE)
-    })
 }
 
 /// Where the versions of symbols name this library again.

@@ -160,7 +160,8 @@ impl Targets {
                 is_clear &= !is_inside || body.at(target).is_some();
             } else if let Some(address) = named_address(image, one) {
                 let is_inside = body.addresses.contains(&address) && address != body.addresses.start;
-                is_clear &= !(is_inside && one.is_ip_rel_memory_operand());
+                let is_label = one.mnemonic() == Mnemonic::Lea && body.at(address).is_some();
+                is_clear &= is_label || !(is_inside && one.is_ip_rel_memory_operand());
                 named.extend((!self.add(address, true)).then_some(address));
             }
             is_clear &= !one.is_invalid();

@@ -56,15 +56,18 @@ impl Rewriter {
     pub fn function(&mut self, subject: &Subject, plan: &[Probed]) -> Written {
         let Subject { body, targets, .. } = *subject;
         let is_entry = Vec::from_iter((0..body.code.len()).map(|at| is_entry(subject, at)));
-        let stretch = |at: usize| at..(at + 1..plan.len()).find(|next| is_entry[*next]).unwrap_or(plan.len());
-        let has_room = |at: usize| body.code[stretch(at).end - 1].next_ip() - body.code[at].ip() >= JUMP_BYTES;
+        let end_of = |at: usize| {
+            body.code[(at + 1..plan.len()).find(|next| is_entry[*next]).unwrap_or(plan.len()) - 1].next_ip()
+        };
+        let has_room = |at: usize| end_of(at) - body.code[at].ip() >= JUMP_BYTES;
+        let mut has_door = false;
         let (mut labels, mut jumps, mut logs, mut covered) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for (at, (one, probed)) in body.code.iter().zip(plan).enumerate() {
             labels.push(self.here());
-            if is_entry[at] && has_room(at) {
-                let [a, b, c, d] = distance(one.ip() + JUMP_BYTES, self.here());
-                self.doors.push((one.ip(), [JUMP, a, b, c, d]));
-                covered = one.ip() + JUMP_BYTES;
+            if is_entry[at] {
+                // The door that was moved into the call before serves too.
+                has_door = has_room(at) || covered > one.ip();
+                covered = if has_room(at) { self.door(one.ip()) } else { covered };
             }
             probed.marks.iter().for_each(|probe| self.mark(*probe));
             if let Some((site, place)) = &probed.site {
@@ -74,11 +77,18 @@ impl Rewriter {
                 logs.push((self.code.len(), self.here(), one, site, *place));
             }
             if one.mnemonic() == Mnemonic::Call {
-                // What follows with no door runs in the old code, so its probes are met ahead.
-                if body.code.get(at + 1).is_some_and(|next| !targets.has(next.ip()) && !has_room(at + 1)) {
-                    plan[stretch(at + 1)].iter().flat_map(|probed| &probed.marks).for_each(|probe| self.mark(*probe));
+                // Where too little follows a call for a door, the door begins within the call, which returns there.
+                // Unwinders look up the byte before a return address, and that is still one of the call's.
+                let is_cramped = body.code.get(at + 1).is_some_and(|next| !targets.has(next.ip()) && !has_room(at + 1));
+                let early = (has_door && is_cramped).then(|| end_of(at + 1).saturating_sub(JUMP_BYTES));
+                match early.filter(|back| *back > one.ip() && *back >= covered) {
+                    Some(back) => {
+                        self.imitate_call(one, back)?;
+                        covered = self.door(back);
+                    }
+                    None if one.ip() < covered => self.imitate_call(one, one.next_ip())?,
+                    None => self.relative(&[JUMP], one.ip()),
                 }
-                if one.ip() < covered { self.imitate_call(one)? } else { self.relative(&[JUMP], one.ip()) }
             } else if one.op0_kind() == OpKind::NearBranch64 {
                 let end = self.jump(body, one, probed.ways);
                 jumps.extend(body.at(one.near_branch_target()).map(|target| (end, target)));
@@ -94,6 +104,13 @@ impl Rewriter {
             self.relative(&[JUMP], back);
         }
         Ok(())
+    }
+
+    /// Leads from this old address to here. Gives the door's end.
+    fn door(&mut self, address: u64) -> u64 {
+        let [a, b, c, d] = distance(address + JUMP_BYTES, self.here());
+        self.doors.push((address, [JUMP, a, b, c, d]));
+        address + JUMP_BYTES
     }
 
     fn copy(&mut self, body: &Body, one: &Instruction) -> Written {
@@ -124,9 +141,9 @@ impl Rewriter {
     }
 
     /// For a call that a door has covered.
-    fn imitate_call(&mut self, call: &Instruction) -> Written {
+    fn imitate_call(&mut self, call: &Instruction, back: u64) -> Written {
         let push = Instruction::with1(Code::Push_r64, Register::RAX)?;
-        let back = MemoryOperand::with_base_displ(Register::RIP, call.next_ip() as i64);
+        let back = MemoryOperand::with_base_displ(Register::RIP, back as i64);
         self.put(push)?;
         self.put(push)?;
         self.put(Instruction::with2(Code::Lea_r64_m, Register::RAX, back)?)?;

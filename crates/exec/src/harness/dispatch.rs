@@ -138,7 +138,7 @@ impl Harness {
     fn under_its_name(&mut self, order: &Order, program: &Program, mut ran: Ran) -> Answer {
         ran.false_starts += ran.outcome.steps.len();
         // A link leads to the program as it is, with no mutant.
-        let may_link = !matches!(order.mode, RunMode::Logged | RunMode::Mutated(_));
+        let may_link = !matches!(order.mode, RunMode::Probed | RunMode::Logged | RunMode::Mutated(_));
         let linked = may_link.then(|| self.attempt(order, Start::Link).ok()).flatten();
         match linked.filter(|linked| linked.outcome.ends_like(&ran.outcome)) {
             Some(linked) => {
@@ -164,19 +164,15 @@ impl Harness {
     }
 
     fn attempt_replica(&mut self, order: &Order, at: usize) -> Answer {
-        let Some(program) = self.subjects.program(order.side) else { return self.attempt(order, Start::Itself) };
-        self.replicas[at].0.prepare(program, order.mode)?;
+        self.replicas[at].0.prepare(order.mode)?;
         let mut ran = self.attempt(order, Start::Replica { at, may_fork: true })?;
-        let rest = Order { case: order.case.clone(), time_left: order.time_left.saturating_sub(ran.took), ..*order };
-        let false_starts = ran.outcome.steps.len();
         if self.replicas[at].1.take_given_up() {
+            let rest =
+                Order { case: order.case.clone(), time_left: order.time_left.saturating_sub(ran.took), ..*order };
+            let false_starts = ran.outcome.steps.len();
             ran = Ran { false_starts, ..self.attempt(&rest, Start::Replica { at, may_fork: false })? };
         }
-        // No verdict rests on a hasty run on a terminal in any case.
-        ran.was_warm = order.case.is_on_pipes();
-        if self.replicas[at].0.may_find_itself && matches!(order.mode, RunMode::Quick | RunMode::Probed) {
-            ran = Ran { false_starts: ran.false_starts + false_starts, ..self.attempt_warm(&rest)? };
-        }
+        ran.was_warm = true;
         self.replicas[at].0.collect(order.mode, &mut ran)?;
         if let Some(trace) = ran.trace.take_if(|_| order.side == Side::Original) {
             ran.blocks = trace.beyond(&self.known).map(|probe| probe as u32).collect();

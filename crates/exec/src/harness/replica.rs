@@ -4,23 +4,20 @@ use std::ffi::CString;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 
 use nix::sys::memfd::{MFdFlags, memfd_create};
-use sandbox::probing::{self, BUDGETS, LOG_BYTES, MARKS, OWN_FILE_DESCRIPTOR, RECORD_BYTES, SHARED_DESCRIPTOR};
+use sandbox::probing::{self, BUDGETS, LOG_BYTES, MARKS, RECORD_BYTES, SHARED_DESCRIPTOR};
 
 use super::context::c_string;
 use crate::binary::{Patch, Pieces, Replica, Use, read_log};
-use crate::{Program, Ran, RunMode, Side, Trace};
+use crate::{Ran, RunMode, Side, Trace};
 
 pub struct Loaded {
     pub side: Side,
-    pub may_find_itself: bool,
     purpose: Use,
     images: Vec<File>,
     shared: File,
-    /// It is opened inside the sandbox, so that it leads to nothing that a run could not reach.
-    own_file: Option<File>,
     /// A byte for each probe: room to read the marks into, and zeros.
     buffers: [Vec<u8>; 2],
     /// The mutant that is planted, and the bytes that it took the place of.
@@ -40,25 +37,17 @@ impl Loaded {
         shared.set_len(probing::SHARED_BYTES as u64)?;
         let probes = if let Use::Probes(budgets) = &replica.purpose { budgets.len() } else { 0 };
         let (side, purpose, buffers) = (replica.side, replica.purpose.clone(), [vec![0; probes], vec![0; probes]]);
-        Ok(Loaded {
-            side,
-            may_find_itself: replica.may_find_itself,
-            purpose,
-            images,
-            shared,
-            own_file: None,
-            buffers,
-            planted: Default::default(),
-        })
+        Ok(Loaded { side, purpose, images, shared, buffers, planted: Default::default() })
     }
 
+    /// The original has a copy only if the user asks for its blocks.
     pub fn serves(&self, side: Side, mode: RunMode) -> bool {
         side == self.side
-            && matches!(
-                (&self.purpose, mode),
-                (Use::Probes(_), RunMode::Quick | RunMode::Probed | RunMode::Logged)
-                    | (Use::Mutants(_), RunMode::Mutated(_))
-            )
+            && match self.purpose {
+                Use::Probes(_) if side == Side::Original => mode == RunMode::Quick,
+                Use::Probes(_) => matches!(mode, RunMode::Probed | RunMode::Logged),
+                Use::Mutants(_) => matches!(mode, RunMode::Mutated(_)),
+            }
     }
 
     pub fn path(&self) -> CString {
@@ -68,17 +57,11 @@ impl Loaded {
     /// Each descriptor, with the number that a run has it under.
     pub fn descriptors(&self) -> Vec<(RawFd, RawFd)> {
         let numbered = [&self.shared].into_iter().chain(&self.images).zip(SHARED_DESCRIPTOR..);
-        numbered
-            .chain(self.own_file.iter().zip([OWN_FILE_DESCRIPTOR]))
-            .map(|(file, to)| (file.as_raw_fd(), to))
-            .collect()
+        numbered.map(|(file, to)| (file.as_raw_fd(), to)).collect()
     }
 
     /// A fork server sees a mutant too, since it maps the same pages.
-    pub fn prepare(&mut self, program: &Program, mode: RunMode) -> io::Result<()> {
-        if self.own_file.is_none() {
-            self.own_file = Some(File::options().read(true).custom_flags(libc::O_PATH).open(&program.path)?);
-        }
+    pub fn prepare(&mut self, mode: RunMode) -> io::Result<()> {
         match (&self.purpose, mode) {
             (Use::Probes(budgets), RunMode::Logged) => self.shared.write_all_at(budgets, BUDGETS as u64),
             (Use::Mutants(all), RunMode::Mutated(mutant)) if mutant != self.planted.0 => {
