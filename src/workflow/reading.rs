@@ -263,14 +263,17 @@ pub fn describe(
     if let Some(blocks) = session.blocks_of(Side::Rebuilt, |probe| tally.reached.has(probe)).filter(|_| is_traced) {
         report.coverage.blocks.get_or_insert_default().rebuilt = Some(blocks);
     }
-    let trace = |runner: &mut Runner, finding: &Finding| {
-        let ends = is_traced && !matches!(finding.exits[1], Exit::Limit(_));
-        let mode = if oracle.has_copy { RunMode::Probed } else { RunMode::Quick };
-        let ran = ends.then(|| runner.run(Side::Rebuilt, &finding.case, mode, oracle.timeouts.rebuilt));
-        ran?.ok()?.trace
+    let mode = if oracle.has_copy { RunMode::Probed } else { RunMode::Quick };
+    let trace = |runner: &mut Runner, case: Option<&Case>| {
+        runner.run(Side::Rebuilt, case.filter(|_| is_traced)?, mode, oracle.timeouts.rebuilt).ok()?.trace
     };
-    let traces = session.pool.map(&report.findings, trace);
-    let suspects = tally.suspects(outline, &traces);
+    let traces = session.pool.map(&report.findings, |runner, finding: &Finding| {
+        trace(runner, Some(&finding.case).filter(|_| !matches!(finding.exits[1], Exit::Limit(_))))
+    });
+    let neighbours = session.pool.map(&report.findings, |runner, finding| {
+        trace(runner, finding.boundary.as_ref().map(|boundary| &boundary.case))
+    });
+    let suspects = tally.suspects(outline, &traces, &neighbours);
     report.findings.iter_mut().zip(suspects).for_each(|(finding, lines)| finding.lines = lines);
     let untrusted = traces.iter().map(|trace| trace.iter().flat_map(|trace| tally.untrusted(trace)).collect());
     report.findings = join_by_code(report.findings.drain(..).zip(untrusted).collect(), |finding| stands(&finding.id));

@@ -15,9 +15,8 @@ use crate::rebuild::{Hints, LineTally};
 
 /// A case that enters a function meets dozens of new probes, and is not worth dozens of others.
 const MOST_SIGNALS: usize = 2;
-/// To trace a binary takes a run of its own. The first cases get one, and those after a trace with new code.
+/// To trace a binary takes a run of its own. The first cases get one, and so do hints, seeds and new features.
 const FIRST_TRACES: u64 = 40;
-const TRACES_FOR_NEW_CODE: u32 = 2;
 /// Of the other cases, one in so many is traced, and one in so many brings along an earlier one that was new.
 const TRACED_EVERY: u64 = 16;
 const OVERDUE_EVERY: u64 = 8;
@@ -31,15 +30,15 @@ pub struct Guide {
     /// The tally's probes, as the jobs get them.
     pub known: Arc<Trace>,
     cases: u64,
-    /// How many of the next cases are traced.
-    credit: u32,
+    /// The next case is a hint.
+    is_hinted: bool,
     traced_features: HashSet<u64>,
     overdue: VecDeque<Untraced>,
 }
 
 impl Guide {
     pub fn next_hint(&mut self, rng: &mut Rng) -> Option<Case> {
-        self.hints.next(rng).inspect(|_| self.credit = self.credit.max(1))
+        self.hints.next(rng).inspect(|_| self.is_hinted = true)
     }
 
     /// For a compiled rebuild: whether the next case is traced, and which earlier one is.
@@ -47,12 +46,11 @@ impl Guide {
         self.cases += 1;
         let features = self.traced_features.len();
         self.traced_features.extend(profile.all().map(quick_hash));
-        let is_traced = self.credit > 0
+        let is_traced = std::mem::take(&mut self.is_hinted)
             || self.cases <= FIRST_TRACES
             || self.cases.is_multiple_of(TRACED_EVERY)
             || self.traced_features.len() > features
             || matches!(purpose, Purpose::Seed | Purpose::Replay(_));
-        self.credit = self.credit.saturating_sub(1);
         (is_traced, self.cases.is_multiple_of(OVERDUE_EVERY).then(|| self.overdue.pop_back()).flatten())
     }
 
@@ -83,7 +81,6 @@ impl Guide {
         let new: Vec<usize> = trace.iter().flat_map(|trace| trace.beyond(&self.known)).take(MOST_SIGNALS).collect();
         let is_first_to_agree = self.tally.note(trace, matches!(run.comparison, Comparison::Agrees(_)));
         tried.tests_new_code = is_first_to_agree || !new.is_empty();
-        self.credit += if new.is_empty() { 0 } else { TRACES_FOR_NEW_CODE };
         tried.behaviour.signals.extend(new.iter().map(|probe| Signal::new(Family::Block, ("probe", probe))));
         if trace.is_some() {
             values.extend(self.follow(&trial.draft.case, std::mem::take(&mut run.compared), rng));

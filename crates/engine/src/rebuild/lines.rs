@@ -80,24 +80,31 @@ impl LineTally {
         trace.probes().filter(move |probe| is_known && self.agreeing.get(*probe).is_none_or(|cases| *cases == 0))
     }
 
-    /// For the case of each finding, the lines that agreeing cases run least. Of equals, those that few other
+    /// For the case of each finding, the lines that agreeing cases run least. Those that its nearest agreeing case
+    /// runs come last. Of equals, those that few other
     /// findings share come first, and then statements before the conditions that lead to them.
-    pub fn suspects(&self, outline: &Outline, findings: &[Option<Trace>]) -> Vec<Vec<SourceLine>> {
+    pub fn suspects(
+        &self,
+        outline: &Outline,
+        findings: &[Option<Trace>],
+        neighbours: &[Option<Trace>],
+    ) -> Vec<Vec<SourceLine>> {
         let agreeing = |probe: usize| self.agreeing.get(probe).copied().unwrap_or(0);
-        let of_one = |trace: &Trace| {
+        let of_one = |trace: &Trace, neighbour: Option<&Trace>| {
+            let rarity = |probe: usize| (neighbour.is_some_and(|own| own.has(probe)), agreeing(probe));
             let is_rare = |probe: &usize| agreeing(*probe) * AGREEING_CASES_A_RUN < self.agreeing_cases;
             let mut rare: Vec<usize> = trace.probes().filter(is_rare).collect();
             rare.sort_by_cached_key(|probe| {
                 let sharing = findings.iter().flatten().filter(|other| other.has(*probe)).count();
-                (agreeing(*probe), sharing, !outline.probes[*probe].is_statement)
+                (rarity(*probe), sharing, !outline.probes[*probe].is_statement)
             });
             // A helper that only this case enters must not crowd out the place that calls it.
-            let mut seen: BTreeMap<(u32, usize), BTreeSet<usize>> = BTreeMap::new();
+            let mut seen: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
             rare.sort_by_cached_key(|probe| {
                 let Probe { function, line, .. } = outline.probes[*probe];
-                let lines = seen.entry((agreeing(*probe), function)).or_default();
+                let lines = seen.entry((rarity(*probe), function)).or_default();
                 lines.insert(line);
-                (agreeing(*probe), (lines.len() - 1) / SUSPECTS_A_TURN)
+                (rarity(*probe), (lines.len() - 1) / SUSPECTS_A_TURN)
             });
             let mut lines = Vec::new();
             for line in rare.into_iter().filter_map(|probe| outline.place_of(probe)) {
@@ -107,7 +114,10 @@ impl LineTally {
             }
             lines
         };
-        findings.iter().map(|trace| trace.as_ref().map(of_one).unwrap_or_default()).collect()
+        let pairs = findings.iter().zip(neighbours);
+        pairs
+            .map(|(trace, neighbour)| trace.iter().flat_map(|trace| of_one(trace, neighbour.as_ref())).collect())
+            .collect()
     }
 }
 
@@ -137,7 +147,7 @@ mod tests {
         let mut tally = LineTally::default();
         let firsts = [1, 0, 0, 0, 0].map(|rare| tally.note(Some(&Trace::of(&[1, rare, 0, 0])), true));
         assert_eq!(firsts, [true, false, false, false, false]);
-        let suspects = tally.suspects(&outline(&[1, 2, 3, 4]), &[Some(Trace::of(&[1, 1, 1, 0])), None]);
+        let suspects = tally.suspects(&outline(&[1, 2, 3, 4]), &[Some(Trace::of(&[1, 1, 1, 0])), None], &[None, None]);
         assert_eq!(Vec::from_iter(suspects[0].iter().map(ToString::to_string)), ["a.py:3", "a.py:2"]);
         assert!(suspects[1].is_empty());
     }
@@ -147,7 +157,9 @@ mod tests {
         let (mut outline, mut tally) = (outline(&[1, 2, 3, 4, 5, 6, 20]), LineTally::default());
         outline.probes[6].function = 0;
         tally.note(Some(&Trace::default()), true);
-        let suspects = tally.suspects(&outline, &[Some(Trace::of(&[1; 7]))]);
+        let suspects = tally.suspects(&outline, &[Some(Trace::of(&[1; 7]))], &[None]);
         assert_eq!(Vec::from_iter(suspects[0].iter().map(|place| place.line)), [1, 2, 20, 3, 4]);
+        let apart = tally.suspects(&outline, &[Some(Trace::of(&[1; 7]))], &[Some(Trace::of(&[1; 5]))]);
+        assert_eq!(Vec::from_iter(apart[0].iter().map(|place| place.line)), [6, 20, 1, 2, 3]);
     }
 }
