@@ -11,7 +11,7 @@
     PROGRAMS/NAME/share           prints the percentage that those counts cover, and deletes them
 
 PAIRS is laid out as for fixes.py. Each pair.json also has "lines": [[FILE, FIRST, LAST], ...], in the rebuild's source.
-Its flags go to compare, such as a --skip for an option whose output holds the program's own path.
+Its "skip" may list options to leave out, such as one whose output holds the program's own path.
 """
 
 import argparse
@@ -101,7 +101,7 @@ def blame(fixes: list[Fix], budget: int, seed: int, guides: list[str]) -> None:
     for fix in fixes:
         for guide in guides:
             flags = ["--coverage", guide, "--time", f"{budget}s", "--jobs", 1, "--seed", seed]
-            flags += json.loads((fix.folder / "pair.json").read_bytes()).get("flags", [])
+            flags += [f"--skip={name}" for name in json.loads((fix.folder / "pair.json").read_bytes()).get("skip", [])]
             report = equivfuzz("compare", fix.original, fix.rebuilt, "--docs", fix.folder / "docs", *flags)
             found = [finding for finding in report["findings"] if fix.is_shown_by(finding["case"])]
             named = [names_the_fix(finding, fix) for finding in found]

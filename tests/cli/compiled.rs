@@ -214,6 +214,7 @@ fn no_verdict_rests_on_the_copy() {
         desk.sh(&format!("cp -a suite {at}")).ends(0);
         let report = desk.report(&format!("check new --suite {at} --out out{at}"), 1);
         assert!(report["suite"]["results"]["failed"] == 1 && report["coverage"]["lines"].is_object(), "{report}");
+        assert_eq!(report["coverage"]["lines"]["untraced_cases"], 1, "the copy went another way: {report}");
         desk.run(&format!("compare old new --seeds uses.txt --cases 70 --seed 1 --out again{at}")).ends(1);
     }
     desk.compile("new", "int main() { return *(unsigned char *)main == 0xe9; }", "-g");

@@ -60,7 +60,7 @@ impl Guide {
             Comparison::Inconclusive(_) => return,
             ref judged => matches!(judged, Comparison::Agrees(_)),
         };
-        self.overdue.push_back(Untraced { case: case.clone(), exits: run.exits.clone(), agrees });
+        self.overdue.push_back(Untraced { case: case.clone(), gist: run.gist.clone(), agrees });
         self.overdue.drain(..self.overdue.len().saturating_sub(MAX_OVERDUE));
     }
 

@@ -7,7 +7,7 @@ use exec::{Compared, Executor, Halt, Ran, RunMode, Side, Trace};
 use generate::{Draft, Purpose, Ticket};
 use model::{Case, Exit, Feature, Features, Kind, Outcome, quick_hash};
 
-use crate::oracle::{Behaviour, Comparison, Family, Mismatch, Oracle, Profile, Signal};
+use crate::oracle::{Behaviour, Comparison, Family, Gist, Mismatch, Oracle, Profile, Signal};
 
 /// Until the original has been seen to vary, it is run again on one differing case in this many.
 const NOISE_CHECK_EVERY: u64 = 4;
@@ -48,7 +48,7 @@ pub struct Trial {
 pub struct Untraced {
     pub case: Case,
     /// The rebuild's.
-    pub exits: Vec<Exit>,
+    pub gist: Gist,
     pub agrees: bool,
 }
 
@@ -73,7 +73,7 @@ pub struct RebuildRun {
     pub took: Duration,
     /// It started cold on pipes, and ended by itself.
     pub is_real: bool,
-    pub exits: Vec<Exit>,
+    pub gist: Gist,
     pub trace: Option<Trace>,
     /// Logged for few cases, since that takes another run.
     pub compared: Vec<Compared>,
@@ -109,12 +109,12 @@ impl Trial {
             let is_real = !ran.was_warm && case.is_on_pipes() && !ran.outcome.timed_out();
             let is_due = outcome.last().exit.is_success() && quick_hash(case).is_multiple_of(LOGGED_EVERY);
             let compared = self.log(oracle, executor, case, ran.trace.as_ref(), is_due)?;
-            let exits = ran.outcome.exits();
-            rebuilt = Some(RebuildRun { comparison, took: ran.took, is_real, exits, trace: ran.trace, compared });
+            let gist = Gist::of(&ran.outcome);
+            rebuilt = Some(RebuildRun { comparison, took: ran.took, is_real, gist, trace: ran.trace, compared });
         }
         let mut overdue = None;
-        if let Some(Untraced { case, exits, .. }) = &self.overdue {
-            let trace = oracle.trace_copy(executor, case, exits)?;
+        if let Some(Untraced { case, gist, .. }) = &self.overdue {
+            let trace = oracle.trace_copy(executor, case, gist)?;
             let compared = self.log(oracle, executor, case, trace.as_ref(), false)?;
             overdue = trace.zip(Some(compared));
         }

@@ -44,4 +44,4 @@ pub use profile::Profile;
 pub use scope::{Aim, Scope};
 pub use scoreboard::{Scoreboard, sample_bound};
 pub use symptom::Symptom;
-pub use verdict::{Comparison, Inconclusive, Mismatch, Oracle, Timeouts};
+pub use verdict::{Comparison, Gist, Inconclusive, Mismatch, Oracle, Timeouts};

@@ -31,6 +31,22 @@ const COLD_TRIES: usize = 4;
 const STEADY_SAMPLES: usize = 2;
 const VARYING_SAMPLES: usize = 4;
 
+/// Enough of an outcome to tell whether another run went the same way.
+#[derive(Clone)]
+pub struct Gist {
+    exits: Vec<Exit>,
+    stdout: u64,
+}
+
+impl Gist {
+    pub fn of(outcome: &Outcome) -> Self {
+        Gist {
+            exits: outcome.exits(),
+            stdout: quick_hash(Vec::from_iter(outcome.steps.iter().map(|step| &step.stdout))),
+        }
+    }
+}
+
 /// Time limits for a step while searching.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timeouts {
@@ -265,19 +281,20 @@ impl Oracle {
             self.distrust_start(executor, case, mode)?;
         }
         if wants_trace {
-            ran.trace = self.trace_copy(executor, case, &ran.outcome.exits())?;
+            ran.trace = self.trace_copy(executor, case, &Gist::of(&ran.outcome))?;
         }
         Ok(ran)
     }
 
     /// A copy lies elsewhere than its program, and may do better for that. So it gives only a trace, and only if it
-    /// ends as the program did.
-    pub fn trace_copy(&self, executor: &mut dyn Executor, case: &Case, exits: &[Exit]) -> Result<Option<Trace>, Halt> {
-        if exits.iter().any(|exit| matches!(exit, Exit::Limit(_))) {
+    /// does as the program did.
+    pub fn trace_copy(&self, executor: &mut dyn Executor, case: &Case, real: &Gist) -> Result<Option<Trace>, Halt> {
+        if real.exits.iter().any(|exit| matches!(exit, Exit::Limit(_))) {
             return Ok(None);
         }
         let ran = executor.run(Side::Rebuilt, case, RunMode::Probed, self.timeouts.rebuilt)?;
-        Ok(ran.trace.filter(|_| ran.outcome.exits() == exits))
+        let copy = Gist::of(&ran.outcome);
+        Ok(ran.trace.filter(|_| copy.exits == real.exits && (copy.stdout == real.stdout || self.is_noisy())))
     }
 
     pub fn exact_rebuilt(&self, executor: &mut dyn Executor, case: &Case) -> Result<Outcome, Halt> {

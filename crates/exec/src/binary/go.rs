@@ -134,7 +134,11 @@ fn belongs(file: &str, main: &str, library: &str) -> bool {
         (host, if host.contains('.') { parts.next() } else { None })
     };
     let is_near = if library.is_empty() { module(file) == module(main) } else { !file.starts_with(library) };
-    is_near && file.ends_with(".go") && !file.contains("/vendor/") && versioned(file) == versioned(main)
+    is_near
+        && file.ends_with(".go")
+        && !file.contains("_cgo_")
+        && !file.contains("/vendor/")
+        && versioned(file) == versioned(main)
 }
 
 #[cfg(test)]
