@@ -30,7 +30,7 @@ pub fn export(settings: &Settings, output: &Output, references: &[PathBuf]) -> R
     let (export, notes) = workflow::export(settings, references)?;
     notes.iter().for_each(|note| complain(note));
     let text = format!(
-        "Wrote {} under {}. They also check {} that a dummy program passes. Left out: {} that need a terminal, a browser or a /tmp of their own.\n",
+        "Wrote {} under {}. They also check {} that a dummy program passes. Left out: {} that need a browser, a /tmp of their own, or a resize or a signal on a terminal.\n",
         count(export.tests, "test"),
         settings.out.display(),
         count(export.trivial, "case"),

@@ -142,6 +142,7 @@ fn go_on(first: &mut Explored, second: Explored) {
         findings: point.findings.max(findings),
     });
     report.curve = earlier.curve.iter().copied().chain(later).collect();
+    report.keys += earlier.keys;
     (report.cases, report.executions, report.seconds) =
         (report.cases + earlier.cases, report.executions + earlier.executions, report.seconds + earlier.seconds);
     report.slow = report.slow.or(earlier.slow);

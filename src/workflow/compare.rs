@@ -161,8 +161,13 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
     ensure_tested(&mut result, has_rebuild, session.pool.clock.stop())
         .map_err(|error| oracle.read_trouble().map_or(error, anyhow::Error::msg))?;
     let futility = futility(&result);
-    let mut report =
-        Report { seed: Some(settings.seed), cases: result.cases, own: result.own, ..session.report(command, &oracle) };
+    let mut report = Report {
+        seed: Some(settings.seed),
+        cases: result.cases,
+        keys: result.keys,
+        own: result.own,
+        ..session.report(command, &oracle)
+    };
     if let Some(suite) = &suite {
         // Another scope has other walks under the same names.
         if !oracle.scope.narrowing.is_partial() {

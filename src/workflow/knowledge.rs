@@ -122,6 +122,7 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
                     .collect(),
                 has_loopback,
                 has_terminal: !is_remote,
+                confines_files: session.tier != Tier::Seccomp,
                 may_be_privileged: is_remote,
                 shard: settings.shard,
                 swept,

@@ -20,6 +20,7 @@ pub fn combine(command: &str, mut pairs: Vec<Report>) -> Report {
         whole.known.append(&mut pair.known);
         whole.ignored.append(&mut pair.ignored);
         whole.fixed.append(&mut pair.fixed);
+        whole.keys += pair.keys;
         (whole.cases, whole.executions) = (whole.cases + pair.cases, whole.executions + pair.executions);
         whole.counts.add(&pair.counts);
         if !pair.sandbox.is_empty() {

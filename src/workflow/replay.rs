@@ -178,7 +178,8 @@ impl<'a> Replayer<'a> {
     /// Notes the lines that the case runs. A run with probes is held against the rebuild only once they have proved harmless.
     fn first_run(&self, runner: &mut dyn Executor, Entry { case, expected, .. }: &Entry) -> Result<Ran, Halt> {
         let Replayer { session, oracle, .. } = self;
-        let ran = oracle.rebuilt(runner, case, if case.is_on_pipes() { self.mode() } else { RunMode::Exact })?;
+        let is_hasty = case.is_on_pipes() || case.is_long_session();
+        let ran = oracle.rebuilt(runner, case, if is_hasty { self.mode() } else { RunMode::Exact })?;
         let Some(outline) = &session.outline else { return Ok(ran) };
         let comparison = oracle.compare(case, expected, &ran.outcome);
         if !matches!(comparison, Comparison::Inconclusive(_)) {

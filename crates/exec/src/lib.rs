@@ -29,7 +29,7 @@ pub use executor::Executor;
 pub use host::reaches_host;
 pub use keeper::{Kept, Scratch};
 pub use patience::Patience;
-pub use pool::Pool;
+pub use pool::{Pool, SPARE_WORKERS};
 pub use privacy::{Privacy, Reach};
 pub use program::{Program, Side, Subjects, search_path};
 pub use protocol::{Failure, Ran, RunMode};

@@ -1,7 +1,7 @@
 //! Rayon threads, each with a runner of its own.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -10,8 +10,13 @@ use sandbox::{Plan, View};
 use super::protocol::Setup;
 use super::{Clock, Program, Runner, Side, Subjects};
 
+/// Beside each job's worker, so many more may take jobs that mostly wait.
+pub const SPARE_WORKERS: usize = 5;
+
 pub struct Pool {
     threads: rayon::ThreadPool,
+    /// Their runners follow those of the others. They start when they are first needed.
+    spare_threads: OnceLock<Option<rayon::ThreadPool>>,
     runners: Arc<Vec<Mutex<Runner>>>,
     executions: Arc<AtomicU64>,
     pub clock: Arc<Clock>,
@@ -27,8 +32,9 @@ impl Pool {
         let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs).build().context("start worker threads")?;
         let executions = Arc::new(AtomicU64::new(0));
         let setup = Setup { plan, subjects };
-        let runners = (0..jobs).map(|_| Mutex::new(Runner::new(setup.clone(), clock.clone(), executions.clone())));
-        Ok(Pool { threads, runners: Arc::new(runners.collect()), executions, clock })
+        let runners = (0..jobs * (1 + SPARE_WORKERS))
+            .map(|_| Mutex::new(Runner::new(setup.clone(), clock.clone(), executions.clone())));
+        Ok(Pool { threads, spare_threads: OnceLock::new(), runners: Arc::new(runners.collect()), executions, clock })
     }
 
     /// The original, and a sandbox that shows what it may read.
@@ -41,7 +47,7 @@ impl Pool {
     }
 
     pub fn jobs(&self) -> usize {
-        self.runners.len()
+        self.threads.current_num_threads()
     }
 
     pub fn executions(&self) -> u64 {
@@ -65,6 +71,16 @@ impl Pool {
     pub fn spawn(&self, job: impl FnOnce(&mut Runner) + Send + 'static) {
         let runners = self.runners.clone();
         self.threads.spawn_fifo(move || job(&mut own_runner(&runners)));
+    }
+
+    /// The same for a job that mostly waits, and so need not have a core of its own.
+    pub fn spawn_beside(&self, job: impl FnOnce(&mut Runner) + Send + 'static) {
+        let (runners, jobs) = (self.runners.clone(), self.jobs());
+        let start = || rayon::ThreadPoolBuilder::new().num_threads(jobs * SPARE_WORKERS).build().ok();
+        match self.spare_threads.get_or_init(start) {
+            Some(threads) => threads.spawn_fifo(move || job(&mut own_runner(&runners[jobs..]))),
+            None => self.spawn(job),
+        }
     }
 
     /// Does `job` for every item, starting them in order, and returns the results in order.

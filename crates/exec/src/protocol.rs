@@ -52,7 +52,11 @@ pub enum RunMode {
 
 impl RunMode {
     pub fn is_hasty(self) -> bool {
-        matches!(self, RunMode::Quick | RunMode::Plain | RunMode::Probed | RunMode::Logged | RunMode::Mutated(_))
+        matches!(self, RunMode::Quick | RunMode::Plain) || self.runs_altered_code()
+    }
+
+    pub fn runs_altered_code(self) -> bool {
+        matches!(self, RunMode::Probed | RunMode::Logged | RunMode::Mutated(_))
     }
 }
 

@@ -117,7 +117,7 @@ impl Runner {
         let is_final = self.setup.plan.tier == Tier::Namespaces
             || self.setup.plan.is_roomy
             || matches!(role, Role::Unconfined)
-            || matches!(order.mode, RunMode::Probed | RunMode::Logged | RunMode::Mutated(_));
+            || order.mode.runs_altered_code();
         let may_do_better = |Ran { outcome, .. }: &Ran| {
             refusal::denial(&order.case, outcome).is_some()
                 || (self.memory_is_noexec && refusal::has_program(&order.case, outcome))

@@ -83,12 +83,27 @@ pub struct Observation<'a> {
     pub effects: &'a Features,
     /// How the rebuild seemed to differ, if it ran and did.
     pub difference: Option<Kind>,
+    /// The events after which a screen did, if that was before the end.
+    pub differs_after: Option<usize>,
+    /// Speed may steer the search.
+    pub is_timed: bool,
 }
 
 impl<'a> Observation<'a> {
     /// Of a case that is known only by its outcome.
     pub fn of(draft: &'a Draft, outcome: &'a Outcome, accepted: bool, effects: &'a Features) -> Self {
-        Observation { draft, outcome, accepted, novelty: 0.0, cost: 0.0, tested: &[], effects, difference: None }
+        Observation {
+            draft,
+            outcome,
+            accepted,
+            novelty: 0.0,
+            cost: 0.0,
+            tested: &[],
+            effects,
+            difference: None,
+            differs_after: None,
+            is_timed: false,
+        }
     }
 
     /// From 0 to 1. A run that prints and writes nothing, or only copies its input, can show few bugs.

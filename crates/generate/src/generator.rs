@@ -25,6 +25,8 @@ pub struct GeneratorConfig {
     pub sign_in: Vec<Action>,
     pub has_loopback: bool,
     pub has_terminal: bool,
+    /// No key can lead a program to the user's files.
+    pub confines_files: bool,
     /// The original runs outside the sandbox, perhaps as root, whom a file's mode does not stop.
     pub may_be_privileged: bool,
     /// This shard's number, and how many there are.
@@ -76,6 +78,11 @@ pub trait Generator {
 
     /// Takes values that the rebuild compared with parts of its cases.
     fn add_compared(&mut self, _values: Vec<Bytes>) {}
+
+    /// The share of the work that is due to its leading source.
+    fn lead(&self) -> f64 {
+        0.0
+    }
 
     /// A copy that learns no more, from which an independent sample can be drawn.
     fn frozen(&self) -> Option<Box<dyn Generator>>;

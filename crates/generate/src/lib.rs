@@ -1,5 +1,6 @@
 //! What every kind of generator builds on: grammars, data, files and the bandit.
 
+mod atlas;
 mod bandit;
 mod computed;
 mod derivation;
@@ -24,6 +25,7 @@ mod tied;
 pub mod trees;
 mod weights;
 
+pub use atlas::{Arrival, Atlas};
 pub use bandit::{Bandit, one_in, remember, weighted};
 pub use derivation::Derived;
 pub use deriver::{Batch, Deriver, Site, TreeEdit};

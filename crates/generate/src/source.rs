@@ -52,6 +52,8 @@ pub trait Source<Shared: ?Sized> {
 pub enum Claim {
     /// Its cases must all run, and go before any other.
     First,
+    /// It goes before the rest, up to the share that its generator asks for.
+    Leading,
     /// By its yield, with a high floor, since the report answers for each feature that it tries.
     Promised,
     /// By its yield, with a high floor, since each of its cases tests far more than is new in it.

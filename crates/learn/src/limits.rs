@@ -62,7 +62,7 @@ pub fn enforce(interface: &mut Interface) {
         }
     }
     // From the end, where names are; punctuation sorts first.
-    for pieces in [&mut vocabulary.keywords, &mut vocabulary.fragments] {
+    for pieces in [&mut vocabulary.keywords, &mut vocabulary.fragments, &mut vocabulary.keys] {
         *pieces = PIECES.take(take(pieces).into_iter().rev(), notes);
     }
     for choices in vocabulary.rules.values_mut() {

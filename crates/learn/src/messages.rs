@@ -108,6 +108,10 @@ fn items(list: &str) -> Vec<String> {
     bare.filter(|part| !part.is_empty()).take_while(is_value).map(str::to_owned).collect()
 }
 
+pub fn wants_terminal(message: &[u8]) -> bool {
+    model::text::byte_pattern!(r"(?i-u)\b(terminal|tty|ioctl|terminfo)\b|no such device").is_match(&headline(message))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

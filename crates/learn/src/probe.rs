@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use exec::{Executor, Halt, Pool, RunMode, Runner, Side};
 use model::text::pattern;
 use model::words::{Echoes, headline};
-use model::{Case, Command, Exit, Limit, Opt, Step, StepKind, StepOutcome, Takes, Terminal};
+use model::{Case, Command, Exit, Limit, Opt, Picture, Step, StepKind, StepOutcome, Takes, Terminal};
 
 use super::help::extend_once;
 use super::messages::{choices_in, says_unknown_option, says_value_is_missing};
@@ -70,6 +70,16 @@ impl Prober<'_> {
             self.outcome_of(&Case::single(Step { kind, ..Step::with_args(path.iter().map(String::as_str)) }))?;
         Some(Document::plain(&shown.stdout.text()).text)
             .filter(|text| shown.exit != Exit::Running && dialects::is_help(text))
+    }
+
+    /// Whether the bare program takes over a terminal.
+    pub fn opens_screen(&self) -> bool {
+        let case = Case::single(Step { kind: StepKind::Terminal(Terminal::default()), ..Step::default() });
+        let ran = self.pool.with_runner(|runner| runner.run(Side::Original, &case, RunMode::Plain, self.patience));
+        ran.is_ok_and(|ran| {
+            let shown = ran.outcome.last();
+            shown.exit == Exit::Running && Picture::of(&shown.stdout).is_some_and(|picture| picture.is_full_screen())
+        })
     }
 
     /// What the last step did. Nothing if time is up or the run broke, which the search will find out too.

@@ -10,6 +10,7 @@ use model::{Command, FeatureKind, Interface, Opt, Unconfirmed, Vocabulary};
 use super::examples::Bench;
 use super::help::{self, extend_once};
 use super::limits::{self, Notes};
+use super::messages::wants_terminal;
 use super::probe::{NONSENSE, Prober, Reply};
 use super::{Document, Line, Sample, config, dialects, examples, terms, vocabulary};
 
@@ -19,6 +20,10 @@ const PROBING_SHARE: f64 = 0.25;
 const TERMS_SHARE: f64 = 0.25;
 /// The share of the time for finding input with which the examples work.
 const EXAMPLES_SHARE: f64 = 0.1;
+/// Subcommands matter more than options, and may take so many times their share.
+const SUBCOMMANDS_SLACK: f64 = 2.5;
+/// For a full-screen program, of the time for probing.
+const SCREEN_PART: f64 = 0.2;
 /// Help may point to more help, which may point to more.
 const MAX_HELP_REQUESTS: usize = 8;
 /// A shorter answer to `--help` is only a reminder, so other ways to ask are tried.
@@ -52,6 +57,10 @@ pub fn survey(
 ) -> Result<Interface, Halt> {
     let prober = Prober { pool, patience, share: PROBING_SHARE };
     let mut documents = own_help(&prober)?;
+    // On pipes, such a program says little of its options and nothing of its words, and often waits.
+    let has_screen = prober.opens_screen();
+    let part = if has_screen { SCREEN_PART } else { 1.0 };
+    let prober = Prober { share: PROBING_SHARE * part, ..prober };
     let root_help = documents.first().map(|document| document.text.clone()).unwrap_or_default();
     let own = documents.len();
     documents.extend_from_slice(given);
@@ -85,6 +94,11 @@ pub fn survey(
         }
         parent += 1;
     }
+    if has_screen {
+        // The commands that its docs list are typed at its own prompt.
+        let listed = documents.iter().flat_map(|document| dialects::subcommands(&document.text)).flatten();
+        interface.vocabulary.keys.extend(listed.map(|name| format!(":{name}")));
+    }
     let about_root = documents.len();
     documents.extend(helps[1..].iter().map(|text| Document::plain(text)));
     finish(name, &mut interface, &documents);
@@ -117,9 +131,9 @@ pub fn survey(
         *interface.vocabulary.formats.entry(format.to_owned()).or_default() += 1;
     }
     let samples = formats.samples(&interface.vocabulary);
-    let examiner = Prober { share: pool.clock.spent().unwrap_or(0.0) + TERMS_SHARE, ..prober };
+    let examiner = Prober { share: pool.clock.spent().unwrap_or(0.0) + TERMS_SHARE * part * part, ..prober };
     terms::read_terms(&mut interface, &documents[..about_root], &helps, &samples, &|case| examiner.outcome_of(case));
-    let fitter = Prober { share: pool.clock.spent().unwrap_or(0.0) + EXAMPLES_SHARE, ..prober };
+    let fitter = Prober { share: pool.clock.spent().unwrap_or(0.0) + EXAMPLES_SHARE * part * part, ..prober };
     let bench = Bench { pool: Some(pool), original: &|case| fitter.outcome_of(case), samples: &samples };
     examples::add(name, &documents, bench, &mut interface);
     mine_examples(&mut interface);
@@ -186,8 +200,19 @@ fn subcommands(
     };
     let made_up: Vec<Reply> =
         prober.pool.map(&ways(NONSENSE), |runner, args| ask(runner, args)).into_iter().collect::<Result<_, _>>()?;
+    // One that needs a terminal says the same to every word, so its own usage is believed.
+    let needs_terminal = made_up[2].complaint.is_some() && wants_terminal(made_up[2].message());
+    let believed = Vec::from_iter(texts.iter().take(usize::from(needs_terminal)).flat_map(|text| dialects::usages(text)));
+    let patient = Prober { share: prober.share * SUBCOMMANDS_SLACK, ..*prober };
     let found = prober.pool.map(&candidates, |runner, names| -> Result<_, Halt> {
         let word = &names[0];
+        let command =
+            || Command { path: [path, &names[..1]].concat(), aliases: names[1..].to_vec(), ..Command::default() };
+        if believed.iter().any(|usage| usage.words == command().path) {
+            return Ok(Some((command(), String::new())));
+        } else if !patient.has_time() {
+            return Ok(None);
+        }
         for (way, (args, other)) in ways(word).iter().zip(&made_up).enumerate() {
             let reply = ask(runner, args)?;
             let text = Document::plain(&reply.printed()).text;
@@ -195,10 +220,8 @@ fn subcommands(
                 && (reply.complaint.is_none() || reply.complaint != other.complaint);
             let has_help = dialects::is_help(&text) && !texts.contains(&text.as_str());
             if is_own && (has_help || (way == 2 && other.complaint.is_some())) {
-                let command =
-                    Command { path: [path, &names[..1]].concat(), aliases: names[1..].to_vec(), ..Command::default() };
                 let text = if has_help && word != "help" { text } else { String::new() };
-                return Ok(Some((command, text)));
+                return Ok(Some((command(), text)));
             }
         }
         Ok(None)

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Action, Bytes, FileEntry, FileKind, Step, StepKind, content_id};
 
 const MAX_STEPS: usize = 256;
+const FEW_EVENTS: usize = 8;
 const MAX_FILES: usize = 5000;
 const MAX_CASE_BYTES: usize = 32 << 20;
 
@@ -58,6 +59,16 @@ impl Case {
     /// Whether every step is a command without a terminal. Those are quick, and depend least on timing.
     pub fn is_on_pipes(&self) -> bool {
         self.steps.iter().all(|step| step.kind == StepKind::Pipes)
+    }
+
+    /// How many keys, resizes and signals its terminals get.
+    pub fn events(&self) -> usize {
+        self.steps.iter().filter_map(Step::terminal).map(|terminal| terminal.events.len()).sum()
+    }
+
+    /// Whether it has so many events that a patient wait for each screen would add up.
+    pub fn is_long_session(&self) -> bool {
+        self.events() > FEW_EVENTS
     }
 
     pub fn id(&self) -> String {

@@ -77,6 +77,9 @@ labelled! {
         PartOrder = "has its parts in another order",
         LetterCase = "differs in letter case",
         Numbers = "has other numbers",
+        Cursor = "differs in its cursor",
+        Title = "has another title",
+        Modes = "is left in other modes",
     }
 }
 

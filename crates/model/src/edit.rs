@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::text::{clip, visible};
 use super::words::{is_word, tokens};
-use super::{Bytes, Case, Channel};
+use super::{Bytes, Case, Channel, Zone};
 
 /// Input that is longer, or has more sorts of punctuation, was not shrunk far enough to need all of it.
 const MAX_SHRUNK_BYTES: usize = 120;
@@ -21,6 +21,9 @@ pub type Edits = BTreeSet<Edit>;
 /// What the rebuild writes in place of a piece of the original's output.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Edit {
+    /// On a screen, an edit may stand for all of its form in this part, with `0` for numbers and `a` for words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<Zone>,
     pub channel: Channel,
     pub original: String,
     pub rebuilt: String,
@@ -33,6 +36,9 @@ pub struct Marks(u128);
 impl Edit {
     /// Whether it holds text of the program's own, and so would look the same with other data.
     pub fn is_fixed(&self, case: &Case) -> bool {
+        if self.zone.is_some() {
+            return false;
+        }
         let args = case.steps.iter().flat_map(|step| &step.args).filter(|arg| !arg.starts_with(b"-"));
         let given: Vec<&Bytes> = args.chain(case.data()).collect();
         let is_own = |token: &[u8]| {
@@ -55,6 +61,13 @@ impl Edit {
 
 impl std::fmt::Display for Edit {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.zone {
+            Some(Zone::Top) => return f.write_str("other text in the first row"),
+            Some(Zone::Body) => return f.write_str("other text in the middle"),
+            Some(Zone::Bottom) => return f.write_str("other text in the last rows"),
+            Some(Zone::Cursor) => return f.write_str("the cursor stands elsewhere"),
+            None => {}
+        }
         match [&self.original, &self.rebuilt].map(|text| clip(&visible(text.as_bytes()), MAX_QUOTED)) {
             [original, rebuilt] if rebuilt.is_empty() => write!(f, "no ‘{original}’"),
             [original, rebuilt] if original.is_empty() => write!(f, "an extra ‘{rebuilt}’"),

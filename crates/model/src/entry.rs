@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::feature::by_label;
-use super::{Case, Channel, Expectation, Features, Rule, Stream};
+use super::{Case, Channel, Expectation, Features, Rule, Stream, Terminal};
 
 /// For each walk of the sweep, by its name, how many moves it has made.
 pub type Swept = std::collections::BTreeMap<String, usize>;
@@ -77,9 +77,13 @@ impl Entry {
         Entry::new(self.case.up_to(last), expected, Reason::Search)
     }
 
-    /// Whether pytest alone can run it, with no terminal emulator, no browser and no /tmp of its own.
+    /// Whether pytest and tmux can run it: with no browser, no /tmp of its own, and no resize, at which tmux wraps rows
+    /// anew. Earlier editions say too little of a screen to know when it is ready.
     pub fn is_exportable(&self) -> bool {
-        self.case.steps.iter().all(|step| step.terminal().is_none() && step.action().is_none())
+        let is_playable = |terminal: &Terminal| {
+            self.expected.edition >= Expectation::EDITION && terminal.events.iter().all(|event| event.keys().is_some())
+        };
+        self.case.steps.iter().all(|step| step.terminal().is_none_or(is_playable) && step.action().is_none())
             && !self.expected.outcome.steps.iter().any(|step| step.has_files_outside())
     }
 

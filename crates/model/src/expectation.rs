@@ -10,7 +10,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Gauge, Outcome, Period, StepOutcome, Stream};
+use super::{Gauge, Outcome, Pauses, Period, Picture, StepOutcome, Stream};
 
 const MAX_COMPILED: usize = 2000;
 
@@ -22,7 +22,8 @@ pub struct Expectation {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gauges: Vec<Gauge>,
     /// An outcome of edition 0 says nothing of the times of files, of files outside its folders, or of the dialogs of pages.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    /// One of edition 1 has only the last screen of a terminal, and nothing on its cursor, modes and title.
+    #[serde(default, skip_serializing_if = "super::is_zero")]
     pub edition: u8,
 }
 
@@ -59,10 +60,6 @@ pub struct Span {
     /// A regular expression over bytes, which all that stands here must match.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pattern: Option<String>,
-}
-
-fn is_zero(edition: &u8) -> bool {
-    *edition == 0
 }
 
 /// The same few patterns serve a whole suite.
@@ -111,9 +108,11 @@ impl Rule {
 }
 
 impl Expectation {
+    pub const EDITION: u8 = 2;
+
     pub fn exactly(mut outcome: Outcome) -> Self {
-        outcome.steps.iter_mut().for_each(|step| step.period = Period(None));
-        Expectation { outcome, masks: Vec::new(), gauges: Vec::new(), edition: 1 }
+        outcome.steps.iter_mut().for_each(|step| (step.period, step.pauses) = (Period(None), Pauses::default()));
+        Expectation { outcome, masks: Vec::new(), gauges: Vec::new(), edition: Self::EDITION }
     }
 
     /// An outcome without what this edition says nothing of.
@@ -121,15 +120,23 @@ impl Expectation {
         let dialogs_at = |step: &StepOutcome| step.stdout.find(StepOutcome::DIALOG).map(|at| at + 1);
         let has_more =
             |step: &StepOutcome| !step.times.is_empty() || step.has_files_outside() || dialogs_at(step).is_some();
-        if self.edition > 0 || !actual.steps.iter().any(has_more) {
+        let has_screens = |step: &StepOutcome| !step.screens.is_empty() || Picture::split(&step.stdout).is_some();
+        let is_whole = |step: &StepOutcome| !has_screens(step) && (self.edition > 0 || !has_more(step));
+        if self.edition >= Self::EDITION || actual.steps.iter().all(is_whole) {
             return Cow::Borrowed(actual);
         }
         let mut actual = actual.clone();
         for step in &mut actual.steps {
-            let end = dialogs_at(step).unwrap_or(step.stdout.len());
-            step.stdout.truncate(end);
-            step.times.clear();
-            step.files.retain(|file| !file.is_outside());
+            step.screens.0.clear();
+            if let Some(rows) = Picture::split(&step.stdout).map(|(rows, _)| rows.trim_end_with(|end| end == '\n')) {
+                step.stdout = if rows.is_empty() { Default::default() } else { [rows, b"\n"].concat().into() };
+            }
+            if self.edition == 0 {
+                let end = dialogs_at(step).unwrap_or(step.stdout.len());
+                step.stdout.truncate(end);
+                step.times.clear();
+                step.files.retain(|file| !file.is_outside());
+            }
         }
         Cow::Owned(actual)
     }

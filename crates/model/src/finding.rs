@@ -60,10 +60,10 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<String>,
     /// How many of its cases are ordinary uses, from the panel.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "super::is_zero")]
     pub ordinary: u64,
     /// How many are the user's own.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "super::is_zero")]
     pub own: u64,
     /// One of its cases agreed when it last ran.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -135,10 +135,6 @@ pub enum Status {
     Open,
     Fixed,
     Regressed,
-}
-
-fn is_zero(count: &u64) -> bool {
-    *count == 0
 }
 
 impl Finding {

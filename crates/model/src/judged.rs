@@ -25,6 +25,8 @@ pub enum Unjudged {
     StreamVaries,
     /// Under `--tolerate wording`, a screen differs that opens with a refusal, and may hold results too.
     MixedScreen,
+    /// Keys led the original to list this machine's own folders, of which each side sees others.
+    LeftItsFolder,
     /// The sandbox refused a program something that it would be allowed outside.
     SandboxRefused,
     /// A program tried to read a file that the sandbox keeps from it.

@@ -23,6 +23,7 @@ mod label;
 mod outcome;
 mod overlay;
 mod results;
+mod screen;
 pub mod shell;
 mod source;
 mod step;
@@ -59,6 +60,7 @@ pub use judged::{Counts, Judged, Judgement, NotJudged, Unjudged};
 pub use outcome::{Channel, Exit, Limit, Outcome, StepOutcome, Stream};
 pub use overlay::{Demands, Fixture, Given, Mistake, Overlay, SetUp, Slot, Subcommand, Words};
 pub use results::*;
+pub use screen::{Pauses, Picture, Screens, Zone};
 pub use source::{Lines, SourceLine, Stretch};
 pub use step::{Step, StepKind};
 pub use surroundings::{StdinKind, StdoutKind, Surroundings};
@@ -69,3 +71,7 @@ pub use tolerance::{Leeway, Tolerance};
 pub use tree::{Leaf, Tree};
 pub use watched::Watched;
 pub use web::{Action, Reply, Request, Verb};
+
+fn is_zero<T: Default + PartialEq>(number: &T) -> bool {
+    *number == T::default()
+}

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Bytes, FileEntry, FileKind, Period};
+use super::{Action, Bytes, FileEntry, FileKind, Pauses, Period, Picture, Screens};
 
 /// One entry a step. A run ends early at a step that hits a limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +23,9 @@ pub struct StepOutcome {
     /// Also the screen of a terminal, the reply of a server and the page of a web app.
     #[serde(skip_serializing_if = "Bytes::is_empty")]
     pub stdout: Bytes,
+    /// On a terminal, the screen before each event that was sent.
+    #[serde(skip_serializing_if = "Screens::is_empty")]
+    pub screens: Screens,
     #[serde(skip_serializing_if = "Bytes::is_empty")]
     pub stderr: Bytes,
     /// How the folder now differs from the case's files, by path. `~/` is the home folder. Of the files
@@ -41,6 +44,9 @@ pub struct StepOutcome {
     /// When its case ran. It is never compared, and no suite keeps it.
     #[serde(skip_serializing_if = "Period::is_unknown")]
     pub period: Period,
+    #[serde(skip_serializing_if = "Pauses::is_empty")]
+    #[schemars(skip)]
+    pub pauses: Pauses,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -89,6 +95,8 @@ pub enum Stream {
     Content(usize),
     Times,
     Facts,
+    /// The screen after so many events, where more followed.
+    Screen(usize),
 }
 
 impl Default for Exit {
@@ -144,7 +152,7 @@ impl Channel {
 impl Stream {
     pub fn channel(self) -> Channel {
         match self {
-            Stream::Stdout => Channel::Stdout,
+            Stream::Stdout | Stream::Screen(_) => Channel::Stdout,
             Stream::Stderr => Channel::Stderr,
             Stream::Listing | Stream::Content(_) | Stream::Times | Stream::Facts => Channel::Files,
         }
@@ -178,11 +186,42 @@ impl StepOutcome {
             .into_iter()
             .chain(contents)
             .chain([Stream::Times, Stream::Facts])
+            .chain((0..self.screens.0.len()).map(Stream::Screen))
+    }
+
+    /// The screen after so many events, or the last one.
+    pub fn screen(&self, events: usize) -> &Bytes {
+        self.screens.0.get(events).unwrap_or(&self.stdout)
+    }
+
+    /// The screen of a stream on the channel of stdout.
+    pub fn shown(&self, stream: Stream) -> &[u8] {
+        if let Stream::Screen(events) = stream { self.screen(events) } else { &self.stdout }
+    }
+
+    /// All of them in order, the last one too.
+    pub fn each_screen(&self) -> impl Iterator<Item = &Bytes> {
+        self.screens.0.iter().chain([&self.stdout])
+    }
+
+    /// The events after which a screen first lists this machine's own folders.
+    pub fn leaves_its_folder(&self) -> Option<usize> {
+        (!self.screens.is_empty())
+            .then(|| self.each_screen().position(|screen| Picture::shows_outside(screen)))?
+            .filter(|at| *at > 0)
+    }
+
+    /// As it stood after so many events, or at its end.
+    pub fn after(&self, events: Option<usize>) -> Cow<'_, StepOutcome> {
+        match events.and_then(|events| self.screens.0.get(events)) {
+            Some(screen) => Cow::Owned(StepOutcome { stdout: screen.clone(), ..Self::ended(Exit::Running) }),
+            None => Cow::Borrowed(self),
+        }
     }
 
     pub fn stream(&self, stream: Stream) -> Cow<'_, [u8]> {
         match stream {
-            Stream::Stdout => Cow::Borrowed(&self.stdout),
+            Stream::Stdout | Stream::Screen(_) => Cow::Borrowed(self.shown(stream)),
             Stream::Stderr => Cow::Borrowed(&self.stderr),
             Stream::Times => Cow::Borrowed(&self.times),
             Stream::Facts => Cow::Borrowed(&self.facts),
@@ -215,6 +254,8 @@ impl Outcome {
             facts: Bytes(Vec::new()),
             gestures: Vec::new(),
             period: Period(None),
+            screens: Screens(Vec::new()),
+            pauses: Pauses { each: Vec::new(), asleep: std::time::Duration::ZERO },
         };
         self.steps.last().unwrap_or(&NOTHING)
     }
@@ -229,6 +270,8 @@ impl Outcome {
                 // How Rust and Go end after a panic.
                 Exit::Code(101) => says("thread '"),
                 Exit::Code(2) => says("panic: ") && says("goroutine "),
+                // No message could be told from the frames of a traceback that keys have led to.
+                Exit::Code(1) => !step.screens.is_empty() && says("Traceback (most recent call last)"),
                 exit => exit.is_crash(),
             }
         };
@@ -236,7 +279,8 @@ impl Outcome {
     }
 
     pub fn ends_like(&self, other: &Outcome) -> bool {
-        self.exits() == other.exits()
+        let ending = |step: &StepOutcome| (step.exit, step.screens.0.len());
+        self.steps.iter().map(ending).eq(other.steps.iter().map(ending))
     }
 
     pub fn exits(&self) -> Vec<Exit> {
@@ -250,6 +294,7 @@ impl Outcome {
     pub fn size(&self) -> usize {
         let files =
             |step: &StepOutcome| step.files.iter().map(|file| file.path.len() + file.content.len()).sum::<usize>();
-        self.steps.iter().map(|step| step.stdout.len() + step.stderr.len() + files(step)).sum()
+        let shown = |step: &StepOutcome| step.each_screen().map(|screen| screen.len()).sum::<usize>();
+        self.steps.iter().map(|step| shown(step) + step.stderr.len() + files(step)).sum()
     }
 }

@@ -43,6 +43,9 @@ pub struct Report {
     pub own: Option<Judged>,
     /// Program runs really made.
     pub executions: u64,
+    /// Keys, resizes and signals after which both screens were compared.
+    #[serde(default, skip_serializing_if = "super::is_zero")]
+    pub keys: u64,
     pub seconds: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slow: Option<Slowness>,

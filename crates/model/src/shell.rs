@@ -95,7 +95,8 @@ pub fn set_times(case: &Case) -> impl Iterator<Item = String> {
 }
 
 /// The step as a pipeline. `environment` comes before its variables and `program` before its
-/// arguments. With an environment, stdin is a pipe even when empty, and a file as stdin lies in `$d` and stays open as 3.
+/// arguments. With an environment, stdin is a pipe even when empty, unless it is a terminal,
+/// and a file as stdin lies in `$d` and stays open as 3.
 pub fn pipeline(step: &Step, environment: Option<&str>, program: &str) -> String {
     let (around, input, mut words) = (step.surroundings, printf(&step.stdin), Vec::new());
     let (before, after) = match around.stdin {
@@ -107,7 +108,8 @@ pub fn pipeline(step: &Step, environment: Option<&str>, program: &str) -> String
         None => {
             words.extend(match around.signal {
                 Some(_) => Some(format!("{{ {input}; sleep 1; }} |")),
-                None => (!step.stdin.is_empty() || environment.is_some()).then(|| format!("{input} |")),
+                None => (!step.stdin.is_empty() || (environment.is_some() && step.terminal().is_none()))
+                    .then(|| format!("{input} |")),
             });
             Default::default()
         }

@@ -22,13 +22,25 @@ pub struct Terminal {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Event {
-    /// The bytes that the keyboard sends.
+    /// The bytes that the keyboard sends. A mouse report in SGR form, or text between the marks of a bracketed paste,
+    /// is sent in the form that the program has asked for.
     Keys(Bytes),
     Resize {
         rows: u16,
         cols: u16,
     },
     Signal(i32),
+}
+
+impl Event {
+    pub fn keys(&self) -> Option<&Bytes> {
+        if let Event::Keys(keys) = self { Some(keys) } else { None }
+    }
+
+    /// Programs wait a moment to tell the Escape key from the start of a sequence.
+    pub fn is_escape(&self) -> bool {
+        self.keys().is_some_and(|keys| keys.ends_with(b"\x1b"))
+    }
 }
 
 impl Default for Terminal {
@@ -38,6 +50,10 @@ impl Default for Terminal {
 }
 
 impl Terminal {
+    /// The emulator understands what this type's terminfo entry sends. Curses would wait a second after Escape.
+    pub const ENVIRONMENT: [(&str, &str); 3] =
+        [("TERM", "screen-256color"), ("NCURSES_NO_UTF8_ACS", "1"), ("ESCDELAY", "10")];
+
     pub(super) fn size(&self) -> usize {
         let keys = |event: &Event| if let Event::Keys(keys) = event { keys.len() } else { 4 };
         let unusual = usize::from((self.rows, self.cols) != (24, 80));

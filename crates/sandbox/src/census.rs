@@ -63,6 +63,28 @@ fn pids(list: &str) -> Vec<Pid> {
     list.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw).collect()
 }
 
+/// Whether every thread is asleep, and none was about to wake another.
+pub fn is_at_rest(most_threads: usize) -> bool {
+    let sleepers = || {
+        let (mut turns, mut pending) = (Vec::new(), children());
+        while let Some(process) = pending.pop().filter(|_| turns.len() <= most_threads) {
+            for thread in threads(process) {
+                let task = format!("/proc/{process}/task/{thread}");
+                (!is_busy(&task)).then_some(())?;
+                turns.push((thread, fs::read(format!("{task}/schedstat")).ok()));
+                pending.extend(children_of_thread(process, thread));
+            }
+        }
+        Some(turns)
+    };
+    sleepers().is_some_and(|first| Some(first) == sleepers())
+}
+
+/// Whether a thread is computing or waiting for the disk.
+fn is_busy(task: &str) -> bool {
+    matches!(stat_field(&format!("{task}/stat"), 0).as_deref(), Some("R" | "D"))
+}
+
 /// Stops counting past `most_threads`, so that a fork bomb cannot keep it busy.
 pub fn usage(most_threads: usize) -> Usage {
     let page = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().unwrap_or(4096) as u64;
@@ -79,7 +101,7 @@ pub fn usage(most_threads: usize) -> Usage {
         usage.memory += second_number(format!("/proc/{process}/statm")).unwrap_or(0) * page;
         for thread in threads {
             let task = format!("/proc/{process}/task/{thread}");
-            usage.busy = usage.busy || matches!(stat_field(&format!("{task}/stat"), 0).as_deref(), Some("R" | "D"));
+            usage.busy = usage.busy || is_busy(&task);
             let waited = second_number(format!("{task}/schedstat")).unwrap_or(0);
             usage.starved = usage.starved.max(Duration::from_nanos(waited));
             pending.extend(children_of_thread(process, thread));

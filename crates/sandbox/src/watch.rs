@@ -69,7 +69,7 @@ impl<'a> Watch<'a> {
 
     /// Whether every thread in the sandbox is asleep.
     pub fn is_idle(&self) -> bool {
-        !census::usage(self.jail.limits.processes).busy
+        census::is_at_rest(self.jail.limits.processes)
     }
 
     fn check(&mut self) -> Result<(), Limit> {

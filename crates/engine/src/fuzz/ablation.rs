@@ -96,6 +96,10 @@ impl Ablation {
                 features.iter().filter(is_paired).flat_map(|other| [feature, other].map(|one| one.without_value())),
             );
         }
+        if case.is_long_session() {
+            wanted.retain(|feature| self.tests_of(feature, feature) < FREE_TESTS * 2);
+            return Vec::from_iter(rng.choice(wanted));
+        }
         let mut wanted = Features::from_iter(rng.choose_multiple(wanted, MAX_TESTS_A_CASE));
         let stdin_tests = if has_credit { STDIN_TESTS } else { STDIN_TESTS_WITHOUT_CREDIT };
         if !case.last_step().stdin.is_empty() && self.tests_of(&Feature::Stdin, &Feature::Stdin) < stdin_tests {

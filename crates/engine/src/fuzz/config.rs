@@ -47,6 +47,8 @@ pub trait Listener {
 
 #[derive(Default)]
 pub struct FuzzResult {
+    /// The events after which screens were compared.
+    pub keys: u64,
     pub cases: u64,
     /// Of those, the ones that the original ran to an end, and that it accepted.
     pub ended: u64,

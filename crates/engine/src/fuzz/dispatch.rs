@@ -9,14 +9,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use exec::{Executor, Halt};
 use generate::{Draft, Purpose};
-use model::{Case, Entry, Example, Judgement, Kind, Reason, Unjudged};
+use model::{Case, Entry, Example, Judgement, Kind, Reason, StepOutcome, Unjudged};
 
 use super::budget::TriageBudget;
 use super::explorer::Explorer;
+use super::lanes::{Lanes, OVERDUE, Sleep};
 use super::progress::TimeSpent;
 use super::recorder::{Pending, RIPENING, SuiteRecorder};
 use super::trial::{Leg, RebuildRun, Trial, Tried};
-use super::workers::Workers;
+use super::workers::{Task, Workers};
 use super::{FuzzConfig, FuzzResult, Listener, Progress};
 use crate::oracle::{AcceptanceCounter, Comparison, Inconclusive, Oracle};
 use crate::triage::{Candidate, Doubt, Reproducer, Subject, Triage, TriageJob, Triaged};
@@ -34,6 +35,7 @@ const SLOW_QUEUE: usize = 2;
 const TRIAGE_CASES: f64 = 40.0;
 /// The last part of a budget is kept for the candidates that still wait.
 const LAST_TRIAGE_PART: u32 = 16;
+const SESSIONS_IN_TRIAGE: usize = 3;
 const RUNS_TO_VERIFY: u32 = 4;
 /// Shrinking one case gets a twentieth of the budget within these bounds. A slow program gets
 /// time for a few dozen tries, up to an eighth.
@@ -101,6 +103,11 @@ impl Job {
         })
     }
 
+    fn sleep(&self) -> Option<Sleep> {
+        let sleep = if matches!(self, Job::Verify(_)) { Sleep::Mostly } else { Sleep::AsUsual };
+        (self.case().events() > 0).then_some(sleep)
+    }
+
     fn case(&self) -> &Case {
         match self {
             Job::Try(trial) => &trial.draft.case,
@@ -162,7 +169,7 @@ impl Search<'_> {
         let timed_window =
             self.pool.jobs() * if self.explorer.pace.usual_time() < QUICK_JOB { QUICK_QUEUE } else { SLOW_QUEUE };
         let (mut sent, mut taken) = (0usize, 0usize);
-        let mut early = BTreeMap::new();
+        let (mut early, mut lanes) = (BTreeMap::new(), Lanes::new(self.pool.jobs()));
         let mut busy_since = Instant::now();
         loop {
             let window =
@@ -170,12 +177,15 @@ impl Search<'_> {
             for entry in self.listener.news().iter().filter(|entry| self.recorder.leave_to_another(&entry.case)) {
                 self.explorer.adopt(entry)?;
             }
-            while sent - taken < window
+            // With a budget in time, no job is queued behind a session, which may sleep for long.
+            let (beside, is_timed) = (self.explorer.pace.sessions_beside(), self.case_budget.is_none());
+            while if is_timed && lanes.has_sessions() { lanes.has_room(beside) } else { sent - taken < window }
                 && let Some(job) = self.next_job(sent == taken)
             {
                 let (sender, oracle, reproducer, number) = (sender.clone(), oracle.clone(), reproducer.clone(), sent);
                 let mut patience = self.explorer.own.patience_for(job.case(), self.pool.clock());
-                self.pool.spawn(Box::new(move |runner| {
+                let is_beside = lanes.open(sent, job.sleep(), beside);
+                let task: Task = Box::new(move |runner| {
                     let began = Instant::now();
                     let perform = || job.perform(&oracle, &reproducer, &mut patience.over(runner));
                     let done = catch_unwind(AssertUnwindSafe(perform));
@@ -185,7 +195,12 @@ impl Search<'_> {
                         std::thread::sleep(PAUSE_AFTER_FAILURE);
                     }
                     _ = sender.send((number, job, done, began.elapsed(), patience));
-                }));
+                });
+                if is_beside {
+                    self.pool.spawn_beside(task)
+                } else {
+                    self.pool.spawn(task)
+                }
                 sent += 1;
             }
             self.time.generating_and_learning += busy_since.elapsed();
@@ -196,7 +211,9 @@ impl Search<'_> {
                 std::thread::sleep(WAIT_FOR_RIPENING);
             }
             while sent > taken && !early.contains_key(&taken) {
-                let (number, job, done, took, patience) = results.recv()?;
+                let wait = if lanes.has_sessions() { OVERDUE / 4 } else { Duration::MAX };
+                let Ok((number, job, done, took, patience)) = results.recv_timeout(wait) else { break };
+                lanes.close(number);
                 early.insert(if self.case_budget.is_some() { number } else { taken }, (job, done, took, patience));
             }
             busy_since = Instant::now();
@@ -274,6 +291,8 @@ impl Search<'_> {
             (budget / SHRINK_PART).clamp(SHRINK_TIME[0], SHRINK_TIME[1]).max(for_slow)
         });
         let workers = self.pool.jobs().div_ceil(if explores { 2 } else { 1 });
+        // The triage of a session mostly waits.
+        let workers = workers * if self.result.keys > 0 && self.triage.waiting() > 1 { SESSIONS_IN_TRIAGE } else { 1 };
         let has_room = self.case_budget.is_some() || self.triage_jobs_open < workers;
         let is_due = (!explores || self.budget.allows_candidate()) && !is_over;
         // Even after the budget, so that a run in which cases differ never ends without a finding.
@@ -366,6 +385,11 @@ impl Search<'_> {
     fn take_trial(&mut self, mut trial: Trial, mut tried: Tried, took: Duration) -> Result<()> {
         let exit = tried.outcome.last().exit;
         tracing::debug!(from = self.explorer.source_name(trial.source), %exit, case = %trial.draft.case.json(), "tried");
+        if trial.draft.case.events() > 0 && tracing::enabled!(tracing::Level::DEBUG) {
+            let differs = tried.mismatch().map(|mismatch| (mismatch.difference.screen, mismatch.edits()));
+            let waits = Vec::from_iter(tried.outcome.last().pauses.each.iter().map(Duration::as_millis));
+            tracing::debug!(?took, ?differs, "milliseconds for each screen: {waits:?}");
+        }
         let is_distinct = self.explorer.learn(&mut trial, &mut tried, took)?;
         let Trial { draft, profile, leg, source, .. } = trial;
         if matches!(leg, Leg::Scout) {
@@ -397,6 +421,12 @@ impl Search<'_> {
         let (behaviour, is_sample) = (tried.behaviour, matches!(purpose, Purpose::Sample));
         // Only a case that the suite may hold can run again.
         let id = (self.stores && (is_distinct || tried.stands_for.is_some())).then(|| case.id());
+        let keys = |step: &StepOutcome| step.screens.0.len() as u64;
+        self.result.keys += match tried.rebuilt.as_ref().map(|run| &run.comparison) {
+            Some(Comparison::Agrees(_)) => tried.outcome.steps.iter().map(keys).sum(),
+            Some(Comparison::Differs(mismatch)) => mismatch.difference.cut(&case).events() as u64,
+            _ => 0,
+        };
         match tried.rebuilt {
             None => {
                 self.triage.scoreboard.note(

@@ -278,6 +278,7 @@ impl<'a> Explorer<'a> {
             self.tried.clear();
         }
         let is_warm = self.proposed > WARM_UP || self.stock().clock.spent() > Some(WARM_UP_SHARE);
+        self.scheduler.lead = self.generator.borrow().lead();
         for attempt in 0..MAX_ATTEMPTS {
             let ask = |source: usize, rng: &mut Rng| Some((source, self.sources[source].next(&*self.corpus, rng)?));
             let given = self.scheduler.next(is_warm, &mut self.rng, ask);
@@ -405,7 +406,12 @@ impl<'a> Explorer<'a> {
         });
         let (seen, result) = planned.as_ref().map_or((draft, outcome), |(draft, outcome)| (*draft, outcome));
         let observed = Observation::of(seen, result, behaviour.does_work() && has_ended, effects);
-        self.tell(&Observation { novelty, cost, tested, difference: difference.map(|it| it.kind), ..observed }, ticket);
+        let (kind, is_timed) = (difference.map(|it| it.kind), self.pace.is_timed);
+        let differs_after = tried.mismatch().and_then(|mismatch| mismatch.difference.screen);
+        self.tell(
+            &Observation { novelty, cost, tested, difference: kind, differs_after, is_timed, ..observed },
+            ticket,
+        );
         self.ablation.note_tests(&draft.case, profile, tested, effects);
         self.ablation.note_effects(effects);
         if let Some(symptom) = difference.filter(|it| it.kind == Kind::MissingOption && accepted && novelty > 0.0) {

@@ -28,11 +28,13 @@ const TIMES_THE_REVERSE: usize = 4;
 
 pub struct Pace {
     /// Speed may steer the search, since the budget is in time.
-    is_timed: bool,
+    pub is_timed: bool,
     /// Seconds: a usual run of the original and of the rebuild, then all runs of each.
     usual: [f64; 2],
     total: [f64; 2],
     timed: u64,
+    /// Of recent runs on a terminal: the seconds in which the original slept, and all of theirs.
+    asleep: [f64; 2],
     /// For each side, both times of the cases in which it was far slower.
     slow: [Vec<[f64; 2]>; 2],
 }
@@ -40,7 +42,7 @@ pub struct Pace {
 impl Pace {
     pub fn new(timeouts: &Timeouts, is_timed: bool) -> Self {
         let usual = [timeouts.usual_original, timeouts.usual_rebuilt].map(|usual| usual.as_secs_f64());
-        Pace { is_timed, usual, total: [0.0; 2], timed: 0, slow: Default::default() }
+        Pace { is_timed, usual, total: [0.0; 2], timed: 0, asleep: [0.0; 2], slow: Default::default() }
     }
 
     /// Of one case on both sides.
@@ -58,11 +60,16 @@ impl Pace {
         if let ([Some(original), Some(rebuilt)], false) = (times, tried.meets_limit() || !case.is_on_pipes()) {
             self.note_times([original, rebuilt].map(|took| took.as_secs_f64()));
         }
-        let (mut spent, mut usual) = (0.0, 0.0);
+        if case.events() > 0 {
+            let asleep: Duration = tried.outcome.steps.iter().map(|step| step.pauses.asleep).sum();
+            self.asleep =
+                [(0, asleep), (1, tried.took)].map(|(at, time)| self.asleep[at] * (1.0 - DRIFT) + time.as_secs_f64());
+        }
+        let (mut spent, mut usual, parts) = (0.0, 0.0, (case.steps.len() + case.events()) as f64);
         for (side, took) in times.into_iter().flatten().map(|took| took.as_secs_f64()).enumerate() {
             self.usual[side] *= if took > self.usual[side] { 1.0 + DRIFT } else { 1.0 - DRIFT };
             self.total[side] += took;
-            (spent, usual) = (spent + took / case.steps.len() as f64, usual + self.usual[side]);
+            (spent, usual) = (spent + took / parts, usual + self.usual[side]);
         }
         let delay = match self.is_timed {
             true => (spent / usual - FREE_DELAY).max(0.0),
@@ -70,6 +77,11 @@ impl Pace {
         };
         let is_refused = tried.mismatch().is_some_and(|mismatch| mismatch.symptom.kind == Kind::Rejects);
         delay + if is_refused { REFUSAL_COST } else { 0.0 }
+    }
+
+    /// How many more sessions fit on a core beside one, since each sleeps between its keys.
+    pub fn sessions_beside(&self) -> usize {
+        (self.asleep[0] / (self.asleep[1] - self.asleep[0]).max(f64::EPSILON)).round() as usize
     }
 
     fn note_times(&mut self, times: [f64; 2]) {

@@ -55,6 +55,8 @@ struct Account {
     /// Of findings, code and behaviour.
     rewards: [u64; 3],
     earned: f64,
+    /// In ordinary cases.
+    work: f64,
     /// These fade. Work is counted in ordinary cases.
     recent_reward: f64,
     recent_work: f64,
@@ -68,6 +70,8 @@ pub struct Scheduler {
     /// The numbers of the sources that go first, of those that measure, and of the others.
     groups: [Vec<usize>; 3],
     turn: u64,
+    /// The share of all work that the leading source may have before any but the first are asked.
+    pub lead: f64,
 }
 
 impl Scheduler {
@@ -79,6 +83,7 @@ impl Scheduler {
             time: Duration::ZERO,
             rewards: [0; 3],
             earned: 0.0,
+            work: 0.0,
             recent_reward: FIRST_REWARD,
             recent_work: 1.0,
             recent_cases: 1.0,
@@ -90,7 +95,7 @@ impl Scheduler {
             |claims: &[Claim]| Vec::from_iter((0..accounts.len()).filter(|at| claims.contains(&accounts[*at].claim)));
         let groups =
             [with(&[Claim::First]), with(&[Claim::Capped]), with(&[Claim::Promised, Claim::Steady, Claim::Earned])];
-        Scheduler { accounts, groups, turn: 0 }
+        Scheduler { accounts, groups, turn: 0, lead: 0.0 }
     }
 
     /// Asks sources by their numbers until one gives something. None that measures is asked before `may_measure`.
@@ -104,7 +109,9 @@ impl Scheduler {
         let [first, mut measuring, mut open] = self.groups.clone();
         measuring.truncate(if may_measure && rng.f64() < CAP { usize::MAX } else { 0 });
         rng.shuffle(&mut measuring);
-        if let Some(given) = first.into_iter().chain(measuring).find_map(|at| ask(at, rng)) {
+        let due = self.lead * self.accounts.iter().map(|account| account.work).sum::<f64>();
+        let leading = self.accounts.iter().position(|account| account.claim == Claim::Leading && account.work < due);
+        if let Some(given) = first.into_iter().chain(leading).chain(measuring).find_map(|at| ask(at, rng)) {
             return Some(given);
         }
         // A source with nothing to give hands its turn on within the same share.
@@ -163,6 +170,7 @@ impl Scheduler {
     /// For work on a case that was charged before.
     pub fn charge_more(&mut self, source: usize, time: Duration, work: f64) {
         let account = &mut self.accounts[source];
+        account.work += work;
         (account.time, account.recent_work) = (account.time + time, account.recent_work + work);
     }
 

@@ -28,7 +28,7 @@ impl Scouting {
     pub fn has_room(&self, claim: Claim) -> bool {
         let most = match claim {
             Claim::Promised => MAX_WAITING,
-            Claim::Steady | Claim::Earned => MAX_WAITING_AT_RANDOM,
+            Claim::Steady | Claim::Earned | Claim::Leading => MAX_WAITING_AT_RANDOM,
             Claim::First | Claim::Capped => 0,
         };
         (self.has_seen_state || self.sent < BLIND_SCOUTS) && self.waiting.len() < most

@@ -148,7 +148,8 @@ impl Trial {
         trace: Option<&Trace>,
         is_due: bool,
     ) -> Result<Vec<Compared>, Halt> {
-        Ok(match trace.is_some_and(|trace| is_due || trace.exceeds(&self.known)) {
+        // Hints change arguments and data, which seldom decide what keys do.
+        Ok(match !case.is_long_session() && trace.is_some_and(|trace| is_due || trace.exceeds(&self.known)) {
             true => executor.run(Side::Rebuilt, case, RunMode::Logged, oracle.timeouts.rebuilt)?.compared,
             false => Vec::new(),
         })

@@ -14,6 +14,11 @@ pub trait Workers {
 
     /// Queues a task for the next free worker.
     fn spawn(&self, task: Task);
+
+    /// The same for a task that mostly waits, and may share a core.
+    fn spawn_beside(&self, task: Task) {
+        self.spawn(task);
+    }
 }
 
 impl Workers for Pool {
@@ -27,5 +32,9 @@ impl Workers for Pool {
 
     fn spawn(&self, task: Task) {
         Pool::spawn(self, |runner| task(runner));
+    }
+
+    fn spawn_beside(&self, task: Task) {
+        Pool::spawn_beside(self, |runner| task(runner));
     }
 }

@@ -11,6 +11,8 @@ use model::{Case, Caveat, ExampleSource, Exit, Feature, Features, Interface, Out
 use serde::{Deserialize, Serialize};
 
 use super::masks::sorted_lines;
+use super::places::Tour;
+use super::profile::feature_of;
 use super::profile::{Profile, verb_of};
 
 /// A case under this size reads at a glance.
@@ -59,6 +61,8 @@ pub enum Family {
     Edge,
     /// What tells the cases of the user's generator apart.
     Detail,
+    /// A kind of row on a screen, or a key that changes the screen in one state.
+    Screen,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -82,7 +86,7 @@ impl Family {
         match self {
             Family::Word => 150,
             Family::Error | Family::Files | Family::Edge => 1500,
-            Family::Output | Family::State | Family::Rule | Family::Detail => 4000,
+            Family::Output | Family::State | Family::Rule | Family::Detail | Family::Screen => 4000,
             _ => 200_000,
         }
     }
@@ -93,7 +97,7 @@ impl Family {
             Family::Effect | Family::Block | Family::Keyword => 3.0,
             Family::State | Family::Files | Family::Use => 1.5,
             Family::Output | Family::Error => 0.7,
-            Family::Combination | Family::Word | Family::Detail => 0.3,
+            Family::Combination | Family::Word | Family::Detail | Family::Screen => 0.3,
             Family::Rule | Family::Edge => 0.1,
         }
     }
@@ -145,6 +149,7 @@ impl Behaviour {
             behaviour.signal(Family::Effect, &example);
             behaviour.features.push(example);
         }
+        behaviour.add_screens(case, result);
         let history: Vec<_> = case.steps.iter().map(|step| verb_of(step, interface)).collect();
         if !accepted {
             behaviour.key = quick_hash((result.exit, &message, &verb));
@@ -223,6 +228,15 @@ impl Behaviour {
 
     fn signal(&mut self, family: Family, what: impl Hash) {
         self.signals.push(Signal::new(family, what));
+    }
+
+    fn add_screens(&mut self, case: &Case, result: &StepOutcome) {
+        let Some(terminal) = case.last_step().terminal().filter(|_| !result.screens.is_empty()) else { return };
+        let Tour(visits) = Tour::of(case, result);
+        for (pair, event) in visits.windows(2).zip(&terminal.events).filter(|(pair, _)| pair[1].has_changed) {
+            let is_typed = event.keys().is_some_and(|keys| learn::is_letter(keys)) && pair[0].place == pair[1].place;
+            self.signal(Family::Screen, (pair[0].place, (!is_typed).then(|| feature_of(event))));
+        }
     }
 
     fn add_effects<'a>(&mut self, effects: impl Iterator<Item = &'a Feature> + Clone) {

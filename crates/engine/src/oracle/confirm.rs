@@ -28,6 +28,7 @@ const TIMES_THE_USUAL: u32 = 20;
 const STEADY_RUNS: usize = 16;
 const FEWEST_STEADY_RUNS: usize = 8;
 const STEADY_TIME: Duration = Duration::from_secs(1);
+const HASTY_SAMPLES: usize = 2;
 /// A longer time that a program reports is not waited for.
 const LONGEST_STALL: Duration = Duration::from_secs(1);
 
@@ -90,6 +91,16 @@ impl Oracle {
     /// One round: enough to go on with, and too little for a finding.
     pub fn screen(&self, executor: &mut dyn Executor, case: &Case) -> Result<Comparison, Halt> {
         Ok(self.alternate(executor, case, |_| Effort { rounds: 1, originals: 1 + usize::from(self.is_noisy()) })?.0)
+    }
+
+    /// The same in haste, for a long session. A patient run of all its keys would take seconds.
+    pub fn screen_hastily(&self, executor: &mut dyn Executor, case: &Case) -> Result<Comparison, Halt> {
+        let mut samples = vec![self.original(executor, case, RunMode::Plain)?.outcome];
+        let actual = self.rebuilt(executor, case, RunMode::Plain)?.outcome;
+        for _ in 0..HASTY_SAMPLES {
+            samples.push(self.original(executor, case, RunMode::Plain)?.outcome);
+        }
+        Ok(self.compare_with_samples(case, &samples, &actual))
     }
 
     /// Also gives the original's outcomes.

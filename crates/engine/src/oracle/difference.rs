@@ -44,6 +44,8 @@ pub struct Ignore {
 #[derive(Clone, Debug)]
 pub struct Difference {
     pub step: usize,
+    /// On a terminal, the events after which it shows, unless that is at the end of both runs.
+    pub screen: Option<usize>,
     pub channels: Vec<Channel>,
     pub diffs: Vec<Diff>,
 }
@@ -69,6 +71,15 @@ impl Default for Rules {
 }
 
 impl Difference {
+    /// The case without what comes after it.
+    pub fn cut(&self, case: &Case) -> Case {
+        let mut case = case.up_to(self.step);
+        if let Some((events, terminal)) = self.screen.zip(case.last_step_mut().terminal_mut()) {
+            terminal.events.truncate(events);
+        }
+        case
+    }
+
     pub fn diff(&self, channel: Channel) -> Option<&Diff> {
         self.diffs.iter().find(|diff| diff.channel == channel)
     }
@@ -185,16 +196,6 @@ impl Rules {
         leeways: &[&Leeway],
         free: Option<Stream>,
     ) -> Option<Difference> {
-        let is_endless = wanted.exit == Exit::Limit(Limit::Output);
-        if is_endless && got.exit == Exit::Limit(Limit::Time) {
-            // Slower, and so far the same.
-            if wanted.stdout.starts_with(&got.stdout) {
-                return None;
-            }
-        } else if matches!(got.exit, Exit::Limit(_)) && got.exit != wanted.exit {
-            // A run that never ended has no outcome, whichever channels count.
-            return Some(Difference { step, channels: vec![Channel::Exit], diffs: Vec::new() });
-        }
         let mut diffs = Vec::new();
         let mut compare = |stream: Stream, label: String, actual: &[u8]| {
             let (channel, text) = (stream.channel(), wanted.stream(stream));
@@ -219,6 +220,29 @@ impl Rules {
             }));
             is_same
         };
+        // What follows a screen that differs says nothing more.
+        let [sent, taken] = [wanted, got].map(|outcome| outcome.screens.0.len());
+        let screen = (0..sent.min(taken)).find(|at| !compare(Stream::Screen(*at), "stdout".into(), got.screen(*at)));
+        let (is_endless, has_met_limit) =
+            (wanted.exit == Exit::Limit(Limit::Output), matches!(got.exit, Exit::Limit(_)));
+        if screen.is_some() {
+            return Some(Difference { step, screen, channels: vec![Channel::Stdout], diffs });
+        } else if is_endless && got.exit == Exit::Limit(Limit::Time) {
+            // Slower, and so far the same.
+            if wanted.stdout.starts_with(&got.stdout) {
+                return None;
+            }
+        } else if has_met_limit && got.exit != wanted.exit && taken <= sent {
+            // A run that never ended has no outcome, whichever channels count.
+            let screen = (taken < sent).then_some(taken);
+            return Some(Difference { step, screen, channels: vec![Channel::Exit], diffs: Vec::new() });
+        } else if sent != taken {
+            let at = sent.min(taken);
+            let is_same =
+                compare(if at < sent { Stream::Screen(at) } else { Stream::Stdout }, "stdout".into(), got.screen(at));
+            let channels = (!is_same).then_some(Channel::Stdout).into_iter().chain([Channel::Exit]).collect();
+            return Some(Difference { step, screen: Some(at), channels, diffs });
+        }
         let mut is_same = compare(Stream::Stdout, "stdout".into(), &got.stdout);
         if !is_endless {
             is_same &= compare(Stream::Stderr, "stderr".into(), &got.stderr);
@@ -245,7 +269,7 @@ impl Rules {
         }
         channels.sort();
         channels.dedup();
-        (!channels.is_empty()).then_some(Difference { step, channels, diffs })
+        (!channels.is_empty()).then_some(Difference { step, screen: None, channels, diffs })
     }
 
     /// Those of a stream that the user has not set aside.

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use model::{Bytes, Case, Channel, Edit, Edits, FileEntry, Kind, StepOutcome};
+use model::{Bytes, Case, Channel, Edit, Edits, FileEntry, Kind, Picture, StepOutcome};
 
 use super::noise::changes;
-use super::{Mismatch, Oracle};
+use super::{Mismatch, Oracle, screens};
 
 /// Longer texts take too long to diff word by word.
 const MAX_BYTES: usize = 4 << 10;
@@ -14,8 +14,22 @@ const MOST_REPEATS: usize = 16;
 /// A difference of more edits than this is a rewrite, and its small edits mean nothing.
 pub const FEW_EDITS: usize = 3;
 
-/// Each edit of text with its place, near the start of both outputs. Changes with only a space between them are one.
-fn located(channel: Channel, old: &[u8], new: &[u8]) -> Vec<(Edit, [Range<usize>; 2])> {
+/// A screen holds more, and one mistake may show on each of its rows.
+const SCREEN_EDITS: usize = 12;
+
+/// An edit, and its place in both texts.
+pub(super) type Located = (Edit, [Range<usize>; 2]);
+
+/// In order. Each place comes with the edits that may stand for it.
+fn located(channel: Channel, old: &[u8], new: &[u8]) -> Vec<Vec<Located>> {
+    match screens::located(old, new).filter(|_| channel == Channel::Stdout) {
+        Some(places) => places.into_iter().map(Vec::from).collect(),
+        None => in_text(channel, old, new).into_iter().map(|found| vec![found]).collect(),
+    }
+}
+
+/// Near the start of both texts. Changes with only a space between them are one.
+pub(super) fn in_text(channel: Channel, old: &[u8], new: &[u8]) -> Vec<Located> {
     let [old, new] = [old, new].map(|text| &text[..text.len().min(MAX_BYTES)]);
     let mut places: Vec<[Range<usize>; 2]> = Vec::new();
     for (before, after) in changes(old, new) {
@@ -29,7 +43,7 @@ fn located(channel: Channel, old: &[u8], new: &[u8]) -> Vec<(Edit, [Range<usize>
     let edit = |[before, after]: [Range<usize>; 2]| {
         let [original, rebuilt] = [&old[before.clone()], &new[after.clone()]].map(|text| text.trim().to_str().ok());
         let [original, rebuilt] = once([original?, rebuilt?]).map(str::to_owned);
-        Some((Edit { channel, original, rebuilt }, [before, after]))
+        Some((Edit { zone: None, channel, original, rebuilt }, [before, after]))
     };
     places.into_iter().filter_map(edit).collect()
 }
@@ -46,14 +60,27 @@ fn once(texts: [&str; 2]) -> [&str; 2] {
 impl Mismatch {
     /// Nothing unless both programs got equally far, and wrote text of a moderate length.
     pub fn edits(&self) -> Option<Edits> {
-        let is_text = |text: &[u8]| text.len() <= MAX_BYTES && text.is_utf8() && !text.contains(&0);
+        let is_text = |text: &[u8]| {
+            (text.len() <= MAX_BYTES && text.is_utf8() && !text.contains(&0)) || Picture::split(text).is_some()
+        };
         let are_texts = self.difference.diffs.iter().all(|diff| is_text(&diff.original) && is_text(&diff.rebuilt));
         are_texts.then(|| self.visible_edits()).flatten()
     }
 
-    /// The edits that hold the program's own text, if they are few and both programs ended alike.
+    /// The edits that hold the program's own text, if they are few and both programs ended alike. What is wrong before
+    /// any key would end every session there, so the other edits of a first screen count too, by their form.
     pub fn fixed_edits(&self, case: &Case) -> Edits {
-        let [wanted, got] = self.steps().map(|step| step.exit);
+        let [wanted, got] = self.exits();
+        let screen = self.difference.diff(Channel::Stdout).filter(|_| wanted == got);
+        if let Some(places) = screen.and_then(|diff| screens::located(&diff.original, &diff.rebuilt)) {
+            let is_first = self.difference.cut(case).events() == 0;
+            let chosen = |[(own, _), (general, _)]: [Located; 2]| match own.is_fixed(case) {
+                true => Some(own),
+                false => is_first.then_some(general),
+            };
+            let edits = Edits::from_iter(places.into_iter().filter_map(chosen));
+            return if edits.len() <= if is_first { SCREEN_EDITS } else { FEW_EDITS } { edits } else { Edits::new() };
+        }
         let mut edits = self.edits().filter(|edits| edits.len() <= FEW_EDITS && wanted == got).unwrap_or_default();
         edits.retain(|edit| edit.is_fixed(case));
         edits
@@ -63,7 +90,7 @@ impl Mismatch {
     fn visible_edits(&self) -> Option<Edits> {
         (self.symptom.kind.is_result() || matches!(self.symptom.kind, Kind::Wording | Kind::ExitCode)).then_some(())?;
         let each = self.difference.diffs.iter().flat_map(|diff| located(diff.channel, &diff.original, &diff.rebuilt));
-        Some(each.map(|(edit, _)| edit).collect())
+        Some(each.flatten().map(|(edit, _)| edit).collect())
     }
 }
 
@@ -78,24 +105,41 @@ impl Oracle {
         if shown.is_empty() {
             return (Some(mismatch), shown);
         }
-        let (mut actual, step) = (mismatch.actual, mismatch.difference.step);
-        mend(&mismatch.expected.outcome.steps[step], &mut actual.steps[step], known);
+        let (written, step) = (&mismatch.actual, mismatch.difference.step);
+        let (wanted, mut actual) = (&mismatch.expected.outcome.steps[step], written.clone());
+        mend(wanted, &mut actual.steps[step], known);
         actual.steps.truncate(step + 1);
-        let as_written = if mismatch.as_written.is_empty() { mismatch.difference.diffs } else { mismatch.as_written };
-        let beyond = self.compare(case, &mismatch.expected, &actual).mismatch();
-        (beyond.map(|beyond| Box::new(Mismatch { as_written, ..*beyond })), shown)
+        let beyond = self.compare(case, &mismatch.expected, &actual).mismatch().map(|beyond| {
+            let Mismatch { difference, as_written, .. } = &*mismatch;
+            let mut as_written = if as_written.is_empty() { &difference.diffs } else { as_written }.clone();
+            if beyond.difference.screen != difference.screen {
+                as_written.clone_from(&beyond.difference.diffs);
+                for diff in as_written.iter_mut().filter(|diff| diff.channel == Channel::Stdout) {
+                    let shown =
+                        [wanted, &written.steps[step]].map(|one| one.after(beyond.difference.screen).stdout.clone());
+                    [diff.original, diff.rebuilt] = shown;
+                }
+            }
+            Box::new(Mismatch { as_written, ..*beyond })
+        });
+        (beyond, shown)
     }
 }
 
 fn mend(wanted: &StepOutcome, got: &mut StepOutcome, known: &Edits) {
     let mended = |channel: Channel, old: &[u8], new: &[u8]| {
         let mut text = new.to_vec();
-        for (_, [before, after]) in located(channel, old, new).into_iter().rev().filter(|(it, _)| known.contains(it)) {
+        let places = if old == new { Vec::new() } else { located(channel, old, new) };
+        let is_known = |(edit, _): &Located| known.contains(edit);
+        for (_, [before, after]) in places.into_iter().rev().filter_map(|forms| forms.into_iter().find(is_known)) {
             text.splice(after, old[before].iter().copied());
         }
         Bytes(text)
     };
     got.stdout = mended(Channel::Stdout, &wanted.stdout, &got.stdout);
+    for (wanted, got) in wanted.screens.0.iter().zip(&mut got.screens.0) {
+        *got = mended(Channel::Stdout, wanted, got);
+    }
     got.stderr = mended(Channel::Stderr, &wanted.stderr, &got.stderr);
     let [listing, other] = [wanted, &*got].map(|outcome| outcome.stream(model::Stream::Listing).into_owned());
     let as_written = |file: &FileEntry| {

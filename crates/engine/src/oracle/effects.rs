@@ -49,7 +49,8 @@ impl Oracle {
         outcome: &Outcome,
     ) -> Result<Option<Expectation>, Halt> {
         let mut samples = vec![outcome.clone()];
-        while samples.len() < if samples.last() == Some(outcome) { STEADY_SAMPLES } else { VARYING_SAMPLES } {
+        let shows_the_same = |sample: &Outcome| case.is_long_session() && sample.last().each_screen().eq(outcome.last().each_screen());
+        while samples.len() < if samples.last().is_some_and(|last| last == outcome || shows_the_same(last)) { STEADY_SAMPLES } else { VARYING_SAMPLES } {
             samples.push(self.original(executor, case, RunMode::Plain)?.outcome);
         }
         Ok(expectation_of(&samples))
@@ -68,7 +69,10 @@ struct Ablation<'a> {
 
 impl Ablation<'_> {
     fn differs(&mut self, other: &Outcome) -> Result<bool, Halt> {
-        if other != self.outcome && self.expected.is_none() {
+        // The files of a session are seen too seldom to tell their noise from an effect.
+        if self.case.is_long_session() && other.last().each_screen().eq(self.outcome.last().each_screen()) {
+            return Ok(false);
+        } else if other != self.outcome && self.expected.is_none() {
             self.expected = Some(self.oracle.with_noise_masked(self.executor, self.case, self.outcome)?);
         }
         let mut expected = self.expected.iter().flatten();

@@ -172,7 +172,9 @@ pub fn without_noise(expected: &[u8], rule: Option<&Rule>, actual: &[u8]) -> [Ve
                 .collect::<Vec<_>>()
                 .concat()
         }),
-        Some(Rule::Spans(spans)) => blank_out(expected, spans, actual),
+        Some(Rule::Spans(spans)) => {
+            super::screens::without_noise(expected, spans, actual).unwrap_or_else(|| blank_out(expected, spans, actual))
+        }
         _ => [expected.to_vec(), actual.to_vec()],
     }
 }
@@ -227,7 +229,7 @@ impl Alignment {
 }
 
 /// What has lost its shape is shown on both sides.
-fn blank_out(expected: &[u8], spans: &[Span], actual: &[u8]) -> [Vec<u8>; 2] {
+pub(super) fn blank_out(expected: &[u8], spans: &[Span], actual: &[u8]) -> [Vec<u8>; 2] {
     let alignment = Alignment::of(expected, actual).trimmed_to(spans, expected, actual);
     let mut hidden = [Vec::new(), Vec::new()];
     for span in spans {

@@ -36,7 +36,12 @@ pub fn expectation_of(samples: &[Outcome]) -> Option<Expectation> {
     let mut masks = Vec::new();
     for (step, outcome) in first.steps.iter().enumerate() {
         let same_files = samples.iter().all(|sample| sample.steps[step].files.len() == outcome.files.len());
+        let screens = super::screens::masks(step, &Vec::from_iter(samples.iter().map(|sample| &sample.steps[step])));
         for stream in outcome.streams() {
+            if let Some((_, mask)) = screens.iter().find(|(own, _)| *own == stream) {
+                masks.extend(mask.clone());
+                continue;
+            }
             let texts: Vec<_> = samples.iter().map(|sample| sample.steps[step].stream(stream)).collect();
             let rule = match stream {
                 Stream::Listing | Stream::Content(_) if !same_files => Some(Rule::Anything),
@@ -48,7 +53,7 @@ pub fn expectation_of(samples: &[Outcome]) -> Option<Expectation> {
     Some(Expectation { masks, ..Expectation::exactly(first.clone()) })
 }
 
-fn rule_for(texts: &[&[u8]]) -> Option<Rule> {
+pub(super) fn rule_for(texts: &[&[u8]]) -> Option<Rule> {
     let first = texts[0];
     let others: Vec<&[u8]> = texts.iter().copied().filter(|text| *text != first).collect();
     if others.is_empty() {
@@ -104,14 +109,19 @@ fn varying_spans(first: &[u8], other: &[u8]) -> Vec<Span> {
     };
     let span = |(old, new): (Range<usize>, Range<usize>)| {
         let multiline = is_binary || first[old.clone()].contains(&b'\n') || other[new].contains(&b'\n');
-        let old = if is_binary { whole_number(first, old) } else { whole_field(first, old) };
+        let old = if is_binary { whole_number(first, other, old) } else { whole_field(first, old) };
         Span { multiline, ..Span::anything(old) }
     };
     changes.into_iter().map(span).collect()
 }
 
-/// Binary headers write checksums in digits, of which the first change seldom.
-fn whole_number(bytes: &[u8], range: Range<usize>) -> Range<usize> {
+/// Binary headers write checksums in digits, of which the first change seldom. So do the upper bytes of a process id.
+fn whole_number(bytes: &[u8], other: &[u8], range: Range<usize>) -> Range<usize> {
+    let word = range.start / 4 * 4..range.start / 4 * 4 + 4;
+    let is_small = |bytes: &[u8]| bytes.get(word.clone()).is_some_and(|word| word[2] < 0x40 && word[3] == 0);
+    if range.start == word.start && is_small(bytes) && is_small(other) && !(word.start > 0 && bytes[word.start - 1].is_ascii_digit()) {
+        return word.start..word.end - 1;
+    }
     let digits = bytes[..range.end].iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
     range.start.min(range.end - digits)..range.end
 }

@@ -1,6 +1,6 @@
 //! What earlier cases have shown of the original's noise, for cases in which it is too rare to be seen.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -12,6 +12,9 @@ const DOUBTED_OF_FEATURE: u32 = 30;
 /// The order of lines is doubted if it varied twice, and in half of all cases or a quarter of a feature's.
 const LEAST_SHUFFLES: u32 = 2;
 const ORDERED_FOR_EACH_SHUFFLE: u32 = 3;
+
+/// A clock, a process id and a counter are fewer.
+const LIVE_ROWS: usize = 4;
 
 /// So many cases must have been steady before the original is trusted not to draw lots.
 const FIRST_CASES: u32 = 20;
@@ -31,6 +34,8 @@ pub struct NoiseModel {
     pub reads_clock: AtomicBool,
     /// The original has been seen to vary, so rare variations are likely too.
     is_noisy: AtomicBool,
+    /// The rows of first screens on which numbers have varied, and how many more such screens varied than were steady.
+    figures: Mutex<(BTreeSet<usize>, i64)>,
     /// With no feature for all cases together.
     by_feature: Mutex<HashMap<Option<Feature>, Record>>,
 }
@@ -51,6 +56,18 @@ impl NoiseModel {
 
     pub fn note_noise(&self, varies: bool) {
         self.is_noisy.fetch_or(varies, Relaxed);
+    }
+
+    pub fn note_figures(&self, varying: Vec<usize>) {
+        let (rows, lead) = &mut *self.figures.lock().unwrap_or_else(PoisonError::into_inner);
+        *lead += if varying.is_empty() { -1 } else { 1 };
+        rows.extend(varying);
+    }
+
+    /// Whether the original measures the machine, as a monitor of processes does.
+    pub fn has_live_screens(&self) -> bool {
+        let (rows, lead) = &*self.figures.lock().unwrap_or_else(PoisonError::into_inner);
+        rows.len() >= LIVE_ROWS && *lead > 0
     }
 
     fn records(&self) -> MutexGuard<'_, HashMap<Option<Feature>, Record>> {

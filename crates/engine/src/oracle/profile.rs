@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use learn::{Item, Line, TermUses, key_name, keywords_in};
+use learn::{Item, Line, TermUses, key_sort, keywords_in};
 use model::text::pattern;
 use model::{
     Case, ConfigKey, Event, Feature, Features, FileEntry, FileKind, Form, Interface, Marks, Quality, Reply, Step,
@@ -105,11 +105,7 @@ impl Profile {
             StepKind::Pipes => self.add_command(step, interface),
             StepKind::Terminal(terminal) => {
                 self.features.insert(Feature::Terminal);
-                self.keywords.extend(terminal.events.iter().map(|event| match event {
-                    Event::Keys(keys) => Feature::Key(key_name(keys)),
-                    Event::Resize { .. } => Feature::Resize,
-                    Event::Signal(number) => Feature::Signal(*number),
-                }));
+                self.keywords.extend(terminal.events.iter().map(feature_of));
                 self.add_command(step, interface);
             }
             StepKind::Request(request) => {
@@ -177,6 +173,14 @@ impl Profile {
         ];
         self.add_traits(present(qualities).chain(number_qualities(&text)).map(Trait::Argument));
         self.add_keywords(keywords_in(&text, &interface.vocabulary, true).filter(|word| *word != "-"));
+    }
+}
+
+pub fn feature_of(event: &Event) -> Feature {
+    match event {
+        Event::Keys(keys) => Feature::Key(key_sort(keys)),
+        Event::Resize { .. } => Feature::Resize,
+        Event::Signal(number) => Feature::Signal(*number),
     }
 }
 

@@ -31,6 +31,9 @@ impl Refusals {
 
     /// Why the original's outcome is nothing to judge by, if so.
     pub(super) fn in_original(&self, case: &Case, outcome: &Outcome) -> Option<Unjudged> {
+        if outcome.steps.iter().any(|step| step.leaves_its_folder().is_some()) {
+            return Some(Unjudged::LeftItsFolder);
+        }
         Some(match self.of(Side::Original, case, outcome)? {
             Refusal::Read { said, path } => {
                 // A generated case may name a file of this machine by chance.

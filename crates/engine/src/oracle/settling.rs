@@ -10,13 +10,13 @@ use exec::harness::laying::ZONE_FILE;
 use exec::{Executor, Halt, RunMode};
 use jiff::{SignedDuration, Timestamp};
 use model::words::Echoes;
-use model::{Case, Exit, Expectation, Feature, Mask, Outcome, Rule, Stream};
+use model::{Case, Channel, Exit, Expectation, Feature, Mask, Outcome, Rule, Stream};
 
 use super::masks::add_spans;
 use super::moment::{self, Moment, Reading, Shifted};
 use super::noise::expectation_of;
 use super::noise_model::Variation;
-use super::{Oracle, Profile, Rules, stopwatch};
+use super::{Oracle, Profile, Rules, screens, stopwatch};
 
 /// A terminal or a server cannot be stalled, and a shorter time than this may repeat there by chance.
 const BRIEF: Duration = Duration::from_millis(10);
@@ -56,8 +56,12 @@ impl Oracle {
         let earlier = self.past_its_stamps(executor, case, earlier)?;
         let began = Timestamp::now();
         let mut samples = self.sample(executor, case, &features, earlier)?;
+        if samples.iter().flat_map(|sample| &sample.steps).any(|step| step.leaves_its_folder().is_some()) {
+            return Ok(None);
+        }
         self.sample_draws(executor, case, &mut samples, None)?;
-        let Some(mut expected) = steady_expectation(&samples) else { return Ok(None) };
+        screens::varying_figures(&samples, &samples[1]).into_iter().for_each(|rows| self.noise.note_figures(rows));
+        let Some(mut expected) = steady_expectation(&samples, self.noise.has_live_screens()) else { return Ok(None) };
         if has_lines(&expected.outcome) {
             let rule = expected.rule(case.steps.len() - 1, Stream::Stdout);
             self.noise.note_order(&features, rule == Some(&Rule::AnyLineOrder));
@@ -171,7 +175,12 @@ impl Oracle {
                 self.noise.note_variation(features, variation(&samples, &earlier));
                 return Ok(samples);
             }
-            self.sample_original(executor, case, &mut samples)?;
+            // One patient run has shown what haste would miss.
+            if case.is_long_session() {
+                samples.push(self.original(executor, case, RunMode::Plain)?.outcome);
+            } else {
+                self.sample_original(executor, case, &mut samples)?;
+            }
         }
     }
 }
@@ -196,7 +205,7 @@ fn read_clock(moment: &Moment, case: &Case, expected: &Expectation, runs: &[Shif
         let in_run = |(by, outcome): &ShiftedRun| Shifted { by: *by, text: outcome.steps[step].stream(stream).into() };
         let shifted: Vec<Shifted> = runs.iter().map(in_run).collect();
         let mut own = moment.read(text, &given, expected.rule(step, stream).map_or(&[], Rule::spans), &shifted);
-        if stream == Stream::Stdout && case.steps[step].terminal().is_some() && case.files.is_empty() {
+        if stream.channel() == Channel::Stdout && case.steps[step].terminal().is_some() && case.files.is_empty() {
             own.spans.extend(shifted.iter().flat_map(|run| moment::pictures(text, &run.text)));
         }
         all.borrow_mut().take_in(&own);
@@ -210,7 +219,12 @@ fn foretells(expected: &Expectation, outcomes: &[Outcome]) -> bool {
 }
 
 /// Nothing unless every run ended by itself, and masks from the first half of them fit the rest.
-fn steady_expectation(samples: &[Outcome]) -> Option<Expectation> {
+fn steady_expectation(samples: &[Outcome], is_live: bool) -> Option<Expectation> {
+    let expectation_of = |samples| {
+        let mut expected = expectation_of(samples)?;
+        is_live.then(|| screens::mask_figures(&mut expected));
+        Some(expected)
+    };
     let ends = |sample: &Outcome| sample.breakdown().is_none() && !matches!(sample.last().exit, Exit::Limit(_));
     let (early, late) = samples.split_at(samples.len().div_ceil(2).max(2));
     let mut places = expectation_of(early)?;

@@ -14,7 +14,9 @@ pub fn shape(original: &[u8], rebuilt: &[u8]) -> Shape {
         original.iter().filter(|byte| !dropped(byte)).eq(rebuilt.iter().filter(|byte| !dropped(byte)))
     };
     let plain = |text: &[u8]| anstream::adapter::strip_bytes(text).into_vec();
-    if rebuilt.is_empty() {
+    if let Some(shape) = super::screens::shape(original, rebuilt) {
+        shape
+    } else if rebuilt.is_empty() {
         Shape::Missing
     } else if original.is_empty() {
         Shape::Unexpected

@@ -5,7 +5,8 @@ use learn::{Flag, Line, says_unknown_option};
 use model::text::pattern;
 use model::words::{Echoes, headline, is_word, tokens};
 use model::{
-    Case, Cause, Channel, Exit, Feature, Features, Form, General, Interface, Kind, Marks, Shape, Sign, StepOutcome,
+    Case, Cause, Channel, Exit, Feature, Features, Form, General, Interface, Kind, Marks, Picture, Shape, Sign,
+    StepOutcome,
 };
 
 use super::Profile;
@@ -72,9 +73,13 @@ impl Symptom {
         if matches!(got.exit, Exit::Limit(_)) && got.exit != wanted.exit {
             return symptom(Kind::Hang, Sign::Ends(got.exit), None);
         }
-        if let Some(place) =
-            crash_site(&rebuild_said, &echoes).filter(|_| crash_site(&original_said, &echoes).is_none())
-        {
+        let crash = |outcome: &StepOutcome| match step.terminal() {
+            Some(terminal) if matches!(outcome.exit, Exit::Code(1..)) => {
+                crash_site(&unwrapped(&outcome.stdout, terminal.cols), &echoes)
+            }
+            _ => crash_site(&outcome.stderr, &echoes),
+        };
+        if let Some(place) = crash(got).filter(|_| crash(wanted).is_none()) {
             return symptom(Kind::Crash, Sign::Message(place), just(None));
         }
         if got.exit.is_crash() {
@@ -157,7 +162,7 @@ impl Symptom {
 
 /// Joins the lines that a narrow screen broke.
 fn unwrapped(screen: &[u8], cols: u16) -> Vec<u8> {
-    let screen = pattern!("‹[^›]*›").replace_all(&screen.to_str_lossy(), "").into_owned().into_bytes();
+    let screen = Picture::plain(&screen.to_str_lossy()).into_owned().into_bytes();
     screen
         .lines()
         .flat_map(|line| [line, if line.chars().count() == usize::from(cols) { b"" } else { b"\n" }])

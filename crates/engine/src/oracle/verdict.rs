@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use exec::{Executor, Halt, Ran, RunMode, Side, Trace};
 use model::{
-    Case, Channel, Diff, Exit, Expectation, Interface, Leeway, Outcome, Report, StepOutcome, Unjudged, quick_hash,
+    Case, Channel, Diff, Event, Exit, Expectation, Interface, Leeway, Outcome, Report, StepOutcome, Terminal, Unjudged,
+    quick_hash,
 };
 use sandbox::{Tier, View};
 
@@ -15,7 +16,7 @@ use super::difference::{Difference, Tolerated};
 use super::noise::expectation_of;
 use super::noise_model::NoiseModel;
 use super::refusals::Refusals;
-use super::{Rules, Scope, Symptom, frames, replies, stopwatch, wording};
+use super::{Rules, Scope, Symptom, frames, replies, screens, stopwatch, wording};
 
 const CACHE_BYTES: usize = 16 << 20;
 /// What a cached outcome takes besides its texts.
@@ -126,6 +127,11 @@ impl Mismatch {
     pub fn steps(&self) -> [&StepOutcome; 2] {
         [&self.expected.outcome, &self.actual].map(|outcome| &outcome.steps[self.difference.step])
     }
+
+    /// How each side stood where they differ.
+    pub fn exits(&self) -> [Exit; 2] {
+        self.steps().map(|step| step.after(self.difference.screen).exit)
+    }
 }
 
 impl Oracle {
@@ -172,8 +178,16 @@ impl Oracle {
             Err(difference) => difference,
         };
         self.refusals.notice_difference(case, &expected.outcome, actual);
-        let [wanted, got] = [&expected.outcome, actual].map(|outcome| &outcome.steps[difference.step]);
-        let step = &case.steps[difference.step];
+        let [wanted, got] =
+            [&expected.outcome, actual].map(|outcome| outcome.steps[difference.step].after(difference.screen));
+        let (step, wanted, got) = (&case.steps[difference.step], &*wanted, &*got);
+        // Earlier editions took a screen too soon after Escape, and at the start of a program that sleeps before it draws.
+        let was_early = |terminal: &Terminal| {
+            terminal.events.iter().any(Event::is_escape) || (wanted.exit == Exit::Running && wanted.stdout.is_empty() && got.exit == Exit::Running)
+        };
+        if expected.edition < Expectation::EDITION && step.terminal().is_some_and(was_early) {
+            return Comparison::unjudged(Unjudged::OriginalVaries);
+        }
         if difference.channels == [Channel::Stdout]
             && self.rules.leeways(step).contains(&&Leeway::Wording)
             && wording::is_mixed_screen(step, wanted, got)
@@ -198,6 +212,10 @@ impl Oracle {
         let expected = expectation_of(samples);
         self.noise.note_noise(expected.as_ref().is_none_or(|expected| !expected.masks.is_empty()));
         let Some(mut expected) = expected else { return Comparison::unjudged(Unjudged::OriginalVaries) };
+        screens::varying_figures(samples, actual).into_iter().for_each(|rows| self.noise.note_figures(rows));
+        if self.noise.has_live_screens() {
+            screens::mask_figures(&mut expected);
+        }
         if expected.outcome != *actual {
             stopwatch::mask(case, &mut expected);
         }
@@ -234,6 +252,12 @@ impl Oracle {
             && original.breakdown().is_none()
             && samples.len() < if samples.last() == Some(original) { STEADY_SAMPLES } else { VARYING_SAMPLES }
         {
+            // More runs would only widen the masks, and each costs all the keys.
+            if (case.is_long_session() || self.noise.has_live_screens())
+                && let agreed @ Comparison::Agrees(_) = self.compare_with_samples(case, &samples, actual)
+            {
+                return Ok(agreed);
+            }
             samples.push(self.original(executor, case, RunMode::Plain)?.outcome);
         }
         self.compare_with_enough(executor, case, &mut samples, actual)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 use model::text::{clip, count, pattern, visible};
-use model::{Bytes, Diff, Parting, edits};
+use model::{Bytes, Diff, Parting, Picture, edits};
 use serde::Serialize;
 use similar::DiffTag;
 
@@ -66,6 +66,7 @@ pub fn label(diff: &Diff) -> String {
 
 /// For an output that is binary or long: where it first differs, and how.
 pub fn parting(diff: &Diff) -> Option<String> {
+    Picture::split(&diff.original).is_none().then_some(())?;
     let Parting { same_start, same_end, line, sizes } = diff.parting?;
     let [wanted, got] = sizes.map(|size| size.saturating_sub(same_start.saturating_add(same_end)));
     let how = match (wanted, got) {

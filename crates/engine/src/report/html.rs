@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::diff::{label, rows};
 use super::names::{feature_status_name, kind_name, status_name};
 use super::phrases::{self, safe};
+use super::screens::Screens;
 use super::{advice, bug_report, reach};
 
 const MAX_EXAMPLES: usize = 20;
@@ -17,6 +18,9 @@ const NAMES_BYTES: usize = 800;
 
 fn finding(report: &Report, finding: &Finding, list: &str) -> Value {
     let diff = |diff: &Diff| {
+        if let Some(screens) = Screens::of(diff) {
+            return json!({"label": label(diff), "screens": screens.in_runs()});
+        }
         let mut rows = rows(diff, 400);
         let hidden = rows.drain(rows.len().min(MAX_ROWS)..).count();
         json!({"label": label(diff), "rows": rows, "hidden": hidden})

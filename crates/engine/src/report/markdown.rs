@@ -32,6 +32,9 @@ pub fn fenced(language: &str, lines: &[String]) -> String {
 
 fn diffs(finding: &Finding) -> String {
     let block = |diff| {
+        if let Some(screens) = super::screens::Screens::of(diff) {
+            return fenced("text", &screens.lines(200, 30));
+        }
         let lines = unified(diff, 200, 20).into_iter().map(|(mark, line)| format!("{mark} {line}"));
         fenced(
             "diff",

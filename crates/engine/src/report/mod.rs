@@ -12,6 +12,7 @@ mod phrases;
 mod programbench;
 mod reach;
 mod recorded;
+mod screens;
 mod source;
 mod tasks;
 mod text;

@@ -276,9 +276,38 @@ function diffRow({ is, text, original, rebuilt }) {
   return make("div", "row", ...["original", "rebuilt"].map((look, at) => (sides[at] ? line(look, ...sides[at]) : make("div", "absent"))));
 }
 
-function diffTable({ label, rows, hidden }) {
+const PALETTE = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
+const INKS = "#000 #e55 #4c4 #cc3 #68f #d6d #4cc #ccc #777 #f77 #6f6 #ff6 #9af #f9f #7ff #fff".split(" ");
+
+// A colour as a terminal's style names it: one of sixteen, of the cube, of the greys, or in hexadecimal.
+function ink(name) {
+  const basic = PALETTE.indexOf(name.replace("bright-", ""));
+  if (basic >= 0) return INKS[basic + (name.startsWith("bright-") ? 8 : 0)];
+  const number = Number(name.match(/^colour(\d+)$/)?.[1]) - 16;
+  const levels = number >= 216 ? Array(3).fill(8 + 10 * (number - 216)) : [36, 6, 1].map((step) => (Math.floor(number / step) % 6) * 51);
+  return number >= 0 ? `rgb(${levels})` : name.match(/^#[0-9a-f]{6}$/)?.[0];
+}
+
+function screenRun({ text, style, differs, has_cursor }) {
+  const words = style.split(" ");
+  const looks = ["bold", "italic", "underline"].filter((look) => words.includes(look));
+  const run = make(differs ? "mark" : "span", [...looks, has_cursor ? "cursor" : ""].join(" ").trim(), text);
+  const colours = [words.map(ink).find(Boolean) ?? INKS[7], ink(style.match(/on-(\S+)/)?.[1] ?? "black")];
+  [run.style.color, run.style.background] = words.includes("inverse") ? colours.reverse() : colours;
+  run.title = style;
+  return run;
+}
+
+function screenPair({ rows, states }) {
+  const screen = (side) => make("div", "screen", ...side.map((row) => make("div", "", ...row.map(screenRun))));
+  const pair = make("div", "row", ...rows.map(screen));
+  for (const side of pair.children) side.tabIndex = 0;
+  return [pair, states && diffRow({ original: states[0], rebuilt: states[1] })];
+}
+
+function diffTable({ label, rows, hidden, screens }) {
   const head = make("div", "row labels", make("div", "", `− ${label} of the original`), make("div", "", `+ ${label} of the rebuild`));
-  return make("div", "diff", head, ...rows.map(diffRow), hidden && make("div", "gap", `⋯ ${count(hidden, "more line")}`));
+  return make("div", "diff", head, ...(screens ? screenPair(screens) : rows.map(diffRow)), hidden && make("div", "gap", `⋯ ${count(hidden, "more line")}`));
 }
 
 // ---- Findings

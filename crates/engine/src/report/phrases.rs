@@ -199,8 +199,9 @@ pub fn summary(report: &Report, room: usize) -> Vec<String> {
     }
     if report.executions > 0 {
         let seed = report.seed.map_or(String::new(), |seed| format!(", seed {seed}"));
+        let keys = if report.keys > 0 { format!(" with {}", count(report.keys, "key")) } else { String::new() };
         lines.push(format!(
-            "{}, {} in {:.1} s; {} sandbox{seed}.",
+            "{}{keys}, {} in {:.1} s; {} sandbox{seed}.",
             count(report.cases, "case"),
             count(report.executions, "run"),
             report.seconds,
@@ -324,8 +325,11 @@ pub fn steps(case: &Case, name: &str) -> Vec<String> {
 
 fn circumstances(step: &Step) -> impl Iterator<Item = String> {
     let terminal = step.terminal().map(|terminal| {
-        let events = terminal.events.iter().map(|event| match event {
-            Event::Keys(keys) => format!(", press {}", key_name(keys)),
+        let is_letter = |event: &Event| matches!(event, Event::Keys(keys) if learn::is_letter(keys));
+        let runs = terminal.events.chunk_by(|one, next| is_letter(one) && is_letter(next));
+        let events = runs.map(|run| match &run[0] {
+            Event::Keys(keys) if run.len() == 1 => format!(", press {}", key_name(keys)),
+            Event::Keys(_) => format!(", type ‘{}’", visible(&bstr::concat(run.iter().filter_map(Event::keys)))),
             Event::Resize { rows, cols } => format!(", resize to {cols}×{rows}"),
             Event::Signal(number) => format!(", send signal {number}"),
         });

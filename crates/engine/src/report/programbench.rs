@@ -25,7 +25,7 @@ pub struct Export {
     pub tests: usize,
     /// A dummy program would pass these, so they are checked within other tests.
     pub trivial: usize,
-    /// These need a terminal emulator or a browser, which pytest alone lacks.
+    /// These need what pytest and tmux cannot do.
     pub unsupported: usize,
 }
 
@@ -62,7 +62,7 @@ fn test_data(entry: &Entry, rules: &Rules) -> Value {
             json!({"stream": stream, "rule": rule, "gauges": gauges, "text": Bytes::from(&*text)})
         });
         let exit = rules.channels.contains(&Channel::Exit).then_some(step.exit);
-        json!({"exit": exit, "leeways": leeways, "any_words": any_words.then_some(step.exit), "streams": streams.collect::<Vec<_>>()})
+        json!({"exit": exit, "ends": step.exit != model::Exit::Running, "leeways": leeways, "any_words": any_words.then_some(step.exit), "streams": streams.collect::<Vec<_>>()})
     });
     json!({"id": entry.case.id(), "name": rules.name, "case": entry.case, "timeout": Test::step_time(entry).as_secs(), "expected": steps.collect::<Vec<_>>()})
 }
@@ -74,7 +74,7 @@ pub fn programbench(mut entries: Vec<Entry>, rules: &Rules, listed: Option<&str>
     let tests = Test::all_of(entries, &rules.channels);
     ensure!(
         !tests.is_empty(),
-        "no case can be exported: a dummy program passes {trivial}, and {unsupported} need a terminal or a browser"
+        "no case can be exported: a dummy program passes {trivial}, and {unsupported} need a browser, a resize or a signal on a terminal"
     );
     let (mut files, mut names) = (Vec::new(), Vec::new());
     for (branch, part) in branches(tests.iter()) {
@@ -158,6 +158,8 @@ fn eval_folder<'a>(tests: impl Iterator<Item = &'a Test>, rules: &Rules) -> Vec<
         ("tests/gauges.py", include_str!("pytest/gauges.py")),
         ("tests/leeway.py", include_str!("pytest/leeway.py")),
         ("tests/loopback.py", include_str!("pytest/loopback.py")),
+        ("tests/terminal.py", include_str!("pytest/terminal.py")),
+        ("tests/pictures.py", include_str!("pytest/pictures.py")),
         ("tests/replies.py", include_str!("pytest/replies.py")),
     ];
     let file = |(name, text)| ExportedFile {

@@ -6,6 +6,7 @@ use model::{Case, Diff, Exit, Finding, Outcome, Report, Status, Stream, Verdict}
 
 use super::diff::{label, plain_lines, unified};
 use super::phrases::{self, safe};
+use super::screens::Screens;
 use super::{advice, reach, recorded, source};
 
 /// In bytes, which also bounds the characters. Notes on stderr must fit beside it.
@@ -68,6 +69,10 @@ fn shown(case: &Case, exits: Option<[Exit; 2]>, diffs: &[Diff], name: &str, room
         String::from_iter(steps.iter().take(room.lines * 2).map(|line| format!("  {}\n", clip(line, room.width * 2))));
     text.extend(exits.and_then(phrases::exits).map(|exits| format!("  {exits}\n")));
     for diff in diffs.iter().take(room.lines / 4) {
+        if let Some(screens) = Screens::of(diff) {
+            text.extend(screens.lines(room.width, room.lines).iter().map(|line| format!("  {line}\n")));
+            continue;
+        }
         text += &format!("  {}\n", paint(DIM, &format!("{} (- original, + rebuild)", clip(&label(diff), room.width))));
         let lines = if diff.channel == diffs[0].channel { room.lines } else { room.lines / 2 };
         for (mark, line) in unified(diff, room.width, lines) {

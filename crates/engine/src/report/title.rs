@@ -11,8 +11,8 @@ const MAX_NAMED_NEEDS: usize = 5;
 const MAX_QUOTED: usize = 90;
 
 pub fn title(finding: &Finding, mismatch: &Mismatch) -> String {
-    let [wanted, got] = mismatch.steps();
-    let [original, rebuilt] = [wanted, got].map(|outcome| {
+    let [wanted, got] = mismatch.steps().map(|step| step.after(mismatch.difference.screen));
+    let [original, rebuilt] = [&wanted, &got].map(|outcome| {
         let message =
             if outcome.stderr.is_empty() && !outcome.exit.is_success() { &outcome.stdout } else { &outcome.stderr };
         clip(&visible(&headline(message)), MAX_QUOTED)

@@ -18,6 +18,13 @@ impl Shrinker<'_> {
 
     pub(super) fn drop_files(&mut self) -> Option<()> {
         self.attempt(|case| case.files.clear())?;
+        // A file manager's world has dozens, and each try costs a session.
+        let mut width = if self.best.last_step().terminal().is_some() { self.best.files.len() / 2 } else { 1 };
+        while width > 1 {
+            let count = self.best.files.len() / width;
+            self.attempt_each(count, |case, at| drop(case.files.drain(at * width..(at + 1) * width)))?;
+            width /= 2;
+        }
         self.attempt_each(self.best.files.len(), |case, at| drop(case.files.remove(at)))
     }
 

@@ -51,6 +51,11 @@ pub struct Shrinker<'a> {
 /// `own` are the passes of the case's kind.
 pub fn shrink(case: Case, derived: &[Derived], interface: &Interface, own: &[Pass], test: Test) -> Case {
     let mut shrinker = Shrinker { tried: [quick_hash(&case)].into(), best: case, derived, interface, test, pass: "" };
+    // Every try of a long session costs all of its keys, so its kind's first pass goes before any other.
+    if let Some(Pass(name, run)) = own.first().filter(|_| shrinker.best.is_long_session()) {
+        shrinker.pass = name;
+        run(&mut shrinker);
+    }
     for _ in 0..MAX_ROUNDS {
         let before = shrinker.best.clone();
         let round = FIRST.iter().chain(own).chain(&LAST).try_for_each(|Pass(name, run)| {

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use model::{Cause, Edit, Edits, Feature, Features, Finding, General, Kind, Marks, Sign};
+use model::{Cause, Channel, Edit, Edits, Feature, Features, Finding, General, Kind, Marks, Sign};
 
 use super::{Candidate, Waivers, Wrong, cover, note_option_elsewhere, regroup, sameness};
-use crate::oracle::{Profile, Rules, Scoreboard, Symptom};
+use crate::oracle::{Profile, Rules, Scoreboard, Symptom, feature_of};
 use crate::report;
 
 const REMEMBERED_CASES: usize = 4000;
@@ -110,8 +110,20 @@ impl Buckets {
                 && mismatch.symptom.kind != Kind::Accepts
                 && self.waivers.waives(&finding.id)
         };
+        // A long session has most keys somewhere, so only the last one before the difference tells its cause.
+        let events = case.steps[mismatch.difference.step].terminal().map_or(&[][..], |terminal| &terminal.events);
+        let last_key = events
+            [..mismatch.difference.screen.unwrap_or(mismatch.steps()[0].screens.0.len()).min(events.len())]
+            .last()
+            .map(feature_of);
+        let has_trigger = |cause: &Cause| {
+            !mismatch.symptom.kind.is_result()
+                || mismatch.difference.diff(Channel::Stdout).is_none()
+                || last_key.as_ref().is_none_or(|key| cause.needs.contains(key))
+        };
         let fits = |(_, bucket): &(usize, &Bucket)| {
-            (sameness::explains(bucket, &mismatch.symptom, profile) || is_ignored(bucket))
+            has_trigger(&bucket.finding.cause)
+                && (sameness::explains(bucket, &mismatch.symptom, profile) || is_ignored(bucket))
                 && self.waivers.unmet_need(&bucket.finding.cause, profile).is_none()
                 && !leaves_rebuild_unchecked(&bucket.finding)
                 && !(candidate.broke && bucket.is_old && !bucket.finding.broke)

@@ -14,7 +14,7 @@ const LEAD_BYTES: usize = 200;
 const LONG_BYTES: usize = 1000;
 
 pub fn finding(case: &Case, profile: &Profile, mismatch: &Mismatch, cause: Cause, reproducer: &Reproducer) -> Finding {
-    let case = case.up_to(mismatch.difference.step);
+    let case = mismatch.difference.cut(case);
     let show = |diff: &Diff| shown(diff, &case.last_step().kind);
     let own = Vec::from_iter(mismatch.difference.diffs.iter().map(show));
     // A stream that only other findings spoil is left out. The others are shown as they were written.
@@ -25,7 +25,7 @@ pub fn finding(case: &Case, profile: &Profile, mismatch: &Mismatch, cause: Cause
         id: cause.id(),
         title: String::new(),
         reproduce: reproducer.command(&case, mismatch),
-        exits: mismatch.steps().map(|step| step.exit),
+        exits: mismatch.exits(),
         channels: mismatch.difference.channels.clone(),
         step: mismatch.difference.step,
         diffs,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Case, Edits, quick_hash};
+use model::{Case, Edits, Zone, quick_hash};
 
 use crate::oracle::{FEW_EDITS, Mismatch};
 
@@ -19,11 +19,9 @@ pub struct Habit {
 /// The commonest first.
 pub fn habits(failures: &[(&Case, &Mismatch)]) -> Vec<Habit> {
     let edits_of = |(case, mismatch): &(&Case, &Mismatch)| {
-        let [wanted, got] = mismatch.steps().map(|step| step.exit);
-        mismatch
-            .edits()
-            .filter(|edits| wanted == got && edits.iter().all(|edit| edit.is_fixed(case)))
-            .unwrap_or_default()
+        let ([wanted, got], mut edits) = (mismatch.exits(), mismatch.edits().unwrap_or_default());
+        edits.retain(|edit| edit.zone.is_none_or(|zone| zone == Zone::Cursor));
+        if wanted == got && edits.iter().all(|edit| edit.is_fixed(case)) { edits } else { Edits::new() }
     };
     let mut left: Vec<Edits> = failures.iter().map(edits_of).collect();
     let input_of = |(case, _): &(&Case, _)| match Vec::from_iter(case.data()) {

@@ -68,7 +68,7 @@ impl TriageJob {
             Comparison::Inconclusive(inconclusive) => return Ok(Triaged::Inconclusive(inconclusive)),
             Comparison::Agrees(_) => return self.unrepeated(oracle, reproducer, executor),
         };
-        let start = case.up_to(first.difference.step);
+        let start = first.difference.cut(&case);
         let (start, first) =
             if self.earlier().is_none() { self.past_known(oracle, executor, start, first)? } else { (start, first) };
         let earlier = self.earlier_if_it_holds(&first);
@@ -80,6 +80,7 @@ impl TriageJob {
             },
             None => self.shrink(oracle, executor, &start, &first)?,
         };
+        let small = last.difference.cut(&small);
         let cause = self.cause(oracle, &small, &last, [&self.habits(&small, &first, &last), &Edits::new()]);
         if earlier.is_none() {
             let has_kind = self.known.iter().any(|known| known.kind == cause.kind);
@@ -105,12 +106,20 @@ impl TriageJob {
         let mismatch = match comparison {
             Comparison::Differs(mismatch) => mismatch,
             Comparison::Inconclusive(inconclusive) => return Ok(Triaged::Inconclusive(inconclusive)),
+            // Only haste made these screens differ, and those after them are yet to be compared.
+            Comparison::Agrees(_) if self.case.events() > case.events() && self.earlier().is_none() => {
+                return Ok(match oracle.screen(executor, &self.case)? {
+                    Comparison::Agrees(_) => Triaged::Agrees,
+                    _ => Triaged::Inconclusive(Unjudged::NotRepeated.into()),
+                });
+            }
             Comparison::Agrees(_) => return self.unrepeated(oracle, reproducer, executor),
         };
         let (mismatch, beside) = match oracle.beyond(&case, mismatch, &self.mended) {
             (Some(beyond), shown) => (beyond, shown),
             (None, shown) => return Ok(Triaged::Explained(shown)),
         };
+        let case = mismatch.difference.cut(&case);
         let edits = self.habits(&case, &first, &mismatch);
         let profile = Profile::of(&case, &oracle.interface);
         let mut finding =
@@ -144,6 +153,8 @@ impl TriageJob {
     fn habits(&self, case: &Case, first: &Mismatch, last: &Mismatch) -> Edits {
         let before = match &self.subject {
             Subject::Earlier(finding) if still_holds(finding, last) => finding.edits.clone(),
+            // A first screen has no keys to lose, and its other rows may have gone with the data.
+            _ if case.last_step().terminal().is_some() && first.difference.screen == Some(0) => last.fixed_edits(case),
             _ => first.edits().unwrap_or_default(),
         };
         &last.fixed_edits(case) & &before
@@ -182,10 +193,32 @@ impl TriageJob {
         }
     }
 
+    /// A full-screen program's case, up to the screen that seemed to differ.
+    fn session(&self) -> Option<Case> {
+        match &self.subject {
+            Subject::Candidate(one) if !one.mismatch.steps()[0].screens.is_empty() && !self.hangs() => {
+                Some(one.mismatch.difference.cut(&self.case))
+            }
+            Subject::Doubted => self.case.is_long_session().then(|| self.case.clone()),
+            _ => None,
+        }
+    }
+
     /// A screen mixes the streams and wraps them, so a difference is better told without one.
     fn screen(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<(Case, Comparison), Halt> {
         // One round confirms a hang, and there may be no time for another.
         let round = if self.hangs() { Oracle::confirm } else { Oracle::screen };
+        if let Some(case) = self.session() {
+            if let Comparison::Differs(mismatch) = oracle.screen_hastily(executor, &case)?
+                && oracle.beyond(&case, mismatch.clone(), &self.mended).0.is_some()
+            {
+                let comparison = Comparison::Differs(mismatch);
+                return Ok((case, comparison));
+            }
+            // The screens after that one have not been compared yet.
+            let round = if self.case.is_long_session() { Oracle::screen_hastily } else { round };
+            return Ok((self.case.clone(), round(oracle, executor, &self.case)?));
+        }
         let mut piped = self.case.clone();
         piped.steps.iter_mut().for_each(Step::drop_terminal);
         if piped != self.case
@@ -204,6 +237,10 @@ impl TriageJob {
         reproducer: &Reproducer,
         executor: &mut dyn Executor,
     ) -> Result<Triaged, Halt> {
+        // A screen may be caught between two drawings, so no number of runs would show a flaky rebuild.
+        if self.case.is_long_session() && self.earlier().is_none() {
+            return Ok(Triaged::Agrees);
+        }
         oracle.distrust_warm_start(executor, &self.case)?;
         let is_flaky = |cause: &Cause| cause.sign.is(General::Flaky);
         let is_real = matches!(&self.subject, Subject::Candidate(candidate) if candidate.is_real);

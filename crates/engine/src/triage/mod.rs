@@ -16,6 +16,7 @@ mod reproducer;
 mod sameness;
 #[cfg(test)]
 mod tests;
+mod tmux;
 mod waiver;
 mod wrong_lines;
 

@@ -111,6 +111,10 @@ impl<'a> Triage<'a> {
             let Some(beyond) = beyond else { return self.judge(&candidate, candidate.judgement) };
             (candidate.edits, candidate.mismatch) = (beyond.edits().unwrap_or_default(), beyond);
         }
+        if candidate.case.events() > 0 {
+            candidate.profile =
+                Profile::of(&candidate.mismatch.difference.cut(&candidate.case), &self.oracle.interface);
+        }
         match self.buckets.explanation(&candidate) {
             Some(bucket) => self.explain(bucket, candidate),
             None => self.queue.add(candidate).into_iter().for_each(|crowded_out| self.give_up(&crowded_out)),

@@ -59,7 +59,7 @@ impl TriageJob {
                 }
             }
         }
-        Ok((case.up_to(mismatch.difference.step), mismatch))
+        Ok((mismatch.difference.cut(&case), mismatch))
     }
 
     pub(super) fn shrink(

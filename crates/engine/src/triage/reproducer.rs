@@ -6,6 +6,7 @@ use exec::{Program, Subjects};
 use model::shell::{self, quote};
 use model::{Case, Channel, General, Kind, Sign, StdinKind};
 
+use super::tmux;
 use crate::oracle::Mismatch;
 
 const ENVIRONMENT: &str = r#"env -i PATH="$PATH" LC_ALL=C.UTF-8 TZ=UTC HOME="$d/home" TMPDIR="$d/tmp""#;
@@ -26,8 +27,9 @@ impl Reproducer {
         let paths = paths.collect::<Vec<_>>().join(" ");
         let name = quote(&self.subjects.name);
         let prefix = self.subjects.original.as_ref().map(|program| program.prefix.as_slice()).unwrap_or_default();
-        let needs_driver =
-            case.steps.iter().any(|step| !step.is_command() || step.terminal().is_some() || !step.replies.is_empty());
+        let needs_driver = case.steps.iter().any(|step| {
+            !step.is_command() || step.terminal().is_some_and(|it| !tmux::can_play(it)) || !step.replies.is_empty()
+        });
         if needs_driver || !prefix.is_empty() {
             let json = shell::printf(&serde_json::to_vec(case).unwrap_or_default());
             let through = if prefix.is_empty() {
@@ -60,6 +62,10 @@ impl Reproducer {
             commands.extend(shell::set_times(case));
         }
         for step in &case.steps {
+            if let Some(terminal) = step.terminal() {
+                commands.push(tmux::play(step, terminal, ENVIRONMENT, &start));
+                continue;
+            }
             let line = shell::pipeline(step, Some(&format!("{limit}{ENVIRONMENT}")), &start);
             commands.push(match parts_streams {
                 true => format!(r#"{{ {line}; }} 2> "$d/stderr"; echo "[exit $?, stderr follows]"; cat "$d/stderr""#),

@@ -11,6 +11,7 @@ use std::time::Instant;
 use model::{Bytes, ProgramKind, StdinKind, StdoutKind, Step, StepOutcome, Surroundings};
 use sandbox::{Child, Jail, Launch, Tier, Watch};
 
+use super::Launcher;
 use super::laying::ZONE_FILE;
 use super::replica::Loaded;
 use crate::Program;
@@ -21,14 +22,11 @@ const STALLED_SLACK: u32 = 5;
 
 /// Does the steps of a case in a folder that holds its files. It lives as long as its worker.
 pub trait Driver {
-    fn drive(&mut self, context: &RunContext, on_pipes: OnPipes) -> Result<Driven, Failure>;
+    fn drive(&mut self, context: &RunContext, launcher: &mut Launcher) -> Result<Driven, Failure>;
 }
 
 /// Makes the driver for a kind of program.
 pub type Drivers = fn(ProgramKind) -> Box<dyn Driver>;
-
-/// Runs a step on three pipes, warm where the order allows that.
-pub type OnPipes<'a> = &'a mut dyn FnMut(&Step) -> Result<StepOutcome, Failure>;
 
 #[derive(Default)]
 pub struct Driven {

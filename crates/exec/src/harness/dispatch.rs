@@ -14,14 +14,16 @@ use super::own_name::{self, FixedLines};
 use super::replica::Loaded;
 use super::starter::Starter;
 use super::warm::Warm;
-use super::{Driver, Drivers, RunContext, laying, piped, prefix};
+use super::{Driver, Drivers, Launcher, RunContext, laying, prefix};
 use crate::protocol::{Answer, Failure, Order};
 use crate::{Program, Ran, RunMode, Side, Subjects, Trace, reaches_host, refusal};
 
 /// What is started for an order.
 #[derive(Clone, Copy)]
 enum Start {
-    Itself,
+    Itself {
+        may_fork: bool,
+    },
     /// The replica at this position.
     Replica {
         at: usize,
@@ -138,7 +140,7 @@ impl Harness {
     fn under_its_name(&mut self, order: &Order, program: &Program, mut ran: Ran) -> Answer {
         ran.false_starts += ran.outcome.steps.len();
         // A link leads to the program as it is, with no mutant.
-        let may_link = !matches!(order.mode, RunMode::Probed | RunMode::Logged | RunMode::Mutated(_));
+        let may_link = !order.mode.runs_altered_code();
         let linked = may_link.then(|| self.attempt(order, Start::Link).ok()).flatten();
         match linked.filter(|linked| linked.outcome.ends_like(&ran.outcome)) {
             Some(linked) => {
@@ -159,19 +161,13 @@ impl Harness {
         let is_command = order.case.steps.iter().all(Step::is_command);
         match self.replicas.iter().position(|(loaded, _)| is_command && loaded.serves(order.side, order.mode)) {
             Some(at) => self.attempt_replica(order, at),
-            None => self.attempt_warm(order),
+            None => self.attempt_warm(order, |may_fork| Start::Itself { may_fork }),
         }
     }
 
     fn attempt_replica(&mut self, order: &Order, at: usize) -> Answer {
         self.replicas[at].0.prepare(order.mode)?;
-        let mut ran = self.attempt(order, Start::Replica { at, may_fork: true })?;
-        if self.replicas[at].1.take_given_up() {
-            let rest =
-                Order { case: order.case.clone(), time_left: order.time_left.saturating_sub(ran.took), ..*order };
-            let false_starts = ran.outcome.steps.len();
-            ran = Ran { false_starts, ..self.attempt(&rest, Start::Replica { at, may_fork: false })? };
-        }
+        let mut ran = self.attempt_warm(order, |may_fork| Start::Replica { at, may_fork })?;
         ran.was_warm = true;
         self.replicas[at].0.collect(order.mode, &mut ran)?;
         if let Some(trace) = ran.trace.take_if(|_| order.side == Side::Original) {
@@ -182,12 +178,12 @@ impl Harness {
     }
 
     /// Runs the case again cold if a warm start gives up on it.
-    fn attempt_warm(&mut self, order: &Order) -> Answer {
-        let answer = self.attempt(order, Start::Itself);
-        let (true, Ok(warm)) = (self.warm.take_given_up(), &answer) else { return answer };
-        let time_left = order.time_left.saturating_sub(warm.took);
-        let cold = Order { mode: RunMode::Exact, case: order.case.clone(), time_left, ..*order };
-        Ok(Ran { false_starts: warm.outcome.steps.len(), ..self.attempt(&cold, Start::Itself)? })
+    fn attempt_warm(&mut self, order: &Order, start: impl Fn(bool) -> Start) -> Answer {
+        let answer = self.attempt(order, start(true));
+        let warm = if let Start::Replica { at, .. } = start(true) { &mut self.replicas[at].1 } else { &mut self.warm };
+        let (true, Ok(first)) = (warm.take_given_up(), &answer) else { return answer };
+        let rest = Order { case: order.case.clone(), time_left: order.time_left.saturating_sub(first.took), ..*order };
+        Ok(Ran { false_starts: first.outcome.steps.len(), ..self.attempt(&rest, start(false))? })
     }
 
     fn attempt(&mut self, order: &Order, start: Start) -> Answer {
@@ -207,7 +203,8 @@ impl Harness {
                 let (loaded, warm) = &mut self.replicas[at];
                 (Some(&*loaded), warm, may_fork)
             }
-            _ => (None, &mut self.warm, link.is_none()),
+            Start::Itself { may_fork } => (None, &mut self.warm, may_fork),
+            Start::Link => (None, &mut self.warm, false),
         };
         let context = RunContext {
             replica,
@@ -221,12 +218,7 @@ impl Harness {
         };
         let mut ran = Ran::default();
         let may_start_warm = order.side == Side::Rebuilt && order.mode.is_hasty() && may_fork;
-        let mut on_pipes = |step: &Step| {
-            let forked = if may_start_warm { warm.run(&context, step)? } else { None };
-            ran.was_warm |= forked.is_some();
-            warm.has_escaped |= forked.is_none();
-            forked.map_or_else(|| piped::run(&context, &context.invocation(step, &[]), &step.stdin), Ok)
-        };
+        let mut launcher = Launcher { warm, may_start_warm, was_warm: false };
         let kind = order.case.kind();
         self.driver.take_if(|(own, _)| *own != kind);
         let (_, driver) = self.driver.get_or_insert_with(|| (kind, (self.drivers)(kind)));
@@ -242,8 +234,9 @@ impl Harness {
             if laid.is_none() && laying::is_worth_keeping(&order.case) {
                 laid = Some((order.case.files.clone(), self.jail.folders.identity_of_work()));
             }
-            driver.drive(&context, &mut on_pipes)
+            driver.drive(&context, &mut launcher)
         };
+        ran.was_warm = launcher.was_warm;
         let driven = driven.inspect_err(|_| self.jail.end_all())?;
         (ran.outcome, ran.screenshot, ran.blocks) = (Outcome { steps: driven.steps }, driven.screenshot, driven.probes);
         let period = Period::since(began);
@@ -279,7 +272,7 @@ impl Harness {
         let others = self.subjects.original.iter().filter(|_| is_refused).flat_map(Program::spellings);
         let kept: Vec<Bytes> = others.filter(|path| !own.contains(path)).map(|path| path.as_os_str().into()).collect();
         let in_files = step.files.iter_mut().flat_map(|file| [&mut file.content, &mut file.target]);
-        for text in [&mut step.stdout, &mut step.stderr].into_iter().chain(in_files) {
+        for text in [&mut step.stdout, &mut step.stderr].into_iter().chain(&mut step.screens.0).chain(in_files) {
             for (from, to) in self.renames.iter().filter(|(from, _)| !kept.contains(from)) {
                 if text.len() >= from.len() && text.contains_str(from) {
                     text.0 = text.replace(from, to);

@@ -3,6 +3,7 @@
 mod context;
 mod dispatch;
 pub mod files;
+mod launcher;
 pub mod laying;
 mod own_name;
 mod piped;
@@ -12,7 +13,8 @@ mod replica;
 mod starter;
 mod warm;
 
-pub use context::{Driven, Driver, Drivers, OnPipes, RunContext, c_path, c_string};
+pub use context::{Driven, Driver, Drivers, RunContext, c_path, c_string};
 pub use dispatch::Harness;
+pub use launcher::{Launcher, Process};
 pub(crate) use replica::Loaded;
 pub use starter::HASH_ORDER;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
-use model::{Bytes, Step};
+use model::{Bytes, Step, Terminal};
 use sandbox::{Child, fork_server};
 
 use super::context::{RunContext, c_path, c_string};
@@ -104,13 +104,15 @@ impl Starter {
             _ => ("-", None),
         };
         let seconds = (context.order.timeout / MUTANT_TIME_PART).as_secs_f64();
-        let variables = step.env.iter().map(|(name, value)| [name.as_bytes(), b"=", value].concat());
+        let usual = Terminal::ENVIRONMENT.iter().filter(|_| step.terminal().is_some());
+        let own = step.env.iter().map(|(name, value)| [name.as_bytes(), b"=", value].concat());
+        let variables = Vec::from_iter(usual.map(|(name, value)| format!("{name}={value}").into_bytes()).chain(own));
         let head = [
             variant.into(),
             mutant.map_or(-1, i64::from).to_string().into(),
             seconds.to_string().into(),
             c_path(&context.jail.folders.work.path).into_bytes(),
-            step.env.len().to_string().into(),
+            variables.len().to_string().into(),
         ];
         bstr::join([0], head.into_iter().chain(variables).chain(step.args.iter().map(|arg| arg.to_vec())))
     }

@@ -3,18 +3,20 @@
 //! What passes warm must pass cold, so a fork gives up wherever it could differ, and the case is run again cold.
 
 use std::io::{IoSlice, Read, Write};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::rc::Rc;
 use std::time::Duration;
 
 use model::{Exit, Limit, Step, StepOutcome};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
-use sandbox::{Child, exit_of};
+use nix::unistd::Pid;
+use sandbox::{Child, Tier, exit_of};
 
 use super::context::RunContext;
 use super::piped;
-use super::pipes::Pipes;
+use super::pipes::{Pipes, borrowed};
 use super::starter::Starter;
 use crate::protocol::{Failure, RunMode};
 use crate::trace::{Compared, Trace};
@@ -40,7 +42,7 @@ pub struct Warm {
 
 struct Zygote {
     child: Child,
-    socket: UnixStream,
+    socket: Rc<UnixStream>,
     /// Python sets up its streams by what they are at its start, so these are pipes too.
     _output: OwnedFd,
     runs: u32,
@@ -58,45 +60,78 @@ impl Warm {
 
     /// Nothing if the step needs a cold start.
     pub fn run(&mut self, context: &RunContext, step: &Step) -> Result<Option<StepOutcome>, Failure> {
-        let Some(starter) = &self.starter else { return Ok(None) };
-        let Some(order) = starter.order(context, step) else { return Ok(None) };
-        let mode = starter.mode_for(context.order.mode);
+        let Some((order, mode)) = self.order(context, step) else { return Ok(None) };
         // A limit ends the case, whose later steps would be run in vain.
         let cut_short = StepOutcome::ended(Exit::Limit(Limit::Time));
+        let Some(zygote) = self.ready(context, mode) else { return Ok(Some(cut_short)) };
+        let (pipes, theirs) = Pipes::new(&step.stdin, context.jail.limits.output)?;
+        if zygote.send(&order, borrowed(&theirs)).is_err() {
+            context.jail.end_all();
+            return Ok(None);
+        }
+        drop(theirs);
+        let socket = zygote.socket.clone();
+        let outcome = piped::collect(context, pipes, socket.as_fd(), || Some(self.reap(mode)));
+        // Steps with probes go on, since the cold run will not say which lines they reach.
+        Ok(Some(if self.has_given_up && mode != RunMode::Quick { cut_short } else { outcome }))
+    }
+
+    /// Only Python starts slowly enough to matter beside the keys, and only namespaces let a fork lead a session.
+    pub fn fork_on_terminal(
+        &mut self,
+        context: &RunContext,
+        step: &Step,
+        stdio: [BorrowedFd; 3],
+    ) -> Option<(Pid, RunMode)> {
+        (matches!(self.starter, Some(Starter::Python(..))) && context.jail.tier == Tier::Namespaces).then_some(())?;
+        let (order, mode) = self.order(context, step)?;
+        let (zygote, mut pid) = (self.ready(context, mode)?, [0; 4]);
+        let sent = zygote.send(&order, stdio).and_then(|()| (&*zygote.socket).read_exact(&mut pid));
+        sent.inspect_err(|_| context.jail.end_all()).ok()?;
+        Some((Pid::from_raw(i32::from_le_bytes(pid)), mode))
+    }
+
+    fn order(&self, context: &RunContext, step: &Step) -> Option<(Vec<u8>, RunMode)> {
+        let starter = self.starter.as_ref()?;
+        Some((starter.order(context, step)?, starter.mode_for(context.order.mode)))
+    }
+
+    fn ready(&mut self, context: &RunContext, mode: RunMode) -> Option<&Zygote> {
         if self.zygote.as_ref().is_some_and(|zygote| zygote.runs == RUNS_PER_ZYGOTE) {
             context.jail.end_all();
         }
         if self.zygote.as_ref().is_none_or(|zygote| !context.jail.still_keeps(&zygote.child)) {
-            self.zygote = Zygote::start(context, starter);
+            self.zygote = Zygote::start(context, self.starter.as_ref()?);
         }
         let Some(zygote) = &mut self.zygote else {
             // A program that did not stop at the fork server has run in the case's folder.
             (self.starter, self.has_given_up) = (None, true);
             context.jail.end_all();
-            return Ok(Some(cut_short));
+            return None;
         };
         zygote.runs += u32::from(matches!(mode, RunMode::Quick | RunMode::Plain));
-        let (pipes, theirs) = Pipes::new(&step.stdin, context.jail.limits.output)?;
-        if zygote.send(&order, theirs).is_err() {
-            context.jail.end_all();
-            return Ok(None);
-        }
-        let read_exit = || {
-            let (status, mut notes) = zygote.answer().unwrap_or((NEEDS_COLD_START, Vec::new()));
-            match mode {
-                RunMode::Quick if !notes.is_empty() => {
-                    self.has_escaped |= notes.pop() != Some(0);
-                    self.trace.get_or_insert_default().add(&Trace::of(&notes));
-                }
-                RunMode::Logged => self.compared.extend(Compared::read_all(&notes)),
-                _ => {}
+        Some(zygote)
+    }
+
+    /// Becomes readable when the fork has ended.
+    pub fn socket(&self) -> Option<BorrowedFd<'_>> {
+        self.zygote.as_ref().map(|zygote| zygote.socket.as_fd())
+    }
+
+    /// Waits for the fork to end, and takes its notes.
+    pub fn reap(&mut self, mode: RunMode) -> Exit {
+        let answer = self.zygote.as_ref().and_then(|zygote| zygote.answer().ok());
+        let (status, mut notes) = answer.unwrap_or((NEEDS_COLD_START, Vec::new()));
+        match mode {
+            RunMode::Quick if !notes.is_empty() => {
+                self.has_escaped |= notes.pop() != Some(0);
+                self.trace.get_or_insert_default().add(&Trace::of(&notes));
             }
-            self.has_given_up |= status == NEEDS_COLD_START;
-            Some(exit_of(status))
-        };
-        let outcome = piped::collect(context, pipes, zygote.socket.as_fd(), read_exit);
-        // Steps with probes go on, since the cold run will not say which lines they reach.
-        Ok(Some(if self.has_given_up && mode != RunMode::Quick { cut_short } else { outcome }))
+            RunMode::Logged => self.compared.extend(Compared::read_all(&notes)),
+            _ => {}
+        }
+        self.has_given_up |= status == NEEDS_COLD_START;
+        exit_of(status)
     }
 }
 
@@ -115,20 +150,20 @@ impl Zygote {
         }
         socket.read_exact(&mut [0]).ok()?;
         context.jail.keep_all();
-        Some(Zygote { child, socket, _output: output.into(), runs: 0 })
+        Some(Zygote { child, socket: socket.into(), _output: output.into(), runs: 0 })
     }
 
     /// The wait status, then the length of the run's notes, and those.
     fn answer(&self) -> std::io::Result<(i32, Vec<u8>)> {
         let mut head = [[0; 4]; 2];
-        (&self.socket).read_exact(head.as_flattened_mut())?;
+        (&*self.socket).read_exact(head.as_flattened_mut())?;
         let mut notes = Vec::new();
-        (&self.socket).take(u32::from_le_bytes(head[1]).into()).read_to_end(&mut notes)?;
+        (&*self.socket).take(u32::from_le_bytes(head[1]).into()).read_to_end(&mut notes)?;
         Ok((i32::from_le_bytes(head[0]), notes))
     }
 
-    /// The order's length goes first, and with it the run's ends of its pipes.
-    fn send(&self, order: &[u8], stdio: [OwnedFd; 3]) -> std::io::Result<()> {
+    /// The order's length goes first, and with it the run's ends of its pipes. On a terminal, the fork's id comes back.
+    fn send(&self, order: &[u8], stdio: [BorrowedFd; 3]) -> std::io::Result<()> {
         let message = [&(order.len() as u32).to_le_bytes(), order].concat();
         let sent = sendmsg::<()>(
             self.socket.as_raw_fd(),
@@ -137,6 +172,6 @@ impl Zygote {
             MsgFlags::MSG_NOSIGNAL,
             None,
         )?;
-        (&self.socket).write_all(&message[sent..])
+        (&*self.socket).write_all(&message[sent..])
     }
 }

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 SCRIPT = sys.argv[1]
 # No wait status is this.
 NEEDS_COLD_START = 0xFFFFFFFF
-PLAIN, PROBED, MUTANTPED = b"-", b"p", b"s"
+KILLED = 9
+PLAIN, PROBED, MUTATED = b"-", b"p", b"s"
 # The frame of this module lies under the script's.
 OWN_FRAMES = 1
 
@@ -128,19 +129,24 @@ def serve() -> "tuple[bytes, list[int]]":
         if kind != PLAIN:
             variant.update(tracer.prepare(kind, int(mutant)))
         gc.freeze()
+        is_on_terminal = os.isatty(descriptors[1])
         child = os.fork()
         if child == 0:
             link.close()
-            if kind == MUTANTPED:
+            if kind == MUTATED:
                 tracer.limit_time(float(seconds))
             elif kind == PROBED:
                 sys.addaudithook(tracer.audit)
             return message, descriptors
         for descriptor in descriptors:
             os.close(descriptor)
+        if is_on_terminal:
+            link.sendall(child.to_bytes(4, "little"))
         status = os.waitpid(child, 0)[1]
-        # A wrapper may turn a signal into a message and a status. A cold start has no mutant and no log.
-        is_cold = kind in (PLAIN, PROBED) and (has_given_up[0] or os.WIFSIGNALED(status))
+        # A wrapper may turn a signal into a message and a status. The worker kills what has had its last key.
+        is_signalled = os.WIFSIGNALED(status) and not (is_on_terminal and status == KILLED)
+        # A cold start has no mutant and no log.
+        is_cold = kind in (PLAIN, PROBED) and (has_given_up[0] or is_signalled)
         notes = b"" if kind == PLAIN else tracer.take_notes(kind)
         head = (NEEDS_COLD_START if is_cold else status).to_bytes(4, "little") + len(notes).to_bytes(4, "little")
         link.sendall(head + notes)
@@ -152,6 +158,13 @@ def enter(message: bytes, descriptors: "list[int]") -> None:
     for target, descriptor in enumerate(descriptors):
         os.dup2(descriptor, target)
         os.close(descriptor)
+    if os.isatty(1):
+        os.setsid()
+        # The first terminal that the leader of a session opens controls it.
+        os.close(os.open("/proc/self/fd/1", os.O_RDWR))
+        streams: list[Any] = [sys.stdin, sys.stdout]
+        for stream in streams:
+            stream.reconfigure(line_buffering=stream.isatty() and not stream.write_through)
     folder, count, *rest = message.split(b"\0")
     os.chdir(folder)
     if int(count):

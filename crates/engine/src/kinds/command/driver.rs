@@ -4,16 +4,20 @@ use std::time::Instant;
 
 use exec::Failure;
 use exec::harness::laying::{self, Fifos};
-use exec::harness::{Driven, Driver, OnPipes, RunContext, files};
+use exec::harness::{Driven, Driver, Launcher, RunContext, files};
 use model::{Exit, FileEntry, Limit, StepOutcome};
 
 use super::scripted;
 use crate::kinds::terminal;
 
-pub struct CommandDriver;
+#[derive(Default)]
+pub struct CommandDriver {
+    /// By side.
+    tempos: [terminal::Tempo; 2],
+}
 
 impl Driver for CommandDriver {
-    fn drive(&mut self, context: &RunContext, on_pipes: OnPipes) -> Result<Driven, Failure> {
+    fn drive(&mut self, context: &RunContext, launcher: &mut Launcher) -> Result<Driven, Failure> {
         let case = &context.order.case;
         let (mut outcomes, began) = (Vec::new(), Instant::now());
         let fifos = Fifos::of(&context.jail.folders, case);
@@ -22,8 +26,10 @@ impl Driver for CommandDriver {
                 laying::reopen(&context.jail.folders)?;
             }
             let run = || match step.terminal() {
-                Some(settings) => terminal::run(context, step, settings),
-                None => on_pipes(step),
+                Some(settings) => {
+                    terminal::run(context, launcher, &mut self.tempos[context.order.side as usize], step, settings)
+                }
+                None => launcher.on_pipes(context, step),
             };
             let (outcome, requests) = scripted::serve_during(context, &step.replies, || fifos.feed_during(run))?;
             let mut outcome = outcome?;

@@ -31,6 +31,7 @@ pub struct CommandGenerator {
     pub(super) screens: TerminalGenerator,
     pub(super) fixtures: Rc<Vec<Vec<FileEntry>>>,
     has_loopback: bool,
+    pub(super) confines_files: bool,
     pub(super) may_be_privileged: bool,
     pub(super) shard: Option<(usize, usize)>,
     pub(super) forms: Rc<Vec<Vec<(Form, f64)>>>,
@@ -63,6 +64,7 @@ impl CommandGenerator {
             screens: TerminalGenerator::new(&interface.vocabulary, config.has_terminal),
             fixtures: Rc::new(config.fixtures),
             has_loopback: config.has_loopback,
+            confines_files: config.confines_files,
             may_be_privileged: config.may_be_privileged,
             shard: config.shard,
             forms: Rc::new(composer::forms(&interface)),
@@ -144,6 +146,7 @@ impl Generator for CommandGenerator {
         for file in draft.case.files.iter_mut().filter(|_| self.may_be_privileged) {
             file.mode.take_if(|mode| mode.0 & OWNER_READS_AND_WRITES != OWNER_READS_AND_WRITES);
         }
+        self.screens.move_to_screen(draft, rng);
         // A run that is made to fail shows nothing else, so only the source that asks for one gets it.
         let may_fail = matches!(draft.purpose, Purpose::Question);
         for step in &mut draft.case.steps {
@@ -168,6 +171,10 @@ impl Generator for CommandGenerator {
 
     fn ordinary(&self, is_wanted: &dyn Fn(&Feature) -> bool, rng: &mut Rng) -> Option<Draft> {
         plan::ordinary(self, is_wanted, rng)
+    }
+
+    fn lead(&self) -> f64 {
+        self.screens.lead()
     }
 
     fn formats(&self) -> Vec<&'static str> {

@@ -47,7 +47,7 @@ impl TargetKind for Command {
     }
 
     fn driver(&self) -> Box<dyn Driver> {
-        Box::new(driver::CommandDriver)
+        Box::<driver::CommandDriver>::default()
     }
 
     fn passes(&self) -> &'static [Pass] {

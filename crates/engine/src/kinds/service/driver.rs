@@ -1,7 +1,7 @@
 //! Runs a case's requests against its server.
 
 use exec::Failure;
-use exec::harness::{Driven, Driver, OnPipes, RunContext};
+use exec::harness::{Driven, Driver, Launcher, RunContext};
 use model::{Exit, StepOutcome};
 
 use super::client::Client;
@@ -11,7 +11,7 @@ use super::{Ports, Server};
 pub struct ServiceDriver(Ports);
 
 impl Driver for ServiceDriver {
-    fn drive(&mut self, context: &RunContext, _: OnPipes) -> Result<Driven, Failure> {
+    fn drive(&mut self, context: &RunContext, _: &mut Launcher) -> Result<Driven, Failure> {
         let mut server = Server::start(context, &mut self.0)?;
         let mut client = Client::new(server.port, context.jail.limits.output);
         let mut outcomes = Vec::new();

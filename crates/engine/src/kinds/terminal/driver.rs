@@ -1,75 +1,96 @@
-//! Runs a program on a pseudo-terminal, sending each event once the screen has settled.
+//! Runs a program on a pseudo-terminal, and notes its screen before each event. An event is sent once the program
+//! has read the last one and is asleep.
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use exec::Failure;
-use exec::harness::RunContext;
 use exec::harness::pipes::{Drain, Feed};
-use model::{Event, Exit, Limit, Step, StepOutcome, Terminal};
+use exec::harness::{Launcher, Process, RunContext};
+use model::{Bytes, Event, Exit, Limit, Step, StepOutcome, Terminal};
 use nix::fcntl::OFlag;
-use nix::poll::PollFlags;
-use sandbox::{self, Child, Watch};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::termios::{LocalFlags, tcgetattr};
+use sandbox::{self, Watch};
 
 use super::screen::Screen;
+use super::tempo::{Cue, Tempo, Wait};
 
-/// The emulator understands what this type's terminfo entry sends.
-const ENVIRONMENT: [(&str, &str); 2] = [("TERM", "screen-256color"), ("NCURSES_NO_UTF8_ACS", "1")];
-/// A screen that is redrawn for this long is an animation, and is taken as it is.
-const ANIMATION: Duration = Duration::from_millis(250);
+/// A screen that is redrawn for this long is an animation, and is taken as it is: between keys, and at the ends.
+const ANIMATION: [Duration; 2] = [Duration::from_millis(80), Duration::from_millis(250)];
+/// A program may show a message for a while before it reads on.
+const DEAF: Duration = Duration::from_millis(1200);
+/// A busy program is looked at after the first, and then ever less often.
+const LOOKS: [Duration; 2] = [Duration::from_micros(60), Duration::from_millis(2)];
+const MAX_SHOWN_BYTES: usize = 64 << 20;
 
 struct Session<'a> {
     context: &'a RunContext<'a>,
-    child: Child,
+    process: Process<'a>,
+    tempo: &'a mut Tempo,
     master: OwnedFd,
+    /// Shows whether keys are unread. It is closed once the program has ended, so that the output ends too.
+    slave: Option<OwnedFd>,
+    /// The program has stopped reading, and is not waited for.
+    is_deaf: bool,
     feed: Feed<'a>,
+    /// Since the last event.
     output: Drain,
-    absorbed: usize,
     screen: Screen,
-    exit: Option<Exit>,
+    outcome: StepOutcome,
 }
 
-pub fn run(context: &RunContext, step: &Step, terminal: &Terminal) -> Result<StepOutcome, Failure> {
+pub fn run(
+    context: &RunContext,
+    launcher: &mut Launcher,
+    tempo: &mut Tempo,
+    step: &Step,
+    terminal: &Terminal,
+) -> Result<StepOutcome, Failure> {
     let (master, slave) = sandbox::open_terminal(OFlag::O_NONBLOCK)?;
     sandbox::set_terminal_size(master.as_fd(), terminal.rows, terminal.cols)?;
     let (feed, piped) = Feed::new(&step.stdin)?;
-    let stdin = if step.stdin.is_empty() { slave.as_fd() } else { piped.as_fd() };
-    let mut invocation = context.invocation(step, &ENVIRONMENT);
-    invocation.terminal = true;
-    let child = context.spawn(&invocation, [stdin, slave.as_fd(), slave.as_fd()])?;
-    drop((slave, piped));
     let output = Drain::over(master.try_clone()?, context.jail.limits.output);
-    let screen = Screen::new(terminal.rows, terminal.cols);
-    let mut session = Session { context, child, master, feed, output, absorbed: 0, screen, exit: None };
-    let exit = session.play(&terminal.events).unwrap_or_else(Exit::Limit);
-    if session.exit.is_some() {
-        context.jail.sweep();
-    } else {
-        context.jail.end_all();
-    }
+    let stdin = if step.stdin.is_empty() { slave.as_fd() } else { piped.as_fd() };
+    let process = launcher.on_terminal(context, step, [stdin, slave.as_fd(), slave.as_fd()])?;
+    drop(piped);
+    let (screen, outcome, slave) = (Screen::new(terminal.rows, terminal.cols), StepOutcome::default(), Some(slave));
+    let mut session = Session { context, process, tempo, master, slave, is_deaf: false, feed, output, screen, outcome };
+    let played = session.play(&terminal.events);
+    let stdout = session.shown(true);
+    session.process.finish(played.is_err());
     // The beginning of endless output has long scrolled away, so there is nothing to compare.
-    let exit = if exit == Exit::Limit(Limit::Output) { Exit::Limit(Limit::Time) } else { exit };
-    Ok(StepOutcome { stdout: session.screen.render().into(), ..StepOutcome::ended(exit) })
+    let exit = played.unwrap_or_else(|limit| Exit::Limit(if limit == Limit::Output { Limit::Time } else { limit }));
+    Ok(StepOutcome { exit, stdout, ..session.outcome })
 }
 
 impl Session<'_> {
     fn play(&mut self, events: &[Event]) -> Result<Exit, Limit> {
-        let quiet = Duration::from_millis(if self.context.order.mode.is_hasty() { 2 } else { 12 });
-        self.settle(quiet)?;
-        if self.absorbed == 0 {
-            // Asleep before its first word: waiting for input, or on a timer.
-            self.settle(quiet * 8)?;
-        }
-        for event in events {
-            if self.exit.is_some() {
+        let mut shown = 0;
+        self.settle(Cue::Start, events.is_empty())?;
+        for (at, event) in events.iter().enumerate() {
+            if self.process.exit().is_some() {
                 break;
             }
+            let screen = self.shown(false);
+            shown += screen.len();
+            if shown > MAX_SHOWN_BYTES {
+                return Err(Limit::Output);
+            }
+            self.outcome.screens.0.push(screen);
+            self.output.bytes.clear();
             self.send(event);
-            // Programs wait a moment to tell the Escape key from the start of a sequence.
-            let is_escape = matches!(event, Event::Keys(keys) if keys.ends_with(b"\x1b"));
-            self.settle(if is_escape { quiet * 10 } else { quiet })?;
+            self.settle(if event.is_escape() { Cue::Escape } else { Cue::Key }, at + 1 == events.len())?;
         }
-        Ok(self.exit.unwrap_or(Exit::Running))
+        Ok(self.process.exit().unwrap_or(Exit::Running))
+    }
+
+    fn modes(&self) -> LocalFlags {
+        tcgetattr(&self.master).map_or(LocalFlags::ICANON | LocalFlags::ECHO, |settings| settings.local_flags)
+    }
+
+    fn shown(&mut self, is_last: bool) -> Bytes {
+        self.screen.render(self.modes(), self.process.exit().is_some(), is_last).into()
     }
 
     fn send(&mut self, event: &Event) {
@@ -79,27 +100,69 @@ impl Session<'_> {
                 self.screen.resize(rows, cols);
                 _ = sandbox::set_terminal_size(self.master.as_fd(), rows, cols);
             }
-            Event::Signal(number) => self.context.jail.signal(self.child.pid.as_raw(), number),
+            Event::Signal(number) => self.process.signal(number),
         }
     }
 
-    /// Returns once the program has ended, or was seen asleep at both ends of a silent `quiet`.
-    fn settle(&mut self, quiet: Duration) -> Result<(), Limit> {
-        let mut watch = self.context.watch();
-        let mut first_rest: Option<Instant> = None;
-        let mut resting_since: Option<Instant> = None;
-        while self.exit.is_none() || self.output.is_open() {
-            if self.pump(&mut watch, quiet / 4)? || !watch.is_idle() {
-                resting_since = None;
+    /// Polling also makes the kernel hand over the keys that are still on their way.
+    fn has_unread_keys(&self) -> bool {
+        let is_readable =
+            |slave: &OwnedFd| poll(&mut [PollFd::new(slave.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO);
+        self.slave.as_ref().is_some_and(|slave| is_readable(slave) == Ok(1))
+            && !self.modes().contains(LocalFlags::ICANON)
+    }
+
+    /// A start that has only set modes has not.
+    fn has_drawn(&self, cue: Cue) -> bool {
+        !self.output.bytes.is_empty() && (cue.sort() > 0 || !self.screen.is_blank())
+    }
+
+    fn settle(&mut self, cue: Cue, is_last: bool) -> Result<(), Limit> {
+        let (began, wait) = (Instant::now(), self.tempo.wait(cue, self.context.order.mode.is_hasty(), is_last));
+        let settled = self.come_to_rest(wait);
+        self.outcome.pauses.each.push(began.elapsed());
+        settled
+    }
+
+    /// Returns once the program has ended, or has been asleep and silent for as long as its tempo asks.
+    fn come_to_rest(&mut self, mut wait: Wait) -> Result<(), Limit> {
+        let (mut watch, began) = (self.context.watch(), Instant::now());
+        let animation = ANIMATION[usize::from(wait.cue == Cue::Start || (wait.is_last && !wait.is_hasty))];
+        let (mut first_rest, mut rest) = (None, None::<Instant>);
+        let (mut patience, mut look, mut is_asleep) = (LOOKS[0], LOOKS[0], false);
+        while self.process.exit().is_none() || self.output.is_open() {
+            let (has_drawn, before) = (self.has_drawn(wait.cue), Instant::now());
+            let has_happened = self.pump(&mut watch, patience)?;
+            self.outcome.pauses.asleep += if is_asleep { before.elapsed() } else { Duration::ZERO };
+            if has_happened {
+                rest.take().into_iter().for_each(|rest| self.tempo.note(wait, has_drawn, rest.elapsed()));
+                (patience, look, is_asleep) = (Duration::ZERO, LOOKS[0], false);
                 continue;
             }
-            let rested = resting_since.get_or_insert_with(Instant::now).elapsed() >= quiet;
-            if rested || first_rest.get_or_insert_with(Instant::now).elapsed() > ANIMATION {
-                // It may have written or ended just before it was seen asleep.
-                if !self.pump(&mut watch, Duration::ZERO)? {
+            let is_unread = self.has_unread_keys();
+            self.is_deaf = is_unread && (self.is_deaf || began.elapsed() > DEAF);
+            is_asleep = watch.is_idle();
+            if !is_asleep || (is_unread && !self.is_deaf) {
+                if is_asleep {
+                    watch = self.context.watch();
+                }
+                (patience, look) = (look, (look * 2).min(LOOKS[1]));
+            } else if self.pump(&mut watch, Duration::ZERO)? {
+                // It wrote or ended just before it was seen asleep.
+                rest.take().into_iter().for_each(|rest| self.tempo.note(wait, has_drawn, rest.elapsed()));
+                (patience, is_asleep) = (Duration::ZERO, false);
+            } else if first_rest.get_or_insert_with(Instant::now).elapsed() > if has_drawn { animation } else { DEAF } {
+                break;
+            } else {
+                if wait.cue == Cue::Start && !self.modes().contains(LocalFlags::ICANON) && !self.output.bytes.is_empty() {
+                    wait.cue = Cue::Prepared;
+                }
+                let rested = rest.get_or_insert_with(Instant::now).elapsed();
+                patience = self.tempo.quiet(wait, has_drawn).saturating_sub(rested);
+                if patience.is_zero() {
+                    self.tempo.note(wait, has_drawn, Duration::ZERO);
                     break;
                 }
-                resting_since = None;
             }
         }
         Ok(())
@@ -107,21 +170,22 @@ impl Session<'_> {
 
     /// Says whether anything happened.
     fn pump(&mut self, watch: &mut Watch, patience: Duration) -> Result<bool, Limit> {
-        let alive = self.exit.is_none().then(|| (self.child.ended.as_fd(), PollFlags::POLLIN));
+        let alive = self.process.ended().map(|ended| (ended, PollFlags::POLLIN));
         let [hungry, wrote, ended] = watch.wait([self.feed.interest(), self.output.interest(), alive], patience)?;
         if hungry {
             self.feed.push();
         }
         if wrote {
+            let absorbed = self.output.bytes.len();
             self.output.pull()?;
-            let answers = self.screen.absorb(&self.output.bytes[self.absorbed..]);
-            self.absorbed = self.output.bytes.len();
+            let answers = self.screen.absorb(&self.output.bytes[absorbed..]);
             if !answers.is_empty() {
                 _ = nix::unistd::write(&self.master, &answers);
             }
         }
         if ended {
-            self.exit = Some(self.context.jail.reap(&self.child));
+            self.process.reap();
+            self.slave = None;
         }
         Ok(hungry || wrote || ended)
     }

@@ -1,11 +1,21 @@
 //! Decides when a step gets a terminal, and what is done at it.
 
+use bstr::ByteSlice;
 use fastrand::Rng;
 use generate::{Bandit, one_in};
-use generate::{Draft, Observation, Parent, Parents};
+use generate::{Draft, Observation, Parent, Parents, Purpose};
 use learn::USUAL_KEYS;
 use model::{Bytes, Case, Event, Exit, Feature, FileEntry, Step, StepKind, Terminal, Vocabulary};
 
+use super::keyboard::{SIGNALS, SIZES};
+
+/// Of the work, sessions get these shares: where a program does its job on the screen, where it does on pipes too, and
+/// while it is not known to have a screen.
+const LEADS: [f64; 3] = [0.8, 0.3, 0.1];
+/// Pipes are of use if more than one run in this many prints a result there.
+const RUNS_A_RESULT: u32 = 2;
+/// How seldom a case of such a program stays on pipes.
+const STAY_PIPED: u32 = 4;
 const MAX_EVENTS: usize = 12;
 const EVENTS_AT_ONCE: usize = 3;
 /// A terminal costs many ordinary runs. It gets this share of the cases of a program that waits for
@@ -19,26 +29,22 @@ const RUNS_A_WAIT: u32 = 3;
 const MAX_DATA_BYTES: usize = 4000;
 /// More than fit a screen, so that a pager must page.
 const PAGED_LINES: usize = 30;
-/// On a new screen, this many keys from the docs are tried, and this many of the first usual ones.
-const DOCUMENTED_KEYS: usize = 8;
-const OTHER_KEYS: usize = 3;
-const COMMONEST_KEYS: usize = 7;
 /// How seldom, as one in so many: a case leaves its terminal, an event is repeated, the window is resized, and a
 /// signal is sent.
 const LEAVE: u32 = 6;
 const REPEAT: u32 = 5;
 const RESIZE: u32 = 20;
 const SIGNAL: u32 = 40;
-const SIZES: [(u16, u16); 5] = [(10, 40), (5, 20), (24, 60), (40, 132), (12, 79)];
-const SIGNALS: [i32; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 const TYPED: [&str; 10] = ["q", "j", "k", "y\r", "n\r", "a", "1\r", "/a\r", "\x04", "\x03"];
 
 #[derive(Clone)]
 pub struct TerminalGenerator {
     pub is_possible: bool,
-    /// Those from the docs come first.
     keys: Vec<Bytes>,
-    documented: usize,
+    /// It has drawn a full screen.
+    pub has_screen: bool,
+    /// Runs on pipes with no option, and those of them that printed a result.
+    piped: [u32; 2],
     /// The original acts differently on a terminal.
     matters: bool,
     reads_keyboard: bool,
@@ -50,11 +56,19 @@ pub struct TerminalGenerator {
 impl TerminalGenerator {
     pub fn new(vocabulary: &Vocabulary, is_possible: bool) -> Self {
         let usual = USUAL_KEYS.iter().map(|(_, keys)| *keys).chain(TYPED);
-        let keys = vocabulary.keys.iter().map(String::as_str).chain(usual).map(Bytes::from).collect();
+        let keys = vocabulary
+            .keys
+            .iter()
+            .map(String::as_str)
+            .filter(|keys| keys.len() == 1)
+            .chain(usual)
+            .map(Bytes::from)
+            .collect();
         TerminalGenerator {
             is_possible,
             keys,
-            documented: vocabulary.keys.len(),
+            has_screen: false,
+            piped: [0; 2],
             matters: false,
             reads_keyboard: false,
             runs: 0,
@@ -62,32 +76,40 @@ impl TerminalGenerator {
         }
     }
 
-    /// The first looks at the program on a terminal: bare, with input, with a file, and its help.
-    pub fn openers(&self) -> Vec<Case> {
+    /// The first looks at the program on a terminal: bare, with input, with a file, its help, and in a repository.
+    pub fn openers(&self, fixtures: &[Vec<FileEntry>]) -> Vec<Case> {
         let text: String = (1..=PAGED_LINES).map(|number| format!("line {number}\n")).collect();
         let bare = Step { kind: StepKind::Terminal(Terminal::default()), ..Step::default() };
         let with_file = Case {
             files: vec![FileEntry::file("a.txt", text)],
             steps: vec![Step { args: vec!["a.txt".into()], ..bare.clone() }],
         };
+        let in_fixtures =
+            Vec::from_iter(fixtures.iter().map(|files| Case { files: files.clone(), steps: vec![bare.clone()] }));
         let cases = [
             Case::single(Step { stdin: "b 1\na 2\n".into(), ..bare.clone() }),
             Case::single(bare.clone()),
             with_file,
             Case::single(Step { args: vec!["--help".into()], ..bare }),
         ];
-        cases.into_iter().filter(|_| self.is_possible).collect()
+        cases.into_iter().chain(in_fixtures).filter(|_| self.is_possible).collect()
     }
 
-    /// A few keys to try on a new screen; none for a program that only waits for input.
-    pub fn likely_keys(&self, rng: &mut Rng) -> Vec<Bytes> {
-        let (documented, usual) = self.keys.split_at(self.documented);
-        let keys = [
-            rng.choose_multiple(documented, DOCUMENTED_KEYS),
-            rng.choose_multiple(&usual[..COMMONEST_KEYS], OTHER_KEYS),
-        ]
-        .concat();
-        keys.into_iter().filter(|_| self.is_interactive()).cloned().collect()
+    fn lives_on_screen(&self) -> bool {
+        self.has_screen && self.piped[1] * RUNS_A_RESULT <= self.piped[0]
+    }
+
+    pub fn lead(&self) -> f64 {
+        LEADS[usize::from(!self.lives_on_screen()) + usize::from(!self.has_screen)]
+    }
+
+    /// Whatever a case was made to show, such a program shows it on a terminal.
+    pub fn move_to_screen(&self, draft: &mut Draft, rng: &mut Rng) {
+        let is_free = draft.about.is_none() && !matches!(draft.purpose, Purpose::Question);
+        let step = draft.case.last_step_mut();
+        if self.lives_on_screen() && is_free && step.kind == StepKind::Pipes && !one_in(STAY_PIPED, rng) {
+            step.kind = StepKind::Terminal(Terminal::default());
+        }
     }
 
     fn is_interactive(&self) -> bool {
@@ -133,7 +155,7 @@ impl TerminalGenerator {
 
     /// A case that is changed in another way keeps its terminal only where that matters.
     pub fn thin_out(&self, case: &mut Case, rng: &mut Rng) {
-        if !self.matters || self.share(case) == 0.0 || one_in(LEAVE, rng) {
+        if !self.lives_on_screen() && (!self.matters || self.share(case) == 0.0 || one_in(LEAVE, rng)) {
             case.last_step_mut().drop_terminal();
         }
     }
@@ -147,7 +169,7 @@ impl TerminalGenerator {
             step.kind = StepKind::Terminal(any_terminal(rng));
             return (rng.f64() < share * 2.0).then_some(draft);
         };
-        if result.exit != Exit::Running || result.stdout.is_empty() {
+        if result.exit != Exit::Running || result.stdout.is_empty() || self.has_screen {
             return None;
         }
         if terminal.events.len() >= MAX_EVENTS {
@@ -173,6 +195,12 @@ impl TerminalGenerator {
         let step = observed.draft.case.last_step();
         self.matters |= observed.accepted && observed.effects.contains(&Feature::Terminal);
         let result = observed.outcome.last();
+        if observed.draft.case.is_on_pipes() && observed.draft.line.flags().next().is_none() {
+            let last = result.stdout.trim_end().lines().next_back().unwrap_or_default();
+            let is_copy = observed.draft.case.data().any(|data| data.contains_str(last));
+            let is_result = observed.accepted && !last.is_empty() && !is_copy && !result.stdout.starts_with(b"\x1b");
+            self.piped = [self.piped[0] + 1, self.piped[1] + u32::from(is_result)];
+        }
         self.reads_keyboard |= result.exit == Exit::Running;
         if observed.accepted
             && step.terminal().is_some_and(|terminal| terminal.events.is_empty())
@@ -184,7 +212,7 @@ impl TerminalGenerator {
     }
 }
 
-fn any_terminal(rng: &mut Rng) -> Terminal {
+pub fn any_terminal(rng: &mut Rng) -> Terminal {
     let (rows, cols) = SIZES[rng.usize(..SIZES.len())];
     if rng.bool() { Terminal::default() } else { Terminal { rows, cols, events: Vec::new() } }
 }

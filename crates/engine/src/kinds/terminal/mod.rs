@@ -2,11 +2,18 @@
 
 mod driver;
 mod generator;
+mod keyboard;
 mod passes;
 mod picture;
 mod quirks;
 mod screen;
+mod tempo;
+mod walker;
+mod worlds;
 
 pub use driver::run;
-pub use generator::TerminalGenerator;
+pub use generator::{TerminalGenerator, any_terminal};
 pub use passes::PASS;
+pub use tempo::Tempo;
+pub use walker::{Plan, Walker};
+pub use worlds::worlds;

@@ -6,10 +6,14 @@ use alacritty_terminal::vte::ansi::{Color, Rgb};
 
 pub fn render_row(row: &Row<Cell>) -> String {
     let (mut line, mut current, mut gap) = (String::new(), String::new(), 0);
+    let (mut look, mut style) = (None, String::new());
     for cell in row.into_iter().filter(|cell| !cell.flags.contains(Flags::WIDE_CHAR_SPACER)) {
         let is_blank = cell.flags.contains(Flags::HIDDEN)
             || (matches!(cell.c, ' ' | '\t') && cell.zerowidth().is_none_or(<[_]>::is_empty));
-        let style = style_of(cell, is_blank);
+        let own = (cell.fg, cell.bg, cell.flags, is_blank);
+        if look.replace(own) != Some(own) {
+            style = style_of(cell, is_blank);
+        }
         if is_blank && style.is_empty() {
             gap += 1;
             continue;
@@ -22,7 +26,7 @@ pub fn render_row(row: &Row<Cell>) -> String {
         line.extend(std::iter::repeat_n(' ', std::mem::take(&mut gap)));
         if style != current {
             line += &format!("‹{style}›");
-            current = style;
+            current.clone_from(&style);
         }
         line.push(if is_blank { ' ' } else { cell.c });
         line.extend(cell.zerowidth().filter(|_| !is_blank).unwrap_or_default());

@@ -5,12 +5,15 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use alacritty_terminal::event::{Event, EventListener, WindowSize};
-use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::grid::{Dimensions, Row};
 use alacritty_terminal::index::{Column, Line};
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::test::TermSize;
 use alacritty_terminal::term::{Config, MIN_COLUMNS, Term, TermMode};
-use alacritty_terminal::vte::ansi::{Handler, NamedColor, Processor, Rgb, Timeout};
+use alacritty_terminal::vte::ansi::{Color, Handler, NamedColor, Processor, Rgb, Timeout};
+use model::Picture;
+use model::text::{byte_pattern, visible};
+use nix::sys::termios::LocalFlags;
 
 use super::picture::render_row;
 use super::quirks::{Quirk, Quirks};
@@ -45,6 +48,9 @@ pub struct Screen {
     quirks: Quirks,
     questions: Receiver<Event>,
     scrolled_away: VecDeque<String>,
+    title: String,
+    /// Each as it was last rendered, with its text. Most rows outlast a key.
+    rendered: Vec<(Row<Cell>, String)>,
 }
 
 fn size(rows: u16, cols: u16) -> TermSize {
@@ -62,6 +68,8 @@ impl Screen {
             quirks,
             questions,
             scrolled_away,
+            title: String::new(),
+            rendered: Vec::new(),
         }
     }
 
@@ -77,7 +85,8 @@ impl Screen {
         }
         self.draw(&output[drawn..]);
         self.keep_history();
-        self.questions.try_iter().filter_map(|question| self.answer(question)).flat_map(String::into_bytes).collect()
+        let questions = Vec::from_iter(self.questions.try_iter());
+        questions.into_iter().filter_map(|question| self.answer(question)).flat_map(String::into_bytes).collect()
     }
 
     fn draw(&mut self, output: &[u8]) {
@@ -112,7 +121,7 @@ impl Screen {
     }
 
     /// The terminal is white on black, with cells of 8 by 16 pixels, and does not tell its version.
-    fn answer(&self, question: Event) -> Option<String> {
+    fn answer(&mut self, question: Event) -> Option<String> {
         let (num_lines, num_cols) = (self.term.screen_lines() as u16, self.term.columns() as u16);
         match question {
             Event::PtyWrite(text) if text == "\x1b[?6c" => Some("\x1b[?1;2c".into()),
@@ -124,6 +133,14 @@ impl Screen {
             }
             Event::TextAreaSizeRequest(spell) => {
                 Some(spell(WindowSize { num_lines, num_cols, cell_width: 8, cell_height: 16 }))
+            }
+            Event::Title(title) => {
+                self.title = title;
+                None
+            }
+            Event::ResetTitle => {
+                self.title.clear();
+                None
             }
             _ => None,
         }
@@ -147,26 +164,87 @@ impl Screen {
         self.keep_history();
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.scrolled_away.is_empty() && self.term.grid().display_iter().all(|cell| cell.c == ' ' && cell.bg == Cell::default().bg)
+    }
+
     fn is_alternate(&self) -> bool {
         self.term.mode().contains(TermMode::ALT_SCREEN)
     }
 
-    /// The bytes of an arrow key depend on a mode that the program sets.
+    /// The bytes of an arrow key, of the mouse and of a paste depend on modes that the program sets.
     pub fn encode(&self, keys: &[u8]) -> Vec<u8> {
+        let has = |modes| self.term.mode().intersects(modes);
+        if let Some(report) = byte_pattern!(r"^\x1b\[<([0-9]{1,2});([0-9]{1,3});([0-9]{1,3})([Mm])$").captures(keys) {
+            let number = |at: usize| report[at].iter().fold(0, |sum, digit| sum * 10 + u16::from(digit - b'0'));
+            let (button, is_drag) = (if &report[4] == b"m" { 3 } else { number(1) }, number(1) & 32 != 0);
+            let wanted = if is_drag { TermMode::MOUSE_DRAG | TermMode::MOUSE_MOTION } else { TermMode::MOUSE_MODE };
+            let old = [button, number(2), number(3)].map(|number| (number + 32).min(255) as u8);
+            return match (has(wanted), has(TermMode::SGR_MOUSE)) {
+                (false, _) => Vec::new(),
+                (_, true) => keys.to_vec(),
+                (_, false) => [b"\x1b[M", &old[..]].concat(),
+            };
+        }
+        let pasted = keys.strip_prefix(b"\x1b[200~").and_then(|rest| rest.strip_suffix(b"\x1b[201~"));
         match keys {
-            [0x1b, b'[', key @ (b'A'..=b'D' | b'F' | b'H')] if self.term.mode().contains(TermMode::APP_CURSOR) => {
-                vec![0x1b, b'O', *key]
-            }
-            _ => keys.to_vec(),
+            [0x1b, b'[', key @ (b'A'..=b'D' | b'F' | b'H')] if has(TermMode::APP_CURSOR) => vec![0x1b, b'O', *key],
+            _ => pasted.filter(|_| !has(TermMode::BRACKETED_PASTE)).unwrap_or(keys).to_vec(),
         }
     }
 
-    /// What scrolled off the top, then the screen.
-    pub fn render(&self) -> String {
-        let mut text: String = self.scrolled_away.iter().filter(|_| !self.is_alternate()).map(String::as_str).collect();
-        text.extend((0..self.term.screen_lines() as i32).map(|row| render_row(&self.term.grid()[Line(row)])));
-        text.truncate(text.trim_end_matches('\n').len());
-        if text.is_empty() { text } else { text + "\n" }
+    /// The screen as a [`Picture`], if there is anything to say of the terminal. `line` is the state of its
+    /// line discipline. What scrolled off the top comes first in the last screen.
+    pub fn render(&mut self, line: LocalFlags, has_ended: bool, is_last: bool) -> String {
+        let grid = self.term.grid();
+        self.rendered.resize(grid.screen_lines(), (Row::new(1), "\n".into()));
+        for (at, (cells, text)) in self.rendered.iter_mut().enumerate() {
+            let row = &grid[Line(at as i32)];
+            if cells != row {
+                (*cells, *text) = (row.clone(), render_row(row));
+            }
+        }
+        let history = self.scrolled_away.iter().filter(|_| is_last && !self.is_alternate());
+        let above = history.clone().count();
+        let mut text: String = history.chain(self.rendered.iter().map(|(_, text)| text)).map(String::as_str).collect();
+        let mut state = Vec::from_iter(if has_ended { self.left(line) } else { self.cursor(line, above) });
+        state.extend((!self.title.is_empty()).then(|| format!("{}{}", Picture::TITLE, visible(self.title.as_bytes()))));
+        if state.is_empty() || has_ended {
+            text.truncate(text.trim_end_matches('\n').len());
+            text += if text.is_empty() { "" } else { "\n" };
+        }
+        if state.is_empty() { text } else { format!("{text}{}{}›\n", Picture::STATE, state.join("; ")) }
+    }
+
+    /// Nothing while the program only reads lines, where the cursor just follows the text.
+    fn cursor(&self, line: LocalFlags, above: usize) -> Option<String> {
+        let point = self.term.grid().cursor.point;
+        if !self.term.mode().contains(TermMode::SHOW_CURSOR) {
+            return Some(Picture::NO_CURSOR.into());
+        }
+        (self.is_alternate() || !line.contains(LocalFlags::ICANON))
+            .then(|| format!("{}{},{}", Picture::CURSOR, above + point.line.0 as usize + 1, point.column.0 + 1))
+    }
+
+    /// What a program has left that its user's shell would suffer from.
+    fn left(&self, line: LocalFlags) -> Option<String> {
+        let (mode, cursor) = (self.term.mode(), &self.term.grid().cursor);
+        let Cell { fg, bg, flags, .. } = cursor.template;
+        let is_plain = (fg, bg) == (Color::Named(NamedColor::Foreground), Color::Named(NamedColor::Background));
+        let below = self.rendered.iter().skip(cursor.point.line.0 as usize + 1);
+        let modes = [
+            (self.is_alternate(), "alternate screen"),
+            (!mode.contains(TermMode::SHOW_CURSOR), "hidden cursor"),
+            (below.clone().any(|(_, text)| text != "\n"), "text below the cursor"),
+            (mode.intersects(TermMode::MOUSE_MODE), "mouse reports"),
+            (!mode.contains(TermMode::LINE_WRAP), "no wrapping"),
+            (!line.contains(LocalFlags::ECHO), "no echo"),
+            (!line.contains(LocalFlags::ICANON), "raw input"),
+            (!is_plain || !flags.is_empty(), "a style"),
+            (mode.contains(TermMode::BRACKETED_PASTE), "bracketed paste"),
+        ];
+        let left = Vec::from_iter(modes.iter().filter(|(is_left, _)| *is_left).map(|(_, name)| *name));
+        (!left.is_empty()).then(|| format!("{}{}", Picture::LEFT, left.join(", ")))
     }
 }
 
@@ -174,10 +252,34 @@ impl Screen {
 mod tests {
     use super::*;
 
-    fn shown(output: &str) -> String {
+    const COOKED: LocalFlags = LocalFlags::ICANON.union(LocalFlags::ECHO);
+
+    fn after(output: &str) -> Screen {
         let mut screen = Screen::new(2, 20);
         screen.absorb(output.as_bytes());
-        screen.render()
+        screen
+    }
+
+    fn shown(output: &str) -> String {
+        after(output).render(COOKED, false, true)
+    }
+
+    #[test]
+    fn the_last_line_has_the_cursor_and_the_title_and_at_the_end_what_was_not_put_back() {
+        let mut screen = after("\x1b[?1049h\x1b[?1000h\x1b]2;a\x07\x1b[Hx");
+        assert_eq!(screen.render(LocalFlags::empty(), false, false), "x\n\n‹terminal: cursor at 1,2; title a›\n");
+        let left = "x\n‹terminal: left with alternate screen, mouse reports, no echo; title a›\n";
+        assert_eq!(screen.render(LocalFlags::ICANON, true, true), left);
+        assert_eq!(after("\x1b[?1049h\x1b[?25l\x1b[?25h\x1b[?1049lbye").render(COOKED, true, true), "bye\n");
+    }
+
+    #[test]
+    fn the_mouse_and_a_paste_are_sent_as_the_program_has_asked() {
+        let (click, paste) = (b"\x1b[<0;3;2M", b"\x1b[200~a\x1b[201~");
+        assert_eq!((after("").encode(click), after("").encode(paste)), (b"".to_vec(), b"a".to_vec()));
+        assert_eq!(after("\x1b[?1000h").encode(click), b"\x1b[M #\"");
+        assert_eq!(after("\x1b[?1000h\x1b[?1006h").encode(click), click);
+        assert_eq!(after("\x1b[?2004h").encode(paste), paste);
     }
 
     #[test]
@@ -190,7 +292,7 @@ mod tests {
     fn lines_drawn_with_letters_are_the_lines_of_unicode_however_the_output_is_cut() {
         let mut screen = Screen::new(2, 20);
         b"\x1b)0\x0elq\x1b[mk\x0fq\x1bE\x1b(0x\x1b(Bx".chunks(1).for_each(|byte| drop(screen.absorb(byte)));
-        assert_eq!(screen.render(), shown("┌─┐q\r\n│x"));
+        assert_eq!(screen.render(COOKED, false, true), shown("┌─┐q\r\n│x"));
     }
 
     #[test]
@@ -220,7 +322,7 @@ mod tests {
             let mut screen = Screen::new(3, 6);
             screen.absorb(output.as_bytes());
             screen.resize(3, 4);
-            assert_eq!(screen.render(), "abc\nfgh\n");
+            assert_eq!(screen.render(COOKED, false, true), "abc\nfgh\n");
         }
     }
 }

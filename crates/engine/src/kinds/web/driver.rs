@@ -2,7 +2,7 @@
 
 use exec::Failure;
 use exec::RunMode;
-use exec::harness::{Driven, Driver, OnPipes, RunContext};
+use exec::harness::{Driven, Driver, Launcher, RunContext};
 use model::{Action, Exit, Limit, StepOutcome, Verb};
 
 use super::browser::Browser;
@@ -15,7 +15,7 @@ pub struct WebDriver {
 }
 
 impl Driver for WebDriver {
-    fn drive(&mut self, context: &RunContext, _: OnPipes) -> Result<Driven, Failure> {
+    fn drive(&mut self, context: &RunContext, _: &mut Launcher) -> Result<Driven, Failure> {
         let program = context.browser.ok_or(Failure::Other("a case with actions needs --mode web".into()))?;
         let mut browser = match self.browser.take().filter(|browser| context.jail.still_keeps(&browser.child)) {
             Some(browser) => browser,

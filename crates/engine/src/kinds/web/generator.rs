@@ -1,15 +1,14 @@
 //! Proposes what to do next in a web app, from the controls on pages that were reached.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
-use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use fastrand::Rng;
-use foldhash::HashMap;
-use generate::{Claim, Listed, one_in, weighted};
+use foldhash::HashSet;
+use generate::{Arrival, Atlas, Claim, Listed, one_in, weighted};
 use generate::{Draft, Generator, Observation, Parent};
-use model::{Action, Case, Control, FileEntry, Outcome, Step, StepKind, Verb};
+use model::{Action, Case, Control, FileEntry, Outcome, Step, StepKind, StepOutcome, Verb, quick_hash};
 
 /// Behaviours in a trace; filling a form's fields does not count.
 const MAX_DEPTH: usize = 8;
@@ -31,7 +30,9 @@ pub struct PageGenerator {
     /// Opening the app, and signing in if the user gave the steps for that.
     prefix: Vec<Action>,
     pending: VecDeque<Case>,
-    uses: HashMap<Use, u32>,
+    /// Those that were ever planned.
+    uses: HashSet<Use>,
+    atlas: Atlas,
 }
 
 fn fitting_text(control: &Control, variant: usize) -> &'static str {
@@ -53,7 +54,13 @@ fn fitting_text(control: &Control, variant: usize) -> &'static str {
 impl PageGenerator {
     pub fn new(launch: Step, sign_in: Vec<Action>) -> Self {
         let prefix: Vec<_> = [Action::on_page(Verb::Open)].into_iter().chain(sign_in).collect();
-        let mut pages = PageGenerator { launch, prefix, pending: VecDeque::new(), uses: HashMap::default() };
+        let mut pages = PageGenerator {
+            launch,
+            prefix,
+            pending: VecDeque::new(),
+            uses: HashSet::default(),
+            atlas: Atlas::default(),
+        };
         pages.pending.push_back(pages.start());
         pages
     }
@@ -123,6 +130,12 @@ fn use_of(action: &Action) -> Use {
     (action.verb, action.role.clone(), action.lasting_name().replace(|letter: char| letter.is_ascii_digit(), ""))
 }
 
+/// Pages with the same sorts of control are one state.
+fn place_of(page: &StepOutcome) -> u64 {
+    let controls = Control::all_on(&page.stdout.text());
+    quick_hash(BTreeSet::from_iter(controls.iter().map(|control| quick_hash(use_of(&control.action(Verb::Click, ""))))))
+}
+
 fn upload(name: &str) -> FileEntry {
     let content: &[u8] = match name.rsplit('.').next() {
         Some("csv") => b"name,count\npear,2\nfig,10\n",
@@ -155,12 +168,10 @@ impl Generator for PageGenerator {
             return None;
         }
         let moves = Self::moves(&draft.case, &outcome, false, rng);
-        let weights = moves.iter().map(|one| (one, 1.0 / f64::from(2 + self.uses.get(&one.0).unwrap_or(&0))));
+        let place = place_of(outcome.last());
+        let weights = moves.iter().map(|(used, actions)| (actions, self.atlas.appeal(place, quick_hash(used), 1.0)));
         let actions = match weighted(weights, rng).filter(|_| !one_in(RELOAD, rng)) {
-            Some((used, actions)) => {
-                *self.uses.entry(used.clone()).or_default() += 1;
-                actions.clone()
-            }
+            Some(actions) => actions.clone(),
             // A second reload shows nothing new, and a page without controls would get no end of them.
             None if draft.case.last_step().action().is_some_and(|last| last.verb == Verb::Reload) => return None,
             None => vec![Action::on_page(Verb::Reload)],
@@ -171,12 +182,16 @@ impl Generator for PageGenerator {
     /// What no page had before is tried at once.
     fn learn(&mut self, observed: &Observation) {
         let draft = observed.draft;
+        if let ([.., before, last], Some(action)) = (&observed.outcome.steps[..], draft.case.last_step().action()) {
+            let (place, has_changed) = (observed.accepted.then(|| place_of(last)), before.stdout != last.stdout);
+            let arrival = Arrival { place, has_changed, is_news: observed.novelty > 0.0, cost: 0.0 };
+            self.atlas.note(place_of(before), quick_hash(use_of(action)), arrival);
+        }
         if !observed.accepted || draft.case.depth() >= MAX_DEPTH + self.prefix.len() {
             return;
         }
         for (used, actions) in Self::moves(&draft.case, observed.outcome, true, &mut Rng::with_seed(0)) {
-            if let Entry::Vacant(unused) = self.uses.entry(used) {
-                unused.insert(1);
+            if self.uses.insert(used) {
                 self.pending.push_back(self.with(&draft.case, actions));
             }
         }

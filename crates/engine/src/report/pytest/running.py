@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import loopback
+import terminal
 from folders import FIXED_TIME, Files, Stats, chosen_times, decode, facts, fifos_fed, lay, snapshot, stated_times
 
 EXECUTABLE = Path(__file__).resolve().parents[2] / "executable"
@@ -30,20 +31,28 @@ RESTS = 10
 OWN_NAME = re.compile(rb"(\x1b\[[0-9;m]*|(?<![\w\x80-\xff]))executable(?![\w\x80-\xff])")
 
 
+# Whether a screen of this step is as expected: after so many keys, or at the end.
+Fits = Callable[[int, "int | None", bytes], bool]
+
+
 @dataclass
 class Outcome:
-    exit: dict[str, int]
+    exit: dict[str, int] | str
     stdout: bytes
     stderr: bytes = b""
     files: Files = field(default_factory=dict)
     times: bytes = b""
     period: tuple[float, float] = (0, 0)
     facts: bytes = b""
+    # On a terminal, the screen before each key.
+    screens: list[bytes] = field(default_factory=list)
 
     def stream(self, which: Any) -> bytes:
         changed = sorted(self.files.items(), key=lambda item: (not item[0].startswith(b"/"), item[0]))
         if which == "listing":
             return b"".join(head + path + target + b"\n" for path, (head, target, _) in changed)
+        if isinstance(which, dict) and "screen" in which:
+            return [*self.screens, self.stdout][min(which["screen"], len(self.screens))]
         if isinstance(which, dict):
             return changed[which["content"]][1][2] if which["content"] < len(changed) else b""
         return {"stdout": self.stdout, "stderr": self.stderr, "times": self.times, "facts": self.facts}[which]
@@ -118,15 +127,22 @@ def make_link(folder: bytes, name: str) -> bytes:
     return link
 
 
-def run_as_named(case: dict[str, Any], name: str, timeout: int) -> list[Outcome]:
+def run_as_named(test: dict[str, Any], fits: Fits) -> list[Outcome]:
     """A script prints the name of its file, whatever argv[0] is. Only a run through a link of the right name tells
     that from the same word in other output."""
-    outcomes = run_case(case, name, timeout, is_linked=False)
+    case, name = test["case"], test["name"]
+    if any("terminal" in step for step in case["steps"]):
+        # A longer name would move the cells around it.
+        with contextlib.suppress(OSError):
+            linked = run_case(test, fits, is_linked=True)
+            if all(fits(at, None, one.stdout) for at, one in enumerate(linked) if "terminal" in case["steps"][at]):
+                return linked
+    outcomes = run_case(test, fits, is_linked=False)
     texts = (text for one in outcomes for text in [one.stdout, one.stderr, *(file[2] for file in one.files.values())])
     if name == EXECUTABLE.name or "request" in case["steps"][0] or not any(map(OWN_NAME.search, texts)):
         return outcomes
     with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-        linked = run_case(case, name, timeout, is_linked=True)
+        linked = run_case(test, fits, is_linked=True)
         if [one.exit for one in linked] == [one.exit for one in outcomes]:
             return linked
     # It does not work from elsewhere, so it does look at its own path.
@@ -137,7 +153,8 @@ def run_as_named(case: dict[str, Any], name: str, timeout: int) -> list[Outcome]
     return outcomes
 
 
-def run_case(case: dict[str, Any], name: str, timeout: int, is_linked: bool) -> list[Outcome]:
+def run_case(test: dict[str, Any], fits: Fits, is_linked: bool) -> list[Outcome]:
+    case, name, timeout = test["case"], test["name"], test["timeout"]
     os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="e", dir="/tmp") as made:
         root = os.fsencode(made)
@@ -160,9 +177,26 @@ def run_case(case: dict[str, Any], name: str, timeout: int, is_linked: bool) -> 
             b"TMPDIR": tmp,
         }
 
-        def start(step: dict[str, Any], stdin: int, port: str = "") -> subprocess.Popen[bytes]:
+        def command(step: dict[str, Any]) -> tuple[list[bytes], dict[bytes, bytes]]:
             env = {**usual, **{key.encode(): decode(value) for key, value in step.get("env", {}).items()}}
-            args = [name.encode(), *map(decode, step.get("args", []))]
+            return [name.encode(), *map(decode, step.get("args", []))], env
+
+        def play(at: int) -> Outcome:
+            (args, env), expected = command(case["steps"][at]), test["expected"][at]
+            launch = {
+                "program": os.fsdecode(program),
+                "args": list(map(os.fsdecode, args)),
+                "env": {os.fsdecode(key): os.fsdecode(value) for key, value in env.items()},
+                "cwd": os.fsdecode(work),
+                "ends": expected["ends"],
+            }
+            last = b"".join(decode(stream["text"]) for stream in expected["streams"] if stream["stream"] == "stdout")
+            code, screens = terminal.play(launch, case["steps"][at], timeout, last, lambda sent, text: fits(at, sent, tidy(text)))
+            ending: Any = "running" if code is None else {"code": code} if code >= 0 else {"signal": -code}
+            return Outcome(ending, screens[-1], screens=list(map(tidy, screens[:-1])))
+
+        def start(step: dict[str, Any], stdin: int, port: str = "") -> subprocess.Popen[bytes]:
+            args, env = command(step)
             if port:
                 env[b"PORT"] = port.encode()
                 args = [arg.replace(b"$PORT", port.encode()) for arg in args]
@@ -188,10 +222,10 @@ def run_case(case: dict[str, Any], name: str, timeout: int, is_linked: bool) -> 
             replies = loopback.ask_server(lambda port: start(case["steps"][0], subprocess.DEVNULL, port), requests)
             return [Outcome({"status": status}, tidy(text), period=(began, time.time())) for status, text in replies]
         outcomes = []
-        for step in case["steps"]:
+        for at, step in enumerate(case["steps"]):
             script = [{**reply, "body": decode(reply.get("body", ""))} for reply in step.get("replies", [])]
             with loopback.scripted(script) as sent, fifos_fed(given, work):
-                ran = finish(partial(start, step), step, timeout)
+                ran = play(at) if "terminal" in step else finish(partial(start, step), step, timeout)
             stats: Stats = {}
             now = {**snapshot(work, b"", None, stats), **snapshot(home, b"~/", None, stats)}
             times = chosen_times(before, now, stats, stated, int(time.time() - began))
@@ -204,5 +238,5 @@ def run_case(case: dict[str, Any], name: str, timeout: int, is_linked: bool) -> 
             if sent:
                 files[b"/requests sent"] = (b"file 0644 ", b"", b"".join(sent))
             period, known = (began, time.time()), ran.facts + facts(given, stats)
-            outcomes.append(Outcome(ran.exit, tidy(ran.stdout), tidy(ran.stderr), files, times, period, known))
+            outcomes.append(Outcome(ran.exit, tidy(ran.stdout), tidy(ran.stderr), files, times, period, known, ran.screens))
         return outcomes

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use generate::{Context, Draft, Parent, paths};
 use learn::Item;
-use model::{Bytes, Case, Event, FileEntry, StepKind, StepOutcome, Terminal};
+use model::{Bytes, Case, FileEntry, StepKind, StepOutcome, Terminal};
 
 use super::{Move, data, input_mut, terms};
 use crate::kinds::command::CommandGenerator;
@@ -138,7 +138,6 @@ impl<'a> Editor<'a> {
             }
             Move::NewReplies => self.draft.case.last_step_mut().replies.clear(),
             Move::Terminal => self.draft.case.last_step_mut().kind = StepKind::Terminal(Terminal::default()),
-            Move::Key(keys) => self.draft.case.last_step_mut().terminal_mut()?.events.push(Event::Keys(keys)),
             Move::Step(command, seen) => generator.add_step_of(command, &seen, &mut self.draft, self.rng),
             Move::Become(case) => self.rewrite(|_, _, _| Some(*case))?,
         }

@@ -80,7 +80,6 @@ pub enum Move {
     ConfigFile,
     NewReplies,
     Terminal,
-    Key(Bytes),
     /// A further step of this subcommand, with the names that earlier steps have shown.
     Step(usize, Vec<Bytes>),
     Become(Box<Case>),

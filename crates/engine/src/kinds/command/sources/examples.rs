@@ -15,7 +15,10 @@ pub fn openers(generator: &CommandGenerator) -> Agenda {
     for step in [Step::default(), Step::with_args(["--no-such-option"])] {
         agenda.add(Draft { about: Some(Feature::Verb(String::new())), ..Draft::of(Case::single(step)) });
     }
-    trees::openers().into_iter().chain(generator.screens.openers()).for_each(|case| agenda.add(Draft::of(case)));
+    trees::openers()
+        .into_iter()
+        .chain(generator.screens.openers(&generator.fixtures))
+        .for_each(|case| agenda.add(Draft::of(case)));
     agenda
 }
 

@@ -10,6 +10,7 @@ mod programs;
 mod questions;
 mod rich;
 mod round_trips;
+mod sessions;
 mod states;
 mod surroundings;
 mod tasting;
@@ -21,7 +22,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use agenda::Agenda;
-use generate::Claim::{Earned, First, Promised, Steady};
+use generate::Claim::{Earned, First, Leading, Promised, Steady};
 use generate::{Generator, Listed};
 pub use mutation::any_mutation;
 pub use workflows::seen_before_last;
@@ -70,5 +71,6 @@ pub fn all(shared: &Rc<RefCell<CommandGenerator>>) -> Vec<Listed> {
         Listed::function("surroundings", Earned, shared, surroundings::source()),
         Listed::function("workflows", Earned, shared, workflows::next),
         Listed::function("terminal", Earned, shared, |generator, parents, rng| generator.screens.next(parents, rng)),
+        Listed::new("sessions", Leading, shared, sessions::Sessions::default()),
     ]
 }

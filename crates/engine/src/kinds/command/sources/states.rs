@@ -1,4 +1,4 @@
-//! Tries each subcommand from each new state, and a few keys on each new screen.
+//! Tries each subcommand from each new state.
 
 use fastrand::Rng;
 use foldhash::HashSet;
@@ -29,12 +29,7 @@ fn watch(agenda: &mut Agenda, generator: &CommandGenerator, observed: &Observati
     let (case, command) = (&draft.case, draft.line.command);
     if !observed.accepted {
         return;
-    } else if let Some(terminal) = case.last_step().terminal().filter(|_| result.exit == Exit::Running) {
-        if observed.novelty > 0.0 && terminal.events.len() < MAX_DEPTH && agenda.is_new(&result.stdout) {
-            let keys = generator.screens.likely_keys(&mut Rng::with_seed(quick_hash(case)));
-            agenda.plan(draft, keys.into_iter().map(Move::Key));
-        }
-    } else if generator.interface.commands.len() > 1 && !result.files.is_empty() {
+    } else if generator.interface.commands.len() > 1 && !result.files.is_empty() && result.exit != Exit::Running {
         go_on_from_state(agenda, &generator.interface, draft, observed.outcome);
     }
     if command != 0 && case.is_on_pipes() && !(result.stdout.is_empty() && result.files.is_empty()) {
