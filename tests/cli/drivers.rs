@@ -48,7 +48,7 @@ fn a_bug_that_shows_only_on_a_terminal_is_found() {
 #[test]
 fn a_bug_after_three_keys_is_found() {
     needs!("cc");
-    let (_, report) = find("menu-three-keys", "--cases 700");
+    let (_, report) = find("menu-three-keys", "--cases 60");
     assert_eq!(list(&report["findings"][0]["case"]["steps"][0]["terminal"]["events"]).len(), 3);
 }
 

@@ -34,6 +34,7 @@ mod rounds;
 mod samples;
 mod screens;
 mod seeding;
+mod sessions;
 mod slurm;
 mod speed;
 mod steering;

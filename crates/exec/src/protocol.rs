@@ -27,6 +27,8 @@ pub type Ready = Result<PathBuf, String>;
 pub enum RunMode {
     /// For searching: may start warm, run an instrumented copy or wait less for a screen.
     Quick,
+    /// Quick, but a last step that sleeps too much between its keys gets no more of them.
+    Impatient,
     /// A run of a compiled rebuild's copy, for its trace. No verdict may rest on its outcome.
     Probed,
     /// Quick, but never instrumented.
@@ -52,7 +54,7 @@ pub enum RunMode {
 
 impl RunMode {
     pub fn is_hasty(self) -> bool {
-        matches!(self, RunMode::Quick | RunMode::Plain) || self.runs_altered_code()
+        matches!(self, RunMode::Quick | RunMode::Impatient | RunMode::Plain) || self.runs_altered_code()
     }
 
     pub fn runs_altered_code(self) -> bool {

@@ -77,7 +77,9 @@ impl Atlas {
         let anywhere = self.moves.get(&by).copied().unwrap_or_default();
         let Some(edge) = self.edges.get(&(from, by)) else {
             let promise = (anywhere.changes + prior) / (anywhere.tries + 1.0);
-            return UNTRIED * prior.sqrt() * promise * anywhere.ease(LEAST_SAFETY[1]);
+            // Where few moves have done anything, few more will.
+            let liveliness = self.places.get(&from).map_or(1.0, |own| (own.changes + 1.0) / (own.tries + 1.0));
+            return UNTRIED * liveliness * prior.sqrt() * promise * anywhere.ease(LEAST_SAFETY[1]);
         };
         let lure = edge.next.filter(|(next, _)| *next != from).map_or(0.0, |(next, _)| self.promise(next));
         let worth = IDLE * prior + (edge.changes + FOR_NEWS * edge.news) / edge.tries;
@@ -86,7 +88,7 @@ impl Atlas {
 
     /// From 1 for a place where nothing was tried, down to 0 for one where much was, and showed nothing new.
     pub fn promise(&self, place: u64) -> f64 {
-        self.places.get(&place).map_or(1.0, |own| (HALVING_MOVES + own.news) / (HALVING_MOVES + own.tries))
+        self.places.get(&place).map_or(1.0, |own| (HALVING_MOVES + own.news) / (HALVING_MOVES + own.tries + own.cost))
     }
 
     /// Where a move is likely to lead. An untried one is taken to stay, unless it always leads to one place.

@@ -9,7 +9,7 @@ use model::words::{Echoes, headline};
 use model::{Case, Command, Exit, Limit, Opt, Picture, Step, StepKind, StepOutcome, Takes, Terminal};
 
 use super::help::extend_once;
-use super::messages::{choices_in, says_unknown_option, says_value_is_missing};
+use super::messages::{choices_in, says_unknown_option, says_value_is_missing, wants_terminal};
 use super::{Document, dialects, hearsay, kinds_for};
 
 /// A word that no program knows.
@@ -72,14 +72,19 @@ impl Prober<'_> {
             .filter(|text| shown.exit != Exit::Running && dialects::is_help(text))
     }
 
-    /// Whether the bare program takes over a terminal.
-    pub fn opens_screen(&self) -> bool {
-        let case = Case::single(Step { kind: StepKind::Terminal(Terminal::default()), ..Step::default() });
-        let ran = self.pool.with_runner(|runner| runner.run(Side::Original, &case, RunMode::Plain, self.patience));
-        ran.is_ok_and(|ran| {
-            let shown = ran.outcome.last();
-            shown.exit == Exit::Running && Picture::of(&shown.stdout).is_some_and(|picture| picture.is_full_screen())
-        })
+    /// Whether the bare program takes over a terminal, or fails on one and asks for one on pipes.
+    pub fn has_screen(&self) -> bool {
+        let run = |kind: StepKind| {
+            let case = Case::single(Step { kind, ..Step::default() });
+            let ran = self.pool.with_runner(|runner| runner.run(Side::Original, &case, RunMode::Plain, self.patience));
+            ran.map(|ran| ran.outcome.last().clone()).unwrap_or_default()
+        };
+        let shown = run(StepKind::Terminal(Terminal::default()));
+        match shown.exit {
+            Exit::Running => Picture::of(&shown.stdout).is_some_and(|picture| picture.is_full_screen()),
+            Exit::Code(1..) => !dialects::is_help(&shown.stdout.text()) && wants_terminal(&run(StepKind::Pipes).stderr),
+            _ => false,
+        }
     }
 
     /// What the last step did. Nothing if time is up or the run broke, which the search will find out too.

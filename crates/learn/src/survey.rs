@@ -21,7 +21,7 @@ const TERMS_SHARE: f64 = 0.25;
 /// The share of the time for finding input with which the examples work.
 const EXAMPLES_SHARE: f64 = 0.1;
 /// Subcommands matter more than options, and may take so many times their share.
-const SUBCOMMANDS_SLACK: f64 = 2.5;
+const SUBCOMMANDS_SLACK: f64 = 2.0;
 /// For a full-screen program, of the time for probing.
 const SCREEN_PART: f64 = 0.2;
 /// Help may point to more help, which may point to more.
@@ -58,7 +58,7 @@ pub fn survey(
     let prober = Prober { pool, patience, share: PROBING_SHARE };
     let mut documents = own_help(&prober)?;
     // On pipes, such a program says little of its options and nothing of its words, and often waits.
-    let has_screen = prober.opens_screen();
+    let has_screen = prober.has_screen();
     let part = if has_screen { SCREEN_PART } else { 1.0 };
     let prober = Prober { share: PROBING_SHARE * part, ..prober };
     let root_help = documents.first().map(|document| document.text.clone()).unwrap_or_default();
@@ -202,7 +202,8 @@ fn subcommands(
         prober.pool.map(&ways(NONSENSE), |runner, args| ask(runner, args)).into_iter().collect::<Result<_, _>>()?;
     // One that needs a terminal says the same to every word, so its own usage is believed.
     let needs_terminal = made_up[2].complaint.is_some() && wants_terminal(made_up[2].message());
-    let believed = Vec::from_iter(texts.iter().take(usize::from(needs_terminal)).flat_map(|text| dialects::usages(text)));
+    let believed =
+        Vec::from_iter(texts.iter().take(usize::from(needs_terminal)).flat_map(|text| dialects::usages(text)));
     let patient = Prober { share: prober.share * SUBCOMMANDS_SLACK, ..*prober };
     let found = prober.pool.map(&candidates, |runner, names| -> Result<_, Halt> {
         let word = &names[0];

@@ -21,7 +21,8 @@ pub type Edits = BTreeSet<Edit>;
 /// What the rebuild writes in place of a piece of the original's output.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Edit {
-    /// On a screen, an edit may stand for all of its form in this part, with `0` for numbers and `a` for words.
+    /// On a screen, an edit may stand for all of its form in this part. The texts then begin with the row, and have
+    /// `0` for numbers and `a` for words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone: Option<Zone>,
     pub channel: Channel,

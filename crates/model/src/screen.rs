@@ -149,9 +149,12 @@ impl<'a> Picture<'a> {
     }
 
     pub fn zone(&self, row: usize) -> Zone {
+        let is_blank = |rows: &[&str]| rows.iter().all(|row| row.is_empty());
         match row {
             0 => Zone::Top,
             _ if row + BOTTOM_ROWS >= self.rows.len() => Zone::Bottom,
+            // As a status line stands in a window that has grown.
+            _ if is_blank(&self.rows[row + 1..]) && is_blank(&self.rows[row - 1..row]) => Zone::Bottom,
             _ => Zone::Body,
         }
     }

@@ -21,7 +21,7 @@ pub struct Lines {
     /// The largest first.
     #[serde(default)]
     pub unreached: Vec<Stretch>,
-    /// Compared cases whose lines are not known, such as those on a terminal.
+    /// Compared cases whose lines are not known.
     #[serde(default)]
     pub untraced_cases: u64,
 }

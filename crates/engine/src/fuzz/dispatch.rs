@@ -95,7 +95,7 @@ struct Search<'a> {
 }
 
 impl Job {
-    fn perform(&self, oracle: &Oracle, reproducer: &Reproducer, executor: &mut dyn Executor) -> Result<Done, Halt> {
+    fn perform(&mut self, oracle: &Oracle, reproducer: &Reproducer, executor: &mut dyn Executor) -> Result<Done, Halt> {
         Ok(match self {
             Job::Try(trial) => Done::Tried(Box::new(trial.run(oracle, executor)?)),
             Job::Triage(job) => Done::Triaged(Box::new(job.run(oracle, reproducer, executor)?)),
@@ -180,7 +180,7 @@ impl Search<'_> {
             // With a budget in time, no job is queued behind a session, which may sleep for long.
             let (beside, is_timed) = (self.explorer.pace.sessions_beside(), self.case_budget.is_none());
             while if is_timed && lanes.has_sessions() { lanes.has_room(beside) } else { sent - taken < window }
-                && let Some(job) = self.next_job(sent == taken)
+                && let Some(mut job) = self.next_job(sent == taken)
             {
                 let (sender, oracle, reproducer, number) = (sender.clone(), oracle.clone(), reproducer.clone(), sent);
                 let mut patience = self.explorer.own.patience_for(job.case(), self.pool.clock());
@@ -287,7 +287,9 @@ impl Search<'_> {
             return Some(job);
         }
         let allowance = clock.budget().map(|budget| {
-            let for_slow = (self.explorer.pace.usual_time() * SLOW_SHRINK_TRIES).min(budget / SLOW_SHRINK_PART);
+            let for_sessions = if self.result.keys > 0 { SHRINK_TIME[1] } else { Duration::ZERO };
+            let for_slow =
+                (self.explorer.pace.usual_time() * SLOW_SHRINK_TRIES).max(for_sessions).min(budget / SLOW_SHRINK_PART);
             (budget / SHRINK_PART).clamp(SHRINK_TIME[0], SHRINK_TIME[1]).max(for_slow)
         });
         let workers = self.pool.jobs().div_ceil(if explores { 2 } else { 1 });

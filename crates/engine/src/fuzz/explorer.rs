@@ -42,6 +42,7 @@ const MAX_ATTEMPTS: usize = 2000;
 /// Cases that a known cause or a limit would spoil are drawn again, but not for ever and not always: it may hide another.
 const AVOIDING_ATTEMPTS: usize = 30;
 const MOST_AVOIDED: f64 = 0.93;
+const MOST_SLEEP: f64 = 0.8;
 /// The cost that halves a case's appeal as a parent.
 const HALVING_COST: f64 = 4.0;
 /// The appeal of a refused case and of a user's own, beside 1 for any that does the program's job.
@@ -250,7 +251,9 @@ impl<'a> Explorer<'a> {
             true => self.stock().guide.ration(&draft.purpose, &profile),
             false => (true, None),
         };
+        let is_own = matches!(draft.purpose, Purpose::Explore | Purpose::Guess | Purpose::Question);
         Trial {
+            may_cut: is_own && self.pace.is_timed && draft.case.is_long_session() && !matches!(leg, Leg::Deferred(_)),
             draft,
             planned: None,
             source,
@@ -380,6 +383,9 @@ impl<'a> Explorer<'a> {
         let compared = self.stock.borrow_mut().guide.learn(trial, tried, &mut self.rng);
         self.generator.borrow_mut().add_compared(compared);
         tried.stands_for = self.stock().panel.offer(trial, tried);
+        // Other jobs have had the core while a session slept.
+        let asleep = tried.outcome.last().pauses.asleep.div_duration_f64(tried.took.max(Duration::from_micros(1)));
+        let took = if draft.case.events() > 0 { took.mul_f64(1.0 - asleep.min(MOST_SLEEP)) } else { took };
         self.scheduler.charge(*source, took, self.pace.work(took).unwrap_or(1.0 + cost));
         if tried.tests_new_code {
             self.scheduler.pay(*source, Reward::RebuildsCode);

@@ -40,6 +40,8 @@ pub struct Trial {
     pub known: Arc<Trace>,
     /// Where that takes a run of its own, not every case is traced.
     pub is_traced: bool,
+    /// It is a session of the search's own, which ends early if the original grows slow.
+    pub may_cut: bool,
     /// An earlier case that is to be traced now.
     pub overdue: Option<Untraced>,
 }
@@ -92,9 +94,18 @@ impl Tried {
 }
 
 impl Trial {
-    pub fn run(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Tried, Halt> {
+    pub fn run(&mut self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Tried, Halt> {
+        let mode = if self.may_cut { RunMode::Impatient } else { RunMode::Quick };
+        let Ran { outcome, took, blocks, .. } = oracle.original(executor, &self.draft.case, mode)?;
+        if let Some(terminal) = self.draft.case.last_step_mut().terminal_mut().filter(|_| self.may_cut)
+            && outcome.last().exit == Exit::Running
+            && outcome.last().screens.0.len() < terminal.events.len()
+        {
+            terminal.events.truncate(outcome.last().screens.0.len());
+            (self.is_traced, self.tested) = (false, Vec::new());
+            self.profile = Profile::of(&self.draft.case, &oracle.interface);
+        }
         let case = &self.draft.case;
-        let Ran { outcome, took, blocks, .. } = oracle.original(executor, case, RunMode::Quick)?;
         let mut rebuilt = None;
         if self.with_rebuild && outcome.breakdown().is_none() {
             let ran = oracle.rebuilt(executor, case, if self.is_traced { RunMode::Quick } else { RunMode::Plain })?;
@@ -105,6 +116,20 @@ impl Trial {
                 && oracle.varies(executor, case, &outcome)?
             {
                 comparison = oracle.compare_quickly(executor, case, &outcome, &ran.outcome)?;
+            }
+            // Now and then a screen is taken between two drawings, and triage would wait for it in vain.
+            if let Comparison::Differs(mismatch) = &comparison
+                && case.is_long_session()
+                && mismatch.symptom.kind != Kind::Hang
+            {
+                let cut = mismatch.difference.cut(case);
+                let again = [Side::Original, Side::Rebuilt]
+                    .map(|side| executor.run(side, &cut, RunMode::Plain, oracle.timeouts.rebuilt));
+                if let [Ok(original), Ok(rebuilt)] = again
+                    && original.outcome == rebuilt.outcome
+                {
+                    comparison = oracle.screen_hastily(executor, case)?;
+                }
             }
             let is_real = !ran.was_warm && case.is_on_pipes() && !ran.outcome.timed_out();
             let is_due = outcome.last().exit.is_success() && quick_hash(case).is_multiple_of(LOGGED_EVERY);

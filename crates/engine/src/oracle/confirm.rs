@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use exec::{Executor, Halt, RunMode};
 use model::{Case, Exit, General, Kind, Limit, Outcome, Step, Unjudged};
 
-use super::noise::expectation_of;
 use super::{Comparison, Inconclusive, Mismatch, Oracle, stopwatch};
 
 /// A case that takes longer gets fewer rounds.
@@ -171,7 +170,7 @@ impl Oracle {
     /// If they don't, the original has more variety than was seen.
     fn masks_foretell(&self, samples: &[Outcome], mismatch: &Mismatch) -> bool {
         let (early, late) = samples.split_at(samples.len().div_ceil(2));
-        let Some(expected) = expectation_of(early) else { return false };
+        let Some(expected) = self.expectation(early) else { return false };
         let surprises: Vec<_> = late.iter().filter_map(|sample| self.rules.difference(&expected, sample)).collect();
         // A clock that ticks once is no surprise twice.
         let ticks_once = late.windows(2).filter(|pair| pair[0] != pair[1]).count() <= 1;

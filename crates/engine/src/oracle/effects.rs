@@ -49,8 +49,15 @@ impl Oracle {
         outcome: &Outcome,
     ) -> Result<Option<Expectation>, Halt> {
         let mut samples = vec![outcome.clone()];
-        let shows_the_same = |sample: &Outcome| case.is_long_session() && sample.last().each_screen().eq(outcome.last().each_screen());
-        while samples.len() < if samples.last().is_some_and(|last| last == outcome || shows_the_same(last)) { STEADY_SAMPLES } else { VARYING_SAMPLES } {
+        let shows_the_same =
+            |sample: &Outcome| case.is_long_session() && sample.last().each_screen().eq(outcome.last().each_screen());
+        while samples.len()
+            < if samples.last().is_some_and(|last| last == outcome || shows_the_same(last)) {
+                STEADY_SAMPLES
+            } else {
+                VARYING_SAMPLES
+            }
+        {
             samples.push(self.original(executor, case, RunMode::Plain)?.outcome);
         }
         Ok(expectation_of(&samples))

@@ -119,7 +119,11 @@ fn varying_spans(first: &[u8], other: &[u8]) -> Vec<Span> {
 fn whole_number(bytes: &[u8], other: &[u8], range: Range<usize>) -> Range<usize> {
     let word = range.start / 4 * 4..range.start / 4 * 4 + 4;
     let is_small = |bytes: &[u8]| bytes.get(word.clone()).is_some_and(|word| word[2] < 0x40 && word[3] == 0);
-    if range.start == word.start && is_small(bytes) && is_small(other) && !(word.start > 0 && bytes[word.start - 1].is_ascii_digit()) {
+    if range.start == word.start
+        && is_small(bytes)
+        && is_small(other)
+        && !(word.start > 0 && bytes[word.start - 1].is_ascii_digit())
+    {
         return word.start..word.end - 1;
     }
     let digits = bytes[..range.end].iter().rev().take_while(|byte| byte.is_ascii_digit()).count();

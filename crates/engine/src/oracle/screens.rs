@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use model::text::pattern;
-use model::{Channel, Edit, Expectation, Mask, Outcome, Picture, Rule, Shape, Span, StepOutcome, Stream, Terminal, Zone};
+use model::{
+    Channel, Edit, Expectation, Mask, Outcome, Picture, Rule, Shape, Span, StepOutcome, Stream, Terminal, Zone,
+};
 
 use super::edits::{Located, in_text};
 use super::masks::{add_spans, blank_out, fits, join};
@@ -88,7 +90,8 @@ pub fn varying_figures(samples: &[Outcome], actual: &Outcome) -> Option<Vec<usiz
 }
 
 fn has_number(row: &[u8]) -> bool {
-    !row.starts_with(Picture::STATE.as_bytes()) && pattern!(r"(^|[^\pL\d])\d").is_match(&Picture::plain(&row.to_str_lossy()))
+    !row.starts_with(Picture::STATE.as_bytes())
+        && pattern!(r"(^|[^\pL\d])\d").is_match(&Picture::plain(&row.to_str_lossy()))
 }
 
 /// A few runs never show all the ways in which such a program's figures vary, and some are of its own process.
@@ -96,11 +99,14 @@ fn has_number(row: &[u8]) -> bool {
 pub fn mask_figures(expected: &mut Expectation) {
     add_spans(expected, |_, stream, text| {
         let is_screen = stream.channel() == Channel::Stdout && Picture::split(text).is_some();
-        rows(text).filter(|row| is_screen && (row.is_empty() || has_number(&text[row.clone()]))).map(Span::anything).collect()
+        rows(text)
+            .filter(|row| is_screen && (row.is_empty() || has_number(&text[row.clone()])))
+            .map(Span::anything)
+            .collect()
     });
 }
 
-/// Nothing unless both are screens of one height. Each place has its edit, and then the form of that in its zone.
+/// Nothing unless both are screens of one height. Each place has its edit, and then its form, with that of the row before it.
 pub fn located(old: &[u8], new: &[u8]) -> Option<Vec<[Located; 2]>> {
     let picture = Picture::of(old).filter(|_| are_aligned(&[old, new]))?;
     let form = |text: &str| {
@@ -131,7 +137,11 @@ pub fn located(old: &[u8], new: &[u8]) -> Option<Vec<[Located; 2]>> {
         for (edit, [one, other]) in in_text(Channel::Stdout, &old[before.clone()], &new[after.clone()]) {
             let places =
                 [before.start + one.start..before.start + one.end, after.start + other.start..after.start + other.end];
-            let (original, rebuilt, zone) = (form(&edit.original), form(&edit.rebuilt), Some(picture.zone(at)));
+            let lead = pattern!(r"\S*a\S*( \S*a\S*)*")
+                .replace_all(&form(&Picture::plain(&old[before.start..places[0].start].to_str_lossy())), "a")
+                .into_owned();
+            let [original, rebuilt] = [&edit.original, &edit.rebuilt].map(|text| format!("{lead}{}", form(text)));
+            let zone = Some(picture.zone(at));
             let general = if is_state { edit.clone() } else { Edit { zone, original, rebuilt, ..edit.clone() } };
             found.push([(edit, places.clone()), (general, places)]);
         }
@@ -145,7 +155,11 @@ pub fn without_noise(expected: &[u8], spans: &[Span], actual: &[u8]) -> Option<[
     let mut shown = [Vec::new(), Vec::new()];
     for (row, other) in rows(expected).zip(rows(actual)) {
         let own = spans.iter().filter(|span| row.start <= span.start && span.end <= row.end);
-        let own = Vec::from_iter(own.map(|span| Span { start: span.start - row.start, end: span.end - row.start, ..span.clone() }));
+        let own = Vec::from_iter(own.map(|span| Span {
+            start: span.start - row.start,
+            end: span.end - row.start,
+            ..span.clone()
+        }));
         let (wanted, got) = (&expected[row], &actual[other]);
         let texts = match () {
             _ if wanted.is_empty() && (got.is_empty() || !own.is_empty()) => Default::default(),

@@ -61,7 +61,7 @@ impl Oracle {
         }
         self.sample_draws(executor, case, &mut samples, None)?;
         screens::varying_figures(&samples, &samples[1]).into_iter().for_each(|rows| self.noise.note_figures(rows));
-        let Some(mut expected) = steady_expectation(&samples, self.noise.has_live_screens()) else { return Ok(None) };
+        let Some(mut expected) = steady_expectation(self, &samples) else { return Ok(None) };
         if has_lines(&expected.outcome) {
             let rule = expected.rule(case.steps.len() - 1, Stream::Stdout);
             self.noise.note_order(&features, rule == Some(&Rule::AnyLineOrder));
@@ -219,15 +219,10 @@ fn foretells(expected: &Expectation, outcomes: &[Outcome]) -> bool {
 }
 
 /// Nothing unless every run ended by itself, and masks from the first half of them fit the rest.
-fn steady_expectation(samples: &[Outcome], is_live: bool) -> Option<Expectation> {
-    let expectation_of = |samples| {
-        let mut expected = expectation_of(samples)?;
-        is_live.then(|| screens::mask_figures(&mut expected));
-        Some(expected)
-    };
+fn steady_expectation(oracle: &Oracle, samples: &[Outcome]) -> Option<Expectation> {
     let ends = |sample: &Outcome| sample.breakdown().is_none() && !matches!(sample.last().exit, Exit::Limit(_));
     let (early, late) = samples.split_at(samples.len().div_ceil(2).max(2));
-    let mut places = expectation_of(early)?;
+    let mut places = oracle.expectation(early)?;
     // The shapes are taken from all the runs.
     for mask in &mut places.masks {
         if let Rule::Spans(spans) = &mut mask.rule {
@@ -237,7 +232,7 @@ fn steady_expectation(samples: &[Outcome], is_live: bool) -> Option<Expectation>
     if !samples.iter().all(ends) || !foretells(&places, late) {
         return None;
     }
-    expectation_of(samples).filter(|expected| !expected.masks.iter().any(is_random))
+    oracle.expectation(samples).filter(|expected| !expected.masks.iter().any(is_random))
 }
 
 /// Output that is drawn at random repeats its layout by chance, and then fails another day.

@@ -183,7 +183,8 @@ impl Oracle {
         let (step, wanted, got) = (&case.steps[difference.step], &*wanted, &*got);
         // Earlier editions took a screen too soon after Escape, and at the start of a program that sleeps before it draws.
         let was_early = |terminal: &Terminal| {
-            terminal.events.iter().any(Event::is_escape) || (wanted.exit == Exit::Running && wanted.stdout.is_empty() && got.exit == Exit::Running)
+            terminal.events.iter().any(Event::is_escape)
+                || (wanted.exit == Exit::Running && wanted.stdout.is_empty() && got.exit == Exit::Running)
         };
         if expected.edition < Expectation::EDITION && step.terminal().is_some_and(was_early) {
             return Comparison::unjudged(Unjudged::OriginalVaries);
@@ -204,18 +205,24 @@ impl Oracle {
         }))
     }
 
+    /// With masks for what varies among these runs, and for what earlier cases have shown to vary on screens.
+    pub(super) fn expectation(&self, samples: &[Outcome]) -> Option<Expectation> {
+        let mut expected = expectation_of(samples)?;
+        if self.noise.has_live_screens() {
+            screens::mask_figures(&mut expected);
+        }
+        Some(expected)
+    }
+
     /// Masks what varies among runs of the original, and compares the rest.
     pub(super) fn compare_with_samples(&self, case: &Case, samples: &[Outcome], actual: &Outcome) -> Comparison {
         if let Some(broken) = samples.iter().find_map(Inconclusive::by_breakdown) {
             return Comparison::Inconclusive(broken);
         }
-        let expected = expectation_of(samples);
+        screens::varying_figures(samples, actual).into_iter().for_each(|rows| self.noise.note_figures(rows));
+        let expected = self.expectation(samples);
         self.noise.note_noise(expected.as_ref().is_none_or(|expected| !expected.masks.is_empty()));
         let Some(mut expected) = expected else { return Comparison::unjudged(Unjudged::OriginalVaries) };
-        screens::varying_figures(samples, actual).into_iter().for_each(|rows| self.noise.note_figures(rows));
-        if self.noise.has_live_screens() {
-            screens::mask_figures(&mut expected);
-        }
         if expected.outcome != *actual {
             stopwatch::mask(case, &mut expected);
         }

@@ -44,7 +44,7 @@ impl Loaded {
     pub fn serves(&self, side: Side, mode: RunMode) -> bool {
         side == self.side
             && match self.purpose {
-                Use::Probes(_) if side == Side::Original => mode == RunMode::Quick,
+                Use::Probes(_) if side == Side::Original => matches!(mode, RunMode::Quick | RunMode::Impatient),
                 Use::Probes(_) => matches!(mode, RunMode::Probed | RunMode::Logged),
                 Use::Mutants(_) => matches!(mode, RunMode::Mutated(_)),
             }

@@ -4,9 +4,9 @@
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::{Duration, Instant};
 
-use exec::Failure;
 use exec::harness::pipes::{Drain, Feed};
 use exec::harness::{Launcher, Process, RunContext};
+use exec::{Failure, RunMode};
 use model::{Bytes, Event, Exit, Limit, Step, StepOutcome, Terminal};
 use nix::fcntl::OFlag;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -20,6 +20,8 @@ use super::tempo::{Cue, Tempo, Wait};
 const ANIMATION: [Duration; 2] = [Duration::from_millis(80), Duration::from_millis(250)];
 /// A program may show a message for a while before it reads on.
 const DEAF: Duration = Duration::from_millis(1200);
+/// An impatient run ends once it has slept for the first, and for the second with each key.
+const DAWDLING: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(22)];
 /// A busy program is looked at after the first, and then ever less often.
 const LOOKS: [Duration; 2] = [Duration::from_micros(60), Duration::from_millis(2)];
 const MAX_SHOWN_BYTES: usize = 64 << 20;
@@ -56,7 +58,10 @@ pub fn run(
     drop(piped);
     let (screen, outcome, slave) = (Screen::new(terminal.rows, terminal.cols), StepOutcome::default(), Some(slave));
     let mut session = Session { context, process, tempo, master, slave, is_deaf: false, feed, output, screen, outcome };
-    let played = session.play(&terminal.events);
+    let played = session.play(
+        &terminal.events,
+        context.order.mode == RunMode::Impatient && std::ptr::eq(step, context.order.case.last_step()),
+    );
     let stdout = session.shown(true);
     session.process.finish(played.is_err());
     // The beginning of endless output has long scrolled away, so there is nothing to compare.
@@ -65,11 +70,12 @@ pub fn run(
 }
 
 impl Session<'_> {
-    fn play(&mut self, events: &[Event]) -> Result<Exit, Limit> {
+    fn play(&mut self, events: &[Event], may_stop: bool) -> Result<Exit, Limit> {
         let mut shown = 0;
         self.settle(Cue::Start, events.is_empty())?;
         for (at, event) in events.iter().enumerate() {
-            if self.process.exit().is_some() {
+            let asleep = self.outcome.pauses.asleep;
+            if self.process.exit().is_some() || (may_stop && asleep > DAWDLING[0] + DAWDLING[1] * at as u32) {
                 break;
             }
             let screen = self.shown(false);
@@ -154,7 +160,8 @@ impl Session<'_> {
             } else if first_rest.get_or_insert_with(Instant::now).elapsed() > if has_drawn { animation } else { DEAF } {
                 break;
             } else {
-                if wait.cue == Cue::Start && !self.modes().contains(LocalFlags::ICANON) && !self.output.bytes.is_empty() {
+                if wait.cue == Cue::Start && !self.modes().contains(LocalFlags::ICANON) && !self.output.bytes.is_empty()
+                {
                     wait.cue = Cue::Prepared;
                 }
                 let rested = rest.get_or_insert_with(Instant::now).elapsed();

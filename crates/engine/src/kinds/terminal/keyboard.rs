@@ -9,8 +9,8 @@ use model::Event;
 
 pub const SIZES: [(u16, u16); 5] = [(10, 40), (5, 20), (24, 60), (40, 132), (12, 79)];
 pub const SIGNALS: [i32; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
-const NUMBERS: [&str; 10] = ["1", "2", "3", "5", "10", "25", "50", "0", "999", "3,4"];
-const PATTERNS: [&str; 10] = ["a", "e", "^p", "r$", ".*", "[a-f]", "p.*r", "PEAR", "*.txt", "^"];
+const NUMBERS: [&str; 12] = ["1", "2", "3", "5", "10", "25", "50", "0", "999", "3,4", "+2", "-2"];
+const PATTERNS: [&str; 11] = ["a", "e", "(p)|(f)", "^p", "r$", ".*", "[a-f]", "p.*r", "PEAR", "*.txt", "^"];
 const ODD_TEXTS: [&str; 9] = ["界é", "e\u{301}🍐", "a b", "2021-03-04", "-1", "(a)", "\"", "d/", "50%"];
 const NEW_NAMES: [&str; 4] = ["new.txt", "b", "d/new", "a b.c"];
 const PASTES: [&str; 4] = [
@@ -24,7 +24,7 @@ const PASTES: [&str; 4] = [
 pub enum Gesture {
     /// One key, or a sequence such as `gg`.
     Keys(String),
-    /// Such as `:sort`, with Enter and perhaps an argument.
+    /// Such as `:sort`, with Enter and perhaps arguments.
     Command(String),
     /// With Enter after it, or not.
     Type(Text, bool),
@@ -69,6 +69,7 @@ const TEXTS: [Text; 7] =
     [Text::Shown, Text::File, Text::NewName, Text::Number, Text::Documented, Text::Pattern, Text::Odd];
 
 /// All that any keyboard and mouse can do, each with how likely it is to mean something to a program.
+/// The usual keys come first.
 pub fn usual() -> Vec<(Gesture, f64)> {
     let keys = |text: &str, prior| (Gesture::Keys(text.to_owned()), prior);
     let each = |prefix: &'static str, codes: RangeInclusive<u8>, prior| {
@@ -108,8 +109,10 @@ impl Gesture {
         let keys = |text: &str| Vec::from_iter(strokes(text).map(|stroke| Event::Keys(stroke.into())));
         match self {
             Gesture::Keys(text) => keys(text),
-            Gesture::Command(name) if one_in(3, rng) => keys(&format!("{name}\r")),
-            Gesture::Command(name) => keys(&format!("{name} {}\r", pick(&TEXTS, rng).draw(scene, rng))),
+            Gesture::Command(name) => {
+                let words = (0..pick(&[0, 1, 1, 2], rng)).map(|_| format!(" {}", pick(&TEXTS, rng).draw(scene, rng)));
+                keys(&format!("{name}{}\r", String::from_iter(words)))
+            }
             Gesture::Type(text, enters) => {
                 keys(&format!("{}{}", text.draw(scene, rng), if *enters { "\r" } else { "" }))
             }

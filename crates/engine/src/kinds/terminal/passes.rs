@@ -19,6 +19,13 @@ fn change(step: usize, edit: impl FnOnce(&mut Terminal)) -> impl FnOnce(&mut Cas
 /// Removes runs of events, from the longest to single ones, and then those that a prompt may have left.
 fn cut_events(shrinker: &mut Shrinker, step: usize) -> Option<()> {
     let count = events(shrinker, step).len();
+    // What is wrong mostly shows at once.
+    for kept in [1, MAX_RUN, MAX_RUN * MAX_RUN].into_iter().filter(|kept| kept * 2 < count) {
+        if shrinker.attempt(change(step, |terminal| drop(terminal.events.drain(..count - kept))))? {
+            break;
+        }
+    }
+    let count = events(shrinker, step).len();
     let halves = std::iter::successors(Some(count), |width| (*width > 1).then(|| width.div_ceil(2)));
     for (width, stride) in halves.map(|width| (width, width)).chain((2..=MAX_RUN).chain([1]).map(|width| (width, 1))) {
         let mut at = 0;
@@ -31,7 +38,15 @@ fn cut_events(shrinker: &mut Shrinker, step: usize) -> Option<()> {
 }
 
 fn plain_terminal(shrinker: &mut Shrinker, step: usize) -> Option<()> {
-    cut_events(shrinker, step)?;
+    if shrinker.best().steps[step].terminal().is_none() {
+        return Some(());
+    } else if !events(shrinker, step).is_empty() {
+        cut_events(shrinker, step)?;
+        // A session is given a whole world, and time may run out before each part of it was tried.
+        shrinker.attempt(|case| case.steps[step].env.clear())?;
+        shrinker.attempt_line(step, |line| line.remove_flags(|_| true))?;
+        shrinker.attempt(|case| case.files.clear())?;
+    }
     shrinker.attempt(|case| case.steps[step].drop_terminal())?;
     let Terminal { rows, cols, .. } = Terminal::default();
     shrinker.attempt(change(step, |terminal| (terminal.rows, terminal.cols) = (rows, cols))).map(drop)

@@ -165,7 +165,8 @@ impl Screen {
     }
 
     pub fn is_blank(&self) -> bool {
-        self.scrolled_away.is_empty() && self.term.grid().display_iter().all(|cell| cell.c == ' ' && cell.bg == Cell::default().bg)
+        self.scrolled_away.is_empty()
+            && self.term.grid().display_iter().all(|cell| cell.c == ' ' && cell.bg == Cell::default().bg)
     }
 
     fn is_alternate(&self) -> bool {

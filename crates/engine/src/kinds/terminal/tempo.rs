@@ -19,6 +19,8 @@ const LONGEST: Duration = Duration::from_millis(60);
 const FIRST_LESSONS: [u32; 2] = [3, 8];
 const LESSON_EVERY: [u32; 2] = [50, 300];
 const REMEMBERED: usize = 40;
+/// A program that is late less often than once in so many waits is not waited for. Triage runs such a case again.
+const SELDOM: usize = 8;
 
 /// What a screen answers.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,6 +69,7 @@ impl Tempo {
         let seen = &self.lateness[wait.cue.sort()][usize::from(has_drawn)];
         let mut late = Vec::from_iter(seen.iter().filter(|late| !late.is_zero()));
         late.sort_unstable();
+        late.truncate(if late.len() * SELDOM < seen.len() { 0 } else { usize::MAX });
         // Once may be the tick of a clock.
         let learned =
             late.iter().rev().nth(1).map_or(Duration::ZERO, |late| (late.mul_f64(1.3) + PATIENT / 10).min(LONGEST));
@@ -82,7 +85,8 @@ impl Tempo {
 
     /// A rest ended with output that came so `late`, or with none.
     pub fn note(&mut self, wait: Wait, has_drawn: bool, late: Duration) {
-        if (wait.is_lesson || !late.is_zero()) && (has_drawn || wait.cue != Cue::Escape) {
+        let has_waited = wait.is_lesson || !late.is_zero() || !self.quiet(wait, has_drawn).is_zero();
+        if has_waited && (has_drawn || wait.cue != Cue::Escape) {
             let seen = &mut self.lateness[wait.cue.sort()][usize::from(has_drawn)];
             seen.push_back(late);
             seen.drain(..seen.len().saturating_sub(REMEMBERED));

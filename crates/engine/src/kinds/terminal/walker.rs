@@ -6,6 +6,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use foldhash::{HashMap, HashSet};
 use generate::{Arrival, Atlas, Observation, one_in, remember, weighted};
+use learn::USUAL_KEYS;
 use model::text::pattern;
 use model::{Case, Event, Exit, Interface, Picture, Terminal, quick_hash};
 
@@ -18,6 +19,7 @@ const MAX_PLACES: usize = 2000;
 const MAX_GESTURES: usize = 1500;
 const MAX_SIGHTS: usize = 100_000;
 const MAX_ECHOES: i32 = 20;
+const LISTING_ROWS: usize = 3;
 const MAX_WORDS: usize = 60;
 /// A session favours a few gestures, so that it goes far in their direction.
 const FAVOURITES: usize = 6;
@@ -28,9 +30,15 @@ const LEAVE: u32 = 3;
 const MAX_HELD: usize = 8;
 const ENDING_GESTURES: usize = 3;
 const MAX_ENDINGS: usize = 30;
-/// At a prompt, text is typed in this share of the turns, and less where there is some already.
-const TYPING: [f64; 2] = [0.6, 0.2];
+/// Text is typed in this share of the turns: at an empty prompt, and where there is some already, as in an editor.
+const TYPING: [f64; 2] = [0.6, 0.08];
+/// Keys that move about make the states in which others differ.
+const FOR_USUAL_KEYS: f64 = 2.5;
+/// A way back to where the session began gains with each gesture away from there, since a plan goes further astray with each.
+const FOR_RETURN: f64 = 3.0;
+const MAX_AWAY: i32 = 7;
 const LONG_PAUSE: Duration = Duration::from_millis(200);
+const SAMPLED_KEYS: usize = 4;
 const ORDINARY_KEY: Duration = Duration::from_millis(4);
 
 /// Each gesture by its number, with its events.
@@ -61,6 +69,17 @@ pub struct Lesson {
     pub reached: Vec<(u64, usize)>,
     /// Gestures that showed something new.
     pub news: usize,
+}
+
+/// Of the gesture between these screens, in ordinary keys. It also pays if the next key lies unread for long, and if
+/// all keys are slow from then on.
+fn cost(pauses: &[Duration], start: usize, end: usize) -> f64 {
+    let within = |from: usize, count: usize| pauses.iter().skip(from).take(count).copied();
+    let own: Duration =
+        within(start + 1, end - start).chain(within(end + 1, 1).filter(|next| *next > LONG_PAUSE)).sum();
+    let [before, after] = [within(start.saturating_sub(SAMPLED_KEYS - 1), SAMPLED_KEYS), within(end + 1, SAMPLED_KEYS)]
+        .map(|some| some.min().unwrap_or_default());
+    (own + after.saturating_sub(before) * LENGTH.end as u32).div_duration_f64(ORDINARY_KEY)
 }
 
 impl Walker {
@@ -103,19 +122,26 @@ impl Walker {
         self.atlas.promise(place)
     }
 
-    /// Goes on from a plan that has led to `place`.
-    pub fn walk(&self, case: &Case, mut plan: Plan, mut place: u64, rng: &mut Rng) -> Plan {
+    /// Goes on from a plan that has led from `home` to `place`.
+    pub fn walk(&self, case: &Case, mut plan: Plan, [home, mut place]: [u64; 2], rng: &mut Rng) -> Plan {
         let own = case.files.iter().map(|file| file.path.text().into_owned()).filter(|path| !path.starts_with(".git/"));
         let (files, usual) = (Vec::from_iter(own), Terminal::default());
         let Terminal { rows, cols, .. } = *case.last_step().terminal().unwrap_or(&usual);
-        let (mut favourites, mut has_typed) = (Vec::new(), false);
+        let (mut favourites, mut has_typed, mut away) = (Vec::new(), false, 0);
         for _ in 0..rng.usize(LENGTH) {
             let takes_text = self.takes_text(place);
-            let types = takes_text && rng.f64() < TYPING[usize::from(has_typed)];
+            let types = takes_text && rng.f64() < TYPING[usize::from(has_typed || place == home)];
             let suits = |gesture: &Gesture| gesture.suits(takes_text) && matches!(gesture, Gesture::Type(..)) == types;
             let weights =
                 self.gestures.iter().enumerate().filter(|(_, (gesture, _))| suits(gesture)).map(|(at, (_, prior))| {
-                    let favour = if favourites.contains(&at) { FAVOUR } else { 1.0 };
+                    let is_return = place != home && self.atlas.next(place, Self::move_of(at, takes_text)) == home;
+                    let reasons = [
+                        (favourites.contains(&at), FAVOUR),
+                        (at < USUAL_KEYS.len(), FOR_USUAL_KEYS),
+                        (is_return, FOR_RETURN.powi(away.min(MAX_AWAY))),
+                    ];
+                    let favour: f64 =
+                        reasons.iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product();
                     (at, favour * self.atlas.appeal(place, Self::move_of(at, takes_text), *prior))
                 });
             let Some(at) = weighted(weights, rng) else { break };
@@ -126,6 +152,7 @@ impl Walker {
             let times = if is_held { rng.usize(2..=MAX_HELD) } else { 1 };
             plan.extend(std::iter::repeat_n((at, gesture.events(&scene, rng)), times));
             favourites.extend((favourites.len() < FAVOURITES && one_in(3, rng)).then_some(at));
+            away = if next == home { 0 } else { away + 1 };
             (has_typed, place) = (next == place && (has_typed || types), next);
         }
         plan.extend(rng.choice(&self.endings).filter(|_| one_in(LEAVE, rng)).into_iter().flatten().cloned());
@@ -144,26 +171,24 @@ impl Walker {
         );
         let news = Vec::from_iter(visits.iter().enumerate().map(|(at, visit)| self.note(visit, result.screen(at))));
         let mut lesson = Lesson { reached: Vec::from_iter(visits.first().map(|first| (first.place, 0))), news: 0 };
-        let mut start = 0;
+        // A slow session has lost its last events.
+        let (mut start, sent) = (0, case.last_step().terminal().map_or(0, |terminal| terminal.events.len()));
         for (done, (gesture, events)) in plan.iter().enumerate() {
             let end = start + events.len();
-            let Some(from) = visits.get(start) else { break };
+            let Some(from) = visits.get(start).filter(|_| end <= sent) else { break };
             self.note_echoes(&visits[start..(end + 1).min(visits.len())], events);
-            // A key that lies unread for long is kept waiting by the one before it.
-            let is_own = |(at, pause): &(usize, &Duration)| *at <= end || **pause > LONG_PAUSE;
-            let pauses = result.pauses.each.iter().enumerate().take(end + 2).skip(start + 1).filter(is_own);
-            let pauses = pauses.map(|(_, pause)| pause).filter(|_| observed.is_timed);
+            let pauses = if observed.is_timed { &result.pauses.each[..] } else { &[] };
             let arrival = Arrival {
                 place: visits.get(end).map(|visit| visit.place),
                 has_changed: visits.get(start + 1..=end).is_none_or(|seen| seen.iter().any(|visit| visit.has_changed)),
                 is_news: news.get(end) == Some(&true),
-                cost: pauses.sum::<Duration>().div_duration_f64(ORDINARY_KEY),
+                cost: cost(pauses, start, end),
             };
             self.atlas.note(from.place, Self::move_of(*gesture, self.takes_text(from.place)), arrival);
             lesson.news += usize::from(arrival.is_news);
             let is_first = |place: &u64| lesson.reached.iter().all(|(known, _)| known != place);
             lesson.reached.extend(arrival.place.filter(is_first).map(|place| (place, done + 1)));
-            if has_ended.is_some_and(|sent| (start + 1..=end).contains(&sent)) && result.exit.is_success() {
+            if has_ended.is_some_and(|last| (start + 1..=end).contains(&last)) && result.exit.is_success() {
                 let ending = plan[(done + 1).saturating_sub(ENDING_GESTURES)..=done].to_vec();
                 remember(&mut self.endings, ending, MAX_ENDINGS, &mut Rng::with_seed(quick_hash(case)));
             }
@@ -178,10 +203,14 @@ impl Walker {
         let known = self.sights.len();
         self.sights.extend(visit.sights.iter().filter(|_| known < MAX_SIGHTS));
         let is_new_place = !self.places.contains_key(&visit.place) && self.places.len() < MAX_PLACES;
-        if is_new_place || self.sights.len() > known {
+        // One new row is mostly what was typed.
+        let may_list_keys = self.sights.len() >= known + LISTING_ROWS;
+        if is_new_place || may_list_keys {
             let rows = Picture::of(screen).map(|picture| picture.rows.join("\n")).unwrap_or_default();
             let text = Picture::plain(&rows);
-            learn::documented_keys(&text).iter().for_each(|keys| self.add_documented(keys));
+            if may_list_keys {
+                learn::documented_keys(&text).iter().for_each(|keys| self.add_documented(keys));
+            }
             if is_new_place {
                 let words = pattern!(r"\w[\w.]{1,11}").find_iter(&text).map(|word| word.as_str().to_owned());
                 let words = Rng::with_seed(visit.place).choose_multiple(words, MAX_WORDS);

@@ -29,7 +29,7 @@ const INDENTS: [&str; 8] = ["", "", "", "", "  ", "\t", "# ", "> "];
 fn text(lines: usize, is_odd: bool) -> Bytes {
     let (rng, mut text) = (&mut Rng::with_seed(lines as u64), Vec::new());
     for _ in 0..lines {
-        let length = pick(&[0, 0, 1, 3, 5, 6, 8, 8, 10, 12, 20, 40], rng);
+        let length = pick(&[0, 0, 1, 3, 5, 8, 10, 12, 18, 20, 40], rng);
         text.extend(pick(&INDENTS, rng).bytes().filter(|_| length > 0));
         let word = |_| if is_odd && one_in(4, rng) { pick(&ODD_WORDS, rng) } else { pick(&WORDS, rng).as_bytes() };
         text.extend(bstr::join(" ", (0..length).map(word)));

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use fastrand::Rng;
 use foldhash::HashSet;
-use generate::{Draft, Observation, Parents, Purpose, Source, one_in, weighted};
+use generate::{Draft, Observation, Parents, Policy, Purpose, Source, one_in, weighted};
 use model::text::byte_pattern;
 use model::{Bytes, Case, Exit, Picture, Step, StepKind, Terminal, quick_hash};
 
@@ -27,7 +27,10 @@ const MAX_SAVED: usize = 10;
 /// The share of sessions that go on from a known way to a state, and the longest such way, in gestures.
 const ROUTED: f64 = 0.4;
 const MAX_ROUTE: usize = 25;
-const OPTION_COUNTS: [(usize, f64); 5] = [(0, 2.0), (1, 3.0), (2, 3.0), (3, 2.0), (5, 1.0)];
+/// Many at once, since the keys of a session cost the same under any, and two may matter only together.
+const OPTION_COUNTS: [(usize, f64); 5] = [(0, 1.5), (1, 2.0), (3, 2.0), (6, 2.0), (12, 2.0)];
+/// With more options than this, one that is refused would waste the others.
+const FEW_OPTIONS: usize = 3;
 /// How seldom, as one in so many, a session has a variable or a file of settings, and another size.
 const SETTING: u32 = 8;
 const OTHER_SIZE: u32 = 5;
@@ -45,6 +48,8 @@ struct Base {
 /// The shortest known way to a state.
 struct Route {
     start: Rc<Draft>,
+    /// The place of its first screen.
+    home: u64,
     plan: Plan,
 }
 
@@ -140,20 +145,25 @@ impl Sessions {
         }
     }
 
-    fn start(&self, generator: &CommandGenerator, rng: &mut Rng) -> Option<(Draft, Option<usize>, Plan, u64)> {
+    fn start(&self, generator: &CommandGenerator, rng: &mut Rng) -> Option<(Draft, Option<usize>, Plan, [u64; 2])> {
         let walker = self.walker.as_ref()?;
         let routes =
             self.routes.iter().map(|route| (route, walker.promise(*route.0).powi(2) / (4 + route.1.plan.len()) as f64));
         if let Some((place, route)) = (rng.f64() < ROUTED).then(|| weighted(routes, rng)).flatten() {
-            return Some((route.start.as_base(), None, route.plan.clone(), *place));
+            return Some((route.start.as_base(), None, route.plan.clone(), [route.home, *place]));
         }
         let appeal = |base: &Base| {
             base.fill.powi(2) * (4.0 + base.news) / (2.0 + base.sessions) / base.draft.case.steps.len().pow(2) as f64
         };
         let at = weighted(self.bases.iter().map(appeal).enumerate(), rng)?;
-        let mut editor = Editor::new(generator, self.bases[at].draft.as_base(), rng);
-        for _ in 0..weighted(OPTION_COUNTS, editor.rng)? {
-            editor.apply(Move::AddOption);
+        let count = weighted(OPTION_COUNTS, rng)?.min(generator.interface.option_count().div_ceil(3));
+        let policy = if count > FEW_OPTIONS { Policy::Safe } else { Policy::Learned };
+        let mut editor = Editor::new(generator, self.bases[at].draft.as_base().under(policy), rng);
+        for _ in 0..count {
+            let id = generator
+                .pick_option(&editor.draft, editor.rng)
+                .filter(|id| editor.draft.line.flags().all(|flag| flag.id != *id));
+            id.and_then(|id| editor.apply(Move::Add(id)));
         }
         for setting in [Move::SetVariable, Move::ConfigFile] {
             one_in(SETTING, editor.rng).then(|| editor.apply(setting));
@@ -163,7 +173,7 @@ impl Sessions {
         if one_in(OTHER_SIZE, rng) {
             draft.case.last_step_mut().kind = StepKind::Terminal(any_terminal(rng));
         }
-        Some((draft, Some(at), Plan::new(), self.bases[at].place))
+        Some((draft, Some(at), Plan::new(), [self.bases[at].place; 2]))
     }
 }
 
@@ -174,8 +184,8 @@ impl Source<CommandGenerator> for Sessions {
         if let Some(draft) = self.waiting.pop_front_if(|_| self.bases.len() < 2 || rng.bool()) {
             return Some((draft, Ticket::World));
         }
-        let (mut draft, base, route, place) = self.start(generator, rng)?;
-        let plan = self.walker.as_ref()?.walk(&draft.case, route, place, rng);
+        let (mut draft, base, route, places) = self.start(generator, rng)?;
+        let plan = self.walker.as_ref()?.walk(&draft.case, route, places, rng);
         draft.case.last_step_mut().terminal_mut()?.events =
             plan.iter().flat_map(|(_, events)| events).cloned().collect();
         Some((draft.with(Purpose::Question), Ticket::Session { base, plan }))
@@ -195,9 +205,10 @@ impl Source<CommandGenerator> for Sessions {
         if let Some(base) = base.map(|at| &mut self.bases[at]) {
             (base.sessions, base.news) = (base.sessions + 1.0, base.news + lesson.news as f64);
         }
+        let home = lesson.reached.first().map_or(0, |(place, _)| *place);
         for (place, length) in lesson.reached.into_iter().filter(|(_, length)| *length <= MAX_ROUTE) {
             if self.routes.get(&place).is_none_or(|known| length <= known.plan.len()) {
-                self.routes.insert(place, Route { start: start.clone(), plan: plan[..length].to_vec() });
+                self.routes.insert(place, Route { start: start.clone(), home, plan: plan[..length].to_vec() });
             }
         }
     }
