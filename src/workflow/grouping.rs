@@ -39,12 +39,18 @@ pub struct Grouper<'a> {
 impl Grouper<'_> {
     /// What the user has waived is set aside first, so that it keeps its id.
     pub fn groups(&mut self, mut failed: Vec<Failed>) -> Vec<Group> {
-        let mut groups = self.by_needs(&failed, &Edits::new());
-        groups.retain(|Group { finding, .. }| {
-            self.waivers.accepts(&finding.id) || self.oracle.rules.reason_to_ignore(finding).is_some()
-        });
-        let waived: BTreeSet<usize> = groups.iter().flat_map(|group| group.members.clone()).collect();
-        failed.retain(|failure| !waived.contains(&failure.at));
+        let (mut groups, mut open) = (Vec::new(), Vec::new());
+        while !failed.is_empty() {
+            let mut found = self.by_needs(&failed, &Edits::new());
+            found.retain(|Group { finding, .. }| {
+                self.waivers.accepts(&finding.id) || self.oracle.rules.reason_to_ignore(finding).is_some()
+            });
+            let waived: BTreeSet<usize> = found.iter().flat_map(|group| group.members.clone()).collect();
+            found.into_iter().for_each(|group| add(&mut groups, group));
+            open.extend(failed.extract_if(.., |failure| !waived.contains(&failure.at)));
+            failed = failed.into_iter().filter_map(|failure| self.later_screens(failure)).collect();
+        }
+        let failed = open;
         let first = groups.len();
         let cases: Vec<_> = failed.iter().map(|failure| (&failure.entry.case, &*failure.mismatch)).collect();
         let (mut known, mut explained) = (Edits::new(), BTreeSet::new());
@@ -74,6 +80,14 @@ impl Grouper<'_> {
     fn beyond<'a>(&self, failure: Failed<'a>, known: &Edits) -> (Option<Failed<'a>>, Edits) {
         let (beyond, shown) = self.oracle.beyond(&failure.entry.case, failure.mismatch, known);
         (beyond.map(|mismatch| Failed { mismatch, ..failure }), shown)
+    }
+
+    /// What differs after a waived screen, if the session can be compared any further.
+    fn later_screens<'a>(&self, failure: Failed<'a>) -> Option<Failed<'a>> {
+        let (edits, screen) =
+            (failure.mismatch.standing_edits(&failure.entry.case), failure.mismatch.difference.screen);
+        let later = self.beyond(failure, &edits).0?;
+        (screen.is_some() && later.mismatch.difference.screen.is_none_or(|next| Some(next) > screen)).then_some(later)
     }
 
     /// The most particular cause that the user has seen, and that fits the failure.
@@ -109,7 +123,12 @@ impl Grouper<'_> {
             for failure @ Failed { at, entry, profile, mismatch } in members.into_iter().map(|member| &failed[member]) {
                 // A waived id covers the bug that it was given for, and the rest of its failures are a cause of their own.
                 let wrong = Wrong::of(&entry.case, mismatch);
-                let cause = match self.recognise(&cause, failure, edits, true).or(seen.clone()) {
+                // A long session has most keys somewhere, so the last before the difference tells its cause.
+                let trigger = mismatch.trigger(&entry.case).filter(|_| cause.kind.is_result());
+                let mut cause = cause.clone();
+                cause.needs.extend(trigger.clone());
+                let seen = if trigger.is_some() { self.recognise(&cause, failure, edits, false) } else { seen.clone() };
+                let cause = match self.recognise(&cause, failure, edits, true).or(seen) {
                     Some(known) => self.waivers.distinguish(known, profile, wrong),
                     None => self.waivers.identify(cause.clone(), [edits, &Edits::new()], profile, wrong),
                 };
@@ -138,7 +157,10 @@ impl Group {
 
 fn add(groups: &mut Vec<Group>, group: Group) {
     match groups.iter_mut().find(|known| known.finding.id == group.finding.id) {
-        Some(known) => known.members.extend(group.members),
+        Some(known) => {
+            let new = Vec::from_iter(group.members.into_iter().filter(|member| !known.members.contains(member)));
+            known.members.extend(new);
+        }
         None => groups.push(group),
     }
 }

@@ -294,6 +294,9 @@ impl Reruns {
                 }
             }
         }
+        if oracle.is_only_late(executor, case, &mismatch)? {
+            return Ok(Replayed::Unjudged(Unjudged::TakenEarly));
+        }
         // The first failure speaks for the rest, unless the rebuild is known to be flaky.
         let looked_into = if self.flaky.load(Relaxed) > 0 { FEW_FAILURES } else { 1 };
         if self.failures.load(Relaxed) < looked_into && oracle.is_ever_right(executor, case, &mismatch)? {

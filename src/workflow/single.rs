@@ -68,7 +68,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
         Comparison::Differs(mismatch) => {
             report.counts.count(Judgement::Differed, 1);
             let earlier = existing.as_ref().map(Suite::history).transpose()?.map(|history| history.findings());
-            let case = case.up_to(mismatch.difference.step);
+            let case = mismatch.difference.cut(case);
             let earlier = earlier.unwrap_or_default();
             let (cause, profile) =
                 (mismatch.symptom.cause_of_shrunk(&case, &oracle.interface), Profile::of(&case, &oracle.interface));

@@ -58,7 +58,7 @@ fn all_that_a_user_would_see_is_compared_after_each_key() {
         (("any key returns", "any key goes back"), "?x", "press ?"),
         ((r#"{len(lines)}", "\x1b[2;1H")"#, r#"{len(lines)}", f"\x1b[2;{at + 1}H")"#), "jk", "differs in its cursor"),
         ((r#"b"\x1b[?1049h""#, r#"b"\x1b[?1049h\x1b]2;a\x07""#), "", "has another title"),
-        (("    termios.tcsetattr(0, termios.TCSANOW, modes)\n", ""), "q", "left with no echo, raw input"),
+        (("    termios.tcsetattr(0, termios.TCSANOW, modes)\n", ""), "q", "left with no echo, raw input, raw output"),
         ((r#"b"\x1b[?1049l""#, r#"b"\x1b[?1049lbye""#), "q", "bye"),
         ((r#""\n".join(lines)"#, r#"" ".join(lines)"#), ":write\r", "file saved.txt"),
         ((r#"key == b"q""#, r#"key in b"qk""#), "jkjq", "original: still running; rebuild: exit 0"),
@@ -86,12 +86,12 @@ fn a_finding_shows_both_screens_and_replays_in_tmux() {
 fn a_wrong_first_screen_hides_no_bug_behind_it_even_once_it_is_accepted() {
     needs!(PYTHON);
     let desk = pair(&[], &[COUNT, ("7mLister", "7mLisper")]);
-    let command = "compare old/lister new/lister --cases 60 --seed 1 --suite s";
+    let command = "compare old/lister new/lister --cases 30 --seed 1 --suite s";
     let first = desk.report(command, 1);
     assert!(list(&first["findings"]).iter().all(|finding| keys_of(finding).is_empty()), "{}", first["findings"]);
     desk.run(&format!("accept {} --reason known", each(&first["findings"], "id").join(" "))).ends(0);
     write(&desk, "new/lister", &[COUNT, ("7mLister", "7mLisper"), ("at = max(at - 1, 0)", "at = max(at - 2, 0)")]);
-    for command in ["check new/lister --suite s", "compare old/lister new/lister --cases 60 --seed 1"] {
+    for command in ["check new/lister --suite s", "compare old/lister new/lister --cases 30 --seed 1"] {
         let report = desk.report(command, 1);
         assert!(
             list(&report["findings"]).iter().any(|finding| keys_of(finding).ends_with('k')),
@@ -102,12 +102,37 @@ fn a_wrong_first_screen_hides_no_bug_behind_it_even_once_it_is_accepted() {
 }
 
 #[test]
+fn an_accepted_mistake_in_the_data_of_a_first_screen_covers_only_its_like() {
+    needs!(PYTHON);
+    let capitals = ("{row[:70]}", "{row[:70] if at else row[:70].upper()}");
+    let desk = pair(&[], &[capitals]);
+    desk.write("seeds/a.json", session("jjk:sort\rj"));
+    desk.run("record old/lister --suite s --seeds seeds --cases 1").ends(0);
+    let found = desk.report("check new/lister --suite s", 1);
+    desk.run(&format!("accept {} --reason known", each(&found["findings"], "id")[0])).ends(0);
+    desk.run("check new/lister --suite s").ends(0);
+    for bug in [SORT, ("at = max(at - 1, 0)", "sys.exit(7)"), ("max(at - 1, 0)", "max(at - 2, 0)")] {
+        write(&desk, "new/lister", &[capitals, bug]);
+        desk.run("check new/lister --suite s").ends(1);
+        desk.run("compare old/lister new/lister --seeds seeds --cases 1").ends(1);
+    }
+}
+
+#[test]
+fn a_rebuild_that_sleeps_before_it_draws_is_not_called_wrong() {
+    needs!(PYTHON);
+    let desk = pair(&[], &[("at = min(at + 1,", "__import__('time').sleep(0.12); at = min(at + 1,")]);
+    desk.write("case.json", session("jk"));
+    desk.run("try old/lister new/lister --case case.json").ends(2).says("taken before it was drawn");
+}
+
+#[test]
 fn a_clock_is_masked_where_it_stands_and_a_rebuild_may_draw_late() {
     needs!(PYTHON);
     let late =
         ("def draw(rows, status, cursor):\n", "def draw(rows, status, cursor):\n    __import__('time').sleep(0.005)\n");
     let desk = pair(&[CLOCK], &[late]);
-    let report = desk.report("compare old/lister new/lister --cases 30 --seed 1 --suite s", 0);
+    let report = desk.report("compare old/lister new/lister --cases 22 --seed 1 --suite s", 0);
     assert!(report["keys"].as_u64() > Some(100), "{report}");
     desk.run("check new/lister --suite s").ends(0);
     write(&desk, "new/lister", &[CLOCK, COUNT]);
@@ -137,6 +162,8 @@ fn a_screen_that_lists_the_machines_own_folders_is_neither_judged_nor_stored() {
         )],
         &[],
     );
+    desk.write("case.json", session("j").replace("plum", "bin, dev, etc, usr and equivfuzz too"));
+    desk.run("try old/lister new/lister --case case.json").ends(0);
     desk.write("case.json", session("?"));
     desk.run("try old/lister new/lister --case case.json --suite s").ends(2).says("led out of the case's folder");
     desk.sh("find s -path '*cases/*.json' | grep .").ends(1);

@@ -21,7 +21,7 @@ pub type Edits = BTreeSet<Edit>;
 /// What the rebuild writes in place of a piece of the original's output.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Edit {
-    /// On a screen, an edit may stand for all of its form in this part. The texts then begin with the row, and have
+    /// On a screen, an edit may stand for all of its form in this part. The texts then begin with the row, and may have
     /// `0` for numbers and `a` for words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone: Option<Zone>,
@@ -35,6 +35,11 @@ pub struct Edit {
 pub struct Marks(u128);
 
 impl Edit {
+    /// Stands for every place of the cursor.
+    pub fn any_cursor() -> Self {
+        Edit { zone: Some(Zone::Cursor), channel: Channel::Stdout, original: String::new(), rebuilt: String::new() }
+    }
+
     /// Whether it holds text of the program's own, and so would look the same with other data.
     pub fn is_fixed(&self, case: &Case) -> bool {
         if self.zone.is_some() {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::feature::by_label;
-use super::{Case, Channel, Expectation, Features, Rule, Stream, Terminal};
+use super::{Case, Channel, Expectation, Features, Rule, Step, StepOutcome, Stream, Terminal};
 
 /// For each walk of the sweep, by its name, how many moves it has made.
 pub type Swept = std::collections::BTreeMap<String, usize>;
@@ -80,11 +80,16 @@ impl Entry {
     /// Whether pytest and tmux can run it: with no browser, no /tmp of its own, and no resize, at which tmux wraps rows
     /// anew. Earlier editions say too little of a screen to know when it is ready.
     pub fn is_exportable(&self) -> bool {
+        // Each terminal draws those in its own way.
+        let shows_invalid_bytes = |(step, outcome): (&Step, &StepOutcome)| {
+            step.terminal().is_some() && outcome.each_screen().any(|screen| screen.text().contains('\u{fffd}'))
+        };
         let is_playable = |terminal: &Terminal| {
             self.expected.edition >= Expectation::EDITION && terminal.events.iter().all(|event| event.keys().is_some())
         };
         self.case.steps.iter().all(|step| step.terminal().is_none_or(is_playable) && step.action().is_none())
             && !self.expected.outcome.steps.iter().any(|step| step.has_files_outside())
+            && !self.case.steps.iter().zip(&self.expected.outcome.steps).any(shows_invalid_bytes)
     }
 
     /// Whether a program that succeeds and prints nothing, or only copies its input, must fail it.

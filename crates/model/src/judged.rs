@@ -27,6 +27,8 @@ pub enum Unjudged {
     MixedScreen,
     /// Keys led the original to list this machine's own folders, of which each side sees others.
     LeftItsFolder,
+    /// A screen was taken before it was drawn: the rebuild's, or the original's by an earlier release.
+    TakenEarly,
     /// The sandbox refused a program something that it would be allowed outside.
     SandboxRefused,
     /// A program tried to read a file that the sandbox keeps from it.

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Bytes, FileEntry, FileKind, Pauses, Period, Picture, Screens};
+use super::{Action, Bytes, Case, FileEntry, FileKind, Pauses, Period, Picture, Screens};
 
 /// One entry a step. A run ends early at a step that hits a limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -204,11 +204,18 @@ impl StepOutcome {
         self.screens.0.iter().chain([&self.stdout])
     }
 
-    /// The events after which a screen first lists this machine's own folders.
-    pub fn leaves_its_folder(&self) -> Option<usize> {
-        (!self.screens.is_empty())
-            .then(|| self.each_screen().position(|screen| Picture::shows_outside(screen)))?
-            .filter(|at| *at > 0)
+    /// The events after which a screen first lists this machine's own folders, and not the case's text.
+    pub fn leaves_its_folder(&self, case: &Case) -> Option<usize> {
+        let without_data = |screen: &Bytes| {
+            let text = screen.text();
+            let is_given = |row: &&str| case.data().any(|data| data.contains_str(row.trim()));
+            String::from_iter(
+                Picture::plain(&text).lines().filter(|row| !is_given(row)).map(|row| format!(" {row} \n")),
+            )
+        };
+        let is_outside =
+            |screen: &Bytes| Picture::shows_outside(screen) && Picture::shows_outside(without_data(screen).as_bytes());
+        self.each_screen().take_while(|_| !self.screens.is_empty()).position(is_outside).filter(|at| *at > 0)
     }
 
     /// As it stood after so many events, or at its end.

@@ -129,9 +129,17 @@ impl<'a> Picture<'a> {
         Some((rows, last.strip_prefix(Self::STATE.as_bytes())?))
     }
 
+    /// Finds `‹bold red›` and `‹›`, and no text that a program has put between those marks.
+    pub fn styles() -> &'static regex::Regex {
+        pattern!(concat!(
+            r"‹((?:(?:bold|dim|italic|underline|inverse|strike|(?:on-)?(?:#[0-9a-f]{6}|colour[0-9]+",
+            r"|(?:bright-)?(?:black|red|green|yellow|blue|magenta|cyan|white))) ?)*|varies)›",
+        ))
+    }
+
     /// Without its styles.
     pub fn plain(text: &str) -> Cow<'_, str> {
-        pattern!("‹[^›\n]*›").replace_all(text, "")
+        Self::styles().replace_all(text, "")
     }
 
     /// What the last line says of one thing, from the words that begin it.

@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use exec::{Executor, Halt, RunMode};
-use model::{Case, Exit, General, Kind, Limit, Outcome, Step, Unjudged};
+use model::{Case, Exit, General, Kind, Limit, Outcome, Step, Stream, Unjudged};
 
+use super::masks::fits;
 use super::{Comparison, Inconclusive, Mismatch, Oracle, stopwatch};
 
 /// A case that takes longer gets fewer rounds.
@@ -52,6 +53,10 @@ impl Oracle {
             (true, true) => NOISY_AND_SLOW,
         })?;
         if let Comparison::Differs(mismatch) = &comparison
+            && self.is_only_late(executor, case, mismatch)?
+        {
+            return Ok(Comparison::unjudged(Unjudged::TakenEarly));
+        } else if let Comparison::Differs(mismatch) = &comparison
             && is_steady(&samples)
             && self.is_ever_right(executor, case, mismatch)?
         {
@@ -85,6 +90,18 @@ impl Oracle {
             }
         }
         Ok(false)
+    }
+
+    /// Whether a screen in the middle of a session is right once it is waited for as a last one is.
+    pub fn is_only_late(&self, executor: &mut dyn Executor, case: &Case, mismatch: &Mismatch) -> Result<bool, Halt> {
+        let (step, wanted) = (mismatch.difference.step, mismatch.steps()[0]);
+        let is_unchanged =
+            |at: &usize| *at > 0 && mismatch.steps()[1].screen(*at) == mismatch.steps()[1].screen(at - 1);
+        let Some(at) = mismatch.difference.screen.filter(is_unchanged).filter(|at| *at < wanted.screens.0.len()) else {
+            return Ok(false);
+        };
+        let late = self.exact_rebuilt(executor, &mismatch.difference.cut(case))?;
+        Ok(fits(wanted.screen(at), mismatch.expected.rule(step, Stream::Screen(at)), &late.last().stdout))
     }
 
     /// One round: enough to go on with, and too little for a finding.

@@ -3,10 +3,13 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use model::{Bytes, Case, Channel, Edit, Edits, FileEntry, Kind, Picture, StepOutcome};
+use model::{Bytes, Case, Channel, Edit, Edits, Feature, FileEntry, Kind, Picture, StepOutcome};
 
+use super::difference::Difference;
 use super::noise::changes;
-use super::{Mismatch, Oracle, screens};
+use super::profile::feature_of;
+use super::screen_edits::{self, Change};
+use super::{Mismatch, Oracle};
 
 /// Longer texts take too long to diff word by word.
 const MAX_BYTES: usize = 4 << 10;
@@ -22,8 +25,8 @@ pub(super) type Located = (Edit, [Range<usize>; 2]);
 
 /// In order. Each place comes with the edits that may stand for it.
 fn located(channel: Channel, old: &[u8], new: &[u8]) -> Vec<Vec<Located>> {
-    match screens::located(old, new).filter(|_| channel == Channel::Stdout) {
-        Some(places) => places.into_iter().map(Vec::from).collect(),
+    match screen_edits::changes(old, new).filter(|_| channel == Channel::Stdout) {
+        Some(places) => places.into_iter().map(Change::forms).collect(),
         None => in_text(channel, old, new).into_iter().map(|found| vec![found]).collect(),
     }
 }
@@ -71,19 +74,42 @@ impl Mismatch {
     /// any key would end every session there, so the other edits of a first screen count too, by their form.
     pub fn fixed_edits(&self, case: &Case) -> Edits {
         let [wanted, got] = self.exits();
-        let screen = self.difference.diff(Channel::Stdout).filter(|_| wanted == got);
-        if let Some(places) = screen.and_then(|diff| screens::located(&diff.original, &diff.rebuilt)) {
-            let is_first = self.difference.cut(case).events() == 0;
-            let chosen = |[(own, _), (general, _)]: [Located; 2]| match own.is_fixed(case) {
-                true => Some(own),
-                false => is_first.then_some(general),
+        if let Some(changes) = self.screen_changes().filter(|_| wanted == got) {
+            let is_first = self.trigger(case).is_none();
+            let chosen = |change: Change| match change.literal.is_fixed(case) {
+                true => vec![change.literal],
+                false => change.any_cursor().into_iter().chain([change.general]).filter(|_| is_first).collect(),
             };
-            let edits = Edits::from_iter(places.into_iter().filter_map(chosen));
+            let edits = Edits::from_iter(changes.into_iter().flat_map(chosen));
             return if edits.len() <= if is_first { SCREEN_EDITS } else { FEW_EDITS } { edits } else { Edits::new() };
         }
         let mut edits = self.edits().filter(|edits| edits.len() <= FEW_EDITS && wanted == got).unwrap_or_default();
         edits.retain(|edit| edit.is_fixed(case));
         edits
+    }
+
+    fn screen_changes(&self) -> Option<Vec<Change>> {
+        self.difference.diff(Channel::Stdout).and_then(|diff| screen_edits::changes(&diff.original, &diff.rebuilt))
+    }
+
+    /// The last event before the screens differ.
+    pub fn trigger(&self, case: &Case) -> Option<Feature> {
+        let Difference { step, screen, .. } = self.difference;
+        let events = &case.steps[step].terminal().filter(|_| self.difference.diff(Channel::Stdout).is_some())?.events;
+        events[..screen.unwrap_or(self.steps()[0].screens.0.len()).min(events.len())].last().map(feature_of)
+    }
+
+    /// The edits past which a session can go on: all of a first screen, and other wording. After any other difference
+    /// the two programs are in different states.
+    pub fn standing_edits(&self, case: &Case) -> Edits {
+        let changes = self.screen_changes().filter(|_| self.difference.screen.is_some()).unwrap_or_default();
+        match self.trigger(case) {
+            None => changes.into_iter().map(|change| change.general).collect(),
+            Some(_) if changes.len() <= FEW_EDITS && changes.iter().all(|change| change.literal.is_fixed(case)) => {
+                changes.into_iter().map(|change| change.literal).collect()
+            }
+            Some(_) => Edits::new(),
+        }
     }
 
     /// A banner is wrong before binary or long output too.

@@ -31,7 +31,7 @@ impl Refusals {
 
     /// Why the original's outcome is nothing to judge by, if so.
     pub(super) fn in_original(&self, case: &Case, outcome: &Outcome) -> Option<Unjudged> {
-        if outcome.steps.iter().any(|step| step.leaves_its_folder().is_some()) {
+        if outcome.steps.iter().any(|step| step.leaves_its_folder(case).is_some()) {
             return Some(Unjudged::LeftItsFolder);
         }
         Some(match self.of(Side::Original, case, outcome)? {

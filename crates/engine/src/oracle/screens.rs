@@ -1,28 +1,27 @@
-//! Screens are compared row by row: what varies is masked where it stands, and so is what a known bug spoils.
+//! Screens are compared row by row: what varies is masked where it stands.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
 use model::text::pattern;
-use model::{
-    Channel, Edit, Expectation, Mask, Outcome, Picture, Rule, Shape, Span, StepOutcome, Stream, Terminal, Zone,
-};
+use model::{Channel, Expectation, Mask, Outcome, Picture, Rule, Shape, Span, StepOutcome, Stream, Terminal};
 
-use super::edits::{Located, in_text};
 use super::masks::{add_spans, blank_out, fits, join};
 use super::noise::rule_for;
 
 /// A row in which more fields vary is a line of live data, whose other fields will vary too.
 const MOST_FIELDS: usize = 2;
+/// A row with a number, or a blank one.
+const FIGURES: &str = "(?:.*[0-9].*)?";
 
 /// The range of each line, without its end.
-fn rows(screen: &[u8]) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn rows(screen: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;
     screen.find_iter("\n").map(move |end| std::mem::replace(&mut start, end + 1)..end)
 }
 
-fn are_aligned(texts: &[&[u8]]) -> bool {
+pub(super) fn are_aligned(texts: &[&[u8]]) -> bool {
     texts.iter().all(|text| Picture::split(text).is_some() && rows(text).count() == rows(texts[0]).count())
 }
 
@@ -101,52 +100,9 @@ pub fn mask_figures(expected: &mut Expectation) {
         let is_screen = stream.channel() == Channel::Stdout && Picture::split(text).is_some();
         rows(text)
             .filter(|row| is_screen && (row.is_empty() || has_number(&text[row.clone()])))
-            .map(Span::anything)
+            .map(|row| Span::matching(row, FIGURES.into()))
             .collect()
     });
-}
-
-/// Nothing unless both are screens of one height. Each place has its edit, and then its form, with that of the row before it.
-pub fn located(old: &[u8], new: &[u8]) -> Option<Vec<[Located; 2]>> {
-    let picture = Picture::of(old).filter(|_| are_aligned(&[old, new]))?;
-    let form = |text: &str| {
-        let words = pattern!(r"‹[^›]*›|\pL+").replace_all(text, |found: &regex::Captures| {
-            if found[0].starts_with('‹') { found[0].to_owned() } else { "a".to_owned() }
-        });
-        pattern!(" +").replace_all(&pattern!("[0-9]+").replace_all(&words, "0"), " ").into_owned()
-    };
-    let mut found = Vec::new();
-    for (at, (mut before, mut after)) in rows(old).zip(rows(new)).enumerate() {
-        let is_state = at == picture.rows.len();
-        if is_state {
-            let cursor = |text: &[u8], row: &mut Range<usize>| {
-                let start = row.start + Picture::STATE.len();
-                let length =
-                    text[start..].find("; ").filter(|at| start + at < row.end).unwrap_or(row.end - start - "›".len());
-                let is_there = text[start..].starts_with(b"cursor");
-                row.start = if is_there { start + length } else { start };
-                start..row.start
-            };
-            let places = [cursor(old, &mut before), cursor(new, &mut after)];
-            let [original, rebuilt] =
-                [&old[places[0].clone()], &new[places[1].clone()]].map(|text| text.to_str_lossy());
-            let [one, other] = [&original, &rebuilt].map(|text| pattern!("[0-9,]+").replace(text, "0").into_owned());
-            let edit = Edit { zone: Some(Zone::Cursor), channel: Channel::Stdout, original: one, rebuilt: other };
-            found.extend((original != rebuilt).then(|| [(edit.clone(), places.clone()), (edit, places)]));
-        }
-        for (edit, [one, other]) in in_text(Channel::Stdout, &old[before.clone()], &new[after.clone()]) {
-            let places =
-                [before.start + one.start..before.start + one.end, after.start + other.start..after.start + other.end];
-            let lead = pattern!(r"\S*a\S*( \S*a\S*)*")
-                .replace_all(&form(&Picture::plain(&old[before.start..places[0].start].to_str_lossy())), "a")
-                .into_owned();
-            let [original, rebuilt] = [&edit.original, &edit.rebuilt].map(|text| format!("{lead}{}", form(text)));
-            let zone = Some(picture.zone(at));
-            let general = if is_state { edit.clone() } else { Edit { zone, original, rebuilt, ..edit.clone() } };
-            found.push([(edit, places.clone()), (general, places)]);
-        }
-    }
-    Some(found)
 }
 
 /// The same as [`blank_out`], with every row kept in its place.

@@ -56,7 +56,7 @@ impl Oracle {
         let earlier = self.past_its_stamps(executor, case, earlier)?;
         let began = Timestamp::now();
         let mut samples = self.sample(executor, case, &features, earlier)?;
-        if samples.iter().flat_map(|sample| &sample.steps).any(|step| step.leaves_its_folder().is_some()) {
+        if samples.iter().flat_map(|sample| &sample.steps).any(|step| step.leaves_its_folder(case).is_some()) {
             return Ok(None);
         }
         self.sample_draws(executor, case, &mut samples, None)?;

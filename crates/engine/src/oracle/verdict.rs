@@ -157,6 +157,8 @@ impl Oracle {
         self.scope.describe(&self.interface, report);
         report.trouble.extend(self.read_trouble());
         report.notes.extend(self.read_note());
+        let live = "the original's screens measure the machine, so their rows with numbers were not compared";
+        report.notes.extend(self.noise.has_live_screens().then(|| live.to_owned()));
     }
 
     /// Every verdict comes from here. Outcomes agree only if all that counts could be compared.
@@ -183,11 +185,11 @@ impl Oracle {
         let (step, wanted, got) = (&case.steps[difference.step], &*wanted, &*got);
         // Earlier editions took a screen too soon after Escape, and at the start of a program that sleeps before it draws.
         let was_early = |terminal: &Terminal| {
-            terminal.events.iter().any(Event::is_escape)
-                || (wanted.exit == Exit::Running && wanted.stdout.is_empty() && got.exit == Exit::Running)
+            terminal.events.iter().any(Event::is_escape) || (wanted.exit == Exit::Running && wanted.stdout.is_empty())
         };
-        if expected.edition < Expectation::EDITION && step.terminal().is_some_and(was_early) {
-            return Comparison::unjudged(Unjudged::OriginalVaries);
+        if expected.edition < Expectation::EDITION && wanted.exit == got.exit && step.terminal().is_some_and(was_early)
+        {
+            return Comparison::unjudged(Unjudged::TakenEarly);
         }
         if difference.channels == [Channel::Stdout]
             && self.rules.leeways(step).contains(&&Leeway::Wording)

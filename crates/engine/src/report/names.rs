@@ -65,6 +65,7 @@ pub fn unjudged_reason(reason: Unjudged) -> &'static str {
         Unjudged::StreamVaries => "all of a stream varies, so it was not compared",
         Unjudged::MixedScreen => "a screen mixes results with a refusal, whose wording is tolerated",
         Unjudged::LeftItsFolder => "keys led out of the case's folder",
+        Unjudged::TakenEarly => "a screen was taken before it was drawn",
         Unjudged::SandboxRefused => "the sandbox refused a program something",
         Unjudged::ReadRefused => "a program was refused a file, which --allow-read can show it",
         Unjudged::NotRepeated => "the rebuild was wrong too seldom to confirm it",

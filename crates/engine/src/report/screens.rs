@@ -34,9 +34,15 @@ fn cell(text: impl Into<String>, style: &str) -> Cell {
 
 fn cells(row: &str) -> Vec<Cell> {
     let (mut cells, mut style) = (Vec::<Cell>::new(), "");
-    for piece in pattern!("‹([^›]*)›|.").captures_iter(row) {
-        let letter = piece[0].chars().next().filter(|letter| shell::is_printable(*letter)).unwrap_or('?');
-        match (piece.get(1).map(|name| name.as_str()), letter.width()) {
+    let mut rest = row;
+    while let Some(letter) = rest.chars().next() {
+        let marked = (letter == '‹')
+            .then(|| Picture::styles().captures(rest))
+            .flatten()
+            .filter(|mark| rest.starts_with(&mark[0]));
+        rest = &rest[marked.as_ref().map_or(letter.len_utf8(), |mark| mark[0].len())..];
+        let letter = if shell::is_printable(letter) { letter } else { '?' };
+        match (marked.map(|mark| mark.extract::<1>().1[0]), letter.width()) {
             (Some(VARIES), _) => cells.push(cell("…", style)),
             (Some(name), _) => style = name,
             (None, Some(0)) => cells.last_mut().into_iter().for_each(|last| last.text.push(letter)),
@@ -121,7 +127,10 @@ impl Screens {
         let mut lines = vec![format!("   {:room$}{BETWEEN}rebuild{from}", "original")];
         for at in shown.iter().copied() {
             lines.push(line((at + 1).to_string(), at, |cell| &cell.text));
-            lines.extend(first_in(at).map(|_| line(String::new(), at, |cell| if cell.differs { "^" } else { " " })));
+            // A row that is blank on both sides differs only in its paper, which the note below names.
+            let has_text = pair(at).iter().any(|row| row.iter().any(|cell| cell.text != " " || cell.has_cursor));
+            let marks = || line(String::new(), at, |cell| if cell.differs { "^" } else { " " });
+            lines.extend((first_in(at).is_some() && (has_text || all.get(first) == Some(&at))).then(marks));
         }
         let hidden = all.iter().filter(|at| first_in(**at).is_some() && !shown.contains(at)).count();
         lines.extend((hidden > 0).then(|| format!("   … more rows that differ: {hidden}")));

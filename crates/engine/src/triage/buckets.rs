@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use model::{Cause, Channel, Edit, Edits, Feature, Features, Finding, General, Kind, Marks, Sign};
+use model::{Cause, Edit, Edits, Feature, Features, Finding, General, Kind, Marks, Sign};
 
 use super::{Candidate, Waivers, Wrong, cover, note_option_elsewhere, regroup, sameness};
-use crate::oracle::{Profile, Rules, Scoreboard, Symptom, feature_of};
+use crate::oracle::{Profile, Rules, Scoreboard, Symptom};
 use crate::report;
 
 const REMEMBERED_CASES: usize = 4000;
@@ -111,16 +111,8 @@ impl Buckets {
                 && self.waivers.waives(&finding.id)
         };
         // A long session has most keys somewhere, so only the last one before the difference tells its cause.
-        let events = case.steps[mismatch.difference.step].terminal().map_or(&[][..], |terminal| &terminal.events);
-        let last_key = events
-            [..mismatch.difference.screen.unwrap_or(mismatch.steps()[0].screens.0.len()).min(events.len())]
-            .last()
-            .map(feature_of);
-        let has_trigger = |cause: &Cause| {
-            !mismatch.symptom.kind.is_result()
-                || mismatch.difference.diff(Channel::Stdout).is_none()
-                || last_key.as_ref().is_none_or(|key| cause.needs.contains(key))
-        };
+        let trigger = mismatch.trigger(case).filter(|_| mismatch.symptom.kind.is_result());
+        let has_trigger = |cause: &Cause| trigger.as_ref().is_none_or(|key| cause.needs.contains(key));
         let fits = |(_, bucket): &(usize, &Bucket)| {
             has_trigger(&bucket.finding.cause)
                 && (sameness::explains(bucket, &mismatch.symptom, profile) || is_ignored(bucket))
@@ -140,6 +132,13 @@ impl Buckets {
     /// The buckets to which these edits belong.
     pub fn owners(&self, edits: &Edits) -> BTreeSet<usize> {
         edits.iter().filter_map(|edit| self.habits.get(edit).copied()).collect()
+    }
+
+    /// Takes these as further edits of the bucket at this position. Says whether any is new.
+    pub fn adopt(&mut self, at: usize, edits: Edits) -> bool {
+        let known = self.habits.len();
+        edits.into_iter().filter(|_| known < MAX_EDITS_SEEN).for_each(|edit| _ = self.habits.entry(edit).or_insert(at));
+        self.habits.len() > known
     }
 
     /// Counts a case under a bucket, with what makes it worth fixing.
@@ -233,7 +232,11 @@ impl Buckets {
         let is_ignored = rules.reason_to_ignore(&finding).is_some();
         // A rule that ignores some arguments must not cover the same edit under others.
         let position = self.all.iter().position(|bucket| bucket.finding.id == finding.id).unwrap_or(self.all.len());
-        for edit in finding.edits.iter().filter(|_| !is_ignored) {
+        for edit in finding
+            .edits
+            .iter()
+            .filter(|edit| !is_ignored && (**edit != Edit::any_cursor() || !self.waivers.waives(&finding.id)))
+        {
             self.habits.entry(edit.clone()).or_insert(position);
         }
         // A flaky rebuild may show any sign, and must not pass for the cause of all that do.

@@ -116,6 +116,13 @@ impl<'a> Triage<'a> {
                 Profile::of(&candidate.mismatch.difference.cut(&candidate.case), &self.oracle.interface);
         }
         match self.buckets.explanation(&candidate) {
+            // The first screen in another world, or under other options. The screens after it are yet to be compared.
+            Some(bucket)
+                if candidate.mismatch.difference.screen == Some(0)
+                    && self.buckets.adopt(bucket, candidate.mismatch.standing_edits(&candidate.case)) =>
+            {
+                self.place(candidate)
+            }
             Some(bucket) => self.explain(bucket, candidate),
             None => self.queue.add(candidate).into_iter().for_each(|crowded_out| self.give_up(&crowded_out)),
         }

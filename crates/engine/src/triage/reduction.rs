@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use exec::{Executor, Halt, RunMode};
-use model::{Case, Cause, Kind, Outcome};
+use model::{Case, Cause, Exit, Kind, Outcome};
 
 use super::boundary::{Neighbours, has_data};
 use super::sameness::{have_one_sign, may_shrink_to};
@@ -81,6 +81,7 @@ impl TriageJob {
             let profile = std::cell::LazyCell::new(|| Profile::of(case, &oracle.interface));
             self.waivers.uncovered(None, &|need| profile.has(need), Wrong::of(case, mismatch)).is_some()
         };
+        let needs_key = first.trigger(start).is_some() && !first.as_written.is_empty();
         let must_stay_beyond = is_beyond_waivers(start, first);
         let allows = |case: &Case| oracle.scope.allows(case, &oracle.interface);
         let must_stay_allowed = allows(start);
@@ -104,7 +105,11 @@ impl TriageJob {
                     .ok()?;
                 let next = next.and_then(|next| oracle.beyond(smaller, next, &self.mended).0);
                 let is_same = |next: &Mismatch| {
-                    may_shrink_to(&last.symptom, &next.symptom)
+                    // With other data, a first screen that is known to be wrong is no longer mended.
+                    let is_unmended =
+                        needs_key && next.trigger(smaller).is_none() && next.steps()[0].exit == Exit::Running;
+                    !is_unmended
+                        && may_shrink_to(&last.symptom, &next.symptom)
                         && (!must_stay_beyond || is_beyond_waivers(smaller, next))
                 };
                 let Some(next) = next.filter(|next| is_same(next)) else { return Some(false) };

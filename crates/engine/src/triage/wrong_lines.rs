@@ -108,8 +108,7 @@ pub struct Wrong<'a> {
 
 impl<'a> Wrong<'a> {
     pub fn of(case: &'a Case, mismatch: &'a Mismatch) -> Self {
-        let exits =
-            mismatch.difference.channels.contains(&Channel::Exit).then(|| mismatch.steps().map(|step| step.exit));
+        let exits = mismatch.difference.channels.contains(&Channel::Exit).then(|| mismatch.exits());
         Wrong { case, diffs: &mismatch.difference.diffs, exits }
     }
 

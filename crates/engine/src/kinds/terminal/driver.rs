@@ -10,10 +10,10 @@ use exec::{Failure, RunMode};
 use model::{Bytes, Event, Exit, Limit, Step, StepOutcome, Terminal};
 use nix::fcntl::OFlag;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::termios::{LocalFlags, tcgetattr};
+use nix::sys::termios::tcgetattr;
 use sandbox::{self, Watch};
 
-use super::screen::Screen;
+use super::screen::{Discipline, Screen};
 use super::tempo::{Cue, Tempo, Wait};
 
 /// A screen that is redrawn for this long is an animation, and is taken as it is: between keys, and at the ends.
@@ -91,8 +91,8 @@ impl Session<'_> {
         Ok(self.process.exit().unwrap_or(Exit::Running))
     }
 
-    fn modes(&self) -> LocalFlags {
-        tcgetattr(&self.master).map_or(LocalFlags::ICANON | LocalFlags::ECHO, |settings| settings.local_flags)
+    fn modes(&self) -> Discipline {
+        tcgetattr(&self.master).map_or(Discipline::COOKED, Discipline::of)
     }
 
     fn shown(&mut self, is_last: bool) -> Bytes {
@@ -114,8 +114,7 @@ impl Session<'_> {
     fn has_unread_keys(&self) -> bool {
         let is_readable =
             |slave: &OwnedFd| poll(&mut [PollFd::new(slave.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO);
-        self.slave.as_ref().is_some_and(|slave| is_readable(slave) == Ok(1))
-            && !self.modes().contains(LocalFlags::ICANON)
+        self.slave.as_ref().is_some_and(|slave| is_readable(slave) == Ok(1)) && !self.modes().reads_lines
     }
 
     /// A start that has only set modes has not.
@@ -160,8 +159,7 @@ impl Session<'_> {
             } else if first_rest.get_or_insert_with(Instant::now).elapsed() > if has_drawn { animation } else { DEAF } {
                 break;
             } else {
-                if wait.cue == Cue::Start && !self.modes().contains(LocalFlags::ICANON) && !self.output.bytes.is_empty()
-                {
+                if wait.cue == Cue::Start && !self.modes().reads_lines && !self.output.bytes.is_empty() {
                     wait.cue = Cue::Prepared;
                 }
                 let rested = rest.get_or_insert_with(Instant::now).elapsed();

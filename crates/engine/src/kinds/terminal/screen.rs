@@ -13,7 +13,7 @@ use alacritty_terminal::term::{Config, MIN_COLUMNS, Term, TermMode};
 use alacritty_terminal::vte::ansi::{Color, Handler, NamedColor, Processor, Rgb, Timeout};
 use model::Picture;
 use model::text::{byte_pattern, visible};
-use nix::sys::termios::LocalFlags;
+use nix::sys::termios::{InputFlags, LocalFlags, OutputFlags, Termios};
 
 use super::picture::render_row;
 use super::quirks::{Quirk, Quirks};
@@ -39,6 +39,30 @@ impl Timeout for AtOnce {
 
     fn pending_timeout(&self) -> bool {
         false
+    }
+}
+
+/// What the kernel does between the terminal and the program.
+#[derive(Clone, Copy)]
+pub struct Discipline {
+    pub reads_lines: bool,
+    echoes: bool,
+    /// Ctrl-C interrupts, and Enter ends a line.
+    has_special_keys: bool,
+    /// A line feed returns the cursor too.
+    ends_lines: bool,
+}
+
+impl Discipline {
+    pub const COOKED: Self = Discipline { reads_lines: true, echoes: true, has_special_keys: true, ends_lines: true };
+
+    pub fn of(Termios { local_flags, input_flags, output_flags, .. }: Termios) -> Self {
+        Discipline {
+            reads_lines: local_flags.contains(LocalFlags::ICANON),
+            echoes: local_flags.contains(LocalFlags::ECHO),
+            has_special_keys: local_flags.contains(LocalFlags::ISIG) && input_flags.contains(InputFlags::ICRNL),
+            ends_lines: output_flags.contains(OutputFlags::OPOST | OutputFlags::ONLCR),
+        }
     }
 }
 
@@ -194,9 +218,8 @@ impl Screen {
         }
     }
 
-    /// The screen as a [`Picture`], if there is anything to say of the terminal. `line` is the state of its
-    /// line discipline. What scrolled off the top comes first in the last screen.
-    pub fn render(&mut self, line: LocalFlags, has_ended: bool, is_last: bool) -> String {
+    /// The screen as a [`Picture`], if there is anything to say of the terminal. What scrolled off the top comes first in the last screen.
+    pub fn render(&mut self, line: Discipline, has_ended: bool, is_last: bool) -> String {
         let grid = self.term.grid();
         self.rendered.resize(grid.screen_lines(), (Row::new(1), "\n".into()));
         for (at, (cells, text)) in self.rendered.iter_mut().enumerate() {
@@ -218,17 +241,17 @@ impl Screen {
     }
 
     /// Nothing while the program only reads lines, where the cursor just follows the text.
-    fn cursor(&self, line: LocalFlags, above: usize) -> Option<String> {
+    fn cursor(&self, line: Discipline, above: usize) -> Option<String> {
         let point = self.term.grid().cursor.point;
         if !self.term.mode().contains(TermMode::SHOW_CURSOR) {
             return Some(Picture::NO_CURSOR.into());
         }
-        (self.is_alternate() || !line.contains(LocalFlags::ICANON))
+        (self.is_alternate() || !line.reads_lines)
             .then(|| format!("{}{},{}", Picture::CURSOR, above + point.line.0 as usize + 1, point.column.0 + 1))
     }
 
     /// What a program has left that its user's shell would suffer from.
-    fn left(&self, line: LocalFlags) -> Option<String> {
+    fn left(&self, line: Discipline) -> Option<String> {
         let (mode, cursor) = (self.term.mode(), &self.term.grid().cursor);
         let Cell { fg, bg, flags, .. } = cursor.template;
         let is_plain = (fg, bg) == (Color::Named(NamedColor::Foreground), Color::Named(NamedColor::Background));
@@ -239,8 +262,9 @@ impl Screen {
             (below.clone().any(|(_, text)| text != "\n"), "text below the cursor"),
             (mode.intersects(TermMode::MOUSE_MODE), "mouse reports"),
             (!mode.contains(TermMode::LINE_WRAP), "no wrapping"),
-            (!line.contains(LocalFlags::ECHO), "no echo"),
-            (!line.contains(LocalFlags::ICANON), "raw input"),
+            (!line.echoes, "no echo"),
+            (!line.reads_lines || !line.has_special_keys, "raw input"),
+            (!line.ends_lines, "raw output"),
             (!is_plain || !flags.is_empty(), "a style"),
             (mode.contains(TermMode::BRACKETED_PASTE), "bracketed paste"),
         ];
@@ -253,7 +277,7 @@ impl Screen {
 mod tests {
     use super::*;
 
-    const COOKED: LocalFlags = LocalFlags::ICANON.union(LocalFlags::ECHO);
+    const COOKED: Discipline = Discipline::COOKED;
 
     fn after(output: &str) -> Screen {
         let mut screen = Screen::new(2, 20);
@@ -268,9 +292,12 @@ mod tests {
     #[test]
     fn the_last_line_has_the_cursor_and_the_title_and_at_the_end_what_was_not_put_back() {
         let mut screen = after("\x1b[?1049h\x1b[?1000h\x1b]2;a\x07\x1b[Hx");
-        assert_eq!(screen.render(LocalFlags::empty(), false, false), "x\n\n‹terminal: cursor at 1,2; title a›\n");
-        let left = "x\n‹terminal: left with alternate screen, mouse reports, no echo; title a›\n";
-        assert_eq!(screen.render(LocalFlags::ICANON, true, true), left);
+        assert_eq!(
+            screen.render(Discipline { reads_lines: false, ..COOKED }, false, false),
+            "x\n\n‹terminal: cursor at 1,2; title a›\n"
+        );
+        let left = "x\n‹terminal: left with alternate screen, mouse reports, no echo, raw output; title a›\n";
+        assert_eq!(screen.render(Discipline { echoes: false, ends_lines: false, ..COOKED }, true, true), left);
         assert_eq!(after("\x1b[?1049h\x1b[?25l\x1b[?25h\x1b[?1049lbye").render(COOKED, true, true), "bye\n");
     }
 

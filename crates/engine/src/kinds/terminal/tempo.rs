@@ -7,6 +7,8 @@ use std::time::Duration;
 /// What a patient wait lasts at least: after a key, and for a first screen or a last one.
 const PATIENT: Duration = Duration::from_millis(20);
 const PATIENT_AT_ENDS: Duration = Duration::from_millis(40);
+/// For a last key that seems to have done nothing.
+const UNANSWERED: Duration = Duration::from_millis(300);
 /// Asleep before its first word, a program waits for input or on a timer.
 const BLANK_START: [Duration; 2] = [Duration::from_millis(16), Duration::from_millis(100)];
 /// One that has taken over the terminal will draw, though it may first sleep between two measurements.
@@ -76,6 +78,7 @@ impl Tempo {
         learned.max(match wait.cue {
             Cue::Start if !has_drawn => BLANK_START[usize::from(!wait.is_hasty)],
             Cue::Prepared if !has_drawn => PREPARED_START,
+            _ if !wait.is_hasty && wait.is_last && !has_drawn => UNANSWERED,
             Cue::Escape if !has_drawn => ESCAPE[usize::from(!wait.is_hasty)],
             _ if !wait.is_hasty && (wait.is_last || wait.cue.sort() == 0) => PATIENT_AT_ENDS,
             _ if wait.is_lesson => PATIENT,

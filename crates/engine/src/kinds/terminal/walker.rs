@@ -32,8 +32,8 @@ const ENDING_GESTURES: usize = 3;
 const MAX_ENDINGS: usize = 30;
 /// Text is typed in this share of the turns: at an empty prompt, and where there is some already, as in an editor.
 const TYPING: [f64; 2] = [0.6, 0.08];
-/// Keys that move about make the states in which others differ.
-const FOR_USUAL_KEYS: f64 = 2.5;
+/// Keys that move about make the states in which others differ. After a command they gain more, since they show what it did.
+const FOR_USUAL_KEYS: [f64; 2] = [2.5, 15.0];
 /// A way back to where the session began gains with each gesture away from there, since a plan goes further astray with each.
 const FOR_RETURN: f64 = 3.0;
 const MAX_AWAY: i32 = 7;
@@ -130,6 +130,7 @@ impl Walker {
         let (mut favourites, mut has_typed, mut away) = (Vec::new(), false, 0);
         for _ in 0..rng.usize(LENGTH) {
             let takes_text = self.takes_text(place);
+            let is_after_command = plan.last().is_some_and(|(last, _)| *last >= USUAL_KEYS.len());
             let types = takes_text && rng.f64() < TYPING[usize::from(has_typed || place == home)];
             let suits = |gesture: &Gesture| gesture.suits(takes_text) && matches!(gesture, Gesture::Type(..)) == types;
             let weights =
@@ -137,7 +138,7 @@ impl Walker {
                     let is_return = place != home && self.atlas.next(place, Self::move_of(at, takes_text)) == home;
                     let reasons = [
                         (favourites.contains(&at), FAVOUR),
-                        (at < USUAL_KEYS.len(), FOR_USUAL_KEYS),
+                        (at < USUAL_KEYS.len(), FOR_USUAL_KEYS[usize::from(is_after_command)]),
                         (is_return, FOR_RETURN.powi(away.min(MAX_AWAY))),
                     ];
                     let favour: f64 =
@@ -167,7 +168,7 @@ impl Walker {
         let has_ended = (result.exit != Exit::Running).then_some(result.screens.0.len());
         let differs = observed.differs_after.filter(|events| *events > 0);
         visits.truncate(
-            [has_ended, result.leaves_its_folder(), differs].into_iter().flatten().min().unwrap_or(usize::MAX),
+            [has_ended, result.leaves_its_folder(case), differs].into_iter().flatten().min().unwrap_or(usize::MAX),
         );
         let news = Vec::from_iter(visits.iter().enumerate().map(|(at, visit)| self.note(visit, result.screen(at))));
         let mut lesson = Lesson { reached: Vec::from_iter(visits.first().map(|first| (first.place, 0))), news: 0 };

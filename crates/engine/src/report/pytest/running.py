@@ -191,7 +191,9 @@ def run_case(test: dict[str, Any], fits: Fits, is_linked: bool) -> list[Outcome]
                 "ends": expected["ends"],
             }
             last = b"".join(decode(stream["text"]) for stream in expected["streams"] if stream["stream"] == "stdout")
-            code, screens = terminal.play(launch, case["steps"][at], timeout, last, lambda sent, text: fits(at, sent, tidy(text)))
+            code, screens = terminal.play(
+                launch, case["steps"][at], timeout, last, lambda sent, text: fits(at, sent, tidy(text))
+            )
             ending: Any = "running" if code is None else {"code": code} if code >= 0 else {"signal": -code}
             return Outcome(ending, screens[-1], screens=list(map(tidy, screens[:-1])))
 
@@ -238,5 +240,7 @@ def run_case(test: dict[str, Any], fits: Fits, is_linked: bool) -> list[Outcome]
             if sent:
                 files[b"/requests sent"] = (b"file 0644 ", b"", b"".join(sent))
             period, known = (began, time.time()), ran.facts + facts(given, stats)
-            outcomes.append(Outcome(ran.exit, tidy(ran.stdout), tidy(ran.stderr), files, times, period, known, ran.screens))
+            outcomes.append(
+                Outcome(ran.exit, tidy(ran.stdout), tidy(ran.stderr), files, times, period, known, ran.screens)
+            )
         return outcomes

@@ -27,6 +27,7 @@ FORMATS = (
 NO_TITLE = "equivfuzz-no-title"
 # Seconds for a screen that is not yet as expected, and for a program to see that no sequence follows Escape.
 PATIENCE = 2
+FIRST_PATIENCE = 5
 ESCAPE = 0.15
 # tmux cannot say whether these were left on.
 UNKNOWN_MODES = ("a style", "bracketed paste")
@@ -67,7 +68,7 @@ class Session:
         facts = self.facts = dict(zip(FORMATS, said.split("\t", len(FORMATS) - 1)))
         rows, above = pictures.rows(captured), int(facts["history_size"])
         descriptor = os.open(facts["pane_tty"], os.O_RDONLY | os.O_NOCTTY)
-        line = termios.tcgetattr(descriptor)[3]
+        incoming, outgoing, _, line = termios.tcgetattr(descriptor)[:4]
         os.close(descriptor)
         is_alternate, is_hidden, row = facts["alternate_on"] == "1", facts["cursor_flag"] == "0", int(facts["cursor_y"])
         modes = {
@@ -77,7 +78,8 @@ class Session:
             "mouse reports": facts["mouse_any_flag"] == "1",
             "no wrapping": facts["wrap_flag"] == "0",
             "no echo": not line & termios.ECHO,
-            "raw input": not line & termios.ICANON,
+            "raw input": not (line & termios.ICANON and line & termios.ISIG and incoming & termios.ICRNL),
+            "raw output": not (outgoing & termios.OPOST and outgoing & termios.ONLCR),
             **{name: name.encode() in expected.partition("‹terminal: left".encode())[2] for name in UNKNOWN_MODES},
         }
 
@@ -85,8 +87,9 @@ class Session:
             left, text = ", ".join(name for name, is_left in modes.items() if is_left), "".join(rows[skipped:])
             cursor = f"cursor at {above - skipped + row + 1},{min(int(facts['cursor_x']) + 1, width)}"
             is_taken = is_alternate or not line & termios.ICANON
-            state = [left and f"left with {left}" if has_ended else "cursor hidden" if is_hidden else cursor * is_taken]
-            state = list(filter(None, [*state, facts["pane_title"] not in ("", NO_TITLE) and "title " + facts["pane_title"]]))
+            at_end, running = left and f"left with {left}", "cursor hidden" if is_hidden else cursor * is_taken
+            title = "" if facts["pane_title"] in ("", NO_TITLE) else "title " + facts["pane_title"]
+            state = [part for part in (at_end if has_ended else running, title) if part]
             if has_ended or not state:
                 text = re.sub(r"\n+\Z", "\n", text) if text.strip("\n") else ""
             return (text + (f"‹terminal: {'; '.join(state)}›\n" if state else "")).encode()
@@ -113,9 +116,13 @@ class Session:
 
 
 def play(
-    launch: dict[str, Any], step: dict[str, Any], timeout: int, expected: bytes, fits: Callable[[int | None, bytes], bool]
+    launch: dict[str, Any],
+    step: dict[str, Any],
+    timeout: int,
+    expected: bytes,
+    fits: Callable[[int | None, bytes], bool],
 ) -> tuple[int | None, list[bytes]]:
-    """The wait status and each screen. `fits` says whether a screen is as expected after so many keys, or at the end."""
+    """The wait status and each screen. `fits` says whether one is as expected after so many keys, or at the end."""
     terminal, screens = step["terminal"], []
     events = terminal.get("events", [])
     with tempfile.TemporaryDirectory(prefix="t", dir="/tmp") as folder:
@@ -126,13 +133,15 @@ def play(
         session.tmux(*options, "new-session", "-d", *size, sys.executable, __file__, folder)
         try:
             for sent in range(len(events) + 1):
-                deadline = time.time() + (PATIENCE if sent else timeout)
+                deadline = time.time() + (PATIENCE if sent else min(timeout, FIRST_PATIENCE))
                 while True:
                     is_ready, status = session.is_ready(), session.status()
                     is_last = sent == len(events) or status is not None
                     shown = session.screen(expected)[is_last]
-                    is_right = fits(None if is_last else sent, shown) and (not is_last or launch["ends"] == (status is not None))
-                    if (is_ready and is_right) or time.time() > deadline:
+                    is_right = fits(None if is_last else sent, shown) and (
+                        not is_last or launch["ends"] == (status is not None)
+                    )
+                    if (is_ready and is_right) or time.time() > deadline + timeout * (not is_ready):
                         break
                     time.sleep(0.01)
                 screens.append(shown)

@@ -46,7 +46,10 @@ def check(test: dict[str, Any]) -> None:
             if "status" in outcome.exit and stream["stream"] == "stdout":
                 actual = respell(wanted, actual)
             if not is_met(expected, stream, actual, outcome.period):
-                assert actual == wanted, f"case {test['id']}, step {number}: {stream['stream']}"
+                where = f"case {test['id']}, step {number}: {stream['stream']}"
+                if "terminal" in test["case"]["steps"][number - 1]:
+                    assert actual.decode(errors="replace") == wanted.decode(errors="replace"), where
+                assert actual == wanted, where
                 pytest.fail(f"case {test['id']}, step {number}: a time in {stream['stream']} is not the present")
         assert expected["exit"] in (None, outcome.exit), f"case {test['id']}, step {number}: exit status"
 
