@@ -21,7 +21,7 @@ pub type Edits = BTreeSet<Edit>;
 /// What the rebuild writes in place of a piece of the original's output.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Edit {
-    /// On a screen, an edit may stand for all of its form in this part. The texts then begin with the row, and may have
+    /// On a screen, an edit may stand for all of its form, and was first seen in this part. The texts then begin with the row, and may have
     /// `0` for numbers and `a` for words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone: Option<Zone>,

@@ -39,6 +39,8 @@ pub struct Pauses {
     pub each: Vec<Duration>,
     /// The part of them in which nothing computed.
     pub asleep: Duration,
+    /// How many processes there were at each screen.
+    pub processes: Vec<usize>,
 }
 
 /// A screen with its last line.

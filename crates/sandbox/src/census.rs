@@ -63,11 +63,12 @@ fn pids(list: &str) -> Vec<Pid> {
     list.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw).collect()
 }
 
-/// Whether every thread is asleep, and none was about to wake another.
-pub fn is_at_rest(most_threads: usize) -> bool {
+/// The number of processes, if every thread is asleep and none was about to wake another.
+pub fn at_rest(most_threads: usize) -> Option<usize> {
     let sleepers = || {
-        let (mut turns, mut pending) = (Vec::new(), children());
+        let (mut turns, mut pending, mut processes) = (Vec::new(), children(), 0);
         while let Some(process) = pending.pop().filter(|_| turns.len() <= most_threads) {
+            processes += 1;
             for thread in threads(process) {
                 let task = format!("/proc/{process}/task/{thread}");
                 (!is_busy(&task)).then_some(())?;
@@ -75,9 +76,9 @@ pub fn is_at_rest(most_threads: usize) -> bool {
                 pending.extend(children_of_thread(process, thread));
             }
         }
-        Some(turns)
+        Some((processes, turns))
     };
-    sleepers().is_some_and(|first| Some(first) == sleepers())
+    sleepers().filter(|first| Some(first) == sleepers().as_ref()).map(|(processes, _)| processes)
 }
 
 /// Whether a thread is computing or waiting for the disk.

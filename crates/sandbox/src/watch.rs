@@ -69,7 +69,12 @@ impl<'a> Watch<'a> {
 
     /// Whether every thread in the sandbox is asleep.
     pub fn is_idle(&self) -> bool {
-        census::is_at_rest(self.jail.limits.processes)
+        self.sleepers().is_some()
+    }
+
+    /// How many processes there are, if all are asleep.
+    pub fn sleepers(&self) -> Option<usize> {
+        census::at_rest(self.jail.limits.processes)
     }
 
     fn check(&mut self) -> Result<(), Limit> {

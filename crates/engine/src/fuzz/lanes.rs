@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use exec::SPARE_WORKERS;
 
-/// Most sessions are over by then, so one that is not waits for something.
+/// A session that has lasted this long, and twice as long as most, waits for something.
 pub const OVERDUE: Duration = Duration::from_millis(120);
+
+const DRIFT: f64 = 1.15;
 
 /// How much a job with a terminal sleeps.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,11 +28,13 @@ struct Open {
 pub struct Lanes {
     jobs: usize,
     open: BTreeMap<usize, Open>,
+    /// Follows the median time of a session.
+    usual: Duration,
 }
 
 impl Lanes {
     pub fn new(jobs: usize) -> Self {
-        Lanes { jobs, open: BTreeMap::new() }
+        Lanes { jobs, open: BTreeMap::new(), usual: OVERDUE / 2 }
     }
 
     pub fn has_sessions(&self) -> bool {
@@ -43,7 +47,9 @@ impl Lanes {
 
     /// `beside` is how many more sessions fit on a core, by how they usually sleep.
     fn has_spare(&self, beside: usize) -> bool {
-        let sleeps = |job: &&Open| job.sleep.is_some_and(|how| how == Sleep::Mostly || job.since.elapsed() > OVERDUE);
+        let sleeps = |job: &&Open| {
+            job.sleep.is_some_and(|how| how == Sleep::Mostly || job.since.elapsed() > OVERDUE.max(self.usual * 2))
+        };
         let room = (self.jobs * beside + self.open.values().filter(sleeps).count()).min(self.jobs * SPARE_WORKERS);
         self.has_sessions() && self.count(true) < room
     }
@@ -61,7 +67,9 @@ impl Lanes {
     }
 
     pub fn close(&mut self, number: usize) {
-        self.open.remove(&number);
+        if let Some(job) = self.open.remove(&number).filter(|job| job.sleep == Some(Sleep::AsUsual)) {
+            self.usual = self.usual.mul_f64(if job.since.elapsed() > self.usual { DRIFT } else { 1.0 / DRIFT });
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use super::screens::{are_aligned, rows};
 /// One place in which two screens differ.
 pub struct Change {
     pub literal: Edit,
-    /// Stands for the same mistake with other numbers or names, in the same part of a row and of the screen.
+    /// Stands for the same mistake with other numbers or names, in the same part of a row.
     pub general: Edit,
     pub places: [Range<usize>; 2],
 }
@@ -117,7 +117,12 @@ impl Change {
 
     /// Each edit that may stand for it.
     pub fn forms(self) -> Vec<Located> {
-        let any = self.any_cursor();
+        // A row may move with the window's size.
+        let zones = [Zone::Top, Zone::Body, Zone::Bottom];
+        let is_on_row = self.general.zone.is_some_and(|zone| zones.contains(&zone));
+        let moved =
+            zones.map(|zone| Edit { zone: Some(zone), ..self.general.clone() }).into_iter().filter(|_| is_on_row);
+        let any = moved.chain(self.any_cursor());
         [self.literal, self.general].into_iter().chain(any).map(|edit| (edit, self.places.clone())).collect()
     }
 }

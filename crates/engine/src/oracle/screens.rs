@@ -105,6 +105,19 @@ pub fn mask_figures(expected: &mut Expectation) {
     });
 }
 
+/// Whether a monitor's screens may differ only in what they say of its own process and its worker, on which no two
+/// sides agree. Their names may have been scrolled out of view, or cut off by a small window.
+pub fn may_show_own_process([original, rebuilt]: [&[u8]; 2], name: &str) -> bool {
+    let names_one = |row: &[u8]| [name, "equivfuzz"].iter().any(|word| row.contains_str(word));
+    let is_named =
+        original.lines().zip(rebuilt.lines()).any(|(one, other)| one != other && (names_one(one) || names_one(other)));
+    let is_small =
+        Picture::of(original).is_some_and(|picture| picture.rows.len() < usize::from(Terminal::default().rows));
+    let is_unnamed = !names_one(original)
+        && original.lines().zip(rebuilt.lines()).filter(|(one, other)| one != other && has_number(one)).count() > 0;
+    is_named || is_small || is_unnamed
+}
+
 /// The same as [`blank_out`], with every row kept in its place.
 pub fn without_noise(expected: &[u8], spans: &[Span], actual: &[u8]) -> Option<[Vec<u8>; 2]> {
     are_aligned(&[expected, actual]).then_some(())?;

@@ -191,6 +191,15 @@ impl Oracle {
         {
             return Comparison::unjudged(Unjudged::TakenEarly);
         }
+        // Keys may select, sort and scroll such a list, until no mask can say where it is.
+        let sent = difference.screen.unwrap_or(wanted.screens.0.len());
+        if sent > 0
+            && difference.channels == [Channel::Stdout]
+            && self.noise.has_live_screens()
+            && screens::may_show_own_process([&wanted.stdout, &got.stdout], &self.rules.name)
+        {
+            return Comparison::unjudged(Unjudged::OriginalVaries);
+        }
         if difference.channels == [Channel::Stdout]
             && self.rules.leeways(step).contains(&&Leeway::Wording)
             && wording::is_mixed_screen(step, wanted, got)

@@ -35,6 +35,8 @@ struct Session<'a> {
     slave: Option<OwnedFd>,
     /// The program has stopped reading, and is not waited for.
     is_deaf: bool,
+    /// When they were last seen asleep.
+    processes: usize,
     feed: Feed<'a>,
     /// Since the last event.
     output: Drain,
@@ -57,7 +59,8 @@ pub fn run(
     let process = launcher.on_terminal(context, step, [stdin, slave.as_fd(), slave.as_fd()])?;
     drop(piped);
     let (screen, outcome, slave) = (Screen::new(terminal.rows, terminal.cols), StepOutcome::default(), Some(slave));
-    let mut session = Session { context, process, tempo, master, slave, is_deaf: false, feed, output, screen, outcome };
+    let mut session =
+        Session { context, process, tempo, master, slave, is_deaf: false, processes: 0, feed, output, screen, outcome };
     let played = session.play(
         &terminal.events,
         context.order.mode == RunMode::Impatient && std::ptr::eq(step, context.order.case.last_step()),
@@ -126,6 +129,7 @@ impl Session<'_> {
         let (began, wait) = (Instant::now(), self.tempo.wait(cue, self.context.order.mode.is_hasty(), is_last));
         let settled = self.come_to_rest(wait);
         self.outcome.pauses.each.push(began.elapsed());
+        self.outcome.pauses.processes.push(self.processes);
         settled
     }
 
@@ -146,7 +150,7 @@ impl Session<'_> {
             }
             let is_unread = self.has_unread_keys();
             self.is_deaf = is_unread && (self.is_deaf || began.elapsed() > DEAF);
-            is_asleep = watch.is_idle();
+            is_asleep = watch.sleepers().inspect(|count| self.processes = *count).is_some();
             if !is_asleep || (is_unread && !self.is_deaf) {
                 if is_asleep {
                     watch = self.context.watch();

@@ -166,9 +166,15 @@ impl Walker {
         let Tour(mut visits) = Tour::of(case, result);
         // No later screen is compared, so the key that leads to one of these costs the rest of a session.
         let has_ended = (result.exit != Exit::Running).then_some(result.screens.0.len());
+        // Another program has the terminal then, such as an editor, and is not to be explored.
+        let hands_over = result.pauses.processes.iter().position(|count| *count > result.pauses.processes[0]);
         let differs = observed.differs_after.filter(|events| *events > 0);
         visits.truncate(
-            [has_ended, result.leaves_its_folder(case), differs].into_iter().flatten().min().unwrap_or(usize::MAX),
+            [has_ended, result.leaves_its_folder(case), differs, hands_over]
+                .into_iter()
+                .flatten()
+                .min()
+                .unwrap_or(usize::MAX),
         );
         let news = Vec::from_iter(visits.iter().enumerate().map(|(at, visit)| self.note(visit, result.screen(at))));
         let mut lesson = Lesson { reached: Vec::from_iter(visits.first().map(|first| (first.place, 0))), news: 0 };

@@ -27,6 +27,7 @@ const MAX_SAVED: usize = 10;
 /// The share of sessions that go on from a known way to a state, and the longest such way, in gestures.
 const ROUTED: f64 = 0.4;
 const MAX_ROUTE: usize = 25;
+const HANDED_OVER: f64 = 0.01;
 /// Many at once, since the keys of a session cost the same under any, and two may matter only together.
 const OPTION_COUNTS: [(usize, f64); 5] = [(0, 1.5), (1, 2.0), (3, 2.0), (6, 2.0), (12, 2.0)];
 /// With more options than this, one that is refused would waste the others.
@@ -41,6 +42,7 @@ struct Base {
     place: u64,
     /// The share of its rows that show something of their own.
     fill: f64,
+    processes: usize,
     sessions: f64,
     news: f64,
 }
@@ -112,10 +114,11 @@ impl Sessions {
         let Some(first) = Tour::of(case, observed.outcome.last()).0.into_iter().next() else { return };
         if self.bases.len() < MAX_BASES && self.is_new((&picture.rows, case.steps.len())) {
             let fill = HashSet::from_iter(&picture.rows).len() as f64 / picture.rows.len() as f64;
+            let processes = observed.outcome.last().pauses.processes.first().copied().unwrap_or(1);
             let mut draft = on_terminal(case.clone(), generator);
             // A real editor would be explored in the program's place.
             draft.case.last_step_mut().env.entry("EDITOR".into()).or_insert("echo".into());
-            self.bases.push(Base { draft, place: first.place, fill, sessions: 0.0, news: 0.0 });
+            self.bases.push(Base { draft, place: first.place, fill, processes, sessions: 0.0, news: 0.0 });
         }
     }
 
@@ -152,8 +155,13 @@ impl Sessions {
         if let Some((place, route)) = (rng.f64() < ROUTED).then(|| weighted(routes, rng)).flatten() {
             return Some((route.start.as_base(), None, route.plan.clone(), [route.home, *place]));
         }
+        // With more processes, the program has handed its file to another, or is still reading.
+        let fewest = self.bases.iter().map(|base| base.processes).min()?;
         let appeal = |base: &Base| {
-            base.fill.powi(2) * (4.0 + base.news) / (2.0 + base.sessions) / base.draft.case.steps.len().pow(2) as f64
+            let own = if base.processes > fewest { HANDED_OVER } else { 1.0 };
+            own * base.fill.powi(2) * (4.0 + base.news)
+                / (2.0 + base.sessions)
+                / base.draft.case.steps.len().pow(2) as f64
         };
         let at = weighted(self.bases.iter().map(appeal).enumerate(), rng)?;
         let count = weighted(OPTION_COUNTS, rng)?.min(generator.interface.option_count().div_ceil(3));
@@ -204,6 +212,9 @@ impl Source<CommandGenerator> for Sessions {
         let (lesson, start) = (walker.learn(&plan, observed), Rc::new(observed.draft.as_base()));
         if let Some(base) = base.map(|at| &mut self.bases[at]) {
             (base.sessions, base.news) = (base.sessions + 1.0, base.news + lesson.news as f64);
+        }
+        if observed.outcome.last().pauses.processes.first() > self.bases.iter().map(|base| &base.processes).min() {
+            return;
         }
         let home = lesson.reached.first().map_or(0, |(place, _)| *place);
         for (place, length) in lesson.reached.into_iter().filter(|(_, length)| *length <= MAX_ROUTE) {
