@@ -25,6 +25,7 @@ mod layers;
 mod learning;
 mod masks;
 mod nights;
+mod packing;
 mod programbench;
 mod reads;
 mod refusals;
