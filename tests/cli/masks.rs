@@ -167,7 +167,8 @@ fn the_times_that_a_program_gives_to_files_are_compared() {
     fails(&desk, &program("1999-05-07", "", "true"), 3);
     desk.run("report").says("leaves files with other times");
     // As a release stored them.
-    desk.sh(r#"sed -i -E 's/,"times":"[^"]*"//; s/,"masks":.*\]\}\}\]//; s/,"edition":1//' s/cases/*/*.json"#).ends(0);
+    desk.sh(r#"sed -i -E 's/,"times":"[^"]*"//; s/,"masks":.*\]\}\}\]//; s/,"edition":[0-9]+//' s/cases/*/*.json"#)
+        .ends(0);
     desk.run("check executable --suite s").ends(0);
 }
 

@@ -33,7 +33,8 @@ fn each_drawing_gives_the_picture_that_tmux_shows() {
     needs!("tmux");
     let desk = Desk::new();
     for (number, drawing) in DRAWINGS.iter().enumerate() {
-        desk.write("drawing", drawing);
+        // Unless it is given a title, tmux shows the machine's name.
+        desk.write("drawing", format!("\x1b]2;none\x07{drawing}"));
         let tmux = format!("LC_ALL=C.UTF-8 tmux -u -S $PWD/socket{number} -f /dev/null");
         // tmux has drawn it once it answers the question that follows.
         desk.script(
@@ -41,14 +42,19 @@ fn each_drawing_gives_the_picture_that_tmux_shows() {
             &format!("stty raw -echo; cat drawing; printf '\\033[5n'; x=$(head -c 1); {tmux} wait -S drawn; sleep 9"),
         );
         let session = "new -d -x 20 -y 6 ./draw";
-        let captured =
-            desk.sh(&format!("{tmux} {session} && {tmux} wait drawn && {tmux} capture-pane -pe; {tmux} kill-server"));
-        desk.write("captured", captured.ends(0).stdout.trim_end_matches('\n').replace('\n', "\r\n"));
+        let capture = format!("{tmux} display -p '#{{alternate_on}} #T' > state && {tmux} capture-pane -pe");
+        let captured = desk.sh(&format!("{tmux} {session} && {tmux} wait drawn && {capture}; {tmux} kill-server"));
+        let (captured, state) = (captured.ends(0).stdout, desk.read("state"));
+        let (alternate, title) = state.trim_end().split_once(' ').unwrap();
+        let screen = if alternate == "1" { "\x1b[?1049h" } else { "" };
+        let rows = captured.trim_end_matches('\n').replace('\n', "\r\n");
+        desk.write("captured", format!("{screen}\x1b]2;{title}\x07{rows}"));
         for (name, file) in [("old", "captured"), ("new", "drawing")] {
-            desk.script(name, &format!("stty -opost <&1; cat {}", desk.path(file).display()));
+            // A capture has neither the cursor nor the style that was left on, so both end by setting them.
+            desk.script(name, &format!("stty -opost <&1; cat {}; printf '\\033[m\\033[6H'", desk.path(file).display()));
         }
         desk.write("case.json", r#"{"steps": [{"terminal": {"rows": 6, "cols": 20}}]}"#);
         let ran = desk.run("try old new --case case.json");
-        assert!(ran.status == 0 && desk.read("captured").contains(char::is_alphanumeric), "{drawing:?}: {ran:?}");
+        assert!(ran.status == 0 && captured.contains(char::is_alphanumeric), "{drawing:?}: {ran:?}");
     }
 }

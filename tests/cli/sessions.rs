@@ -86,12 +86,13 @@ fn a_finding_shows_both_screens_and_replays_in_tmux() {
 fn a_wrong_first_screen_hides_no_bug_behind_it_even_once_it_is_accepted() {
     needs!(PYTHON);
     let desk = pair(&[], &[COUNT, ("7mLister", "7mLisper")]);
-    let command = "compare old/lister new/lister --cases 30 --seed 1 --suite s";
+    desk.write("seeds/a.json", session("jjjk"));
+    let command = "compare old/lister new/lister --seeds seeds --cases 15 --seed 1 --suite s";
     let first = desk.report(command, 1);
     assert!(list(&first["findings"]).iter().all(|finding| keys_of(finding).is_empty()), "{}", first["findings"]);
     desk.run(&format!("accept {} --reason known", each(&first["findings"], "id").join(" "))).ends(0);
     write(&desk, "new/lister", &[COUNT, ("7mLister", "7mLisper"), ("at = max(at - 1, 0)", "at = max(at - 2, 0)")]);
-    for command in ["check new/lister --suite s", "compare old/lister new/lister --cases 30 --seed 1"] {
+    for command in ["check new/lister --suite s", "compare old/lister new/lister --seeds seeds --cases 15 --seed 1"] {
         let report = desk.report(command, 1);
         assert!(
             list(&report["findings"]).iter().any(|finding| keys_of(finding).ends_with('k')),

@@ -86,7 +86,7 @@ fn dialogs_are_compared_also_where_the_page_is_left_but_not_with_a_recording_tha
     let shown = desk.run("try ./old ./old --case case.json --suite s").ends(0);
     shown.says("Arrived").says(r#"prompt "Name" = "Ann""#).says(r#"alert "fig""#);
     desk.run("check ./new --suite s --jobs 1").ends(1).says(r#"confirm "Really?""#);
-    desk.sh(r#"sed -i -E 's/‹dialog.*›\\n//; s/,"edition":1//' s/cases/*/*.json"#).ends(0);
+    desk.sh(r#"sed -i -E 's/‹dialog.*›\\n//; s/,"edition":[0-9]+//' s/cases/*/*.json"#).ends(0);
     desk.run("check ./new --suite s --jobs 1").ends(0);
 }
 

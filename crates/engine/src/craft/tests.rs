@@ -117,7 +117,7 @@ fn a_page_reads_alike_with_and_without_a_control_and_keeps_its_masks() {
         outcome: page("a\n[button \"Go (2)\"]\nat 12\n[link \"Go\"]\n"),
         masks: vec![mask(23)],
         gauges: Vec::new(),
-        edition: 1,
+        edition: Expectation::EDITION,
     };
     let without = page("a at 12\n[link \"Go\"]\n");
     let (expected, actual) = without_controls(&expected, &without, &[&ControlName::new("button", "Go")]);

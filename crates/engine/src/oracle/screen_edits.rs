@@ -143,6 +143,8 @@ mod tests {
         assert_ne!(general("line 1 of 4", "line 1 of 5"), general("line 1 of 4", "line 2 of 4"));
         assert_eq!(general("pear", "PEAR"), general("fig", "FIG"));
         assert_ne!(general("pear", "PEAR"), general("fig", "PLUM"));
-        assert_eq!(general("‹bold red›a‹›", "‹bold blue›a‹›")[0].rebuilt, "‹bold blue›");
+        let recoloured = |word, colour| general(&format!("‹bold red›{word}‹›"), &format!("‹bold {colour}›{word}‹›"));
+        assert_eq!(recoloured("pear", "blue"), recoloured("fig", "blue"));
+        assert_ne!(recoloured("pear", "blue"), recoloured("pear", "green"));
     }
 }

@@ -117,15 +117,32 @@ impl<'a> Triage<'a> {
         }
         match self.buckets.explanation(&candidate) {
             // The first screen in another world, or under other options. The screens after it are yet to be compared.
-            Some(bucket)
-                if candidate.mismatch.difference.screen == Some(0)
-                    && self.buckets.adopt(bucket, candidate.mismatch.standing_edits(&candidate.case)) =>
-            {
-                self.place(candidate)
-            }
+            Some(bucket) if self.adopt_first_screen(bucket, &candidate) => self.place(candidate),
             Some(bucket) => self.explain(bucket, candidate),
             None => self.queue.add(candidate).into_iter().for_each(|crowded_out| self.give_up(&crowded_out)),
         }
+    }
+
+    /// Says whether the bucket has gained an edit. An ignored one takes none, since its rule may cover only some arguments.
+    fn adopt_first_screen(&mut self, bucket: usize, candidate: &Candidate) -> bool {
+        candidate.mismatch.difference.screen == Some(0)
+            && !self.is_ignored(bucket)
+            && self.buckets.adopt(bucket, candidate.mismatch.standing_edits(&candidate.case))
+    }
+
+    /// Judges a candidate that is counted under the bucket, unless a later screen differs in more than its first.
+    fn judge_or_go_on(&mut self, bucket: usize, mut candidate: Candidate) {
+        if candidate.mismatch.difference.screen == Some(0) {
+            self.adopt_first_screen(bucket, &candidate);
+            let known = self.buckets.known_edits();
+            let (later, _) = self.oracle.beyond(&candidate.case, candidate.mismatch.clone(), &known);
+            if let Some(later) = later.filter(|later| later.difference.screen != Some(0)) {
+                candidate.under.push(bucket);
+                (candidate.edits, candidate.mismatch) = (later.edits().unwrap_or_default(), later);
+                return self.place(candidate);
+            }
+        }
+        self.judge(&candidate, self.judgement_in(bucket, &candidate));
     }
 
     fn count_under_owners(&mut self, edits: &Edits, candidate: &mut Candidate) {
@@ -228,10 +245,10 @@ impl<'a> Triage<'a> {
         let finding = &self.buckets.all[bucket].finding;
         tracing::debug!(bucket = finding.id, is_new, cause = ?finding.cause, case = %job.case.json(), "bucketed");
         let new = is_new.then(|| Finding { ignores: None, ..finding.clone() });
-        if let Some(candidate) = candidate {
+        if let Subject::Candidate(candidate) = job.subject {
             // So that the score is below 1 whenever there is a finding.
             self.scoreboard.note(&job.case, &candidate.behaviour, Judgement::Unjudged(Unjudged::Unconfirmed), is_new);
-            self.judge(candidate, self.judgement_in(bucket, candidate));
+            self.judge_or_go_on(bucket, *candidate);
         }
         self.queue.leftovers().into_iter().for_each(|candidate| self.place(candidate));
         new
