@@ -7,13 +7,14 @@ use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use exec::{Executor, Halt};
+use exec::Halt;
 use generate::{Draft, Purpose};
-use model::{Case, Entry, Example, Judgement, Kind, Reason, StepOutcome, Unjudged};
+use model::{Example, Judgement, Kind, Reason, StepOutcome, Unjudged};
 
 use super::budget::TriageBudget;
 use super::explorer::Explorer;
-use super::lanes::{Lanes, OVERDUE, Sleep};
+use super::job::{Done, Job};
+use super::lanes::{Lanes, OVERDUE};
 use super::progress::TimeSpent;
 use super::recorder::{Pending, RIPENING, SuiteRecorder};
 use super::trial::{Leg, RebuildRun, Trial, Tried};
@@ -51,18 +52,6 @@ const MAX_LISTED_FAILURES: usize = 20;
 const WAIT_FOR_RIPENING: Duration = Duration::from_millis(10);
 const CASES_A_PROGRESS_NOTE: u64 = 16;
 
-enum Job {
-    Try(Box<Trial>),
-    Triage(Box<TriageJob>),
-    Verify(Box<Pending>),
-}
-
-enum Done {
-    Tried(Box<Tried>),
-    Triaged(Box<Triaged>),
-    Verified(Option<Box<Entry>>),
-}
-
 /// Why no more cases are proposed.
 #[derive(Clone, Copy, Debug)]
 enum End {
@@ -92,29 +81,6 @@ struct Search<'a> {
     time: TimeSpent,
     /// Since when every job has failed in the harness, and how many that is.
     failing: Option<(Instant, usize)>,
-}
-
-impl Job {
-    fn perform(&mut self, oracle: &Oracle, reproducer: &Reproducer, executor: &mut dyn Executor) -> Result<Done, Halt> {
-        Ok(match self {
-            Job::Try(trial) => Done::Tried(Box::new(trial.run(oracle, executor)?)),
-            Job::Triage(job) => Done::Triaged(Box::new(job.run(oracle, reproducer, executor)?)),
-            Job::Verify(pending) => Done::Verified(pending.verify(oracle, executor)?.map(Box::new)),
-        })
-    }
-
-    fn sleep(&self) -> Option<Sleep> {
-        let sleep = if matches!(self, Job::Verify(_)) { Sleep::Mostly } else { Sleep::AsUsual };
-        (self.case().events() > 0).then_some(sleep)
-    }
-
-    fn case(&self) -> &Case {
-        match self {
-            Job::Try(trial) => &trial.draft.case,
-            Job::Triage(job) => &job.case,
-            Job::Verify(pending) => &pending.case,
-        }
-    }
 }
 
 /// Whatever ends the search, the result holds what was found.

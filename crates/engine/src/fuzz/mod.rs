@@ -7,6 +7,7 @@ mod corpus;
 mod dispatch;
 mod explorer;
 mod guide;
+mod job;
 mod lanes;
 mod own_cases;
 mod pace;
