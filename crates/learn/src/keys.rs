@@ -66,6 +66,11 @@ pub fn is_letter(keys: &[u8]) -> bool {
     keys.chars().count() == 1 && keys.is_utf8() && !keys.chars().any(char::is_control)
 }
 
+/// The text between the marks of a bracketed paste.
+pub fn pasted(keys: &[u8]) -> Option<&[u8]> {
+    keys.strip_prefix(b"\x1b[200~")?.strip_suffix(b"\x1b[201~")
+}
+
 /// The name of a paste or of the mouse's button, and its text or its place.
 fn name_and_detail(keys: &[u8]) -> (String, Option<String>) {
     if let Some(report) = byte_pattern!(r"^\x1b\[<([0-9]+);([0-9]+);([0-9]+)([Mm])$").captures(keys) {
@@ -79,8 +84,8 @@ fn name_and_detail(keys: &[u8]) -> (String, Option<String>) {
             _ => "Mouse",
         };
         return (name.into(), Some(format!("at {},{}", report[3].as_bstr(), report[2].as_bstr())));
-    } else if let Some(pasted) = byte_pattern!(r"(?s-u)^\x1b\[200~(.*)\x1b\[201~$").captures(keys) {
-        return ("Paste".into(), Some(format!("of ‘{}’", visible(&pasted[1]))));
+    } else if let Some(text) = pasted(keys) {
+        return ("Paste".into(), Some(format!("of ‘{}’", visible(text))));
     }
     let name = match (named().find(|(_, bytes)| bytes.as_bytes() == keys), keys) {
         (Some((name, _)), _) => (*name).to_owned(),

@@ -29,7 +29,7 @@ pub use document::Document;
 pub use escapes::with_escaped;
 pub use examples::Sample;
 pub use help::is_reserved_variable;
-pub use keys::{RARER_KEYS, USUAL_KEYS, documented_keys, is_letter, key_name, key_sort, strokes};
+pub use keys::{RARER_KEYS, USUAL_KEYS, documented_keys, is_letter, key_name, key_sort, pasted, strokes};
 pub use kinds::{ValueKind, argument_rule, kinds_for};
 pub use line::{Flag, Item, Line, OptionId};
 pub use manual::installed_manual;

@@ -114,7 +114,7 @@ pub fn may_show_own_process([original, rebuilt]: [&[u8]; 2], name: &str) -> bool
     let is_small =
         Picture::of(original).is_some_and(|picture| picture.rows.len() < usize::from(Terminal::default().rows));
     let is_unnamed = !names_one(original)
-        && original.lines().zip(rebuilt.lines()).filter(|(one, other)| one != other && has_number(one)).count() > 0;
+        && original.lines().zip(rebuilt.lines()).any(|(one, other)| one != other && has_number(one));
     is_named || is_small || is_unnamed
 }
 

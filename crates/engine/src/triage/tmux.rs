@@ -14,8 +14,7 @@ fn command(event: &Event) -> Option<String> {
         let Event::Resize { rows, cols } = event else { return None };
         return Some(format!("t resize-window -x {cols} -y {rows}"));
     };
-    let pasted = keys.strip_prefix(b"\x1b[200~").and_then(|rest| rest.strip_suffix(b"\x1b[201~"));
-    Some(match (learn::key_name(keys).as_str(), pasted) {
+    Some(match (learn::key_name(keys).as_str(), learn::pasted(keys)) {
         (_, Some(text)) => format!("{} | t load-buffer -; t paste-buffer -pr", printf(text)),
         _ if keys.starts_with(b"\x1b[<") => return None,
         (name @ ("Up" | "Down" | "Left" | "Right" | "Enter" | "Tab" | "Space"), _) => format!("t send {name}"),

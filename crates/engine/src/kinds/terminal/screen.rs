@@ -211,10 +211,9 @@ impl Screen {
                 (_, false) => [b"\x1b[M", &old[..]].concat(),
             };
         }
-        let pasted = keys.strip_prefix(b"\x1b[200~").and_then(|rest| rest.strip_suffix(b"\x1b[201~"));
         match keys {
             [0x1b, b'[', key @ (b'A'..=b'D' | b'F' | b'H')] if has(TermMode::APP_CURSOR) => vec![0x1b, b'O', *key],
-            _ => pasted.filter(|_| !has(TermMode::BRACKETED_PASTE)).unwrap_or(keys).to_vec(),
+            _ => learn::pasted(keys).filter(|_| !has(TermMode::BRACKETED_PASTE)).unwrap_or(keys).to_vec(),
         }
     }
 
