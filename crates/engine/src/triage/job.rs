@@ -239,7 +239,12 @@ impl TriageJob {
     ) -> Result<Triaged, Halt> {
         // A screen may be caught between two drawings, so no number of runs would show a flaky rebuild.
         if self.case.is_long_session() && self.earlier().is_none() {
-            return Ok(Triaged::Agrees);
+            let has_differed = matches!(self.subject, Subject::Candidate(_));
+            return Ok(if has_differed {
+                Triaged::Inconclusive(Unjudged::NotRepeated.into())
+            } else {
+                Triaged::Agrees
+            });
         }
         oracle.distrust_warm_start(executor, &self.case)?;
         let is_flaky = |cause: &Cause| cause.sign.is(General::Flaky);
