@@ -11,16 +11,17 @@ use crate::workflow::Settings;
 
 const TIERS: [(Tier, &str); 3] = [
     (Tier::Namespaces, "private network, processes and temporary folders; the host is read-only"),
-    (Tier::Landlock, "no sockets, and writes only in the run's folders; no services or web apps"),
-    (Tier::Seccomp, "no sockets, but files are not confined; only with --sandbox seccomp"),
+    (Tier::Landlock, "reads only what it needs, and writes only in the run's folders"),
+    (Tier::Seccomp, "files are not confined; only with --sandbox seccomp"),
 ];
 
 pub fn run(settings: &Settings, output: &Output) -> Result<u8> {
     let (mut text, mut tiers) = (String::new(), Vec::new());
     for (tier, offer) in TIERS {
         let problem = probe_tier(tier).err().map(|error| format!("{error:#}"));
+        let no_ports = tier.offers_ports().err().map(|why| format!("\n{:<11} no servers, clients or web apps: {why}", ""));
         text += &match &problem {
-            None => format!("{:<11} works: {offer}\n", tier.to_string()),
+            None => format!("{:<11} works: {offer}{}\n", tier.to_string(), no_ports.unwrap_or_default()),
             Some(problem) => {
                 format!("{:<11} does not work: {problem}\n{:<11} remedy: {}\n", tier.to_string(), "", remedy(tier))
             }

@@ -76,18 +76,16 @@ pub fn gather(session: &Session, patience: &Timeouts, swept: Swept) -> Result<Kn
             ..GeneratorConfig::default()
         },
         ProgramKind::Cli => {
-            let has_loopback = session.tier == Tier::Namespaces && !is_remote;
+            let lack = session.tier.offers_ports().err().map(|why| why.to_string());
+            let lack = is_remote.then(|| "the original is behind a prefix".to_owned()).or(lack);
+            let has_loopback = lack.is_none();
             let takes_url = interface
                 .commands
                 .iter()
                 .flat_map(|command| command.forms.iter().flatten())
                 .any(|operand| operand.value.kinds.first().is_some_and(|kind| kind == "url"));
-            if takes_url && !has_loopback {
-                session.note(
-                    "this program takes URLs, but only the namespaces sandbox has a private loopback \
-                    for a scripted server; its requests were not tested"
-                        .into(),
-                );
+            if let Some(lack) = lack.filter(|_| takes_url) {
+                session.note(format!("this program takes URLs, and its requests were not tested: {lack}"));
             }
             for (file_name, content) in &seeds.samples {
                 let piped = Case::single(Step { stdin: content.clone(), ..Step::default() });

@@ -90,10 +90,9 @@ impl<'a> Session<'a> {
             Subjects { original, rebuilt, name, browser, warm_start: settings.warm_start, ..Subjects::default() };
         let tier = choose_tier(settings.tier)?;
         let is_remote = subjects.programs().any(|program| !program.prefix.is_empty());
-        ensure!(
-            mode == ProgramKind::Cli || tier == Tier::Namespaces,
-            "--mode {mode} needs a private loopback, which only the namespaces sandbox offers, not {tier}; see `equivfuzz doctor`"
-        );
+        if mode != ProgramKind::Cli {
+            tier.offers_ports().with_context(|| format!("--mode {mode} needs a private loopback"))?;
+        }
         ensure!(
             mode == ProgramKind::Cli || !is_remote,
             "--mode {mode} cannot reach a server through --original-prefix"

@@ -1,11 +1,15 @@
 #!/bin/sh
-# Runs a command in a stand-in for ProgramBench's container, whose root is ./root and whose /dev/shm is Docker's.
-# Needs root and a mount namespace of its own.
+# Runs a command in a real container like ProgramBench's, whose root is ./root and whose /usr is this machine's.
+# Needs root. BOX_FLAGS has further flags for podman.
 set -e
-mkdir -p shm root/tmp root/workspace
+mkdir -p root/usr root/etc root/tmp root/proc root/dev root/workspace
 chmod 1777 root/tmp
-mount -t tmpfs -o "noexec,size=${SHM_SIZE:-64m}" shm shm
-echo 'agent:x:65534:65534::/workspace:/bin/sh' > passwd
-exec bwrap --bind root / --ro-bind /usr /usr --ro-bind /etc /etc --ro-bind passwd /etc/passwd --ro-bind tools /usr/local/bin \
-    --ro-bind /bin /bin --ro-bind /lib /lib --ro-bind-try /lib64 /lib64 --dev /dev --bind shm /dev/shm --bind /proc /proc \
-    --cap-add ALL --clearenv --setenv PATH /usr/local/bin:/usr/bin --setenv HOME /workspace --chdir /workspace "$@"
+for name in bin lib lib64; do ln -sfn "usr/$name" "root/$name"; done
+echo 'agent:x:65534:65534::/workspace:/bin/sh' > root/etc/passwd
+for name in alternatives chromium.d fonts; do
+    [ ! -e "/etc/$name" ] || cp -Ra "/etc/$name" root/etc
+done
+exec podman --runtime runc --cgroup-manager cgroupfs --storage-driver vfs --root "$PWD/podman" --runroot "$PWD/run" \
+    --tmpdir "$PWD/run" --events-backend none run --rm --network none --user 65534 --cap-drop SYS_PTRACE \
+    --ulimit nofile=1024:1024 --ulimit nproc=4096:4096 --volume /usr:/usr:ro --volume "$PWD/tools:/usr/local/bin:ro" \
+    --env PATH=/usr/local/bin:/usr/bin --env HOME=/workspace --workdir /workspace $BOX_FLAGS --rootfs "$PWD/root" "$@"

@@ -125,6 +125,7 @@ impl Request {
 impl Reply {
     /// Where the scripted server listens, on the sandbox's own loopback.
     pub const ADDRESS: &str = "127.0.0.1:8080";
+    pub const PORT: u16 = 8080;
 
     pub fn ok(body: impl Into<Bytes>) -> Self {
         Reply { status: 200, headers: Headers::new(), body: body.into() }

@@ -63,12 +63,20 @@ impl<'a> Call<'a> {
         File::open(format!("/proc/{}/mem", self.thread()))
     }
 
+    /// Fills `bytes` with what an argument points at, as far as there is memory.
+    pub fn read(&self, argument: usize, bytes: &mut [u8]) -> io::Result<()> {
+        Ok(self.memory()?.read_at(bytes, self.held.data.args[argument]).map(drop).map_err(|_| Errno::EFAULT)?)
+    }
+
+    pub fn is_the_workers(&self) -> bool {
+        Path::new(&format!("/proc/self/task/{}", self.thread())).exists()
+    }
+
     /// The path that an argument points at. A null pointer gives an empty one.
     pub fn path(&self, argument: usize) -> io::Result<PathBuf> {
-        let address = self.held.data.args[argument];
         let mut text = [0; libc::PATH_MAX as usize];
-        if address != 0 {
-            self.memory()?.read_at(&mut text, address).map_err(|_| Errno::EFAULT)?;
+        if self.held.data.args[argument] != 0 {
+            self.read(argument, &mut text)?;
         }
         let length = text.iter().position(|byte| *byte == 0).ok_or(Errno::ENAMETOOLONG)?;
         Ok(OsStr::from_bytes(&text[..length]).into())

@@ -2,9 +2,11 @@
 
 use std::cell::RefCell;
 use std::io;
+use std::net::TcpListener;
 use std::os::fd::{OwnedFd, RawFd};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
 
 use anyhow::{Context, Result};
 use model::Exit;
@@ -14,9 +16,10 @@ use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 
 use super::gate::Gate;
-use super::landlock::Landlock;
+use super::landlock::{Landlock, Tcp};
+use super::loopback::{self, Ports};
 use super::seccomp::{self, Covered, Pass};
-use super::{Child, Folders, Launch, Limits, Plan, Tier, census, mounts, namespaces, privileges, rulesets, spawn};
+use super::{Child, Folders, Launch, Limits, Plan, Tier, View, census, mounts, namespaces, privileges, rulesets, spawn};
 
 pub struct Jail {
     pub folders: Folders,
@@ -24,10 +27,18 @@ pub struct Jail {
     pub tier: Tier,
     /// By view.
     rulesets: Vec<OwnedFd>,
+    /// What further ones are made of, where runs share the machine's loopback.
+    shared: Option<(Landlock, Vec<PathBuf>, Vec<View>)>,
+    /// Why runs can have no port, if so.
+    no_ports: Option<String>,
+    ports: Ports,
+    /// The one that runs have now, or 0.
+    port: Arc<AtomicU16>,
+    claim: Option<TcpListener>,
     trusts_opaque: Arc<AtomicBool>,
     /// What the worker's own filter leaves open for the browser, and every other program must lose.
     unix_filter: Option<seccompiler::BpfProgram>,
-    pub scratch: Option<std::path::PathBuf>,
+    pub scratch: Option<PathBuf>,
     /// The process groups that were started and not yet ended.
     groups: RefCell<Vec<Pid>>,
     /// The leaders of those among them that outlive a run, such as a warm interpreter.
@@ -53,7 +64,10 @@ impl Jail {
         let own: Vec<_> = plan.writable.iter().flat_map(|folder| folder.canonicalize()).collect();
         let own = [own, vec![folders.root.path.clone()]].concat();
         let rulesets = rulesets::for_runs(plan, &own, landlock)?;
-        let trusts_opaque = Arc::<AtomicBool>::default();
+        let (trusts_opaque, port) = <(Arc<AtomicBool>, Arc<AtomicU16>)>::default();
+        let no_ports = tier.offers_ports().err().map(|why| why.to_string());
+        let shared = landlock.filter(|_| tier == Tier::Landlock && no_ports.is_none());
+        let shared = shared.map(|landlock| (landlock, own.clone(), plan.views.clone()));
         if tier != Tier::Prefix {
             privileges::drop_all()?;
             rulesets::back_up_mounts(plan, &own, landlock)?;
@@ -64,9 +78,10 @@ impl Jail {
                 signals: by_namespaces || wall.is_some_and(Landlock::confines_signals),
                 truncation: wall.is_none_or(Landlock::confines_truncation),
                 unix_sockets: plan.for_browser,
+                ports: shared.is_some(),
                 shared_memory: wall.is_none() || !plan.is_roomy,
             };
-            let gate = Gate { own, tmp: folders.tmp.path.clone(), trusts_opaque: trusts_opaque.clone() };
+            let gate = Gate { own, tmp: folders.tmp.path.clone(), trusts_opaque: trusts_opaque.clone(), port: port.clone(), has_browser: plan.for_browser };
             let gate = (!by_namespaces).then(|| gate.open()).transpose().context("start the gate")?;
             if let Some((gate, listener)) = gate.zip(seccomp::install(&covered)?) {
                 gate.send(listener).context("start the gate")?;
@@ -79,6 +94,11 @@ impl Jail {
             limits: plan.limits,
             tier,
             rulesets,
+            ports: Ports::new(shared.is_some()),
+            shared,
+            no_ports,
+            port,
+            claim: None,
             trusts_opaque,
             unix_filter,
             scratch: plan.writable.clone(),
@@ -88,10 +108,41 @@ impl Jail {
     }
 
     pub fn spawn(&self, launch: &Launch) -> io::Result<Child> {
-        let ruleset = self.rulesets.get(launch.view).or(self.rulesets.last());
+        let tcp = if launch.is_browser { Tcp::Anything } else { Tcp::Port(self.port.load(Ordering::Relaxed)) };
+        let with_port = self.shared.as_ref().filter(|_| self.claim.is_some()).map(|(landlock, own, views)| {
+            landlock.ruleset(own, views.get(launch.view).or(views.last()), tcp).map_err(io::Error::other)
+        });
+        let with_port = with_port.transpose()?;
+        let ruleset = with_port.as_ref().or(self.rulesets.get(launch.view)).or(self.rulesets.last());
         let child = spawn::spawn(launch, ruleset, self.unix_filter.as_deref().filter(|_| !launch.is_browser))?;
         self.groups.borrow_mut().push(child.pid);
         Ok(child)
+    }
+
+    /// Gives a port to what is spawned from here on: the `wanted` one if the loopback is private, or else one that fits.
+    pub fn open_port(&mut self, wanted: Option<u16>, fits: impl Fn(&u16) -> bool) -> io::Result<u16> {
+        let mut fitting = self.ports.round().filter(fits);
+        if let Some(why) = &self.no_ports {
+            Err(io::Error::other(format!("this needs a port, but {why}")))
+        } else if self.shared.is_none() {
+            wanted.or_else(|| fitting.next()).ok_or(io::Error::other("no port is free"))
+        } else {
+            let (port, claim) = loopback::claim_one(fitting)?;
+            self.claim = Some(claim);
+            self.port.store(port, Ordering::Relaxed);
+            Ok(port)
+        }
+    }
+
+    /// What had the port must have been ended.
+    pub fn close_port(&mut self) {
+        self.port.store(0, Ordering::Relaxed);
+        self.claim = None;
+    }
+
+    /// A resident, which was started earlier, cannot use it.
+    pub fn has_shared_port(&self) -> bool {
+        self.claim.is_some()
     }
 
     /// The gate cannot tell which file a program means if that program can only be run, not read. Its changes of

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use landlock::{
-    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
+    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
     Scope, path_beneath_rules,
 };
 
@@ -18,11 +18,20 @@ use super::mounts::DEVICES;
 #[derive(Clone, Copy)]
 pub struct Landlock(ABI);
 
+/// What a run may listen on and connect to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tcp {
+    Nothing,
+    Port(u16),
+    /// Something else governs it.
+    Anything,
+}
+
 impl Landlock {
     /// Some kernels report a version whose features they then refuse, so each is tried.
     pub fn probe() -> Result<Landlock> {
-        let versions = [ABI::V6, ABI::V5, ABI::V3, ABI::V2, ABI::V1].map(Landlock);
-        let works = |version: &Landlock| version.create(Default::default()).is_ok();
+        let versions = [ABI::V6, ABI::V5, ABI::V4, ABI::V3, ABI::V2, ABI::V1].map(Landlock);
+        let works = |version: &Landlock| version.create(Default::default(), Tcp::Nothing).is_ok();
         versions.into_iter().find(works).context("this kernel does not offer Landlock")
     }
 
@@ -36,26 +45,37 @@ impl Landlock {
         self.0 >= ABI::V3
     }
 
+    /// Since Linux 6.7.
+    pub fn confines_ports(self) -> bool {
+        self.0 >= ABI::V4
+    }
+
     /// Since Linux 6.12.
     pub fn confines_signals(self) -> bool {
         self.0 >= ABI::V6
     }
 
-    fn create(self, reads: landlock::BitFlags<AccessFs>) -> Result<RulesetCreated, RulesetError> {
+    fn create(self, reads: landlock::BitFlags<AccessFs>, tcp: Tcp) -> Result<RulesetCreated, RulesetError> {
         let required = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-        let files = required.handle_access(AccessFs::from_write(self.0) | reads)?;
-        let created = if self.confines_signals() { files.scope(Scope::Signal)? } else { files }.create()?;
+        let mut handled = required.handle_access(AccessFs::from_write(self.0) | reads)?;
+        if self.confines_ports() && tcp != Tcp::Anything {
+            handled = handled.handle_access(AccessNet::from_all(self.0))?;
+        }
+        let mut created = if self.confines_signals() { handled.scope(Scope::Signal)? } else { handled }.create()?;
+        if let Tcp::Port(port) = tcp {
+            created = created.add_rule(NetPort::new(port, AccessNet::from_all(self.0)))?;
+        }
         // A rule for a file can hold only some of the rights.
         Ok(created.set_compatibility(CompatLevel::BestEffort))
     }
 
     /// Harmless devices are added to `writable`. With no view, everything can be read.
-    pub fn ruleset(self, writable: &[PathBuf], view: Option<&View>) -> Result<OwnedFd> {
+    pub fn ruleset(self, writable: &[PathBuf], view: Option<&View>, tcp: Tcp) -> Result<OwnedFd> {
         let devices = DEVICES.iter().chain(&["ptmx"]).map(|name| Path::new("/dev").join(name));
         let contents = AccessFs::ReadFile | AccessFs::Execute;
         let reads = view.map(|_| contents | AccessFs::ReadDir).unwrap_or_default();
         let own = path_beneath_rules(writable.iter().cloned().chain(devices), AccessFs::from_write(self.0) | reads);
-        let mut created = self.create(reads)?.add_rules(own)?;
+        let mut created = self.create(reads, tcp)?.add_rules(own)?;
         if let Some(view) = view {
             let [shown, hidden] =
                 [true, false].map(|wanted| view.changes().filter(move |(_, is_shown)| *is_shown == wanted));

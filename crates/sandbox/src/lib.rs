@@ -9,6 +9,7 @@ mod fork_server;
 mod gate;
 mod jail;
 mod landlock;
+mod loopback;
 mod metadata;
 mod mounts;
 mod namespaces;

@@ -64,6 +64,8 @@ pub struct Covered {
     pub truncation: bool,
     /// Each program gets [`refuse_unix_sockets`] as it starts.
     pub unix_sockets: bool,
+    /// Landlock and the gate keep each run to its port.
+    pub ports: bool,
     /// Runs need no /dev/shm of their own from the gate.
     pub shared_memory: bool,
 }
@@ -120,6 +122,9 @@ fn held(policy: &Policy, covered: &Covered, pass: Pass) -> Result<Rules> {
         let requests = metadata::REQUESTS.into_iter().chain([libc::TIOCGPTPEER as _]);
         held.insert(libc::SYS_ioctl, requests.map(asks_for).collect::<Result<_>>()?);
     }
+    if covered.ports {
+        held.extend(rules(&["connect"], &[]));
+    }
     if !covered.truncation {
         held.extend(rules(&["truncate"], &always));
     }
@@ -141,11 +146,14 @@ fn refusals(policy: &Policy, covered: &Covered, pass: Pass) -> Result<Rules> {
     // pair can be pointed at one.
     let datagrams = [libc::SOCK_DGRAM, libc::SOCK_RAW].map(|kind| when(&[(1, MaskedEq(0xf), kind as u64)]));
     refused.insert(libc::SYS_socketpair, datagrams.into_iter().collect::<Result<_>>()?);
-    let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK]
-        .into_iter()
-        .chain(covered.unix_sockets.then_some(libc::AF_UNIX));
-    let foreign: Vec<_> = families.map(|family| (0, Ne, family as u64)).collect();
-    refused.insert(libc::SYS_socket, if covered.by_namespaces { vec![when(&foreign)?] } else { Vec::new() });
+    refused.insert(libc::SYS_socket, foreign_sockets(covered)?);
+    if covered.ports {
+        // With this flag they connect, and Landlock does not see that.
+        for (name, at) in [("sendto", 3), ("sendmsg", 2), ("sendmmsg", 3)] {
+            let flag = libc::MSG_FASTOPEN as u64;
+            refused.extend(rules(&[name], &[when(&[(at, MaskedEq(flag), flag)])?]));
+        }
+    }
     refused.insert(libc::SYS_prlimit64, vec![when(&[(0, Ne, 0)])?]);
     if !covered.signals {
         // Both make the kernel signal a process of the caller's choice.
@@ -163,6 +171,22 @@ fn refusals(policy: &Policy, covered: &Covered, pass: Pass) -> Result<Rules> {
         }
     }
     Ok(refused)
+}
+
+/// With no rule, every socket is foreign.
+fn foreign_sockets(covered: &Covered) -> Result<Vec<SeccompRule>> {
+    let internet = [libc::AF_INET, libc::AF_INET6];
+    let others = [(libc::AF_NETLINK, covered.by_namespaces), (libc::AF_UNIX, covered.unix_sockets)];
+    let families = internet.into_iter().chain(others.into_iter().filter(|(_, is_open)| *is_open).map(|(it, _)| it));
+    let mut foreign = vec![when(&Vec::from_iter(families.map(|family| (0, Ne, family as u64))))?];
+    if covered.ports {
+        // Landlock governs only plain TCP, and the gate only what has to connect.
+        for kind in (0..=0xf).filter(|kind| *kind != libc::SOCK_STREAM as u64) {
+            foreign.push(when(&[(1, MaskedEq(0xf), kind)])?);
+        }
+        foreign.push(when(&[(2, Ne, 0), (2, Ne, libc::IPPROTO_TCP as u64)])?);
+    }
+    Ok(if covered.by_namespaces || covered.ports { foreign } else { Vec::new() })
 }
 
 pub fn refuse_unix_sockets() -> Result<BpfProgram> {

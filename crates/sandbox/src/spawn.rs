@@ -24,7 +24,7 @@ pub struct Launch<'a> {
     pub umask: Option<u32>,
     /// Make stdout the controlling terminal.
     pub terminal: bool,
-    /// Further descriptors, each with the number that it gets. Those numbers are above all of the worker's.
+    /// Further descriptors, each with the number that it gets. None of them may have such a number now.
     pub handed: &'a [(RawFd, RawFd)],
     pub is_browser: bool,
     /// Which of the plan's views it gets.
@@ -107,11 +107,11 @@ fn become_program(handover: &Handover) -> nix::Result<()> {
             Errno::result(libc::ioctl(1, libc::TIOCSCTTY, 0))?;
         }
         Errno::result(libc::chdir(launch.folder.as_ptr()))?;
-        for (source, target) in launch.handed {
-            Errno::result(libc::dup2(*source, *target))?;
-        }
         if let Some(ruleset) = handover.ruleset {
             Errno::result(libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0))?;
+        }
+        for (source, target) in launch.handed {
+            Errno::result(libc::dup2(*source, *target))?;
         }
         if let Some(filter) = handover.filter {
             let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut().cast() };

@@ -6,7 +6,7 @@ use model::text::{count, visible};
 use model::{
     Crafted, CraftedTask, Dropped, Entry, Exit, Link, ProgramKind, Score, ShownTarget, StepOutcome, Stream, TaskKind,
 };
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
 
 use super::diff::plain_lines;
 use super::markdown::{escaped, fenced};
@@ -106,10 +106,10 @@ fn trace(ShownTarget { entry, first_step, .. }: &ShownTarget) -> Vec<String> {
     for (at, action) in actions.into_iter().enumerate() {
         told.push(action);
         let (before, after) = (page(at.checked_sub(1)), page(Some(at)));
-        let diff = TextDiff::from_lines(&*before, &*after);
-        let groups = if at < *first_step { continue } else { diff.grouped_ops(1) };
+        let [before, after] = [&before, &after].map(|page| Vec::from_iter(page.lines()));
+        let groups = if at < *first_step { continue } else { similar::group_diff_ops(model::edits(&before, &after, None), 1) };
         told.extend(groups.is_empty().then(|| "   (the page stays as it is)".to_owned()));
-        for change in groups.iter().flatten().flat_map(|op| diff.iter_changes(op)) {
+        for change in groups.iter().flatten().flat_map(|op| op.iter_changes(&before, &after)) {
             let mark = if change.tag() == ChangeTag::Equal {
                 ' '
             } else if change.tag() == ChangeTag::Insert {

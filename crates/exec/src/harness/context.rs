@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use model::{Bytes, ProgramKind, StdinKind, StdoutKind, Step, StepOutcome, Surroundings};
-use sandbox::{Child, Jail, Launch, Tier, Watch};
+use sandbox::{Child, Jail, Launch, Watch};
 
 use super::Launcher;
 use super::laying::ZONE_FILE;
@@ -53,6 +53,8 @@ pub struct RunContext<'a> {
     pub name: &'a str,
     pub environment: &'a BTreeMap<String, Bytes>,
     pub browser: Option<&'a Path>,
+    /// Of the server, be it the program or the script. It is 0 if the case has neither.
+    pub port: u16,
     pub deadline: Instant,
 }
 
@@ -96,15 +98,6 @@ impl RunContext<'_> {
     pub fn watch(&self) -> Watch<'_> {
         let slack = if let RunMode::Stalled(_) = self.order.mode { STALLED_SLACK } else { 1 };
         Watch::start(self.jail, self.order.timeout * slack, self.deadline)
-    }
-
-    pub fn need_loopback(&self) -> Result<(), Failure> {
-        match self.jail.tier {
-            Tier::Namespaces => Ok(()),
-            tier => Err(Failure::Other(format!(
-                "this needs a private loopback, which the {tier} sandbox cannot offer; see `equivfuzz doctor`"
-            ))),
-        }
     }
 
     pub fn scratch(&self) -> Result<&Path, Failure> {

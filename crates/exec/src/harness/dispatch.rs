@@ -1,5 +1,6 @@
 //! Performs one order: fresh folders, the right driver for each step, and tidy outputs.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Instant;
@@ -7,14 +8,14 @@ use std::time::Instant;
 use bstr::ByteSlice;
 use jiff::Timestamp;
 use model::words::replace_word;
-use model::{Bytes, Exit, FileEntry, Interface, Limit, Outcome, Period, ProgramKind, Step, StepOutcome};
+use model::{Bytes, Exit, FileEntry, Interface, Limit, Outcome, Period, ProgramKind, Reply, Step, StepOutcome};
 use sandbox::{CANONICAL_ROOT, Jail, Tier};
 
 use super::own_name::{self, FixedLines};
 use super::replica::Loaded;
 use super::starter::Starter;
 use super::warm::Warm;
-use super::{Driver, Drivers, Launcher, RunContext, laying, prefix};
+use super::{Driver, Drivers, Launcher, RunContext, laying, port, prefix};
 use crate::protocol::{Answer, Failure, Order};
 use crate::{Program, Ran, RunMode, Side, Subjects, Trace, reaches_host, refusal};
 
@@ -47,6 +48,8 @@ pub struct Harness {
     replicas: Vec<(Loaded, Warm)>,
     /// The original's probes that were met before.
     known: Trace,
+    /// That of the present order.
+    port: u16,
     /// What the work folder holds, if the last run left a tree as it found it, and that tree's identity.
     laid: Option<(Vec<FileEntry>, u64)>,
 }
@@ -97,6 +100,7 @@ impl Harness {
             fixed_lines: FixedLines::default(),
             replicas,
             known: Trace::default(),
+            port: 0,
             laid: None,
         }
     }
@@ -107,12 +111,28 @@ impl Harness {
         }
         // Generated cases name no file of the host, and the original has no other reason to change one.
         self.jail.trust_opaque(|| order.side == Side::Original && !reaches_host(&order.case, &Interface::blank()));
-        let answer = self.run_as_named(order);
+        let needs_port = order.case.steps.iter().any(|step| !step.is_command() || !step.replies.is_empty());
+        let answer = if needs_port { self.run_with_port(order) } else { self.run_as_named(order) };
+        self.port = 0;
+        self.jail.close_port();
         if matches!(answer, Err(Failure::DiskFull)) {
             // Other workers may be waiting for the room.
             _ = self.jail.folders.reset(true);
         }
         answer
+    }
+
+    fn run_with_port(&mut self, order: &Order) -> Answer {
+        let (is_client, case) = (order.case.kind() == ProgramKind::Cli, order.case.json());
+        // In the outcome, its number must mean nothing else.
+        let is_unused = |port: &u16| *port != Reply::PORT && !(is_client && case.contains(&port.to_string()));
+        self.port = self.jail.open_port(is_client.then_some(Reply::PORT), is_unused)?;
+        if !is_client || self.port == Reply::PORT {
+            return self.run_as_named(order);
+        }
+        let mut ran = self.run_as_named(&Order { case: Cow::Owned(port::move_case(&order.case, self.port)), ..*order })?;
+        port::move_back(&mut ran.outcome, self.port);
+        Ok(ran)
     }
 
     fn run_as_named(&mut self, order: &Order) -> Answer {
@@ -214,10 +234,11 @@ impl Harness {
             browser: self.subjects.browser.as_deref(),
             name: &self.subjects.name,
             environment: &self.environment,
+            port: self.port,
             deadline: started + order.time_left,
         };
         let mut ran = Ran::default();
-        let may_start_warm = order.side == Side::Rebuilt && order.mode.is_hasty() && may_fork;
+        let may_start_warm = order.side == Side::Rebuilt && order.mode.is_hasty() && may_fork && !self.jail.has_shared_port();
         let mut launcher = Launcher { warm, may_start_warm, was_warm: false };
         let kind = order.case.kind();
         self.driver.take_if(|(own, _)| *own != kind);

@@ -8,6 +8,7 @@ pub mod laying;
 mod own_name;
 mod piped;
 pub mod pipes;
+mod port;
 mod prefix;
 mod replica;
 mod starter;

@@ -30,7 +30,12 @@ fn changes(old: &str, new: &str) -> Vec<DiffOp> {
 pub fn unified(old: &str, new: &str, context: usize) -> String {
     let (mut text, before, after) = (String::new(), lines(old), lines(new));
     for hunk in similar::group_diff_ops(changes(old, new), context) {
-        text += &format!("{}\n", similar::udiff::UnifiedHunkHeader::new(&hunk));
+        let sides = [DiffOp::old_range, DiffOp::new_range].map(|side| side(&hunk[0]).start..side(&hunk[hunk.len() - 1]).end);
+        let [from, to] = sides.map(|lines| match lines.len() {
+            1 => lines.end.to_string(),
+            count => format!("{},{count}", lines.start + count.min(1)),
+        });
+        text += &format!("@@ -{from} +{to} @@\n");
         for line in hunk.iter().flat_map(|change| change.iter_changes(&before, &after)) {
             let remark = if line.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
             text += &format!("{}{}{remark}", line.tag(), line.value());

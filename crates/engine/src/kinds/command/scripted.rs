@@ -1,7 +1,7 @@
 //! The HTTP server that answers a client program from a script, and notes what it was sent.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::fd::AsRawFd;
 use std::time::Duration;
 
@@ -27,9 +27,8 @@ pub fn serve_during<T>(
     client: impl FnOnce() -> T,
 ) -> Result<(T, Vec<u8>), Failure> {
     let Some(last) = replies.last() else { return Ok((client(), Vec::new())) };
-    context.need_loopback()?;
     let delay = if context.order.mode == RunMode::Shaken { SHAKEN_DELAY } else { Duration::ZERO };
-    let listener = TcpListener::bind(Reply::ADDRESS)?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, context.port))?;
     std::thread::scope(|scope| {
         let server = scope.spawn(|| {
             let mut log = Vec::new();

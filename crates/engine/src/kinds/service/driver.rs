@@ -5,14 +5,13 @@ use exec::harness::{Driven, Driver, Launcher, RunContext};
 use model::{Exit, StepOutcome};
 
 use super::client::Client;
-use super::{Ports, Server};
+use super::Server;
 
-#[derive(Default)]
-pub struct ServiceDriver(Ports);
+pub struct ServiceDriver;
 
 impl Driver for ServiceDriver {
     fn drive(&mut self, context: &RunContext, _: &mut Launcher) -> Result<Driven, Failure> {
-        let mut server = Server::start(context, &mut self.0)?;
+        let mut server = Server::start(context)?;
         let mut client = Client::new(server.port, context.jail.limits.output);
         let mut outcomes = Vec::new();
         for request in context.order.case.steps.iter().filter_map(|step| step.request()) {

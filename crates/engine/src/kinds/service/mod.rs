@@ -8,7 +8,7 @@ mod passes;
 mod server;
 
 pub use generator::replies;
-pub use server::{Ports, Server};
+pub use server::Server;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -33,7 +33,7 @@ impl TargetKind for Service {
     }
 
     fn driver(&self) -> Box<dyn Driver> {
-        Box::<driver::ServiceDriver>::default()
+        Box::new(driver::ServiceDriver)
     }
 
     fn passes(&self) -> &'static [Pass] {

@@ -8,24 +8,10 @@ use bstr::ByteSlice;
 use exec::Failure;
 use exec::harness::RunContext;
 use exec::harness::pipes::{Pipes, borrowed};
-use model::{Bytes, Exit, Limit, Request, Step, StepOutcome};
+use model::{Bytes, Exit, Limit, Reply, Request, Step, StepOutcome};
 use sandbox::{Child, Watch};
 
 const STARTING: Duration = Duration::from_secs(20);
-/// The port that outcomes show.
-const SHOWN_PORT: &str = ":8080";
-
-/// Each start gets another port, since a closed one stays taken for a minute.
-#[derive(Default)]
-pub struct Ports(u16);
-
-impl Ports {
-    /// Four digits, and none that browsers refuse.
-    fn next(&mut self) -> u16 {
-        self.0 = (self.0 + 1) % 2900;
-        if 7000 + self.0 == 8080 { self.next() } else { 7000 + self.0 }
-    }
-}
 
 pub struct Server<'a> {
     context: &'a RunContext<'a>,
@@ -39,9 +25,8 @@ pub struct Server<'a> {
 
 impl<'a> Server<'a> {
     /// The first step's arguments and variables are the server's; `$PORT` in an argument is filled in.
-    pub fn start(context: &'a RunContext<'a>, ports: &mut Ports) -> Result<Self, Failure> {
-        context.need_loopback()?;
-        let port = ports.next();
+    pub fn start(context: &'a RunContext<'a>) -> Result<Self, Failure> {
+        let port = context.port;
         let first = &context.order.case.steps[0];
         let args = first.args.iter().map(|arg| arg.replace("$PORT", port.to_string()));
         let step = Step { env: first.env.clone(), ..Step::with_args(args) };
@@ -96,7 +81,7 @@ impl<'a> Server<'a> {
     }
 
     pub fn hide_port(&self, text: &[u8]) -> Bytes {
-        text.replace(format!(":{}", self.port), SHOWN_PORT).into()
+        text.replace(format!(":{}", self.port), format!(":{}", Reply::PORT)).into()
     }
 
     /// What to report when no reply came.

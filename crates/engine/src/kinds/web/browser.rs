@@ -1,9 +1,10 @@
 //! Headless Chromium, with its keyboard and mouse.
 
 use std::fs::{self, File};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -15,6 +16,8 @@ use serde_json::{Value, json};
 use super::devtools::Tab;
 
 const STARTING: Duration = Duration::from_secs(30);
+/// Where Chromium reads calls and writes answers. A port could be reached by others.
+const DEBUGGING_PIPE: [i32; 2] = [3, 4];
 /// Chromium's own sandbox needs namespaces, which ours forbids; ours confines it instead.
 const FLAGS: &str = "--headless --no-sandbox --no-zygote --disable-gpu --disable-dev-shm-usage --disable-quic \
     --no-first-run --disable-background-networking --disable-component-update --disable-sync --disable-extensions \
@@ -22,7 +25,7 @@ const FLAGS: &str = "--headless --no-sandbox --no-zygote --disable-gpu --disable
     --disable-back-forward-cache --no-proxy-server --mute-audio \
     --disable-site-isolation-trials --renderer-process-limit=1 \
     --disable-features=OriginKeyedProcessesByDefault,RenderDocument,PaintHolding,AutofillServerCommunication \
-    --password-store=basic --lang=en-US --window-size=900,700 --remote-debugging-port=0 about:blank";
+    --password-store=basic --lang=en-US --window-size=900,700 --remote-debugging-pipe about:blank";
 
 /// The two files share one scope, which the app cannot see.
 const PAGE_SCRIPT: &str = concat!("(() => {", include_str!("gestures.js"), include_str!("page_reader.js"), "})();");
@@ -52,26 +55,17 @@ impl Browser {
             .chain(FLAGS.split_whitespace().map(c_string))
             .collect();
         let log = File::create(profile.path().join("log"))?;
+        let (ours, theirs) = UnixStream::pair()?;
+        invocation.handed = DEBUGGING_PIPE.map(|number| (theirs.as_raw_fd(), number)).into();
         let child = context
             .spawn(&invocation, [File::open("/dev/null")?.as_fd(), log.as_fd(), log.as_fd()])
             .ok()
             .context("it cannot be run")?;
-        let give_up = context.deadline.min(Instant::now() + STARTING);
-        let (port, path) = loop {
-            if let Some((port, path)) =
-                fs::read_to_string(profile.path().join("DevToolsActivePort")).unwrap_or_default().split_once('\n')
-            {
-                break (port.parse()?, path.trim().to_owned());
-            }
-            let mut ended = [nix::poll::PollFd::new(child.ended.as_fd(), nix::poll::PollFlags::POLLIN)];
-            if nix::poll::poll(&mut ended, 20u8)? > 0 || Instant::now() > give_up {
-                bail!(
-                    "{}",
-                    fs::read_to_string(profile.path().join("log"))?.lines().last().unwrap_or("it never listened")
-                );
-            }
-        };
-        let mut tab = Tab::open(port, &path, STARTING)?;
+        drop(theirs);
+        let mut tab = Tab::open(ours, STARTING).with_context(|| {
+            let said = fs::read_to_string(profile.path().join("log")).unwrap_or_default();
+            said.lines().last().unwrap_or("it never answered").to_owned()
+        })?;
         tab.call("Page.enable", json!({}))?;
         tab.call("Page.addScriptToEvaluateOnNewDocument", json!({"source": PAGE_SCRIPT}))?;
         context.jail.keep_all();

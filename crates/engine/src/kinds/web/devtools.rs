@@ -1,27 +1,24 @@
 //! A blocking connection to one tab of Chromium. Calls carry plain JSON, since typed ones follow
 //! one version of the protocol.
 
-use std::net::{Ipv4Addr, TcpStream};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
 
 use anyhow::{Context, Result, bail};
 use chromiumoxide_types::{CallId, Message, MethodCall};
 use serde_json::{Value, json};
-use tungstenite::WebSocket;
 
 pub struct Tab {
-    socket: WebSocket<TcpStream>,
+    socket: BufReader<UnixStream>,
     session: Option<String>,
     calls: usize,
 }
 
 impl Tab {
-    /// `port` and `path` are the two lines of the profile's `DevToolsActivePort`.
-    pub fn open(port: u16, path: &str, patience: std::time::Duration) -> Result<Tab> {
-        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
-        stream.set_nodelay(true)?;
+    /// Chromium has the other end of `stream` as its debugging pipe.
+    pub fn open(stream: UnixStream, patience: std::time::Duration) -> Result<Tab> {
         stream.set_read_timeout(Some(patience))?;
-        let (socket, _) = tungstenite::client(format!("ws://127.0.0.1:{port}{path}"), stream)?;
-        let mut tab = Tab { socket, session: None, calls: 0 };
+        let mut tab = Tab { socket: BufReader::new(stream), session: None, calls: 0 };
         let target = tab.call("Target.createTarget", json!({"url": "about:blank"}))?;
         let attached = tab.call("Target.attachToTarget", json!({"targetId": target["targetId"], "flatten": true}))?;
         tab.session = Some(attached["sessionId"].as_str().context("it gave no session")?.to_owned());
@@ -32,14 +29,17 @@ impl Tab {
         self.calls += 1;
         let id = CallId::new(self.calls);
         let call = MethodCall { id, method: method.into(), session_id: self.session.clone(), params };
-        self.socket.send(serde_json::to_string(&call)?.into())?;
+        self.socket.get_mut().write_all(&[serde_json::to_vec(&call)?, vec![0]].concat())?;
         Ok(id)
     }
 
     pub fn call(&mut self, method: &'static str, params: Value) -> Result<Value> {
         let id = self.send(method, params)?;
         loop {
-            let message: Result<Message, _> = serde_json::from_slice(&self.socket.read()?.into_data());
+            let mut text = Vec::new();
+            self.socket.read_until(0, &mut text)?;
+            text.pop().context("it has ended")?;
+            let message: Result<Message, _> = serde_json::from_slice(&text);
             match message {
                 Ok(Message::Response(response)) if response.id == id => match response.error {
                     Some(error) => bail!("{method}: {}", error.message),

@@ -6,12 +6,11 @@ use exec::harness::{Driven, Driver, Launcher, RunContext};
 use model::{Action, Exit, Limit, StepOutcome, Verb};
 
 use super::browser::Browser;
-use crate::kinds::service::{Ports, Server};
+use crate::kinds::service::Server;
 
 #[derive(Default)]
 pub struct WebDriver {
     browser: Option<Browser>,
-    ports: Ports,
 }
 
 impl Driver for WebDriver {
@@ -23,7 +22,7 @@ impl Driver for WebDriver {
                 Failure::Other(format!("the browser {} did not start: {error:#}", program.display()))
             })?,
         };
-        let mut server = Server::start(context, &mut self.ports)?;
+        let mut server = Server::start(context)?;
         let origin = format!("http://127.0.0.1:{}", server.port);
         let quiet_ms = if context.order.mode.is_hasty() { 12 } else { 30 };
         let actions: Vec<&Action> = context.order.case.steps.iter().filter_map(|step| step.action()).collect();
