@@ -19,7 +19,8 @@ pub fn run(settings: &Settings, output: &Output) -> Result<u8> {
     let (mut text, mut tiers) = (String::new(), Vec::new());
     for (tier, offer) in TIERS {
         let problem = probe_tier(tier).err().map(|error| format!("{error:#}"));
-        let no_ports = tier.offers_ports().err().map(|why| format!("\n{:<11} no servers, clients or web apps: {why}", ""));
+        let no_ports =
+            tier.offers_ports().err().map(|why| format!("\n{:<11} no servers, clients or web apps: {why}", ""));
         text += &match &problem {
             None => format!("{:<11} works: {offer}{}\n", tier.to_string(), no_ports.unwrap_or_default()),
             Some(problem) => {

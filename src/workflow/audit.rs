@@ -58,7 +58,7 @@ pub fn audit(settings: &Settings, most_mutants: Option<usize>) -> Result<Audit> 
 }
 
 fn hunt(session: &Session, oracle: &Oracle, suite: &Suite, entries: &[Entry]) -> Result<Hunt> {
-    truth::vouch(session, oracle, suite, entries)?;
+    truth::vouch(session, oracle, suite)?;
     let config = GeneratorConfig { constants: session.wording.constants(), ..GeneratorConfig::default() };
     let generator = target(ProgramKind::Cli).producers(&oracle.scope.narrowed(&oracle.interface), config).generator;
     Ok(Hunt::new(generator, entries, &oracle.interface, session.settings.seed))

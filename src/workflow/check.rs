@@ -24,7 +24,7 @@ pub fn check(settings: &Settings, focus: &Focus) -> Result<Report> {
     let results = Results::at(&settings.out);
     let (mut last_report, mut before) = (results.report().ok(), results.failures(&suite.folder.path));
     let earlier = before.clone().unwrap_or_default();
-    let all = suite.cards(&results)?;
+    let all = suite.cards(Some(&results))?;
     let (total, mut cards) = (all.len() as u64, all.iter().collect());
     ensure!(total > 0, "suite {} has no case to run", suite.folder.path.display());
     focus.keep_findings(&mut cards, &earlier, last_report.as_ref())?;

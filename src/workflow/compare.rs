@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use engine::fuzz::{FuzzConfig, FuzzResult, Listener, Progress, fuzz};
+use engine::fuzz::{FuzzConfig, FuzzResult, Listener, Progress, Stored, fuzz};
 use engine::kinds::target;
 use engine::oracle::Oracle;
 use engine::store::{Exchange, Manifest, Suite};
@@ -103,24 +103,25 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         knowledge::gather(&session, &patience, existing.as_ref().map(Suite::swept).transpose()?.unwrap_or_default())?;
     let oracle = session.oracle(known.interface.clone(), patience)?;
     if let Some(suite) = &existing {
-        truth::vouch(&session, &oracle, suite, &suite.entries()?)?;
+        truth::vouch(&session, &oracle, suite)?;
     }
     let manifest = Manifest::new(&session.subjects.name, session.mode, session.channels.clone());
-    let suite = settings.suite.as_deref().map(|path| Suite::open_or_create(path, manifest)).transpose()?;
+    let suite =
+        settings.suite.as_deref().map(|path| Suite::open_or_create(path, manifest).map(Arc::new)).transpose()?;
     if suite.is_some() && existing.is_none() {
         session.pool.restart_workers();
     }
     let (has_rebuild, exchange) = (session.subjects.rebuilt.is_some(), exchange(settings)?);
-    let (mut entries, mut earlier, mut established): (_, Vec<Finding>, BTreeSet<String>) = Default::default();
+    let (mut entries, mut earlier, mut established): (Stored, Vec<Finding>, BTreeSet<String>) = Default::default();
     if let Some(suite) = &suite {
         suite.add_interface(&known.interface)?;
         suite.add_origin(truth::origin(&session))?;
         suite.remember(&settings.steering)?;
         let history = suite.history()?;
-        (entries, established) = (suite.entries()?, history.established());
+        (entries, established) = (Stored::of(suite.clone())?, history.established());
         earlier = history.findings().into_iter().filter(|_| has_rebuild).collect();
     }
-    let stored = Vec::len(&entries) as u64;
+    let stored = entries.not_replayed() as u64;
     let waivers = session.waivers(&earlier);
     earlier.retain(|finding| oracle.scope.covers(&finding.case, &oracle.interface));
     let is_open =
@@ -156,7 +157,7 @@ pub fn explore(settings: &Settings, command: &str) -> Result<Explored> {
         shard: settings.shard,
     };
     let name = session.pair_name();
-    let mut recorder = Recorder { settings, name, suite: suite.as_ref(), added: 0, exchange };
+    let mut recorder = Recorder { settings, name, suite: suite.as_deref(), added: 0, exchange };
     let mut result = fuzz(&session.pool, &oracle, config, &mut recorder)?;
     ensure_tested(&mut result, has_rebuild, session.pool.clock.stop())
         .map_err(|error| oracle.read_trouble().map_or(error, anyhow::Error::msg))?;

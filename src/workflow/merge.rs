@@ -136,12 +136,11 @@ fn join(path: &Path, sources: &[Part], settings: &Settings, shards: Option<usize
 
 /// What the stored cases reach. Which of them agreed is not stored.
 fn features(suite: &Suite, findings: &[Finding]) -> Result<Vec<FeatureScore>> {
-    let (interface, entries) = (super::steering::interface_of(suite)?, suite.entries()?);
-    let describe = |entry: &Entry| Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &interface);
-    let mut scoreboard = Scoreboard::default();
-    entries
-        .iter()
-        .for_each(|entry| scoreboard.note(&entry.case, &describe(entry), Judgement::Unjudged(Unjudged::NotRun), true));
+    let (interface, mut scoreboard) = (super::steering::interface_of(suite)?, Scoreboard::default());
+    suite.each_entry(|Entry { case, expected, effects, .. }| {
+        let behaviour = Behaviour::of(&case, &expected.outcome, &effects, &interface);
+        scoreboard.note(&case, &behaviour, Judgement::Unjudged(Unjudged::NotRun), true);
+    })?;
     Ok(scoreboard.coverage(&interface, findings).features)
 }
 

@@ -36,7 +36,7 @@ pub fn try_one(settings: &Settings, case: &Case) -> Result<(Report, Outcome)> {
     )?;
     let oracle = session.oracle(interface, patience)?;
     if let Some(suite) = &existing {
-        truth::vouch(&session, &oracle, suite, &suite.entries()?)?;
+        truth::vouch(&session, &oracle, suite)?;
     }
     let run = |runner: &mut Runner| -> Result<_, Halt> {
         let mut own = settings.timeout.map_or_else(|| Patience::new(&session.pool.clock, 0), |_| Patience::default());

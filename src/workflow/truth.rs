@@ -21,6 +21,8 @@ use super::session::Session;
 /// How many stored cases are put to the very file that was recorded, and for how long; and to any other.
 const FOR_KNOWN: (usize, Duration) = (30, Duration::from_secs(1));
 const FOR_UNKNOWN: (usize, Duration) = (500, Duration::from_secs(8));
+/// They are chosen among so many.
+const CANDIDATES: usize = 2000;
 /// These many are run however slow they are.
 const LEAST_ASKED: usize = 5;
 /// The same file may fail fewer than one case in this many, as when a date in them has passed.
@@ -50,10 +52,13 @@ pub fn way_to_rerecord(settings: &Settings, suite: &Suite) -> String {
 
 /// Fails unless the session's original is the suite's. It is never read, so its size must fit and so must its answers:
 /// a rebuild that is nearly right may pass every stored case.
-pub fn vouch(session: &Session, oracle: &Oracle, suite: &Suite, entries: &[Entry]) -> Result<()> {
+pub fn vouch(session: &Session, oracle: &Oracle, suite: &Suite) -> Result<()> {
     suite.ensure_is_for(&session.subjects.name, session.mode)?;
     ensure_reachable(session, suite)?;
     let (now, recorded) = (origin(session), suite.origins()?);
+    let mut cards = suite.cards(None)?;
+    cards.sort_by_cached_key(|card| (!card.is_the_users(), card.key.to_string()));
+    let entries = suite.entries_of(cards.iter().take(CANDIDATES))?;
     let has_size = |origin: &Origin| recorded.iter().any(|then| then.size == origin.size);
     let refuse = |why: String| {
         let rebuilt = session.subjects.rebuilt.as_ref().and_then(|Program { path, .. }| Origin::of(path));
@@ -169,14 +174,14 @@ pub fn ensure_one_original<'a>(suites: impl Iterator<Item = &'a Suite>) -> Resul
         let own = Vec::from_iter(suite.origins()?.into_iter().map(|origin| origin.size));
         let has_size = own.is_empty() || sizes.is_empty() || own.iter().any(|size| sizes.contains(size));
         let (mut shared, mut differing) = (0, 0);
-        for Entry { case, expected, revision, .. } in
-            suite.entries()?.iter().filter(|entry| entry.expected.masks.is_empty())
-        {
+        suite.each_entry(|Entry { case, expected, revision, .. }| {
             let answer = quick_hash(&expected.outcome);
-            if let Some(other) = answers.insert((quick_hash(case), *revision, expected.edition), answer) {
+            if expected.masks.is_empty()
+                && let Some(other) = answers.insert((quick_hash(case), revision, expected.edition), answer)
+            {
                 (shared, differing) = (shared + 1, differing + usize::from(other != answer));
             }
-        }
+        })?;
         ensure!(
             has_size && suite.manifest.channels == first.manifest.channels && differing * CASES_A_STALE < shared.max(1),
             "suites {} and {} were recorded from different originals, so nothing was merged; \

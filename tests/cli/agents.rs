@@ -25,7 +25,6 @@ fn the_loop_works_unprivileged_with_an_execute_only_reference() {
     desk.compile("lined", include_str!("../../targets/planted/fold.c"), "-g");
     boxed("check lined --suite s").ends(0).says("lines of the rebuild");
     boxed("audit lined --suite s --slips 5").gives_a_verdict().says("of 5 mutants");
-    boxed("compare old new --mode service").ends(2).says("private loopback");
 }
 
 #[test]

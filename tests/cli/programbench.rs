@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, list, needs, needs_tier, tier_works, wait_until};
+use crate::support::{Desk, list, needs, needs_root, needs_tier, tier_works, wait_until};
 
 fn recorded(cases: u32) -> Desk {
     let desk = Desk::new();
@@ -29,7 +29,8 @@ fn an_export_passes_on_the_original_and_fails_on_dummies() {
 
 #[test]
 fn programbench_evaluates_an_export_and_agrees_with_grade_on_every_test() {
-    needs!("bwrap", "cc", "git", "python:programbench", "python:xdist");
+    needs!("catatonit", "cc", "git", "podman", "python:programbench", "python:xdist", "runc");
+    needs_root!();
     needs_tier!("namespaces");
     let desk = recorded(700);
     let export = desk.report("export programbench --suite s --out tasks/sample__uniq.0000000", 0);

@@ -46,6 +46,16 @@ macro_rules! needs_tier {
 }
 pub(crate) use needs_tier;
 
+/// Ends the test early unless it may start containers and make networks.
+macro_rules! needs_root {
+    () => {
+        if $crate::support::Desk::new().sh("[ $(id -u) = 0 ] && unshare --mount --net true").status != 0 {
+            return $crate::support::skip("this needs root");
+        }
+    };
+}
+pub(crate) use needs_root;
+
 /// A `doctor` that breaks down fails the test, and does not skip it.
 pub fn tier_works(tier: &str) -> bool {
     static TIERS: LazyLock<Value> = LazyLock::new(|| Desk::new().run("doctor --format json").json()["tiers"].take());

@@ -6,13 +6,20 @@ The current folder has the export in tasks/, and for each NAME given a NAME.tar.
 import json
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 [task] = Path("tasks").resolve().iterdir()
 os.environ["PROGRAMBENCH_BLOB_DIR"] = str(task.parent)
-os.environ["PROGRAMBENCH_DOCKER_EXECUTABLE"] = str(Path(__file__).with_name("docker.py"))
-os.environ["DOCKER_STORE"] = str(Path("docker").resolve())
+podman = os.environ["PROGRAMBENCH_DOCKER_EXECUTABLE"] = str(Path(__file__).with_name("podman.sh"))
+os.environ["BOX_STORE"] = str(Path("podman").resolve())
+# The image has no pytest, so this interpreter's is lent to it.
+mounts = [f"--volume={prefix}:{prefix}:ro" for prefix in {sys.prefix, sys.base_prefix} - {"/usr"}]
+os.environ["BOX_FLAGS"] = " ".join([*mounts, f"--env=PATH={sys.prefix}/bin:/usr/bin", "--env=PIP_NO_INDEX=1"])
+subprocess.run([podman, "root", "image"], check=True)
+image = f"programbench/{task.name.replace('__', '_1776_')}:task_cleanroom_v6"
+subprocess.run([podman, "import", shutil.make_archive("image", "tar", "image"), image], check=True)
 
 import programbench.constants  # noqa: E402
 

@@ -28,7 +28,7 @@ pub use compiled::can_fork;
 pub use executor::Executor;
 pub use host::reaches_host;
 pub use keeper::{Kept, Scratch};
-pub use patience::Patience;
+pub use patience::{Hurried, Patience};
 pub use pool::{Pool, SPARE_WORKERS};
 pub use privacy::{Privacy, Reach};
 pub use program::{Program, Side, Subjects, search_path};

@@ -1,4 +1,4 @@
-//! Time limits for a case that the user wrote. The usual ones come from quick probes, which say nothing of it.
+//! Other time limits than the usual ones, which come from quick probes: for a case that the user wrote, and for a hang.
 
 use std::time::Duration;
 
@@ -14,6 +14,21 @@ const REBUILT_SLACK: u32 = 10;
 /// A later run may take this many times as long as the longest so far.
 const LATER_SLACK: u32 = 4;
 const MOST_HALVINGS: usize = 16;
+const HURRIED_PART: u32 = 6;
+
+/// Gives a rebuild that is expected to hang only a part of its time. Runs on which a verdict rests get all of theirs.
+pub struct Hurried<'a>(pub &'a mut dyn Executor);
+
+impl Executor for Hurried<'_> {
+    fn run(&mut self, side: Side, case: &Case, mode: RunMode, timeout: Duration) -> Result<Ran, Halt> {
+        let is_hurried = side == Side::Rebuilt && mode.is_hasty();
+        self.0.run(side, case, mode, if is_hurried { timeout / HURRIED_PART } else { timeout })
+    }
+
+    fn is_over(&self) -> bool {
+        self.0.is_over()
+    }
+}
 
 /// What is known of one case's time. The default adds nothing to the usual limits.
 #[derive(Clone, Copy, Debug, Default)]

@@ -35,5 +35,5 @@ pub fn table(columns: &[&str], separator: &str, grammar: &Grammar, rng: &mut Rng
     if one_in(SORTED_ONE_IN, rng) {
         rows.sort();
     }
-    rows.iter().flat_map(|row| [bstr::join(separator, row), b"\n".to_vec()]).flatten().collect()
+    bstr::concat(rows.iter().map(|row| [bstr::join(separator, row), b"\n".to_vec()].concat()))
 }

@@ -119,6 +119,18 @@ pub fn invalid_pattern(source: &str, error: &impl ToString) -> String {
     format!("the pattern {source:?} is invalid: {}", error.to_string().lines().last().unwrap_or_default())
 }
 
+/// Spells `\w` and `\d` with a few ranges: ASCII, and the blocks that hold the letters of living scripts. Unicode's own
+/// classes take a millisecond and a third of a megabyte for each use, and there are hundreds.
+#[doc(hidden)]
+pub fn with_light_classes(source: &str) -> String {
+    const WORD: &str = r"[0-9A-Za-z_\u{AA}\u{B5}\u{BA}\u{C0}-\u{D6}\u{D8}-\u{F6}\u{F8}-\u{1FFF}\u{3040}-\u{D7FF}]";
+    if source.contains("-u)") || source.contains("-u:") {
+        return source.to_owned();
+    }
+    let parts = source.split(r"\\").map(|part| part.replace(r"\w", WORD).replace(r"\d", "[0-9]"));
+    Vec::from_iter(parts).join(r"\\")
+}
+
 /// A regular expression that is compiled once.
 #[macro_export]
 macro_rules! pattern {
@@ -126,8 +138,9 @@ macro_rules! pattern {
         $crate::pattern!($source, regex::Regex)
     };
     ($source:expr, $kind:ty) => {{
-        static PATTERN: std::sync::LazyLock<$kind> =
-            std::sync::LazyLock::new(|| <$kind>::new($source).expect("a valid pattern"));
+        static PATTERN: std::sync::LazyLock<$kind> = std::sync::LazyLock::new(|| {
+            <$kind>::new(&$crate::text::with_light_classes($source)).expect("a valid pattern")
+        });
         &*PATTERN
     }};
 }
@@ -144,6 +157,12 @@ pub use byte_pattern;
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_has_the_letters_of_any_script_and_no_signs() {
+        let words = pattern!(r"[\w-]+|\\w").find_iter("‘né-1’│Ωж×漢字 \\w").map(|word| word.as_str());
+        assert_eq!(Vec::from_iter(words), ["né-1", "Ωж", "漢字", r"\w"]);
+    }
 
     #[test]
     fn every_usual_encoding_reads_alike() {

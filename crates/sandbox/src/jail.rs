@@ -19,7 +19,9 @@ use super::gate::Gate;
 use super::landlock::{Landlock, Tcp};
 use super::loopback::{self, Ports};
 use super::seccomp::{self, Covered, Pass};
-use super::{Child, Folders, Launch, Limits, Plan, Tier, View, census, mounts, namespaces, privileges, rulesets, spawn};
+use super::{
+    Child, Folders, Launch, Limits, Plan, Tier, View, census, mounts, namespaces, privileges, rulesets, spawn,
+};
 
 pub struct Jail {
     pub folders: Folders,
@@ -81,7 +83,13 @@ impl Jail {
                 ports: shared.is_some(),
                 shared_memory: wall.is_none() || !plan.is_roomy,
             };
-            let gate = Gate { own, tmp: folders.tmp.path.clone(), trusts_opaque: trusts_opaque.clone(), port: port.clone(), has_browser: plan.for_browser };
+            let gate = Gate {
+                own,
+                tmp: folders.tmp.path.clone(),
+                trusts_opaque: trusts_opaque.clone(),
+                port: port.clone(),
+                has_browser: plan.for_browser,
+            };
             let gate = (!by_namespaces).then(|| gate.open()).transpose().context("start the gate")?;
             if let Some((gate, listener)) = gate.zip(seccomp::install(&covered)?) {
                 gate.send(listener).context("start the gate")?;

@@ -30,7 +30,10 @@ impl Tier {
             Tier::Landlock => {}
             _ => bail!("the {self} sandbox has no sockets"),
         }
-        ensure!(Landlock::probe()?.confines_ports(), "the landlock sandbox can keep a run to its port only from Linux 6.7");
+        ensure!(
+            Landlock::probe()?.confines_ports(),
+            "the landlock sandbox can keep a run to its port only from Linux 6.7"
+        );
         // Landlock goes by the port alone, whatever the address.
         let is_outer = |flags: InterfaceFlags| !flags.contains(InterfaceFlags::IFF_LOOPBACK);
         let up = Vec::from_iter(getifaddrs()?.filter(|link| link.flags.contains(InterfaceFlags::IFF_UP)));

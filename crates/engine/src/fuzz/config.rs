@@ -6,7 +6,7 @@ use anyhow::Result;
 use generate::Producers;
 use model::{Bytes, Case, Discovery, Entry, Example, Finding, Judged, Swept, Unjudged};
 
-use super::{Progress, Supply};
+use super::{Progress, Stored, Supply};
 use crate::rebuild::LineTally;
 use crate::triage::{Reproducer, TriageResult, Waivers};
 
@@ -24,7 +24,7 @@ pub struct FuzzConfig {
     /// The user set the time limit.
     pub has_timeout: bool,
     pub supply: Option<Supply>,
-    pub suite: Vec<Entry>,
+    pub suite: Stored,
     /// Findings of earlier runs, to replay first.
     pub earlier: Vec<Finding>,
     /// The ids among them that people have seen, and that are therefore kept.

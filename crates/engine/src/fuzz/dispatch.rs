@@ -93,7 +93,7 @@ pub fn fuzz(
     use std::mem::take;
     let mut triage =
         Triage::new(oracle, take(&mut config.earlier), take(&mut config.established), take(&mut config.waivers));
-    let mut recorder = SuiteRecorder::new(&config.suite);
+    let mut recorder = SuiteRecorder::default();
     let reproducer = Arc::new(take(&mut config.reproducer));
     let mut search = Search {
         pool,
@@ -290,6 +290,10 @@ impl Search<'_> {
         self.failing = None;
         match (job, done) {
             (Job::Try(trial), Done::Tried(tried)) => self.take_trial(*trial, *tried, took),
+            (Job::Try(mut trial), Done::Sifted) => {
+                self.explorer.note_sifted(&mut trial, took);
+                Ok(())
+            }
             (Job::Triage(job), Done::Triaged(triaged)) => self.take_triaged(*job, *triaged),
             (_, Done::Verified(Some(entry))) => {
                 let own = &mut self.explorer.own;

@@ -24,19 +24,18 @@ use super::panel::Panel;
 use super::recorder::SuiteRecorder;
 use super::scheduler::{Reward, Scheduler};
 use super::scouting::Scouting;
+use super::sieve::Sieve;
 use super::sources::{self, Stock};
 use super::trial::{Leg, Trial, Tried};
 use super::waste::Waste;
-use super::{FuzzConfig, FuzzResult};
+use super::{FuzzConfig, FuzzResult, Stored};
 use crate::oracle::{Behaviour, Family, Oracle, Profile, Scoreboard, Signal, without};
 use crate::triage::Triage;
 
 /// Measuring begins once this many cases, or this share of the time, have taught the generator what the program accepts.
 const WARM_UP: u64 = 300;
 const WARM_UP_SHARE: f64 = 0.4;
-const MAX_REMEMBERED: usize = 1 << 20;
-/// Stored cases are described in batches, which bounds the memory that it takes.
-const BATCH: usize = 1000;
+const MAX_REMEMBERED: usize = 1 << 18;
 /// After this many cases in a row that were tried before, the sources have nothing new.
 const MAX_ATTEMPTS: usize = 2000;
 /// Cases that a known cause or a limit would spoil are drawn again, but not for ever and not always: it may hide another.
@@ -59,6 +58,7 @@ pub struct Explorer<'a> {
     ablation: Ablation,
     waste: Waste,
     scouting: Scouting,
+    sieve: Arc<Sieve>,
     pub pace: Pace,
     pub own: OwnCases,
     rng: Rng,
@@ -88,10 +88,10 @@ impl<'a> Explorer<'a> {
             corpus: corpus.clone(),
             clock: clock.clone(),
             seeds: oracle.scope.starts.iter().cloned().collect(),
-            stored: VecDeque::new(),
+            stored: Stored::default(),
             workarounds: Vec::new(),
             guide: Guide::default(),
-            panel: Panel::new(&config.suite, config.has_rebuild, oracle),
+            panel: Panel::new(oracle),
             supply: config.supply,
         }));
         let mut sources = sources::all(&stock, !oracle.scope.narrowing.is_partial());
@@ -106,6 +106,7 @@ impl<'a> Explorer<'a> {
             ablation: Ablation::new(config.has_rebuild),
             waste: Waste::default(),
             scouting: Scouting::default(),
+            sieve: Arc::default(),
             pace: Pace::new(&oracle.timeouts, config.cases.is_none()),
             own: OwnCases::new(config.has_timeout),
             rng: Rng::with_seed(config.seed),
@@ -132,29 +133,34 @@ impl<'a> Explorer<'a> {
 
     fn add_suite(
         &mut self,
-        mut suite: Vec<Entry>,
+        mut suite: Stored,
         (shard, shards): (usize, usize),
         scoreboard: &mut Scoreboard,
         recorder: &mut SuiteRecorder,
     ) -> Result<()> {
         let oracle = self.oracle;
-        suite.retain(|entry| oracle.scope.covers(&entry.case, &oracle.interface));
-        for entries in suite.chunks(BATCH) {
-            let describe =
-                |entry: &Entry| Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &oracle.interface);
+        let is_ours = |entry: &Entry| quick_hash(&entry.case) as usize % shards == shard;
+        let describe =
+            |entry: &Entry| Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &oracle.interface);
+        let mut rng = self.rng.clone();
+        let learn_from = |mut entries: Vec<Entry>| {
+            for entry in &entries {
+                recorder.note_stored(entry);
+                self.stock().panel.note_stored(entry, self.has_rebuild);
+            }
+            entries.retain(|entry| oracle.scope.covers(&entry.case, &oracle.interface));
             for (entry, behaviour) in entries.iter().zip(entries.par_iter().map(describe).collect::<Vec<_>>()) {
                 scoreboard.note(&entry.case, &behaviour, Judgement::Unjudged(Unjudged::NotRun), true);
                 recorder.illustrate(&entry.case, &entry.expected.outcome, &behaviour.features);
                 self.recall(entry, behaviour)?;
+                self.own.add_stored(entry, is_ours(entry));
             }
-        }
-        let is_ours = |entry: &Entry| quick_hash(&entry.case) as usize % shards == shard;
-        suite.iter().for_each(|entry| self.own.add_stored(entry, is_ours(entry)));
-        suite.retain(is_ours);
-        // If time does not allow them all, another run replays others.
-        self.rng.shuffle(&mut suite);
-        suite.sort_by_key(|entry| (entry.source != Reason::User, entry.stands_for.is_none()));
-        self.stock().stored = suite.into();
+            entries.retain(is_ours);
+            Ok(entries)
+        };
+        suite.sift(learn_from, &mut rng)?;
+        self.rng = rng;
+        self.stock().stored = suite;
         Ok(())
     }
 
@@ -207,7 +213,7 @@ impl<'a> Explorer<'a> {
         FuzzResult {
             swept: generator.swept(),
             formats: generator.formats(),
-            not_replayed: stock.stored.len() as u64,
+            not_replayed: stock.stored.not_replayed() as u64,
             seeds_outside: self.seeds_outside,
             own: self.own.tally(&result.triage.watched).filter(|_| self.has_rebuild),
             own_cases: self.own.given().cloned().collect(),
@@ -265,6 +271,8 @@ impl<'a> Explorer<'a> {
             known,
             is_traced,
             overdue,
+            is_hurried: false,
+            sieve: None,
         }
     }
 
@@ -342,12 +350,21 @@ impl<'a> Explorer<'a> {
             (self.rng.f64() >= spoiling.max(self.waste.risk(profile)).min(MOST_AVOIDED)).then_some(())?;
         }
         self.tried.insert(key);
-        Some(trial)
+        // While differences wait, more of them are of no use.
+        let may_sift = is_free
+            && triage.waiting() == 0
+            && trial.with_rebuild
+            && trial.overdue.is_none()
+            && trial.draft.case.is_on_pipes();
+        Some(Trial { sieve: (may_sift && self.pace.can_afford_sieve()).then(|| self.sieve.clone()), ..trial })
     }
 
     /// Counts a trial that goes out, and says which effects it is to test.
     fn with_tests(&mut self, mut trial: Trial, triage: &Triage) -> Trial {
-        let Trial { draft, profile, tested, .. } = &mut trial;
+        let Trial { draft, profile, tested, is_hurried, .. } = &mut trial;
+        let is_made_up =
+            !matches!(draft.purpose, Purpose::Seed | Purpose::Replay(_) | Purpose::Supplied | Purpose::Sample);
+        *is_hurried = self.pace.is_timed && is_made_up && triage.buckets.expects_hang(profile);
         if matches!(draft.purpose, Purpose::Supplied) {
             self.stock().supply.iter_mut().for_each(|supply| supply.note_taken());
         }
@@ -364,6 +381,13 @@ impl<'a> Explorer<'a> {
     /// For a trial that gave no result.
     pub fn abandon(&mut self, trial: &mut Trial) {
         trial.ticket.take().into_iter().for_each(|ticket| self.sources[trial.source].redeem(ticket, None));
+    }
+
+    /// For a trial that the sieve held back.
+    pub fn note_sifted(&mut self, trial: &mut Trial, took: Duration) {
+        self.abandon(trial);
+        self.pace.note_sifted(took);
+        self.scheduler.charge_more(trial.source, took, self.pace.work(took).unwrap_or(0.0));
     }
 
     /// Storing a case takes many runs, which its source pays for.

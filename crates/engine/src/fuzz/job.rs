@@ -1,6 +1,6 @@
 //! What the coordinator hands to a worker, and what comes back.
 
-use exec::{Executor, Halt};
+use exec::{Executor, Halt, Hurried};
 use model::{Case, Entry};
 
 use super::lanes::Sleep;
@@ -17,6 +17,8 @@ pub enum Job {
 
 pub enum Done {
     Tried(Box<Tried>),
+    /// The sieve held the trial back.
+    Sifted,
     Triaged(Box<Triaged>),
     Verified(Option<Box<Entry>>),
 }
@@ -29,13 +31,20 @@ impl Job {
         executor: &mut dyn Executor,
     ) -> Result<Done, Halt> {
         Ok(match self {
-            Job::Try(trial) => Done::Tried(Box::new(trial.run(oracle, executor)?)),
+            Job::Try(trial) => match &trial.sieve {
+                Some(sieve) if !sieve.passes(oracle, executor, &trial.draft.case)? => Done::Sifted,
+                _ if trial.is_hurried => Done::Tried(Box::new(trial.run(oracle, &mut Hurried(executor))?)),
+                _ => Done::Tried(Box::new(trial.run(oracle, executor)?)),
+            },
             Job::Triage(job) => Done::Triaged(Box::new(job.run(oracle, reproducer, executor)?)),
             Job::Verify(pending) => Done::Verified(pending.verify(oracle, executor)?.map(Box::new)),
         })
     }
 
     pub fn sleep(&self) -> Option<Sleep> {
+        if matches!(self, Job::Triage(job) if job.hangs()) {
+            return Some(Sleep::Mostly);
+        }
         let sleep = if matches!(self, Job::Verify(_)) { Sleep::Mostly } else { Sleep::AsUsual };
         (self.case().events() > 0).then_some(sleep)
     }

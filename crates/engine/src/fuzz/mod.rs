@@ -16,7 +16,9 @@ mod progress;
 mod recorder;
 mod scheduler;
 mod scouting;
+mod sieve;
 mod sources;
+mod stored;
 mod supply;
 #[cfg(test)]
 mod tests;
@@ -30,4 +32,5 @@ pub use config::{FuzzConfig, FuzzResult, Listener};
 pub use dispatch::fuzz;
 pub use progress::Progress;
 pub use recorder::RIPENING;
+pub use stored::Stored;
 pub use supply::Supply;

@@ -9,6 +9,9 @@ use crate::oracle::Timeouts;
 
 /// A rebuild that takes this many times as long as the original gets at most half of the time.
 const SLOW_REBUILD: f64 = 5.0;
+/// Cases are sifted on a rebuild that is this many times quicker, for at most this share of the original's time.
+const SLOW_ORIGINAL: f64 = 5.0;
+const SIFTING_SHARE: f64 = 0.3;
 /// The usual time of a run moves by this much towards each new one, and so follows the median.
 const DRIFT: f64 = 0.02;
 /// Costs, in ordinary runs. A run may take this many times the usual for free.
@@ -32,6 +35,8 @@ pub struct Pace {
     /// Seconds: a usual run of the original and of the rebuild, then all runs of each.
     usual: [f64; 2],
     total: [f64; 2],
+    /// On cases that the sieve held back.
+    sifting: f64,
     timed: u64,
     /// Of recent runs on a terminal: the seconds in which the original slept, and all of theirs.
     asleep: [f64; 2],
@@ -42,7 +47,7 @@ pub struct Pace {
 impl Pace {
     pub fn new(timeouts: &Timeouts, is_timed: bool) -> Self {
         let usual = [timeouts.usual_original, timeouts.usual_rebuilt].map(|usual| usual.as_secs_f64());
-        Pace { is_timed, usual, total: [0.0; 2], timed: 0, asleep: [0.0; 2], slow: Default::default() }
+        Pace { is_timed, usual, total: [0.0; 2], sifting: 0.0, timed: 0, asleep: [0.0; 2], slow: Default::default() }
     }
 
     /// Of one case on both sides.
@@ -52,6 +57,17 @@ impl Pace {
 
     pub fn can_afford_rebuild(&self) -> bool {
         !self.is_timed || self.usual[1] < SLOW_REBUILD * self.usual[0] || self.total[1] < self.total[0]
+    }
+
+    pub fn can_afford_sieve(&self) -> bool {
+        std::env::var_os("NO_SIEVE").is_none()
+            && self.is_timed
+            && self.usual[0] > SLOW_ORIGINAL * self.usual[1]
+            && self.sifting < self.total[0] * SIFTING_SHARE
+    }
+
+    pub fn note_sifted(&mut self, took: Duration) {
+        self.sifting += took.as_secs_f64();
     }
 
     /// What a case cost beyond an ordinary one. Also notes how long it took.

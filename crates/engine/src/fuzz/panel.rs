@@ -28,23 +28,19 @@ pub struct Panel {
 }
 
 impl Panel {
-    pub fn new(suite: &[Entry], has_rebuild: bool, oracle: &Oracle) -> Self {
+    pub fn new(oracle: &Oracle) -> Self {
         let interface = &oracle.interface;
         let features = interface.option_count() + interface.commands.len() + interface.terms.len();
-        let mut filled: HashMap<String, usize> = HashMap::default();
-        suite
-            .iter()
-            .flat_map(|entry| entry.stands_for.clone())
-            .for_each(|label| *filled.entry(label).or_default() += 1);
-        let is_refused =
-            |entry: &&Entry| entry.stands_for.is_some() && !entry.expected.outcome.last().exit.is_success();
-        Panel {
-            is_open: (filled.is_empty() || !has_rebuild) && !oracle.scope.narrowing.is_partial(),
-            quota: (CASES / features).clamp(CASES_A_FEATURE.0, CASES_A_FEATURE.1),
-            errors: suite.iter().filter(is_refused).count(),
-            filled,
-            drawn: HashMap::default(),
-        }
+        let (errors, filled, drawn) = Default::default();
+        let quota = (CASES / features).clamp(CASES_A_FEATURE.0, CASES_A_FEATURE.1);
+        Panel { is_open: !oracle.scope.narrowing.is_partial(), quota, errors, filled, drawn }
+    }
+
+    pub fn note_stored(&mut self, entry: &Entry, has_rebuild: bool) {
+        let Some(label) = &entry.stands_for else { return };
+        *self.filled.entry(label.clone()).or_default() += 1;
+        self.errors += usize::from(!entry.expected.outcome.last().exit.is_success());
+        self.is_open &= !has_rebuild;
     }
 
     pub fn is_open(&self) -> bool {

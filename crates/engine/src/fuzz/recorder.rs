@@ -65,12 +65,9 @@ impl Pending {
 }
 
 impl SuiteRecorder {
-    pub fn new(suite: &[Entry]) -> Self {
-        SuiteRecorder {
-            taken: suite.iter().map(|entry| quick_hash(&entry.case)).collect(),
-            sample: suite.iter().filter(|entry| entry.source == Reason::Sample).count(),
-            ..SuiteRecorder::default()
-        }
+    pub fn note_stored(&mut self, entry: &Entry) {
+        self.taken.insert(quick_hash(&entry.case));
+        self.sample += usize::from(entry.source == Reason::Sample);
     }
 
     pub fn offer_tried(&mut self, case: &Case, tried: &Tried, (purpose, source): (&Purpose, usize), is_distinct: bool) {

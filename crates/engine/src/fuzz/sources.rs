@@ -9,12 +9,12 @@ use exec::Clock;
 use fastrand::Rng;
 use generate::Claim::{Capped, Earned, First, Promised};
 use generate::{Draft, Generator, Listed, Parents, Purpose};
-use model::{Case, Entry};
+use model::Case;
 
-use super::Supply;
 use super::corpus::Corpus;
 use super::guide::Guide;
 use super::panel::Panel;
+use super::{Stored, Supply};
 
 /// Enough for a bound of 1%. The sample then grows slowly, up to the most.
 const ENOUGH_SAMPLE: u64 = 300;
@@ -30,7 +30,7 @@ pub struct Stock {
     pub corpus: Rc<Corpus>,
     pub clock: Arc<Clock>,
     pub seeds: VecDeque<Case>,
-    pub stored: VecDeque<Entry>,
+    pub stored: Stored,
     /// New cases again, without the option for which the rebuild refused them, and with another spelling of it.
     pub workarounds: Vec<Case>,
     pub guide: Guide,
@@ -57,7 +57,7 @@ pub fn all(stock: &Rc<RefCell<Stock>>, may_sample: bool) -> Vec<Listed> {
 
 fn replay(stock: &mut Stock, _: &dyn Parents, rng: &mut Rng) -> Option<Draft> {
     let is_early = stock.clock.spent().is_none_or(|spent| spent < REPLAY_SHARE);
-    let entry = stock.stored.pop_front_if(|_| is_early || generate::one_in(LATE_REPLAY_ONE_IN, rng))?;
+    let entry = stock.stored.next_if(|| is_early || generate::one_in(LATE_REPLAY_ONE_IN, rng))?;
     Some(Draft::of(entry.case.clone()).with(Purpose::Replay(Arc::new(entry))))
 }
 

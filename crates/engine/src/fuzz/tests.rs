@@ -150,7 +150,7 @@ pub(super) fn search_on(
         seeds: Vec::new(),
         has_timeout: false,
         supply: None,
-        suite: Vec::new(),
+        suite: Default::default(),
         earlier: Vec::new(),
         established: BTreeSet::new(),
         agreed_before: BTreeSet::new(),

@@ -7,6 +7,7 @@ use exec::{Compared, Executor, Halt, Ran, RunMode, Side, Trace};
 use generate::{Draft, Purpose, Ticket};
 use model::{Case, Exit, Feature, Features, Kind, Outcome, quick_hash};
 
+use super::sieve::Sieve;
 use crate::oracle::{Behaviour, Comparison, Family, Gist, Mismatch, Oracle, Profile, Signal};
 
 /// Until the original has been seen to vary, it is run again on one differing case in this many.
@@ -44,6 +45,10 @@ pub struct Trial {
     pub may_cut: bool,
     /// An earlier case that is to be traced now.
     pub overdue: Option<Untraced>,
+    /// A known hang is likely in it, and is not waited for.
+    pub is_hurried: bool,
+    /// The case must pass it first.
+    pub sieve: Option<Arc<Sieve>>,
 }
 
 /// A case that turned out to be new.

@@ -92,7 +92,7 @@ impl Family {
     }
 
     /// How much a new signal of this family recommends a case.
-    pub fn worth(self) -> f64 {
+    pub const fn worth(self) -> f64 {
         match self {
             Family::Effect | Family::Block | Family::Keyword => 3.0,
             Family::State | Family::Files | Family::Use => 1.5,

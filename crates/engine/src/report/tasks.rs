@@ -107,7 +107,8 @@ fn trace(ShownTarget { entry, first_step, .. }: &ShownTarget) -> Vec<String> {
         told.push(action);
         let (before, after) = (page(at.checked_sub(1)), page(Some(at)));
         let [before, after] = [&before, &after].map(|page| Vec::from_iter(page.lines()));
-        let groups = if at < *first_step { continue } else { similar::group_diff_ops(model::edits(&before, &after, None), 1) };
+        let groups =
+            if at < *first_step { continue } else { similar::group_diff_ops(model::edits(&before, &after, None), 1) };
         told.extend(groups.is_empty().then(|| "   (the page stays as it is)".to_owned()));
         for change in groups.iter().flatten().flat_map(|op| op.iter_changes(&before, &after)) {
             let mark = if change.tag() == ChangeTag::Equal {

@@ -6,13 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use foldhash::HashMap;
-use model::{CaseKey, Entry, quick_hash};
+use model::{CaseKey, Entry, Reason, quick_hash};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::results::Cache;
 use super::suite::{Rank, current_of, rank};
 use super::{Results, Suite};
+
+/// So many cases are in memory at a time.
+const BATCH: usize = 1000;
 
 /// A file's length, and when its inode last changed, which no tool can set back.
 type Stamp = (u64, i64, i64);
@@ -29,6 +32,14 @@ pub struct Card {
 }
 
 impl Card {
+    pub fn is_the_users(&self) -> bool {
+        self.rank.2 == Reason::User
+    }
+
+    pub fn is_in_panel(&self) -> bool {
+        self.rank.1
+    }
+
     /// Another for each case, and whenever its file is written.
     pub fn version(&self) -> u64 {
         quick_hash((self.key, &self.file, self.stamp))
@@ -41,11 +52,11 @@ fn stamp(path: &Path) -> Stamp {
 
 impl Suite {
     /// One for each of the [`entries`](Self::entries), in the same order. Only files that are new to `results` are read.
-    pub fn cards(&self, results: &Results) -> Result<Vec<Card>> {
+    pub fn cards(&self, results: Option<&Results>) -> Result<Vec<Card>> {
         let root = &self.folder.path;
         let (listed, cached) = rayon::join(
             || self.folder.list("cases"),
-            || results.cached::<Vec<Card>>(Cache::Index, root).unwrap_or_default(),
+            || results.and_then(|results| results.cached::<Vec<Card>>(Cache::Index, root)).unwrap_or_default(),
         );
         let (listed, known) = (listed?, cached.len());
         let stamps: Vec<Stamp> = listed.par_iter().map(|path| stamp(path)).collect();
@@ -63,11 +74,20 @@ impl Suite {
         cards.extend(self.folder.read_these(unread.keys().map(|file| root.join(file)).collect(), card_for)?);
         if kept != known || kept != cards.len() {
             cards.par_sort_unstable_by(|one, other| one.file.cmp(&other.file));
-            results.cache(Cache::Index, root, &cards);
+            results.inspect(|results| results.cache(Cache::Index, root, &cards));
         }
         let mut current = current_of(cards.iter().map(|card| (card.key, card.rank))).into_iter();
         cards.retain(|_| current.next() == Some(true));
         Ok(cards)
+    }
+
+    pub fn batches(&self, cards: &[Card]) -> impl Iterator<Item = Result<Vec<Entry>>> {
+        cards.chunks(BATCH).map(|cards| self.entries_of(cards))
+    }
+
+    /// Like [`entries`](Self::entries), for a suite of any size.
+    pub fn each_entry(&self, mut visit: impl FnMut(Entry)) -> Result<()> {
+        self.batches(&self.cards(None)?).try_for_each(|batch| batch.map(|batch| batch.into_iter().for_each(&mut visit)))
     }
 
     pub fn entries_of<'a>(&self, cards: impl IntoIterator<Item = &'a Card>) -> Result<Vec<Entry>> {

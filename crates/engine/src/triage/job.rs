@@ -59,7 +59,11 @@ impl TriageJob {
     }
 
     pub fn run(&self, oracle: &Oracle, reproducer: &Reproducer, executor: &mut dyn Executor) -> Result<Triaged, Halt> {
-        let (case, comparison) = self.screen(oracle, executor)?;
+        let hang = self.confirmed_hang(oracle, executor)?;
+        let (case, comparison) = match &hang {
+            Some(Shrunk { case, mismatch, .. }) => (case.clone(), Comparison::Differs(mismatch.clone())),
+            None => self.screen(oracle, executor)?,
+        };
         let first = match comparison {
             Comparison::Differs(mismatch) => match oracle.beyond(&case, mismatch, &self.mended) {
                 (Some(beyond), _) => beyond,
@@ -69,16 +73,21 @@ impl TriageJob {
             Comparison::Agrees(_) => return self.unrepeated(oracle, reproducer, executor),
         };
         let start = first.difference.cut(&case);
-        let (start, first) =
-            if self.earlier().is_none() { self.past_known(oracle, executor, start, first)? } else { (start, first) };
+        let is_confirmed = hang.is_some();
+        let (start, first) = if self.earlier().is_none() && !is_confirmed {
+            self.past_known(oracle, executor, start, first)?
+        } else {
+            (start, first)
+        };
         let earlier = self.earlier_if_it_holds(&first);
-        let Shrunk { case: small, mismatch: last, agreeing } = match earlier {
-            Some(_) => Shrunk {
+        let Shrunk { case: small, mismatch: last, agreeing } = match (hang, earlier) {
+            (Some(shrunk), _) => shrunk,
+            (_, Some(_)) => Shrunk {
                 case: start.clone(),
                 mismatch: first.clone(),
                 agreeing: self.still_agreeing(oracle, executor)?,
             },
-            None => self.shrink(oracle, executor, &start, &first)?,
+            _ => self.shrink(oracle, executor, &start, &first)?,
         };
         let small = last.difference.cut(&small);
         let cause = self.cause(oracle, &small, &last, [&self.habits(&small, &first, &last), &Edits::new()]);
@@ -94,7 +103,8 @@ impl TriageJob {
                 return Ok(Triaged::Known(at, Some(first.symptom.sign)));
             }
         }
-        let (case, comparison) = match oracle.confirm(executor, &small) {
+        let confirmed = if is_confirmed { Ok(Comparison::Differs(last)) } else { oracle.confirm(executor, &small) };
+        let (case, comparison) = match confirmed {
             Ok(comparison @ Comparison::Differs(_)) => (small, comparison),
             Err(Halt::Stopped(_)) if self.hangs() && first.actual.timed_out() => {
                 (start, Comparison::Differs(first.clone()))
@@ -137,7 +147,7 @@ impl TriageJob {
         Ok(Triaged::Confirmed(Box::new(finding), first.symptom.sign, mismatch.symptom))
     }
 
-    fn hangs(&self) -> bool {
+    pub fn hangs(&self) -> bool {
         matches!(&self.subject, Subject::Candidate(candidate) if candidate.mismatch.actual.timed_out())
     }
 

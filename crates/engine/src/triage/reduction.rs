@@ -2,12 +2,12 @@
 
 use std::time::Instant;
 
-use exec::{Executor, Halt, RunMode};
+use exec::{Executor, Halt, Hurried, RunMode};
 use model::{Case, Cause, Exit, Kind, Outcome};
 
 use super::boundary::{Neighbours, has_data};
 use super::sameness::{have_one_sign, may_shrink_to};
-use super::{TriageJob, Wrong};
+use super::{Subject, TriageJob, Wrong};
 use crate::kinds::target;
 use crate::oracle::{Comparison, Mismatch, Oracle, Profile, without};
 use crate::shrink::shrink;
@@ -34,6 +34,18 @@ pub struct Shrunk {
 }
 
 impl TriageJob {
+    /// With a budget in time, a hang is shrunk first, so that only one long wait confirms it. Nothing if that wait does not.
+    pub(super) fn confirmed_hang(&self, oracle: &Oracle, executor: &mut dyn Executor) -> Result<Option<Shrunk>, Halt> {
+        let Subject::Candidate(candidate) = &self.subject else { return Ok(None) };
+        if !self.hangs() || self.allowance.is_none() || !self.case.is_on_pipes() || executor.is_over() {
+            return Ok(None);
+        }
+        let start = candidate.mismatch.difference.cut(&self.case);
+        let shrunk = self.shrink(oracle, &mut Hurried(executor), &start, &candidate.mismatch)?;
+        let mismatch = oracle.confirm(executor, &shrunk.case)?.mismatch().filter(|it| it.actual.timed_out());
+        Ok(mismatch.map(|mismatch| Shrunk { mismatch, ..shrunk }))
+    }
+
     /// Takes away an option that a known bug needs, for as long as the case still differs. What is left is another bug.
     pub(super) fn past_known(
         &self,

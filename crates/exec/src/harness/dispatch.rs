@@ -130,7 +130,8 @@ impl Harness {
         if !is_client || self.port == Reply::PORT {
             return self.run_as_named(order);
         }
-        let mut ran = self.run_as_named(&Order { case: Cow::Owned(port::move_case(&order.case, self.port)), ..*order })?;
+        let mut ran =
+            self.run_as_named(&Order { case: Cow::Owned(port::move_case(&order.case, self.port)), ..*order })?;
         port::move_back(&mut ran.outcome, self.port);
         Ok(ran)
     }
@@ -238,7 +239,8 @@ impl Harness {
             deadline: started + order.time_left,
         };
         let mut ran = Ran::default();
-        let may_start_warm = order.side == Side::Rebuilt && order.mode.is_hasty() && may_fork && !self.jail.has_shared_port();
+        let may_start_warm =
+            order.side == Side::Rebuilt && order.mode.is_hasty() && may_fork && !self.jail.has_shared_port();
         let mut launcher = Launcher { warm, may_start_warm, was_warm: false };
         let kind = order.case.kind();
         self.driver.take_if(|(own, _)| *own != kind);

@@ -30,7 +30,8 @@ fn changes(old: &str, new: &str) -> Vec<DiffOp> {
 pub fn unified(old: &str, new: &str, context: usize) -> String {
     let (mut text, before, after) = (String::new(), lines(old), lines(new));
     for hunk in similar::group_diff_ops(changes(old, new), context) {
-        let sides = [DiffOp::old_range, DiffOp::new_range].map(|side| side(&hunk[0]).start..side(&hunk[hunk.len() - 1]).end);
+        let sides =
+            [DiffOp::old_range, DiffOp::new_range].map(|side| side(&hunk[0]).start..side(&hunk[hunk.len() - 1]).end);
         let [from, to] = sides.map(|lines| match lines.len() {
             1 => lines.end.to_string(),
             count => format!("{},{count}", lines.start + count.min(1)),

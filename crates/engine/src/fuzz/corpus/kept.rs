@@ -73,6 +73,7 @@ impl Corpus {
         if evaluate()?.0 == ExecuteInputResult::Solution {
             evaluate()?;
         }
+        HasScheduler::<CaseInput, State>::scheduler_mut(fuzzer).make_room(state).map_err(trouble)?;
         Ok(Novelty { worth: fuzzer.feedback().worth(), breadth: fuzzer.feedback().breadth() })
     }
 
@@ -106,7 +107,7 @@ fn parent(state: &State, cases: &Cases, id: CorpusId, rng: &mut Rng) -> Option<P
         Some((Draft { line: line.clone(), derived: derived.clone(), ..draft }, outcome.clone()))
     };
     let (draft, outcome) = read(cases, id)?;
-    let (donor, _) = read(state.corpus(), rng.choice(0..state.corpus().count())?.into())?;
+    let (donor, _) = read(state.corpus(), state.corpus().nth(rng.choice(0..state.corpus().count())?))?;
     Some(Parent { draft, outcome, donor })
 }
 

@@ -22,6 +22,23 @@ const NEWCOMER_SHARE: f64 = 0.3;
 const MAX_NEWCOMERS: usize = 300;
 /// Of the other turns, this share goes round the features, so that one with many cases cannot take them all.
 const FEATURE_SHARE: f64 = 0.5;
+/// The corpus holds about this much, however long a campaign lasts. Each case takes some beyond its data.
+const MAX_BYTES: usize = 24 << 20;
+const BYTES_A_CASE: usize = 3000;
+
+fn bytes_of(testcase: &Testcase<CaseInput>) -> Result<usize, Error> {
+    let case = testcase.input().as_ref().map_or(0, |CaseInput(case)| case.size());
+    Ok(BYTES_A_CASE + case + testcase.metadata::<Kept>()?.outcome.size())
+}
+
+fn score(state: &State, id: CorpusId) -> Result<(f64, CorpusId), Error> {
+    Ok((Appeal::compute(state, &mut state.corpus().get(id)?.borrow_mut())?, id))
+}
+
+fn any_case(state: &mut State) -> Option<CorpusId> {
+    let count = state.corpus().count();
+    state.rand_mut().choose(0..count).map(|at| state.corpus().nth(at))
+}
 
 struct Appeal;
 
@@ -37,21 +54,42 @@ pub struct TournamentScheduler {
     /// For each feature, the cases in which it worked.
     by_feature: Vec<Vec<CorpusId>>,
     positions: HashMap<u64, usize>,
+    bytes: usize,
 }
 
 impl TournamentScheduler {
     fn entrants(&mut self, state: &mut State) -> Vec<CorpusId> {
-        let count = state.corpus().count();
         let rand = state.rand_mut();
         if let Some(newcomer) = self.newcomers.pop_back_if(|_| rand.coinflip(NEWCOMER_SHARE)) {
             return vec![newcomer];
         }
-        let cases = rand.choose(&self.by_feature).filter(|_| rand.coinflip(FEATURE_SHARE));
+        let cases = rand.choose(&self.by_feature).filter(|cases| rand.coinflip(FEATURE_SHARE) && !cases.is_empty());
         let entrant = |_| match cases {
-            Some(cases) => rand.choose(cases).copied(),
-            None => rand.choose(0..count).map(CorpusId),
+            Some(cases) => state.rand_mut().choose(cases).copied(),
+            None => any_case(state),
         };
         (0..TOURNAMENT).filter_map(entrant).collect()
+    }
+
+    /// Drops the losers of tournaments until the corpus fits. The last case of a feature loses only to others of its sort.
+    pub fn make_room(&mut self, state: &mut State) -> Result<(), Error> {
+        while self.bytes > MAX_BYTES {
+            let entrants = Vec::from_iter((0..TOURNAMENT).filter_map(|_| any_case(state)));
+            let standing = |id: CorpusId| {
+                let appeal = score(state, id)?.0;
+                let is_last = |feature: &u64| self.by_feature[self.positions[feature]] == [id];
+                Ok(((state.corpus().get(id)?.borrow().metadata::<Kept>()?.features.iter().any(is_last), appeal), id))
+            };
+            let standings = entrants.into_iter().map(standing).collect::<Result<Vec<_>, Error>>()?;
+            let Some((_, id)) = standings.into_iter().reduce(|a, b| if b.0 < a.0 { b } else { a }) else { break };
+            let gone = state.corpus_mut().remove(id)?;
+            self.bytes -= bytes_of(&gone)?;
+            self.newcomers.retain(|other| *other != id);
+            for feature in &gone.metadata::<Kept>()?.features {
+                self.by_feature[self.positions[feature]].retain(|other| *other != id);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -59,6 +97,7 @@ impl Scheduler<CaseInput, State> for TournamentScheduler {
     fn on_add(&mut self, state: &mut State, id: CorpusId) -> Result<(), Error> {
         let testcase = state.corpus().get(id)?.borrow();
         let kept = testcase.metadata::<Kept>()?;
+        self.bytes += bytes_of(&testcase)?;
         for feature in &kept.features {
             let at = *self.positions.entry(*feature).or_insert(self.by_feature.len());
             self.by_feature.resize_with(self.positions.len(), Vec::new);
@@ -73,8 +112,7 @@ impl Scheduler<CaseInput, State> for TournamentScheduler {
 
     fn next(&mut self, state: &mut State) -> Result<CorpusId, Error> {
         let entrants = self.entrants(state);
-        let score = |id: CorpusId| Ok((Appeal::compute(state, &mut state.corpus().get(id)?.borrow_mut())?, id));
-        let scores = entrants.into_iter().map(score).collect::<Result<Vec<_>, Error>>()?;
+        let scores = entrants.into_iter().map(|id| score(state, id)).collect::<Result<Vec<_>, Error>>()?;
         let (_, id) =
             scores.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).ok_or_else(|| Error::empty("no case is kept yet"))?;
         self.set_current_scheduled(state, Some(id))?;

@@ -4,8 +4,8 @@ use exec::Failure;
 use exec::harness::{Driven, Driver, Launcher, RunContext};
 use model::{Exit, StepOutcome};
 
-use super::client::Client;
 use super::Server;
+use super::client::Client;
 
 pub struct ServiceDriver;
 
