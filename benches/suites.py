@@ -1,4 +1,4 @@
-"""Do 100 kills at random moments lose a stored case? And how do opening and merging grow with a suite?"""
+"""Do 100 kills at random moments lose a stored case? And how do time and memory grow with a suite?"""
 
 import json
 import os
@@ -40,8 +40,8 @@ def measured(*args: object) -> str:
     began = time.monotonic()
     process = subprocess.Popen([EQUIVFUZZ, *map(str, args)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
-    # A `check` of some cases is no pass.
-    if os.waitstatus_to_exitcode(status) != (2 if "--cases" in args and args[0] == "check" else 0):
+    # A run of some cases is no pass.
+    if os.waitstatus_to_exitcode(status) != (2 if "--cases" in args else 0):
         raise SystemExit(f"{args[0]} failed")
     return f"{time.monotonic() - began:.2f} s, {usage.ru_maxrss / 1000:.0f} MB"
 
@@ -65,7 +65,8 @@ def growth(folder: Path) -> None:
         merging = measured("merge", suite, "--suite", folder / f"merged-{size}", "--out", folder)
         if (merged := len(list(folder.glob(f"merged-{size}/cases/**/*.json")))) != size:
             raise SystemExit(f"merging {size} cases gave {merged}")
-        print(f"{size} cases: one case {first}, and again {later}; all {whole}; merge {merging}")
+        search = measured("compare", "od", "od", "--suite", suite, "--cases", 1000, "--out", folder / "search")
+        print(f"{size} cases: one case {first}, and again {later}; all {whole}; merge {merging}; compare {search}")
 
 
 if __name__ == "__main__":

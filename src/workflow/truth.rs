@@ -57,7 +57,7 @@ pub fn vouch(session: &Session, oracle: &Oracle, suite: &Suite) -> Result<()> {
     ensure_reachable(session, suite)?;
     let (now, recorded) = (origin(session), suite.origins()?);
     let mut cards = suite.cards(None)?;
-    cards.sort_by_cached_key(|card| (!card.is_the_users(), card.key.to_string()));
+    cards.sort_unstable_by_key(|card| (!card.is_the_users(), quick_hash(card.key)));
     let entries = suite.entries_of(cards.iter().take(CANDIDATES))?;
     let has_size = |origin: &Origin| recorded.iter().any(|then| then.size == origin.size);
     let refuse = |why: String| {

@@ -54,7 +54,8 @@ fn follow_the_guide(desk: Desk, flags: &str) -> (String, Vec<Vec<String>>) {
         };
         let id = found.iter().flatten().next().map_or("", String::as_str);
         let command = time.replace(command, "").replace("NAME", "--length=3").replace("ID", id);
-        let command = command.replace("--focus --length=3", "--focus --length");
+        // hexyl complains at random of an option that is given twice, so no seed would repeat around `--length`.
+        let command = command.replace("--focus --length=3", "--focus=--skip");
         let (name, rest) = command.split_once(' ').unwrap_or((&command, ""));
         let budget = match name {
             "audit" => "--slips 10 --seed 1 --jobs 1",

@@ -60,10 +60,7 @@ impl Pace {
     }
 
     pub fn can_afford_sieve(&self) -> bool {
-        std::env::var_os("NO_SIEVE").is_none()
-            && self.is_timed
-            && self.usual[0] > SLOW_ORIGINAL * self.usual[1]
-            && self.sifting < self.total[0] * SIFTING_SHARE
+        self.is_timed && self.usual[0] > SLOW_ORIGINAL * self.usual[1] && self.sifting < self.total[0] * SIFTING_SHARE
     }
 
     pub fn note_sifted(&mut self, took: Duration) {

@@ -5,7 +5,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use foldhash::HashMap;
 use model::{CaseKey, Entry, Reason, quick_hash};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -58,20 +57,27 @@ impl Suite {
             || self.folder.list("cases"),
             || results.and_then(|results| results.cached::<Vec<Card>>(Cache::Index, root)).unwrap_or_default(),
         );
-        let (listed, known) = (listed?, cached.len());
-        let stamps: Vec<Stamp> = listed.par_iter().map(|path| stamp(path)).collect();
-        let within = |path: &'_ Path| Box::<Path>::from(path.strip_prefix(root).unwrap_or(path));
-        let mut unread: HashMap<Box<Path>, Stamp> = listed.into_iter().map(|path| within(&path)).zip(stamps).collect();
-        let mut cards = cached;
-        cards.retain(|card| unread.get(&card.file) == Some(&card.stamp) && unread.remove(&card.file).is_some());
+        let (mut listed, mut cards) = (listed?, cached);
+        listed.par_sort_unstable_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
+        let place_of = |path: &Path| listed.binary_search_by(|other| other.as_os_str().cmp(path.as_os_str())).ok();
+        let mut unread: Vec<Option<Stamp>> = listed.par_iter().map(|path| Some(stamp(path))).collect();
+        let known = cards.len();
+        cards.retain(|card| {
+            place_of(&root.join(&card.file)).is_some_and(|at| unread[at].take_if(|now| *now == card.stamp).is_some())
+        });
         let kept = cards.len();
         let card_for = |path: &Path, entry: Entry| {
             entry.validate()?;
-            let (file, is_masked) = (within(path), !entry.expected.masks.is_empty());
-            let (key, size) = (entry.case.key(), entry.case.size());
-            Ok(Card { stamp: unread[&file], file, rank: rank(&entry), key, size, is_masked })
+            let (file, is_masked) = (path.strip_prefix(root).unwrap_or(path).into(), !entry.expected.masks.is_empty());
+            let (key, size, stamp) = (entry.case.key(), entry.case.size(), place_of(path).and_then(|at| unread[at]));
+            Ok(Card { stamp: stamp.unwrap_or_default(), file, rank: rank(&entry), key, size, is_masked })
         };
-        cards.extend(self.folder.read_these(unread.keys().map(|file| root.join(file)).collect(), card_for)?);
+        cards.reserve_exact(listed.len() - kept);
+        for (paths, stamps) in listed.chunks(BATCH).zip(unread.chunks(BATCH)) {
+            let wanted = paths.iter().zip(stamps).filter(|(_, stamp)| stamp.is_some()).map(|(path, _)| path.clone());
+            cards.extend(self.folder.read_these(wanted.collect(), card_for)?);
+        }
+        drop((listed, unread));
         if kept != known || kept != cards.len() {
             cards.par_sort_unstable_by(|one, other| one.file.cmp(&other.file));
             results.inspect(|results| results.cache(Cache::Index, root, &cards));

@@ -11,7 +11,6 @@ use crate::report;
 const REMEMBERED_CASES: usize = 4000;
 /// A young bucket is not trusted: it counts as if this many more cases had not shown it.
 const PRIOR_CASES: u64 = 3;
-const USUALLY: f64 = 0.5;
 /// Even a cause that always shows may hide another.
 const LEAST_SUSPICION: f64 = 0.05;
 /// Above this, a case shows something that no finding accounts for.
@@ -187,11 +186,12 @@ impl Buckets {
         avoidable.filter(|bucket| bucket.concerns(profile)).map(Bucket::precision).fold(0.0, f64::max)
     }
 
-    /// Whether the case has all that a known hang needs.
+    /// Whether the case has all that a known hang needs, and most such cases have hung.
     pub fn expects_hang(&self, profile: &Profile) -> bool {
         let mut hangs = self.all.iter().filter(|bucket| bucket.finding.cause.kind == Kind::Hang);
-        hangs
-            .any(|bucket| bucket.avoided().next().is_some() && bucket.concerns(profile) && bucket.precision() > USUALLY)
+        hangs.any(|bucket| {
+            bucket.avoided().next().is_some() && bucket.concerns(profile) && bucket.spoiled * 2 >= bucket.met
+        })
     }
 
     /// How well a case might hide another bug behind the bucket that seems to explain it.

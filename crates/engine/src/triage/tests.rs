@@ -43,13 +43,23 @@ fn tool(bugs: &[Bug]) -> impl Executor {
 }
 
 fn triage(programs: &mut dyn Executor, cases: &[Case], earlier: &[Finding], waivers: Waivers) -> TriageResult {
+    triage_within(None, programs, cases, earlier, waivers)
+}
+
+fn triage_within(
+    allowance: Option<Duration>,
+    programs: &mut dyn Executor,
+    cases: &[Case],
+    earlier: &[Finding],
+    waivers: Waivers,
+) -> TriageResult {
     let oracle = oracle(HELP);
     let mut triage = Triage::new(&oracle, earlier.to_vec(), Default::default(), waivers);
     let work_off = |triage: &mut Triage, programs: &mut dyn Executor| {
         while let Some(job) = triage
             .next_earlier()
-            .or_else(|| triage.next_waiting(None, |_| true))
-            .or_else(|| triage.next_doubted(Doubt::Any, None))
+            .or_else(|| triage.next_waiting(allowance, |_| true))
+            .or_else(|| triage.next_doubted(Doubt::Any, allowance))
         {
             let triaged = job.run(&oracle, &Reproducer::default(), programs).unwrap();
             triage.conclude(job, triaged);
@@ -259,4 +269,34 @@ fn a_bug_in_equal_arguments_is_one_finding_whatever_they_are() {
     let cases = [["a", "a"], ["10.5", "10.5"]].map(|args| case(&args, "pear\n"));
     let findings = triage(&mut programs, &cases, &[], Waivers::default()).findings;
     assert_eq!((findings.len(), findings[0].variants.len()), (1, 0));
+}
+
+/// With `-n`, the rebuild takes this long. Notes how long it was waited for each time in vain.
+struct Sluggish(Duration, Vec<Duration>);
+
+impl Executor for Sluggish {
+    fn run(&mut self, side: Side, case: &Case, mode: RunMode, timeout: Duration) -> Result<Ran, Halt> {
+        // Its first run is late in any case, and so makes a candidate.
+        let is_slow = case.last_step().args.contains(&"-n".into()) && timeout < self.0;
+        let is_late = side == Side::Rebuilt && (is_slow || self.1.is_empty());
+        self.1.extend(is_late.then_some(timeout));
+        let outcome = if is_late { StepOutcome::ended(Exit::Limit(Limit::Time)) } else { prints("a\n") };
+        (|_: Side, _: &Case| outcome.clone()).run(side, case, mode, timeout)
+    }
+
+    fn is_over(&self) -> bool {
+        false
+    }
+}
+
+#[test]
+fn with_a_budget_in_time_a_hang_is_waited_for_once_and_a_slow_run_is_none() {
+    let look_into = |takes: Duration| {
+        let (mut programs, cases) = (Sluggish(takes, Vec::new()), [case(&["-u", "-n"], "a\nb\n")]);
+        let result = triage_within(Some(Duration::MAX / 8), &mut programs, &cases, &[], Waivers::default());
+        let long_waits = programs.1[1..].iter().filter(|wait| **wait >= Duration::from_secs(2)).count();
+        (Vec::from_iter(result.findings.into_iter().map(|finding| finding.case)), long_waits)
+    };
+    assert_eq!(look_into(Duration::MAX), (vec![case(&["-n"], "")], 1));
+    assert_eq!(look_into(Duration::from_millis(1500)), (Vec::new(), 0));
 }

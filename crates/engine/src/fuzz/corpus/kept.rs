@@ -114,3 +114,31 @@ fn parent(state: &State, cases: &Cases, id: CorpusId, rng: &mut Rng) -> Option<P
 fn trouble(error: Error) -> anyhow::Error {
     anyhow!("the fuzzing engine failed: {error}")
 }
+
+#[cfg(test)]
+mod tests {
+    use model::Features;
+
+    use super::*;
+    use crate::oracle::fakes::{case, oracle, prints};
+    use crate::oracle::{Family, Signal};
+
+    #[test]
+    fn a_full_corpus_grows_no_more_and_keeps_its_better_cases() {
+        let (corpus, oracle) = (Corpus::new(1, std::iter::empty()).unwrap(), oracle(""));
+        let outcome = &Outcome { steps: vec![prints("a")] };
+        let mut behaviour = Behaviour::of(&case(&[], ""), outcome, &Features::new(), &oracle.interface);
+        for number in 0..600 {
+            let (name, appeal) = if number % 30 == 0 { ("good", 8.0) } else { ("poor", 0.1) };
+            let draft = &Draft::of(case(&[name], &"a".repeat(200 << 10)));
+            behaviour.signals = vec![Signal::new(Family::Effect, number)];
+            corpus.evaluate(Run { draft, outcome, behaviour: &behaviour, difference: None, appeal }).unwrap();
+        }
+        let mut rng = Rng::with_seed(1);
+        assert!((0..1000).all(|_| corpus.pick(&mut rng).is_some()));
+        let state = &corpus.0.borrow().state;
+        let is_good = |id: &CorpusId| state.corpus().cloned_input_for_id(*id).unwrap().0.steps[0].args[0] == *"good";
+        assert!((100..130).contains(&state.corpus().count()));
+        assert_eq!(state.corpus().ids().filter(is_good).count(), 20);
+    }
+}

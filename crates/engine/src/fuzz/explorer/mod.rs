@@ -1,5 +1,7 @@
 //! Takes the next case from the source that the scheduler picks, and tells all sources what became of it.
 
+mod recall;
+
 use std::cell::{RefCell, RefMut};
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -12,8 +14,7 @@ use fastrand::Rng;
 use foldhash::HashSet;
 use generate::{Derived, Draft, Generator, Listed, Observation, Policy, Producers, Purpose, Ticket, reaches_host};
 use learn::is_refusal;
-use model::{Case, Entry, Feature, Features, Judgement, Kind, Outcome, Reason, Sign, Unjudged, quick_hash};
-use rayon::prelude::*;
+use model::{Case, Feature, Features, Kind, Outcome, Sign, quick_hash};
 
 use super::ablation::Ablation;
 use super::corpus::{Corpus, Novelty, Run};
@@ -131,73 +132,12 @@ impl<'a> Explorer<'a> {
         self.own.add_seed(uses);
     }
 
-    fn add_suite(
-        &mut self,
-        mut suite: Stored,
-        (shard, shards): (usize, usize),
-        scoreboard: &mut Scoreboard,
-        recorder: &mut SuiteRecorder,
-    ) -> Result<()> {
-        let oracle = self.oracle;
-        let is_ours = |entry: &Entry| quick_hash(&entry.case) as usize % shards == shard;
-        let describe =
-            |entry: &Entry| Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &oracle.interface);
-        let mut rng = self.rng.clone();
-        let learn_from = |mut entries: Vec<Entry>| {
-            for entry in &entries {
-                recorder.note_stored(entry);
-                self.stock().panel.note_stored(entry, self.has_rebuild);
-            }
-            entries.retain(|entry| oracle.scope.covers(&entry.case, &oracle.interface));
-            for (entry, behaviour) in entries.iter().zip(entries.par_iter().map(describe).collect::<Vec<_>>()) {
-                scoreboard.note(&entry.case, &behaviour, Judgement::Unjudged(Unjudged::NotRun), true);
-                recorder.illustrate(&entry.case, &entry.expected.outcome, &behaviour.features);
-                self.recall(entry, behaviour)?;
-                self.own.add_stored(entry, is_ours(entry));
-            }
-            entries.retain(is_ours);
-            Ok(entries)
-        };
-        suite.sift(learn_from, &mut rng)?;
-        self.rng = rng;
-        self.stock().stored = suite;
-        Ok(())
-    }
-
     pub fn stock(&self) -> RefMut<'_, Stock> {
         self.stock.borrow_mut()
     }
 
     pub fn source_name(&self, source: usize) -> &'static str {
         self.sources[source].name
-    }
-
-    /// Goes on from what another shard has found.
-    pub fn adopt(&mut self, entry: &Entry) -> Result<()> {
-        let Oracle { scope, interface, .. } = self.oracle;
-        self.own.note_kept(&entry.case);
-        let behaviour = || Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, interface);
-        if scope.covers(&entry.case, interface) { self.recall(entry, behaviour()) } else { Ok(()) }
-    }
-
-    /// Learns from a stored case as if it had just been run.
-    fn recall(&mut self, entry: &Entry, mut behaviour: Behaviour) -> Result<()> {
-        let purpose = if entry.source == Reason::User { Purpose::Seed } else { Purpose::Explore };
-        let (draft, outcome) = (&self.parsed(Draft::of(entry.case.clone()).with(purpose)), &entry.expected.outcome);
-        if matches!(entry.source, Reason::User | Reason::Blocks) {
-            behaviour.signals.push(own_signal(&entry.case));
-        }
-        let appeal = appeal(&behaviour, entry.source == Reason::User);
-        let novelty =
-            self.corpus.evaluate(Run { draft, outcome, behaviour: &behaviour, difference: None, appeal })?.worth;
-        let novelty = if behaviour.accepted { novelty } else { 0.0 };
-        self.tell(
-            &Observation { novelty, ..Observation::of(draft, outcome, behaviour.does_work(), &entry.effects) },
-            None,
-        );
-        self.ablation.note_effects(&entry.effects);
-        self.tried.insert(quick_hash(&entry.case));
-        Ok(())
     }
 
     fn tell(&mut self, observed: &Observation, ticket: Option<(usize, Ticket)>) {
@@ -362,8 +302,7 @@ impl<'a> Explorer<'a> {
     /// Counts a trial that goes out, and says which effects it is to test.
     fn with_tests(&mut self, mut trial: Trial, triage: &Triage) -> Trial {
         let Trial { draft, profile, tested, is_hurried, .. } = &mut trial;
-        let is_made_up =
-            !matches!(draft.purpose, Purpose::Seed | Purpose::Replay(_) | Purpose::Supplied | Purpose::Sample);
+        let is_made_up = !matches!(draft.purpose, Purpose::Seed | Purpose::Replay(_) | Purpose::Supplied);
         *is_hurried = self.pace.is_timed && is_made_up && triage.buckets.expects_hang(profile);
         if matches!(draft.purpose, Purpose::Supplied) {
             self.stock().supply.iter_mut().for_each(|supply| supply.note_taken());
