@@ -73,9 +73,12 @@ fn a_rebuild_that_is_blocked_for_good_is_not_waited_for_and_one_that_sleeps_is()
         desk.compile(name, &format!("{head}\nint main(int n, char **a) {{ {main} }}"), "");
     };
     program("blocked", "pipe(ends); if (fork()) wait(0); else read(ends[0], ends, 1)");
-    // The budget would end a wait for the time limit, with nothing judged.
-    let report = desk.report("check blocked --suite s --timeout 1h --time 60s", 1);
-    assert!(each(&report["findings"], "title")[0].contains("does not finish"), "{report}");
+    program("paused", "pause()");
+    for rebuilt in ["blocked", "paused"] {
+        // The budget would end a wait for the time limit, with nothing judged.
+        let report = desk.report(&format!("check {rebuilt} --suite s --timeout 1h --time 60s"), 1);
+        assert!(each(&report["findings"], "title")[0].contains("does not finish"), "{report}");
+    }
     program(
         "sleeping",
         "pipe(ends); if (fork()) read(ends[0], ends, 1); else usleep(200000), write(ends[1], ends, 1), _exit(0)",

@@ -45,6 +45,8 @@ fn waits_for_ever(task: &str) -> Option<bool> {
     let mut argument = |at| u64::from_str_radix(words.nth(at)?.strip_prefix("0x")?, 16).ok();
     Some(match name {
         "wait4" | "waitid" | "pause" | "rt_sigsuspend" => true,
+        // Arm has no `pause`, so libc polls nothing. The time limit is the word after the count.
+        "ppoll" => argument(1)? == 0 && argument(0)? == 0,
         "futex" => argument(3)? == 0,
         // The worker keeps its own ends moving, so this is a pipe within the run.
         "read" | "readv" | "write" | "writev" => {
