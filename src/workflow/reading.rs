@@ -218,7 +218,9 @@ impl Reader<'_> {
 }
 
 fn no_blocks(side: Side, program: &Program, why: anyhow::Error) -> anyhow::Error {
-    let remedy = if side == Side::Original { "; --coverage rebuilt-blocks leaves the original alone" } else { "" };
+    // On another machine the rebuild would be refused as well.
+    let has_remedy = side == Side::Original && cfg!(target_arch = "x86_64");
+    let remedy = if has_remedy { "; --coverage rebuilt-blocks leaves the original alone" } else { "" };
     anyhow!("cannot measure blocks in the {} `{}`: {why:#}{remedy}", side.noun(), program.path.display())
 }
 
