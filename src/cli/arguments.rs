@@ -53,6 +53,46 @@ pub enum Command {
         #[arg(last = true, help = FIXED_ARGS)]
         args: Vec<OsString>,
     },
+    /// Mine a suite of verified cases from the original alone; run again, it extends the suite
+    #[command(after_help = example("record sort --suite suite --time 2m"))]
+    Record {
+        #[arg(help = ORIGINAL)]
+        original: PathBuf,
+        #[arg(last = true, help = FIXED_ARGS)]
+        args: Vec<OsString>,
+    },
+    /// Replay a suite, which needs no original, and score it
+    #[command(after_help = example("check ./my-sort --suite suite --feature=--reverse"))]
+    Check {
+        #[arg(help = REBUILT)]
+        rebuilt: PathBuf,
+        /// Run only the cases of this finding; repeatable
+        #[arg(long, value_name = "ID")]
+        finding: Vec<String>,
+        /// Run only the cases that use this option, value or subcommand; repeatable
+        #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+        feature: Vec<String>,
+        /// Run only the cases that reach the lines of a Python rebuild that changed since the last full check
+        #[arg(long)]
+        changed: bool,
+        /// Shrink every finding with this program [default: the first few, with the recorded original if it is there]
+        #[arg(long, value_name = "PROGRAM")]
+        original: Option<PathBuf>,
+    },
+    /// A long, resumable compare that grows the suite, for one pair or for those in --config
+    #[command(after_help = example("campaign sort ./my-sort --suite suite --time 1h"))]
+    Campaign {
+        /// The program to match; leave both out to run each [[pair]] of the settings file
+        #[arg(requires = "rebuilt")]
+        original: Option<PathBuf>,
+        #[arg(help = REBUILT)]
+        rebuilt: Option<PathBuf>,
+        /// Submit N shards and their merge to Slurm
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), conflicts_with = "shard")]
+        slurm: Option<u16>,
+        #[arg(last = true, help = FIXED_ARGS)]
+        args: Vec<OsString>,
+    },
     /// Print what is learned of the original's interface, as a file to correct and give to --interface
     #[command(after_help = example("learn sort > sort.toml"))]
     Learn {
@@ -83,14 +123,6 @@ pub enum Command {
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
     },
-    /// Mine a suite of verified cases from the original alone; run again, it extends the suite
-    #[command(after_help = example("record sort --suite suite --time 2m"))]
-    Record {
-        #[arg(help = ORIGINAL)]
-        original: PathBuf,
-        #[arg(last = true, help = FIXED_ARGS)]
-        args: Vec<OsString>,
-    },
     /// Run a command of yours, such as a test suite or a shell, and keep each call of the original as a case
     #[command(after_help = example("capture ./tool --suite suite -- make check"))]
     Capture {
@@ -112,24 +144,6 @@ pub enum Command {
         /// Put back the suite that was kept last
         #[arg(long, conflicts_with = "original")]
         undo: bool,
-    },
-    /// Replay a suite, which needs no original, and score it
-    #[command(after_help = example("check ./my-sort --suite suite --feature=--reverse"))]
-    Check {
-        #[arg(help = REBUILT)]
-        rebuilt: PathBuf,
-        /// Run only the cases of this finding; repeatable
-        #[arg(long, value_name = "ID")]
-        finding: Vec<String>,
-        /// Run only the cases that use this option, value or subcommand; repeatable
-        #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
-        feature: Vec<String>,
-        /// Run only the cases that reach the lines of a Python rebuild that changed since the last full check
-        #[arg(long)]
-        changed: bool,
-        /// Shrink every finding with this program [default: the first few, with the recorded original if it is there]
-        #[arg(long, value_name = "PROGRAM")]
-        original: Option<PathBuf>,
     },
     /// Add findings to the file of accepted ones, so that they no longer make the exit status 1
     #[command(after_help = example("accept 645a03 --reason 'we print our own name'"))]
@@ -171,20 +185,6 @@ pub enum Command {
         /// A program that the submission must not ship or call, besides the suite's original; repeatable
         #[arg(long, value_name = "PROGRAM")]
         reference: Vec<PathBuf>,
-    },
-    /// A long, resumable compare that grows the suite, for one pair or for those in --config
-    #[command(after_help = example("campaign sort ./my-sort --suite suite --time 1h"))]
-    Campaign {
-        /// The program to match; leave both out to run each [[pair]] of the settings file
-        #[arg(requires = "rebuilt")]
-        original: Option<PathBuf>,
-        #[arg(help = REBUILT)]
-        rebuilt: Option<PathBuf>,
-        /// Submit N shards and their merge to Slurm
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), conflicts_with = "shard")]
-        slurm: Option<u16>,
-        #[arg(last = true, help = FIXED_ARGS)]
-        args: Vec<OsString>,
     },
     /// Join suites, such as those of shards, into --suite
     #[command(after_help = example("merge shard-0 shard-1 --suite suite"))]

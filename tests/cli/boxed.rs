@@ -161,8 +161,7 @@ fn a_full_disk_is_no_behaviour() {
 
 /// Runs a command while the user listens on many ports, none of which may be reached.
 fn beside_listeners(desk: &Desk, docker: &str, command: &str) -> Ran {
-    desk.sh("cp $PROJECT/tests/programs/neighbour.py $PROJECT/tests/programs/prowler.py tools; chmod 755 tools/*")
-        .ends(0);
+    desk.sh("install $PROJECT/tests/programs/neighbour.py $PROJECT/tests/programs/prowler.py tools").ends(0);
     inside(desk, docker, &format!("python3 /usr/local/bin/neighbour.py equivfuzz {command}")).says("reached 0 times")
 }
 
@@ -175,11 +174,31 @@ fn a_run_in_the_box_reaches_its_own_port_and_no_other() {
     desk.script("tools/idle", "");
     desk.sh("install -m 111 /usr/bin/python3 tools/unreadable").ends(0);
     desk.script("tools/hidden", r#"exec unreadable /usr/local/bin/prowler.py "$@""#);
-    for (program, refusal) in [("prowler.py", "ECONNREFUSED"), ("hidden", "EACCES")] {
+    for (program, refusal) in [("prowler.py", libc::ECONNREFUSED), ("hidden", libc::EACCES)] {
         let ran = beside_listeners(&desk, &docker, &format!("try {program} idle --case case.json")).ends(1);
-        let ran = ran.says(&format!("connect {refusal}")).says("own worked at 127.0.0.1:8080");
-        assert_eq!(ran.stdout.matches(" worked").count(), 1, "{ran:?}");
+        let ran = ran.says(&format!("connect error {refusal}\n")).says("own worked at 127.0.0.1:8080");
+        assert_eq!(
+            ran.stdout.lines().filter(|line| line.starts_with("  - ") && line.contains(" worked")).count(),
+            1,
+            "{ran:?}"
+        );
     }
+}
+
+#[test]
+fn a_client_in_the_box_gets_the_port_that_its_case_names_or_no_verdict() {
+    needs!("busybox", "/usr/bin/python3");
+    let (desk, docker) = new_box!();
+    desk.write("root/workspace/case.json", json!({"steps": [{"replies": [{"status": 200}]}]}).to_string());
+    for (side, path) in [("old", "right"), ("new", "wrong")] {
+        desk.script(&format!("tools/{side}"), &format!("busybox wget -qO- http://127.0.0.1:8080/{path} 2> /dev/null"));
+    }
+    inside(&desk, &docker, "equivfuzz try old new --case case.json").ends(1).says("GET /wrong");
+    beside_listeners(&desk, &docker, "try old new --case case.json").ends(2).says("another program listens");
+    // Only the readable one is told that nobody listens.
+    desk.sh("install -m 111 $(command -v busybox) tools/closed; cp $(command -v busybox) tools/open").ends(0);
+    let logged = "equivfuzz try closed open --name wget -- -o log http://127.0.0.1:1/";
+    inside(&desk, &docker, logged).ends(2).says("cannot be judged");
 }
 
 #[test]

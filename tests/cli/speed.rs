@@ -153,3 +153,14 @@ fn a_shard_goes_on_from_what_another_has_shared() {
     shard.kill().unwrap();
     shard.wait().unwrap();
 }
+
+#[test]
+fn a_rebuild_that_sleeps_before_it_prints_on_a_terminal_is_not_called_wrong() {
+    let desk = Desk::new();
+    desk.write("case.json", r#"{"steps": [{"terminal": {}}]}"#);
+    desk.script("old", "echo done");
+    for (body, status) in [("sleep 0.5; echo done", 2), ("sleep 0.5; echo other", 1), ("read line; echo done", 1)] {
+        desk.script("new", body);
+        desk.run("try old new --case case.json").ends(status);
+    }
+}

@@ -1,7 +1,6 @@
 #!/usr/bin/python3
 """Tries each way to the ports of neighbour.py, and to that of the URL in its argument."""
 
-import errno
 import socket
 import sys
 import urllib.request
@@ -14,7 +13,7 @@ def attempt(name, way):
         way()
         print(name, "worked at", sys.argv[1].split("/")[2])
     except OSError as error:
-        print(name, errno.errorcode.get(error.errno))
+        print(name, "error", error.errno)
 
 
 attempt("own", lambda: urllib.request.urlopen(sys.argv[1]))

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
-use model::text::pattern;
+use model::text::{byte_pattern, pattern};
 use model::{Bytes, Case, FileEntry, Outcome};
 use nix::unistd::{AccessFlags, access};
 use regex::Regex;
@@ -11,6 +11,7 @@ use sandbox::{CANONICAL_ROOT, Tier, View};
 
 /// So that a flood of complaints is not looked into for long.
 const MAX_COMPLAINTS: usize = 8;
+const MAX_LOG_BYTES: usize = 16 << 10;
 /// A path ends at one of these, or holds it.
 const PATH_ENDS: [char; 12] = [' ', ':', '\'', '"', '`', '’', '”', ',', ';', ')', ']', '\r'];
 
@@ -91,7 +92,8 @@ pub fn of(tier: Tier, view: Option<&View>, case: &Case, outcome: &Outcome) -> Op
     if let Some((said, path)) = view.and_then(|view| hidden_file(view, case, outcome)) {
         return Some(Refusal::Read { said, path });
     }
-    let said = denial(case, outcome).filter(|_| tier != Tier::Namespaces)?;
+    (tier != Tier::Namespaces).then_some(())?;
+    let said = denial(case, outcome).or_else(|| denied_connection(case, outcome))?;
     let is_shared = |path: &str| {
         let path = Path::new(path);
         ["/tmp", "/dev/shm", "/dev/pts"].iter().any(|shared| path.starts_with(shared))
@@ -103,6 +105,19 @@ pub fn of(tier: Tier, view: Option<&View>, case: &Case, outcome: &Outcome) -> Op
     let is_by_modes = pattern!(r"(?i)permission denied|\bEACCES\b").is_match(&said);
     let is_sandboxs = !is_by_modes || (paths_in(&said).any(is_shared) && !names_shown());
     Some(if is_sandboxs { Refusal::Call { said } } else { Refusal::Unclear })
+}
+
+/// A client often says so in its log, or as its result.
+fn denied_connection(case: &Case, outcome: &Outcome) -> Option<String> {
+    let denied = byte_pattern!(
+        r"(?is-u)\b(connect|dial|socket|bind|listen).{0,160}?(permission denied|operation not permitted|\bE(ACCES|PERM)\b)"
+    );
+    let of_steps =
+        outcome.steps.iter().flat_map(|step| step.files.iter().map(|file| &file.content).chain([&step.stdout]));
+    let said = of_steps.filter(|text| text.len() < MAX_LOG_BYTES).find_map(|text| denied.find(text))?.as_bytes();
+    // Help may explain such a message, and a filter may pass one on.
+    let has_address = texts(case).any(|text| byte_pattern!(r"(?-u)://|\w:[0-9]|localhost|127\.0").is_match(text));
+    (has_address && !texts(case).any(|text| denied.is_match(text))).then(|| said.to_str_lossy().replace('\n', " "))
 }
 
 fn texts(case: &Case) -> impl Iterator<Item = &Bytes> {

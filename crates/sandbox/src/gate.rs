@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Sender, channel};
 
 use nix::errno::Errno;
@@ -33,8 +33,7 @@ pub struct Gate {
     pub tmp: PathBuf,
     /// Whether to let through a change of metadata whose file cannot be known.
     pub trusts_opaque: Arc<AtomicBool>,
-    /// The one that the present run has, or 0.
-    pub port: Arc<AtomicU16>,
+    pub lease: Arc<loopback::Lease>,
     /// The browser has no rules for ports but the gate's.
     pub has_browser: bool,
 }
@@ -67,7 +66,7 @@ impl Gate {
         match (name, on_metadata, priority) {
             _ if call.thread() == getpid().as_raw() => Ok(Reply::Proceed),
             ("connect", ..) if call.is_the_workers() || (call.is_opaque() && !self.has_browser) => Ok(Reply::Proceed),
-            ("connect", ..) => loopback::approve(call, self.port.load(Ordering::Relaxed)),
+            ("connect", ..) => loopback::approve(call, &self.lease),
             ("openat", ..) if call.number(2) == TMPFILE_FLAGS => self.open_nameless_file(call),
             ("ioctl", ..) if call.number(1) == libc::TIOCGPTPEER as i32 => swap_terminal(call),
             ("ioctl", ..) => self.approve_change(call, Naming::Descriptor),

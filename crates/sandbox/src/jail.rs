@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 use std::io;
-use std::net::TcpListener;
 use std::os::fd::{OwnedFd, RawFd};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use model::Exit;
@@ -17,7 +17,7 @@ use nix::unistd::Pid;
 
 use super::gate::Gate;
 use super::landlock::{Landlock, Tcp};
-use super::loopback::{self, Ports};
+use super::loopback::{Claim, Lease, Ports};
 use super::seccomp::{self, Covered, Pass};
 use super::{
     Child, Folders, Launch, Limits, Plan, Tier, View, census, mounts, namespaces, privileges, rulesets, spawn,
@@ -34,9 +34,8 @@ pub struct Jail {
     /// Why runs can have no port, if so.
     no_ports: Option<String>,
     ports: Ports,
-    /// The one that runs have now, or 0.
-    port: Arc<AtomicU16>,
-    claim: Option<TcpListener>,
+    lease: Arc<Lease>,
+    claim: Option<Claim>,
     trusts_opaque: Arc<AtomicBool>,
     /// What the worker's own filter leaves open for the browser, and every other program must lose.
     unix_filter: Option<seccompiler::BpfProgram>,
@@ -66,7 +65,7 @@ impl Jail {
         let own: Vec<_> = plan.writable.iter().flat_map(|folder| folder.canonicalize()).collect();
         let own = [own, vec![folders.root.path.clone()]].concat();
         let rulesets = rulesets::for_runs(plan, &own, landlock)?;
-        let (trusts_opaque, port) = <(Arc<AtomicBool>, Arc<AtomicU16>)>::default();
+        let (trusts_opaque, lease) = <(Arc<AtomicBool>, Arc<Lease>)>::default();
         let no_ports = tier.offers_ports().err().map(|why| why.to_string());
         let shared = landlock.filter(|_| tier == Tier::Landlock && no_ports.is_none());
         let shared = shared.map(|landlock| (landlock, own.clone(), plan.views.clone()));
@@ -87,7 +86,7 @@ impl Jail {
                 own,
                 tmp: folders.tmp.path.clone(),
                 trusts_opaque: trusts_opaque.clone(),
-                port: port.clone(),
+                lease: lease.clone(),
                 has_browser: plan.for_browser,
             };
             let gate = (!by_namespaces).then(|| gate.open()).transpose().context("start the gate")?;
@@ -105,7 +104,7 @@ impl Jail {
             ports: Ports::new(shared.is_some()),
             shared,
             no_ports,
-            port,
+            lease,
             claim: None,
             trusts_opaque,
             unix_filter,
@@ -116,7 +115,7 @@ impl Jail {
     }
 
     pub fn spawn(&self, launch: &Launch) -> io::Result<Child> {
-        let tcp = if launch.is_browser { Tcp::Anything } else { Tcp::Port(self.port.load(Ordering::Relaxed)) };
+        let tcp = if launch.is_browser { Tcp::Anything } else { Tcp::Port(self.lease.port.load(Ordering::Relaxed)) };
         let with_port = self.shared.as_ref().filter(|_| self.claim.is_some()).map(|(landlock, own, views)| {
             landlock.ruleset(own, views.get(launch.view).or(views.last()), tcp).map_err(io::Error::other)
         });
@@ -127,25 +126,32 @@ impl Jail {
         Ok(child)
     }
 
-    /// Gives a port to what is spawned from here on: the `wanted` one if the loopback is private, or else one that fits.
-    pub fn open_port(&mut self, wanted: Option<u16>, fits: impl Fn(&u16) -> bool) -> io::Result<u16> {
-        let mut fitting = self.ports.round().filter(fits);
+    /// Gives a port to what is spawned from here on: the `wanted` one if it can be had within `patience`, or else one that fits.
+    pub fn open_port(
+        &mut self,
+        wanted: Option<u16>,
+        fits: impl Fn(&u16) -> bool,
+        patience: Duration,
+    ) -> io::Result<u16> {
         if let Some(why) = &self.no_ports {
-            Err(io::Error::other(format!("this needs a port, but {why}")))
+            return Err(io::Error::other(format!("this needs a port, but {why}")));
         } else if self.shared.is_none() {
-            wanted.or_else(|| fitting.next()).ok_or(io::Error::other("no port is free"))
-        } else {
-            let (port, claim) = loopback::claim_one(fitting)?;
-            self.claim = Some(claim);
-            self.port.store(port, Ordering::Relaxed);
-            Ok(port)
+            return wanted.or_else(|| self.ports.round().find(fits)).ok_or(io::Error::other("no port is free"));
         }
+        let claim = match wanted {
+            Some(wanted) => Claim::in_turn(wanted, fits, patience)?,
+            None => Claim::any(self.ports.round().filter(fits))?,
+        };
+        self.lease.port.store(claim.port, Ordering::Relaxed);
+        self.lease.wanted.store(wanted.unwrap_or(0), Ordering::Relaxed);
+        Ok(self.claim.insert(claim).port)
     }
 
-    /// What had the port must have been ended.
-    pub fn close_port(&mut self) {
-        self.port.store(0, Ordering::Relaxed);
+    /// What had the port must have been ended. Says whether it asked for the wanted one in vain.
+    pub fn close_port(&mut self) -> bool {
+        [&self.lease.port, &self.lease.wanted].into_iter().for_each(|port| port.store(0, Ordering::Relaxed));
         self.claim = None;
+        self.lease.was_missed.swap(false, Ordering::Relaxed)
     }
 
     /// A resident, which was started earlier, cannot use it.

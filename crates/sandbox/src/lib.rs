@@ -36,5 +36,6 @@ pub use redirect::Redirect;
 pub use reexec::{STAND_IN, WORKER_VARIABLE, stand_in_path, worker_command};
 pub use shared_memory::memory_is_noexec;
 pub use spawn::{Child, Launch, set_terminal_size};
+pub use stall::is_napping;
 pub use view::View;
 pub use watch::Watch;

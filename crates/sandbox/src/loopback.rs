@@ -4,6 +4,8 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
+use std::sync::atomic::{AtomicBool, AtomicU16, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use nix::errno::Errno;
@@ -21,6 +23,7 @@ const PORTS: Range<u16> = 7000..9900;
 const CLAIM_OFFSET: u16 = 20000;
 /// So many ports are tried for one that was not closed in the last minute, which some servers insist on.
 const FRESH_TRIES: usize = 100;
+const ASK_EVERY: Duration = Duration::from_micros(500);
 
 impl Tier {
     /// Whether runs can have a port, and if not, why. It cannot be asked inside the sandbox.
@@ -67,15 +70,50 @@ impl Ports {
     }
 }
 
-/// The first of these ports that nobody has, and the claim on it.
-pub fn claim_one(ports: impl Iterator<Item = u16>) -> io::Result<(u16, TcpListener)> {
-    let mut claimed = ports.enumerate().filter_map(|(tried, port)| {
-        let claim = TcpListener::bind((Ipv4Addr::LOCALHOST, port + CLAIM_OFFSET)).ok()?;
-        let everywhere = [IpAddr::from(Ipv4Addr::UNSPECIFIED), Ipv6Addr::UNSPECIFIED.into()];
-        let is_taken = |address| is_taken(SocketAddr::new(address, port), tried < FRESH_TRIES);
-        (!everywhere.into_iter().any(is_taken)).then_some((port, claim))
-    });
-    claimed.next().ok_or(io::Error::other(format!("no port from {} to {} is free", PORTS.start, PORTS.end - 1)))
+/// A port that nobody has, and what keeps other workers from it.
+pub struct Claim {
+    pub port: u16,
+    listeners: Vec<TcpListener>,
+}
+
+impl Claim {
+    /// For a server: the first of these that is free.
+    pub fn any(ports: impl Iterator<Item = u16>) -> io::Result<Claim> {
+        ports.enumerate().find_map(|(tried, port)| Self::of(port, tried < FRESH_TRIES)).ok_or_else(none_is_free)
+    }
+
+    /// For a client, whose outcome may depend on the port. So workers take turns at the `wanted` one, or, if that is
+    /// the user's, all at the same other one that `fits`.
+    pub fn in_turn(wanted: u16, fits: impl Fn(&u16) -> bool, patience: Duration) -> io::Result<Claim> {
+        let (began, place) = (Instant::now(), wanted + CLAIM_OFFSET);
+        let turn = loop {
+            match TcpListener::bind((Ipv4Addr::LOCALHOST, place)) {
+                Ok(turn) => break turn,
+                Err(_) if began.elapsed() < patience => std::thread::sleep(ASK_EVERY),
+                Err(error) => return Err(io::Error::other(format!("runs take turns through port {place}: {error}"))),
+            }
+        };
+        let mut claim = match is_free(wanted, false) {
+            true => Claim { port: wanted, listeners: Vec::new() },
+            false => PORTS.rev().filter(fits).find_map(|port| Self::of(port, false)).ok_or_else(none_is_free)?,
+        };
+        claim.listeners.push(turn);
+        Ok(claim)
+    }
+
+    fn of(port: u16, must_be_fresh: bool) -> Option<Claim> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port + CLAIM_OFFSET)).ok()?;
+        is_free(port, must_be_fresh).then(|| Claim { port, listeners: vec![listener] })
+    }
+}
+
+fn none_is_free() -> io::Error {
+    io::Error::other(format!("no port from {} to {} is free", PORTS.start, PORTS.end - 1))
+}
+
+fn is_free(port: u16, must_be_fresh: bool) -> bool {
+    let everywhere = [IpAddr::from(Ipv4Addr::UNSPECIFIED), Ipv6Addr::UNSPECIFIED.into()];
+    !everywhere.into_iter().any(|address| is_taken(SocketAddr::new(address, port), must_be_fresh))
 }
 
 fn is_taken(address: SocketAddr, must_be_fresh: bool) -> bool {
@@ -89,9 +127,18 @@ fn is_taken(address: SocketAddr, must_be_fresh: bool) -> bool {
     bound.is_err_and(|error| address.is_ipv4() || error.kind() == io::ErrorKind::AddrInUse)
 }
 
+/// What the gate knows of the present run's port. 0 is none.
+#[derive(Default)]
+pub struct Lease {
+    pub port: AtomicU16,
+    pub wanted: AtomicU16,
+    /// The run has asked for the wanted port, and has another.
+    pub was_missed: AtomicBool,
+}
+
 /// Answers `connect` as a private loopback would. Landlock refuses the same, but in words that no program expects, and
 /// it cannot follow the browser from port to port.
-pub fn approve(call: &Call, own_port: u16) -> io::Result<Reply> {
+pub fn approve(call: &Call, lease: &Lease) -> io::Result<Reply> {
     let mut raw = [0; size_of::<libc::sockaddr_in6>()];
     call.read(1, &mut raw)?;
     let [f0, f1, p0, p1, a, b, c, d, long @ .., _, _, _, _] = raw;
@@ -104,7 +151,11 @@ pub fn approve(call: &Call, own_port: u16) -> io::Result<Reply> {
     };
     match u16::from_be_bytes([p0, p1]) {
         _ if !address.is_loopback() && !address.is_unspecified() => Err(Errno::ENETUNREACH.into()),
-        port if port == own_port && port != 0 => Ok(Reply::Proceed),
-        _ => Err(Errno::ECONNREFUSED.into()),
+        0 => Err(Errno::ECONNREFUSED.into()),
+        port if port == lease.port.load(Relaxed) => Ok(Reply::Proceed),
+        port => {
+            lease.was_missed.fetch_or(port == lease.wanted.load(Relaxed), Relaxed);
+            Err(Errno::ECONNREFUSED.into())
+        }
     }
 }

@@ -30,6 +30,25 @@ impl Stall {
     }
 }
 
+/// Whether a thread of the run sleeps for a set time.
+pub fn is_napping() -> bool {
+    let mut pending = census::children();
+    while let Some(process) = pending.pop() {
+        for thread in census::threads(process) {
+            let call = fs::read_to_string(format!("/proc/{process}/task/{thread}/syscall")).unwrap_or_default();
+            if name_of(&call).is_some_and(|name| name.ends_with("nanosleep")) {
+                return true;
+            }
+            pending.extend(census::children_of_thread(process, thread));
+        }
+    }
+    false
+}
+
+fn name_of(call: &str) -> Option<&'static str> {
+    Some(Sysno::new(call.split_whitespace().next()?.parse().ok()?)?.name())
+}
+
 /// An alarm cannot be seen, but a handler for one can.
 fn has_timer(process: Pid) -> Option<bool> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
@@ -40,8 +59,7 @@ fn has_timer(process: Pid) -> Option<bool> {
 
 fn waits_for_ever(task: &str) -> Option<bool> {
     let call = fs::read_to_string(format!("{task}/syscall")).ok()?;
-    let mut words = call.split_whitespace();
-    let name = Sysno::new(words.next()?.parse().ok()?)?.name();
+    let (name, mut words) = (name_of(&call)?, call.split_whitespace().skip(1));
     let mut argument = |at| u64::from_str_radix(words.nth(at)?.strip_prefix("0x")?, 16).ok();
     Some(match name {
         "wait4" | "waitid" | "pause" | "rt_sigsuspend" => true,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use exec::{Executor, Halt, RunMode};
+use exec::{Executor, Halt, RunMode, Side};
 use model::{Case, Exit, General, Kind, Limit, Outcome, Step, Stream, Unjudged};
 
 use super::masks::fits;
@@ -92,9 +92,17 @@ impl Oracle {
         Ok(false)
     }
 
-    /// Whether a screen in the middle of a session is right once it is waited for as a last one is.
+    /// Whether a screen is right once it is waited for: one in the middle of a session as a last one is, and a last one
+    /// until the rebuild has slept its fill.
     pub fn is_only_late(&self, executor: &mut dyn Executor, case: &Case, mismatch: &Mismatch) -> Result<bool, Halt> {
         let (step, wanted) = (mismatch.difference.step, mismatch.steps()[0]);
+        let is_left_running = mismatch.steps()[1].exit == Exit::Running && wanted.exit != Exit::Running;
+        if is_left_running && case.steps[step].terminal().is_some() {
+            let late = executor.run(Side::Rebuilt, case, RunMode::Awaited, self.hang_time())?.outcome;
+            if let Comparison::Agrees(_) = self.compare(case, &mismatch.expected, &late) {
+                return Ok(true);
+            }
+        }
         let is_unchanged =
             |at: &usize| *at > 0 && mismatch.steps()[1].screen(*at) == mismatch.steps()[1].screen(at - 1);
         let Some(at) = mismatch.difference.screen.filter(is_unchanged).filter(|at| *at < wanted.screens.0.len()) else {
@@ -266,7 +274,6 @@ fn is_steady(samples: &[Outcome]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use exec::Side;
     use model::StepOutcome;
 
     use super::*;

@@ -340,7 +340,11 @@ impl Oracle {
     }
 
     pub fn exact_rebuilt(&self, executor: &mut dyn Executor, case: &Case) -> Result<Outcome, Halt> {
-        Ok(executor.run(Side::Rebuilt, case, RunMode::Exact, HANG.max(self.timeouts.rebuilt * 2))?.outcome)
+        Ok(executor.run(Side::Rebuilt, case, RunMode::Exact, self.hang_time())?.outcome)
+    }
+
+    pub(super) fn hang_time(&self) -> Duration {
+        HANG.max(self.timeouts.rebuilt * 2)
     }
 
     pub fn start_cold(&self) {

@@ -186,9 +186,11 @@ impl Buckets {
         avoidable.filter(|bucket| bucket.concerns(profile)).map(Bucket::precision).fold(0.0, f64::max)
     }
 
-    /// Whether the case has all that a known hang needs, and most such cases have hung.
-    pub fn expects_hang(&self, profile: &Profile) -> bool {
-        let mut hangs = self.all.iter().filter(|bucket| bucket.finding.cause.kind == Kind::Hang);
+    /// Whether the case has all that a known hang needs, and most such cases have hung. One that is waived does
+    /// not count, since a run that is only slow would then pass with it.
+    pub fn expects_hang(&self, profile: &Profile, rules: &Rules) -> bool {
+        let fails = |finding: &Finding| !self.waivers.waives(&finding.id) && rules.reason_to_ignore(finding).is_none();
+        let mut hangs = self.all.iter().filter(|it| it.finding.cause.kind == Kind::Hang && fails(&it.finding));
         hangs.any(|bucket| {
             bucket.avoided().next().is_some() && bucket.concerns(profile) && bucket.spoiled * 2 >= bucket.met
         })

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -18,6 +18,9 @@ use super::warm::Warm;
 use super::{Driver, Drivers, Launcher, RunContext, laying, port, prefix};
 use crate::protocol::{Answer, Failure, Order};
 use crate::{Program, Ran, RunMode, Side, Subjects, Trace, reaches_host, refusal};
+
+/// For a port that runs take turns at. A worker that is silent for a minute is taken for dead.
+const TURN_PATIENCE: Duration = Duration::from_secs(45);
 
 /// What is started for an order.
 #[derive(Clone, Copy)]
@@ -114,7 +117,13 @@ impl Harness {
         let needs_port = order.case.steps.iter().any(|step| !step.is_command() || !step.replies.is_empty());
         let answer = if needs_port { self.run_with_port(order) } else { self.run_as_named(order) };
         self.port = 0;
-        self.jail.close_port();
+        if self.jail.close_port() {
+            // The program has the port built in, and both sides would fail alike.
+            return Err(Failure::Other(format!(
+                "this case needs port {}, on which another program listens",
+                Reply::PORT
+            )));
+        }
         if matches!(answer, Err(Failure::DiskFull)) {
             // Other workers may be waiting for the room.
             _ = self.jail.folders.reset(true);
@@ -123,15 +132,18 @@ impl Harness {
     }
 
     fn run_with_port(&mut self, order: &Order) -> Answer {
-        let (is_client, case) = (order.case.kind() == ProgramKind::Cli, order.case.json());
+        let (is_client, began) = (order.case.kind() == ProgramKind::Cli, Instant::now());
         // In the outcome, its number must mean nothing else.
-        let is_unused = |port: &u16| *port != Reply::PORT && !(is_client && case.contains(&port.to_string()));
-        self.port = self.jail.open_port(is_client.then_some(Reply::PORT), is_unused)?;
+        let is_unused =
+            |port: &u16| *port != Reply::PORT && !(is_client && order.case.json().contains(&port.to_string()));
+        self.port =
+            self.jail.open_port(is_client.then_some(Reply::PORT), is_unused, order.time_left.min(TURN_PATIENCE))?;
+        let time_left = order.time_left.saturating_sub(began.elapsed());
         if !is_client || self.port == Reply::PORT {
-            return self.run_as_named(order);
+            return self.run_as_named(&Order { case: Cow::Borrowed(&order.case), time_left, ..*order });
         }
-        let mut ran =
-            self.run_as_named(&Order { case: Cow::Owned(port::move_case(&order.case, self.port)), ..*order })?;
+        let case = Cow::Owned(port::move_case(&order.case, self.port));
+        let mut ran = self.run_as_named(&Order { case, time_left, ..*order })?;
         port::move_back(&mut ran.outcome, self.port);
         Ok(ran)
     }

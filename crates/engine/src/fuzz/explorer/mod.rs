@@ -303,7 +303,7 @@ impl<'a> Explorer<'a> {
     fn with_tests(&mut self, mut trial: Trial, triage: &Triage) -> Trial {
         let Trial { draft, profile, tested, is_hurried, .. } = &mut trial;
         let is_made_up = !matches!(draft.purpose, Purpose::Seed | Purpose::Replay(_) | Purpose::Supplied);
-        *is_hurried = self.pace.is_timed && is_made_up && triage.buckets.expects_hang(profile);
+        *is_hurried = self.pace.is_timed && is_made_up && triage.buckets.expects_hang(profile, &self.oracle.rules);
         if matches!(draft.purpose, Purpose::Supplied) {
             self.stock().supply.iter_mut().for_each(|supply| supply.note_taken());
         }

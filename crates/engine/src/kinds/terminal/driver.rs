@@ -151,6 +151,7 @@ impl Session<'_> {
             let is_unread = self.has_unread_keys();
             self.is_deaf = is_unread && (self.is_deaf || began.elapsed() > DEAF);
             is_asleep = watch.sleepers().inspect(|count| self.processes = *count).is_some();
+            is_asleep &= !(wait.is_last && self.context.order.mode == RunMode::Awaited && sandbox::is_napping());
             if !is_asleep || (is_unread && !self.is_deaf) {
                 if is_asleep {
                     watch = self.context.watch();
