@@ -44,7 +44,7 @@ struct Shared {
     focus: Vec<String>,
     /// Subcommands, options or features to leave out.
     skip: Vec<String>,
-    /// What may differ: "line-order", "json", "json-field=NAME", "numbers=MARGIN" or "trailing-space", each perhaps with " if PATTERN" on the arguments.
+    /// What may differ: "line-order", "json", "json-field=NAME", "numbers=MARGIN", "trailing-space" or "wording", each perhaps with " if PATTERN" on the arguments. "nothing" sets aside the suite's rules.
     tolerate: Vec<String>,
     /// For `record` and `compare`: fixed arguments, with "@@" for a generated file.
     template: Vec<String>,

@@ -20,6 +20,9 @@ const MAX_FIELD_BYTES: usize = 8;
 /// Longer texts, and those whose diff takes longer, get a coarse one.
 const MAX_DIFFED_BYTES: usize = 32 << 10;
 const DIFF_TIME: Duration = Duration::from_millis(20);
+/// The edits of short texts decide causes, which must not depend on the machine's load. They get more time than they need.
+const SHORT_BYTES: usize = 8 << 10;
+const SHORT_DIFF_TIME: Duration = Duration::from_millis(400);
 
 /// Nothing if the runs do not even end alike, or vary without end. There is at least one sample.
 pub fn expectation_of(samples: &[Outcome]) -> Option<Expectation> {
@@ -167,7 +170,11 @@ pub fn changes(old: &[u8], new: &[u8]) -> Vec<(Range<usize>, Range<usize>)> {
         let differing = (0..old_tokens.len()).filter(|at| old_tokens[*at] != new_tokens[*at]);
         return differing.map(|at| ranges(at..at + 1, at..at + 1)).collect();
     }
-    let allowed = if old.len() + new.len() > MAX_DIFFED_BYTES { Duration::ZERO } else { DIFF_TIME };
+    let allowed = match old.len() + new.len() {
+        ..=SHORT_BYTES => SHORT_DIFF_TIME,
+        ..=MAX_DIFFED_BYTES => DIFF_TIME,
+        _ => Duration::ZERO,
+    };
     let steps = edits(&old_tokens, &new_tokens, Some(allowed));
     let changes = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
     changes.map(|step| ranges(step.old_range(), step.new_range())).collect()
