@@ -42,9 +42,6 @@ impl Job {
     }
 
     pub fn sleep(&self) -> Option<Sleep> {
-        if matches!(self, Job::Triage(job) if job.hangs()) {
-            return Some(Sleep::Mostly);
-        }
         let sleep = if matches!(self, Job::Verify(_)) { Sleep::Mostly } else { Sleep::AsUsual };
         (self.case().events() > 0).then_some(sleep)
     }

@@ -1,4 +1,4 @@
-//! Lets further jobs use a worker's core while a session sleeps on it, or a hang is waited for.
+//! Lets further jobs use a worker's core while a session sleeps on it.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -10,11 +10,11 @@ pub const OVERDUE: Duration = Duration::from_millis(120);
 
 const DRIFT: f64 = 1.15;
 
-/// How much a job sleeps.
+/// How much a job with a terminal sleeps.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sleep {
     AsUsual,
-    /// It waits patiently after each key, or for a program that hangs.
+    /// It waits patiently after each key.
     Mostly,
 }
 

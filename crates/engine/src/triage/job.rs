@@ -147,7 +147,7 @@ impl TriageJob {
         Ok(Triaged::Confirmed(Box::new(finding), first.symptom.sign, mismatch.symptom))
     }
 
-    pub fn hangs(&self) -> bool {
+    pub(super) fn hangs(&self) -> bool {
         matches!(&self.subject, Subject::Candidate(candidate) if candidate.mismatch.actual.timed_out())
     }
 
