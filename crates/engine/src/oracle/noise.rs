@@ -171,8 +171,8 @@ pub fn changes(old: &[u8], new: &[u8]) -> Vec<(Range<usize>, Range<usize>)> {
         return differing.map(|at| ranges(at..at + 1, at..at + 1)).collect();
     }
     let allowed = match old.len() + new.len() {
-        ..=SHORT_BYTES => SHORT_DIFF_TIME,
-        ..=MAX_DIFFED_BYTES => DIFF_TIME,
+        bytes if bytes <= SHORT_BYTES => SHORT_DIFF_TIME,
+        bytes if bytes <= MAX_DIFFED_BYTES => DIFF_TIME,
         _ => Duration::ZERO,
     };
     let steps = edits(&old_tokens, &new_tokens, Some(allowed));
