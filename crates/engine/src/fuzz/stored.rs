@@ -28,20 +28,19 @@ impl Stored {
     }
 
     /// Shows every case to `choose`, a batch at a time. It gives back those that are to be replayed.
-    pub(super) fn sift(
-        &mut self,
-        mut choose: impl FnMut(Vec<Entry>) -> Result<Vec<Entry>>,
-        rng: &mut Rng,
-    ) -> Result<()> {
+    pub(super) fn narrow(&mut self, mut choose: impl FnMut(Vec<Entry>) -> Result<Vec<Entry>>) -> Result<()> {
         let (Some(suite), mut chosen) = (&self.suite, HashSet::default()) else { return Ok(()) };
         for batch in suite.batches(self.cards.make_contiguous()) {
             chosen.extend(choose(batch?)?.iter().map(|entry| entry.case.key()));
         }
         self.cards.retain(|card| chosen.contains(&card.key));
-        // If time does not allow them all, another run replays others.
+        Ok(())
+    }
+
+    /// If time does not allow them all, another run replays others.
+    pub(super) fn arrange(&mut self, rng: &mut Rng) {
         rng.shuffle(self.cards.make_contiguous());
         self.cards.make_contiguous().sort_by_key(|card| (!card.is_the_users(), !card.is_in_panel()));
-        Ok(())
     }
 
     pub(super) fn next_if(&mut self, is_due: impl FnOnce() -> bool) -> Option<Entry> {

@@ -23,7 +23,6 @@ impl Explorer<'_> {
         let is_ours = |entry: &Entry| quick_hash(&entry.case) as usize % shards == shard;
         let describe =
             |entry: &Entry| Behaviour::of(&entry.case, &entry.expected.outcome, &entry.effects, &oracle.interface);
-        let mut rng = self.rng.clone();
         let learn_from = |mut entries: Vec<Entry>| {
             for entry in &entries {
                 recorder.note_stored(entry);
@@ -39,8 +38,8 @@ impl Explorer<'_> {
             entries.retain(is_ours);
             Ok(entries)
         };
-        suite.sift(learn_from, &mut rng)?;
-        self.rng = rng;
+        suite.narrow(learn_from)?;
+        suite.arrange(&mut self.rng);
         self.stock().stored = suite;
         Ok(())
     }
