@@ -292,3 +292,17 @@ fn a_damaged_binary_is_no_panic() {
     }
     assert!((1..400).contains(&read), "{read} were read");
 }
+
+#[test]
+fn a_build_with_a_sanitizer_is_judged_by_what_it_does() {
+    needs!("cc");
+    let desk = Desk::new();
+    for (name, word, flags) in
+        [("plain", "a", ""), ("right", "a", "-fsanitize=address"), ("wrong", "b", "-fsanitize=address")]
+    {
+        desk.compile(name, &format!("#include <stdio.h>\nint main(void) {{ puts(\"{word}\"); }}"), flags);
+    }
+    for (pair, status) in [("plain right", 0), ("right plain", 0), ("right wrong", 1)] {
+        desk.run(&format!("try {pair} -- x")).ends(status);
+    }
+}

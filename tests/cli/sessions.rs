@@ -203,3 +203,23 @@ fn exported_sessions_pass_on_the_original_and_fail_at_a_screen_in_the_middle() {
         .says("1 failed, 1 passed")
         .says("{'screen': 2}");
 }
+
+#[test]
+fn a_program_that_hands_its_output_to_a_pager_is_not_taken_for_that_pager() {
+    needs!(PYTHON);
+    let desk = Desk::new();
+    write(&desk, "old/pager", &[]);
+    let pager = desk.path("old/pager").display().to_string();
+    let script = |mark: &str| {
+        format!(
+            r#"[ "$1" = --help ] && {{ echo 'usage: show [--loud] [FILE]'; exit; }}
+            [ -f "$1" ] && [ -t 1 ] && exec {pager} "$1"
+            [ "$1" = --loud ] && echo "{mark}" || echo "shown $#""#
+        )
+    };
+    desk.script("old/show", &script("!"));
+    desk.script("old/other", &script("?"));
+    let report = desk.report("compare old/show old/other --cases 150 --seed 1", 1);
+    assert!(report["keys"].as_u64().unwrap_or(0) == 0, "{}", report["keys"]);
+    assert!(each(&report["findings"], "title").iter().all(|title| title.contains("--loud")), "{report}");
+}

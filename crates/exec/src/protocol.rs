@@ -48,8 +48,8 @@ pub enum RunMode {
     Postdated(i64),
     /// Exact, where the names of users and groups cannot be looked up.
     Anonymous,
-    /// Exact, but a last screen is not taken while the program sleeps for a set time. That looks at its system calls, so
-    /// it is not for the original.
+    /// Exact, but a last screen is not taken while the program sleeps. The rebuild's system calls tell that. The original
+    /// is taken to sleep if it leaves the keyboard unread.
     Awaited,
     /// Exact, with a screenshot of the last page.
     Photographed,

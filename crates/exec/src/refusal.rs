@@ -168,6 +168,13 @@ pub fn has_program(case: &Case, outcome: &Outcome) -> bool {
     files(case, outcome).any(is_program)
 }
 
+/// A build with a sanitizer traces itself to look for leaks as it ends, and the sandbox allows no tracing.
+pub fn stops_leak_check(outcome: &Outcome) -> bool {
+    let failed = outcome.steps.iter().filter(|step| !step.exit.is_success());
+    let mut said = failed.flat_map(|step| [&step.stderr, &step.stdout]);
+    said.any(|text| text.contains_str("==LeakSanitizer has encountered a fatal error"))
+}
+
 /// A complaint about a full disk which the case did not ask for.
 pub fn lacks_room(case: &Case, outcome: &Outcome) -> bool {
     let asks = |text: &[u8]| text.contains_str("/dev/full") || text.contains_str("o space left");

@@ -262,7 +262,12 @@ impl Outcome {
             gestures: Vec::new(),
             period: Period(None),
             screens: Screens(Vec::new()),
-            pauses: Pauses { each: Vec::new(), processes: Vec::new(), asleep: std::time::Duration::ZERO },
+            pauses: Pauses {
+                each: Vec::new(),
+                processes: Vec::new(),
+                asleep: std::time::Duration::ZERO,
+                has_pager: false,
+            },
         };
         self.steps.last().unwrap_or(&NOTHING)
     }

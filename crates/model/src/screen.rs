@@ -41,6 +41,8 @@ pub struct Pauses {
     pub asleep: Duration,
     /// How many processes there were at each screen.
     pub processes: Vec<usize>,
+    /// At the first, one of them was a pager that the program had started.
+    pub has_pager: bool,
 }
 
 /// A screen with its last line.

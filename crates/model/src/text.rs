@@ -120,10 +120,12 @@ pub fn invalid_pattern(source: &str, error: &impl ToString) -> String {
 }
 
 /// Spells `\w` and `\d` with a few ranges: ASCII, and the blocks that hold the letters of living scripts. Unicode's own
-/// classes take a millisecond and a third of a megabyte for each use, and there are hundreds.
+/// classes take a millisecond and a third of a megabyte for each use, and there are hundreds. A long range
+/// with a letter that has two cases would be folded letter by letter.
 #[doc(hidden)]
 pub fn with_light_classes(source: &str) -> String {
-    const WORD: &str = r"[0-9A-Za-z_\u{AA}\u{B5}\u{BA}\u{C0}-\u{D6}\u{D8}-\u{F6}\u{F8}-\u{1FFF}\u{3040}-\u{D7FF}]";
+    const WORD: &str =
+        r"[0-9A-Za-z_\u{AA}\u{B5}\u{BA}\u{C0}-\u{D6}\u{D8}-\u{F6}\u{F8}-\u{1FFF}\u{3040}-\u{9FFF}\u{AC00}-\u{D7FF}]";
     if source.contains("-u)") || source.contains("-u:") {
         return source.to_owned();
     }

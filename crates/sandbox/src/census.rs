@@ -48,6 +48,24 @@ pub fn children() -> Vec<Pid> {
     children_of_thread(getpid(), getpid())
 }
 
+/// Every thread below the worker, with its process.
+pub fn tasks() -> Vec<(Pid, Pid)> {
+    let (mut found, mut pending) = (Vec::new(), children());
+    while let Some(process) = pending.pop() {
+        for thread in threads(process) {
+            found.push((process, thread));
+            pending.extend(children_of_thread(process, thread));
+        }
+    }
+    found
+}
+
+/// As `ps` lists them.
+pub fn process_names() -> impl Iterator<Item = String> {
+    let names = tasks().into_iter().filter_map(|(process, _)| fs::read_to_string(format!("/proc/{process}/comm")).ok());
+    names.map(|name| name.trim_end().to_owned())
+}
+
 /// The same as comparing with [`children`], and quick enough for after every run.
 pub fn has_only(known: &[Pid]) -> bool {
     static LIST: OnceLock<Option<fs::File>> = OnceLock::new();

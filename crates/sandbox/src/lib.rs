@@ -26,7 +26,7 @@ mod stall;
 mod view;
 mod watch;
 
-pub use census::children;
+pub use census::{children, process_names};
 pub use folders::{CANONICAL_ROOT, Folders, remove_tree};
 pub use fork_server::fork_server;
 pub use gate::open_terminal;

@@ -15,34 +15,20 @@ pub struct Stall(Vec<(Pid, String)>);
 impl Stall {
     /// Nothing if anything may still happen, or if /proc does not say. `residents` only wait for their forks.
     pub fn now(residents: &[Pid]) -> Option<Stall> {
-        let (mut turns, mut pending) = (Vec::new(), census::children());
-        while let Some(process) = pending.pop() {
-            let is_resident = residents.contains(&process);
-            (is_resident || !has_timer(process)?).then_some(())?;
-            for thread in census::threads(process) {
-                let task = format!("/proc/{process}/task/{thread}");
-                (is_resident || waits_for_ever(&task)?).then_some(())?;
-                turns.push((thread, fs::read_to_string(format!("{task}/schedstat")).ok()?));
-                pending.extend(census::children_of_thread(process, thread));
-            }
-        }
-        Some(Stall(turns))
+        let turn = |(process, thread)| {
+            let task = format!("/proc/{process}/task/{thread}");
+            let is_timed = || Some(process == thread && has_timer(process)?);
+            (residents.contains(&process) || (!is_timed()? && waits_for_ever(&task)?)).then_some(())?;
+            Some((thread, fs::read_to_string(format!("{task}/schedstat")).ok()?))
+        };
+        census::tasks().into_iter().map(turn).collect::<Option<_>>().map(Stall)
     }
 }
 
 /// Whether a thread of the run sleeps for a set time.
 pub fn is_napping() -> bool {
-    let mut pending = census::children();
-    while let Some(process) = pending.pop() {
-        for thread in census::threads(process) {
-            let call = fs::read_to_string(format!("/proc/{process}/task/{thread}/syscall")).unwrap_or_default();
-            if name_of(&call).is_some_and(|name| name.ends_with("nanosleep")) {
-                return true;
-            }
-            pending.extend(census::children_of_thread(process, thread));
-        }
-    }
-    false
+    let call = |(process, thread)| fs::read_to_string(format!("/proc/{process}/task/{thread}/syscall")).ok();
+    census::tasks().into_iter().filter_map(call).any(|call| name_of(&call).is_some_and(|it| it.ends_with("nanosleep")))
 }
 
 fn name_of(call: &str) -> Option<&'static str> {

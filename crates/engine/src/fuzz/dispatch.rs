@@ -418,7 +418,7 @@ impl Search<'_> {
                 self.result.agreeing.extend(id.filter(|id| !self.agreed_before.contains(id)));
                 self.triage.agreed(&case, &profile, &behaviour, is_distinct, is_sample);
             }
-            Some(RebuildRun { comparison: Comparison::Differs(mismatch), is_real, took, .. }) => {
+            Some(RebuildRun { comparison: Comparison::Differs(mismatch), edits, is_real, took, .. }) => {
                 // A hang has a share of its own.
                 let may_wait =
                     self.case_budget.is_none() && mismatch.symptom.kind != Kind::Hang && !self.explorer.own.has(&case);
@@ -430,7 +430,7 @@ impl Search<'_> {
                     is_own: self.explorer.own.is_given(&case),
                     example: self.oracle.interface.example_as_shown(&case).map(str::to_owned),
                     is_ordinary: tried.stands_for.is_some(),
-                    edits: mismatch.edits().unwrap_or_default(),
+                    edits,
                     under: Vec::new(),
                     mismatch,
                     case,

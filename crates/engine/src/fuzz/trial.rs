@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use exec::{Compared, Executor, Halt, Ran, RunMode, Side, Trace};
 use generate::{Draft, Purpose, Ticket};
-use model::{Case, Exit, Feature, Features, Kind, Outcome, quick_hash};
+use model::{Case, Edits, Exit, Feature, Features, Kind, Outcome, quick_hash};
 
 use super::sieve::Sieve;
 use crate::oracle::{Behaviour, Comparison, Family, Gist, Mismatch, Oracle, Profile, Signal};
@@ -77,6 +77,8 @@ pub struct Tried {
 /// A first look at the rebuild.
 pub struct RebuildRun {
     pub comparison: Comparison,
+    /// Of its mismatch.
+    pub edits: Edits,
     pub took: Duration,
     /// It started cold on pipes, and ended by itself.
     pub is_real: bool,
@@ -140,7 +142,9 @@ impl Trial {
             let is_due = outcome.last().exit.is_success() && quick_hash(case).is_multiple_of(LOGGED_EVERY);
             let compared = self.log(oracle, executor, case, ran.trace.as_ref(), is_due)?;
             let gist = Gist::of(&ran.outcome);
-            rebuilt = Some(RebuildRun { comparison, took: ran.took, is_real, gist, trace: ran.trace, compared });
+            let edits = if let Comparison::Differs(mismatch) = &comparison { mismatch.edits() } else { None };
+            let edits = edits.unwrap_or_default();
+            rebuilt = Some(RebuildRun { comparison, edits, took: ran.took, is_real, gist, trace: ran.trace, compared });
         }
         let mut overdue = None;
         if let Some(Untraced { case, gist, .. }) = &self.overdue {

@@ -1,5 +1,6 @@
 //! Runs a case on both sides as often as it takes to tell a difference from noise.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use exec::{Executor, Halt, RunMode, Side};
@@ -32,6 +33,9 @@ const HASTY_SAMPLES: usize = 2;
 /// A longer time that a program reports is not waited for.
 const LONGEST_STALL: Duration = Duration::from_secs(1);
 
+/// An original that neither reads nor ends, as a watcher of files does, is waited for only this often.
+const MOST_WAITS_IN_VAIN: u32 = 1;
+
 /// A round is one run of the rebuild, then some of the original.
 struct Effort {
     rounds: usize,
@@ -53,7 +57,8 @@ impl Oracle {
             (true, true) => NOISY_AND_SLOW,
         })?;
         if let Comparison::Differs(mismatch) = &comparison
-            && self.is_only_late(executor, case, mismatch)?
+            && (self.is_only_late(executor, case, mismatch)?
+                || self.is_taken_early(executor, case, &mismatch.expected.outcome)?)
         {
             return Ok(Comparison::unjudged(Unjudged::TakenEarly));
         } else if let Comparison::Differs(mismatch) = &comparison
@@ -110,6 +115,23 @@ impl Oracle {
         };
         let late = self.exact_rebuilt(executor, &mismatch.difference.cut(case))?;
         Ok(fits(wanted.screen(at), mismatch.expected.rule(step, Stream::Screen(at)), &late.last().stdout))
+    }
+
+    /// Whether the original was left running on a terminal, with no keys, though it only slept before its end.
+    pub(super) fn is_taken_early(
+        &self,
+        executor: &mut dyn Executor,
+        case: &Case,
+        seen: &Outcome,
+    ) -> Result<bool, Halt> {
+        let is_left = seen.last().exit == Exit::Running && case.last_step().terminal().is_some() && case.events() == 0;
+        if !is_left || self.noise.waits_in_vain.load(Relaxed) >= MOST_WAITS_IN_VAIN {
+            return Ok(false);
+        }
+        let late = executor.run(Side::Original, case, RunMode::Awaited, self.hang_time() * 2)?;
+        let has_ended = late.outcome.last().exit != Exit::Running && late.outcome.breakdown().is_none();
+        self.noise.waits_in_vain.fetch_add(u32::from(!has_ended && late.took > LONGEST_STALL), Relaxed);
+        Ok(has_ended)
     }
 
     /// One round: enough to go on with, and too little for a finding.

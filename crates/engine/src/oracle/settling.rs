@@ -48,7 +48,7 @@ impl Oracle {
         case: &Case,
         earlier: Outcome,
     ) -> Result<Option<Expectation>, Halt> {
-        if self.refusals.in_original(case, &earlier).is_some() {
+        if self.refusals.in_original(case, &earlier).is_some() || self.is_taken_early(executor, case, &earlier)? {
             return Ok(None);
         }
         let Profile { features, terms, .. } = Profile::of(case, &self.interface);

@@ -18,7 +18,7 @@ use super::noise_model::NoiseModel;
 use super::refusals::Refusals;
 use super::{Rules, Scope, Symptom, frames, replies, screens, stopwatch, wording};
 
-const CACHE_BYTES: usize = 16 << 20;
+const CACHE_BYTES: usize = 4 << 20;
 /// What a cached outcome takes besides its texts.
 const CACHE_ENTRY_BYTES: usize = 300;
 /// A hang is a finding only after this long.

@@ -56,8 +56,8 @@ pub enum Doubt {
 
 #[derive(Default)]
 pub struct TriageQueue {
-    /// No bucket explains these.
-    waiting: Vec<Candidate>,
+    /// No bucket explains these. Each has its bulk.
+    waiting: Vec<(usize, Candidate)>,
     /// The bucket at this position seems to explain these, but they may hide another bug.
     doubted: Vec<(usize, Candidate)>,
     /// The symptoms being looked into right now.
@@ -92,17 +92,17 @@ impl TriageQueue {
 
     /// Lower goes first.
     fn rank(&self, at: usize) -> (u32, usize) {
-        let candidate = &self.waiting[at];
+        let (bulk, candidate) = &self.waiting[at];
         let turn = (1 + self.turns[candidate.mismatch.symptom.kind as usize]) * candidate.spacing();
-        (turn, candidate.profile.all().count() * FEATURE_BYTES + candidate.case.size())
+        (turn, *bulk)
     }
 
     /// Returns a candidate for which there is no room.
     pub fn add(&mut self, candidate: Candidate) -> Option<Candidate> {
-        self.waiting.push(candidate);
+        self.waiting.push((candidate.profile.all().count() * FEATURE_BYTES + candidate.case.size(), candidate));
         let last =
             (self.waiting.len() > MAX_WAITING).then(|| (0..self.waiting.len()).max_by_key(|at| self.rank(*at)))?;
-        last.map(|at| self.waiting.swap_remove(at))
+        last.map(|at| self.waiting.swap_remove(at).1)
     }
 
     pub fn doubt(&mut self, explanation: usize, candidate: Candidate) {
@@ -116,8 +116,8 @@ impl TriageQueue {
 
     pub fn next_waiting(&mut self, allows: impl Fn(&Candidate) -> bool) -> Option<Candidate> {
         let is_free = |one: &Candidate| allows(one) && !self.open.contains(&one.key());
-        let free = (0..self.waiting.len()).filter(|at| is_free(&self.waiting[*at]));
-        let candidate = self.waiting.swap_remove(free.min_by_key(|at| self.rank(*at))?);
+        let free = (0..self.waiting.len()).filter(|at| is_free(&self.waiting[*at].1));
+        let (_, candidate) = self.waiting.swap_remove(free.min_by_key(|at| self.rank(*at))?);
         self.turns[candidate.mismatch.symptom.kind as usize] += 1;
         self.open.push(candidate.key());
         Some(candidate)
@@ -139,6 +139,6 @@ impl TriageQueue {
     }
 
     pub fn leftovers(&mut self) -> Vec<Candidate> {
-        std::mem::take(&mut self.waiting)
+        self.waiting.drain(..).map(|(_, candidate)| candidate).collect()
     }
 }

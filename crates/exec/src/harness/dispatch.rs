@@ -117,6 +117,12 @@ impl Harness {
         let needs_port = order.case.steps.iter().any(|step| !step.is_command() || !step.replies.is_empty());
         let answer = if needs_port { self.run_with_port(order) } else { self.run_as_named(order) };
         self.port = 0;
+        if answer.as_ref().is_ok_and(|ran| refusal::stops_leak_check(&ran.outcome))
+            && self.environment.insert("LSAN_OPTIONS".into(), "detect_leaks=0".into()).is_none()
+        {
+            self.jail.close_port();
+            return self.perform(order);
+        }
         if self.jail.close_port() {
             // The program has the port built in, and both sides would fail alike.
             return Err(Failure::Other(format!(

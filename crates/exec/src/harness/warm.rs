@@ -77,7 +77,7 @@ impl Warm {
     }
 
     /// Only Python starts slowly enough to matter beside the keys, and only namespaces let a fork lead a session.
-    /// Steps with no keys stay cold, so that a program that takes none is searched alike in each tier.
+    /// Steps with no keys give no trace, so that a program that takes none is searched alike in each tier.
     pub fn fork_on_terminal(
         &mut self,
         context: &RunContext,
@@ -85,7 +85,7 @@ impl Warm {
         stdio: [BorrowedFd; 3],
     ) -> Option<(Pid, RunMode)> {
         (matches!(self.starter, Some(Starter::Python(..))) && context.jail.tier == Tier::Namespaces).then_some(())?;
-        step.terminal().filter(|terminal| !terminal.events.is_empty())?;
+        step.terminal().filter(|terminal| !terminal.events.is_empty() || context.order.mode == RunMode::Plain)?;
         let (order, mode) = self.order(context, step)?;
         let (zygote, mut pid) = (self.ready(context, mode)?, [0; 4]);
         let sent = zygote.send(&order, stdio).and_then(|()| (&*zygote.socket).read_exact(&mut pid));

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use exec::harness::pipes::{Drain, Feed};
 use exec::harness::{Launcher, Process, RunContext};
-use exec::{Failure, RunMode};
+use exec::{Failure, RunMode, Side};
 use model::{Bytes, Event, Exit, Limit, Step, StepOutcome, Terminal};
 use nix::fcntl::OFlag;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -24,6 +24,11 @@ const DEAF: Duration = Duration::from_millis(1200);
 const DAWDLING: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(22)];
 /// A busy program is looked at after the first, and then ever less often.
 const LOOKS: [Duration; 2] = [Duration::from_micros(60), Duration::from_millis(2)];
+/// An awaited original gets the first to read the end of its input, and then the second to wake.
+const AWAITED: [Duration; 2] = [Duration::from_millis(20), Duration::from_secs(2)];
+/// What programs hand long output to, where `PAGER` names nothing else.
+const PAGERS: [&str; 3] = ["less", "more", "pager"];
+const END_OF_INPUT: &[u8] = b"\x04";
 const MAX_SHOWN_BYTES: usize = 64 << 20;
 
 struct Session<'a> {
@@ -76,6 +81,7 @@ impl Session<'_> {
     fn play(&mut self, events: &[Event], may_stop: bool) -> Result<Exit, Limit> {
         let mut shown = 0;
         self.settle(Cue::Start, events.is_empty())?;
+        self.outcome.pauses.has_pager = self.process.exit().is_none() && self.has_pager();
         for (at, event) in events.iter().enumerate() {
             let asleep = self.outcome.pauses.asleep;
             if self.process.exit().is_some() || (may_stop && asleep > DAWDLING[0] + DAWDLING[1] * at as u32) {
@@ -90,6 +96,29 @@ impl Session<'_> {
             self.output.bytes.clear();
             self.send(event);
             self.settle(if event.is_escape() { Cue::Escape } else { Cue::Key }, at + 1 == events.len())?;
+        }
+        if self.process.exit().is_none() && self.awaits(Side::Original) && self.modes().reads_lines {
+            return self.wait_for_sleeper();
+        }
+        Ok(self.process.exit().unwrap_or(Exit::Running))
+    }
+
+    fn has_pager(&self) -> bool {
+        let is_own = |name: &str| name == self.context.name || self.context.program.path.ends_with(name);
+        sandbox::process_names().any(|name| PAGERS.contains(&name.as_str()) && !is_own(&name))
+    }
+
+    fn awaits(&self, side: Side) -> bool {
+        self.context.order.mode == RunMode::Awaited && self.context.order.side == side
+    }
+
+    /// A program that reads the end of its input was waiting for the keyboard, and counts as still running.
+    fn wait_for_sleeper(&mut self) -> Result<Exit, Limit> {
+        _ = nix::unistd::write(&self.master, END_OF_INPUT);
+        std::thread::sleep(AWAITED[0]);
+        let (mut watch, began, is_asleep) = (self.context.watch(), Instant::now(), self.has_unread_input());
+        while is_asleep && self.process.exit().is_none() && began.elapsed() < AWAITED[1] {
+            self.pump(&mut watch, AWAITED[0])?;
         }
         Ok(self.process.exit().unwrap_or(Exit::Running))
     }
@@ -114,10 +143,10 @@ impl Session<'_> {
     }
 
     /// Polling also makes the kernel hand over the keys that are still on their way.
-    fn has_unread_keys(&self) -> bool {
+    fn has_unread_input(&self) -> bool {
         let is_readable =
             |slave: &OwnedFd| poll(&mut [PollFd::new(slave.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO);
-        self.slave.as_ref().is_some_and(|slave| is_readable(slave) == Ok(1)) && !self.modes().reads_lines
+        self.slave.as_ref().is_some_and(|slave| is_readable(slave) == Ok(1))
     }
 
     /// A start that has only set modes has not.
@@ -148,10 +177,10 @@ impl Session<'_> {
                 (patience, look, is_asleep) = (Duration::ZERO, LOOKS[0], false);
                 continue;
             }
-            let is_unread = self.has_unread_keys();
+            let is_unread = self.has_unread_input() && !self.modes().reads_lines;
             self.is_deaf = is_unread && (self.is_deaf || began.elapsed() > DEAF);
             is_asleep = watch.sleepers().inspect(|count| self.processes = *count).is_some();
-            is_asleep &= !(wait.is_last && self.context.order.mode == RunMode::Awaited && sandbox::is_napping());
+            is_asleep &= !(wait.is_last && self.awaits(Side::Rebuilt) && sandbox::is_napping());
             if !is_asleep || (is_unread && !self.is_deaf) {
                 if is_asleep {
                     watch = self.context.watch();

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use generate::{Bandit, one_in};
 use generate::{Draft, Observation, Parent, Parents, Purpose};
 use learn::USUAL_KEYS;
-use model::{Bytes, Case, Event, Exit, Feature, FileEntry, Step, StepKind, Terminal, Vocabulary};
+use model::{Bytes, Case, Event, Exit, Feature, FileEntry, Step, StepKind, StepOutcome, Terminal, Vocabulary};
 
 use super::keyboard::{SIGNALS, SIZES};
 
@@ -35,14 +35,21 @@ const LEAVE: u32 = 6;
 const REPEAT: u32 = 5;
 const RESIZE: u32 = 20;
 const SIGNAL: u32 = 40;
+/// A program that documents more keys may be a pager behind a wrapper.
+const FEW_KEYS: usize = 8;
+/// How seldom a case keeps the pager that the program would start.
+const STAY_PAGED: u32 = 8;
 const TYPED: [&str; 10] = ["q", "j", "k", "y\r", "n\r", "a", "1\r", "/a\r", "\x04", "\x03"];
 
 #[derive(Clone)]
 pub struct TerminalGenerator {
     pub is_possible: bool,
     keys: Vec<Bytes>,
-    /// It has drawn a full screen.
+    /// It has drawn a full screen of its own.
     pub has_screen: bool,
+    /// It hands its output to a pager.
+    pages: bool,
+    documents_keys: bool,
     /// Runs on pipes with no option, and those of them that printed a result.
     piped: [u32; 2],
     /// The original acts differently on a terminal.
@@ -68,6 +75,8 @@ impl TerminalGenerator {
             is_possible,
             keys,
             has_screen: false,
+            pages: false,
+            documents_keys: vocabulary.keys.len() > FEW_KEYS,
             piped: [0; 2],
             matters: false,
             reads_keyboard: false,
@@ -95,6 +104,11 @@ impl TerminalGenerator {
         cases.into_iter().chain(in_fixtures).filter(|_| self.is_possible).collect()
     }
 
+    /// Keys would explore the pager in the program's place.
+    pub fn is_pagers(&self, result: &StepOutcome) -> bool {
+        result.pauses.has_pager && !self.documents_keys
+    }
+
     fn lives_on_screen(&self) -> bool {
         self.has_screen && self.piped[1] * RUNS_A_RESULT <= self.piped[0]
     }
@@ -109,6 +123,9 @@ impl TerminalGenerator {
         let step = draft.case.last_step_mut();
         if self.lives_on_screen() && is_free && step.kind == StepKind::Pipes && !one_in(STAY_PIPED, rng) {
             step.kind = StepKind::Terminal(Terminal::default());
+        }
+        if self.pages && is_free && step.terminal().is_some() && !one_in(STAY_PAGED, rng) {
+            step.env.entry("PAGER".into()).or_insert("cat".into());
         }
     }
 
@@ -169,7 +186,7 @@ impl TerminalGenerator {
             step.kind = StepKind::Terminal(any_terminal(rng));
             return (rng.f64() < share * 2.0).then_some(draft);
         };
-        if result.exit != Exit::Running || result.stdout.is_empty() || self.has_screen {
+        if result.exit != Exit::Running || result.stdout.is_empty() || self.has_screen || self.is_pagers(result) {
             return None;
         }
         if terminal.events.len() >= MAX_EVENTS {
@@ -202,7 +219,9 @@ impl TerminalGenerator {
             self.piped = [self.piped[0] + 1, self.piped[1] + u32::from(is_result)];
         }
         self.reads_keyboard |= result.exit == Exit::Running;
+        self.pages |= self.is_pagers(result);
         if observed.accepted
+            && !self.is_pagers(result)
             && step.terminal().is_some_and(|terminal| terminal.events.is_empty())
             && !result.stdout.is_empty()
         {

@@ -226,7 +226,7 @@ impl Source<CommandGenerator> for Sessions {
 
     fn observe(&mut self, generator: &mut CommandGenerator, observed: &Observation) {
         let (draft, result) = (observed.draft, observed.outcome.last());
-        if !generator.screens.is_possible || !generator.confines_files {
+        if !generator.screens.is_possible || !generator.confines_files || generator.screens.is_pagers(result) {
             return;
         } else if let Some(picture) = first_screen(observed) {
             generator.screens.has_screen = true;
