@@ -195,6 +195,14 @@ fn a_client_in_the_box_gets_the_port_that_its_case_names_or_no_verdict() {
     }
     inside(&desk, &docker, "equivfuzz try old new --case case.json").ends(1).says("GET /wrong");
     beside_listeners(&desk, &docker, "try old new --case case.json").ends(2).says("another program listens");
+    // The substitute port is the same in every run, or a hash of the URL would be masked as noise.
+    let step = json!({"args": ["http://127.0.0.1:8080/"], "replies": [{"status": 200}]});
+    desk.write("root/workspace/url.json", json!({"steps": [step]}).to_string());
+    for (name, salt) in [("hashing", ""), ("alike", ""), ("salting", "x")] {
+        desk.script(&format!("tools/{name}"), &format!(r#"busybox wget -qO- "$1"; echo "{salt}$1" | md5sum"#));
+    }
+    beside_listeners(&desk, &docker, "try hashing alike --case url.json").ends(0);
+    beside_listeners(&desk, &docker, "try hashing salting --case url.json").ends(1);
     // Only the readable one is told that nobody listens.
     desk.sh("install -m 111 $(command -v busybox) tools/closed; cp $(command -v busybox) tools/open").ends(0);
     let logged = "equivfuzz try closed open --name wget -- -o log http://127.0.0.1:1/";

@@ -46,6 +46,15 @@ impl Derivation {
         text
     }
 
+    /// What it takes in memory, which is far more than its text.
+    pub fn bytes(&self) -> usize {
+        let of_part = |part: &Part| match part {
+            Part::Text(text) => text.capacity(),
+            Part::Node(node) => node.bytes(),
+        };
+        self.parts.capacity() * size_of::<Part>() + self.parts.iter().map(of_part).sum::<usize>()
+    }
+
     fn write(&self, used: &[&str], text: &mut Vec<u8>) {
         for part in &self.parts {
             match part {

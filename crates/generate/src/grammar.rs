@@ -242,6 +242,7 @@ impl Expansion<'_> {
             let child = self.rule(name, Nesting::of(&rule, choice, parts.len()), inner, depth);
             parts.push(child.map_or_else(|| Part::Text(format!("<{name}>").into()), Part::Node));
         }
+        parts.shrink_to_fit();
         Derivation { rule, choice, parts }
     }
 }

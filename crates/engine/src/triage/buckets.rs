@@ -186,11 +186,14 @@ impl Buckets {
         avoidable.filter(|bucket| bucket.concerns(profile)).map(Bucket::precision).fold(0.0, f64::max)
     }
 
+    pub fn fails(&self, Bucket { finding, .. }: &Bucket, rules: &Rules) -> bool {
+        !self.waivers.waives(&finding.id) && rules.reason_to_ignore(finding).is_none()
+    }
+
     /// Whether the case has all that a known hang needs, and most such cases have hung. One that is waived does
     /// not count, since a run that is only slow would then pass with it.
     pub fn expects_hang(&self, profile: &Profile, rules: &Rules) -> bool {
-        let fails = |finding: &Finding| !self.waivers.waives(&finding.id) && rules.reason_to_ignore(finding).is_none();
-        let mut hangs = self.all.iter().filter(|it| it.finding.cause.kind == Kind::Hang && fails(&it.finding));
+        let mut hangs = self.all.iter().filter(|it| it.finding.cause.kind == Kind::Hang && self.fails(it, rules));
         hangs.any(|bucket| {
             bucket.avoided().next().is_some() && bucket.concerns(profile) && bucket.spoiled * 2 >= bucket.met
         })

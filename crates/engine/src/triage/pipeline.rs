@@ -119,7 +119,10 @@ impl<'a> Triage<'a> {
             // The first screen in another world, or under other options. The screens after it are yet to be compared.
             Some(bucket) if self.adopt_first_screen(bucket, &candidate) => self.place(candidate),
             Some(bucket) => self.explain(bucket, candidate),
-            None => self.queue.add(candidate).into_iter().for_each(|crowded_out| self.give_up(&crowded_out)),
+            None => {
+                let is_decided = self.buckets.all.iter().any(|bucket| self.buckets.fails(bucket, &self.oracle.rules));
+                self.queue.add(candidate, is_decided).iter().for_each(|crowded_out| self.give_up(crowded_out));
+            }
         }
     }
 

@@ -10,6 +10,9 @@ use crate::oracle::{Behaviour, Mismatch, Profile, Scoreboard};
 
 const MAX_WAITING: usize = 400;
 const MAX_DOUBTED: usize = 60;
+/// For the outcomes that each of the two lists holds, though a few may be of any size.
+const MAX_BYTES: usize = 8 << 20;
+const FEW: usize = 8;
 /// A larger case that a bucket explains is too slow to shrink on suspicion alone.
 const MAX_DOUBTED_SIZE: usize = 4000;
 const WORTH_DOUBTING: f64 = 0.1;
@@ -54,10 +57,16 @@ pub enum Doubt {
     Strong,
 }
 
+struct Waiting {
+    candidate: Candidate,
+    complexity: usize,
+    bytes: usize,
+}
+
 #[derive(Default)]
 pub struct TriageQueue {
-    /// No bucket explains these. Each has its bulk.
-    waiting: Vec<(usize, Candidate)>,
+    /// No bucket explains these.
+    waiting: Vec<Waiting>,
     /// The bucket at this position seems to explain these, but they may hide another bug.
     doubted: Vec<(usize, Candidate)>,
     /// The symptoms being looked into right now.
@@ -69,6 +78,10 @@ pub struct TriageQueue {
 impl Candidate {
     fn key(&self) -> (Kind, Sign) {
         (self.mismatch.symptom.kind, self.mismatch.symptom.sign.clone())
+    }
+
+    fn bytes(&self) -> usize {
+        self.mismatch.expected.outcome.size() + self.mismatch.actual.size()
     }
 
     /// Its kind gets one turn in this many. Grave kinds get more turns, and no kind gets them all.
@@ -92,17 +105,24 @@ impl TriageQueue {
 
     /// Lower goes first.
     fn rank(&self, at: usize) -> (u32, usize) {
-        let (bulk, candidate) = &self.waiting[at];
+        let Waiting { candidate, complexity, .. } = &self.waiting[at];
         let turn = (1 + self.turns[candidate.mismatch.symptom.kind as usize]) * candidate.spacing();
-        (turn, *bulk)
+        (turn, *complexity)
     }
 
-    /// Returns a candidate for which there is no room.
-    pub fn add(&mut self, candidate: Candidate) -> Option<Candidate> {
-        self.waiting.push((candidate.profile.all().count() * FEATURE_BYTES + candidate.case.size(), candidate));
-        let last =
-            (self.waiting.len() > MAX_WAITING).then(|| (0..self.waiting.len()).max_by_key(|at| self.rank(*at)))?;
-        last.map(|at| self.waiting.swap_remove(at).1)
+    /// Returns the candidates for which there is no room. A large one is given up only if the verdict `is_decided`.
+    pub fn add(&mut self, candidate: Candidate, is_decided: bool) -> Vec<Candidate> {
+        let complexity = candidate.profile.all().count() * FEATURE_BYTES + candidate.case.size();
+        self.waiting.push(Waiting { complexity, bytes: candidate.bytes(), candidate });
+        let crowd_out = || {
+            let (places, bytes) = (0..self.waiting.len(), self.waiting.iter().map(|one| one.bytes).sum::<usize>());
+            let at = match is_decided && places.len() > FEW && bytes > MAX_BYTES {
+                true => places.max_by_key(|at| self.waiting[*at].bytes),
+                false => (places.len() > MAX_WAITING).then(|| places.max_by_key(|at| self.rank(*at)))?,
+            };
+            Some(self.waiting.swap_remove(at?).candidate)
+        };
+        std::iter::from_fn(crowd_out).collect()
     }
 
     pub fn doubt(&mut self, explanation: usize, candidate: Candidate) {
@@ -110,14 +130,16 @@ impl TriageQueue {
         let is_quick = symptom.kind != Kind::Hang && candidate.delay.is_none();
         if symptom.needs.is_none() && is_quick && candidate.case.size() < MAX_DOUBTED_SIZE {
             self.doubted.push((explanation, candidate));
-            self.doubted.drain(..self.doubted.len().saturating_sub(MAX_DOUBTED));
+            let bytes: usize = self.doubted.iter().map(|(_, one)| one.bytes()).sum();
+            let room = if bytes > MAX_BYTES { FEW } else { MAX_DOUBTED };
+            self.doubted.drain(..self.doubted.len().saturating_sub(room));
         }
     }
 
     pub fn next_waiting(&mut self, allows: impl Fn(&Candidate) -> bool) -> Option<Candidate> {
         let is_free = |one: &Candidate| allows(one) && !self.open.contains(&one.key());
-        let free = (0..self.waiting.len()).filter(|at| is_free(&self.waiting[*at].1));
-        let (_, candidate) = self.waiting.swap_remove(free.min_by_key(|at| self.rank(*at))?);
+        let free = (0..self.waiting.len()).filter(|at| is_free(&self.waiting[*at].candidate));
+        let Waiting { candidate, .. } = self.waiting.swap_remove(free.min_by_key(|at| self.rank(*at))?);
         self.turns[candidate.mismatch.symptom.kind as usize] += 1;
         self.open.push(candidate.key());
         Some(candidate)
@@ -139,6 +161,6 @@ impl TriageQueue {
     }
 
     pub fn leftovers(&mut self) -> Vec<Candidate> {
-        self.waiting.drain(..).map(|(_, candidate)| candidate).collect()
+        self.waiting.drain(..).map(|one| one.candidate).collect()
     }
 }

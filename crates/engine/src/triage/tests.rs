@@ -8,7 +8,7 @@ use model::{Case, Exit, Features, Finding, Judgement, Kind, Limit, StepOutcome, 
 
 use super::{Candidate, Doubt, Reproducer, Triage, TriageResult, Waivers};
 use crate::oracle::fakes::{case, oracle, prints, refuses};
-use crate::oracle::{Behaviour, Comparison, Profile};
+use crate::oracle::{Behaviour, Comparison, Oracle, Profile};
 
 const HELP: &str = "  -n, --number  number lines\n  -u, --upper  capitals\n  -w, --width=N  cut lines\n";
 
@@ -55,48 +55,53 @@ fn triage_within(
 ) -> TriageResult {
     let oracle = oracle(HELP);
     let mut triage = Triage::new(&oracle, earlier.to_vec(), Default::default(), waivers);
-    let work_off = |triage: &mut Triage, programs: &mut dyn Executor| {
-        while let Some(job) = triage
-            .next_earlier()
-            .or_else(|| triage.next_waiting(allowance, |_| true))
-            .or_else(|| triage.next_doubted(Doubt::Any, allowance))
-        {
-            let triaged = job.run(&oracle, &Reproducer::default(), programs).unwrap();
-            triage.conclude(job, triaged);
-        }
-    };
-    work_off(&mut triage, programs);
+    work_off(&mut triage, &oracle, programs, allowance);
     for case in cases.iter().cloned() {
-        let original = oracle.original(programs, &case, RunMode::Plain).unwrap().outcome;
-        let actual = oracle.exact_rebuilt(programs, &case).unwrap();
-        let profile = Profile::of(&case, &oracle.interface);
-        let behaviour = Behaviour::of(&case, &original, &Features::new(), &oracle.interface);
-        match oracle.compare_quickly(programs, &case, &original, &actual).unwrap() {
-            Comparison::Agrees(_) => triage.agreed(&case, &profile, &behaviour, true, false),
-            Comparison::Inconclusive(inconclusive) => triage.not_judged(&case, inconclusive),
-            Comparison::Differs(mismatch) => triage.observed(Candidate {
-                case,
-                derived: Vec::new(),
-                profile,
-                behaviour,
-                edits: mismatch.edits().unwrap_or_default(),
-                mismatch,
-                under: Vec::new(),
-                is_ordinary: false,
-                example: None,
-                is_own: false,
-                broke: false,
-                judgement: Judgement::Differed,
-                is_real: true,
-                is_distinct: true,
-                is_sample: false,
-                delay: None,
-                source: 0,
-            }),
-        }
-        work_off(&mut triage, programs);
+        observe(&mut triage, &oracle, programs, case);
+        work_off(&mut triage, &oracle, programs, allowance);
     }
     triage.finish()
+}
+
+fn work_off(triage: &mut Triage, oracle: &Oracle, programs: &mut dyn Executor, allowance: Option<Duration>) {
+    while let Some(job) = triage
+        .next_earlier()
+        .or_else(|| triage.next_waiting(allowance, |_| true))
+        .or_else(|| triage.next_doubted(Doubt::Any, allowance))
+    {
+        let triaged = job.run(oracle, &Reproducer::default(), programs).unwrap();
+        triage.conclude(job, triaged);
+    }
+}
+
+fn observe(triage: &mut Triage, oracle: &Oracle, programs: &mut dyn Executor, case: Case) {
+    let original = oracle.original(programs, &case, RunMode::Plain).unwrap().outcome;
+    let actual = oracle.exact_rebuilt(programs, &case).unwrap();
+    let profile = Profile::of(&case, &oracle.interface);
+    let behaviour = Behaviour::of(&case, &original, &Features::new(), &oracle.interface);
+    match oracle.compare_quickly(programs, &case, &original, &actual).unwrap() {
+        Comparison::Agrees(_) => triage.agreed(&case, &profile, &behaviour, true, false),
+        Comparison::Inconclusive(inconclusive) => triage.not_judged(&case, inconclusive),
+        Comparison::Differs(mismatch) => triage.observed(Candidate {
+            case,
+            derived: Vec::new(),
+            profile,
+            behaviour,
+            edits: mismatch.edits().unwrap_or_default(),
+            mismatch,
+            under: Vec::new(),
+            is_ordinary: false,
+            example: None,
+            is_own: false,
+            broke: false,
+            judgement: Judgement::Differed,
+            is_real: true,
+            is_distinct: true,
+            is_sample: false,
+            delay: None,
+            source: 0,
+        }),
+    }
 }
 
 fn messy_cases() -> Vec<Case> {
@@ -299,4 +304,38 @@ fn with_a_budget_in_time_a_hang_is_waited_for_once_and_a_slow_run_is_none() {
     };
     assert_eq!(look_into(Duration::MAX), (vec![case(&["-n"], "")], 1));
     assert_eq!(look_into(Duration::from_millis(1500)), (Vec::new(), 0));
+}
+
+#[test]
+fn large_differences_are_given_up_for_room_only_once_there_is_a_finding() {
+    let programs = &mut |side: Side, case: &Case| match (side, case.last_step().args.first()) {
+        (Side::Rebuilt, Some(arg)) if *arg == *"-u" => refuses("tool: invalid option -- 'u'\n"),
+        _ => prints(vec![b'a' + side as u8; 500_000]),
+    };
+    for (has_finding, left) in [(false, 12), (true, 8)] {
+        let oracle = oracle(HELP);
+        let mut triage = Triage::new(&oracle, Vec::new(), Default::default(), Waivers::default());
+        if has_finding {
+            observe(&mut triage, &oracle, programs, case(&["-u"], ""));
+            work_off(&mut triage, &oracle, programs, None);
+        }
+        (0..12).for_each(|number| observe(&mut triage, &oracle, programs, case(&[], &number.to_string())));
+        assert_eq!(triage.waiting(), left);
+    }
+}
+
+#[test]
+fn a_known_hang_is_expected_again_unless_it_is_accepted() {
+    let programs = &mut |side: Side, case: &Case| match side == Side::Rebuilt && !case.last_step().args.is_empty() {
+        true => StepOutcome::ended(Exit::Limit(Limit::Time)),
+        false => prints("a\n"),
+    };
+    let (oracle, hanging) = (oracle(HELP), case(&["-n"], ""));
+    let mut triage = Triage::new(&oracle, Vec::new(), Default::default(), Waivers::default());
+    observe(&mut triage, &oracle, programs, hanging.clone());
+    work_off(&mut triage, &oracle, programs, None);
+    let profile = Profile::of(&hanging, &oracle.interface);
+    assert!(triage.buckets.expects_hang(&profile, &oracle.rules));
+    triage.buckets.waivers = Waivers::new([triage.buckets.all[0].finding.id.clone()]);
+    assert!(!triage.buckets.expects_hang(&profile, &oracle.rules));
 }

@@ -28,7 +28,8 @@ const BYTES_A_CASE: usize = 3000;
 
 fn bytes_of(testcase: &Testcase<CaseInput>) -> Result<usize, Error> {
     let case = testcase.input().as_ref().map_or(0, |CaseInput(case)| case.size());
-    Ok(BYTES_A_CASE + case + testcase.metadata::<Kept>()?.outcome.size())
+    let Kept { outcome, derived, .. } = testcase.metadata()?;
+    Ok(BYTES_A_CASE + case + outcome.size() + derived.iter().map(|it| it.tree.bytes()).sum::<usize>())
 }
 
 fn score(state: &State, id: CorpusId) -> Result<(f64, CorpusId), Error> {
