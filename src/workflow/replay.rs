@@ -9,7 +9,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use engine::fuzz::Progress;
 use engine::oracle::{Comparison, Mismatch, Oracle, Profile, Tolerated, is_timing_free};
-use engine::rebuild::{Footprint, Outline};
+use engine::rebuild::Footprint;
 use exec::{Executor, Halt, Patience, Ran, RunMode, Runner};
 use foldhash::{HashMap, HashSet};
 use model::{CaseKey, Entry, Features, General, Interface, Shape, Sign, Step, Unjudged};
@@ -179,29 +179,20 @@ impl<'a> Replayer<'a> {
     fn first_run(&self, runner: &mut dyn Executor, Entry { case, expected, .. }: &Entry) -> Result<Ran, Halt> {
         let Replayer { session, oracle, .. } = self;
         let is_hasty = case.is_on_pipes() || case.is_long_session();
-        let is_script = session.outline.as_ref().is_some_and(Outline::is_script);
-        let mode = match is_hasty {
-            true => self.mode(),
-            // A screen that is taken after the end needs no patience.
-            false if is_script && case.last_step().is_command() && is_timing_free(case, [&expected.outcome; 2]) => {
-                RunMode::Plain
-            }
-            false => RunMode::Exact,
-        };
-        let ran = oracle.rebuilt(runner, case, mode)?;
+        let ran = oracle.rebuilt(runner, case, if is_hasty { self.mode() } else { RunMode::Exact })?;
         let Some(outline) = &session.outline else { return Ok(ran) };
         let comparison = oracle.compare(case, expected, &ran.outcome);
         if !matches!(comparison, Comparison::Inconclusive(_)) {
             let mut lines = session.lines.lock().unwrap_or_else(PoisonError::into_inner);
             lines.note(ran.trace.as_ref(), matches!(comparison, Comparison::Agrees(_)));
         }
-        let is_of_use = is_script && matches!(comparison, Comparison::Agrees(_));
+        let is_of_use = outline.is_script() && matches!(comparison, Comparison::Agrees(_));
         let whole = ran.trace.as_ref().filter(|trace| is_of_use && !trace.is_partial);
         let footprint = whole.map(|trace| (case.key(), Footprint::of(trace, outline)));
         self.footprints.lock().unwrap_or_else(PoisonError::into_inner).extend(footprint);
         // One that timed out is run again in any case.
         let is_doubted =
-            is_script && is_hasty && ran.was_warm && !ran.outcome.timed_out() && comparison.mismatch().is_some();
+            outline.is_script() && ran.was_warm && !ran.outcome.timed_out() && comparison.mismatch().is_some();
         // Probes take room on the stack and in memory, which shows only in a traceback.
         let has_crashed = ran.outcome.steps.iter().any(|step| step.stderr.contains_str("Traceback"));
         if !is_doubted || (self.not_by_probes.load(Relaxed) >= PROBE_TRIALS && !has_crashed) {

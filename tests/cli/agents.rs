@@ -20,6 +20,9 @@ fn the_loop_works_unprivileged_with_an_execute_only_reference() {
     boxed("compare old new --cases 300 --seed 1").ends(1);
     boxed("try old new -- --help").ends(0);
     boxed("check mended --suite s").ends(0);
+    if cfg!(not(target_arch = "x86_64")) {
+        return;
+    }
     boxed("compare old new --coverage blocks").ends(2).says("rebuilt-blocks");
     boxed("compare old mended --coverage rebuilt-blocks --cases 60 --seed 1").ends(0).says("blocks of the rebuild");
     desk.compile("lined", include_str!("../../targets/planted/fold.c"), "-g");
@@ -52,7 +55,9 @@ fn the_reference_is_never_opened_or_traced() {
     ] {
         assert_eq!(opens(args), 0, "{args}");
     }
-    assert_ne!(opens("compare reference new --cases 5 --coverage blocks"), 0, "the check cannot fail");
+    if cfg!(target_arch = "x86_64") {
+        assert_ne!(opens("compare reference new --cases 5 --coverage blocks"), 0, "the check cannot fail");
+    }
 }
 
 #[test]

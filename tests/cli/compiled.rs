@@ -305,4 +305,6 @@ fn a_build_with_a_sanitizer_is_judged_by_what_it_does() {
     for (pair, status) in [("plain right", 0), ("right plain", 0), ("right wrong", 1)] {
         desk.run(&format!("try {pair} -- x")).ends(status);
     }
+    desk.script("quoting", r#"echo "==LeakSanitizer has encountered a fatal error $LSAN_OPTIONS."; exit 1"#);
+    desk.run("try quoting plain -- x").ends(1).says("a fatal error .");
 }

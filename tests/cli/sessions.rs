@@ -220,6 +220,21 @@ fn a_program_that_hands_its_output_to_a_pager_is_not_taken_for_that_pager() {
     desk.script("old/show", &script("!"));
     desk.script("old/other", &script("?"));
     let report = desk.report("compare old/show old/other --cases 150 --seed 1", 1);
-    assert!(report["keys"].as_u64().unwrap_or(0) == 0, "{}", report["keys"]);
+    assert!(report["keys"].as_u64().unwrap_or(0) < 50, "{}", report["keys"]);
     assert!(each(&report["findings"], "title").iter().all(|title| title.contains("--loud")), "{report}");
+    write(&desk, "old/more", &[(r#"== b"q""#, r#"in b"qj""#)]);
+    desk.script("old/other", &script("!").replace("/pager", "/more"));
+    desk.run("compare old/show old/other --cases 60 --seed 1").ends(1).says("press");
+}
+
+#[test]
+fn a_warm_start_on_a_terminal_has_the_buffers_of_a_cold_one() {
+    needs!(PYTHON);
+    let desk = Desk::new();
+    let (data, message) = ("sys.stdout.buffer.write(b'a' * 1500)", "print('b', file=sys.stderr)");
+    for (name, first, second) in [("old/say", message, data), ("new/say", data, message)] {
+        desk.program(name, &format!("#!{PYTHON}\nimport sys\ninput()\n{first}\n{second}\n"));
+    }
+    desk.write("seeds/a.json", session("abcdefghijklmnopqrst\r"));
+    desk.run("compare old/say new/say --seeds seeds --cases 1").ends(1);
 }

@@ -170,11 +170,13 @@ fn an_original_that_sleeps_before_it_prints_on_a_terminal_is_not_held_against_a_
     let desk = Desk::new();
     desk.write("seeds/a.json", r#"{"steps": [{"args": ["go"], "terminal": {}}]}"#);
     desk.script("new", "echo done");
-    for (wait, status) in [("sleep 0.7", 2), ("read line", 1), ("sleep 60", 1)] {
+    for (wait, status) in [("sleep 0.7", 2), ("read line", 1), ("sleep 0.4 && read line", 1), ("sleep 60", 1)] {
         desk.script("old", &format!("[ \"$1\" = go ] && {wait}; echo done"));
         desk.run("try old new --case seeds/a.json").ends(status);
         desk.sh("rm -rf s; equivfuzz record old --suite s --seeds seeds --cases 2");
         let is_left_running = |case: &&serde_json::Value| case["steps"][0]["args"] == json!(["go"]);
         assert_eq!(desk.cases("s").iter().filter(is_left_running).count(), usize::from(status == 1), "{wait}");
     }
+    desk.script("old", "sleep 0.7; echo other");
+    desk.run("try old new --case seeds/a.json").ends(1);
 }

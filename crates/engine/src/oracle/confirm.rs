@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use exec::{Executor, Halt, RunMode, Side};
-use model::{Case, Exit, General, Kind, Limit, Outcome, Step, Stream, Unjudged};
+use model::{Case, Exit, Expectation, General, Kind, Limit, Outcome, Step, Stream, Unjudged};
 
 use super::masks::fits;
 use super::{Comparison, Inconclusive, Mismatch, Oracle, stopwatch};
@@ -33,9 +33,6 @@ const HASTY_SAMPLES: usize = 2;
 /// A longer time that a program reports is not waited for.
 const LONGEST_STALL: Duration = Duration::from_secs(1);
 
-/// An original that neither reads nor ends, as a watcher of files does, is waited for only this often.
-const MOST_WAITS_IN_VAIN: u32 = 1;
-
 /// A round is one run of the rebuild, then some of the original.
 struct Effort {
     rounds: usize,
@@ -57,8 +54,7 @@ impl Oracle {
             (true, true) => NOISY_AND_SLOW,
         })?;
         if let Comparison::Differs(mismatch) = &comparison
-            && (self.is_only_late(executor, case, mismatch)?
-                || self.is_taken_early(executor, case, &mismatch.expected.outcome)?)
+            && (self.is_only_late(executor, case, mismatch)? || self.is_only_early(executor, case, mismatch)?)
         {
             return Ok(Comparison::unjudged(Unjudged::TakenEarly));
         } else if let Comparison::Differs(mismatch) = &comparison
@@ -117,21 +113,27 @@ impl Oracle {
         Ok(fits(wanted.screen(at), mismatch.expected.rule(step, Stream::Screen(at)), &late.last().stdout))
     }
 
-    /// Whether the original was left running on a terminal, with no keys, though it only slept before its end.
-    pub(super) fn is_taken_early(
+    /// Whether the rebuild has done at once what the original does after a sleep.
+    fn is_only_early(&self, executor: &mut dyn Executor, case: &Case, mismatch: &Mismatch) -> Result<bool, Halt> {
+        let late = self.after_its_sleep(executor, case, &mismatch.expected.outcome)?.map(Expectation::exactly);
+        Ok(late.is_some_and(|late| matches!(self.compare(case, &late, &mismatch.actual), Comparison::Agrees(_))))
+    }
+
+    /// Nothing unless the original was left running on a terminal, with no keys, and only slept before its end.
+    pub(super) fn after_its_sleep(
         &self,
         executor: &mut dyn Executor,
         case: &Case,
         seen: &Outcome,
-    ) -> Result<bool, Halt> {
+    ) -> Result<Option<Outcome>, Halt> {
         let is_left = seen.last().exit == Exit::Running && case.last_step().terminal().is_some() && case.events() == 0;
-        if !is_left || self.noise.waits_in_vain.load(Relaxed) >= MOST_WAITS_IN_VAIN {
-            return Ok(false);
+        if !is_left || self.noise.never_ends.load(Relaxed) {
+            return Ok(None);
         }
         let late = executor.run(Side::Original, case, RunMode::Awaited, self.hang_time() * 2)?;
         let has_ended = late.outcome.last().exit != Exit::Running && late.outcome.breakdown().is_none();
-        self.noise.waits_in_vain.fetch_add(u32::from(!has_ended && late.took > LONGEST_STALL), Relaxed);
-        Ok(has_ended)
+        self.noise.never_ends.fetch_or(!has_ended && late.took > LONGEST_STALL, Relaxed);
+        Ok(has_ended.then_some(late.outcome))
     }
 
     /// One round: enough to go on with, and too little for a finding.

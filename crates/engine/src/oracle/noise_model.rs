@@ -1,7 +1,7 @@
 //! What earlier cases have shown of the original's noise, for cases in which it is too rare to be seen.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use model::Feature;
@@ -32,8 +32,8 @@ pub enum Variation {
 #[derive(Default)]
 pub struct NoiseModel {
     pub reads_clock: AtomicBool,
-    /// For the original to end on a terminal.
-    pub waits_in_vain: AtomicU32,
+    /// On a terminal it has neither read nor ended, as a watcher of files does, and is not waited for again.
+    pub never_ends: AtomicBool,
     /// The original has been seen to vary, so rare variations are likely too.
     is_noisy: AtomicBool,
     /// The rows of first screens on which numbers have varied, and how many more such screens varied than were steady.

@@ -48,7 +48,9 @@ impl Oracle {
         case: &Case,
         earlier: Outcome,
     ) -> Result<Option<Expectation>, Halt> {
-        if self.refusals.in_original(case, &earlier).is_some() || self.is_taken_early(executor, case, &earlier)? {
+        if self.refusals.in_original(case, &earlier).is_some()
+            || self.after_its_sleep(executor, case, &earlier)?.is_some()
+        {
             return Ok(None);
         }
         let Profile { features, terms, .. } = Profile::of(case, &self.interface);

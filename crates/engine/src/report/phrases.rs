@@ -31,8 +31,11 @@ pub fn listing(items: &[String], room: usize) -> String {
         used <= room
     });
     let shown: Vec<&str> = shown.map(String::as_str).collect();
-    let rest = items.len() - shown.len();
-    shown.join(", ") + &if rest > 0 { format!(" and {rest} more") } else { String::new() }
+    match items.len() - shown.len() {
+        0 => shown.join(", "),
+        rest if shown.is_empty() => format!("{rest} not named here"),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
 }
 
 /// For a table of pairs.
@@ -341,4 +344,15 @@ fn circumstances(step: &Step) -> impl Iterator<Item = String> {
         .map(|reply| format!("{} {:?} {:?}", reply.status, reply.headers, reply.body).replace(" {}", ""))
         .collect();
     terminal.into_iter().chain((!replies.is_empty()).then(|| format!("the server answers {}", replies.join(", then "))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_says_how_many_items_do_not_fit() {
+        let items = ["pear", "fig"].map(String::from);
+        assert_eq!([20, 6, 5].map(|room| listing(&items, room)), ["pear, fig", "pear and 1 more", "2 not named here"]);
+    }
 }

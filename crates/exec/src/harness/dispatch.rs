@@ -21,6 +21,7 @@ use crate::{Program, Ran, RunMode, Side, Subjects, Trace, reaches_host, refusal}
 
 /// For a port that runs take turns at. A worker that is silent for a minute is taken for dead.
 const TURN_PATIENCE: Duration = Duration::from_secs(45);
+const LEAK_CHECK: &str = "LSAN_OPTIONS";
 
 /// What is started for an order.
 #[derive(Clone, Copy)]
@@ -108,7 +109,22 @@ impl Harness {
         }
     }
 
+    /// A sanitizer's check for leaks is turned off for good, once that has been seen to help.
     pub fn perform(&mut self, order: &Order) -> Answer {
+        let first = self.perform_once(order)?;
+        if !refusal::stops_leak_check(&first.outcome) || self.environment.contains_key(LEAK_CHECK) {
+            return Ok(first);
+        }
+        self.environment.insert(LEAK_CHECK.into(), "detect_leaks=0".into());
+        let second = self.perform_once(order);
+        if second.as_ref().is_ok_and(|ran| !refusal::stops_leak_check(&ran.outcome)) {
+            return second;
+        }
+        self.environment.remove(LEAK_CHECK);
+        Ok(first)
+    }
+
+    fn perform_once(&mut self, order: &Order) -> Answer {
         if order.mode == RunMode::Shaken {
             skip_process_ids();
         }
@@ -117,12 +133,6 @@ impl Harness {
         let needs_port = order.case.steps.iter().any(|step| !step.is_command() || !step.replies.is_empty());
         let answer = if needs_port { self.run_with_port(order) } else { self.run_as_named(order) };
         self.port = 0;
-        if answer.as_ref().is_ok_and(|ran| refusal::stops_leak_check(&ran.outcome))
-            && self.environment.insert("LSAN_OPTIONS".into(), "detect_leaks=0".into()).is_none()
-        {
-            self.jail.close_port();
-            return self.perform(order);
-        }
         if self.jail.close_port() {
             // The program has the port built in, and both sides would fail alike.
             return Err(Failure::Other(format!(

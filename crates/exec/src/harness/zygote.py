@@ -162,9 +162,13 @@ def enter(message: bytes, descriptors: "list[int]") -> None:
         os.setsid()
         # The first terminal that the leader of a session opens controls it.
         os.close(os.open("/proc/self/fd/1", os.O_RDWR))
-        streams: list[Any] = [sys.stdin, sys.stdout]
+        streams: list[Any] = [sys.stdin, sys.stdout, sys.stderr]
         for stream in streams:
             stream.reconfigure(line_buffering=stream.isatty() and not stream.write_through)
+            if hasattr(stream.buffer, "raw"):
+                # A terminal gets a smaller buffer than a pipe, which changes the order of the streams on it.
+                with open(stream.fileno(), stream.buffer.mode, closefd=False) as fresh:
+                    stream.buffer.__init__(stream.buffer.raw, fresh.__sizeof__() - type(fresh).__basicsize__)
     folder, count, *rest = message.split(b"\0")
     os.chdir(folder)
     if int(count):

@@ -160,7 +160,7 @@ fn abridged(outcome: &Outcome) -> Outcome {
         let is_page = at == last && step.exit == Exit::Running;
         step.stdout =
             step.stdout[..step.stdout.len().min(if is_page { MAX_KEPT_BYTES } else { KEPT_OUTPUT_BYTES })].into();
-        (step.stderr, step.screens, step.pauses.each, step.pauses.processes) = Default::default();
+        (step.stderr, step.screens, step.pauses) = Default::default();
         if at < last {
             step.files.iter_mut().for_each(|file| file.content = Default::default());
         } else if is_large {

@@ -24,7 +24,7 @@ const DEAF: Duration = Duration::from_millis(1200);
 const DAWDLING: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(22)];
 /// A busy program is looked at after the first, and then ever less often.
 const LOOKS: [Duration; 2] = [Duration::from_micros(60), Duration::from_millis(2)];
-/// An awaited original gets the first to read the end of its input, and then the second to wake.
+/// An awaited original that ends within the first was woken by its input. It may sleep for the second.
 const AWAITED: [Duration; 2] = [Duration::from_millis(20), Duration::from_secs(2)];
 /// What programs hand long output to, where `PAGER` names nothing else.
 const PAGERS: [&str; 3] = ["less", "more", "pager"];
@@ -77,6 +77,11 @@ pub fn run(
     Ok(StepOutcome { exit, stdout, ..session.outcome })
 }
 
+/// Polling also makes the kernel hand over the keys that are still on their way.
+fn is_readable(slave: &Option<OwnedFd>) -> bool {
+    slave.iter().any(|slave| poll(&mut [PollFd::new(slave.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1))
+}
+
 impl Session<'_> {
     fn play(&mut self, events: &[Event], may_stop: bool) -> Result<Exit, Limit> {
         let mut shown = 0;
@@ -112,15 +117,19 @@ impl Session<'_> {
         self.context.order.mode == RunMode::Awaited && self.context.order.side == side
     }
 
-    /// A program that reads the end of its input was waiting for the keyboard, and counts as still running.
+    /// A program that answers the end of its input was waiting for the keyboard, and counts as still running.
     fn wait_for_sleeper(&mut self) -> Result<Exit, Limit> {
+        let keyboard = self.slave.take();
         _ = nix::unistd::write(&self.master, END_OF_INPUT);
-        std::thread::sleep(AWAITED[0]);
-        let (mut watch, began, is_asleep) = (self.context.watch(), Instant::now(), self.has_unread_input());
-        while is_asleep && self.process.exit().is_none() && began.elapsed() < AWAITED[1] {
+        let (mut watch, began) = (self.context.watch(), Instant::now());
+        while self.process.exit().is_none() && is_readable(&keyboard) && began.elapsed() < AWAITED[1] {
             self.pump(&mut watch, AWAITED[0])?;
         }
-        Ok(self.process.exit().unwrap_or(Exit::Running))
+        let has_slept = is_readable(&keyboard) && began.elapsed() > AWAITED[0];
+        drop(keyboard);
+        let Some(exit) = self.process.exit().filter(|_| has_slept) else { return Ok(Exit::Running) };
+        while self.output.is_open() && self.pump(&mut watch, AWAITED[0])? {}
+        Ok(exit)
     }
 
     fn modes(&self) -> Discipline {
@@ -140,13 +149,6 @@ impl Session<'_> {
             }
             Event::Signal(number) => self.process.signal(number),
         }
-    }
-
-    /// Polling also makes the kernel hand over the keys that are still on their way.
-    fn has_unread_input(&self) -> bool {
-        let is_readable =
-            |slave: &OwnedFd| poll(&mut [PollFd::new(slave.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO);
-        self.slave.as_ref().is_some_and(|slave| is_readable(slave) == Ok(1))
     }
 
     /// A start that has only set modes has not.
@@ -177,7 +179,7 @@ impl Session<'_> {
                 (patience, look, is_asleep) = (Duration::ZERO, LOOKS[0], false);
                 continue;
             }
-            let is_unread = self.has_unread_input() && !self.modes().reads_lines;
+            let is_unread = is_readable(&self.slave) && !self.modes().reads_lines;
             self.is_deaf = is_unread && (self.is_deaf || began.elapsed() > DEAF);
             is_asleep = watch.sleepers().inspect(|count| self.processes = *count).is_some();
             is_asleep &= !(wait.is_last && self.awaits(Side::Rebuilt) && sandbox::is_napping());

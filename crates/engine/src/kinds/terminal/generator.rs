@@ -186,7 +186,7 @@ impl TerminalGenerator {
             step.kind = StepKind::Terminal(any_terminal(rng));
             return (rng.f64() < share * 2.0).then_some(draft);
         };
-        if result.exit != Exit::Running || result.stdout.is_empty() || self.has_screen || self.is_pagers(result) {
+        if result.exit != Exit::Running || result.stdout.is_empty() || self.has_screen {
             return None;
         }
         if terminal.events.len() >= MAX_EVENTS {

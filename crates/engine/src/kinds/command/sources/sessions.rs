@@ -10,7 +10,7 @@ use fastrand::Rng;
 use foldhash::HashSet;
 use generate::{Draft, Observation, Parents, Policy, Purpose, Source, one_in, weighted};
 use model::text::byte_pattern;
-use model::{Bytes, Case, Exit, Picture, Step, StepKind, Terminal, quick_hash};
+use model::{Bytes, Case, Event, Exit, Picture, Step, StepKind, Terminal, quick_hash};
 
 use crate::kinds::command::CommandGenerator;
 use crate::kinds::command::moves::{Editor, Move};
@@ -24,6 +24,9 @@ const OTHER_TYPE: &str = "xterm-256color";
 /// Of cases that seemed to want a terminal, and of those that left data for a later start.
 const MAX_ASKED: usize = 12;
 const MAX_SAVED: usize = 10;
+/// So many starts of a pager get these keys.
+const MAX_PAGED: usize = 2;
+const PAGING_KEYS: [&str; 4] = [" ", "G", "j", "q"];
 /// The share of sessions that go on from a known way to a state, and the longest such way, in gestures.
 const ROUTED: f64 = 0.4;
 const MAX_ROUTE: usize = 25;
@@ -74,6 +77,7 @@ pub struct Sessions {
     seen: HashSet<u64>,
     asked: usize,
     saved: usize,
+    paged: usize,
 }
 
 /// The last step gets a terminal, with no events.
@@ -119,6 +123,17 @@ impl Sessions {
             // A real editor would be explored in the program's place.
             draft.case.last_step_mut().env.entry("EDITOR".into()).or_insert("echo".into());
             self.bases.push(Base { draft, place: first.place, fill, processes, sessions: 0.0, news: 0.0 });
+        }
+    }
+
+    /// A few keys show with which options the program has started its pager.
+    fn try_pager(&mut self, generator: &CommandGenerator, draft: &Draft) {
+        if draft.case.events() == 0 && self.paged < MAX_PAGED && self.is_new(("pager", draft.case.last_step())) {
+            self.paged += 1;
+            let mut session = on_terminal(draft.case.clone(), generator);
+            let events = PAGING_KEYS.map(|keys| Event::Keys(keys.into())).into();
+            session.case.last_step_mut().kind = StepKind::Terminal(Terminal { events, ..Terminal::default() });
+            self.waiting.push_back(session);
         }
     }
 
@@ -200,7 +215,7 @@ impl Source<CommandGenerator> for Sessions {
     }
 
     fn redeem(&mut self, generator: &mut CommandGenerator, ticket: Ticket, observed: Option<&Observation>) {
-        let Some(observed) = observed else { return };
+        let Some(observed) = observed.filter(|it| !generator.screens.is_pagers(it.outcome.last())) else { return };
         let (picture, case) = (first_screen(observed), &observed.draft.case);
         let (base, plan) = match ticket {
             Ticket::World => return picture.iter().for_each(|picture| self.add_base(generator, observed, picture)),
@@ -226,8 +241,10 @@ impl Source<CommandGenerator> for Sessions {
 
     fn observe(&mut self, generator: &mut CommandGenerator, observed: &Observation) {
         let (draft, result) = (observed.draft, observed.outcome.last());
-        if !generator.screens.is_possible || !generator.confines_files || generator.screens.is_pagers(result) {
+        if !generator.screens.is_possible || !generator.confines_files {
             return;
+        } else if generator.screens.is_pagers(result) {
+            return self.try_pager(generator, draft);
         } else if let Some(picture) = first_screen(observed) {
             generator.screens.has_screen = true;
             if self.walker.is_none() {
