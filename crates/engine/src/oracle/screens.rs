@@ -115,7 +115,10 @@ pub fn may_show_own_process([original, rebuilt]: [&[u8]; 2], name: &str) -> bool
         Picture::of(original).is_some_and(|picture| picture.rows.len() < usize::from(Terminal::default().rows));
     let is_unnamed = !names_one(original)
         && original.lines().zip(rebuilt.lines()).any(|(one, other)| one != other && has_number(one));
-    is_named || is_small || is_unnamed
+    let is_about_worker = [original, rebuilt]
+        .iter()
+        .all(|screen| screen.lines().next().is_some_and(|top| top.contains_str("equivfuzz-worker")));
+    is_named || is_small || is_unnamed || is_about_worker
 }
 
 /// The same as [`blank_out`], with every row kept in its place.
@@ -163,6 +166,15 @@ mod tests {
     use super::super::Rules;
     use super::super::noise::expectation_of;
     use super::*;
+
+    #[test]
+    fn a_screen_whose_title_names_the_worker_is_about_the_worker() {
+        let is_own = |title: &str| {
+            let [one, other] = ["cwd", "15"].map(|row| format!("{title}\n{row}\n"));
+            may_show_own_process([one.as_bytes(), other.as_bytes()], "top")
+        };
+        assert_eq!(["files of equivfuzz-worker", "help for top"].map(is_own), [true, false]);
+    }
 
     fn session(rows: &[&str]) -> Outcome {
         let mut screens =
